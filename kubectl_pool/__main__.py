@@ -1,0 +1,3 @@
+from kubectl_pool.cli.main import main
+
+main()

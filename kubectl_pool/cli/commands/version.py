@@ -1,0 +1,17 @@
+import click
+
+from kubectl_pool import __version__
+from kubectl_pool.cli.connection_flags import connection_flags
+from kubectl_pool.cli.syntax import KubectlSyntax
+
+
+@click.command(cls=KubectlSyntax)
+@connection_flags(hidden=True)
+def command() -> None:
+    """Print the version.
+
+    \b
+    Examples:
+      kubectl pool version
+    """
+    click.echo(f"kubectl pool {__version__}")

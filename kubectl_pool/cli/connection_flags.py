@@ -1,0 +1,68 @@
+"""kubectl's connection flags. They may stand before or after the command, so their values meet in the context."""
+
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+import click
+
+F = TypeVar("F", bound=Callable[..., Any])
+
+_COMMON = {
+    "--kubeconfig PATH": "The kubeconfig file to use",
+    "--context NAME": "The kubeconfig context to use",
+    "-n --namespace NAME": "The namespace, in place of the context's",
+}
+_OTHERS = {
+    "--cluster NAME": "The kubeconfig cluster to use",
+    "--user NAME": "The kubeconfig user to use",
+    "--as USER": "A user to impersonate",
+    "--as-group GROUP": "A group to impersonate; repeatable",
+    "--as-uid UID": "A UID to impersonate",
+    "-s --server URL": "The address of the API server",
+    "--token TOKEN": "A bearer token",
+    "--username NAME": "A user name for basic authentication",
+    "--password TEXT": "A password for basic authentication",
+    "--client-certificate PATH": "A client certificate",
+    "--client-key PATH": "The client certificate's key",
+    "--certificate-authority PATH": "The certificate authority to trust",
+    "--tls-server-name NAME": "The name to expect in the server's certificate",
+    "--insecure-skip-tls-verify": "Do not check the server's certificate",
+    "--disable-compression": "Do not ask for compressed answers",
+    "--request-timeout DURATION": "How long to wait for one request, such as 30s; 0 waits for ever",
+    "--cache-dir PATH": "Accepted for kubectl's sake; nothing is cached",
+    "-v --v LEVEL": "From 6 up, log every request",
+}
+
+
+def connection_flags(*, hidden: bool) -> Callable[[F], F]:
+    """With `hidden`, help shows only the common ones."""
+
+    def decorate(command: F) -> F:
+        for spelling, text in reversed((_COMMON | _OTHERS).items()):
+            names = [word for word in spelling.split() if word.startswith("-")]
+            metavar = None if spelling.endswith(names[-1]) else spelling.split()[-1]
+            command = click.option(
+                *names,
+                metavar=metavar,
+                is_flag=metavar is None,
+                multiple=names == ["--as-group"],
+                help=text,
+                hidden=hidden and spelling in _OTHERS,
+                expose_value=False,
+                callback=_remember,
+            )(command)
+        return command
+
+    return decorate
+
+
+def given(ctx: click.Context) -> dict[str, Any]:
+    """By flag, such as `--context`. One that was not given is absent."""
+    values: dict[str, Any] = ctx.meta.setdefault(__name__, {})
+    return values
+
+
+def _remember(ctx: click.Context, option: click.Parameter, value: Any) -> None:
+    if value:
+        values, name = given(ctx), option.opts[-1]
+        values[name] = values.get(name, ()) + value if option.multiple else value

@@ -1,0 +1,145 @@
+"""One run of a command: the rules, cluster and output style that its flags ask for."""
+
+import logging
+import os
+import sys
+from functools import cached_property
+from typing import Any
+
+import click
+
+from kubectl_pool.cli.connection_flags import given
+from kubectl_pool.cli.values import parse_duration, parse_names
+from kubectl_pool.cluster import kubeconfig
+from kubectl_pool.cluster.live import LiveCluster
+from kubectl_pool.cluster.saved import SavedCluster
+from kubectl_pool.cluster.source import Cluster
+from kubectl_pool.core.errors import PoolError
+from kubectl_pool.core.selectors import EVERYTHING
+from kubectl_pool.model.policy import Policy
+from kubectl_pool.model.reports import Report
+from kubectl_pool.operations.scope import Scope
+from kubectl_pool.output.text import printable
+from kubectl_pool.output.views import Style, View, render
+from kubectl_pool.rulefile.loading import VARIABLE, Rules, find_rules
+from kubectl_pool.rulefile.names import check_name
+
+
+def say(message: str) -> None:
+    """All that is not data goes to stderr."""
+    click.echo(printable(message), err=True)
+
+
+class _Notices(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        say(("warning: " if record.levelno >= logging.WARNING else "") + record.getMessage())
+
+
+class Invocation:
+    def __init__(self, ctx: click.Context) -> None:
+        self.options = ctx.params
+        self._flags = given(ctx)
+        self._said: set[str] = set()
+        if [*self.options.get("rules", ()), *self.options.get("snapshots", ())].count("-") > 1:
+            raise click.UsageError("only one of --rules and --snapshot can read standard input, and only once")
+        self.style = Style(
+            self.options.get("output") or "", not self.options.get("no_headers"), self.options.get("query")
+        )
+        if self.style.query and self.style.format not in ("", "json", "yaml"):
+            raise click.UsageError("--query goes only with -o json or -o yaml")
+        if not (verbosity := self._flags.get("--v", "0")).isdecimal():
+            raise click.UsageError(f'-v takes a number, not "{verbosity}"')
+        log = logging.getLogger("kubectl_pool")
+        log.addHandler(_Notices())
+        log.setLevel(logging.DEBUG if int(verbosity) >= 6 else logging.WARNING)
+
+    @property
+    def offline(self) -> bool:
+        return bool(self.options.get("snapshots"))
+
+    @cached_property
+    def cluster(self) -> Cluster:
+        if namespace := self._flags.get("--namespace", ""):
+            check_name(namespace)
+        if self.offline:
+            return SavedCluster(self.options["snapshots"], namespace)
+        return LiveCluster(kubeconfig.connection_for(self._connection_flags()))
+
+    def policy(self) -> Policy | None:
+        """None if there are no rule files, and pools are to be guessed."""
+        if self._rules.note:
+            self.say_once(self._rules.note)
+        return self._rules.policy
+
+    def written_policy(self, purpose: str) -> Policy:
+        """Guessed rules are for looking, never for acting on."""
+        if self._rules.policy is None:
+            raise PoolError(f"{purpose} needs rule files: pass --rules, set ${VARIABLE}, or keep them in ./rules")
+        self.policy()
+        return self._rules.policy
+
+    def scope(self) -> Scope:
+        names, everywhere = parse_names(self.options["names"]), self.options["all_namespaces"]
+        if names and everywhere:
+            raise click.UsageError("a name can't be looked up across all namespaces; use -n in place of -A")
+        labels, fields = self.options["selector"] or EVERYTHING, self.options["field_selector"] or ""
+        return Scope(None if everywhere else self.cluster.namespace, names, labels, fields)
+
+    def show(self, view: View, report: Report[Any], *, if_empty: str = "") -> None:
+        text = render(view, report, self.style)
+        self.warn(report)
+        if if_empty and not report.items and self.style.is_table:
+            say(if_empty + (f" in {report.namespace} namespace." if report.namespace else "."))
+        write(text)
+
+    def warn(self, report: Report[Any]) -> None:
+        for notice in report.notices():
+            self.say_once(f"warning: {notice}")
+
+    def say_once(self, message: str) -> None:
+        if message not in self._said:
+            self._said.add(message)
+            say(message)
+
+    @cached_property
+    def _rules(self) -> Rules:
+        return find_rules(self.options["rules"])
+
+    def _connection_flags(self) -> kubeconfig.Flags:
+        def flag(name: str) -> Any:
+            return self._flags.get(f"--{name}", "")
+
+        return kubeconfig.Flags(
+            flag("kubeconfig"),
+            flag("context"),
+            kubeconfig.Context(flag("cluster"), flag("user"), flag("namespace")),
+            kubeconfig.Server(
+                server=flag("server"),
+                certificate_authority=flag("certificate-authority"),
+                insecure_skip_tls_verify=flag("insecure-skip-tls-verify"),
+                tls_server_name=flag("tls-server-name"),
+                disable_compression=flag("disable-compression"),
+            ),
+            kubeconfig.User(
+                token=flag("token"),
+                client_certificate=flag("client-certificate"),
+                client_key=flag("client-key"),
+                username=flag("username"),
+                password=flag("password"),
+                as_user=flag("as"),
+                as_uid=flag("as-uid"),
+                as_groups=flag("as-group"),
+            ),
+            parse_duration(flag("request-timeout")) if flag("request-timeout") else None,
+        )
+
+
+def write(text: str) -> None:
+    """A reader that has seen enough, such as `head`, is no error."""
+    try:
+        sys.stdout.write(text)
+        sys.stdout.flush()
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    except OSError as error:
+        raise PoolError(f"can't write the output: {error.strerror}") from None

@@ -1,0 +1,72 @@
+"""The entry point. It imports next to nothing, so that `--help` and `version` are instant."""
+
+import gc
+import os
+import sys
+from importlib import import_module
+
+import click
+
+from kubectl_pool.cli.connection_flags import connection_flags
+from kubectl_pool.cli.syntax import KubectlSyntax
+
+COMMANDS = {
+    "list": "List pods with their home pool, host pool and standing",
+    "sort": "Rank each pool's pods, most important first",
+    "pin": "Pin workloads to a pool or to nodes",
+    "unpin": "Remove pins, and restore what was there before",
+    "version": "Print the version",
+}
+
+
+class _Commands(KubectlSyntax, click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(COMMANDS)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in COMMANDS:
+            from kubectl_pool.core.errors import did_you_mean
+
+            ctx.fail(f"unknown command {cmd_name!r}{did_you_mean(cmd_name, COMMANDS)}")
+        command: click.Command = import_module(f"kubectl_pool.cli.commands.{cmd_name}").command
+        return command
+
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        with formatter.section("Commands"):
+            formatter.write_dl(list(COMMANDS.items()))
+
+
+@click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110})
+@connection_flags(hidden=False)
+def pool() -> None:
+    """Pools of nodes and the pods that belong to them, from rule files kept in git.
+
+    The options below are kubectl's, and may stand before or after the command.
+    """
+
+
+def main() -> None:
+    gc.disable()  # we build millions of objects and no cycles; collecting them would only cost time
+    for stream in (sys.stdout, sys.stderr):
+        stream.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
+    code = _run()
+    try:
+        sys.stdout.flush()
+    finally:
+        os._exit(code)  # waits neither for a reader thread nor for a whole cluster to be freed
+
+
+def _run() -> int:
+    try:
+        return int(pool.main(prog_name="kubectl pool", standalone_mode=False, windows_expand_args=False) or 0)
+    except click.exceptions.NoArgsIsHelpError as error:
+        click.echo(error.format_message())
+        return 0
+    except click.UsageError as error:
+        from kubectl_pool.output.text import printable
+
+        path = error.ctx.command_path if error.ctx else "kubectl pool"
+        click.echo(f"error: {printable(error.format_message())}\nSee '{path} --help'.", err=True)
+        return 2
+    except click.Abort:
+        return 130

@@ -1,0 +1,87 @@
+"""The flags that several commands share, and the decorator that makes a command of a function."""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import click
+
+from kubectl_pool.cli.connection_flags import connection_flags
+from kubectl_pool.cli.invocation import Invocation, say
+from kubectl_pool.cli.syntax import KubectlSyntax
+from kubectl_pool.cli.values import Parsed, object_name, one_of
+from kubectl_pool.core.errors import PoolError
+from kubectl_pool.core.selectors import Selector
+from kubectl_pool.model.reports import Standing
+from kubectl_pool.rulefile.expressions import compile_expression
+
+Decorator = Callable[[Any], Any]
+EXPRESSION = Parsed("expr", compile_expression)
+NAME = Parsed("name", object_name)
+FORMATS = ("wide", "json", "yaml", "name", "csv")
+
+
+def pool_command(*options: Decorator) -> Callable[[Callable[[Invocation], int | None]], click.Command]:
+    """The function returns the exit code, if not 0. An error of ours is printed, and exits 2."""
+
+    def decorate(function: Callable[[Invocation], int | None]) -> click.Command:
+        def run(**_: Any) -> int | None:
+            try:
+                return function(Invocation(click.get_current_context()))
+            except PoolError as error:
+                for line in error.args:
+                    say(f"error: {line}")
+                return 2
+
+        for option in reversed([*options, connection_flags(hidden=True)]):
+            run = option(run)
+        epilog = "kubectl's other connection flags work too: see 'kubectl pool --help'."
+        return click.command(cls=KubectlSyntax, help=function.__doc__, epilog=epilog)(run)
+
+    return decorate
+
+
+def output(formats: Sequence[str] = FORMATS) -> list[Decorator]:
+    return [
+        click.option("-o", "--output", type=one_of(formats), metavar="FORMAT", help=f"One of {', '.join(formats)}"),
+        click.option("--no-headers", is_flag=True, help="Leave out the header of a table or of CSV"),
+        click.option("--query", type=EXPRESSION, help="Print the result of this JMESPath expression on the JSON"),
+    ]
+
+
+RULES = click.option("--rules", multiple=True, metavar="PATH", help="A rule file, a folder of them, or -; repeatable")
+SNAPSHOT = click.option(
+    "--snapshot", "snapshots", multiple=True, metavar="PATH", help="Read the cluster from this file, or -; repeatable"
+)
+SELECTOR = click.option("-l", "--selector", type=Parsed("selector", Selector.parse), help="Only what has these labels")
+POOLS = click.option("--pool", "pools", multiple=True, metavar="POOL", help="Only this pool; repeatable")
+
+SCOPE = [
+    click.argument("names", nargs=-1, metavar="[TYPE/NAME]..."),
+    click.option("-A", "--all-namespaces", is_flag=True, help="Look in every namespace"),
+    SELECTOR,
+    click.option("--field-selector", metavar="SELECTOR", help="Only what has these fields"),
+]
+POD_FILTER = [
+    POOLS,
+    click.option(
+        "--standing",
+        "standings",
+        multiple=True,
+        type=one_of(tuple(Standing)),
+        metavar="STANDING",
+        help=f"Only pods that are {', '.join(Standing)}; repeatable",
+    ),
+    click.option("--node", "nodes", multiple=True, type=NAME, help="Only pods on this node; repeatable"),
+    click.option("--scheduler", metavar="NAME", help="Only pods that this scheduler is responsible for"),
+    click.option("--active", is_flag=True, help="Only pods that are neither finished nor terminating"),
+    click.option("--where", type=EXPRESSION, help="Only pods for which this JMESPath expression is true"),
+]
+WRITING = [
+    click.option("-y", "--yes", is_flag=True, help="Do not ask before writing"),
+    click.option(
+        "--dry-run",
+        type=one_of(("client", "server", "none")),
+        metavar="[=client|server]",
+        help="Stop at the plan; with server, have the API server check it too",
+    ),
+]

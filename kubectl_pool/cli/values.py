@@ -1,0 +1,58 @@
+"""Turning the text of a flag or argument into a value, with a usage error for what is wrong."""
+
+import re
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import click
+
+from kubectl_pool.core.errors import PoolError, did_you_mean
+from kubectl_pool.model.policy import ObjectName
+from kubectl_pool.rulefile.names import check_name, parse_object_name
+
+_SECONDS = {"ms": 0.001, "s": 1, "m": 60, "h": 3600}
+_DURATION_PART = re.compile(r"([0-9]{1,9}(?:\.[0-9]+)?)(ms|s|m|h)")
+
+
+class Parsed(click.ParamType):  # type: ignore[type-arg]
+    def __init__(self, name: str, parse: Callable[[str], Any]) -> None:
+        self.name = name
+        self._parse = parse
+
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
+        try:
+            return self._parse(value)
+        except PoolError as error:
+            self.fail(str(error), param, ctx)
+
+
+def one_of(options: Sequence[str]) -> Parsed:
+    """Whatever the case."""
+
+    def parse(text: str) -> str:
+        for option in options:
+            if option.lower() == text.lower():
+                return option
+        raise PoolError(f'"{text}" is not one of {", ".join(options)}{did_you_mean(text, options)}')
+
+    return Parsed("choice", parse)
+
+
+def object_name(text: str) -> str:
+    check_name(text)
+    return text
+
+
+def parse_duration(text: str) -> float:
+    """Seconds, from `90`, `1m30s` or `500ms`."""
+    spelt = f"{text}s" if text.isdecimal() else text
+    if not spelt or _DURATION_PART.sub("", spelt):
+        raise PoolError(f'"{text}" is not a duration such as 30s or 5m')
+    return sum(float(number) * _SECONDS[unit] for number, unit in _DURATION_PART.findall(spelt))
+
+
+def parse_names(words: Sequence[str]) -> tuple[ObjectName, ...]:
+    """From `TYPE/NAME…` or `TYPE NAME…`."""
+    if len(words) > 1 and not any("/" in word for word in words):
+        words = [f"{words[0]}/{name}" for name in words[1:]]
+    return tuple(dict.fromkeys(map(parse_object_name, words)))

@@ -1,0 +1,158 @@
+"""Requests to the API server. Reads are retried; a write only when the server says that it did nothing."""
+
+import logging
+import re
+import threading
+import time
+from collections.abc import Mapping
+from typing import Any, TypeVar
+from urllib.parse import urlencode
+
+import msgspec
+import urllib3
+from urllib3 import BaseHTTPResponse, HTTPHeaderDict, exceptions
+
+from kubectl_pool import __version__
+from kubectl_pool.cluster import credentials
+from kubectl_pool.cluster.credentials import Credential
+from kubectl_pool.cluster.errors import AnswerLostError, ApiError, ClusterError
+from kubectl_pool.cluster.kubeconfig import Connection
+from kubectl_pool.cluster.transport import base_url, connection_pool
+
+JSON = "application/json"
+T = TypeVar("T")
+log = logging.getLogger(__name__)
+
+_BACK_OFF = (0.2, 0.4, 0.8, 1.6)
+_LONGEST_RETRY_AFTER = 10
+# The server gives up on a request after 60 s, so a longer silence means that the connection is dead.
+_DEFAULT_TIMEOUT = urllib3.Timeout(connect=30, read=70)
+_WARNING = re.compile(r'299 \S+ "((?:[^"\\]|\\.)*)"')
+
+
+class _Status(msgspec.Struct):
+    message: str
+
+
+class Api:
+    def __init__(self, connection: Connection) -> None:
+        self._connection = connection
+        self._url = base_url(connection.server)
+        self.address = self._url.url
+        timeout = connection.timeout
+        self._timeout = _DEFAULT_TIMEOUT if timeout is None else urllib3.Timeout(total=timeout or None)
+        self._headers = HTTPHeaderDict(credentials.impersonation_headers(connection.user))
+        self._headers["User-Agent"] = f"kubectl-pool/{__version__}"
+        if not connection.server.disable_compression:
+            self._headers["Accept-Encoding"] = "gzip"
+        self._lock = threading.Lock()
+        self._session: tuple[Credential, urllib3.PoolManager] | None = None
+        self._login_error: Exception | None = None
+        self._warned: set[str] = set()
+
+    def get(self, path: str, shape: type[T], query: Mapping[str, str] = {}, accept: str = JSON) -> T:
+        return self._decoded(self._request("GET", path, query, {"Accept": accept}, None), shape, path)
+
+    def write(self, method: str, path: str, body: object, query: Mapping[str, str], content_type: str = JSON) -> Any:
+        headers = {"Accept": JSON, "Content-Type": content_type}
+        return self._decoded(self._request(method, path, query, headers, msgspec.json.encode(body)), dict, path)
+
+    def _request(
+        self, method: str, path: str, query: Mapping[str, str], headers: dict[str, str], body: bytes | None
+    ) -> bytes:
+        url = self.address + path + (f"?{urlencode(query)}" if query else "")
+        is_read = method == "GET"
+        pauses = iter(_BACK_OFF)
+        rejected: Credential | None = None
+        while True:
+            credential, pool = self._login(rejected)
+            try:
+                response = self._send(pool, credential, method, url, headers, body)
+            except exceptions.HTTPError as error:
+                if not (is_read and _was_cut(error) and (pause := next(pauses, None))):
+                    raise self._no_answer(error, is_read) from None
+            else:
+                if 200 <= response.status < 300:
+                    return response.data
+                if response.status == 401 and credential.renewable and rejected is None:
+                    rejected = credential
+                    continue
+                if not (_is_passing(response, is_read) and (pause := next(pauses, None))):
+                    raise ApiError(response.status, self._failure(response, method, path))
+                if (wanted := response.headers.get("Retry-After", "")).isdecimal():
+                    pause = min(int(wanted), _LONGEST_RETRY_AFTER)
+            time.sleep(pause)
+
+    def _send(
+        self,
+        pool: urllib3.PoolManager,
+        credential: Credential,
+        method: str,
+        url: str,
+        headers: dict[str, str],
+        body: bytes | None,
+    ) -> BaseHTTPResponse:
+        sent = self._headers | headers
+        if credential.authorization:
+            sent["Authorization"] = credential.authorization
+        # http.client sends headers as Latin-1, and the server reads them as UTF-8.
+        sent = HTTPHeaderDict([(name, value.encode().decode("latin-1")) for name, value in sent.items()])
+        started = time.monotonic()
+        response = pool.urlopen(method, url, headers=sent, body=body, redirect=False, timeout=self._timeout)
+        log.debug("%s %s %d in %.0f ms", method, url, response.status, 1000 * (time.monotonic() - started))
+        for warning in _WARNING.findall(response.headers.get("Warning", "")):
+            if warning not in self._warned:
+                self._warned.add(warning)
+                log.warning("%s", re.sub(r"\\(.)", r"\1", warning))
+        return response
+
+    def _login(self, rejected: Credential | None) -> tuple[Credential, urllib3.PoolManager]:
+        """One thread at a time, and no second try after a failure: a plugin may be asking the user."""
+        with self._lock:
+            if self._login_error:
+                raise self._login_error
+            if self._session is None or self._session[0].expired or self._session[0] is rejected:
+                server, is_tls = self._connection.server, self._url.scheme == "https"
+                try:  # like kubectl, we send no credentials in plain text
+                    credential = credentials.obtain(self._connection.user, server) if is_tls else Credential()
+                    self._session = credential, connection_pool(server, credential.certificate_and_key)
+                except Exception as error:
+                    self._login_error = error
+                    raise
+            return self._session
+
+    def _decoded(self, content: bytes, shape: type[T], path: str) -> T:
+        try:
+            return msgspec.json.decode(content, type=shape)
+        except ValueError as error:
+            raise ClusterError(f"{self.address} did not answer {path} as a Kubernetes API would: {error}") from None
+
+    def _no_answer(self, error: exceptions.HTTPError, is_read: bool) -> ClusterError:
+        if isinstance(error, exceptions.ReadTimeoutError):
+            cause = "it timed out (see --request-timeout)"
+        else:
+            root: BaseException = error
+            while inner := root.__cause__ or next((a for a in root.args if isinstance(a, BaseException)), None):
+                root = inner
+            cause = getattr(root, "strerror", None) or str(root)
+        if is_read or isinstance(error, exceptions.ConnectTimeoutError | exceptions.ProxyError):
+            return ClusterError(f"can't reach the cluster at {self.address}: {cause}")
+        return AnswerLostError(f"no answer from {self.address}: {cause}")
+
+    def _failure(self, response: BaseHTTPResponse, method: str, path: str) -> str:
+        user = f'user "{self._connection.user_name}"' if self._connection.user_name else "the user"
+        if response.status == 401:
+            return f"{self.address} did not accept the credentials of {user} to {method} {path}; log in again"
+        try:
+            return msgspec.json.decode(response.data, type=_Status).message
+        except ValueError:
+            return f"{self.address} answered {method} {path} for {user} with {response.status} {response.reason}"
+
+
+def _was_cut(error: exceptions.HTTPError) -> bool:
+    cut = isinstance(error, exceptions.ProtocolError | exceptions.DecodeError)
+    return cut or (isinstance(error, exceptions.SSLError) and "EOF" in str(error))
+
+
+def _is_passing(response: BaseHTTPResponse, is_read: bool) -> bool:
+    return response.status == 429 or (is_read and response.status >= 500)

@@ -1,0 +1,56 @@
+"""Decoder types that hold only the fields a command needs. msgspec skips the rest without building it."""
+
+from functools import cache
+from typing import Any, TypedDict, get_args, get_origin, get_type_hints, is_typeddict
+
+import msgspec
+
+from kubectl_pool.core import kinds, objects
+from kubectl_pool.core.kinds import GroupKind
+from kubectl_pool.core.objects import Json
+from kubectl_pool.core.templates import template_of
+from kubectl_pool.model.fields import Fields, Path
+
+_DECLARED: dict[GroupKind, type] = {
+    kinds.POD: objects.Pod,
+    kinds.NODE: objects.Node,
+    kinds.NAMESPACE: objects.Object,
+    kinds.SERVICE: objects.Service,
+}
+_typed_dict: Any = TypedDict
+
+
+@cache
+def pruned_type(kind: GroupKind, fields: Fields) -> Any:
+    return _prune(_DECLARED.get(kind, objects.Workload), fields.declared, fields.whole)
+
+
+def check_shape(kind: GroupKind, obj: Json) -> None:
+    """For what no API server has validated. Raises msgspec.ValidationError."""
+    checked: objects.Workload = msgspec.convert(obj, _DECLARED.get(kind, objects.Workload))
+    if kind not in _DECLARED and (template := template_of(checked)):
+        msgspec.convert({"spec": template["spec"]}, objects.PodTemplate)
+        for name in ("labels", "annotations"):
+            msgspec.convert(objects.value_at(template, "metadata", name), dict[str, str] | None)
+
+
+def _prune(declared: Any, kept: frozenset[Path], whole: frozenset[Path]) -> Any:
+    if () in whole:
+        return Any
+    if get_origin(declared) is list:
+        return list[_prune(get_args(declared)[0], kept, whole)]  # type: ignore[misc]
+    if not is_typeddict(declared):
+        return declared
+    hints = _hints(declared)
+    names = {path[0] for path in kept | whole if path} | (set(hints) if () in kept else set())
+    fields = {
+        name: _prune(hints.get(name, Any), _below(kept, name) | (kept & {()}), _below(whole, name)) for name in names
+    }
+    return _typed_dict(declared.__name__, fields, total=False)
+
+
+_hints = cache(get_type_hints)
+
+
+def _below(paths: frozenset[Path], name: str) -> frozenset[Path]:
+    return frozenset(path[1:] for path in paths if path[:1] == (name,))

@@ -1,0 +1,65 @@
+"""From the bytes of a JSON or YAML file, as kubectl writes and reads them, to plain values."""
+
+import json
+import re
+from collections.abc import Iterator
+from typing import Any
+
+import yaml
+from yaml.composer import Composer
+
+from kubectl_pool.core.errors import PoolError
+
+_SPACE = re.compile(r"[\s\ufeff]*")
+_VALUES_PER_BYTE = 100
+
+
+class _Loader(yaml.CSafeLoader, Composer):
+    """libyaml parses, and Python composes: deep nesting then raises where C would overflow its stack."""
+
+    check_node, get_node = Composer.check_node, Composer.get_node
+
+    def __init__(self, stream: str) -> None:
+        super().__init__(stream)
+        Composer.__init__(self)
+
+
+for _tag in ("timestamp", "value"):  # Kubernetes has only JSON's types
+    _Loader.add_constructor(f"tag:yaml.org,2002:{_tag}", _Loader.construct_yaml_str)
+
+
+def load_documents(name: str, content: bytes) -> list[Any]:
+    """With no nulls, which in Kubernetes mean absence. Errors quote nothing: the file may hold secrets."""
+    try:
+        text = content.decode(json.detect_encoding(content))
+        documents = _json_documents(text) if re.match(r'\s*\{\s*"', text) else yaml.load_all(text, _Loader)
+        budget = iter(range(_VALUES_PER_BYTE * len(content)))
+        return [_without_nulls(document, budget) for document in documents if document is not None]
+    except json.JSONDecodeError as error:
+        raise PoolError(f"{name}:{error.lineno}: not valid JSON: {error.msg}") from None
+    except yaml.MarkedYAMLError as error:
+        line = f":{error.problem_mark.line + 1}" if error.problem_mark else ""
+        raise PoolError(f"{name}{line}: not valid YAML: {error.problem}") from None
+    except (UnicodeError, yaml.YAMLError):
+        raise PoolError(f"{name}: not UTF-8 or UTF-16 text") from None
+    except ValueError:
+        raise PoolError(f"{name}: holds a number that can't be read") from None
+    except (RecursionError, StopIteration):
+        raise PoolError(f"{name}: nested too deeply, or its aliases expand too far") from None
+
+
+def _json_documents(text: str) -> Iterator[Any]:
+    """Several, where the output of several commands went into one file."""
+    decoder, position = json.JSONDecoder(), 0
+    while (space := _SPACE.match(text, position)) and space.end() < len(text):
+        document, position = decoder.raw_decode(text, space.end())
+        yield document
+
+
+def _without_nulls(value: Any, budget: Iterator[int]) -> Any:
+    next(budget)
+    if isinstance(value, dict):
+        return {key: _without_nulls(item, budget) for key, item in value.items() if item is not None}
+    if isinstance(value, list):
+        return [_without_nulls(item, budget) for item in value]
+    return value

@@ -1,0 +1,37 @@
+"""Field selectors on saved objects, for the fields that the API server allows."""
+
+import re
+from collections.abc import Callable
+
+from kubectl_pool.core.errors import PoolError, did_you_mean
+from kubectl_pool.core.objects import Object, value_at
+
+_COMMON = ("metadata.name", "metadata.namespace")
+POD_FIELDS = (
+    *_COMMON,
+    "spec.nodeName",
+    "spec.restartPolicy",
+    "spec.schedulerName",
+    "spec.serviceAccountName",
+    "spec.hostNetwork",
+    "status.phase",
+    "status.podIP",
+    "status.nominatedNodeName",
+)
+
+
+def field_predicate(selector: str, supported: tuple[str, ...] = _COMMON) -> Callable[[Object], bool]:
+    terms = []
+    for term in filter(None, selector.split(",")):
+        if not (parts := re.fullmatch(r"([^=!]*)(!=|==|=)([^=]*)", term)):
+            raise PoolError(f'bad field selector "{term}": it is neither field=value nor field!=value')
+        if (field := parts[1].strip()) not in supported:
+            hint = did_you_mean(field, supported) or f" (known: {', '.join(supported)})"
+            raise PoolError(f'bad field selector: "{field}" is not supported{hint}')
+        terms.append((field, parts[2] != "!=", parts[3].strip()))
+    return lambda obj: all((_text(obj, field) == value) == equal for field, equal, value in terms)
+
+
+def _text(obj: Object, field: str) -> str:
+    value = value_at(obj, *field.split("."))
+    return str(bool(value)).lower() if field == "spec.hostNetwork" else value or ""

@@ -1,0 +1,76 @@
+"""API resources, and the names that users call them by."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from urllib.parse import quote
+
+from kubectl_pool.core import kinds
+from kubectl_pool.core.errors import PoolError, did_you_mean
+from kubectl_pool.core.kinds import GroupKind
+
+
+class UnknownTypeError(PoolError):
+    def __init__(self, type_name: str, known: Sequence["Resource"], note: str = "") -> None:
+        hint = did_you_mean(type_name, (name for resource in known for name in resource.names))
+        super().__init__(f'the cluster has no resource type "{type_name}"{hint}{note}')
+
+
+@dataclass(frozen=True)
+class Resource:
+    kind: GroupKind
+    version: str
+    plural: str
+    short_names: tuple[str, ...] = ()
+    namespaced: bool = True
+    singular: str = ""
+    scalable: bool = False
+
+    @property
+    def api_version(self) -> str:
+        return f"{self.kind.group}/{self.version}".lstrip("/")
+
+    @property
+    def names(self) -> tuple[str, ...]:
+        return self.plural, self.singular or self.kind.kind.lower(), self.kind.kind.lower()
+
+    def __str__(self) -> str:
+        return f"{self.plural}.{self.kind.group}".rstrip(".")
+
+    def path(self, namespace: str | None, name: str = "", subresource: str = "") -> str:
+        scope = ("namespaces", namespace) if self.namespaced and namespace else ()
+        steps = [quote(step, safe="") for step in (*scope, self.plural, name, subresource) if step]
+        return "/".join(["/apis" if self.kind.group else "/api", self.api_version, *steps])
+
+
+BUILT_IN = (
+    Resource(kinds.POD, "v1", "pods", ("po",)),
+    Resource(kinds.NODE, "v1", "nodes", ("no",), namespaced=False),
+    Resource(kinds.NAMESPACE, "v1", "namespaces", ("ns",), namespaced=False),
+    Resource(kinds.SERVICE, "v1", "services", ("svc",)),
+    Resource(kinds.REPLICATION_CONTROLLER, "v1", "replicationcontrollers", ("rc",)),
+    Resource(kinds.DEPLOYMENT, "v1", "deployments", ("deploy",)),
+    Resource(kinds.REPLICA_SET, "v1", "replicasets", ("rs",)),
+    Resource(kinds.STATEFUL_SET, "v1", "statefulsets", ("sts",)),
+    Resource(kinds.DAEMON_SET, "v1", "daemonsets", ("ds",)),
+    Resource(kinds.JOB, "v1", "jobs"),
+    Resource(kinds.CRON_JOB, "v1", "cronjobs", ("cj",)),
+)
+"""Every cluster has these, and kubectl prefers them to custom kinds of the same name, so they need no discovery."""
+
+BUILT_IN_BY_KIND = {resource.kind: resource for resource in BUILT_IN}
+
+WELL_KNOWN = (
+    Resource(kinds.KRUISE_CLONE_SET, "v1alpha1", "clonesets", ("clone",)),
+    Resource(kinds.KRUISE_STATEFUL_SET, "v1beta1", "statefulsets", ("asts",)),
+    Resource(kinds.ARGO_ROLLOUT, "v1alpha1", "rollouts", ("ro",)),
+)
+"""Custom workloads that we know by name, with or without discovery."""
+
+
+def find_resource(type_name: str, resources: Sequence[Resource]) -> Resource | None:
+    """The first that `NAME`, `NAME.GROUP` or `NAME.VERSION.GROUP` stands for. A full name beats a short one."""
+    name, _, qualifier = type_name.lower().partition(".")
+    exact = [each for each in resources if qualifier in ("", each.kind.group, f"{each.version}.{each.kind.group}")]
+    candidates = exact or [each for each in resources if each.kind.group.startswith(qualifier)]
+    matches = [each for each in candidates if name in each.names]
+    return next(iter(matches or (each for each in candidates if name in each.short_names)), None)

@@ -1,0 +1,39 @@
+"""Kinds, told apart by API group: a custom `StatefulSet` is not the one in `apps`."""
+
+from typing import NamedTuple
+
+from kubectl_pool.core.objects import Object, OwnerReference
+
+
+class GroupKind(NamedTuple):
+    group: str
+    kind: str
+
+    def __str__(self) -> str:
+        """A type name that kubectl accepts. Kubernetes' own kinds need no group."""
+        built_in = "." not in self.group or self.group.endswith(".k8s.io")
+        return self.kind.lower() if built_in else f"{self.kind.lower()}.{self.group}"
+
+
+def kind_of(obj: Object | OwnerReference) -> GroupKind:
+    return GroupKind(obj["apiVersion"].rpartition("/")[0], obj["kind"])
+
+
+POD = GroupKind("", "Pod")
+NODE = GroupKind("", "Node")
+NAMESPACE = GroupKind("", "Namespace")
+SERVICE = GroupKind("", "Service")
+REPLICATION_CONTROLLER = GroupKind("", "ReplicationController")
+DEPLOYMENT = GroupKind("apps", "Deployment")
+REPLICA_SET = GroupKind("apps", "ReplicaSet")
+STATEFUL_SET = GroupKind("apps", "StatefulSet")
+DAEMON_SET = GroupKind("apps", "DaemonSet")
+JOB = GroupKind("batch", "Job")
+CRON_JOB = GroupKind("batch", "CronJob")
+KRUISE_CLONE_SET = GroupKind("apps.kruise.io", "CloneSet")
+KRUISE_STATEFUL_SET = GroupKind("apps.kruise.io", "StatefulSet")
+ARGO_ROLLOUT = GroupKind("argoproj.io", "Rollout")
+
+BUILT_IN_WORKLOADS = (DEPLOYMENT, STATEFUL_SET, DAEMON_SET, REPLICA_SET, REPLICATION_CONTROLLER, CRON_JOB, JOB)
+CUSTOM_WORKLOADS = (KRUISE_CLONE_SET, KRUISE_STATEFUL_SET, ARGO_ROLLOUT)
+CLUSTER_SCOPED = {NODE}

@@ -1,0 +1,119 @@
+"""Listers: read-only views of nodes and pods, in the order of their source."""
+
+from collections.abc import Callable, Iterable, Sequence
+
+from kubectl_pool.core.errors import NotFoundError
+from kubectl_pool.core.objects import Node, Pod, labels_of, name_of
+from kubectl_pool.core.pods import is_finished, node_of, unique_name
+from kubectl_pool.core.ports import HostPort, host_ports
+from kubectl_pool.core.requests import Resources, add_to, pod_requests
+from kubectl_pool.core.selectors import EVERYTHING, Selector
+
+
+class NodeLister:
+    """Calls its source on every list, and lets the source's errors through."""
+
+    def __init__(self, source: Callable[[], Iterable[Node]]) -> None:
+        self._source = source
+
+    def list(self, selector: Selector = EVERYTHING) -> list[Node]:
+        return [node for node in self._source() if selector.matches(labels_of(node))]
+
+
+class PodLister:
+    """Calls its source on every list, and lets the source's errors through."""
+
+    def __init__(self, source: Callable[[], Iterable[Pod]]) -> None:
+        self._source = source
+
+    def filtered_list(self, predicate: Callable[[Pod], bool], selector: Selector = EVERYTHING) -> list[Pod]:
+        return [pod for pod in self._source() if selector.matches(labels_of(pod)) and predicate(pod)]
+
+    def list(self, selector: Selector = EVERYTHING) -> list[Pod]:
+        return self.filtered_list(lambda _: True, selector)
+
+
+class NodeInfo:
+    """A node and the pods that hold room on it. `requested` counts them too, as the resource `pods`."""
+
+    def __init__(self, node: Node, pods: Iterable[Pod] = ()) -> None:
+        self.node = node
+        self.name = name_of(node)
+        self.requested: Resources = {}
+        self.host_ports: list[HostPort] = []
+        self.pods_with_affinity: list[Pod] = []
+        self.pods_with_required_anti_affinity: list[Pod] = []
+        self._held: dict[str, tuple[Pod, Resources]] = {}
+        for pod in pods:
+            self.add(pod)
+
+    @property
+    def pods(self) -> list[Pod]:
+        return [pod for pod, _ in self._held.values()]
+
+    def holdings(self) -> Iterable[tuple[Pod, Resources]]:
+        """Each pod with its part of `requested`."""
+        return self._held.values()
+
+    def add(self, pod: Pod) -> None:
+        requests = pod_requests(pod)
+        requests["pods"] = 1
+        self._held[unique_name(pod)] = pod, requests
+        add_to(self.requested, requests)
+        self.host_ports += host_ports(pod)
+        if affinity := pod.get("spec", {}).get("affinity"):
+            attracting, repelling = affinity.get("podAffinity", {}), affinity.get("podAntiAffinity", {})
+            if any(attracting.values()) or any(repelling.values()):
+                self.pods_with_affinity.append(pod)
+            if repelling.get("requiredDuringSchedulingIgnoredDuringExecution"):
+                self.pods_with_required_anti_affinity.append(pod)
+
+    def remove(self, pod: Pod) -> None:
+        held, requests = self._held.pop(unique_name(pod))
+        add_to(self.requested, requests, times=-1)
+        for port in host_ports(held):
+            self.host_ports.remove(port)
+        for sublist in (self.pods_with_affinity, self.pods_with_required_anti_affinity):
+            sublist[:] = (other for other in sublist if other is not held)
+
+
+class NodeInfoLister:
+    """Every node with its unfinished pods, terminating ones too. Built once, so that its answers agree."""
+
+    def __init__(self, nodes: Iterable[Node], pods: Iterable[Pod]) -> None:
+        self._infos = {name_of(node): NodeInfo(node) for node in nodes}
+        for pod in pods:
+            if (info := self._infos.get(node_of(pod) or "")) and not is_finished(pod):
+                info.add(pod)
+
+    def list(self) -> Sequence[NodeInfo]:
+        return [*self._infos.values()]
+
+    def get(self, name: str) -> NodeInfo:
+        if name not in self._infos:
+            raise NotFoundError(f'node "{name}" not found')
+        return self._infos[name]
+
+    def having_pods_with_affinity(self) -> Sequence[NodeInfo]:
+        """Those with a pod that has any inter-pod affinity or anti-affinity term, required or preferred."""
+        return [info for info in self._infos.values() if info.pods_with_affinity]
+
+    def having_pods_with_required_anti_affinity(self) -> Sequence[NodeInfo]:
+        return [info for info in self._infos.values() if info.pods_with_required_anti_affinity]
+
+
+class SharedLister:
+    """Hands out the listers of one cluster."""
+
+    def __init__(self, nodes: Callable[[], Iterable[Node]], pods: Callable[[], Iterable[Pod]]) -> None:
+        self._nodes, self._pods = NodeLister(nodes), PodLister(pods)
+
+    def nodes(self) -> NodeLister:
+        return self._nodes
+
+    def pods(self) -> PodLister:
+        return self._pods
+
+    def node_infos(self) -> NodeInfoLister:
+        """A fresh view of the sources, which the caller may add pods to and remove pods from."""
+        return NodeInfoLister(self._nodes.list(), self._pods.list())

@@ -1,0 +1,75 @@
+"""Required node affinity: terms are ORed, a term's requirements are ANDed, and an empty term matches nothing."""
+
+from collections.abc import Sequence
+from copy import deepcopy
+from typing import Final
+
+from kubectl_pool.core.errors import PoolError
+from kubectl_pool.core.objects import Affinity, Expression, NodeSelectorTerm
+from kubectl_pool.core.selectors import Requirement, Selector
+
+REQUIRED: Final = "requiredDuringSchedulingIgnoredDuringExecution"
+PREFERRED: Final = "preferredDuringSchedulingIgnoredDuringExecution"
+NAME_FIELD = "metadata.name"
+
+
+class AffinityConflictError(PoolError):
+    """The affinity already rules out the node that it was to demand."""
+
+
+def required_terms(affinity: Affinity | None) -> list[NodeSelectorTerm]:
+    return (affinity or {}).get("nodeAffinity", {}).get(REQUIRED, {}).get("nodeSelectorTerms", [])
+
+
+def is_empty(term: NodeSelectorTerm) -> bool:
+    return not term.get("matchExpressions") and not term.get("matchFields")
+
+
+def with_node_name(affinity: Affinity | None, node: str) -> Affinity:
+    """A copy in which every required term also demands this node, in place of any node that it demanded."""
+    result = deepcopy(affinity or {})
+    terms = [term_with_node_name(term, node) for term in required_terms(result)] or [{"matchFields": [_demand(node)]}]
+    node_affinity = result.setdefault("nodeAffinity", {})
+    node_affinity[REQUIRED] = {"nodeSelectorTerms": terms}
+    return result
+
+
+def term_with_node_name(term: NodeSelectorTerm, node: str) -> NodeSelectorTerm:
+    """An empty term stays empty: adding to it would turn "no node" into "this node"."""
+    if is_empty(term):
+        return term
+    if node in node_names(term, "NotIn"):
+        raise AffinityConflictError(f'its node affinity rules out node "{node}" (metadata.name NotIn)')
+    kept = [field for field in term.get("matchFields", ()) if (field["key"], field["operator"]) != (NAME_FIELD, "In")]
+    return {**term, "matchFields": [*kept, _demand(node)]}
+
+
+def node_name_of(affinity: Affinity | None) -> str | None:
+    """The node that every non-empty required term demands, if there is one."""
+    demanded = {frozenset(node_names(term, "In")) for term in required_terms(affinity) if not is_empty(term)}
+    if len(demanded) == 1 and len(names := demanded.pop()) == 1:
+        return next(iter(names))
+    return None
+
+
+def node_names(term: NodeSelectorTerm, operator: str) -> set[str]:
+    return {
+        name
+        for field in term.get("matchFields", ())
+        if (field["key"], field["operator"]) == (NAME_FIELD, operator)
+        for name in field.get("values", ())
+    }
+
+
+def terms_text(terms: Sequence[NodeSelectorTerm]) -> str:
+    """In the syntax of `kubectl -l`, with `node` for the node's name."""
+
+    def text(term: NodeSelectorTerm) -> str:
+        fields = (Requirement.of(field | {"key": "node"}) for field in term.get("matchFields", ()))
+        return str(Selector((*map(Requirement.of, term.get("matchExpressions", ())), *fields))) or "(no node)"
+
+    return " or ".join(map(text, terms))
+
+
+def _demand(node: str) -> Expression:
+    return {"key": NAME_FIELD, "operator": "In", "values": [node]}

@@ -1,0 +1,249 @@
+"""Kubernetes objects as the API's JSON has them, with only the fields that we read.
+
+These declarations are also the decoders' schema: a field that is missing here is dropped on reading.
+"""
+
+from collections.abc import Mapping
+from typing import Any, NotRequired, Required, TypedDict
+
+Labels = Mapping[str, str]
+Json = dict[str, Any]
+ResourceList = dict[str, str | int | float]
+
+
+class OwnerReference(TypedDict):
+    apiVersion: str
+    kind: str
+    name: str
+    uid: str
+    controller: NotRequired[bool]
+
+
+class Metadata(TypedDict, total=False):
+    name: str
+    namespace: str
+    uid: str
+    resourceVersion: str
+    generation: int
+    creationTimestamp: str
+    deletionTimestamp: str
+    labels: dict[str, str]
+    annotations: dict[str, str]
+    ownerReferences: list[OwnerReference]
+
+
+class Object(TypedDict, total=False):
+    apiVersion: str
+    kind: str
+    metadata: Required[Metadata]
+
+
+class Expression(TypedDict):
+    key: str
+    operator: str
+    values: NotRequired[list[str]]
+
+
+class LabelSelector(TypedDict, total=False):
+    matchLabels: dict[str, str]
+    matchExpressions: list[Expression]
+
+
+class NodeSelectorTerm(TypedDict, total=False):
+    matchExpressions: list[Expression]
+    matchFields: list[Expression]
+
+
+class NodeSelector(TypedDict, total=False):
+    nodeSelectorTerms: list[NodeSelectorTerm]
+
+
+class PreferredTerm(TypedDict):
+    weight: int
+    preference: NodeSelectorTerm
+
+
+class NodeAffinity(TypedDict, total=False):
+    requiredDuringSchedulingIgnoredDuringExecution: NodeSelector
+    preferredDuringSchedulingIgnoredDuringExecution: list[PreferredTerm]
+
+
+class PodAffinityTerm(TypedDict, total=False):
+    labelSelector: LabelSelector
+    namespaces: list[str]
+    namespaceSelector: LabelSelector
+    topologyKey: Required[str]
+    matchLabelKeys: list[str]
+    mismatchLabelKeys: list[str]
+
+
+class PodAffinity(TypedDict, total=False):
+    requiredDuringSchedulingIgnoredDuringExecution: list[PodAffinityTerm]
+    preferredDuringSchedulingIgnoredDuringExecution: list[Json]
+
+
+class Affinity(TypedDict, total=False):
+    nodeAffinity: NodeAffinity
+    podAffinity: PodAffinity
+    podAntiAffinity: PodAffinity
+
+
+class Toleration(TypedDict, total=False):
+    key: str
+    operator: str
+    value: str
+    effect: str
+    tolerationSeconds: int
+
+
+class Taint(TypedDict):
+    key: str
+    value: NotRequired[str]
+    effect: str
+
+
+class ContainerPort(TypedDict, total=False):
+    name: str
+    containerPort: Required[int]
+    hostPort: int
+    hostIP: str
+    protocol: str
+
+
+class Requirements(TypedDict, total=False):
+    requests: ResourceList
+    limits: ResourceList
+
+
+class Container(TypedDict, total=False):
+    name: str
+    ports: list[ContainerPort]
+    resources: Requirements
+    restartPolicy: str
+
+
+class PodSpec(TypedDict, total=False):
+    nodeName: str
+    schedulerName: str
+    priority: int
+    nodeSelector: dict[str, str]
+    affinity: Affinity
+    tolerations: list[Toleration]
+    hostNetwork: bool
+    containers: list[Container]
+    initContainers: list[Container]
+    resources: Requirements
+    overhead: ResourceList
+
+
+class Condition(TypedDict, total=False):
+    type: str
+    status: str
+    reason: str
+
+
+class AppliedResources(TypedDict, total=False):
+    requests: ResourceList
+
+
+class ContainerStatus(TypedDict, total=False):
+    name: str
+    resources: AppliedResources
+    allocatedResources: ResourceList
+
+
+class PodStatus(TypedDict, total=False):
+    phase: str
+    qosClass: str
+    conditions: list[Condition]
+    containerStatuses: list[ContainerStatus]
+    initContainerStatuses: list[ContainerStatus]
+
+
+class Pod(Object, total=False):
+    spec: PodSpec
+    status: PodStatus
+
+
+class PodTemplate(TypedDict, total=False):
+    metadata: Metadata
+    spec: Required[PodSpec]
+
+
+class NodeSpec(TypedDict, total=False):
+    unschedulable: bool
+    taints: list[Taint]
+
+
+class NodeStatus(TypedDict, total=False):
+    allocatable: ResourceList
+    conditions: list[Condition]
+
+
+class Node(Object, total=False):
+    spec: NodeSpec
+    status: NodeStatus
+
+
+class ServiceSpec(TypedDict, total=False):
+    selector: dict[str, str]
+
+
+class Service(Object, total=False):
+    spec: ServiceSpec
+
+
+class Workload(Object, total=False):
+    """Anything that may control pods. Kept whole: custom kinds have no fixed shape, and a patch must lose nothing."""
+
+    spec: Json
+    status: Json
+
+
+class ScaleSpec(TypedDict, total=False):
+    replicas: int
+
+
+class ScaleStatus(TypedDict, total=False):
+    selector: str
+
+
+class Scale(Object, total=False):
+    spec: ScaleSpec
+    status: ScaleStatus
+
+
+def name_of(obj: Object) -> str:
+    return obj["metadata"].get("name", "")
+
+
+def namespace_of(obj: Object) -> str:
+    return obj["metadata"].get("namespace", "")
+
+
+def uid_of(obj: Object) -> str:
+    return obj["metadata"].get("uid", "")
+
+
+def labels_of(obj: Object) -> Labels:
+    return obj["metadata"].get("labels", {})
+
+
+def annotations_of(obj: Object) -> Labels:
+    return obj["metadata"].get("annotations", {})
+
+
+def controller_of(obj: Object) -> OwnerReference | None:
+    for owner in obj["metadata"].get("ownerReferences", ()):
+        if owner.get("controller"):
+            return owner
+    return None
+
+
+def value_at(obj: object, *path: str) -> Any:
+    """The value at a path of mapping keys, or None where the path ends early."""
+    for key in path:
+        if not isinstance(obj, dict):
+            return None
+        obj = obj.get(key)
+    return obj

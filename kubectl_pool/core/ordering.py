@@ -1,0 +1,83 @@
+"""Comparators that compose, and compile to sort keys."""
+
+import re
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from functools import lru_cache
+from typing import Any
+
+from kubectl_pool.core.objects import Pod, name_of, namespace_of
+from kubectl_pool.core.pods import pod_priority
+
+_NUMBERS = re.compile(r"[0-9]+")
+
+
+def natural_key(text: str) -> str:
+    """Sorts `web-2` before `web-10`. The text itself comes last, to part `web-02` from `web-2`."""
+    return f"{_NUMBERS.sub(lambda digits: _by_length(digits[0]), text)}\0{text}"
+
+
+@lru_cache(maxsize=4096)
+def _by_length(digits: str) -> str:
+    """Of two numbers the shorter is the smaller, so each is led by its length. The "0" keeps it among the digits."""
+    significant = digits.lstrip("0")
+    return f"0{chr(len(significant) + 1)}{significant}"
+
+
+@dataclass(frozen=True, slots=True)
+class _Reversed:
+    text: str
+
+    def __lt__(self, other: "_Reversed") -> bool:
+        return other.text < self.text
+
+
+@dataclass(frozen=True)
+class Order:
+    """An order of pods: a sequence of keys, of which the first is the most important."""
+
+    keys: tuple[Callable[[Pod], Any], ...] = ()
+
+    @staticmethod
+    def by(value: Callable[[Pod], Any], *, descending: bool = False) -> "Order":
+        """By a number or a string. Pods for which it is None come last, in either direction."""
+
+        def key(pod: Pod) -> tuple[Any, ...]:
+            found = value(pod)
+            if found is None:
+                return (1,)
+            if descending:
+                return 0, _Reversed(found) if isinstance(found, str) else -found
+            return 0, found
+
+        return Order((key,))
+
+    def then(self, other: "Order") -> "Order":
+        """This order, with its ties broken by the other."""
+        return Order(self.keys + other.keys)
+
+    def sort_key(self, pod: Pod) -> list[Any]:
+        return [key(pod) for key in self.keys]
+
+    def before(self, pod: Pod, other: Pod) -> bool:
+        """Whether `pod` comes strictly before `other`."""
+        return self.sort_key(pod) < self.sort_key(other)
+
+    def sorted(self, pods: Iterable[Pod]) -> list[Pod]:
+        """The pods in this order. Namespace and name break the last ties, so input order never matters."""
+        return sorted(pods, key=self.then(BY_NAME).sort_key)
+
+
+_namespace_key = lru_cache(maxsize=4096)(natural_key)
+
+BY_NAME = Order((lambda pod: _namespace_key(namespace_of(pod)), lambda pod: natural_key(name_of(pod))))
+HIGHER_PRIORITY_FIRST = Order.by(pod_priority, descending=True)
+
+
+def own_first(is_own: Callable[[Pod], bool]) -> Order:
+    return Order((lambda pod: not is_own(pod),))
+
+
+def own_pool_first(is_own: Callable[[Pod], bool]) -> Order:
+    """A pool's own pods before all others, whatever their priority; then higher priority first."""
+    return own_first(is_own).then(HIGHER_PRIORITY_FIRST)

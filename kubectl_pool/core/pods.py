@@ -1,0 +1,74 @@
+"""Plain facts about one pod."""
+
+from kubectl_pool.core.kinds import DAEMON_SET, kind_of
+from kubectl_pool.core.objects import Object, Pod, annotations_of, controller_of, name_of, namespace_of
+from kubectl_pool.core.quantities import nanos
+
+DEFAULT_SCHEDULER = "default-scheduler"
+
+
+def pod_priority(pod: Pod) -> int:
+    return pod.get("spec", {}).get("priority", 0)
+
+
+def unique_name(pod: Pod) -> str:
+    """`name_namespace`, the scheduler's key for a pod. No name may hold an underscore, so it can't be ambiguous."""
+    return f"{name_of(pod)}_{namespace_of(pod)}"
+
+
+def display_name(obj: Object) -> str:
+    return f"{namespace_of(obj)}/{name_of(obj)}"
+
+
+def scheduler_of(pod: Pod) -> str:
+    return pod.get("spec", {}).get("schedulerName") or DEFAULT_SCHEDULER
+
+
+def is_responsible_for(scheduler_name: str, pod: Pod) -> bool:
+    return scheduler_of(pod) == scheduler_name
+
+
+def node_of(pod: Pod) -> str | None:
+    return pod.get("spec", {}).get("nodeName") or None
+
+
+def phase_of(pod: Pod) -> str | None:
+    return pod.get("status", {}).get("phase")
+
+
+def is_finished(pod: Pod) -> bool:
+    return phase_of(pod) in ("Succeeded", "Failed")
+
+
+def is_terminating(obj: Object) -> bool:
+    return "deletionTimestamp" in obj["metadata"]
+
+
+def is_active(pod: Pod) -> bool:
+    return not is_finished(pod) and not is_terminating(pod)
+
+
+def is_mirror(pod: Pod) -> bool:
+    return "kubernetes.io/config.mirror" in annotations_of(pod)
+
+
+def is_system(pod: Pod) -> bool:
+    """Whether the pod belongs to its node rather than to a tenant."""
+    controller = controller_of(pod)
+    return is_mirror(pod) or (controller is not None and kind_of(controller) == DAEMON_SET)
+
+
+def qos_class(pod: Pod) -> str:
+    """The class that the API server recorded or, for a pod that it has not seen, would record."""
+    if recorded := pod.get("status", {}).get("qosClass"):
+        return recorded
+    spec = pod.get("spec", {})
+    containers = (*spec.get("initContainers", ()), *spec.get("containers", ()))
+    amounts = []
+    for resources in [spec["resources"]] if spec.get("resources") else [c.get("resources", {}) for c in containers]:
+        for name in ("cpu", "memory"):
+            limit = resources.get("limits", {}).get(name, 0)
+            amounts.append((nanos(resources.get("requests", {}).get(name, limit)), nanos(limit)))
+    if not any(request or limit for request, limit in amounts):
+        return "BestEffort"
+    return "Guaranteed" if all(request == limit != 0 for request, limit in amounts) else "Burstable"

@@ -1,0 +1,34 @@
+"""Exact resource quantities."""
+
+import math
+import re
+from fractions import Fraction
+from functools import lru_cache
+
+from kubectl_pool.core.errors import PoolError
+
+_QUANTITY = re.compile(r"([+-]?(?:[0-9]{1,64}\.?[0-9]{0,64}|\.[0-9]{1,64}))(?:[eE]([+-]?[0-9]{1,3})|([A-Za-z]*))")
+_DECIMAL = {"n": -9, "u": -6, "m": -3, "": 0, "k": 3, "M": 6, "G": 9, "T": 12, "P": 15, "E": 18}
+_BINARY = {"Ki": 2**10, "Mi": 2**20, "Gi": 2**30, "Ti": 2**40, "Pi": 2**50, "Ei": 2**60}
+NANO = 10**9
+
+
+class QuantityError(PoolError):
+    """Text that is not a Kubernetes quantity."""
+
+
+def parse_quantity(quantity: str | int | float) -> Fraction:
+    """The value in base units (cores, bytes). Like Kubernetes, it rounds away from zero past nine decimals."""
+    return Fraction(nanos(quantity), NANO)
+
+
+@lru_cache(maxsize=8192, typed=True)
+def nanos(quantity: str | int | float) -> int:
+    """The value in billionths, which makes every quantity an integer."""
+    parts = _QUANTITY.fullmatch(str(quantity))
+    if not parts or not (parts[2] or parts[3] in _DECIMAL or parts[3] in _BINARY):
+        raise QuantityError(f'"{quantity}" is not a quantity such as 2, 500m or 1.5Gi')
+    number, exponent, suffix = parts.groups()
+    scale = _BINARY.get(suffix) or Fraction(10) ** (int(exponent) if exponent else _DECIMAL[suffix])
+    magnitude = math.ceil(abs(Fraction(number)) * scale * NANO)
+    return -magnitude if number.startswith("-") else magnitude

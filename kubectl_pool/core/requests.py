@@ -1,0 +1,92 @@
+"""What a pod asks of its node, as the scheduler counts it."""
+
+from collections.abc import Mapping
+
+from kubectl_pool.core.objects import Container, ContainerStatus, Pod, ResourceList
+from kubectl_pool.core.quantities import NANO, nanos
+
+Resources = dict[str, int]
+"""Amounts in the scheduler's own units: millicores for cpu, and bytes or pieces for all else."""
+
+
+def pod_requests(pod: Pod) -> Resources:
+    """The most that the pod needs at any moment of its life, with its overhead."""
+    spec, status = pod.get("spec", {}), pod.get("status", {})
+    statuses = {
+        container.get("name"): container
+        for container in (*status.get("containerStatuses", ()), *status.get("initContainerStatuses", ()))
+    }
+    total: dict[str, int] = {}
+    for container in spec.get("containers", ()):
+        add_to(total, _running_requests(pod, container, statuses.get(container.get("name"))))
+
+    # An init container runs alone, except for the sidecars started before it. Sidecars then stay for good.
+    sidecars: dict[str, int] = {}
+    startup: dict[str, int] = {}
+    for container in spec.get("initContainers", ()):
+        if is_sidecar(container):
+            add_to(sidecars, _running_requests(pod, container, statuses.get(container.get("name"))))
+        else:
+            during = _exact(container.get("resources", {}).get("requests", {}))
+            add_to(during, sidecars)
+            _raise_to(startup, during)
+    add_to(total, sidecars)
+    _raise_to(total, startup)
+
+    for name, amount in _exact(spec.get("resources", {}).get("requests", {})).items():
+        if is_pod_level(name):
+            total[name] = amount
+    add_to(total, _exact(spec.get("overhead", {})))
+    return _rounded_up(total)
+
+
+def scheduler_units(resources: ResourceList) -> Resources:
+    return _rounded_up(_exact(resources))
+
+
+def is_sidecar(init_container: Container) -> bool:
+    return init_container.get("restartPolicy") == "Always"
+
+
+def is_pod_level(resource: str) -> bool:
+    """Whether `spec.resources` may set this resource for the whole pod."""
+    return resource in ("cpu", "memory") or resource.startswith("hugepages-")
+
+
+def add_to(total: dict[str, int], amounts: Mapping[str, int], times: int = 1) -> None:
+    for name, amount in amounts.items():
+        total[name] = total.get(name, 0) + times * amount
+
+
+def _running_requests(pod: Pod, container: Container, status: ContainerStatus | None) -> dict[str, int]:
+    """During an in-place resize a container holds the larger of old and new, unless the new can never fit."""
+    desired = container.get("resources", {}).get("requests", {})
+    if status is None or "resources" not in status:
+        return _exact(desired)
+    applied, allocated = status["resources"].get("requests", {}), status.get("allocatedResources", {})
+    held = _exact(applied)
+    if allocated != applied:
+        _raise_to(held, _exact(allocated))
+    if desired != applied and not _resize_is_infeasible(pod):
+        _raise_to(held, _exact(desired))
+    return held
+
+
+def _resize_is_infeasible(pod: Pod) -> bool:
+    return any(
+        condition.get("type") == "PodResizePending" and condition.get("reason") == "Infeasible"
+        for condition in pod["status"].get("conditions", ())
+    )
+
+
+def _raise_to(total: dict[str, int], amounts: Mapping[str, int]) -> None:
+    for name, amount in amounts.items():
+        total[name] = max(total.get(name, 0), amount)
+
+
+def _exact(resources: ResourceList) -> dict[str, int]:
+    return {name: nanos(quantity) for name, quantity in resources.items()}
+
+
+def _rounded_up(exact: Mapping[str, int]) -> Resources:
+    return {name: -(-amount // (NANO // 1000 if name == "cpu" else NANO)) for name, amount in exact.items()}

@@ -1,0 +1,15 @@
+"""Which Services send traffic to a pod."""
+
+from collections.abc import Iterable
+
+from kubectl_pool.core.objects import Pod, Service, labels_of, namespace_of
+
+
+def pod_services(services: Iterable[Service], pod: Pod) -> list[Service]:
+    return [service for service in services if selects(service, pod)]
+
+
+def selects(service: Service, pod: Pod) -> bool:
+    """A Service with no selector, or an empty one, has its endpoints set by hand and selects nothing."""
+    selector = service.get("spec", {}).get("selector", {})
+    return bool(selector) and selector.items() <= labels_of(pod).items() and namespace_of(service) == namespace_of(pod)

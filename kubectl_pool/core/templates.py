@@ -1,0 +1,40 @@
+"""Pod templates: where a workload keeps its own, and the pod that it would create."""
+
+from kubectl_pool.core.kinds import CRON_JOB, kind_of
+from kubectl_pool.core.objects import (
+    Metadata,
+    OwnerReference,
+    Pod,
+    PodTemplate,
+    Workload,
+    name_of,
+    namespace_of,
+    uid_of,
+    value_at,
+)
+
+
+def template_path(workload: Workload) -> tuple[str, ...]:
+    return ("spec", "jobTemplate", "spec", "template") if kind_of(workload) == CRON_JOB else ("spec", "template")
+
+
+def template_of(workload: Workload) -> PodTemplate | None:
+    """None unless it really is a pod template: other kinds have a `spec.template` of something else."""
+    template: PodTemplate | None = value_at(workload, *template_path(workload))
+    return template if value_at(template, "spec", "containers") else None
+
+
+def pod_from(template: PodTemplate, workload: Workload) -> Pod:
+    """The pod as the controller sends it to the API server. It has no name yet."""
+    owner = OwnerReference(
+        apiVersion=workload["apiVersion"],
+        kind=workload["kind"],
+        name=name_of(workload),
+        uid=uid_of(workload),
+        controller=True,
+    )
+    metadata = Metadata(namespace=namespace_of(workload), ownerReferences=[owner])
+    for key in ("labels", "annotations"):
+        if found := value_at(template, "metadata", key):
+            metadata[key] = found
+    return {"apiVersion": "v1", "kind": "Pod", "metadata": metadata, "spec": template["spec"]}

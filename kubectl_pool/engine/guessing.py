@@ -1,0 +1,68 @@
+"""Pools made up from node labels, for a user who has no rule files yet."""
+
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from kubectl_pool.core.objects import Labels, Node, labels_of
+from kubectl_pool.core.selectors import Requirement, Selector
+from kubectl_pool.model.policy import Location, Matcher, Policy, Pool, strongest_first
+
+PROVIDER_LABELS = (
+    "karpenter.sh/nodepool",
+    "cloud.google.com/gke-nodepool",
+    "eks.amazonaws.com/nodegroup",
+    "alpha.eksctl.io/nodegroup-name",
+    "kubernetes.azure.com/agentpool",
+    "kops.k8s.io/instancegroup",
+    "worker.gardener.cloud/pool",
+    "doks.digitalocean.com/node-pool",
+    "hypershift.openshift.io/nodePool",
+    "ibm-cloud.kubernetes.io/worker-pool-name",
+    "lke.linode.com/pool-id",
+    "k8s.scaleway.com/pool-name",
+    "alibabacloud.com/nodepool-id",
+    "node.deckhouse.io/group",
+    "kai.scheduler/node-pool",
+    "volcano.sh/nodegroup-name",
+)
+"""Where a node has several, the earlier one names its pool."""
+
+_ROLE_PREFIX = "node-role.kubernetes.io/"
+_GUESSED = Location("<node labels>")
+
+
+class _Mark(NamedTuple):
+    """A label that names a node's pool. Marks sort by preference."""
+
+    rank: int
+    key: str
+    name: str
+
+
+def guess_policy(nodes: Iterable[Node]) -> Policy:
+    """Each pool claims the pods whose nodeSelector names it."""
+    values: dict[_Mark, set[str]] = {}
+    for labels in map(labels_of, nodes):
+        if mark := min(_marks(labels), default=None):
+            values.setdefault(mark, set()).add(labels[mark.key])
+
+    keys = list(dict.fromkeys(mark.key for mark in sorted(values, reverse=True)))
+    pools: dict[str, Pool] = {}
+    for mark in sorted(values):
+        name, copy = mark.name, 1
+        while name in pools:  # two labels give the same name to different nodes
+            copy += 1
+            name = f"{mark.name[:58]}-{copy}"
+        is_role = mark.key.startswith(_ROLE_PREFIX)
+        requirement = Requirement(mark.key, "Exists") if is_role else Requirement(mark.key, "In", (mark.name,))
+        claims = tuple(Matcher(_GUESSED, node_selector={mark.key: value}) for value in sorted(values[mark]))
+        pools[name] = Pool(name, _GUESSED, Selector((requirement,)), keys.index(mark.key), claims)
+    return Policy(strongest_first(list(pools.values())), guessed=True)
+
+
+def _marks(labels: Labels) -> Iterable[_Mark]:
+    for key, value in labels.items():
+        if key in PROVIDER_LABELS and value:
+            yield _Mark(PROVIDER_LABELS.index(key), key, value)
+        elif key.startswith(_ROLE_PREFIX):
+            yield _Mark(len(PROVIDER_LABELS), key, key.removeprefix(_ROLE_PREFIX))

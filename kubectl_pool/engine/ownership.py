@@ -1,0 +1,63 @@
+"""Who controls what: the chain from a pod up to its highest owner."""
+
+from typing import NamedTuple
+
+from kubectl_pool.core.kinds import BUILT_IN_WORKLOADS, NODE, GroupKind, kind_of
+from kubectl_pool.core.objects import Object, OwnerReference, Workload, controller_of, namespace_of, uid_of
+from kubectl_pool.core.templates import template_of
+from kubectl_pool.core.workloads import CHILD_KIND
+from kubectl_pool.model.reports import UNKNOWN, Unknown
+from kubectl_pool.model.snapshot import Snapshot
+
+
+class Lineage(NamedTuple):
+    """An object's controllers, nearest first."""
+
+    references: tuple[OwnerReference, ...] = ()
+    owners: tuple[Workload, ...] = ()
+    """The objects behind the references. The last is missing if it is gone or was not read."""
+    cut: GroupKind | None = None
+    """The kind of the last reference, if it was not read: more owners may stand above it."""
+
+    def may_hide(self, kind: GroupKind | None) -> bool:
+        """Whether an owner of this kind could stand above the cut. Kubernetes' own kinds own only what they make."""
+        return self.cut is not None and (kind not in BUILT_IN_WORKLOADS or CHILD_KIND.get(kind) == self.cut)
+
+
+class Ownership:
+    def __init__(self, snapshot: Snapshot) -> None:
+        self._snapshot = snapshot
+        self._lineages: dict[tuple[str, str, str], Lineage] = {}
+
+    def lineage(self, obj: Object) -> Lineage:
+        reference = controller_of(obj)
+        if reference is None:
+            return Lineage()
+        key = namespace_of(obj), reference["name"], reference["uid"] or reference["kind"]
+        if key not in self._lineages:
+            self._lineages[key] = Lineage()  # ends a cycle of owners
+            self._lineages[key] = self._climb(reference, namespace_of(obj))
+        return self._lineages[key]
+
+    def workload_name(self, obj: Object) -> str | Unknown | None:
+        """`TYPE/NAME` of the controller, or of the Deployment or CronJob that works through it."""
+        lineage = self.lineage(obj)
+        if not lineage.references or kind_of(lineage.references[0]) == NODE:
+            return None
+        reference = lineage.references[0]
+        if kind_of(reference) in CHILD_KIND.values():
+            if lineage.cut == kind_of(reference):
+                return UNKNOWN
+            reference = lineage.references[:2][-1]
+        return f"{kind_of(reference)}/{reference['name']}"
+
+    def highest_template_owner(self, obj: Object) -> Workload | None:
+        return next((owner for owner in reversed(self.lineage(obj).owners) if template_of(owner)), None)
+
+    def _climb(self, reference: OwnerReference, namespace: str) -> Lineage:
+        listing = self._snapshot.of(kind_of(reference))
+        owner = listing.get(reference["name"], namespace) or listing.get(reference["name"])
+        if owner is None or uid_of(owner) != reference["uid"]:
+            return Lineage((reference,), (), None if listing.covers(namespace) else kind_of(reference))
+        above = self.lineage(owner)
+        return Lineage((reference, *above.references), (owner, *above.owners), above.cut)

@@ -1,0 +1,76 @@
+"""A pool as node selector terms: its selector, less every pool of higher precedence, judged from selectors alone."""
+
+from collections.abc import Iterable
+
+from kubectl_pool.core.errors import PoolError
+from kubectl_pool.core.objects import NodeSelectorTerm
+from kubectl_pool.core.selectors import Requirement, Selector
+from kubectl_pool.model.policy import Policy, Pool
+
+MAX_TERMS = 64
+_OPPOSITE = {"In": "NotIn", "NotIn": "In", "Exists": "DoesNotExist", "DoesNotExist": "Exists"}
+
+_Term = tuple[Requirement, ...]
+
+
+def pool_terms(policy: Policy, pool: Pool) -> tuple[NodeSelectorTerm, ...]:
+    """In a canonical form, so that reordering the rules restarts no pod. No terms means every node."""
+    terms = _simplest([pool.nodes.requirements])
+    stronger = [other for other in policy.pools.values() if other.precedence > pool.precedence]
+    for excluded in _simplest(other.nodes.requirements for other in stronger):
+        terms = _simplest(remainder for term in terms for remainder in _without(term, excluded))
+        if len(terms) > MAX_TERMS:
+            raise PoolError(
+                f'pool "{pool.name}" needs more than {MAX_TERMS} affinity terms to exclude the pools of higher '
+                "precedence; select the pools by different values of one label"
+            )
+    if not terms:
+        raise PoolError(f'pool "{pool.name}" can have no node: its selector and the precedences leave it none')
+    return tuple({"matchExpressions": [requirement.expression() for requirement in term]} for term in terms if term)
+
+
+def provably_disjoint(one: Selector, other: Selector) -> bool:
+    return _canonical(one.requirements + other.requirements) is None
+
+
+def _without(term: _Term, excluded: _Term) -> list[_Term]:
+    if _canonical(term + excluded) is None:
+        return [term]
+    return [(*term, _negated(requirement)) for requirement in excluded]
+
+
+def _negated(requirement: Requirement) -> Requirement:
+    return Requirement(requirement.key, _OPPOSITE[requirement.operator], requirement.values)
+
+
+def _simplest(terms: Iterable[_Term]) -> list[_Term]:
+    """Drops the terms that nothing satisfies, and those that another includes."""
+    possible = sorted({term for term in map(_canonical, terms) if term is not None})
+    return [term for term in possible if not any(other != term and _implies(term, other) for other in possible)]
+
+
+def _implies(term: _Term, other: _Term) -> bool:
+    keys = {requirement.key for requirement in term}
+    return all(each.key in keys and _canonical((*term, _negated(each))) is None for each in other)
+
+
+def _canonical(term: _Term) -> _Term | None:
+    """The same nodes with the fewest requirements, sorted. None if no node can match."""
+    result: list[Requirement] = []
+    for key in sorted({requirement.key for requirement in term}):
+        own = [requirement for requirement in term if requirement.key == key]
+        operators = {requirement.operator for requirement in own}
+        named = sorted({value for requirement in own for value in requirement.values})
+        if "In" in operators:
+            allowed = tuple(value for value in named if all(each.matches({key: value}) for each in own))
+            if not allowed:
+                return None
+            result.append(Requirement(key, "In", allowed))
+        elif "DoesNotExist" in operators:
+            if "Exists" in operators:
+                return None
+            result.append(Requirement(key, "DoesNotExist"))
+        else:
+            result += [Requirement(key, "Exists")] if "Exists" in operators else []
+            result += [Requirement(key, "NotIn", tuple(named))] if named else []
+    return tuple(result)

@@ -1,0 +1,124 @@
+"""Compiles order keys to comparators, and ranks each pool's pods."""
+
+import math
+from collections.abc import Callable, Iterable, Sequence
+from datetime import datetime
+from typing import Any, NamedTuple, assert_never
+
+from kubectl_pool.core.errors import PoolError
+from kubectl_pool.core.objects import Pod, annotations_of, labels_of
+from kubectl_pool.core.ordering import Order, natural_key, own_first
+from kubectl_pool.core.pods import display_name, pod_priority, qos_class
+from kubectl_pool.core.quantities import nanos
+from kubectl_pool.core.requests import pod_requests
+from kubectl_pool.engine.membership import Member, Membership, PoolName
+from kubectl_pool.engine.warnings import Warnings
+from kubectl_pool.model.policy import By, ExpressionError, OrderKey, ValueType
+from kubectl_pool.model.reports import Standing
+
+_QOS = ("Guaranteed", "Burstable", "BestEffort")
+
+
+class Queue(NamedTuple):
+    """Pods in order, most important first. Those of no pool form a last queue, which has no ranks."""
+
+    pool: str | None
+    members: list[Member]
+    order: Order
+
+
+def rank(membership: Membership, members: Iterable[Member], keys: Sequence[OrderKey] | None = None) -> list[Queue]:
+    """One queue for each pool that has any of the members, in the pool's own order unless `keys` is given."""
+    groups: dict[str | None, dict[int, Member]] = {}
+    for member in members:
+        pool = member.pool if member.standing is not Standing.FINISHED else None
+        groups.setdefault(pool if isinstance(pool, str) else None, {})[id(member.pod)] = member
+    return [
+        _queue(pool, groups[pool], keys or membership.policy.order_of(pool), membership.warnings)
+        for pool in sorted(groups, key=pool_sort_key)
+    ]
+
+
+def pool_sort_key(pool: PoolName) -> tuple[bool, str]:
+    """By name, with no pool last."""
+    return (False, natural_key(pool)) if isinstance(pool, str) else (True, "")
+
+
+def _queue(pool: str | None, by_pod: dict[int, Member], keys: Sequence[OrderKey], warnings: Warnings) -> Queue:
+    order = Order()
+    for key in keys:
+        order = order.then(_compile(key, lambda pod: pool is not None and by_pod[id(pod)].home == pool, warnings))
+    return Queue(pool, [by_pod[id(pod)] for pod in order.sorted(member.pod for member in by_pod.values())], order)
+
+
+def _compile(key: OrderKey, is_own: Callable[[Pod], bool], warnings: Warnings) -> Order:
+    match key.by:
+        case By.OWN_POOL:
+            return own_first(is_own)
+        case By.PRIORITY:
+            return Order.by(pod_priority, descending=key.descending)
+        case By.QOS:
+            return _as_listed(qos_class, _QOS)
+        case By.AGE:  # the greatest age is the earliest time
+            return Order.by(_guarded(_created, key, warnings), descending=not key.descending)
+        case By.LABEL | By.ANNOTATION:
+            read = labels_of if key.by is By.LABEL else annotations_of
+            if key.values:
+                return _as_listed(lambda pod: read(pod).get(key.name), key.values)
+            return Order.by(lambda pod: _typed(read(pod).get(key.name), ValueType.STRING), descending=key.descending)
+        case By.REQUEST:
+            return Order.by(lambda pod: pod_requests(pod).get(key.name, 0), descending=key.descending)
+        case By.EXPRESSION:
+            expression, value_type = key.expression, key.type
+            assert expression and value_type
+            value = _guarded(lambda pod: _typed(expression.search(pod), value_type), key, warnings)
+            return Order.by(value, descending=key.descending)
+        case _:
+            assert_never(key.by)
+
+
+def _as_listed(value: Callable[[Pod], str | None], listed: Sequence[str]) -> Order:
+    positions: dict[str | None, int] = {each: listed.index(each) for each in listed}
+    return Order.by(lambda pod: positions.get(value(pod)))
+
+
+def _created(pod: Pod) -> Any:
+    return _typed(pod["metadata"].get("creationTimestamp"), ValueType.TIME)
+
+
+def _guarded(value: Callable[[Pod], Any], key: OrderKey, warnings: Warnings) -> Callable[[Pod], Any]:
+    def guarded(pod: Pod) -> Any:
+        try:
+            return value(pod)
+        except PoolError as error:
+            warnings.add(f'order key "{key}" failed on pod {display_name(pod)}, which goes last: {error}', key)
+            return None
+
+    return guarded
+
+
+def _typed(value: object, value_type: ValueType) -> str | float | None:
+    """Something that sorts as the type says. Raises PoolError for a value of another type."""
+    match value_type, value:
+        case _, None:
+            return None
+        case _, bool():
+            pass
+        case ValueType.NUMBER, int() | float() if not math.isnan(value):
+            return value
+        case ValueType.STRING, str():
+            return natural_key(value)
+        case ValueType.QUANTITY, str() | int() | float():
+            return nanos(value)
+        case ValueType.TIME, str() if (moment := _moment(value)) is not None:
+            return moment
+    raise ExpressionError(f"its value is not a {value_type}")
+
+
+def _moment(text: str) -> float | None:
+    """A time without a zone is no moment: the order would depend on the machine."""
+    try:
+        moment = datetime.fromisoformat(text)
+    except ValueError:
+        return None
+    return moment.timestamp() if moment.tzinfo else None

@@ -1,0 +1,40 @@
+"""Which fields of an object a command needs. The rest are dropped while decoding, which is most of our speed."""
+
+from dataclasses import dataclass
+from typing import Self
+
+Path = tuple[str, ...]
+"""Mapping keys from the object's root. Lists take no step."""
+
+
+@dataclass(frozen=True)
+class Fields:
+    declared: frozenset[Path] = frozenset()
+    """Keep what `core.objects` declares at and below these paths."""
+    whole: frozenset[Path] = frozenset()
+    """Keep everything at and below these paths, for an expression to read."""
+
+    @classmethod
+    def of(cls, *dotted: str) -> Self:
+        return cls(frozenset(tuple(path.split(".")) for path in dotted))
+
+    def __or__(self, other: "Fields") -> "Fields":
+        return Fields(self.declared | other.declared, self.whole | other.whole)
+
+
+DECLARED = Fields(frozenset({()}))
+METADATA = Fields.of("metadata")
+STANDING = METADATA | Fields.of("spec.nodeName", "spec.priority", "spec.schedulerName", "status.phase")
+REQUESTS = Fields.of(
+    *(f"spec.{group}.{field}" for group in ("containers", "initContainers") for field in ("name", "resources")),
+    "spec.initContainers.restartPolicy",
+    "spec.resources",
+    "spec.overhead",
+    "status.conditions.type",
+    "status.conditions.reason",
+    "status.containerStatuses",
+    "status.initContainerStatuses",
+)
+PORTS = Fields.of(
+    "spec.hostNetwork", "spec.containers.ports", "spec.initContainers.ports", "spec.initContainers.restartPolicy"
+)

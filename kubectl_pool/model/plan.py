@@ -1,0 +1,99 @@
+"""A plan to pin or unpin. The preview and the writer consume the same object."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from enum import StrEnum
+from typing import NamedTuple
+
+from kubectl_pool.core.objects import PodSpec, Workload, name_of, namespace_of
+from kubectl_pool.model.fields import Path
+from kubectl_pool.model.pin_record import PinRecord
+from kubectl_pool.model.policy import Mode
+from kubectl_pool.model.reports import Item, Report, Unknown
+from kubectl_pool.model.snapshot import Gap
+
+
+class Outcome(StrEnum):
+    PINNED = "Pinned"
+    UNPINNED = "Unpinned"
+    UNCHANGED = "Unchanged"
+    SKIPPED = "Skipped"
+    REFUSED = "Refused"
+    FAILED = "Failed"
+
+
+class Edit(NamedTuple):
+    path: Path
+    value: object
+    """None removes the field."""
+
+
+class ChangeItem(Item):
+    namespace: str
+    kind: str
+    name: str
+    outcome: Outcome
+    reason: str
+    api_version: str
+    target: str | None
+    mode: Mode | None
+    policy: str | None
+    changes: list[str]
+    restarts: int | Unknown | None
+    warnings: list[str]
+
+
+@dataclass(frozen=True)
+class Change:
+    subject: Workload
+    """As it was read."""
+    outcome: Outcome
+    reason: str
+    record: PinRecord | None = None
+    """The pin that is put in or taken out."""
+    spec: PodSpec | None = None
+    """The pod template's spec afterwards, if it changes."""
+    edits: tuple[Edit, ...] = ()
+    summary: tuple[str, ...] = ()
+    """The edits in words."""
+    restarts: int | Unknown = 0
+    warnings: tuple[str, ...] = ()
+
+    @property
+    def writes(self) -> bool:
+        return self.outcome in (Outcome.PINNED, Outcome.UNPINNED)
+
+    def item(self) -> ChangeItem:
+        return ChangeItem(
+            namespace_of(self.subject),
+            self.subject["kind"],
+            name_of(self.subject),
+            self.outcome,
+            self.reason,
+            self.subject["apiVersion"],
+            self.record.target if self.record else None,
+            self.record.mode if self.record else None,
+            self.record.policy if self.record else None,
+            list(self.summary) if self.writes else [],
+            self.restarts if self.writes else 0,
+            list(self.warnings),
+        )
+
+
+@dataclass(frozen=True)
+class Plan:
+    changes: Sequence[Change]
+    gaps: Sequence[Gap] = ()
+    warnings: Sequence[str] = ()
+    namespace: str | None = None
+
+    @property
+    def write_count(self) -> int:
+        return sum(change.writes for change in self.changes)
+
+    @property
+    def failed(self) -> bool:
+        return any(change.outcome in (Outcome.REFUSED, Outcome.FAILED) for change in self.changes)
+
+    def report(self, *, dry_run: bool) -> Report[ChangeItem]:
+        return Report([change.item() for change in self.changes], self.gaps, self.warnings, self.namespace, dry_run)

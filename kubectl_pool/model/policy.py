@@ -1,0 +1,186 @@
+"""The rules, once loaded."""
+
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass, field
+from enum import StrEnum
+from typing import Any, NamedTuple
+
+from kubectl_pool.core.errors import PoolError
+from kubectl_pool.core.objects import Labels, Toleration
+from kubectl_pool.core.selectors import Selector
+from kubectl_pool.model.fields import Path
+
+
+class Location(NamedTuple):
+    file: str
+    line: int = 0
+
+    def __str__(self) -> str:
+        return f"{self.file}:{self.line}" if self.line else self.file
+
+
+class ExpressionError(PoolError):
+    """A JMESPath expression that is malformed, or that failed on some input."""
+
+
+@dataclass(frozen=True)
+class Expression:
+    text: str
+    reads: frozenset[Path]
+    """Its result depends on nothing outside these paths."""
+    search: Callable[[object], Any] = field(compare=False)
+    """Raises ExpressionError."""
+
+    def holds(self, value: object) -> bool:
+        """By JMESPath's truthiness, in which 0 is true."""
+        result = self.search(value)
+        return result is not None and result is not False and result not in ("", [], {})
+
+    def may_read(self, *path: str) -> bool:
+        return any(read[: len(path)] == path[: len(read)] for read in self.reads)
+
+
+class ObjectName(NamedTuple):
+    """`TYPE/NAME` as a user wrote it. Only a cluster can tell which kind the type is."""
+
+    type: str
+    name: str
+
+
+@dataclass(frozen=True, eq=False)
+class Matcher:
+    """Conditions on a pod that must all hold. An empty or None field sets no condition."""
+
+    location: Location
+    namespaces: tuple[str, ...] = ()
+    namespace_selector: Selector | None = None
+    label_selector: Selector | None = None
+    annotations: Labels = field(default_factory=dict)
+    node_selector: Labels = field(default_factory=dict)
+    scheduler_name: str | None = None
+    workloads: tuple[ObjectName, ...] = ()
+    services: tuple[str, ...] = ()
+    where: Expression | None = None
+    home: str | None = None
+
+
+class Reclaim(StrEnum):
+    BORROWERS = "Borrowers"
+    NEVER = "Never"
+
+
+@dataclass(frozen=True, eq=False)
+class Pool:
+    name: str
+    location: Location
+    nodes: Selector
+    precedence: int = 0
+    pods: tuple[Matcher, ...] = ()
+    lend_to: tuple[str, ...] | None = None
+    """None means every pool."""
+    borrow_from: tuple[str, ...] | None = None
+    """None means every pool, and nodes in no pool too."""
+    reclaim: Reclaim = Reclaim.BORROWERS
+    order: str | None = None
+
+
+class By(StrEnum):
+    """What an order key reads, spelt as in `--by`."""
+
+    OWN_POOL = "own-pool"
+    PRIORITY = "priority"
+    QOS = "qos"
+    AGE = "age"
+    LABEL = "label"
+    ANNOTATION = "annotation"
+    REQUEST = "request"
+    EXPRESSION = "expression"
+
+
+class ValueType(StrEnum):
+    NUMBER = "Number"
+    STRING = "String"
+    QUANTITY = "Quantity"
+    TIME = "Time"
+
+
+@dataclass(frozen=True)
+class OrderKey:
+    by: By
+    name: str = ""
+    """The label, annotation or resource."""
+    descending: bool = False
+    values: tuple[str, ...] = ()
+    expression: Expression | None = None
+    type: ValueType | None = None
+
+    def __str__(self) -> str:
+        argument = self.expression.text if self.expression else self.name
+        return f"{self.by}:{argument}" if argument else self.by
+
+
+DEFAULT_ORDER = (OrderKey(By.OWN_POOL), OrderKey(By.PRIORITY, descending=True), OrderKey(By.AGE, descending=True))
+
+
+@dataclass(frozen=True)
+class PodOrder:
+    name: str
+    location: Location
+    keys: tuple[OrderKey, ...]
+
+
+class Mode(StrEnum):
+    REQUIRED = "Required"
+    PREFERRED = "Preferred"
+
+
+@dataclass(frozen=True)
+class Pin:
+    """Where a workload's pods are to go: a pool, or else some nodes."""
+
+    pool: str | None = None
+    nodes: tuple[str, ...] = ()
+    mode: Mode = Mode.REQUIRED
+    tolerations: tuple[Toleration, ...] = ()
+
+    @property
+    def target(self) -> str:
+        return f"pool/{self.pool}" if self.pool else ",".join(f"node/{node}" for node in self.nodes)
+
+    def agrees_with(self, other: "Pin") -> bool:
+        def essence(pin: Pin) -> object:
+            return pin.pool, set(pin.nodes), pin.mode, {frozenset(each.items()) for each in pin.tolerations}
+
+        return essence(self) == essence(other)
+
+
+@dataclass(frozen=True)
+class PinPolicy:
+    name: str
+    location: Location
+    pods: tuple[Matcher, ...]
+    pin: Pin
+
+
+@dataclass(frozen=True)
+class Policy:
+    pools: Mapping[str, Pool]
+    """Strongest first: by precedence, then by name."""
+    orders: Mapping[str, PodOrder] = field(default_factory=dict)
+    pins: tuple[PinPolicy, ...] = ()
+    guessed: bool = False
+    """Whether the pools were made up from node labels, for lack of rule files."""
+
+    def order_of(self, pool: str | None) -> tuple[OrderKey, ...]:
+        name = self.pools[pool].order if pool else None
+        return self.orders[name].keys if name else DEFAULT_ORDER
+
+    def pool_matchers(self) -> Iterator[Matcher]:
+        return (matcher for pool in self.pools.values() for matcher in pool.pods)
+
+    def pin_matchers(self) -> Iterator[Matcher]:
+        return (matcher for policy in self.pins for matcher in policy.pods)
+
+
+def strongest_first(pools: list[Pool]) -> dict[str, Pool]:
+    return {pool.name: pool for pool in sorted(pools, key=lambda pool: (-pool.precedence, pool.name))}

@@ -1,0 +1,79 @@
+"""The cluster as one command read it. Forbidden, not fetched and empty are three different things."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any, Generic, NamedTuple, TypeVar
+
+from kubectl_pool.core import kinds
+from kubectl_pool.core.kinds import GroupKind
+from kubectl_pool.core.listers import SharedLister
+from kubectl_pool.core.objects import Node, Object, Pod, name_of, namespace_of
+
+T = TypeVar("T", bound=Object)
+
+
+class Gap(NamedTuple):
+    """Something that we asked for and did not get."""
+
+    resource: str
+    reason: str
+
+
+@dataclass(frozen=True)
+class Listing(Generic[T]):
+    """The objects of one kind. The default is a kind that nobody asked for."""
+
+    items: Sequence[T] = ()
+    namespaces: frozenset[str] | None = frozenset()
+    """Those that were read. None means the whole cluster."""
+    gap: Gap | None = None
+
+    @property
+    def complete(self) -> bool:
+        return self.namespaces is None
+
+    def covers(self, namespace: str) -> bool:
+        return self.namespaces is None or namespace in self.namespaces
+
+    def get(self, name: str, namespace: str = "") -> T | None:
+        return self._by_namespace.get(namespace, {}).get(name)
+
+    def within(self, namespace: str) -> list[T]:
+        return list(self._by_namespace.get(namespace, {}).values())
+
+    @cached_property
+    def _by_namespace(self) -> dict[str, dict[str, T]]:
+        index: dict[str, dict[str, T]] = {}
+        for item in self.items:
+            index.setdefault(namespace_of(item), {})[name_of(item)] = item
+        return index
+
+
+_NOT_FETCHED: Listing[Any] = Listing()
+
+
+@dataclass(frozen=True)
+class Snapshot:
+    listings: Mapping[GroupKind, Listing[Any]]
+    types: Mapping[str, GroupKind] = field(default_factory=dict)
+    """The kind behind each type name in the rules. A name that the cluster does not know is absent."""
+
+    def of(self, kind: GroupKind) -> Listing[Any]:
+        return self.listings.get(kind, _NOT_FETCHED)
+
+    @property
+    def pods(self) -> Listing[Pod]:
+        return self.of(kinds.POD)
+
+    @property
+    def nodes(self) -> Listing[Node]:
+        return self.of(kinds.NODE)
+
+    @property
+    def lister(self) -> SharedLister:
+        return SharedLister(lambda: self.nodes.items, lambda: self.pods.items)
+
+    @property
+    def gaps(self) -> list[Gap]:
+        return sorted(listing.gap for listing in self.listings.values() if listing.gap)

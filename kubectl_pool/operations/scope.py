@@ -1,0 +1,26 @@
+"""Which objects a command is about, in kubectl's terms."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from kubectl_pool.cluster.source import Cluster
+from kubectl_pool.core.errors import NotFoundError
+from kubectl_pool.core.selectors import EVERYTHING, Selector
+from kubectl_pool.model.policy import ObjectName
+
+
+@dataclass(frozen=True)
+class Scope:
+    namespace: str | None
+    """None means every namespace, and then there are no names."""
+    names: tuple[ObjectName, ...] = ()
+    labels: Selector = EVERYTHING
+    field_selector: str = ""
+
+
+def get_named(cluster: Cluster, namespace: str, name: ObjectName) -> Any:
+    resource = cluster.resolve(name.type)
+    if found := cluster.get(resource.kind, namespace, name.name):
+        return found
+    where = f' in namespace "{namespace}"' if resource.namespaced else ""
+    raise NotFoundError(f"{resource.kind}/{name.name} not found{where}")

@@ -1,0 +1,25 @@
+"""How the plans and results of `pin` and `unpin` look."""
+
+from kubectl_pool.core.kinds import kind_of
+from kubectl_pool.model.plan import ChangeItem
+from kubectl_pool.output.table import Column, field
+from kubectl_pool.output.views import View, tabular
+
+
+def workload_name(item: ChangeItem) -> str:
+    return f"{kind_of({'apiVersion': item.api_version, 'kind': item.kind, 'metadata': {}})}/{item.name}"
+
+
+_TEXT = tabular(
+    [
+        field("NAMESPACE"),
+        Column("NAME", workload_name),
+        field("OUTCOME"),
+        field("TARGET"),
+        field("RESTARTS"),
+        Column("DETAIL", lambda item: "; ".join(item.changes) or item.reason),
+    ],
+    [field("MODE"), field("POLICY")],
+)
+PIN = View("PinReport", ChangeItem, _TEXT, workload_name)
+UNPIN = View("UnpinReport", ChangeItem, _TEXT, workload_name)

@@ -1,0 +1,96 @@
+"""JSON, YAML and CSV."""
+
+import csv
+import io
+import json
+import re
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import msgspec
+import yaml
+
+from kubectl_pool.core.objects import Json
+from kubectl_pool.model.reports import API_VERSION, Report
+from kubectl_pool.output.text import printable
+
+_PLAIN = re.compile(r"(?!(?i:y|n|yes|no|on|off|true|false|null)$)[A-Za-z][-A-Za-z0-9_./]*")
+_FORMULA_STARTS = ("=", "+", "-", "@")
+
+
+def document(kind: str, report: Report[Any]) -> Json:
+    return {
+        "apiVersion": API_VERSION,
+        "kind": kind,
+        **({"dryRun": True} if report.dry_run else {}),
+        "partial": [gap.resource for gap in report.gaps],
+        "warnings": report.notices(),
+        "items": msgspec.to_builtins(report.items),
+    }
+
+
+def as_json(value: object) -> str:
+    """All ASCII, so that no control character reaches a terminal. Only msgspec indents at C speed."""
+    return msgspec.json.format(json.dumps(value), indent=4) + "\n"
+
+
+def as_yaml(value: object) -> str:
+    """Straight to libyaml's emitter, with every string quoted that any YAML version might read as something else."""
+    events = [yaml.StreamStartEvent(), yaml.DocumentStartEvent(), *_events(value), yaml.DocumentEndEvent()]
+    text: str = yaml.emit([*events, yaml.StreamEndEvent()], Dumper=yaml.CSafeDumper, width=2**30)
+    return text
+
+
+def as_csv(items: Sequence[Json], always: Sequence[str], *, headers: bool) -> str:
+    """The fields of the JSON items, with dots for nesting. `always` are the columns to show even with no items."""
+    rows = [dict(_flattened("", item)) for item in items]
+    columns = list(dict.fromkeys([*(name for row in rows for name in row)] if rows else always))
+    columns.sort(key=lambda name: name == "unknown")
+    stream = io.StringIO()
+    writer = csv.writer(stream, lineterminator="\n")
+    if headers:
+        writer.writerow(map(_csv_cell, columns))
+    writer.writerows([_csv_cell(row.get(name)) for name in columns] for row in rows)
+    return stream.getvalue()
+
+
+def _events(value: object) -> Iterator[yaml.Event]:
+    if isinstance(value, dict):
+        yield yaml.MappingStartEvent(None, None, True, flow_style=False)
+        for key, item in value.items():
+            yield _scalar(key)
+            yield from _events(item)
+        yield yaml.MappingEndEvent()
+    elif isinstance(value, list | tuple):
+        yield yaml.SequenceStartEvent(None, None, True, flow_style=False)
+        for item in value:
+            yield from _events(item)
+        yield yaml.SequenceEndEvent()
+    else:
+        yield _scalar(value)
+
+
+def _scalar(value: object) -> yaml.Event:
+    if isinstance(value, str):
+        return yaml.ScalarEvent(None, None, (True, True), value, style=None if _PLAIN.fullmatch(value) else '"')
+    text = (
+        yaml.SafeDumper(io.StringIO()).represent_float(value).value if isinstance(value, float) else json.dumps(value)
+    )
+    return yaml.ScalarEvent(None, None, (True, True), text)
+
+
+def _flattened(prefix: str, item: Json) -> Iterator[tuple[str, object]]:
+    for name, value in item.items():
+        if isinstance(value, dict):
+            yield from _flattened(f"{prefix}{name}.", value)
+        else:
+            yield prefix + name, value
+
+
+def _csv_cell(value: object) -> str:
+    if isinstance(value, list) and all(isinstance(each, str) for each in value):
+        value = ";".join(value)
+    if not isinstance(value, str):
+        return "" if value is None else json.dumps(value)
+    text = printable(value)
+    return f"'{text}" if text.lstrip().startswith(_FORMULA_STARTS) else text

@@ -1,0 +1,59 @@
+"""A view is how one command's report looks in each format."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from kubectl_pool.model.policy import Expression
+from kubectl_pool.model.reports import Item, Report
+from kubectl_pool.output import structured
+from kubectl_pool.output.table import Column, table
+from kubectl_pool.output.text import printable
+
+
+@dataclass(frozen=True)
+class Style:
+    """The user's choices about output."""
+
+    format: str = ""
+    headers: bool = True
+    query: Expression | None = None
+
+    @property
+    def is_table(self) -> bool:
+        return self.format in ("", "wide") and self.query is None
+
+
+@dataclass(frozen=True)
+class View:
+    kind: str
+    item: type[Item]
+    text: Callable[[Report[Any], Style], str]
+    """For people: the default format, and `wide`."""
+    name: Callable[[Any], str]
+    """For `-o name`."""
+
+
+def render(view: View, report: Report[Any], style: Style) -> str:
+    if style.is_table:
+        return view.text(report, style) if report.items else ""
+    if style.format == "name":
+        return "".join(printable(view.name(item)) + "\n" for item in report.items)
+    document = structured.document(view.kind, report)
+    if style.format == "csv":
+        required = len(view.item.__struct_fields__) - len(view.item.__struct_defaults__)
+        return structured.as_csv(
+            document["items"], view.item.__struct_encode_fields__[:required], headers=style.headers
+        )
+    value = style.query.search(document) if style.query else document
+    return structured.as_yaml(value) if style.format == "yaml" else structured.as_json(value)
+
+
+def tabular(columns: Sequence[Column], wide: Sequence[Column] = ()) -> Callable[[Report[Any], Style], str]:
+    """As in kubectl, the NAMESPACE column shows only across namespaces."""
+
+    def text(report: Report[Any], style: Style) -> str:
+        shown = [column for column in columns if column.header != "NAMESPACE" or report.namespace is None]
+        return table([*shown, *(wide if style.format == "wide" else ())], report.items, headers=style.headers)
+
+    return text

@@ -1,0 +1,184 @@
+"""The rule format. It may be loosened but never tightened, so whatever is doubtful is an error."""
+
+from typing import Any
+
+from kubectl_pool.core.objects import LabelSelector
+from kubectl_pool.core.selectors import (
+    EVERYTHING,
+    SET_OPERATORS,
+    Requirement,
+    Selector,
+    check_label_key,
+    check_label_value,
+)
+from kubectl_pool.model.policy import Matcher, Mode, Pin, PinPolicy, PodOrder, Pool, Reclaim, ValueType
+from kubectl_pool.rulefile.expressions import compile_expression, compile_matcher_expression
+from kubectl_pool.rulefile.names import check_document_name, check_name, check_namespace_glob, parse_object_name
+from kubectl_pool.rulefile.order_keys import BUILTINS, check_resource_name, order_key
+from kubectl_pool.rulefile.shapes import (
+    AlwaysTrue,
+    Anything,
+    Choice,
+    Integer,
+    ListOf,
+    MapOf,
+    Place,
+    Record,
+    Reference,
+    Shape,
+    Text,
+)
+from kubectl_pool.rulefile.tolerations import EFFECTS, toleration
+
+_SAY_ALL = 'to match everything, say "all: true"'
+_KEY = Text(check_label_key)
+_ANNOTATION_KEY = Text(lambda key: check_label_key(key.lower()))
+_LABELS = MapOf(_KEY, Text(check_label_value), _SAY_ALL)
+_POOLS = ListOf(Reference("Pool"), if_empty=None)
+
+
+def _expression(fields: dict[str, Any], _: Place) -> dict[str, Any]:
+    Requirement(fields["key"], fields["operator"], fields.get("values", ())).checked()
+    return fields
+
+
+def _selector(fields: dict[str, Any], _: Place) -> Selector:
+    return Selector.from_structured(
+        LabelSelector(matchLabels=fields.get("matchLabels", {}), matchExpressions=fields.get("matchExpressions", []))
+    )
+
+
+_EXPRESSION = Record(
+    {"key": _KEY, "operator": Choice(SET_OPERATORS), "values": ListOf(Text(check_label_value), if_empty=None)},
+    _expression,
+    required=("key", "operator"),
+)
+_SELECTOR = Record(
+    {"matchLabels": _LABELS, "matchExpressions": ListOf(_EXPRESSION, _SAY_ALL)}, _selector, if_empty=_SAY_ALL
+)
+
+
+def _matcher(fields: dict[str, Any], at: Place) -> Matcher:
+    return Matcher(
+        at.location,
+        namespaces=fields.get("namespaces", ()),
+        namespace_selector=fields.get("namespaceSelector"),
+        label_selector=fields.get("labelSelector"),
+        annotations=fields.get("annotations", {}),
+        node_selector=fields.get("nodeSelector", {}),
+        scheduler_name=fields.get("schedulerName"),
+        workloads=fields.get("workloads", ()),
+        services=fields.get("services", ()),
+        where=fields.get("where"),
+        home=fields.get("home"),
+    )
+
+
+_MATCHER_FIELDS: dict[str, Shape] = {
+    "all": AlwaysTrue(),
+    "namespaces": ListOf(Text(check_namespace_glob), _SAY_ALL),
+    "namespaceSelector": _SELECTOR,
+    "labelSelector": _SELECTOR,
+    "annotations": MapOf(_ANNOTATION_KEY, Text(), _SAY_ALL),
+    "nodeSelector": _LABELS,
+    "schedulerName": Text(check_name),
+    "workloads": ListOf(Text(convert=parse_object_name), _SAY_ALL),
+    "services": ListOf(Text(check_name), _SAY_ALL),
+    "where": Text(convert=compile_matcher_expression),
+}
+
+_POOL = Record(
+    {
+        "precedence": Integer(),
+        "nodes": Record(
+            {"labelSelector": _SELECTOR, "all": AlwaysTrue()},
+            lambda fields, _: fields.get("labelSelector", EVERYTHING),
+            one_of=("labelSelector", "all"),
+            if_empty=_SAY_ALL,
+        ),
+        "pods": ListOf(Record(_MATCHER_FIELDS, _matcher, if_empty=_SAY_ALL), if_empty=None),
+        "lendTo": _POOLS,
+        "borrowFrom": _POOLS,
+        "reclaim": Choice(tuple(Reclaim)),
+        "order": Reference("PodOrder"),
+    },
+    lambda fields, at: Pool(
+        at.name,
+        at.document,
+        nodes=fields["nodes"],
+        precedence=fields.get("precedence", 0),
+        pods=fields.get("pods", ()),
+        lend_to=fields.get("lendTo"),
+        borrow_from=fields.get("borrowFrom"),
+        reclaim=fields.get("reclaim", Reclaim.BORROWERS),
+        order=fields.get("order"),
+    ),
+    required=("nodes",),
+)
+
+_ORDER_KEY = Record(
+    {
+        "builtin": Choice(tuple(BUILTINS)),
+        "label": _KEY,
+        "annotation": _ANNOTATION_KEY,
+        "request": Text(check_resource_name),
+        "expression": Text(convert=compile_expression),
+        "values": ListOf(Text()),
+        "direction": Choice(("Ascending", "Descending")),
+        "type": Choice(tuple(ValueType)),
+    },
+    lambda fields, _: order_key(fields),
+    one_of=("builtin", "label", "annotation", "request", "expression"),
+)
+_POD_ORDER = Record(
+    {"by": ListOf(_ORDER_KEY, "give it a key")},
+    lambda fields, at: PodOrder(at.name, at.document, fields["by"]),
+    required=("by",),
+)
+
+_TOLERATION = Record(
+    {
+        "key": Text(),
+        "operator": Choice(("Equal", "Exists")),
+        "value": Text(),
+        "effect": Choice(EFFECTS),
+        "tolerationSeconds": Integer(),
+    },
+    lambda fields, _: toleration(fields),
+)
+
+
+def _pin_policy(fields: dict[str, Any], at: Place) -> PinPolicy:
+    target = fields["target"]
+    mode, tolerations = fields.get("mode", Mode.REQUIRED), fields.get("tolerations", ())
+    return PinPolicy(
+        at.name, at.document, fields["pods"], Pin(target.get("pool"), target.get("nodes", ()), mode, tolerations)
+    )
+
+
+_PIN_POLICY = Record(
+    {
+        "pods": ListOf(Record(_MATCHER_FIELDS | {"home": Reference("Pool")}, _matcher, if_empty=_SAY_ALL), _SAY_ALL),
+        "target": Record(
+            {"pool": Reference("Pool"), "nodes": ListOf(Text(check_name), "name a node")}, one_of=("pool", "nodes")
+        ),
+        "mode": Choice(tuple(Mode)),
+        "tolerations": ListOf(_TOLERATION, if_empty=None),
+    },
+    _pin_policy,
+    required=("pods", "target"),
+)
+
+# Helm and Kustomize add labels, annotations, a namespace and more.
+_METADATA = Record({"name": Text(check_document_name)}, required=("name",), others=Anything())
+
+
+def _document(spec: Record) -> Record:
+    return Record(
+        {"apiVersion": Text(), "kind": Text(), "metadata": _METADATA, "spec": spec},
+        lambda fields, _: fields["spec"],
+        required=("metadata", "spec"),
+    )
+
+
+DOCUMENTS = {"Pool": _document(_POOL), "PodOrder": _document(_POD_ORDER), "PinPolicy": _document(_PIN_POLICY)}

@@ -1,0 +1,132 @@
+"""From the paths that a user named to one Policy: the union of their documents, in any order."""
+
+import os
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from difflib import SequenceMatcher
+from pathlib import Path
+
+from ruamel.yaml.nodes import Node, SequenceNode
+
+from kubectl_pool.core.errors import did_you_mean
+from kubectl_pool.model.policy import Location, PinPolicy, PodOrder, Policy, Pool, strongest_first
+from kubectl_pool.model.reports import API_VERSION
+from kubectl_pool.rulefile.files import RuleFile, read_files
+from kubectl_pool.rulefile.format import DOCUMENTS
+from kubectl_pool.rulefile.parsing import child, line_of, parse, text_at
+from kubectl_pool.rulefile.problems import Problem, RulesError
+from kubectl_pool.rulefile.shapes import Place
+
+VARIABLE = "KUBECTL_POOL_RULES"
+_FOLDER = "./rules"
+_GROUP = API_VERSION.partition("/")[0]
+
+
+@dataclass(frozen=True)
+class Rules:
+    policy: Policy | None
+    """None when there are no rule files."""
+    note: str | None = None
+    """Which rules were used, if the user did not name them."""
+
+
+def find_rules(paths: Sequence[str]) -> Rules:
+    if paths:
+        return Rules(load_rules(paths))
+    if paths := [path for path in os.environ.get(VARIABLE, "").split(os.pathsep) if path]:
+        return Rules(load_rules(paths), f"using the rules in {', '.join(paths)} (from ${VARIABLE})")
+    loader = _Loader()
+    if Path(_FOLDER).is_dir() and loader.add_path(_FOLDER):
+        return Rules(loader.policy(), f"using the rules in {_FOLDER}")
+    return Rules(None, "no rule files: pools are guessed from node labels (name rules with --rules)")
+
+
+def load_rules(paths: Sequence[str]) -> Policy:
+    """Raises RulesError with every problem at once."""
+    loader = _Loader()
+    for path in dict.fromkeys(paths):
+        if not loader.add_path(path):
+            name = "<stdin>" if path == "-" else path
+            loader.problems.append(Problem(Location(name), f"holds no document with apiVersion {API_VERSION}"))
+    return loader.policy()
+
+
+class _Loader:
+    def __init__(self) -> None:
+        self.problems: list[Problem] = []
+        self._references: list[tuple[Place, str, str]] = []
+        self._declared: dict[str, dict[str, Location]] = {kind: {} for kind in DOCUMENTS}
+        self._documents: list[object] = []
+        self._concerns_us: dict[str, bool] = {}
+        self._all_parsed = True
+
+    def add_path(self, path: str) -> bool:
+        """Whether it holds our documents, or may: a file that can't be read could be ours."""
+        try:
+            files = list(read_files(path))
+        except OSError as error:
+            self._unreadable([Problem(Location(error.filename or path), f"can't be read: {error.strerror}")])
+            return True
+        for file in files:
+            if file.identity not in self._concerns_us:
+                self._concerns_us[file.identity] = self._add_file(file)
+        return any(self._concerns_us[file.identity] for file in files)
+
+    def policy(self) -> Policy:
+        for at, kind, name in self._references if self._all_parsed else ():
+            if name not in self._declared[kind]:
+                at.report(f'{at.path}: there is no {kind} "{name}"{did_you_mean(name, self._declared[kind])}')
+        if self.problems:
+            raise RulesError(self.problems)
+        return Policy(
+            strongest_first([pool for pool in self._documents if isinstance(pool, Pool)]),
+            {order.name: order for order in self._documents if isinstance(order, PodOrder)},
+            tuple(sorted((pin for pin in self._documents if isinstance(pin, PinPolicy)), key=lambda pin: pin.name)),
+        )
+
+    def _unreadable(self, problems: list[Problem]) -> None:
+        """What such a file declares is unknown, so no reference can be called dangling."""
+        self.problems += problems
+        self._all_parsed = False
+
+    def _add_file(self, file: RuleFile) -> bool:
+        try:
+            documents = [document for node in parse(file.name, file.content) for document in _our_documents(node)]
+        except RulesError as error:
+            self._unreadable(error.problems)
+            return True
+        for document in documents:
+            self._add_document(document, Location(file.name, line_of(document)))
+        return bool(documents)
+
+    def _add_document(self, node: Node, location: Location) -> None:
+        kind, name = text_at(node, "kind"), text_at(child(node, "metadata"), "name")
+        at = Place(location, location, kind, name, self.problems, self._references)
+        if (version := text_at(node, "apiVersion")) != API_VERSION:
+            wrong = f'unknown apiVersion "{version}"' if version else "missing field apiVersion"
+            at.step("", child(node, "apiVersion") or node).report(f"{wrong} (did you mean {API_VERSION}?)")
+        if kind not in DOCUMENTS:
+            wrong = f'unknown kind "{kind}"' if kind else "missing field kind"
+            hint = did_you_mean(kind, DOCUMENTS) or f" (known: {', '.join(DOCUMENTS)})"
+            at.step("", child(node, "kind") or node).report(wrong + hint)
+            return
+        if name and name in self._declared[kind]:
+            at.report(f"duplicate name (also at {self._declared[kind][name]})")
+        self._declared[kind].setdefault(name, location)
+        self._documents.append(DOCUMENTS[kind].read(node, at))
+
+
+def _our_documents(node: Node) -> Iterator[Node]:
+    """Ours, or meant to be: skipping a rule over a typo in its group would silently change the policy."""
+    kind, version = text_at(node, "kind"), text_at(node, "apiVersion")
+    group = version.partition("/")[0]
+    if kind == "List" and isinstance(items := child(node, "items"), SequenceNode):
+        for item in items.value:
+            yield from _our_documents(item)
+    elif group == _GROUP or (kind in DOCUMENTS and ("/" not in version or _resembles_our_group(group.lower()))):
+        yield node
+
+
+def _resembles_our_group(group: str) -> bool:
+    """A custom resource's group always has a dot, so one without can't be another project's."""
+    return "." not in group or _GROUP in group or SequenceMatcher(None, group, _GROUP).ratio() > 0.75

@@ -1,0 +1,96 @@
+"""From bytes to YAML nodes, which know their lines. Nothing is constructed, so no tag can run code."""
+
+import warnings
+
+from ruamel.yaml import YAML
+from ruamel.yaml.composer import MaxDepthExceededError
+from ruamel.yaml.error import MarkedYAMLError, YAMLWarning
+from ruamel.yaml.nodes import MappingNode, Node, ScalarNode
+from ruamel.yaml.reader import ReaderError
+
+from kubectl_pool.model.policy import Location
+from kubectl_pool.rulefile.problems import Problem, RulesError
+
+MAX_BYTES = 2**20
+MAX_DEPTH = 64
+MAX_VALUES = 200_000
+_TOO_DEEP = f"nested more than {MAX_DEPTH} levels deep"
+
+
+def parse(file: str, content: bytes) -> list[Node]:
+    """The file's documents. Raises RulesError."""
+    if len(content) > MAX_BYTES:
+        raise _refusal(file, 0, "larger than 1 MiB; split it into several files")
+    yaml = YAML(typ="safe", pure=True)
+    yaml.max_depth = MAX_DEPTH
+    try:
+        with warnings.catch_warnings(action="ignore", category=YAMLWarning):
+            documents = list(yaml.compose_all(content))
+    except MarkedYAMLError as error:
+        mark = error.problem_mark or error.context_mark
+        cause = ", ".join(filter(None, (error.context, error.problem)))
+        message = _TOO_DEEP if isinstance(error, MaxDepthExceededError) else f"not valid YAML: {cause}"
+        raise _refusal(file, mark.line + 1, message) from None
+    except ReaderError as error:
+        cause = f"{error.reason} at position {error.position}"
+        raise _refusal(file, 0, f"not UTF-8 or UTF-16 text ({cause}); save it as UTF-8") from None
+    except (AssertionError, ValueError, OverflowError) as error:  # how ruamel rejects odd directives and escapes
+        raise _refusal(file, 0, f"not valid YAML: {error}") from None
+    _check_expansion(file, documents)
+    return documents
+
+
+def line_of(node: Node) -> int:
+    return int(node.start_mark.line) + 1
+
+
+def type_of(node: Node) -> str:
+    """YAML's own name for it: str, int, float, bool, null, timestamp, seq, map or merge; or a custom tag."""
+    name = str(node.tag).removeprefix("tag:yaml.org,2002:")
+    return "str" if name == "value" else name
+
+
+def entries(mapping: MappingNode) -> list[tuple[Node, Node]]:
+    """Keys and values, with `<<` merged in. A key comes twice only if it was written twice."""
+    own = [(key, value) for key, value in mapping.value if type_of(key) != "merge"]
+    merged = []
+    taken = {key.value for key, _ in own if isinstance(key, ScalarNode)}
+    for key, value in mapping.value:
+        if type_of(key) != "merge":
+            continue
+        for source in value.value if type_of(value) == "seq" else [value]:
+            inherited = entries(source) if isinstance(source, MappingNode) else [(key, value)]
+            merged += [(k, v) for k, v in inherited if not isinstance(k, ScalarNode) or k.value not in taken]
+            taken |= {k.value for k, _ in inherited if isinstance(k, ScalarNode)}
+    return own + merged
+
+
+def child(node: Node | None, key: str) -> Node | None:
+    if not isinstance(node, MappingNode):
+        return None
+    return next((value for name, value in entries(node) if name.value == key), None)
+
+
+def text_at(node: Node | None, key: str) -> str:
+    found = child(node, key)
+    return found.value if isinstance(found, ScalarNode) else ""
+
+
+def _check_expansion(file: str, documents: list[Node]) -> None:
+    """An alias shares its node, so a few lines can stand for billions of values, or contain themselves."""
+    pending = [(document, 1) for document in documents]
+    for _ in range(MAX_VALUES + 1):
+        if not pending:
+            return
+        node, depth = pending.pop()
+        if depth > MAX_DEPTH:
+            raise _refusal(file, line_of(node), f"{_TOO_DEEP} once its aliases are expanded")
+        if isinstance(node, MappingNode):
+            pending += ((each, depth + 1) for pair in node.value for each in pair)
+        elif not isinstance(node, ScalarNode):
+            pending += ((each, depth + 1) for each in node.value)
+    raise _refusal(file, 0, f"more than {MAX_VALUES:,} values once its aliases are expanded")
+
+
+def _refusal(file: str, line: int, message: str) -> RulesError:
+    return RulesError([Problem(Location(file, line), message)])

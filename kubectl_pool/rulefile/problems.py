@@ -1,0 +1,27 @@
+"""What is wrong with the rules, and where."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from kubectl_pool.core.errors import PoolError
+from kubectl_pool.model.policy import Location
+
+
+@dataclass(frozen=True, order=True)
+class Problem:
+    location: Location
+    message: str
+    kind: str = ""
+    name: str = ""
+
+    def __str__(self) -> str:
+        document = f'{self.kind} "{self.name}": ' if self.name else f"{self.kind}: " if self.kind else ""
+        return f"{self.location}: {document}{self.message}"
+
+
+class RulesError(PoolError):
+    """Every problem of the rules at once, one in each of `args`."""
+
+    def __init__(self, problems: Iterable[Problem]) -> None:
+        self.problems = sorted(set(problems))
+        super().__init__(*map(str, self.problems))

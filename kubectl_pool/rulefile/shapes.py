@@ -1,0 +1,199 @@
+"""The vocabulary in which the rule format is declared. A shape reads a YAML node and reports all that is wrong."""
+
+import re
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Collection, Iterator, Mapping
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+from ruamel.yaml.nodes import MappingNode, Node, ScalarNode, SequenceNode
+
+from kubectl_pool.core.errors import PoolError, did_you_mean
+from kubectl_pool.model.policy import Location
+from kubectl_pool.rulefile.parsing import entries, line_of, type_of
+from kubectl_pool.rulefile.problems import Problem
+
+_TYPE_NAMES = {
+    "str": "a string",
+    "int": "a number",
+    "float": "a number",
+    "bool": "a boolean",
+    "timestamp": "a date",
+    "null": "empty",
+    "seq": "a list",
+    "map": "a mapping",
+}
+
+
+@dataclass(frozen=True)
+class Place:
+    """A position in a document, and the lists in which reading it leaves its findings."""
+
+    document: Location
+    location: Location
+    kind: str
+    name: str
+    problems: list[Problem]
+    references: list[tuple["Place", str, str]]
+    """Where which kind of document is referred to, and by what name."""
+    path: str = ""
+
+    def report(self, message: str) -> None:
+        self.problems.append(Problem(self.location, message, self.kind, self.name))
+
+    def step(self, step: str, node: Node) -> "Place":
+        location = self.location._replace(line=line_of(node))
+        return replace(self, location=location, path=f"{self.path}{step}".lstrip("."))
+
+
+class Shape(ABC):
+    def read(self, node: Node, at: Place) -> Any:
+        """The value, or None after a problem was reported."""
+        try:
+            return self._read(node, at)
+        except PoolError as error:
+            return at.report(f"{at.path}: {error}")
+
+    @abstractmethod
+    def _read(self, node: Node, at: Place) -> Any: ...
+
+
+@dataclass(frozen=True)
+class Text(Shape):
+    check: Callable[[str], None] = lambda _: None
+    convert: Callable[[str], Any] = str
+
+    def _read(self, node: Node, at: Place) -> Any:
+        if isinstance(node, ScalarNode) and type_of(node) in ("int", "float", "bool", "timestamp"):
+            raise PoolError(
+                f'{node.value} is {_TYPE_NAMES[type_of(node)]}, but a string belongs here; quote it: "{node.value}"'
+            )
+        if not isinstance(node, ScalarNode) or type_of(node) != "str":
+            raise _mismatch(node, "a string")
+        self.check(node.value)
+        return self.convert(node.value)
+
+
+@dataclass(frozen=True)
+class Reference(Shape):
+    kind: str
+
+    def _read(self, node: Node, at: Place) -> Any:
+        if (name := Text().read(node, at)) is not None:
+            at.references.append((at, self.kind, name))
+        return name
+
+
+@dataclass(frozen=True)
+class Choice(Shape):
+    options: Collection[str]
+
+    def _read(self, node: Node, at: Place) -> Any:
+        if (text := Text().read(node, at)) is None:
+            return None
+        for option in self.options:
+            if option == text:
+                return option
+        raise PoolError(f'"{text}" is not one of {", ".join(self.options)}{did_you_mean(text, self.options)}')
+
+
+class Integer(Shape):
+    def _read(self, node: Node, at: Place) -> Any:
+        # Plain digits only: YAML versions disagree about 010 and 1_0.
+        if type_of(node) != "int" or not re.fullmatch(r"[-+]?(0|[1-9][0-9]{0,17})", str(node.value)):
+            raise PoolError("must be a whole number, with no quotes and no leading zero")
+        return int(node.value)
+
+
+class AlwaysTrue(Shape):
+    def _read(self, node: Node, at: Place) -> Any:
+        if type_of(node) != "bool" or str(node.value).lower() != "true":
+            raise PoolError("can only be true, with no quotes")
+        return True
+
+
+class Anything(Shape):
+    def _read(self, node: Node, at: Place) -> Any:
+        return node
+
+
+@dataclass(frozen=True)
+class ListOf(Shape):
+    item: Shape
+    if_empty: str | None = "give it an entry, or leave it out"
+    """The advice for an empty list. None allows one."""
+
+    def _read(self, node: Node, at: Place) -> Any:
+        if self.if_empty and _is_empty(node):
+            raise PoolError(f"is empty; {self.if_empty}")
+        if not isinstance(node, SequenceNode):
+            raise _mismatch(node, "a list such as [] or [a, b]")
+        return tuple(self.item.read(item, at.step(f"[{index}]", item)) for index, item in enumerate(node.value))
+
+
+@dataclass(frozen=True)
+class MapOf(Shape):
+    key: Text
+    value: Text
+    if_empty: str
+
+    def _read(self, node: Node, at: Place) -> Any:
+        if _is_empty(node):
+            raise PoolError(f"is empty; {self.if_empty}")
+        return {self.key.read(key, place): self.value.read(value, place) for key, value, place in _fields(node, at)}
+
+
+@dataclass(frozen=True)
+class Record(Shape):
+    fields: Mapping[str, Shape]
+    build: Callable[[dict[str, Any], Place], Any] = lambda values, _: values
+    """Called only if every field is sound. It may raise PoolError about how they combine."""
+    required: Collection[str] = ()
+    one_of: Collection[str] = ()
+    """Fields of which exactly one must be given."""
+    if_empty: str | None = None
+    others: Shape | None = field(default=None, kw_only=True)
+    """The shape of fields that are not listed. None makes them errors."""
+
+    def _read(self, node: Node, at: Place) -> Any:
+        if self.if_empty and _is_empty(node):
+            raise PoolError(f"is empty; {self.if_empty}")
+        earlier_problems = len(at.problems)
+        values = {}
+        misspelt = ""
+        for key, value, place in _fields(node, at):
+            if shape := self.fields.get(key.value, self.others):
+                values[key.value] = shape.read(value, place)
+            else:
+                hint = did_you_mean(key.value, self.fields)
+                misspelt += hint
+                place.report(f"unknown field {place.path}{hint or ' (known: ' + ', '.join(self.fields) + ')'}")
+        for name in self.required:
+            if name not in values and f" {name}?" not in misspelt:
+                at.report(f"missing field {at.step(f'.{name}', node).path}")
+        given = [name for name in self.one_of if name in values or f" {name}?" in misspelt]
+        if self.one_of and len(given) != 1:
+            raise PoolError(f"needs exactly one of {', '.join(self.one_of)}")
+        return self.build(values, at) if len(at.problems) == earlier_problems else None
+
+
+def _fields(node: Node, at: Place) -> Iterator[tuple[Node, Node, Place]]:
+    if not isinstance(node, MappingNode):
+        raise _mismatch(node, "a mapping")
+    lines: dict[str, int] = {}
+    for key, value in entries(node):
+        if not isinstance(key, ScalarNode):
+            raise PoolError("has a key that is not a string; render templates such as {{ … }} first")
+        place = at.step(f".{key.value}", key)
+        if key.value in lines:
+            place.report(f"duplicate key {place.path} (first on line {lines[key.value]})")
+        lines.setdefault(key.value, line_of(key))
+        yield key, value, place
+
+
+def _is_empty(node: Node) -> bool:
+    return type_of(node) == "null" or node.value == []
+
+
+def _mismatch(node: Node, wanted: str) -> PoolError:
+    return PoolError(f"must be {wanted}, but is {_TYPE_NAMES.get(type_of(node), f'tagged {type_of(node)}')}")

@@ -1,0 +1,41 @@
+"""Tolerations, as a PinPolicy and as `--toleration` spell them, held to the API server's rules."""
+
+from typing import Any
+
+from kubectl_pool.core.errors import PoolError, did_you_mean
+from kubectl_pool.core.objects import Toleration
+from kubectl_pool.core.selectors import check_label_key, check_label_value
+
+EFFECTS = ("NoSchedule", "PreferNoSchedule", "NoExecute")
+
+
+def toleration(fields: dict[str, Any]) -> Toleration:
+    """Leaves out empty fields, as the API server does, so that the stored toleration equals ours."""
+    result = Toleration(operator=fields.get("operator", "Equal"))
+    if key := fields.get("key"):
+        check_label_key(key)
+        result["key"] = key
+    elif result["operator"] != "Exists":
+        raise PoolError("with no key, the operator must be Exists")
+    if value := fields.get("value"):
+        if result["operator"] == "Exists":
+            raise PoolError("the operator Exists takes no value")
+        check_label_value(value)
+        result["value"] = value
+    if effect := fields.get("effect"):
+        if effect not in EFFECTS:
+            raise PoolError(f'"{effect}" is not one of {", ".join(EFFECTS)}{did_you_mean(effect, EFFECTS)}')
+        result["effect"] = effect
+    if "tolerationSeconds" in fields:
+        if effect != "NoExecute":
+            raise PoolError("tolerationSeconds goes only with the effect NoExecute")
+        result["tolerationSeconds"] = fields["tolerationSeconds"]
+    return result
+
+
+def parse_toleration(text: str) -> Toleration:
+    """From `KEY[=VALUE][:EFFECT]`."""
+    pair, _, effect = text.partition(":")
+    key, equals, value = pair.partition("=")
+    check_label_key(key)
+    return toleration({"key": key, "operator": "Equal" if equals else "Exists", "value": value, "effect": effect})
