@@ -6,7 +6,6 @@ from collections.abc import Iterator
 from typing import Any
 
 import yaml
-from yaml.composer import Composer
 
 from kubectl_pool.core.errors import PoolError
 
@@ -14,18 +13,12 @@ _SPACE = re.compile(r"[\s\ufeff]*")
 _VALUES_PER_BYTE = 100
 
 
-class _Loader(yaml.CSafeLoader, Composer):
-    """libyaml parses, and Python composes: deep nesting then raises where C would overflow its stack."""
-
-    check_node, get_node = Composer.check_node, Composer.get_node
-
-    def __init__(self, stream: str) -> None:
-        super().__init__(stream)
-        Composer.__init__(self)
+class _Loader(yaml.CSafeLoader):
+    """Kubernetes has only JSON's types, so a date stays a string."""
 
 
-for _tag in ("timestamp", "value"):  # Kubernetes has only JSON's types
-    _Loader.add_constructor(f"tag:yaml.org,2002:{_tag}", _Loader.construct_yaml_str)
+for _tag in ("timestamp", "value"):
+    _Loader.add_constructor(f"tag:yaml.org,2002:{_tag}", lambda _, node: node.value)
 
 
 def load_documents(name: str, content: bytes) -> list[Any]:

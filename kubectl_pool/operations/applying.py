@@ -38,12 +38,14 @@ class Applier:
                     writer.apply(change)
                     return change
                 except (ApiError, AnswerLostError) as error:
-                    if isinstance(error, ApiError) and error.status != 409 and error.status < 500:
-                        raise
                     # Looking first keeps a write from being repeated blindly.
                     failure, current = error, self._current(change.subject)
                     if all(value_at(current, *edit.path) == edit.value for edit in change.edits):
                         return change
+                    # A stale patch may be called invalid before it is called a conflict, so go by the version.
+                    is_refusal = isinstance(error, ApiError) and error.status < 500
+                    if is_refusal and _version(current) == _version(change.subject):
+                        raise
                     change = self._renewed(change, current)
             raise PoolError(f"gave up after {ATTEMPTS} attempts: {failure}")
         except PoolError as error:
@@ -63,6 +65,10 @@ class Applier:
         if renewed.writes and _aim(renewed) != _aim(change):
             raise PoolError("it changed after the plan was made, and now needs another change; run again")
         return renewed
+
+
+def _version(workload: Workload) -> str:
+    return workload["metadata"]["resourceVersion"]
 
 
 def _essence(workload: Workload) -> object:

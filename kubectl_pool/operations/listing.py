@@ -9,7 +9,7 @@ from kubectl_pool.core.errors import PoolError, did_you_mean
 from kubectl_pool.core.listers import PodLister
 from kubectl_pool.core.objects import Pod, name_of
 from kubectl_pool.core.ordering import BY_NAME
-from kubectl_pool.core.pods import node_of
+from kubectl_pool.core.pods import is_finished, node_of
 from kubectl_pool.core.services import selects
 from kubectl_pool.core.workloads import CHILD_KIND, pods_of_workload
 from kubectl_pool.engine.membership import Member, Membership
@@ -47,7 +47,7 @@ def sort_pods(
     for queue in rank(membership, members, keys):
         ranked = []
         for position, member in enumerate(queue.members, 1):
-            place = UNKNOWN if member.pool is UNKNOWN else None
+            place = UNKNOWN if member.pool is UNKNOWN and not is_finished(member.pod) else None
             more = wide_fields(membership, member.pod) if query.wide else {}
             ranked.append(pod_item(member, pool=queue.pool or place, rank=position if queue.pool else place, **more))
         items += reversed(ranked) if reverse else ranked

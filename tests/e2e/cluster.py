@@ -1,0 +1,117 @@
+"""One test's share of the control plane: a namespace, a stand-in for the kubelets, and the cleaning up."""
+
+import json
+import subprocess
+import threading
+import uuid
+from contextlib import suppress
+
+from tests.builders import obj
+from tests.e2e.admin import CLUSTER_SCOPED, ApiError, collection, eventually
+
+LINGER = "test/linger"
+"""A pod with this annotation stays Terminating until the test deletes it."""
+
+
+class Cluster:
+    def __init__(self, control_plane, folder):
+        self.control_plane = control_plane
+        self.admin = control_plane.admin
+        self.namespace = self.new_namespace()
+        self.kubeconfig = folder / "kubeconfig"
+        self.kubeconfig.write_text(json.dumps(control_plane.config(namespace=self.namespace)))
+        self._created = []
+        self._stopped = threading.Event()
+        self._kubelets = threading.Thread(target=self._run_kubelets, daemon=True)
+        self._kubelets.start()
+
+    def new_namespace(self, prefix="test", labels=None):
+        created = self.admin.create(obj("Namespace", f"{prefix}-{uuid.uuid4().hex[:8]}", labels=labels))
+        return created["metadata"]["name"]
+
+    def create(self, *objects):
+        """What is in the namespace `default`, or in none, goes to this test's. Returns the last object."""
+        for each in objects:
+            metadata = {key: value for key, value in each["metadata"].items() if key != "uid"}
+            if each["kind"] not in CLUSTER_SCOPED and metadata.get("namespace", "default") == "default":
+                metadata["namespace"] = self.namespace
+            self._created.append(self.admin.create(each | {"metadata": metadata}))
+        return self._created[-1]
+
+    def define(self, kind, group, *, short_names=(), scale=True):
+        """A custom kind that takes any fields."""
+        plural = collection(kind).rpartition("/")[2]
+        paths = {"specReplicasPath": ".spec.replicas", "statusReplicasPath": ".status.replicas"}
+        version = {
+            "name": "v1",
+            "served": True,
+            "storage": True,
+            "schema": {"openAPIV3Schema": {"type": "object", "x-kubernetes-preserve-unknown-fields": True}},
+            "subresources": {"scale": paths | {"labelSelectorPath": ".status.selector"}} if scale else {},
+        }
+        names = {"kind": kind, "plural": plural, "shortNames": list(short_names)}
+        spec = {"group": group, "scope": "Namespaced", "names": names, "versions": [version]}
+        definition = obj(
+            "CustomResourceDefinition", f"{plural}.{group}", api_version="apiextensions.k8s.io/v1", spec=spec
+        )
+        with suppress(ApiError):  # an earlier test made it; removing one is slow
+            self.admin.create(definition)
+        eventually(
+            lambda: f"{plural}.{group}" in self.kubectl("api-resources", "-o", "name", check=False).stdout.split()
+        )
+
+    def kubectl(self, *args, stdin=None, check=True):
+        command = [self.control_plane.bin / "kubectl", f"--kubeconfig={self.kubeconfig}", *map(str, args)]
+        env = {"HOME": str(self.kubeconfig.parent)}
+        done = subprocess.run(command, input=stdin, capture_output=True, text=True, env=env, timeout=60)
+        assert not check or done.returncode == 0, done.stderr
+        return done
+
+    def pods(self, app=None):
+        return self.admin.list("Pod", self.namespace, labelSelector=f"app={app}" if app else "")
+
+    def await_pods(self, app, count, where=lambda pod: pod["status"]["phase"] == "Running"):
+        """Waits until the app has exactly so many pods, all as described."""
+        return eventually(lambda: len(pods := self.pods(app)) == count and all(map(where, pods)) and pods)
+
+    def await_on(self, app, count, nodes):
+        return self.await_pods(
+            app, count, lambda pod: pod["spec"].get("nodeName") in nodes and pod["status"]["phase"] == "Running"
+        )
+
+    def clear(self):
+        for each in reversed(self._created):
+            self.admin.delete(each)
+        self._created.clear()
+
+        def no_pods_left():
+            left = self.admin.list("Pod")
+            for pod in left:
+                self.admin.delete(pod)
+            return not left
+
+        eventually(no_pods_left)
+
+    def close(self):
+        self._stopped.set()
+        self._kubelets.join()
+        self.clear()
+
+    def _run_kubelets(self):
+        while not self._stopped.wait(0.1):
+            for pod in self.admin.list("Pod", fieldSelector="spec.nodeName!="):
+                with suppress(ApiError):  # the pod has gone or changed meanwhile
+                    self._tend(pod)
+
+    def _tend(self, pod):
+        metadata = pod["metadata"]
+        if "deletionTimestamp" in metadata:
+            if LINGER not in metadata.get("annotations", {}):
+                self.admin.delete(pod, preconditions={"uid": metadata["uid"]})
+        elif pod["status"]["phase"] == "Pending":
+            status = {"phase": "Running", "conditions": [{"type": "Ready", "status": "True"}]}
+            self.admin.patch(pod, "status", metadata={"resourceVersion": metadata["resourceVersion"]}, status=status)
+
+
+def is_unschedulable(pod):
+    return any(each.get("reason") == "Unschedulable" for each in pod["status"].get("conditions", ()))

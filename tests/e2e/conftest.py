@@ -1,0 +1,30 @@
+import os
+
+import pytest
+
+from tests.e2e.cluster import Cluster
+from tests.e2e.control_plane import ControlPlane, ProgramsMissingError
+from tests.plugin import Plugin
+
+
+@pytest.fixture(scope="session")
+def control_plane(tmp_path_factory):
+    try:
+        plane = ControlPlane(tmp_path_factory.mktemp("control-plane"))
+    except ProgramsMissingError as error:
+        (pytest.fail if os.environ.get("CI") == "true" else pytest.skip)(f"no control plane: {error}")
+    with plane:
+        yield plane
+
+
+@pytest.fixture
+def cluster(control_plane, tmp_path):
+    cluster = Cluster(control_plane, tmp_path)
+    yield cluster
+    cluster.close()
+
+
+@pytest.fixture
+def plugin(cluster, tmp_path):
+    """Through the real kubectl, against this test's namespace."""
+    return Plugin(tmp_path, (cluster.control_plane.bin / "kubectl", "pool"), KUBECONFIG=str(cluster.kubeconfig))

@@ -1,0 +1,76 @@
+"""Runs the installed executable as a user would."""
+
+import json
+import os
+import subprocess
+import sys
+from dataclasses import dataclass
+from pathlib import Path
+
+from tests.builders import write_documents
+
+ROOT = Path(__file__).parent.parent
+BIN = Path(sys.executable).parent
+EXAMPLE = ("--rules", ROOT / "rules", "--snapshot", ROOT / "examples" / "cluster.yaml")
+
+
+@dataclass
+class Result:
+    code: int
+    out: str
+    err: str
+
+    @property
+    def json(self):
+        return json.loads(self.out)
+
+    @property
+    def items(self):
+        return self.json["items"]
+
+    def column(self, field):
+        return [item[field] for item in self.items]
+
+    def by_name(self, field):
+        return {item["name"]: item[field] for item in self.items}
+
+
+class Plugin:
+    """It sees nothing of the user's own kubeconfig, proxies or rules."""
+
+    def __init__(self, folder, command=(BIN / "kubectl-pool",), **variables):
+        self.folder = folder
+        self.command = command
+        path = os.pathsep.join([str(BIN), os.environ["PATH"]])
+        self.env = {"PATH": path, "HOME": str(folder), "KUBECONFIG": str(folder / "none"), "LANG": "C.UTF-8"}
+        self.env |= variables
+
+    def start(self, *args, env=None, **streams):
+        streams = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE} | streams
+        return subprocess.Popen(
+            [*self.command, *map(str, args)], cwd=self.folder, env=self.env | (env or {}), **streams
+        )
+
+    def __call__(self, *args, code=0, stdin=b"", env=None):
+        with self.start(*args, env=env) as process:
+            try:
+                out, err = process.communicate(stdin, timeout=120)
+            finally:
+                process.kill()
+        result = Result(process.returncode, out.decode(), err.decode())
+        assert "Traceback" not in result.err, result.err
+        assert code is None or result.code == code, result.err + result.out
+        return result
+
+    def json(self, *args, **options):
+        return self(*args, "-o", "json", **options)
+
+    def rules(self, *documents):
+        """Into ./rules, where every later call finds them."""
+        (self.folder / "rules").mkdir(exist_ok=True)
+        write_documents(self.folder / "rules" / "rules.json", documents)
+
+    def saved(self, *objects, empty=()):
+        """The flags that read these objects. `empty` are the kinds of which the cluster has none."""
+        lists = [{"apiVersion": version, "kind": f"{kind}List", "items": []} for version, kind in empty]
+        return "--snapshot", write_documents(self.folder / "cluster.json", [*objects, *lists])
