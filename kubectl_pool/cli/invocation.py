@@ -2,6 +2,7 @@
 
 import logging
 import os
+import shutil
 import sys
 from functools import cached_property
 from typing import Any
@@ -42,8 +43,9 @@ class Invocation:
         self._said: set[str] = set()
         if [*self.options.get("rules", ()), *self.options.get("snapshots", ())].count("-") > 1:
             raise click.UsageError("only one of --rules and --snapshot can read standard input, and only once")
+        width = shutil.get_terminal_size().columns if sys.stdout.isatty() else None
         self.style = Style(
-            self.options.get("output") or "", not self.options.get("no_headers"), self.options.get("query")
+            self.options.get("output") or "", not self.options.get("no_headers"), self.options.get("query"), width
         )
         if self.style.query and self.style.format not in ("", "json", "yaml"):
             raise click.UsageError("--query goes only with -o json or -o yaml")

@@ -13,6 +13,9 @@ from kubectl_pool.cli.syntax import KubectlSyntax
 COMMANDS = {
     "list": "List pods with their home pool, host pool and standing",
     "sort": "Rank each pool's pods, most important first",
+    "status": "Show each pool's capacity, use, loans and queue",
+    "nodes": "Show each node's capacity and use",
+    "explain": "Explain a pod, a workload or a node: its pool, rank and pin, and where it fits",
     "pin": "Pin workloads to a pool or to nodes",
     "unpin": "Remove pins, and restore what was there before",
     "version": "Print the version",

@@ -55,6 +55,9 @@ SNAPSHOT = click.option(
 SELECTOR = click.option("-l", "--selector", type=Parsed("selector", Selector.parse), help="Only what has these labels")
 POOLS = click.option("--pool", "pools", multiple=True, metavar="POOL", help="Only this pool; repeatable")
 
+WHOLE_CLUSTER = click.option("-A", "--all-namespaces", is_flag=True, hidden=True, expose_value=False)
+"""Accepted out of habit by commands that always look at the whole cluster."""
+
 SCOPE = [
     click.argument("names", nargs=-1, metavar="[TYPE/NAME]..."),
     click.option("-A", "--all-namespaces", is_flag=True, help="Look in every namespace"),

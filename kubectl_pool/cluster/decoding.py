@@ -16,6 +16,13 @@ _DECLARED: dict[GroupKind, type] = {
     kinds.NODE: objects.Node,
     kinds.NAMESPACE: objects.Object,
     kinds.SERVICE: objects.Service,
+    kinds.CLAIM: objects.Claim,
+    kinds.PERSISTENT_VOLUME: objects.PersistentVolume,
+    kinds.CSI_NODE: objects.CsiNode,
+    kinds.LIMIT_RANGE: objects.LimitRange,
+    kinds.RUNTIME_CLASS: objects.RuntimeClass,
+    kinds.PRIORITY_CLASS: objects.PriorityClass,
+    kinds.BUDGET: objects.Budget,
 }
 _typed_dict: Any = TypedDict
 

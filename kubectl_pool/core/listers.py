@@ -6,7 +6,7 @@ from kubectl_pool.core.errors import NotFoundError
 from kubectl_pool.core.objects import Node, Pod, labels_of, name_of
 from kubectl_pool.core.pods import is_finished, node_of, unique_name
 from kubectl_pool.core.ports import HostPort, host_ports
-from kubectl_pool.core.requests import Resources, add_to, pod_requests
+from kubectl_pool.core.requests import Resources, add_to, pod_slot, scheduler_units
 from kubectl_pool.core.selectors import EVERYTHING, Selector
 
 
@@ -39,6 +39,9 @@ class NodeInfo:
     def __init__(self, node: Node, pods: Iterable[Pod] = ()) -> None:
         self.node = node
         self.name = name_of(node)
+        self.labels = labels_of(node)
+        self.allocatable = scheduler_units(node.get("status", {}).get("allocatable", {}))
+        self.cordoned = node.get("spec", {}).get("unschedulable", False)
         self.requested: Resources = {}
         self.host_ports: list[HostPort] = []
         self.pods_with_affinity: list[Pod] = []
@@ -51,13 +54,16 @@ class NodeInfo:
     def pods(self) -> list[Pod]:
         return [pod for pod, _ in self._held.values()]
 
+    def free(self, resource: str) -> int:
+        """Negative on a node that is overcommitted."""
+        return self.allocatable.get(resource, 0) - self.requested.get(resource, 0)
+
     def holdings(self) -> Iterable[tuple[Pod, Resources]]:
         """Each pod with its part of `requested`."""
         return self._held.values()
 
     def add(self, pod: Pod) -> None:
-        requests = pod_requests(pod)
-        requests["pods"] = 1
+        requests = pod_slot(pod)
         self._held[unique_name(pod)] = pod, requests
         add_to(self.requested, requests)
         self.host_ports += host_ports(pod)
@@ -85,6 +91,9 @@ class NodeInfoLister:
         for pod in pods:
             if (info := self._infos.get(node_of(pod) or "")) and not is_finished(pod):
                 info.add(pod)
+
+    def __contains__(self, name: object) -> bool:
+        return name in self._infos
 
     def list(self) -> Sequence[NodeInfo]:
         return [*self._infos.values()]

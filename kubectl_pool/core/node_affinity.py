@@ -1,11 +1,11 @@
 """Required node affinity: terms are ORed, a term's requirements are ANDed, and an empty term matches nothing."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from copy import deepcopy
 from typing import Final
 
 from kubectl_pool.core.errors import PoolError
-from kubectl_pool.core.objects import Affinity, Expression, NodeSelectorTerm
+from kubectl_pool.core.objects import Affinity, Expression, Labels, NodeSelectorTerm
 from kubectl_pool.core.selectors import Requirement, Selector
 
 REQUIRED: Final = "requiredDuringSchedulingIgnoredDuringExecution"
@@ -61,12 +61,34 @@ def node_names(term: NodeSelectorTerm, operator: str) -> set[str]:
     }
 
 
+class NodeTerms:
+    """Terms parsed once, to be matched against many nodes."""
+
+    def __init__(self, terms: Sequence[NodeSelectorTerm]) -> None:
+        self._terms = [
+            (_selector(term.get("matchExpressions", ())), _selector(term.get("matchFields", ())))
+            for term in terms
+            if not is_empty(term)
+        ]
+
+    def match(self, labels: Labels, name: str | None) -> bool:
+        """With no name, `matchFields` are passed over, as the scheduler does for a volume's affinity."""
+        return any(
+            on_labels.matches(labels) and (name is None or on_fields.matches({NAME_FIELD: name}))
+            for on_labels, on_fields in self._terms
+        )
+
+
+def _selector(expressions: Iterable[Expression]) -> Selector:
+    return Selector(tuple(map(Requirement.of, expressions)))
+
+
 def terms_text(terms: Sequence[NodeSelectorTerm]) -> str:
     """In the syntax of `kubectl -l`, with `node` for the node's name."""
 
     def text(term: NodeSelectorTerm) -> str:
-        fields = (Requirement.of(field | {"key": "node"}) for field in term.get("matchFields", ()))
-        return str(Selector((*map(Requirement.of, term.get("matchExpressions", ())), *fields))) or "(no node)"
+        fields = (field | {"key": "node"} for field in term.get("matchFields", ()))
+        return str(_selector([*term.get("matchExpressions", ()), *fields])) or "(no node)"
 
     return " or ".join(map(text, terms))
 

@@ -122,6 +122,45 @@ class Container(TypedDict, total=False):
     restartPolicy: str
 
 
+class SpreadConstraint(TypedDict, total=False):
+    maxSkew: Required[int]
+    topologyKey: Required[str]
+    whenUnsatisfiable: str
+    labelSelector: LabelSelector
+    matchLabelKeys: list[str]
+    minDomains: int
+    nodeAffinityPolicy: str
+    nodeTaintsPolicy: str
+
+
+class ClaimSource(TypedDict):
+    claimName: str
+
+
+class Present(TypedDict):
+    """An object of which we need to know only that it is there."""
+
+
+class Volume(TypedDict, total=False):
+    name: Required[str]
+    persistentVolumeClaim: ClaimSource
+    ephemeral: Present
+    emptyDir: Present
+    hostPath: Present
+    awsElasticBlockStore: Present
+    azureDisk: Present
+    cinder: Present
+    gcePersistentDisk: Present
+    iscsi: Present
+    portworxVolume: Present
+    rbd: Present
+    vsphereVolume: Present
+
+
+class Named(TypedDict):
+    name: str
+
+
 class PodSpec(TypedDict, total=False):
     nodeName: str
     schedulerName: str
@@ -134,6 +173,13 @@ class PodSpec(TypedDict, total=False):
     initContainers: list[Container]
     resources: Requirements
     overhead: ResourceList
+    priorityClassName: str
+    preemptionPolicy: str
+    runtimeClassName: str
+    topologySpreadConstraints: list[SpreadConstraint]
+    volumes: list[Volume]
+    resourceClaims: list[Named]
+    schedulingGates: list[Named]
 
 
 class Condition(TypedDict, total=False):
@@ -155,6 +201,7 @@ class ContainerStatus(TypedDict, total=False):
 class PodStatus(TypedDict, total=False):
     phase: str
     qosClass: str
+    nominatedNodeName: str
     conditions: list[Condition]
     containerStatuses: list[ContainerStatus]
     initContainerStatuses: list[ContainerStatus]
@@ -211,6 +258,104 @@ class ScaleStatus(TypedDict, total=False):
 class Scale(Object, total=False):
     spec: ScaleSpec
     status: ScaleStatus
+
+
+class ClaimSpec(TypedDict, total=False):
+    volumeName: str
+    accessModes: list[str]
+
+
+class ClaimStatus(TypedDict, total=False):
+    phase: str
+
+
+class Claim(Object, total=False):
+    spec: ClaimSpec
+    status: ClaimStatus
+
+
+class VolumeAffinity(TypedDict, total=False):
+    required: NodeSelector
+
+
+class CsiSource(TypedDict):
+    driver: str
+
+
+class PersistentVolumeSpec(TypedDict, total=False):
+    nodeAffinity: VolumeAffinity
+    csi: CsiSource
+
+
+class PersistentVolume(Object, total=False):
+    spec: PersistentVolumeSpec
+
+
+class AttachLimit(TypedDict, total=False):
+    count: int
+
+
+class CsiDriver(Named, total=False):
+    allocatable: AttachLimit
+
+
+class CsiNodeSpec(TypedDict, total=False):
+    drivers: list[CsiDriver] | None
+
+
+class CsiNode(Object, total=False):
+    spec: CsiNodeSpec
+
+
+class Limit(TypedDict, total=False):
+    type: str
+    default: ResourceList
+    defaultRequest: ResourceList
+
+
+class LimitRangeSpec(TypedDict, total=False):
+    limits: list[Limit] | None
+
+
+class LimitRange(Object, total=False):
+    spec: LimitRangeSpec
+
+
+class Overhead(TypedDict, total=False):
+    podFixed: ResourceList
+
+
+class Scheduling(TypedDict, total=False):
+    nodeSelector: dict[str, str]
+    tolerations: list[Toleration]
+
+
+class RuntimeClass(Object, total=False):
+    overhead: Overhead
+    scheduling: Scheduling
+
+
+class PriorityClass(Object, total=False):
+    value: int
+    globalDefault: bool
+    preemptionPolicy: str
+
+
+class BudgetSpec(TypedDict, total=False):
+    selector: LabelSelector
+    unhealthyPodEvictionPolicy: str
+
+
+class BudgetStatus(TypedDict, total=False):
+    observedGeneration: int
+    disruptionsAllowed: int
+    currentHealthy: int
+    desiredHealthy: int
+
+
+class Budget(Object, total=False):
+    spec: BudgetSpec
+    status: BudgetStatus
 
 
 def name_of(obj: Object) -> str:

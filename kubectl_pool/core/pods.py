@@ -1,7 +1,7 @@
 """Plain facts about one pod."""
 
 from kubectl_pool.core.kinds import DAEMON_SET, kind_of
-from kubectl_pool.core.objects import Object, Pod, annotations_of, controller_of, name_of, namespace_of
+from kubectl_pool.core.objects import Node, Object, Pod, annotations_of, controller_of, name_of, namespace_of
 from kubectl_pool.core.quantities import nanos
 
 DEFAULT_SCHEDULER = "default-scheduler"
@@ -56,6 +56,15 @@ def is_system(pod: Pod) -> bool:
     """Whether the pod belongs to its node rather than to a tenant."""
     controller = controller_of(pod)
     return is_mirror(pod) or (controller is not None and kind_of(controller) == DAEMON_SET)
+
+
+def is_ready(obj: Pod | Node) -> bool:
+    conditions = obj["status"].get("conditions", ()) if "status" in obj else ()
+    return any(each.get("type") == "Ready" and each.get("status") == "True" for each in conditions)
+
+
+def gates_of(pod: Pod) -> list[str]:
+    return [gate["name"] for gate in pod.get("spec", {}).get("schedulingGates", ())]
 
 
 def qos_class(pod: Pod) -> str:

@@ -40,8 +40,41 @@ def pod_requests(pod: Pod) -> Resources:
     return _rounded_up(total)
 
 
+def pod_slot(pod: Pod) -> Resources:
+    """All that the pod takes on a node: its requests, and one of the node's `pods`."""
+    requests = pod_requests(pod)
+    requests["pods"] = 1
+    return requests
+
+
 def scheduler_units(resources: ResourceList) -> Resources:
     return _rounded_up(_exact(resources))
+
+
+def in_base_units(resource: str, amount: int) -> int | float:
+    """Cores in place of millicores."""
+    if resource != "cpu":
+        return amount
+    return amount / 1000 if amount % 1000 else amount // 1000
+
+
+def amount_text(resource: str, amount: float) -> str:
+    """An amount in base units, for people. Bytes are rounded to four digits."""
+    if resource in ("memory", "ephemeral-storage") or resource.startswith("hugepages-"):
+        for power, suffix in reversed(list(enumerate(("Ki", "Mi", "Gi", "Ti", "Pi", "Ei"), 1))):
+            if abs(amount) >= 1024**power:
+                return f"{amount / 1024**power:.4g}{suffix}"
+    return str(amount)
+
+
+def quantity_text(resource: str, amount: int) -> str:
+    """An amount in the scheduler's units, for people."""
+    return amount_text(resource, in_base_units(resource, amount))
+
+
+def resource_sort_key(resource: str) -> tuple[bool, bool, str]:
+    """cpu and memory first, pods last."""
+    return resource not in ("cpu", "memory"), resource == "pods", resource
 
 
 def is_sidecar(init_container: Container) -> bool:

@@ -1,6 +1,31 @@
 """Taints and tolerations."""
 
-from kubectl_pool.core.objects import Toleration
+from collections.abc import Sequence
+
+from kubectl_pool.core.objects import Node, Taint, Toleration
+
+CORDON = Taint(key="node.kubernetes.io/unschedulable", effect="NoSchedule")
+
+
+def untolerated_taints(node: Node, tolerations: Sequence[Toleration]) -> list[Taint]:
+    """Those that keep a pod off the node, which a PreferNoSchedule taint never does."""
+    taints = node.get("spec", {}).get("taints", ())
+    return [taint for taint in taints if taint["effect"] != "PreferNoSchedule" and not is_tolerated(taint, tolerations)]
+
+
+def is_tolerated(taint: Taint, tolerations: Sequence[Toleration]) -> bool:
+    """An empty key or effect in a toleration stands for any."""
+    return any(
+        each.get("effect", "") in ("", taint["effect"])
+        and each.get("key", "") in ("", taint["key"])
+        and (each.get("operator") == "Exists" or each.get("value", "") == taint.get("value", ""))
+        for each in tolerations
+    )
+
+
+def taint_text(taint: Taint) -> str:
+    value = f"={taint['value']}" if taint.get("value") else ""
+    return f"{taint['key']}{value}:{taint['effect']}"
 
 
 def toleration_text(toleration: Toleration) -> str:

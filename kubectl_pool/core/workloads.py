@@ -11,6 +11,7 @@ from kubectl_pool.core.listers import PodLister
 from kubectl_pool.core.objects import Object, Pod, Scale, Workload, controller_of, namespace_of, uid_of, value_at
 from kubectl_pool.core.pods import is_active
 from kubectl_pool.core.selectors import Selector
+from kubectl_pool.core.templates import template_of
 
 CHILD_KIND = {kinds.DEPLOYMENT: kinds.REPLICA_SET, kinds.CRON_JOB: kinds.JOB}
 """Workloads that control their pods through objects of another kind."""
@@ -58,8 +59,8 @@ def pods_of_workload(
         selector = Selector.parse(scale.get("status", {}).get("selector", ""))
         if not found and selector.requirements:
             found = pods.filtered_list(lambda pod: namespace_of(pod) == namespace, selector)
-    elif found:
-        replicas = None
+    elif found or template_of(workload):
+        replicas = desired_replicas(workload) if template_of(workload) else None
     else:
         raise PoolError(f"can't tell the pods of {kind}/{name}: it controls none, and no scale subresource selects any")
     return WorkloadPods([pod for pod in found if is_active(pod)] if active_only else found, replicas)

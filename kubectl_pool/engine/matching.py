@@ -93,6 +93,8 @@ class Matching:
     def _satisfies(self, matcher: Matcher, expression: Expression, pod: Pod) -> bool | None:
         """The expression sees nothing of where or how the pod runs, even through `@` or `*`."""
         spec = pod.get("spec", {}).copy()
+        if "name" not in pod["metadata"] and "priority" not in spec and ("spec", "priority") in expression.reads:
+            return None  # a template whose PriorityClass was not read
         spec.pop("nodeName", None)
         if sees_pins(expression):
             with suppress(RecordError):

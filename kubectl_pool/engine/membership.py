@@ -1,6 +1,6 @@
 """Which pool a node is in, and each pod's home, host and standing."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from functools import cached_property
 from typing import NamedTuple
 
@@ -10,7 +10,7 @@ from kubectl_pool.engine.claim_index import ClaimIndex
 from kubectl_pool.engine.matching import Matching
 from kubectl_pool.engine.ownership import Ownership
 from kubectl_pool.engine.warnings import Warnings
-from kubectl_pool.model.policy import Policy, Pool
+from kubectl_pool.model.policy import Location, Policy, Pool
 from kubectl_pool.model.reports import UNKNOWN, ItemT, Report, Standing, Unknown
 from kubectl_pool.model.snapshot import Snapshot
 
@@ -82,6 +82,15 @@ class Membership:
                 doubtful = pool
         return winner.name if winner else UNKNOWN if doubtful else None
 
+    def claims(self, pod: Pod) -> Iterator[tuple[Pool, Location, bool | None]]:
+        """Strongest first, each pool that claims the pod or may, with the matcher that says so."""
+        for pool in self.policy.pools.values():
+            answers = [(self.matching.matches(matcher, pod), matcher.location) for matcher in pool.pods]
+            for wanted in (True, None):
+                if location := next((location for answer, location in answers if answer is wanted), None):
+                    yield pool, location, wanted
+                    break
+
     def member(self, pod: Pod) -> Member:
         node = node_of(pod)
         home, host = self.home(pod), self.pool_of_node(node) if node else None
@@ -98,10 +107,12 @@ class Membership:
     def _standing(self, pod: Pod, home: PoolName, host: PoolName) -> Standing:
         if is_finished(pod):
             return Standing.FINISHED
+        return self.standing_on(pod, home, host) if node_of(pod) or is_system(pod) else Standing.WAITING
+
+    def standing_on(self, pod: Pod, home: PoolName, host: PoolName) -> Standing:
+        """What the pod is, or would be, on a node of the host."""
         if is_system(pod):
             return Standing.SYSTEM
-        if not node_of(pod):
-            return Standing.WAITING
         if home is UNKNOWN or host is UNKNOWN:
             return Standing.UNKNOWN
         if home is None:

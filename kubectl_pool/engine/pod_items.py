@@ -12,7 +12,8 @@ from kubectl_pool.core.ports import host_ports
 from kubectl_pool.core.services import pod_services
 from kubectl_pool.engine.membership import Member, Membership
 from kubectl_pool.model.policy import Expression, ExpressionError
-from kubectl_pool.model.reports import UNKNOWN, PodItem, Standing
+from kubectl_pool.model.reports import UNKNOWN, PodItem, Standing, Unknown
+from kubectl_pool.model.snapshot import Snapshot
 
 
 @dataclass(frozen=True)
@@ -64,12 +65,17 @@ def pod_item(member: Member, **more: Any) -> PodItem:
     )
 
 
+def services_of(snapshot: Snapshot, pod: Pod) -> list[str] | Unknown:
+    services, namespace = snapshot.of(kinds.SERVICE), namespace_of(pod)
+    return (
+        sorted(map(name_of, pod_services(services.within(namespace), pod))) if services.covers(namespace) else UNKNOWN
+    )
+
+
 def wide_fields(membership: Membership, pod: Pod) -> dict[str, Any]:
-    services, namespace = membership.snapshot.of(kinds.SERVICE), namespace_of(pod)
-    selecting = sorted(map(name_of, pod_services(services.within(namespace), pod)))
     return {
         "workload": membership.ownership.workload_name(pod),
-        "services": selecting if services.covers(namespace) else UNKNOWN,
+        "services": services_of(membership.snapshot, pod),
         "host_ports": [str(port) for port in host_ports(pod)],
         "pinned_to": node_name_of(pod.get("spec", {}).get("affinity")),
     }

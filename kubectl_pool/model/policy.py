@@ -175,6 +175,9 @@ class Policy:
         name = self.pools[pool].order if pool else None
         return self.orders[name].keys if name else DEFAULT_ORDER
 
+    def pool_order_keys(self) -> list[OrderKey]:
+        return [key for pool in self.pools for key in self.order_of(pool)]
+
     def pool_matchers(self) -> Iterator[Matcher]:
         return (matcher for pool in self.pools.values() for matcher in pool.pods)
 

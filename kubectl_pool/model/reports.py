@@ -47,7 +47,7 @@ class PodItem(Item):
     name: str
     node: str | None
     phase: str | None
-    priority: int
+    priority: int | Unknown | None
     home: str | Unknown | None
     host: str | Unknown | None
     standing: Standing

@@ -41,8 +41,7 @@ def list_pods(cluster: Cluster, policy: Policy | None, query: PodQuery) -> Repor
 def sort_pods(
     cluster: Cluster, policy: Policy | None, query: PodQuery, keys: Sequence[OrderKey] | None, *, reverse: bool
 ) -> Report[PodItem]:
-    pools_keys = [key for pool in policy.pools for key in policy.order_of(pool)] if policy else []
-    membership, members = _select(cluster, policy, query, keys or pools_keys)
+    membership, members = _select(cluster, policy, query, keys or (policy.pool_order_keys() if policy else ()))
     items: list[PodItem] = []
     for queue in rank(membership, members, keys):
         ranked = []

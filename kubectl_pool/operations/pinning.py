@@ -59,7 +59,7 @@ def plan(cluster: Cluster, request: Request, scope: Scope) -> Plan:
     named = [get_named(cluster, scope.namespace or "", name) for name in scope.names]
     survey = Survey(cluster, scope.namespace)
     survey.want(kinds.POD, STANDING)
-    survey.want_owners(fields=DECLARED)
+    survey.want_owners(None, DECLARED)
     if named:
         wanted = {kind_of(obj) for obj in named} - {kinds.POD}
     else:

@@ -4,7 +4,7 @@ from kubectl_pool.model.reports import PodItem
 from kubectl_pool.output.table import field
 from kubectl_pool.output.views import View, tabular
 
-_WIDE = [field("WORKLOAD"), field("SERVICES"), field("HOST-PORTS", "host_ports"), field("PINNED-TO", "pinned_to")]
+_WIDE = [field("WORKLOAD"), field("SERVICES"), field("HOST-PORTS"), field("PINNED-TO")]
 
 
 def _name(item: PodItem) -> str:

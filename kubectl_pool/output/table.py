@@ -1,5 +1,6 @@
 """Tables as kubectl prints them."""
 
+import re
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any, NamedTuple
 
@@ -7,7 +8,6 @@ from kubectl_pool.model.reports import UNKNOWN
 from kubectl_pool.output.text import printable
 
 NONE = "<none>"
-_GUTTER = "   "
 
 
 class Column(NamedTuple):
@@ -17,24 +17,25 @@ class Column(NamedTuple):
 
 def field(header: str, attribute: str = "") -> Column:
     """A column for one field of an item, which tells unknown from none."""
-    attribute = attribute or header.lower()
+    attribute = attribute or header.lower().replace("-", "_")
+    json_name = re.sub(r"_(.)", lambda letter: letter[1].upper(), attribute)
 
     def value(item: Any) -> object:
         found = getattr(item, attribute)
-        return UNKNOWN if found is None and attribute in (item.unknown or ()) else found
+        return UNKNOWN if found is None and json_name in (item.unknown or ()) else found
 
     return Column(header, value)
 
 
-def table(columns: Sequence[Column], items: Iterable[Any], *, headers: bool = True) -> str:
+def table(columns: Sequence[Column], items: Iterable[Any], *, headers: bool = True, gutter: int = 3) -> str:
     rows = [[column.header for column in columns]] if headers else []
     rows += ([cell(column.value(item)) for column in columns] for item in items)
-    return aligned(rows)
+    return aligned(rows, gutter)
 
 
-def aligned(rows: Sequence[Sequence[str]]) -> str:
+def aligned(rows: Sequence[Sequence[str]], gutter: int = 3) -> str:
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    line = _GUTTER.join([*(f"%-{width}s" for width in widths[:-1]), "%s\n"])
+    line = (" " * gutter).join([*(f"%-{width}s" for width in widths[:-1]), "%s\n"])
     return "".join(line % tuple(row) for row in rows)
 
 

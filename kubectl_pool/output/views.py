@@ -18,6 +18,8 @@ class Style:
     format: str = ""
     headers: bool = True
     query: Expression | None = None
+    terminal_width: int | None = None
+    """None unless stdout is a terminal."""
 
     @property
     def is_table(self) -> bool:

@@ -3,17 +3,21 @@ import os
 import pytest
 
 from tests.e2e.cluster import Cluster
-from tests.e2e.control_plane import ControlPlane, ProgramsMissingError
+from tests.e2e.control_plane import ControlPlane, ProgramsMissingError, find_programs
 from tests.plugin import Plugin
 
 
 @pytest.fixture(scope="session")
-def control_plane(tmp_path_factory):
+def programs():
     try:
-        plane = ControlPlane(tmp_path_factory.mktemp("control-plane"))
+        return find_programs()
     except ProgramsMissingError as error:
         (pytest.fail if os.environ.get("CI") == "true" else pytest.skip)(f"no control plane: {error}")
-    with plane:
+
+
+@pytest.fixture(scope="session")
+def control_plane(programs, tmp_path_factory):
+    with ControlPlane(tmp_path_factory.mktemp("control-plane")) as plane:
         yield plane
 
 

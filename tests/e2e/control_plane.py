@@ -7,7 +7,7 @@ import shutil
 import socket
 import subprocess
 import time
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
 import trustme
@@ -128,11 +128,18 @@ class ControlPlane:
             # With no heartbeats, the node lifecycle controller would evict every pod.
             self._start("kube-controller-manager", *common, "--controllers=*,-node-lifecycle-controller")
 
-    def _start(self, name, *args):
+    @contextmanager
+    def running(self, name, *args):
         with (self.folder / f"{name}.log").open("wb") as log:
             process = subprocess.Popen([self.bin / name, *args], stdin=subprocess.DEVNULL, stdout=log, stderr=log)
-        self._running.callback(process.wait)
-        self._running.callback(process.kill)
+        try:
+            yield
+        finally:
+            process.kill()
+            process.wait()
+
+    def _start(self, name, *args):
+        self._running.enter_context(self.running(name, *args))
 
     def _await_ready(self):
         deadline = time.monotonic() + 90

@@ -1,0 +1,31 @@
+import click
+
+from kubectl_pool.cli import options
+from kubectl_pool.cli.invocation import Invocation
+from kubectl_pool.cli.values import parse_names
+from kubectl_pool.operations.explaining import explain
+from kubectl_pool.output.explanation import EXPLAIN
+
+
+@options.pool_command(
+    click.argument("names", nargs=-1, required=True, metavar="TYPE/NAME"),
+    *options.output(),
+    options.RULES,
+    options.SNAPSHOT,
+)
+def command(run: Invocation) -> None:
+    """Explain a pod, a workload or a node: its pool, rank and pin, and where it fits.
+
+    For a workload, the fit is that of one more pod.
+
+    \b
+    Examples:
+      kubectl pool explain pod/finetune-w8r4t -n ml-speech
+      kubectl pool explain deploy/web -o wide
+      kubectl pool explain node/gpu-1
+    """
+    name, *others = parse_names(run.options["names"])
+    if others:
+        raise click.UsageError("name one pod, workload or node")
+    policy = run.policy()
+    run.show(EXPLAIN, explain(run.cluster, policy, name))

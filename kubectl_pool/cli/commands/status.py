@@ -1,0 +1,28 @@
+import click
+
+from kubectl_pool.cli import options
+from kubectl_pool.cli.invocation import Invocation
+from kubectl_pool.operations.capacity import pool_status
+from kubectl_pool.output.capacity import STATUS
+
+
+@options.pool_command(
+    click.argument("pools", nargs=-1, metavar="[POOL]..."),
+    options.WHOLE_CLUSTER,
+    *options.output(),
+    options.RULES,
+    options.SNAPSHOT,
+)
+def command(run: Invocation) -> None:
+    """Show each pool's capacity, use, loans and queue.
+
+    Amounts are requests, as the scheduler counts them. TOTAL is OWN + LENT + UNCLAIMED + SYSTEM + FREE.
+
+    \b
+    Examples:
+      kubectl pool status
+      kubectl pool status gpu -o wide
+      kubectl pool status gpu --query 'items[0].resources."nvidia.com/gpu".free'
+    """
+    policy = run.policy()
+    run.show(STATUS, pool_status(run.cluster, policy, run.options["pools"]), if_empty="No pools found")

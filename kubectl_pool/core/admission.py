@@ -1,0 +1,95 @@
+"""What the API server's own defaulting and admission add to a pod. Webhooks can add more, which we can't foresee."""
+
+from collections.abc import Iterable
+from copy import deepcopy
+
+from kubectl_pool.core.objects import (
+    Container,
+    Labels,
+    LimitRange,
+    Pod,
+    PodAffinityTerm,
+    PodSpec,
+    PriorityClass,
+    Requirements,
+    ResourceList,
+    RuntimeClass,
+    Taint,
+    labels_of,
+)
+from kubectl_pool.core.pod_affinity import raw_terms
+from kubectl_pool.core.pods import DEFAULT_SCHEDULER
+from kubectl_pool.core.requests import is_pod_level, pod_requests
+from kubectl_pool.core.taints import is_tolerated
+
+_GRACE_TAINTS = ("node.kubernetes.io/not-ready", "node.kubernetes.io/unreachable")
+
+
+def admitted(pod: Pod, limit_ranges: Iterable[LimitRange], runtime_class: RuntimeClass | None) -> Pod:
+    """A copy, in the server's order: a container's own limit becomes its request before any LimitRange is asked."""
+    pod = deepcopy(pod)
+    spec = pod["spec"]
+    spec.setdefault("schedulerName", DEFAULT_SCHEDULER)
+    containers = [*spec.get("initContainers", ()), *spec.get("containers", ())]
+    for container in containers:
+        _default(container, {"requests": container.get("resources", {}).get("limits", {})})
+    _default_pod_level_requests(spec)
+    for limit in (each for limit_range in limit_ranges for each in limit_range.get("spec", {}).get("limits") or ()):
+        for container in containers if limit.get("type") == "Container" else ():
+            _default(container, {"requests": limit.get("defaultRequest", {}), "limits": limit.get("default", {})})
+    for key in _GRACE_TAINTS:
+        if not is_tolerated(Taint(key=key, effect="NoExecute"), spec.setdefault("tolerations", [])):
+            spec["tolerations"].append(
+                {"key": key, "operator": "Exists", "effect": "NoExecute", "tolerationSeconds": 300}
+            )
+    if runtime_class:
+        _apply_runtime_class(spec, runtime_class)
+    for term in (*raw_terms(pod, "podAffinity"), *raw_terms(pod, "podAntiAffinity")):
+        _fold_label_keys(term, labels_of(pod))
+    return pod
+
+
+def priority_class_of(spec: PodSpec, classes: Iterable[PriorityClass]) -> PriorityClass | None:
+    """The one that it names or, if it names none, the lowest global default."""
+    name = spec.get("priorityClassName")
+    candidates = (each for each in classes if (each["metadata"]["name"] == name if name else each.get("globalDefault")))
+    return min(candidates, key=lambda each: each.get("value", 0), default=None)
+
+
+def _default(container: Container, defaults: Requirements) -> None:
+    resources = container.setdefault("resources", {})
+    if requests := defaults.get("requests"):
+        resources["requests"] = requests | resources.get("requests", {})
+    if limits := defaults.get("limits"):
+        resources["limits"] = limits | resources.get("limits", {})
+
+
+def _default_pod_level_requests(spec: PodSpec) -> None:
+    """With pod-level limits, a missing request is what the containers ask for or, if they don't, the limit."""
+    resources = spec.get("resources", {})
+    if limits := resources.get("limits"):
+        containers_only = PodSpec(containers=spec["containers"], initContainers=spec.get("initContainers", []))
+        summed: ResourceList = {
+            name: f"{amount}m" if name == "cpu" else str(amount)
+            for name, amount in pod_requests({"metadata": {}, "spec": containers_only}).items()
+            if name in ("cpu", "memory")
+        }
+        own = {name: limit for name, limit in limits.items() if is_pod_level(name)}
+        resources["requests"] = own | summed | resources.get("requests", {})
+
+
+def _apply_runtime_class(spec: PodSpec, runtime_class: RuntimeClass) -> None:
+    scheduling = runtime_class.get("scheduling", {})
+    if overhead := runtime_class.get("overhead", {}).get("podFixed"):
+        spec["overhead"] = overhead
+    if selector := scheduling.get("nodeSelector"):
+        spec["nodeSelector"] = selector | spec.get("nodeSelector", {})
+    spec["tolerations"] += scheduling.get("tolerations", [])
+
+
+def _fold_label_keys(term: PodAffinityTerm, labels: Labels) -> None:
+    if "labelSelector" in term:
+        for operator, keys in (("In", term.get("matchLabelKeys", ())), ("NotIn", term.get("mismatchLabelKeys", ()))):
+            for key in filter(labels.__contains__, keys):
+                expressions = term["labelSelector"].setdefault("matchExpressions", [])
+                expressions.append({"key": key, "operator": operator, "values": [labels[key]]})

@@ -1,0 +1,17 @@
+"""PodDisruptionBudgets."""
+
+from collections.abc import Iterable
+
+from kubectl_pool.core.objects import Budget, Pod, labels_of, namespace_of
+from kubectl_pool.core.selectors import Selector
+
+
+def pod_budgets(budgets: Iterable[Budget], pod: Pod) -> list[Budget]:
+    """Unlike a Service's, an empty selector here matches every pod of the namespace. A missing one matches none."""
+    return [
+        budget
+        for budget in budgets
+        if namespace_of(budget) == namespace_of(pod)
+        and (selector := budget.get("spec", {}).get("selector")) is not None
+        and Selector.from_structured(selector).matches(labels_of(pod))
+    ]

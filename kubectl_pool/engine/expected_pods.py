@@ -1,0 +1,89 @@
+"""The pod that a workload would create: its template, with what its controller and the API server add."""
+
+from typing import NamedTuple
+
+from kubectl_pool.core import kinds
+from kubectl_pool.core.admission import admitted, priority_class_of
+from kubectl_pool.core.kinds import kind_of
+from kubectl_pool.core.objects import Pod, PodSpec, Workload, name_of, namespace_of, value_at
+from kubectl_pool.core.templates import pod_from, template_of
+from kubectl_pool.engine.fit.reasons import Cause, Reason
+from kubectl_pool.model.snapshot import Snapshot
+
+NEW_REVISION = "new-revision"
+"""Stands for the hash of a template that has no pods yet."""
+
+REVISION_LABELS = {
+    "Deployment": "pod-template-hash",
+    "StatefulSet": "controller-revision-hash",
+    "DaemonSet": "controller-revision-hash",
+    "CloneSet": "controller-revision-hash",
+    "Rollout": "rollouts-pod-template-hash",
+}
+_DAEMON_TOLERATES = {
+    "NoExecute": ("not-ready", "unreachable"),
+    "NoSchedule": ("disk-pressure", "memory-pressure", "pid-pressure", "unschedulable"),
+}
+
+
+class Expected(NamedTuple):
+    pod: Pod
+    reasons: tuple[Reason, ...] = ()
+    """What keeps us from knowing the pod, or the server from admitting it. They hold for every node."""
+
+
+def expected_pod(snapshot: Snapshot, workload: Workload, spec: PodSpec, revision: str = NEW_REVISION) -> Expected:
+    """`spec` takes the place of the template's own."""
+    template, namespace = template_of(workload), namespace_of(workload)
+    assert template
+    limit_ranges, runtime_classes = snapshot.of(kinds.LIMIT_RANGE), snapshot.of(kinds.RUNTIME_CLASS)
+    runtime_name = spec.get("runtimeClassName", "")
+    sent = pod_from({**template, "spec": _with_controllers_tolerations(workload, spec)}, workload)
+    if label := REVISION_LABELS.get(workload["kind"]):
+        sent["metadata"]["labels"] = sent["metadata"].get("labels", {}) | {label: revision}
+    pod = admitted(sent, limit_ranges.within(namespace), runtime_classes.get(runtime_name))
+
+    reasons = []
+    if not limit_ranges.covers(namespace):
+        reasons.append(Reason.doubt("the LimitRanges, which may add requests, could not be read"))
+    if runtime_name and not runtime_classes.get(runtime_name):
+        reasons.append(_missing("RuntimeClass", runtime_name, read=runtime_classes.complete))
+    priority_classes = snapshot.of(kinds.PRIORITY_CLASS)
+    if priority_class := priority_class_of(spec, priority_classes.items):
+        pod["spec"]["priority"] = priority_class.get("value", 0)
+        pod["spec"]["preemptionPolicy"] = priority_class.get("preemptionPolicy", "PreemptLowerPriority")
+    elif priority_classes.complete and spec.get("priorityClassName"):
+        reasons.append(_missing("PriorityClass", spec["priorityClassName"], read=True))
+    elif priority_classes.complete:
+        pod["spec"]["priority"] = 0
+    return Expected(pod, tuple(reasons))
+
+
+def replica(pod: Pod, workload: Workload, index: int) -> Pod:
+    """The pod with a name of its own, and with the claims that a StatefulSet gives that ordinal."""
+    if workload["kind"] != "StatefulSet":  # the kind's capital letter keeps the name apart from any real pod's
+        return {
+            **pod,
+            "metadata": pod["metadata"] | {"name": f"{name_of(workload)}-{workload['kind']}-{index}"},
+        }
+    name = f"{name_of(workload)}-{index + (value_at(workload, 'spec', 'ordinals', 'start') or 0)}"
+    claimed = [value_at(each, "metadata", "name") for each in value_at(workload, "spec", "volumeClaimTemplates") or ()]
+    volumes = [volume for volume in pod["spec"].get("volumes", ()) if volume["name"] not in claimed]
+    volumes += ({"name": each, "persistentVolumeClaim": {"claimName": f"{each}-{name}"}} for each in claimed)
+    return {**pod, "metadata": pod["metadata"] | {"name": name}, "spec": pod["spec"] | {"volumes": volumes}}
+
+
+def _with_controllers_tolerations(workload: Workload, spec: PodSpec) -> PodSpec:
+    if kind_of(workload) != kinds.DAEMON_SET:
+        return spec
+    tolerations = list(spec.get("tolerations", ()))
+    for effect, names in _DAEMON_TOLERATES.items():
+        for name in (*names, *(["network-unavailable"] if spec.get("hostNetwork") and effect == "NoSchedule" else [])):
+            tolerations.append({"key": f"node.kubernetes.io/{name}", "operator": "Exists", "effect": effect})
+    return spec | {"tolerations": tolerations}
+
+
+def _missing(kind: str, name: str, *, read: bool) -> Reason:
+    if read:
+        return Reason(Cause.ADMISSION, f'its {kind} "{name}" does not exist, so no pod would be admitted')
+    return Reason.doubt(f'its {kind} "{name}" could not be read')

@@ -1,0 +1,225 @@
+"""Why a pod, a workload or a node is where it is."""
+
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any
+
+from kubectl_pool.core import kinds
+from kubectl_pool.core.budgets import pod_budgets
+from kubectl_pool.core.kinds import kind_of
+from kubectl_pool.core.listers import NodeInfo
+from kubectl_pool.core.objects import Node, Pod, Workload, labels_of, name_of, namespace_of, value_at
+from kubectl_pool.core.pod_affinity import affinity_terms
+from kubectl_pool.core.pods import display_name, gates_of, is_mirror, is_terminating, node_of, unique_name
+from kubectl_pool.core.requests import in_base_units, pod_requests
+from kubectl_pool.core.taints import taint_text
+from kubectl_pool.core.templates import template_of
+from kubectl_pool.core.workloads import WorkloadPods
+from kubectl_pool.engine import fit_summary
+from kubectl_pool.engine.accounting import Accounting
+from kubectl_pool.engine.expected_pods import NEW_REVISION, REVISION_LABELS, Expected, expected_pod, replica
+from kubectl_pool.engine.fit.fit import Fit
+from kubectl_pool.engine.fit.room import Room
+from kubectl_pool.engine.membership import Member, Membership
+from kubectl_pool.engine.pin_spec import in_force
+from kubectl_pool.engine.pod_items import services_of
+from kubectl_pool.engine.ranking import Queue, rank
+from kubectl_pool.model import explanation as told
+from kubectl_pool.model.pin_record import RecordError, record_of
+from kubectl_pool.model.policy import Location, Pool
+from kubectl_pool.model.reports import UNKNOWN, Standing, Unknown
+
+
+def explain_node(membership: Membership, node: Node) -> told.NodeExplanation:
+    name = name_of(node)
+    infos = membership.snapshot.lister.node_infos()
+    info = infos.get(name) if name in infos else NodeInfo(node)
+    item = Accounting(membership, [info]).node_item(name)
+    return told.NodeExplanation(
+        "Node",
+        name,
+        membership.pool_of_node(name),
+        item.ready,
+        item.cordoned,
+        item.resources,
+        UNKNOWN if item.loans is None else item.loans,
+        _verdicts([(pool, pool.location, True) for pool in membership.suitors.get(name, ())]),
+        [taint_text(taint) for taint in node.get("spec", {}).get("taints", ())],
+        _standings(membership, info.pods) if membership.snapshot.pods.complete else UNKNOWN,
+    )
+
+
+def explain_pod(membership: Membership, pod: Pod) -> told.PodExplanation:
+    workload = membership.ownership.highest_template_owner(pod)
+    room = Room(membership.snapshot)
+    if placement := room.placement(pod):
+        room.move(*placement, -1)
+    # Binding wrote the pod's nodeName, which is no wish of its own unless the template has it too.
+    spec = pod.get("spec", {}).copy()
+    if not is_mirror(pod) and not (workload and value_at(template_of(workload), "spec", "nodeName")):
+        spec.pop("nodeName", None)
+    member = membership.member(pod)
+    unread_owner = workload is None and membership.ownership.lineage(pod).cut
+    return _explanation(
+        membership,
+        room,
+        member,
+        Expected({**pod, "spec": spec}),
+        kind="Pod",
+        name=name_of(pod),
+        priority=spec.get("priority", 0),
+        workload=membership.ownership.workload_name(pod),
+        pin=UNKNOWN if unread_owner else _pin_state(membership, workload, [pod]),
+        **_rank(membership, member),
+    )
+
+
+def explain_workload(membership: Membership, workload: Workload, pods: WorkloadPods | None) -> told.PodExplanation:
+    """`pods` are its active ones, or None if they could not be read."""
+    template = template_of(workload)
+    assert template
+    running = pods.pods if pods else []
+    expected = expected_pod(membership.snapshot, workload, template["spec"], _revision(membership, workload, running))
+    next_pod = replica(expected.pod, workload, (pods and pods.replicas) or 0)
+    unbound: Pod = {**expected.pod, "spec": expected.pod["spec"] | {"nodeName": ""}}
+    return _explanation(
+        membership,
+        Room(membership.snapshot),
+        membership.member(unbound),
+        expected._replace(pod=next_pod),
+        kind=workload["kind"],
+        name=name_of(workload),
+        priority=expected.pod["spec"].get("priority", UNKNOWN),
+        workload=f"{kind_of(workload)}/{name_of(workload)}",
+        pin=_pin_state(
+            membership, membership.ownership.highest_template_owner(workload) or workload, pods.pods if pods else None
+        ),
+        replicas=pods.replicas if pods else None,
+        pods=_standings(membership, running) if pods else UNKNOWN,
+    )
+
+
+def _explanation(
+    membership: Membership, room: Room, member: Member, expected: Expected, **fields: Any
+) -> told.PodExplanation:
+    pod, snapshot = member.pod, membership.snapshot
+    fit = Fit(room, expected.pod, expected.reasons)
+    found = fit_summary.findings(fit, room.nodes)
+    budgets = snapshot.of(kinds.BUDGET)
+    states = [
+        told.BudgetState(name_of(budget), budget.get("status", {}).get("disruptionsAllowed"))
+        for budget in pod_budgets(budgets.items, pod)
+    ]
+    return told.PodExplanation(
+        namespace=namespace_of(pod),
+        node=node_of(pod),
+        phase=pod.get("status", {}).get("phase"),
+        home=member.home,
+        host=member.host,
+        standing=member.standing,
+        rules=_verdicts(list(membership.claims(pod))),
+        requests={name: in_base_units(name, amount) for name, amount in pod_requests(pod).items()},
+        services=services_of(snapshot, pod),
+        budgets=states if budgets.covers(namespace_of(pod)) else UNKNOWN,
+        notes=list(_notes(pod, room)),
+        nodes=fit_summary.node_fits(found, fit, member.home, membership) if snapshot.nodes.complete else UNKNOWN,
+        obstacles=fit_summary.grouped(found, member.home, membership),
+        **fields,
+    )
+
+
+def _verdicts(claims: Sequence[tuple[Pool, Location, bool | None]]) -> list[told.RuleVerdict]:
+    """From the rules that match or may, strongest first."""
+    verdicts: list[told.RuleVerdict] = []
+    winner = next((pool for pool, _, matches in claims if matches), None)
+    for pool, location, matches in claims:
+        if not matches or (pool is winner and claims[0][0] is not winner):
+            outcome = "Unknown"
+        elif pool is winner:
+            outcome = "Won"
+        else:
+            outcome = "LostTie" if winner and pool.precedence == winner.precedence else "Outranked"
+        verdicts.append(told.RuleVerdict(pool.name, location.file, location.line, pool.precedence, outcome))
+    return verdicts
+
+
+def _rank(membership: Membership, member: Member) -> dict[str, Any]:
+    if member.standing is Standing.FINISHED or member.pool is None:
+        return {"pool": None, "rank": None}
+    if member.pool is UNKNOWN or not membership.snapshot.pods.complete:
+        return {"pool": member.pool, "rank": UNKNOWN}
+    others = (
+        membership.member(pod)
+        for pod in membership.snapshot.pods.items
+        if unique_name(pod) != unique_name(member.pod)
+        and (not (node := node_of(pod)) or membership.pool_of_node(node) == member.pool)
+    )
+    queue = next(each for each in rank(membership, [member, *others]) if each.pool == member.pool)
+    position = next(index for index, other in enumerate(queue.members) if other is member)
+    fields: dict[str, Any] = {"pool": member.pool, "rank": position + 1, "ranked": len(queue.members)}
+    for name, index in (("behind", position - 1), ("ahead_of", position + 1)):
+        if 0 <= index < len(queue.members):
+            fields[name] = _neighbour(membership, queue, member.pod, queue.members[index].pod)
+    return fields
+
+
+def _neighbour(membership: Membership, queue: Queue, pod: Pod, other: Pod) -> told.Neighbour:
+    keys = zip(membership.policy.order_of(queue.pool), queue.order.keys, strict=True)
+    return told.Neighbour(
+        display_name(other), next((str(key) for key, value in keys if value(pod) != value(other)), "name")
+    )
+
+
+def _pin_state(
+    membership: Membership, workload: Workload | None, pods: list[Pod] | None
+) -> told.PinState | Unknown | None:
+    try:
+        record = record_of(workload) if workload else None
+    except RecordError as error:
+        membership.warnings.add(str(error))
+        return UNKNOWN
+    if workload is None or record is None:
+        return None
+    return told.PinState(
+        f"{kind_of(workload)}/{name_of(workload)}",
+        record.target,
+        record.mode,
+        record.policy,
+        in_force(value_at(template_of(workload), "spec"), record),
+        None if pods is None else all(in_force(pod["spec"], record) for pod in pods),
+    )
+
+
+def _revision(membership: Membership, workload: Workload, pods: Iterable[Pod]) -> str:
+    """The hash that the workload's next pod would get, which `matchLabelKeys` may compare."""
+    if revision := value_at(workload, "status", "updateRevision"):
+        return str(revision)
+    for pod in pods:
+        owners = membership.ownership.lineage(pod).owners
+        if owners and value_at(template_of(owners[0]), "spec") == value_at(template_of(workload), "spec"):
+            return labels_of(pod).get(REVISION_LABELS.get(workload["kind"], ""), NEW_REVISION)
+    return NEW_REVISION
+
+
+def _standings(membership: Membership, pods: Iterable[Pod]) -> dict[str, int]:
+    counts = Counter(membership.member(pod).standing for pod in pods)
+    return {standing.value: counts[standing] for standing in Standing if counts[standing]}
+
+
+def _notes(pod: Pod, room: Room) -> Iterator[str]:
+    """What `fits` leaves aside."""
+    if gates := gates_of(pod):
+        yield f"the scheduler ignores it until its scheduling gates are removed: {', '.join(gates)}"
+    if nominated := pod.get("status", {}).get("nominatedNodeName"):
+        yield f"the scheduler is preempting pods on {nominated} for it"
+    if is_terminating(pod):
+        yield "it is terminating"
+    followers = sorted(
+        display_name(other)
+        for info in room.infos.having_pods_with_affinity()
+        for other in info.pods_with_affinity
+        if any(term.matches(pod, room.namespace_labels) for term in affinity_terms(other, "podAffinity"))
+    )
+    if followers:
+        more = f" and {len(followers) - 1} more" if len(followers) > 1 else ""
+        yield f"the required pod affinity of {followers[0]}{more} is drawn to it"

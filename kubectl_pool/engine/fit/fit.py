@@ -1,0 +1,99 @@
+"""All the filters together, for one pod."""
+
+from collections.abc import Iterator, Sequence
+
+from kubectl_pool.core.listers import NodeInfo
+from kubectl_pool.core.objects import Pod
+from kubectl_pool.core.pods import (
+    DEFAULT_SCHEDULER,
+    display_name,
+    is_responsible_for,
+    pod_priority,
+    scheduler_of,
+    unique_name,
+)
+from kubectl_pool.engine.fit.inter_pod import InterPod
+from kubectl_pool.engine.fit.node_filters import HostPorts, Resources, Selection, Taints
+from kubectl_pool.engine.fit.reasons import Cause, Filter, Reason, verdict
+from kubectl_pool.engine.fit.room import Room
+from kubectl_pool.engine.fit.spread import spread_filters
+from kubectl_pool.engine.fit.volumes import Volumes
+
+
+class Fit:
+    """While it is in use, the room must change only through its `place` and `lift`: it keeps counts."""
+
+    def __init__(self, room: Room, pod: Pod, known_reasons: Sequence[Reason] = ()) -> None:
+        """The pod must not be in the room. `known_reasons` hold for every node."""
+        self.pod = pod
+        self._room = room
+        self._everywhere = [*known_reasons, *_not_modelled(pod, room)]
+        self.resources = Resources(pod)
+        self._filters: list[Filter] = [
+            Selection(pod),
+            Taints(pod),
+            self.resources,
+            HostPorts(pod),
+            Volumes(pod, room),
+            InterPod(pod, room),
+            *spread_filters(pod, room),
+        ]
+
+    def reasons(self, info: NodeInfo) -> list[Reason]:
+        return sorted(self._reasons(info), key=lambda reason: (reason.cause.value, reason.text))
+
+    def fits(self, info: NodeInfo) -> bool | None:
+        return self.resources.suffice(info) and verdict(self._reasons(info))
+
+    def place(self, pod: Pod, info: NodeInfo) -> None:
+        """Puts this pod or any other on the node, where it uses up room."""
+        self._move(pod, info, 1)
+
+    def lift(self, pod: Pod) -> None:
+        """Takes a pod off its node, if it is on one."""
+        if placement := self._room.placement(pod):
+            self._move(*placement, -1)
+
+    def _move(self, pod: Pod, info: NodeInfo, delta: int) -> None:
+        self._room.move(pod, info, delta)
+        for each in self._filters:
+            each.moved(pod, info, delta)
+
+    def _reasons(self, info: NodeInfo) -> Iterator[Reason]:
+        refused = False
+        for reason in self._filtered(info):
+            refused |= reason.certain
+            yield reason
+        if not refused and info.name in self._room.nominees:
+            yield from self._reserved(info)
+
+    def _filtered(self, info: NodeInfo) -> Iterator[Reason]:
+        for each in self._filters:
+            yield from each.reasons(info)
+        yield from self._everywhere
+
+    def _reserved(self, info: NodeInfo) -> list[Reason]:
+        """The pod must also fit beside those nominated for the node, unless it outranks them."""
+        rivals = [
+            other
+            for other in self._room.nominees[info.name]
+            if pod_priority(other) >= pod_priority(self.pod)
+            and unique_name(other) != unique_name(self.pod)
+            and not self._room.placement(other)
+        ]
+        for other in rivals:
+            self.place(other, info)
+        crowded = verdict(self._filtered(info)) is False
+        for other in rivals:
+            self.lift(other)
+        names = ", ".join(map(display_name, rivals))
+        return [Reason(Cause.NOMINATION, "the scheduler is keeping the room for another pod", names)] if crowded else []
+
+
+def _not_modelled(pod: Pod, room: Room) -> Iterator[Reason]:
+    if not is_responsible_for(DEFAULT_SCHEDULER, pod):
+        yield Reason.doubt(f"its scheduler, {scheduler_of(pod)}, has rules of its own")
+    if pod["spec"].get("resourceClaims"):
+        yield Reason.doubt("resource claims are not modelled")
+    if not room.snapshot.pods.complete:
+        yield Reason.doubt("not every namespace's pods could be read")

@@ -1,0 +1,83 @@
+"""Inter-pod affinity and anti-affinity: the pod's own terms, and those of the pods that are already placed."""
+
+from collections import Counter
+from collections.abc import Iterator
+
+from kubectl_pool.core.listers import NodeInfo
+from kubectl_pool.core.objects import Pod
+from kubectl_pool.core.pod_affinity import AffinityTerm, affinity_terms
+from kubectl_pool.core.pods import display_name
+from kubectl_pool.engine.fit.reasons import Cause, Filter, Reason
+from kubectl_pool.engine.fit.room import Room
+
+
+class InterPod(Filter):
+    def __init__(self, pod: Pod, room: Room) -> None:
+        self._pod = pod
+        self._room = room
+        self._undecided = False
+        self._near = affinity_terms(pod, "podAffinity")
+        self._apart = affinity_terms(pod, "podAntiAffinity")
+        self._wanted: Counter[tuple[str, str]] = Counter()
+        self._unwanted: dict[AffinityTerm, Counter[str]] = {term: Counter() for term in self._apart}
+        self._repelling = {term for term in room.repelled if self._matches(term, pod)}
+        self._wants_its_own_kind = all(self._matches(term, pod) for term in self._near)
+
+        terms = self._near + self._apart
+        self._reach = (
+            None if any(term.namespace_selector for term in terms) else {n for t in terms for n in t.namespaces}
+        )
+        for other, info in room.placements(self._reach):
+            self._count(other, info, 1)
+
+    def moved(self, pod: Pod, info: NodeInfo, delta: int) -> None:
+        self._count(pod, info, delta)
+        terms = (term for term in affinity_terms(pod, "podAntiAffinity") if term in self._room.repelled)
+        self._repelling.update(term for term in terms if self._matches(term, self._pod))
+
+    def reasons(self, info: NodeInfo) -> Iterator[Reason]:
+        if self._undecided:
+            yield Reason.doubt("a namespaceSelector in pod affinity needs namespaces that could not be read")
+        if self._near:
+            yield from self._affinity(info)
+        for term, counts in self._unwanted.items():
+            if counts[domain := info.labels.get(term.topology_key, "")] and term.topology_key in info.labels:
+                text = f"its anti-affinity rules out a {term.topology_key} that has a {term}"
+                yield Reason(Cause.POD_ANTI_AFFINITY, text, f"{domain} has {counts[domain]}")
+        for term in self._repelling:
+            if term.topology_key in info.labels and self._room.repelled[term][info.labels[term.topology_key]]:
+                text = f"another pod's anti-affinity keeps a {term} out of its {term.topology_key}"
+                yield Reason(Cause.OTHERS_ANTI_AFFINITY, text, self._holder(term, info))
+
+    def _affinity(self, info: NodeInfo) -> Iterator[Reason]:
+        # The first pod of a group that wants to be together may go anywhere, or none of them could ever start.
+        is_first = self._wants_its_own_kind and not self._wanted.total()
+        for term in self._near:
+            text = f"its affinity needs a {term.topology_key} that has a {term}"
+            if term.topology_key not in info.labels:
+                yield Reason(Cause.POD_AFFINITY, text, "the node lacks that label")
+            elif not is_first and not self._wanted[term.topology_key, info.labels[term.topology_key]]:
+                pods = self._room.snapshot.pods
+                seen_all = pods.complete or (self._reach is not None and all(map(pods.covers, self._reach)))
+                yield Reason(Cause.POD_AFFINITY, text) if seen_all and not self._undecided else Reason.doubt(text)
+
+    def _count(self, other: Pod, info: NodeInfo, delta: int) -> None:
+        # One pod must satisfy all the affinity terms together, but any one anti-affinity term is enough.
+        if self._near and all(self._matches(term, other) for term in self._near):
+            for key in (term.topology_key for term in self._near if term.topology_key in info.labels):
+                self._wanted[key, info.labels[key]] += delta
+        for term, counts in self._unwanted.items():
+            if term.topology_key in info.labels and self._matches(term, other):
+                counts[info.labels[term.topology_key]] += delta
+
+    def _matches(self, term: AffinityTerm, pod: Pod) -> bool:
+        answer = term.matches(pod, self._room.namespace_labels)
+        self._undecided |= answer is None
+        return bool(answer)
+
+    def _holder(self, term: AffinityTerm, info: NodeInfo) -> str:
+        """Named only where it is on the node itself, which keeps this from scanning the cluster for each node."""
+        for other in info.pods_with_required_anti_affinity:
+            if term in affinity_terms(other, "podAntiAffinity"):
+                return f"that of {display_name(other)}"
+        return f"in {info.labels[term.topology_key]}"

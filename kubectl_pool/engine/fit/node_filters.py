@@ -1,0 +1,76 @@
+"""The filters that look at one node alone."""
+
+from collections.abc import Iterator
+
+from kubectl_pool.core.listers import NodeInfo
+from kubectl_pool.core.node_affinity import NodeTerms, required_terms, terms_text
+from kubectl_pool.core.objects import Pod
+from kubectl_pool.core.pods import display_name, node_of
+from kubectl_pool.core.ports import host_ports
+from kubectl_pool.core.requests import pod_slot, quantity_text
+from kubectl_pool.core.selectors import Selector
+from kubectl_pool.core.taints import CORDON, is_tolerated, taint_text, untolerated_taints
+from kubectl_pool.engine.fit.reasons import Cause, Filter, Reason
+
+
+class Selection(Filter):
+    """nodeName, nodeSelector and required node affinity."""
+
+    def __init__(self, pod: Pod) -> None:
+        self._node_name = node_of(pod)
+        self._selector = Selector.from_labels(pod["spec"].get("nodeSelector", {}))
+        terms = required_terms(pod["spec"].get("affinity"))
+        self._terms = NodeTerms(terms) if terms else None
+        self._not_selected = Reason(Cause.NODE_SELECTOR, f"its nodeSelector needs {self._selector}")
+        self._not_affine = Reason(Cause.NODE_AFFINITY, f"its node affinity needs {terms_text(terms)}")
+
+    def reasons(self, info: NodeInfo) -> Iterator[Reason]:
+        if self._node_name not in (None, info.name):
+            yield Reason(Cause.NODE_NAME, f"its nodeName is {self._node_name}")
+        yield from self.by_labels(info)
+
+    def by_labels(self, info: NodeInfo) -> Iterator[Reason]:
+        if not self._selector.matches(info.labels):
+            yield self._not_selected
+        if self._terms and not self._terms.match(info.labels, info.name):
+            yield self._not_affine
+
+
+class Taints(Filter):
+    def __init__(self, pod: Pod) -> None:
+        self._tolerations = pod["spec"].get("tolerations", ())
+
+    def reasons(self, info: NodeInfo) -> Iterator[Reason]:
+        if info.cordoned and not is_tolerated(CORDON, self._tolerations):
+            yield Reason(Cause.CORDON, "the node is cordoned")
+        for taint in untolerated_taints(info.node, self._tolerations):
+            if not (info.cordoned and (taint["key"], taint["effect"]) == (CORDON["key"], CORDON["effect"])):
+                yield Reason(Cause.TAINT, f"it does not tolerate the taint {taint_text(taint)}", "", taint_text(taint))
+
+
+class Resources(Filter):
+    def __init__(self, pod: Pod) -> None:
+        self.needs = {name: amount for name, amount in pod_slot(pod).items() if amount > 0}
+
+    def reasons(self, info: NodeInfo) -> Iterator[Reason]:
+        for name, amount in self.needs.items():
+            if amount > info.free(name):
+                has_any = info.allocatable.get(name)
+                detail = f"{quantity_text(name, max(info.free(name), 0))} free" if has_any else "the node has none"
+                need = "a free pod slot" if name == "pods" else f"{quantity_text(name, amount)} {name}"
+                yield Reason(Cause.RESOURCES, f"needs {need}", detail, name)
+
+    def suffice(self, info: NodeInfo) -> bool:
+        """The same test, with no words to build."""
+        return all(amount <= info.free(name) for name, amount in self.needs.items())
+
+
+class HostPorts(Filter):
+    def __init__(self, pod: Pod) -> None:
+        self._wanted = host_ports(pod)
+
+    def reasons(self, info: NodeInfo) -> Iterator[Reason]:
+        for port in self._wanted:
+            if any(map(port.clashes_with, info.host_ports)):
+                holder = next(pod for pod in info.pods if any(map(port.clashes_with, host_ports(pod))))
+                yield Reason(Cause.HOST_PORT, f"needs host port {port}", f"{display_name(holder)} has it")

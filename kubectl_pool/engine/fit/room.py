@@ -1,0 +1,77 @@
+"""The nodes and what runs on them, in a form in which a plan can try things out and take them back."""
+
+from collections import Counter
+from collections.abc import Iterable
+from functools import cached_property
+
+from kubectl_pool.core import kinds
+from kubectl_pool.core.listers import NodeInfo
+from kubectl_pool.core.objects import Labels, Pod, labels_of, namespace_of
+from kubectl_pool.core.pod_affinity import AffinityTerm, affinity_terms
+from kubectl_pool.core.pods import is_active, node_of, unique_name
+from kubectl_pool.model.snapshot import Snapshot
+
+Placement = tuple[Pod, NodeInfo]
+
+
+class Room:
+    def __init__(self, snapshot: Snapshot) -> None:
+        self.snapshot = snapshot
+        self.infos = snapshot.lister.node_infos()
+        self.nodes = self.infos.list()
+        self.repelled: dict[AffinityTerm, Counter[str]] = {}
+        """For each anti-affinity term that some pod has, how many such pods each topology domain holds."""
+        self._by_namespace: dict[str, dict[str, Placement]] = {}
+        self._journal: list[tuple[Pod, NodeInfo, int]] = []
+        for info in self.nodes:
+            for pod in info.pods:
+                self._by_namespace.setdefault(namespace_of(pod), {})[unique_name(pod)] = pod, info
+        for info in self.infos.having_pods_with_required_anti_affinity():
+            for pod in info.pods_with_required_anti_affinity:
+                self._count_repulsion(pod, info, 1)
+
+    def placement(self, pod: Pod) -> Placement | None:
+        return self._by_namespace.get(namespace_of(pod), {}).get(unique_name(pod))
+
+    def placements(self, namespaces: Iterable[str] | None = None) -> list[Placement]:
+        names = self._by_namespace if namespaces is None else namespaces
+        return [each for name in names for each in self._by_namespace.get(name, {}).values()]
+
+    def namespace_labels(self, name: str) -> Labels | None:
+        namespace = self.snapshot.of(kinds.NAMESPACE).get(name)
+        return labels_of(namespace) if namespace else None
+
+    @cached_property
+    def nominees(self) -> dict[str, list[Pod]]:
+        """Waiting pods by the node that the scheduler is clearing for them."""
+        nominees: dict[str, list[Pod]] = {}
+        for pod in self.snapshot.pods.items:
+            if (node := pod.get("status", {}).get("nominatedNodeName")) and not node_of(pod) and is_active(pod):
+                nominees.setdefault(node, []).append(pod)
+        return nominees
+
+    def move(self, pod: Pod, info: NodeInfo, delta: int) -> None:
+        """Puts the pod on the node (+1) or takes it off (-1)."""
+        self._journal.append((pod, info, delta))
+        placements = self._by_namespace.setdefault(namespace_of(pod), {})
+        if delta > 0:
+            info.add(pod)
+            placements[unique_name(pod)] = pod, info
+        else:
+            info.remove(pod)
+            del placements[unique_name(pod)]
+        self._count_repulsion(pod, info, delta)
+
+    def mark(self) -> int:
+        return len(self._journal)
+
+    def roll_back(self, mark: int) -> None:
+        """Undoes every move since the mark. A Fit from before must not be used again."""
+        for pod, info, delta in reversed(self._journal[mark:]):
+            self.move(pod, info, -delta)
+        del self._journal[mark:]
+
+    def _count_repulsion(self, pod: Pod, info: NodeInfo, delta: int) -> None:
+        for term in affinity_terms(pod, "podAntiAffinity"):
+            if term.topology_key in info.labels:
+                self.repelled.setdefault(term, Counter())[info.labels[term.topology_key]] += delta

@@ -1,0 +1,72 @@
+"""Topology spread constraints that say DoNotSchedule."""
+
+from collections.abc import Iterator, Sequence
+
+from kubectl_pool.core.listers import NodeInfo
+from kubectl_pool.core.objects import Pod, SpreadConstraint, labels_of, namespace_of
+from kubectl_pool.core.pods import is_terminating
+from kubectl_pool.core.selectors import Selector
+from kubectl_pool.core.taints import untolerated_taints
+from kubectl_pool.engine.fit.node_filters import Selection
+from kubectl_pool.engine.fit.reasons import Cause, Filter, Reason
+from kubectl_pool.engine.fit.room import Room
+
+
+def spread_filters(pod: Pod, room: Room) -> list["Spread"]:
+    constraints = pod["spec"].get("topologySpreadConstraints", ())
+    hard = [each for each in constraints if each.get("whenUnsatisfiable") == "DoNotSchedule"]
+    return [Spread(pod, room, each, [other["topologyKey"] for other in hard]) for each in hard]
+
+
+class Spread(Filter):
+    def __init__(self, pod: Pod, room: Room, constraint: SpreadConstraint, all_keys: Sequence[str]) -> None:
+        self._key, self._max_skew = constraint["topologyKey"], constraint["maxSkew"]
+        self._namespace = namespace_of(pod)
+        self._selector = _selector(constraint, pod)
+        self._itself = int(self._selector is not None and self._selector.matches(labels_of(pod)))
+        self._saw_its_namespace = room.snapshot.pods.covers(self._namespace)
+
+        # A node counts only if it has the keys of all the constraints, not just of this one.
+        nodes = [info for info in room.nodes if all(key in info.labels for key in all_keys)]
+        if constraint.get("nodeAffinityPolicy", "Honor") == "Honor":
+            selection = Selection(pod)
+            nodes = [info for info in nodes if not any(selection.by_labels(info))]
+        if constraint.get("nodeTaintsPolicy") == "Honor":
+            nodes = [info for info in nodes if not untolerated_taints(info.node, pod["spec"].get("tolerations", ()))]
+        self._domain_of = {info.name: info.labels[self._key] for info in nodes}
+        self._counts = dict.fromkeys(self._domain_of.values(), 0)
+        self._too_few_domains = len(self._counts) < constraint.get("minDomains", 1)
+        self._least: int | None = None
+        for other, info in room.placements([self._namespace]):
+            self.moved(other, info, 1)
+
+    def moved(self, pod: Pod, info: NodeInfo, delta: int) -> None:
+        # An empty selector counts no pod here, though it matches the pod itself.
+        counted = self._selector and self._selector.requirements and self._selector.matches(labels_of(pod))
+        if (
+            counted
+            and info.name in self._domain_of
+            and namespace_of(pod) == self._namespace
+            and not is_terminating(pod)
+        ):
+            self._counts[self._domain_of[info.name]] += delta
+            self._least = None
+
+    def reasons(self, info: NodeInfo) -> Iterator[Reason]:
+        text = f"its spread over {self._key} allows a skew of {self._max_skew}"
+        if self._key not in info.labels:
+            yield Reason(Cause.SPREAD, text, "the node lacks that label")
+        elif self._saw_its_namespace:
+            if self._least is None:
+                self._least = 0 if self._too_few_domains else min(self._counts.values())
+            count = self._counts.get(info.labels[self._key], 0) + self._itself
+            if count - self._least > self._max_skew:
+                yield Reason(Cause.SPREAD, text, f"{info.labels[self._key]} would have {count} against {self._least}")
+
+
+def _selector(constraint: SpreadConstraint, pod: Pod) -> Selector | None:
+    if "labelSelector" not in constraint:
+        return None
+    shared = {key: value for key, value in labels_of(pod).items() if key in constraint.get("matchLabelKeys", ())}
+    written = Selector.from_structured(constraint["labelSelector"])
+    return Selector(written.requirements + Selector.from_labels(shared).requirements)

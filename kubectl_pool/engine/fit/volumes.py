@@ -1,0 +1,115 @@
+"""Volumes: where the bound ones can be reached. Binding and provisioning are not modelled."""
+
+from collections.abc import Iterator
+
+from kubectl_pool.core import kinds
+from kubectl_pool.core.listers import NodeInfo
+from kubectl_pool.core.node_affinity import NodeTerms, terms_text
+from kubectl_pool.core.objects import Claim, PersistentVolume, Pod, annotations_of, labels_of, name_of, namespace_of
+from kubectl_pool.core.pods import display_name, is_terminating
+from kubectl_pool.engine.fit.reasons import Cause, Filter, Reason
+from kubectl_pool.engine.fit.room import Room
+
+_BETA, _GA = "failure-domain.beta.kubernetes.io/", "topology.kubernetes.io/"
+_ZONE_LABELS = [prefix + level for prefix in (_BETA, _GA) for level in ("zone", "region")]
+_INLINE_DISKS = frozenset(
+    (
+        "awsElasticBlockStore",
+        "azureDisk",
+        "cinder",
+        "gcePersistentDisk",
+        "iscsi",
+        "portworxVolume",
+        "rbd",
+        "vsphereVolume",
+    )
+)
+
+
+def claim_names(pod: Pod) -> list[str]:
+    return [
+        volume["persistentVolumeClaim"]["claimName"]
+        if "persistentVolumeClaim" in volume
+        else f"{name_of(pod)}-{volume['name']}"
+        for volume in pod.get("spec", {}).get("volumes", ())
+        if "persistentVolumeClaim" in volume or "ephemeral" in volume
+    ]
+
+
+class Volumes(Filter):
+    def __init__(self, pod: Pod, room: Room) -> None:
+        self._pod = pod
+        self._room = room
+        self._bound: list[tuple[str, PersistentVolume, NodeTerms | None]] = []
+        self._exclusive: list[str] = []
+        self._everywhere = [reason for name in claim_names(pod) if (reason := self._look_up(name))]
+        for volume in pod["spec"].get("volumes", ()):
+            if _INLINE_DISKS & volume.keys():
+                self._everywhere.append(Reason.doubt(f"its inline disk {volume['name']} is not modelled"))
+        others = room.placements([namespace_of(pod)]) if self._exclusive else []
+        self._users: dict[tuple[str, str], int] = {}
+        for other, info in others:
+            self.moved(other, info, 1)
+
+    def moved(self, pod: Pod, info: NodeInfo, delta: int) -> None:
+        if self._exclusive and namespace_of(pod) == namespace_of(self._pod):
+            for name in set(claim_names(pod)) & set(self._exclusive):
+                self._users[name, display_name(pod)] = delta
+
+    def reasons(self, info: NodeInfo) -> Iterator[Reason]:
+        yield from self._everywhere
+        for (name, user), present in self._users.items():
+            if present > 0:
+                yield Reason(Cause.VOLUME, f"its claim {name} is ReadWriteOncePod, and {user} uses it")
+        for name, volume, terms in self._bound:
+            if terms and not terms.match(info.labels, None):
+                place = terms_text(volume["spec"]["nodeAffinity"]["required"].get("nodeSelectorTerms", ()))
+                yield Reason(Cause.VOLUME, f"its volume {name} can be reached only from {place}")
+            for key, zones in _zones_missed(volume, info):
+                yield Reason(Cause.VOLUME, f"its volume {name} is in {key.partition('/')[2]} {zones}")
+        yield from self._attach_limits(info)
+
+    def _look_up(self, name: str) -> Reason | None:
+        claims, volumes = self._room.snapshot.of(kinds.CLAIM), self._room.snapshot.of(kinds.PERSISTENT_VOLUME)
+        claim: Claim | None = claims.get(name, namespace_of(self._pod))
+        if not claims.covers(namespace_of(self._pod)):
+            return Reason.doubt(f"its claim {name} could not be read")
+        if claim is None:  # a controller may yet make it
+            return Reason.doubt(f"its claim {name} does not exist yet")
+        if is_terminating(claim) or claim.get("status", {}).get("phase") == "Lost":
+            return Reason(Cause.VOLUME, f"its claim {name} is being deleted or has lost its volume")
+        if "ReadWriteOncePod" in claim.get("spec", {}).get("accessModes", ()):
+            self._exclusive.append(name)
+        volume_name = claim.get("spec", {}).get("volumeName")
+        if not volume_name or "pv.kubernetes.io/bind-completed" not in annotations_of(claim):
+            return Reason.doubt(f"its claim {name} is not bound yet")
+        if (volume := volumes.get(volume_name)) is None:
+            return Reason.doubt(f"the volume of its claim {name} could not be read")
+        required = volume.get("spec", {}).get("nodeAffinity", {}).get("required")
+        self._bound.append((name, volume, NodeTerms(required.get("nodeSelectorTerms", ())) if required else None))
+        return None
+
+    def _attach_limits(self, info: NodeInfo) -> Iterator[Reason]:
+        """Counting every claim on the node against the driver gives an upper bound: under it, the answer is sure."""
+        drivers = {volume["spec"]["csi"]["driver"] for _, volume, _ in self._bound if "csi" in volume.get("spec", {})}
+        if not drivers:
+            return
+        csi_nodes = self._room.snapshot.of(kinds.CSI_NODE)
+        if not csi_nodes.complete:
+            yield Reason.doubt("the nodes' limits on attached volumes could not be read")
+        for driver in (csi_nodes.get(info.name) or {}).get("spec", {}).get("drivers") or ():
+            limit = driver.get("allocatable", {}).get("count")
+            if driver["name"] in drivers and limit is not None:
+                claims = {(namespace_of(pod), name) for pod in (*info.pods, self._pod) for name in claim_names(pod)}
+                if len(claims) > limit:
+                    yield Reason.doubt(f"the node may be at its limit of {limit} {driver['name']} volumes")
+
+
+def _zones_missed(volume: PersistentVolume, info: NodeInfo) -> Iterator[tuple[str, str]]:
+    """A node with no zone or region label at all is taken to be in a one-zone cluster."""
+    if not any(key in info.labels for key in _ZONE_LABELS):
+        return
+    for key, value in labels_of(volume).items():
+        zones, own = value.split("__"), info.labels.get(key, info.labels.get(key.replace(_BETA, _GA)))
+        if key in _ZONE_LABELS and all(zones) and own not in zones:
+            yield key, " or ".join(zones)

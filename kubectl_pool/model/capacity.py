@@ -1,0 +1,53 @@
+"""What `status` and `nodes` report. Amounts are in cores, bytes or units, and None when unknown."""
+
+from msgspec import Struct
+
+from kubectl_pool.model.reports import Item, Unknown
+
+Amount = int | float | None
+
+
+class Usage(Struct, rename="camel"):
+    """`allocatable` is the sum of the five that follow it."""
+
+    allocatable: Amount
+    own: Amount
+    lent: Amount
+    unclaimed: Amount
+    system: Amount
+    free: Amount
+
+
+class PoolUsage(Usage):
+    borrowed: Amount
+    waiting: Amount
+    cordoned: Amount
+    """The part of `free` that is on cordoned nodes."""
+    not_ready: Amount
+    """The part of `free` that is on nodes that are not ready, and not cordoned."""
+
+
+class Loan(Struct):
+    borrower: str
+    trespassing: bool
+    pods: int
+    resources: dict[str, int | float]
+
+
+class PoolItem(Item):
+    pool: str | None
+    nodes: int | Unknown | None
+    cordoned_nodes: int | Unknown | None
+    not_ready_nodes: int | Unknown | None
+    waiting_pods: int | Unknown | None
+    resources: dict[str, PoolUsage]
+    loans: list[Loan] | Unknown | None
+
+
+class NodeItem(Item):
+    name: str
+    pool: str | Unknown | None
+    ready: bool
+    cordoned: bool
+    resources: dict[str, Usage]
+    loans: list[Loan] | Unknown | None

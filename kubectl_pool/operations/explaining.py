@@ -1,0 +1,63 @@
+"""`explain`."""
+
+from contextlib import suppress
+
+from kubectl_pool.cluster.errors import UnreadableError
+from kubectl_pool.cluster.source import Cluster
+from kubectl_pool.core import kinds
+from kubectl_pool.core.errors import PoolError
+from kubectl_pool.core.kinds import kind_of
+from kubectl_pool.core.objects import Workload, name_of, namespace_of, value_at
+from kubectl_pool.core.selectors import EVERYTHING
+from kubectl_pool.core.templates import template_of
+from kubectl_pool.core.workloads import WorkloadPods, pods_of_workload
+from kubectl_pool.engine.explaining import explain_node, explain_pod, explain_workload
+from kubectl_pool.model.explanation import NodeExplanation, PodExplanation
+from kubectl_pool.model.fields import DECLARED
+from kubectl_pool.model.policy import ObjectName, Policy
+from kubectl_pool.model.reports import Report
+from kubectl_pool.model.snapshot import Snapshot
+from kubectl_pool.operations import needs
+from kubectl_pool.operations.scope import get_named
+from kubectl_pool.operations.survey import Survey
+
+
+def explain(cluster: Cluster, policy: Policy | None, name: ObjectName) -> Report[PodExplanation | NodeExplanation]:
+    subject = get_named(cluster, cluster.namespace, name)
+    kind = kind_of(subject)
+    survey = Survey(cluster, None, fallback=cluster.namespace)
+    needs.want_membership(survey, policy)
+    needs.want_room(survey)
+    if kind == kinds.NODE:
+        survey.narrow(kinds.POD, EVERYTHING, f"spec.nodeName={name.name}")
+        membership = needs.membership_of(policy, survey.read())
+        return membership.report([explain_node(membership, subject)])
+
+    template = subject if kind == kinds.POD else template_of(subject)
+    if template is None:
+        raise PoolError(f"{kind}/{name.name} has no pod template; name a pod, a workload or a node")
+    nearby = survey.within(cluster.namespace)
+    nearby.want(kinds.SERVICE, DECLARED)
+    nearby.want(kinds.BUDGET, DECLARED)
+    nearby.want_owners(None, DECLARED)
+    if kind == kinds.POD:
+        needs.want_order(survey, policy.pool_order_keys() if policy else ())
+    else:
+        nearby.want(kind, DECLARED)
+        needs.want_admission(nearby)
+    survey.read(also_owners_of=[subject])
+    has_claims = bool(value_at(subject, "spec", "volumeClaimTemplates"))
+    snapshot = needs.read_for_placing(nearby, [template.get("spec", {})], with_claims=has_claims)
+    membership = needs.membership_of(policy, snapshot)
+    if kind == kinds.POD:
+        return membership.report([explain_pod(membership, subject)])
+    return membership.report([explain_workload(membership, subject, _active_pods(cluster, snapshot, subject))])
+
+
+def _active_pods(cluster: Cluster, snapshot: Snapshot, workload: Workload) -> WorkloadPods | None:
+    namespace = namespace_of(workload)
+    if snapshot.pods.covers(namespace):
+        with suppress(UnreadableError):
+            lister = snapshot.lister.pods()
+            return pods_of_workload(cluster, lister, kind_of(workload), namespace, name_of(workload), active_only=True)
+    return None

@@ -1,0 +1,145 @@
+"""How `status` and `nodes` look."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from itertools import accumulate, pairwise
+from typing import Any, NamedTuple
+
+from kubectl_pool.core.requests import amount_text, resource_sort_key
+from kubectl_pool.model.capacity import Amount, NodeItem, PoolItem, Usage
+from kubectl_pool.model.reports import UNKNOWN, Report
+from kubectl_pool.output.table import Column, field, table
+from kubectl_pool.output.views import Style, View
+
+_USAGE = ("allocatable", "own", "lent", "unclaimed", "system", "free")
+_POOL_USAGE = (*_USAGE, "borrowed", "waiting")
+_LONGEST_NAME = 28
+_BAR_WIDTH = 10
+_LEGEND = "█ own  ▒ lent  ░ unclaimed and system  · free\n"
+
+
+class Row(NamedTuple):
+    item: Any
+    resource: str
+    usage: Usage
+
+
+def usage_rows(items: Iterable[Any], style: Style) -> list[Row]:
+    """Unless the format is wide, without a resource that is all zeros, or that every node has and nobody asks for."""
+    rows = [Row(item, name, usage) for item in items for name, usage in item.resources.items()]
+    if style.format == "wide":
+        return rows
+    asked = {
+        row.resource
+        for row in rows
+        if any(getattr(row.usage, name, 0) for name in _POOL_USAGE if name not in ("allocatable", "free"))
+    }
+    asked |= {row.resource for row in rows if "/" in row.resource} | {"cpu", "memory", "pods"}
+    return [
+        row for row in rows if row.resource in asked and any(getattr(row.usage, name, 0) != 0 for name in _POOL_USAGE)
+    ]
+
+
+def usage_columns(names: Sequence[str] = _USAGE) -> list[Column]:
+    def column(name: str) -> Column:
+        header = "TOTAL" if name == "allocatable" else name.upper().replace("_", "-")
+        return Column(header, lambda row: _amount(row.resource, getattr(row.usage, name)))
+
+    return [column(name) for name in names]
+
+
+def amounts_text(amounts: Mapping[str, Amount]) -> str:
+    return ",".join(f"{name}={_amount(name, amount)}" for name, amount in amounts.items() if amount != 0)
+
+
+def node_condition(item: Any) -> str:
+    return ("Ready" if item.ready else "NotReady") + (",SchedulingDisabled" if item.cordoned else "")
+
+
+def _amount(resource: str, amount: Amount) -> str:
+    return UNKNOWN.value if amount is None else amount_text(resource, amount)
+
+
+def _status(report: Report[PoolItem], style: Style) -> str:
+    rows = usage_rows(report.items, style)
+    if style.format == "wide":
+        columns = [Column("POOL", lambda row: row.item.pool), Column("RESOURCE", lambda row: row.resource)]
+        return table([*columns, *usage_columns((*_POOL_USAGE, "cordoned", "not_ready"))], rows, headers=style.headers)
+
+    # A table for each resource keeps its units together, and stays narrow however many resources there are.
+    overview = [
+        Column("POOL", lambda item: _short(item.pool)),
+        field("NODES"),
+        field("NOT-READY", "not_ready_nodes"),
+        field("CORDONED", "cordoned_nodes"),
+        field("WAITING-PODS"),
+    ]
+    blocks = [table(overview, report.items, headers=style.headers, gutter=2)]
+    for resource in sorted({row.resource for row in rows}, key=resource_sort_key):
+        columns = [Column(resource, lambda row: _short(row.item.pool)), *usage_columns(_POOL_USAGE)]
+        blocks.append(_with_bars(columns, [row for row in rows if row.resource == resource], style))
+    blocks += [_unusable(rows, style), _loans(report.items, style)]
+    return "\n".join(filter(None, blocks)) + _legend(blocks)
+
+
+def _unusable(rows: Sequence[Row], style: Style) -> str:
+    affected = [row for row in rows if getattr(row.usage, "cordoned", 0) or getattr(row.usage, "not_ready", 0)]
+    columns = [
+        Column("FREE-BUT-UNUSABLE", lambda row: _short(row.item.pool)),
+        Column("RESOURCE", lambda row: row.resource),
+    ]
+    columns += usage_columns(("cordoned", "not_ready"))
+    return table(columns, affected, headers=style.headers, gutter=2) if affected else ""
+
+
+def _loans(items: Sequence[PoolItem], style: Style) -> str:
+    loans = [(item.pool, loan) for item in items if isinstance(item.loans, list) for loan in item.loans]
+    columns = [
+        Column("LENDER", lambda row: _short(row[0])),
+        Column("BORROWER", lambda row: _short(row[1].borrower)),
+        Column("STANDING", lambda row: "Trespassing" if row[1].trespassing else "Borrowing"),
+        Column("PODS", lambda row: row[1].pods),
+        Column("HOLDS", lambda row: amounts_text(row[1].resources)),
+    ]
+    return table(columns, loans, headers=style.headers, gutter=2) if loans else ""
+
+
+def _nodes(report: Report[NodeItem], style: Style) -> str:
+    pool = field("POOL")
+    columns = [
+        Column("NAME", lambda row: row.item.name),
+        Column("POOL", lambda row: pool.value(row.item)),
+        Column("STATUS", lambda row: node_condition(row.item)),
+        Column("RESOURCE", lambda row: row.resource),
+    ]
+    text = _with_bars([*columns, *usage_columns()], usage_rows(report.items, style), style)
+    return text + _legend([text])
+
+
+def _with_bars(columns: list[Column], rows: Sequence[Row], style: Style) -> str:
+    """Bars only on a terminal, and only where they fit."""
+    if style.terminal_width:
+        text = table([*columns, Column("USE", lambda row: _bar(row.usage))], rows, headers=style.headers, gutter=2)
+        if max(map(len, text.splitlines()), default=0) <= style.terminal_width:
+            return text
+    return table(columns, rows, headers=style.headers, gutter=2)
+
+
+def _bar(usage: Usage) -> str:
+    if not usage.allocatable or None in (usage.own, usage.lent, usage.unclaimed, usage.system):
+        return "-"
+    parts = [usage.own or 0, usage.lent or 0, (usage.unclaimed or 0) + (usage.system or 0), max(usage.free or 0, 0)]
+    edges = [round(_BAR_WIDTH * reached / sum(parts)) for reached in accumulate(parts, initial=0)]
+    return "".join(shade * (end - start) for shade, (start, end) in zip("█▒░·", pairwise(edges), strict=True))
+
+
+def _legend(blocks: Iterable[str]) -> str:
+    return f"\n{_LEGEND}" if any("  USE\n" in block for block in blocks) else ""
+
+
+def _short(name: str | None) -> str | None:
+    half = _LONGEST_NAME // 2 - 1
+    return f"{name[:half]}..{name[-half:]}" if name and len(name) > _LONGEST_NAME else name
+
+
+STATUS = View("StatusReport", PoolItem, _status, lambda item: f"pool/{item.pool or '<none>'}")
+NODES = View("NodesReport", NodeItem, _nodes, lambda item: f"node/{item.name}")
