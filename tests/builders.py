@@ -63,6 +63,10 @@ def workload(kind, name, replicas=1, *, namespace="default", labels=None, reques
     return obj(kind, name, namespace=namespace, spec=body | (spec or {}))
 
 
+def template(workload):
+    return workload["spec"].get("jobTemplate", workload)["spec"]["template"]
+
+
 def expression(key, operator="In", *values):
     return {"key": key, "operator": operator, **({"values": list(values)} if values else {})}
 

@@ -17,10 +17,10 @@ from kubectl_pool.cluster.saved import SavedCluster
 from kubectl_pool.cluster.source import Cluster
 from kubectl_pool.core.errors import PoolError
 from kubectl_pool.core.selectors import EVERYTHING
+from kubectl_pool.core.text import printable
 from kubectl_pool.model.policy import Policy
 from kubectl_pool.model.reports import Report
 from kubectl_pool.operations.scope import Scope
-from kubectl_pool.output.text import printable
 from kubectl_pool.output.views import Style, View, render
 from kubectl_pool.rulefile.loading import VARIABLE, Rules, find_rules
 from kubectl_pool.rulefile.names import check_name
@@ -41,8 +41,12 @@ class Invocation:
         self.options = ctx.params
         self._flags = given(ctx)
         self._said: set[str] = set()
-        if [*self.options.get("rules", ()), *self.options.get("snapshots", ())].count("-") > 1:
-            raise click.UsageError("only one of --rules and --snapshot can read standard input, and only once")
+        if [
+            *self.options.get("rules", ()),
+            *self.options.get("snapshots", ()),
+            *self.options.get("filenames", ()),
+        ].count("-") > 1:
+            raise click.UsageError("standard input can be read only once")
         width = shutil.get_terminal_size().columns if sys.stdout.isatty() else None
         self.style = Style(
             self.options.get("output") or "", not self.options.get("no_headers"), self.options.get("query"), width
@@ -57,7 +61,7 @@ class Invocation:
 
     @property
     def offline(self) -> bool:
-        return bool(self.options.get("snapshots"))
+        return bool(self.options.get("snapshots") or self.options.get("filenames"))
 
     @cached_property
     def cluster(self) -> Cluster:
@@ -66,6 +70,10 @@ class Invocation:
         if self.offline:
             return SavedCluster(self.options["snapshots"], namespace)
         return LiveCluster(kubeconfig.connection_for(self._connection_flags()))
+
+    def flags_to_repeat(self) -> list[str]:
+        """For a command that we suggest: those that choose the cluster and the user, less any secret."""
+        return [f"{name}={self._flags[name]}" for name in ("--kubeconfig", "--context", "--as") if name in self._flags]
 
     def policy(self) -> Policy | None:
         """None if there are no rule files, and pools are to be guessed."""
@@ -136,11 +144,11 @@ class Invocation:
         )
 
 
-def write(text: str) -> None:
+def write(data: str | bytes) -> None:
     """A reader that has seen enough, such as `head`, is no error."""
     try:
-        sys.stdout.write(text)
-        sys.stdout.flush()
+        sys.stdout.buffer.write(data.encode(errors="backslashreplace") if isinstance(data, str) else data)
+        sys.stdout.buffer.flush()
     except BrokenPipeError:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
     except OSError as error:

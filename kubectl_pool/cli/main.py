@@ -66,7 +66,7 @@ def _run() -> int:
         click.echo(error.format_message())
         return 0
     except click.UsageError as error:
-        from kubectl_pool.output.text import printable
+        from kubectl_pool.core.text import printable
 
         path = error.ctx.command_path if error.ctx else "kubectl pool"
         click.echo(f"error: {printable(error.format_message())}\nSee '{path} --help'.", err=True)

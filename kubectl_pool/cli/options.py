@@ -8,7 +8,7 @@ import click
 from kubectl_pool.cli.connection_flags import connection_flags
 from kubectl_pool.cli.invocation import Invocation, say
 from kubectl_pool.cli.syntax import KubectlSyntax
-from kubectl_pool.cli.values import Parsed, object_name, one_of
+from kubectl_pool.cli.values import Parsed, object_name, one_of, parse_duration
 from kubectl_pool.core.errors import PoolError
 from kubectl_pool.core.selectors import Selector
 from kubectl_pool.model.reports import Standing
@@ -78,6 +78,27 @@ POD_FILTER = [
     click.option("--scheduler", metavar="NAME", help="Only pods that this scheduler is responsible for"),
     click.option("--active", is_flag=True, help="Only pods that are neither finished nor terminating"),
     click.option("--where", type=EXPRESSION, help="Only pods for which this JMESPath expression is true"),
+]
+
+
+def timeout(default: str, what: str) -> Decorator:
+    text = f"How long to wait for {what}; 0 waits for ever (default: {default})"
+    return click.option("--timeout", type=Parsed("duration", parse_duration), default=default, help=text)
+
+
+PIN_ROUTES = [
+    click.option("--wait", is_flag=True, help="Follow each rollout before the next change, and stop if one stalls"),
+    timeout("5m", "each rollout"),
+    click.option(
+        "-f",
+        "--filename",
+        "filenames",
+        multiple=True,
+        metavar="PATH",
+        help="Change manifests and print them, with no cluster: a file, a folder, or -; repeatable",
+    ),
+    click.option("--diff", is_flag=True, help="With -f, print a unified diff"),
+    click.option("--write", is_flag=True, help="With -f, edit the files in place"),
 ]
 WRITING = [
     click.option("-y", "--yes", is_flag=True, help="Do not ask before writing"),

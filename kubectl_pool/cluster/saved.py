@@ -1,7 +1,7 @@
 """A cluster read from what `kubectl get -o json|yaml` printed. It never touches the network or the kubeconfig."""
 
 import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -33,7 +33,11 @@ class SavedCluster(Cluster):
             if not documents:
                 raise PoolError(f"{name}: the snapshot is empty")
             for obj in (obj for document in documents for obj in self._opened(name, document)):
-                self._add(name, obj)
+                self.add(name, obj)
+
+    @property
+    def kinds(self) -> Collection[GroupKind]:
+        return self._objects.keys()
 
     def resolve(self, type_name: str) -> Resource:
         known = [*self._resources.values()]
@@ -72,7 +76,7 @@ class SavedCluster(Cluster):
         for item in items:
             yield from self._opened(file, implied | item if isinstance(item, dict) else item)
 
-    def _add(self, file: str, obj: Any) -> None:
+    def add(self, file: str, obj: Any) -> None:
         """A later copy of an object replaces an earlier one."""
         kind, name = kind_of(obj), value_at(obj, "metadata", "name")
         try:

@@ -6,6 +6,7 @@ from kubectl_pool.core.objects import Json, Object, name_of, namespace_of, uid_o
 from kubectl_pool.model.plan import Change, Edit
 
 FIELD_MANAGER = "kubectl-pool"
+_JSON_PATCH = "application/json-patch+json"
 
 
 class Writer:
@@ -15,7 +16,33 @@ class Writer:
 
     def apply(self, change: Change) -> None:
         """The template and the record in one patch: both change, or neither does."""
-        self._patch(change.subject, [_operation(edit) for edit in change.edits])
+        if change.edits:
+            self._patch(change.subject, [_operation(edit) for edit in change.edits])
+        if change.bind_to:
+            self.bind(change.subject, change.bind_to)
+
+    def bind(self, pod: Object, node: str) -> None:
+        """The server checks only that this is still the same pod and is unbound: not the fit, nor even the node."""
+        binding = {
+            "apiVersion": "v1",
+            "kind": "Binding",
+            "metadata": {"name": name_of(pod), "uid": uid_of(pod)},
+            "target": {"kind": "Node", "name": node},
+        }
+        self._cluster.api.write("POST", self._path(pod, "binding"), binding, self._query)
+
+    def disown(self, obj: Object) -> None:
+        """Gives up our claim on the fields that an unpin restored, or the user's next server-side apply conflicts."""
+        entries = self._cluster.api.get(self._path(obj), dict)["metadata"].get("managedFields", [])
+        operations = []
+        for index in reversed([index for index, entry in enumerate(entries) if entry.get("manager") == FIELD_MANAGER]):
+            pointer = f"/metadata/managedFields/{index}"
+            operations += [
+                {"op": "test", "path": f"{pointer}/manager", "value": FIELD_MANAGER},
+                {"op": "remove", "path": pointer},
+            ]
+        if operations:
+            self._cluster.api.write("PATCH", self._path(obj), operations, self._query, _JSON_PATCH)
 
     def _patch(self, obj: Object, operations: list[Json]) -> Json:
         # Replacing the resourceVersion gives a clear Conflict when it is stale, which a failed `test` does not.
@@ -23,9 +50,7 @@ class Writer:
             {"op": "replace", "path": "/metadata/uid", "value": uid_of(obj)},
             {"op": "replace", "path": "/metadata/resourceVersion", "value": obj["metadata"]["resourceVersion"]},
         ]
-        patched: Json = self._cluster.api.write(
-            "PATCH", self._path(obj), guards + operations, self._query, "application/json-patch+json"
-        )
+        patched: Json = self._cluster.api.write("PATCH", self._path(obj), guards + operations, self._query, _JSON_PATCH)
         return patched
 
     def _path(self, obj: Object, subresource: str = "") -> str:

@@ -1,10 +1,13 @@
 """Pod templates: where a workload keeps its own, and the pod that it would create."""
 
-from kubectl_pool.core.kinds import CRON_JOB, kind_of
+from typing import NamedTuple
+
+from kubectl_pool.core.kinds import ARGO_ROLLOUT, CRON_JOB, GroupKind, kind_of
 from kubectl_pool.core.objects import (
     Metadata,
     OwnerReference,
     Pod,
+    PodSpec,
     PodTemplate,
     Workload,
     name_of,
@@ -22,6 +25,25 @@ def template_of(workload: Workload) -> PodTemplate | None:
     """None unless it really is a pod template: other kinds have a `spec.template` of something else."""
     template: PodTemplate | None = value_at(workload, *template_path(workload))
     return template if value_at(template, "spec", "containers") else None
+
+
+def template_spec(workload: Workload) -> PodSpec:
+    """Of a workload that is known to have a template."""
+    spec: PodSpec = value_at(workload, *template_path(workload), "spec")
+    return spec
+
+
+class TemplateSource(NamedTuple):
+    kind: GroupKind
+    name: str
+
+
+def borrowed_template(workload: Workload) -> TemplateSource | None:
+    """Where an Argo Rollout with `workloadRef` keeps its template."""
+    reference = value_at(workload, "spec", "workloadRef")
+    if kind_of(workload) != ARGO_ROLLOUT or not all(value_at(reference, key) for key in ("apiVersion", "kind", "name")):
+        return None
+    return TemplateSource(kind_of(reference), reference["name"])
 
 
 def pod_from(template: PodTemplate, workload: Workload) -> Pod:

@@ -32,14 +32,16 @@ class Expected(NamedTuple):
     """What keeps us from knowing the pod, or the server from admitting it. They hold for every node."""
 
 
-def expected_pod(snapshot: Snapshot, workload: Workload, spec: PodSpec, revision: str = NEW_REVISION) -> Expected:
-    """`spec` takes the place of the template's own."""
+def expected_pod(
+    snapshot: Snapshot, workload: Workload, spec: PodSpec, *, driver: Workload, revision: str = NEW_REVISION
+) -> Expected:
+    """`spec` takes the place of the template's own. `driver` is what creates the pod: mostly the workload itself."""
     template, namespace = template_of(workload), namespace_of(workload)
     assert template
     limit_ranges, runtime_classes = snapshot.of(kinds.LIMIT_RANGE), snapshot.of(kinds.RUNTIME_CLASS)
     runtime_name = spec.get("runtimeClassName", "")
-    sent = pod_from({**template, "spec": _with_controllers_tolerations(workload, spec)}, workload)
-    if label := REVISION_LABELS.get(workload["kind"]):
+    sent = pod_from({**template, "spec": _with_controllers_tolerations(workload, spec)}, driver)
+    if label := REVISION_LABELS.get(driver["kind"]):
         sent["metadata"]["labels"] = sent["metadata"].get("labels", {}) | {label: revision}
     pod = admitted(sent, limit_ranges.within(namespace), runtime_classes.get(runtime_name))
 

@@ -6,6 +6,7 @@ from typing import Any
 
 from kubectl_pool.core import kinds
 from kubectl_pool.core.budgets import pod_budgets
+from kubectl_pool.core.errors import PoolError
 from kubectl_pool.core.kinds import kind_of
 from kubectl_pool.core.listers import NodeInfo
 from kubectl_pool.core.objects import Node, Pod, Workload, labels_of, name_of, namespace_of, value_at
@@ -13,7 +14,7 @@ from kubectl_pool.core.pod_affinity import affinity_terms
 from kubectl_pool.core.pods import display_name, gates_of, is_mirror, is_terminating, node_of, unique_name
 from kubectl_pool.core.requests import in_base_units, pod_requests
 from kubectl_pool.core.taints import taint_text
-from kubectl_pool.core.templates import template_of
+from kubectl_pool.core.templates import template_of, template_spec
 from kubectl_pool.core.workloads import WorkloadPods
 from kubectl_pool.engine import fit_summary
 from kubectl_pool.engine.accounting import Accounting
@@ -76,10 +77,11 @@ def explain_pod(membership: Membership, pod: Pod) -> told.PodExplanation:
 
 def explain_workload(membership: Membership, workload: Workload, pods: WorkloadPods | None) -> told.PodExplanation:
     """`pods` are its active ones, or None if they could not be read."""
-    template = template_of(workload)
-    assert template
-    running = pods.pods if pods else []
-    expected = expected_pod(membership.snapshot, workload, template["spec"], _revision(membership, workload, running))
+    holder, running = membership.ownership.template_holder(workload), pods.pods if pods else []
+    if not template_of(holder):
+        raise PoolError(f"the template of {kind_of(workload)}/{name_of(workload)} is missing or could not be read")
+    revision = _revision(membership, holder, running)
+    expected = expected_pod(membership.snapshot, holder, template_spec(holder), driver=workload, revision=revision)
     next_pod = replica(expected.pod, workload, (pods and pods.replicas) or 0)
     unbound: Pod = {**expected.pod, "spec": expected.pod["spec"] | {"nodeName": ""}}
     return _explanation(
@@ -92,7 +94,7 @@ def explain_workload(membership: Membership, workload: Workload, pods: WorkloadP
         priority=expected.pod["spec"].get("priority", UNKNOWN),
         workload=f"{kind_of(workload)}/{name_of(workload)}",
         pin=_pin_state(
-            membership, membership.ownership.highest_template_owner(workload) or workload, pods.pods if pods else None
+            membership, membership.ownership.highest_template_owner(workload) or holder, pods.pods if pods else None
         ),
         replicas=pods.replicas if pods else None,
         pods=_standings(membership, running) if pods else UNKNOWN,
@@ -185,7 +187,7 @@ def _pin_state(
         record.target,
         record.mode,
         record.policy,
-        in_force(value_at(template_of(workload), "spec"), record),
+        in_force(template_spec(workload), record),
         None if pods is None else all(in_force(pod["spec"], record) for pod in pods),
     )
 

@@ -2,9 +2,9 @@
 
 from typing import NamedTuple
 
-from kubectl_pool.core.kinds import BUILT_IN_WORKLOADS, NODE, GroupKind, kind_of
-from kubectl_pool.core.objects import Object, OwnerReference, Workload, controller_of, namespace_of, uid_of
-from kubectl_pool.core.templates import template_of
+from kubectl_pool.core.kinds import ARGO_ROLLOUT, BUILT_IN_WORKLOADS, NODE, GroupKind, kind_of
+from kubectl_pool.core.objects import Object, OwnerReference, Workload, controller_of, name_of, namespace_of, uid_of
+from kubectl_pool.core.templates import borrowed_template, template_of
 from kubectl_pool.core.workloads import CHILD_KIND
 from kubectl_pool.model.reports import UNKNOWN, Unknown
 from kubectl_pool.model.snapshot import Snapshot
@@ -52,7 +52,22 @@ class Ownership:
         return f"{kind_of(reference)}/{reference['name']}"
 
     def highest_template_owner(self, obj: Object) -> Workload | None:
-        return next((owner for owner in reversed(self.lineage(obj).owners) if template_of(owner)), None)
+        holders = map(self.template_holder, reversed(self.lineage(obj).owners))
+        return next((holder for holder in holders if template_of(holder)), None)
+
+    def template_holder(self, workload: Workload) -> Workload:
+        """The workload itself, unless it borrows its template from another, as an Argo Rollout can."""
+        if borrowed := borrowed_template(workload):
+            return self._snapshot.of(borrowed.kind).get(borrowed.name, namespace_of(workload)) or workload
+        return workload
+
+    def driver(self, workload: Workload) -> Workload:
+        """What makes pods from the workload's template: the workload itself, or the Rollout that borrows it."""
+        rollouts: list[Workload] = self._snapshot.of(ARGO_ROLLOUT).within(namespace_of(workload))
+        for rollout in rollouts:
+            if borrowed_template(rollout) == (kind_of(workload), name_of(workload)):
+                return rollout
+        return workload
 
     def _climb(self, reference: OwnerReference, namespace: str) -> Lineage:
         listing = self._snapshot.of(kind_of(reference))

@@ -93,9 +93,9 @@ class PinChoice:
             for other in self._membership.policy.pools.values():
                 could_win = other.precedence == pool.precedence and other.name < pool.name
                 if could_win and not provably_disjoint(other.nodes, pool.nodes):
-                    raise PoolError(
-                        f'without the nodes we can\'t tell whether pool "{pool.name}" ties with "{other.name}"; '
-                        "give one a higher precedence"
+                    self._membership.warnings.add(
+                        f'{pool.location}: pool "{pool.name}" would lose a tie to "{other.name}", and without the '
+                        "nodes we can't tell whether there is one; give one of them a higher precedence"
                     )
 
 

@@ -18,8 +18,8 @@ def edits(workload: Workload, spec: PodSpec, record: PinRecord | None) -> tuple[
     if record:
         annotations[ANNOTATION] = record.annotation()
     return (
-        *_differences(("metadata", "annotations"), workload["metadata"].get("annotations"), annotations or None),
-        *_differences(path, value_at(workload, *path), spec),
+        *differences(("metadata", "annotations"), workload["metadata"].get("annotations"), annotations or None),
+        *differences(path, value_at(workload, *path), spec),
     )
 
 
@@ -42,9 +42,9 @@ def _statements(spec: PodSpec) -> list[str]:
     ]
 
 
-def _differences(path: Path, old: object, new: object) -> Iterator[Edit]:
+def differences(path: Path, old: object, new: object) -> Iterator[Edit]:
     if isinstance(old, dict) and isinstance(new, dict):
         for key in old | new:
-            yield from _differences((*path, key), old.get(key), new.get(key))
+            yield from differences((*path, key), old.get(key), new.get(key))
     elif old != new:
         yield Edit(path, new)

@@ -1,5 +1,6 @@
 """A pin in a pod spec: putting it in, taking it out, and telling whether it is still there."""
 
+from collections.abc import Iterable
 from typing import Any, cast
 
 from msgspec.structs import replace
@@ -27,7 +28,7 @@ def with_pin(spec: PodSpec, wanted: PinRecord) -> tuple[PodSpec, PinRecord]:
         spec = _with(spec, _TERMS, narrowed(record.own_terms, record.terms), record)
     else:
         spec = _with(spec, _PREFERENCES, _at(spec, _PREFERENCES) + _preferences(record), record)
-    return _with(spec, _TOLERATIONS, _at(spec, _TOLERATIONS) + added, record), record
+    return with_tolerations(spec, added), record
 
 
 def without_pin(spec: PodSpec, record: PinRecord | None) -> PodSpec:
@@ -48,6 +49,11 @@ def in_force(spec: PodSpec, record: PinRecord) -> bool:
     else:
         placed = all(each in _at(spec, _PREFERENCES) for each in _preferences(record))
     return placed and all(_has_toleration(spec, each) for each in record.tolerations)
+
+
+def with_tolerations(spec: PodSpec, wanted: Iterable[Toleration]) -> PodSpec:
+    added = unique(each for each in wanted if not _has_toleration(spec, each))
+    return spec | {"tolerations": _at(spec, _TOLERATIONS) + added} if added else spec
 
 
 def _preferences(record: PinRecord) -> list[PreferredTerm]:

@@ -1,5 +1,6 @@
 """Decides what `pin` and `unpin` do to each workload."""
 
+import dataclasses
 from collections.abc import Callable, Iterable
 from contextlib import suppress
 
@@ -8,8 +9,10 @@ from msgspec.structs import replace
 from kubectl_pool.core.errors import PoolError
 from kubectl_pool.core.kinds import DAEMON_SET, kind_of
 from kubectl_pool.core.objects import Pod, PodSpec, Workload, annotations_of
-from kubectl_pool.core.templates import pod_from, template_of
+from kubectl_pool.core.pods import node_of
+from kubectl_pool.core.templates import template_of, template_spec
 from kubectl_pool.engine import pin_edits
+from kubectl_pool.engine.expected_pods import Expected, expected_pod
 from kubectl_pool.engine.membership import Membership
 from kubectl_pool.engine.pin_choice import PinChoice
 from kubectl_pool.engine.pin_spec import in_force, with_pin, without_pin
@@ -28,25 +31,49 @@ class Pinning:
         self.restarts = Restarts(membership.snapshot, membership.ownership)
 
     def pin_by_policy(self, subjects: Iterable[Subject]) -> list[Change]:
-        return _decide(subjects, self._by_policy)
+        return decide_each(subjects, self._by_policy)
 
     def pin_manually(self, subjects: Iterable[Subject], pin: Pin) -> list[Change]:
-        return _decide(subjects, lambda subject: _blocked(subject) or self._pin(subject.workload, pin, None))
+        return decide_each(subjects, lambda subject: _not_pinnable(subject) or self._pin(subject.workload, pin, None))
+
+    def pin_here(self, subjects: Iterable[Subject], pin: Pin) -> list[Change]:
+        """`pin` gives all but the nodes."""
+
+        def decide(subject: Subject) -> Change:
+            workload = subject.workload
+            return _not_pinnable(subject) or self._pin(
+                workload, dataclasses.replace(pin, nodes=self._here(workload)), None
+            )
+
+        return decide_each(subjects, decide)
 
     def unpin(self, subjects: Iterable[Subject]) -> list[Change]:
-        return _decide(subjects, self._unpin)
+        return decide_each(subjects, self._unpin)
 
     def unpin_orphans(self, subjects: Iterable[Subject]) -> list[Change]:
-        return _decide(subjects, self._unpin_orphan)
+        return decide_each(subjects, self._unpin_orphan)
 
     def unpinned_pod(self, workload: Workload) -> Pod:
         """The pod that the workload would create without our pin. Matching that, no pin can affect its own policy."""
-        template = template_of(workload)
-        if template is None:
+        if not template_of(workload):
             return as_pod(workload)
+        spec = template_spec(workload)
         with suppress(RecordError):
-            template = {**template, "spec": without_pin(template["spec"], record_of(workload))}
-        return pod_from(template, workload)
+            spec = without_pin(spec, record_of(workload))
+        return self.expected(workload, spec).pod
+
+    def expected(self, workload: Workload, spec: PodSpec) -> Expected:
+        return expected_pod(self.membership.snapshot, workload, spec, driver=self.membership.ownership.driver(workload))
+
+    def _here(self, workload: Workload) -> tuple[str, ...]:
+        if not self.restarts.saw_pods_of(workload):
+            raise PoolError("its pods could not be read, so we can't tell where it runs")
+        nodes = {node for pod in self.restarts.pods_of(workload) if (node := node_of(pod))}
+        if not nodes:
+            raise PoolError("none of its pods is on a node; choose with --to-pool or --to-node")
+        # The restart that a pin causes may leave one of its nodes empty. Pinning again must not narrow it for that.
+        old = record_of(workload)
+        return old.nodes if old and nodes <= set(old.nodes) else tuple(nodes)
 
     def _by_policy(self, subject: Subject) -> Change | None:
         workload = subject.workload
@@ -59,15 +86,13 @@ class Pinning:
             return Change(
                 workload, Outcome.SKIPPED, "it is pinned by hand; unpin it to let the policies decide", record
             )
-        if blocked := _blocked(subject):
+        if blocked := _not_pinnable(subject):
             return blocked
-        if kind_of(workload) == DAEMON_SET and not subject.named:
-            return Change(workload, Outcome.SKIPPED, "a DaemonSet is pinned only when it is named")
         policy = claims.settled()
         return self._pin(workload, policy.pin, policy.name)
 
     def _pin(self, workload: Workload, pin: Pin, policy: str | None) -> Change:
-        spec, old = _spec_of(workload), record_of(workload)
+        spec, old = template_spec(workload), record_of(workload)
         if node := spec.get("nodeName"):
             raise PoolError(f'its template sets nodeName "{node}", which overrides any affinity; remove that first')
         pinned, record = with_pin(without_pin(spec, old), self.choice.record_for(pin, policy))
@@ -89,8 +114,8 @@ class Pinning:
             return blocked or _left_alone(subject, Outcome.UNCHANGED, "it is not pinned")
         record = record_of(workload)
         assert record
-        spec = without_pin(_spec_of(workload), record)
-        if spec != _spec_of(workload) and (blocked := _blocked(subject)):
+        spec = without_pin(template_spec(workload), record)
+        if spec != template_spec(workload) and (blocked := _blocked(subject)):
             return blocked
         return self._change(workload, Outcome.UNPINNED, reason, spec, record)
 
@@ -106,7 +131,7 @@ class Pinning:
         return self._unpin(subject, "no PinPolicy asks for it any more")
 
     def _change(self, workload: Workload, outcome: Outcome, reason: str, spec: PodSpec, record: PinRecord) -> Change:
-        before, is_pin = _spec_of(workload), outcome is Outcome.PINNED
+        before, is_pin = template_spec(workload), outcome is Outcome.PINNED
         replaced = self.restarts.replaced(workload, spec) if spec != before else []
         return Change(
             workload,
@@ -117,10 +142,11 @@ class Pinning:
             pin_edits.edits(workload, spec, record if is_pin else None),
             pin_edits.summary(before, spec) or ("record the pin" if is_pin else "remove the pin's record",),
             UNKNOWN if replaced is UNKNOWN else len(replaced),
+            driver=self.membership.ownership.driver(workload),
         )
 
 
-def _decide(subjects: Iterable[Subject], decide: Callable[[Subject], Change | None]) -> list[Change]:
+def decide_each(subjects: Iterable[Subject], decide: Callable[[Subject], Change | None]) -> list[Change]:
     """One refusal does not hold back the others."""
     changes = []
     for subject in subjects:
@@ -138,15 +164,15 @@ def _blocked(subject: Subject) -> Change | None:
     return Change(subject.workload, Outcome.REFUSED if subject.named else Outcome.SKIPPED, subject.obstacle)
 
 
+def _not_pinnable(subject: Subject) -> Change | None:
+    if kind_of(subject.workload) == DAEMON_SET and not subject.named:
+        return Change(subject.workload, Outcome.SKIPPED, "a DaemonSet is pinned only when it is named")
+    return _blocked(subject)
+
+
 def _left_alone(subject: Subject, outcome: Outcome, reason: str) -> Change | None:
     """Worth a line only if the user asked about it."""
     return Change(subject.workload, outcome, reason) if subject.named else None
-
-
-def _spec_of(workload: Workload) -> PodSpec:
-    template = template_of(workload)
-    assert template
-    return template["spec"]
 
 
 def _same_effect(old: PinRecord, new: PinRecord) -> bool:

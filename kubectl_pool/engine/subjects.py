@@ -8,7 +8,7 @@ from kubectl_pool.core.kinds import kind_of
 from kubectl_pool.core.objects import Object, Pod, Workload, name_of, namespace_of, value_at
 from kubectl_pool.core.ordering import natural_key
 from kubectl_pool.core.pods import is_finished, is_mirror, is_terminating
-from kubectl_pool.core.templates import template_of
+from kubectl_pool.core.templates import borrowed_template, template_of
 from kubectl_pool.core.workloads import CHILD_KIND
 from kubectl_pool.engine.ownership import Ownership
 from kubectl_pool.model.snapshot import Snapshot
@@ -25,8 +25,8 @@ class Subject(NamedTuple):
 
 
 def named_subjects(objects: Iterable[Any], ownership: Ownership) -> list[Subject]:
-    tops = {_identity(top): top for obj in objects for top in [ownership.highest_template_owner(obj) or obj]}
-    return [Subject(top, True, _obstacle(top, ownership)) for top in tops.values()]
+    tops = (ownership.highest_template_owner(obj) or ownership.template_holder(obj) for obj in objects)
+    return [Subject(top, True, _obstacle(top, ownership)) for top in {_identity(top): top for top in tops}.values()]
 
 
 def all_subjects(snapshot: Snapshot, ownership: Ownership, selected: Callable[[Object], bool]) -> list[Subject]:
@@ -56,8 +56,11 @@ def _obstacle(obj: Workload, ownership: Ownership) -> str | None:
         return "it is a static pod; change its manifest on the node"
     if lineage.cut in WORKLOAD_KINDS or (lineage.cut and kind in (kinds.POD, *CHILD_KIND.values())):
         return f"it stands for its owner {lineage.cut}/{lineage.references[-1]['name']}, which could not be read"
+    for each in (obj, *lineage.owners):
+        if (borrowed := borrowed_template(each)) and ownership.template_holder(each) is each:
+            return f"its template is in {borrowed.kind}/{borrowed.name}, which is missing or could not be read"
     if kind == kinds.POD:
-        return "it has no workload with a pod template, and a pod's affinity is fixed; recreate it with the affinity"
+        return "it has no workload to pin; recreate it with the affinity or, while it is Pending, use --pod-only"
     if not template_of(obj):
         return "it has no pod template at spec.template; name a workload or one of its pods"
     if is_terminating(obj):

@@ -31,6 +31,8 @@ class PinRecord(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True, r
     """The template's required terms before a Required pin."""
     empty: tuple[str, ...] = ()
     """Fields that were present but empty. An unpin removes any other field that it empties."""
+    blanks: dict[str, str] = {}
+    """In a manifest, how each field that we filled was spelt while it was empty or null."""
 
     @property
     def target(self) -> str:

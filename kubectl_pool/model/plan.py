@@ -5,6 +5,9 @@ from dataclasses import dataclass
 from enum import StrEnum
 from typing import NamedTuple
 
+from msgspec import UNSET, UnsetType
+
+from kubectl_pool.core.kinds import kind_of
 from kubectl_pool.core.objects import PodSpec, Workload, name_of, namespace_of
 from kubectl_pool.model.fields import Path
 from kubectl_pool.model.pin_record import PinRecord
@@ -20,6 +23,12 @@ class Outcome(StrEnum):
     SKIPPED = "Skipped"
     REFUSED = "Refused"
     FAILED = "Failed"
+
+
+class Rollout(StrEnum):
+    COMPLETE = "Complete"
+    STALLED = "Stalled"
+    NOT_FOLLOWED = "NotFollowed"
 
 
 class Edit(NamedTuple):
@@ -41,6 +50,9 @@ class ChangeItem(Item):
     changes: list[str]
     restarts: int | Unknown | None
     warnings: list[str]
+    rollout: Rollout | UnsetType = UNSET
+    node: str | UnsetType = UNSET
+    file: str | UnsetType = UNSET
 
 
 @dataclass(frozen=True)
@@ -58,6 +70,17 @@ class Change:
     """The edits in words."""
     restarts: int | Unknown = 0
     warnings: tuple[str, ...] = ()
+    driver: Workload | None = None
+    """What makes pods from the subject's template, if known. It is the subject, unless a Rollout borrows that."""
+    bind_to: str | None = None
+    """For a pod itself, the node to bind it to."""
+    rollout: Rollout | None = None
+    file: str | None = None
+    """The manifest that holds the subject."""
+
+    @property
+    def title(self) -> str:
+        return f"{kind_of(self.subject)}/{name_of(self.subject)} in {namespace_of(self.subject)}"
 
     @property
     def writes(self) -> bool:
@@ -77,6 +100,9 @@ class Change:
             list(self.summary) if self.writes else [],
             self.restarts if self.writes else 0,
             list(self.warnings),
+            self.rollout or UNSET,
+            self.bind_to or UNSET,
+            self.file or UNSET,
         )
 
 
@@ -93,7 +119,9 @@ class Plan:
 
     @property
     def failed(self) -> bool:
-        return any(change.outcome in (Outcome.REFUSED, Outcome.FAILED) for change in self.changes)
+        failures = (Outcome.REFUSED, Outcome.FAILED)
+        return any(change.outcome in failures or change.rollout is Rollout.STALLED for change in self.changes)
 
     def report(self, *, dry_run: bool) -> Report[ChangeItem]:
-        return Report([change.item() for change in self.changes], self.gaps, self.warnings, self.namespace, dry_run)
+        warnings = [*self.warnings, *(f"{change.title}: {each}" for change in self.changes for each in change.warnings)]
+        return Report([change.item() for change in self.changes], self.gaps, warnings, self.namespace, dry_run)

@@ -1,4 +1,4 @@
-"""Carries out a plan to pin or unpin."""
+"""Carries out a plan to pin or unpin. Each workload ends up wholly changed or untouched."""
 
 from collections.abc import Callable
 from dataclasses import replace
@@ -9,10 +9,11 @@ from kubectl_pool.cluster.writer import Writer
 from kubectl_pool.core.errors import PoolError
 from kubectl_pool.core.kinds import kind_of
 from kubectl_pool.core.objects import Workload, annotations_of, labels_of, name_of, namespace_of, uid_of, value_at
-from kubectl_pool.model.pin_record import ANNOTATION
-from kubectl_pool.model.plan import Change, Outcome, Plan
+from kubectl_pool.model.plan import Change, Outcome, Plan, Rollout
+from kubectl_pool.model.stop import Stop
 
 ATTEMPTS = 5
+_REVISION = "deployment.kubernetes.io/revision"
 
 
 class Applier:
@@ -25,9 +26,20 @@ class Applier:
         writer = Writer(self._cluster, dry_run=True)
         return replace(plan, changes=[self._attempt(change, writer) for change in plan.changes])
 
-    def apply(self, plan: Plan) -> Plan:
-        writer = Writer(self._cluster)
-        return replace(plan, changes=[self._attempt(change, writer) for change in plan.changes])
+    def apply(self, plan: Plan, stop: Stop, then: Callable[[Change], Change]) -> Plan:
+        """`then` sees each change once it is made, and may follow its rollout. `stop` is heeded between changes."""
+        writer, results = Writer(self._cluster), list[Change]()
+        stalled: Change | None = None
+        for change in plan.changes:
+            if not (stop.requested or stalled):
+                change = then(self._disowned(self._attempt(change, writer), writer))
+                stalled = change if change.rollout is Rollout.STALLED else None
+            elif change.writes and stalled:
+                change = _untouched(change, Outcome.SKIPPED, f"{stalled.title} stalled before it")
+            elif change.writes:
+                change = _untouched(change, Outcome.FAILED, "interrupted before it; run again to finish")
+            results.append(change)
+        return replace(plan, changes=results)
 
     def _attempt(self, change: Change, writer: Writer) -> Change:
         try:
@@ -39,23 +51,30 @@ class Applier:
                     return change
                 except (ApiError, AnswerLostError) as error:
                     # Looking first keeps a write from being repeated blindly.
-                    failure, current = error, self._current(change.subject)
-                    if all(value_at(current, *edit.path) == edit.value for edit in change.edits):
+                    failure, is_refusal = error, isinstance(error, ApiError) and error.status < 500
+                    try:
+                        current = self._cluster.get(
+                            kind_of(change.subject), namespace_of(change.subject), name_of(change.subject)
+                        )
+                    except PoolError:
+                        if is_refusal:
+                            raise error from None
+                        return replace(
+                            change,
+                            outcome=Outcome.FAILED,
+                            reason=f"may or may not have been changed: {error}; run again",
+                        )
+                    if current is None or uid_of(current) != uid_of(change.subject):
+                        raise PoolError("it was deleted after the plan was made") from None
+                    if _is_made(change, current):
                         return change
                     # A stale patch may be called invalid before it is called a conflict, so go by the version.
-                    is_refusal = isinstance(error, ApiError) and error.status < 500
                     if is_refusal and _version(current) == _version(change.subject):
                         raise
                     change = self._renewed(change, current)
             raise PoolError(f"gave up after {ATTEMPTS} attempts: {failure}")
         except PoolError as error:
-            return replace(change, outcome=Outcome.FAILED, reason=str(error))
-
-    def _current(self, workload: Workload) -> Workload:
-        current: Workload | None = self._cluster.get(kind_of(workload), namespace_of(workload), name_of(workload))
-        if current is None or uid_of(current) != uid_of(workload):
-            raise PoolError("it was deleted after the plan was made")
-        return current
+            return _untouched(change, Outcome.FAILED, str(error))
 
     def _renewed(self, change: Change, current: Workload) -> Change:
         """Mostly only the status has moved on, and the plan still stands."""
@@ -66,6 +85,24 @@ class Applier:
             raise PoolError("it changed after the plan was made, and now needs another change; run again")
         return renewed
 
+    def _disowned(self, change: Change, writer: Writer) -> Change:
+        if change.outcome is Outcome.UNPINNED:
+            try:
+                writer.disown(change.subject)
+            except PoolError as error:
+                warning = f"its next server-side apply may need --force-conflicts: {error}"
+                return replace(change, warnings=(*change.warnings, warning))
+        return change
+
+
+def _untouched(change: Change, outcome: Outcome, why: str) -> Change:
+    return replace(change, outcome=outcome, reason=f"not changed: {why}", warnings=())
+
+
+def _is_made(change: Change, current: Workload) -> bool:
+    is_bound = change.bind_to in (None, value_at(current, "spec", "nodeName"))
+    return is_bound and all(value_at(current, *edit.path) == edit.value for edit in change.edits)
+
 
 def _version(workload: Workload) -> str:
     return workload["metadata"]["resourceVersion"]
@@ -73,10 +110,10 @@ def _version(workload: Workload) -> str:
 
 def _essence(workload: Workload) -> object:
     annotations = annotations_of(workload)
-    owners = workload["metadata"].get("ownerReferences")
-    return workload["spec"], labels_of(workload), owners, annotations.get(ANNOTATION), bool(annotations)
+    users = {key: value for key, value in annotations.items() if key != _REVISION}
+    return workload["spec"], labels_of(workload), workload["metadata"].get("ownerReferences"), users, bool(annotations)
 
 
 def _aim(change: Change) -> object:
     """What the user agreed to."""
-    return uid_of(change.subject), change.record and (change.record.target, change.record.mode)
+    return uid_of(change.subject), change.bind_to, change.record and (change.record.target, change.record.mode)

@@ -7,11 +7,12 @@ from kubectl_pool.cluster.source import Cluster
 from kubectl_pool.core import kinds
 from kubectl_pool.core.errors import PoolError
 from kubectl_pool.core.kinds import kind_of
-from kubectl_pool.core.objects import Workload, name_of, namespace_of, value_at
+from kubectl_pool.core.objects import Workload, name_of, namespace_of
 from kubectl_pool.core.selectors import EVERYTHING
-from kubectl_pool.core.templates import template_of
+from kubectl_pool.core.templates import borrowed_template, template_of
 from kubectl_pool.core.workloads import WorkloadPods, pods_of_workload
 from kubectl_pool.engine.explaining import explain_node, explain_pod, explain_workload
+from kubectl_pool.engine.ownership import Ownership
 from kubectl_pool.model.explanation import NodeExplanation, PodExplanation
 from kubectl_pool.model.fields import DECLARED
 from kubectl_pool.model.policy import ObjectName, Policy
@@ -33,8 +34,7 @@ def explain(cluster: Cluster, policy: Policy | None, name: ObjectName) -> Report
         membership = needs.membership_of(policy, survey.read())
         return membership.report([explain_node(membership, subject)])
 
-    template = subject if kind == kinds.POD else template_of(subject)
-    if template is None:
+    if not (kind == kinds.POD or template_of(subject) or borrowed_template(subject)):
         raise PoolError(f"{kind}/{name.name} has no pod template; name a pod, a workload or a node")
     nearby = survey.within(cluster.namespace)
     nearby.want(kinds.SERVICE, DECLARED)
@@ -45,9 +45,8 @@ def explain(cluster: Cluster, policy: Policy | None, name: ObjectName) -> Report
     else:
         nearby.want(kind, DECLARED)
         needs.want_admission(nearby)
-    survey.read(also_owners_of=[subject])
-    has_claims = bool(value_at(subject, "spec", "volumeClaimTemplates"))
-    snapshot = needs.read_for_placing(nearby, [template.get("spec", {})], with_claims=has_claims)
+    holder = Ownership(needs.read_workloads(nearby, [subject])).template_holder(subject)
+    snapshot = needs.read_for_placing(nearby, [holder])
     membership = needs.membership_of(policy, snapshot)
     if kind == kinds.POD:
         return membership.report([explain_pod(membership, subject)])

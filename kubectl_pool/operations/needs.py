@@ -1,10 +1,14 @@
 """What must be read to evaluate some rules. Nothing else is fetched or decoded."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+from typing import cast
 
+from kubectl_pool.cluster.source import Cluster
 from kubectl_pool.core import kinds
-from kubectl_pool.core.objects import Pod, PodSpec
+from kubectl_pool.core.kinds import GroupKind, kind_of
+from kubectl_pool.core.objects import Pod, PodSpec, Workload, value_at
 from kubectl_pool.core.pod_affinity import raw_terms
+from kubectl_pool.core.templates import borrowed_template, template_spec
 from kubectl_pool.core.workloads import CHILD_KIND
 from kubectl_pool.engine.fit.volumes import claim_names
 from kubectl_pool.engine.guessing import guess_policy
@@ -71,19 +75,39 @@ def want_admission(survey: Survey) -> None:
     survey.want(kinds.PRIORITY_CLASS, DECLARED)
 
 
+def want_templates_matched(survey: Survey, policy: Policy | None) -> None:
+    """Enough to tell a template's home and PinPolicies."""
+    want_admission(survey)
+    if policy:
+        want_matchers(survey, [*policy.pool_matchers(), *policy.pin_matchers()])
+
+
+def workload_kinds(cluster: Cluster) -> set[GroupKind]:
+    """Those to list when none is named. Any other kind is found through its pods."""
+    return {*kinds.BUILT_IN_WORKLOADS, *filter(cluster.serves, kinds.CUSTOM_WORKLOADS)}
+
+
 def want_room(survey: Survey) -> None:
     """The pods of every namespace take up room and can repel, wherever the command itself looks."""
     survey.within(None).want(kinds.POD, DECLARED)
     survey.want(kinds.NODE, DECLARED)
 
 
-def read_for_placing(survey: Survey, specs: Iterable[PodSpec], *, with_claims: bool = False) -> Snapshot:
-    """Reads on, for what only some pods need. `with_claims` is for claims that the specs do not show."""
-    specs = list(specs)
-    if any(spec.get("runtimeClassName") for spec in specs):
+def read_workloads(survey: Survey, named: Sequence[Workload]) -> Snapshot:
+    """Reads what is wanted, then the owners of the named objects, and any workload that lends its template."""
+    for rollout in survey.read(also_owners_of=named).of(kinds.ARGO_ROLLOUT).items:
+        if borrowed := borrowed_template(rollout):
+            survey.want(borrowed.kind, DECLARED)
+    return survey.read()
+
+
+def read_for_placing(survey: Survey, subjects: Sequence[Workload]) -> Snapshot:
+    """Reads on, for what only some pods need. The subjects are pods or workloads."""
+    specs = (each.get("spec") if kind_of(each) == kinds.POD else template_spec(each) for each in subjects)
+    pods = [Pod(metadata={}, spec=cast(PodSpec, spec)) for spec in specs if spec]
+    if any(pod["spec"].get("runtimeClassName") for pod in pods):
         survey.want(kinds.RUNTIME_CLASS, DECLARED)
-    pods: list[Pod] = [{"metadata": {}, "spec": spec} for spec in specs]
-    if with_claims or any(map(claim_names, pods)):
+    if any(map(claim_names, pods)) or any(value_at(each, "spec", "volumeClaimTemplates") for each in subjects):
         survey.want(kinds.CLAIM, DECLARED)
         survey.want(kinds.PERSISTENT_VOLUME, DECLARED)
     terms = [term for pod in pods for term in raw_terms(pod, "podAffinity")]

@@ -1,19 +1,26 @@
-"""Plans for `pin` and `unpin`."""
+"""Plans for `pin` and `unpin` on a cluster."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
+from kubectl_pool.cluster.errors import UnreadableError
 from kubectl_pool.cluster.field_selectors import field_predicate
 from kubectl_pool.cluster.source import Cluster
 from kubectl_pool.core import kinds
+from kubectl_pool.core.errors import PoolError
 from kubectl_pool.core.kinds import kind_of
 from kubectl_pool.core.objects import Object, Workload, labels_of, name_of, namespace_of
+from kubectl_pool.engine.ownership import Ownership
+from kubectl_pool.engine.pin_checks import PinChecks
 from kubectl_pool.engine.pin_choice import pool_named
+from kubectl_pool.engine.pin_surprises import with_surprises
 from kubectl_pool.engine.pinning import Pinning
+from kubectl_pool.engine.pod_pinning import pin_pods
 from kubectl_pool.engine.subjects import Subject, all_subjects, named_subjects
 from kubectl_pool.model.fields import DECLARED, STANDING
 from kubectl_pool.model.plan import Change, Plan
 from kubectl_pool.model.policy import ObjectName, Pin, Policy
+from kubectl_pool.model.snapshot import Snapshot
 from kubectl_pool.operations import needs
 from kubectl_pool.operations.scope import Scope, get_named
 from kubectl_pool.operations.survey import Survey
@@ -23,19 +30,21 @@ from kubectl_pool.operations.survey import Survey
 class PinRequest:
     policy: Policy | None
     pin: Pin | None
-    """None applies the PinPolicies."""
+    """None applies the PinPolicies. One with no target means where each workload runs now."""
+    force: bool = False
+    pod_only: bool = False
 
     def want(self, survey: Survey) -> None:
         survey.want(kinds.NODE)
-        if self.pin is None:
-            _want_policies(survey, self.policy)
+        needs.want_templates_matched(survey, self.policy)
 
-    def decide(self, pinning: Pinning, subjects: list[Subject]) -> list[Change]:
+    def decide(self, pinning: Pinning, subjects: Sequence[Subject]) -> list[Change]:
+        """Without asking whether the pods will fit."""
         if self.pin is None:
             return pinning.pin_by_policy(subjects)
         if self.pin.pool:
             pool_named(pinning.membership.policy, self.pin.pool)
-        return pinning.pin_manually(subjects, self.pin)
+        return pinning.pin_manually(subjects, self.pin) if self.pin.target else pinning.pin_here(subjects, self.pin)
 
 
 @dataclass(frozen=True)
@@ -45,9 +54,9 @@ class UnpinRequest:
 
     def want(self, survey: Survey) -> None:
         if self.policy:
-            _want_policies(survey, self.policy)
+            needs.want_templates_matched(survey, self.policy)
 
-    def decide(self, pinning: Pinning, subjects: list[Subject]) -> list[Change]:
+    def decide(self, pinning: Pinning, subjects: Sequence[Subject]) -> list[Change]:
         return pinning.unpin_orphans(subjects) if self.policy else pinning.unpin(subjects)
 
 
@@ -55,27 +64,27 @@ Request = PinRequest | UnpinRequest
 
 
 def plan(cluster: Cluster, request: Request, scope: Scope) -> Plan:
-    selected = _selection(scope)
+    selected = selection(scope)
     named = [get_named(cluster, scope.namespace or "", name) for name in scope.names]
-    survey = Survey(cluster, scope.namespace)
-    survey.want(kinds.POD, STANDING)
-    survey.want_owners(None, DECLARED)
-    if named:
-        wanted = {kind_of(obj) for obj in named} - {kinds.POD}
-    else:
-        wanted = {*kinds.BUILT_IN_WORKLOADS, *filter(cluster.serves, kinds.CUSTOM_WORKLOADS)}
-    for kind in sorted(wanted):
-        survey.want(kind, DECLARED)
+    survey = Survey(cluster, scope.namespace, fallback=scope.namespace)
     request.want(survey)
+    if isinstance(request, PinRequest):
+        needs.want_room(survey)
+    snapshot = _read_subjects(survey, named)
 
-    snapshot = survey.read(also_owners_of=named)
-    if not named and all(snapshot.of(kind).gap for kind in wanted):
-        survey.read(needs=[kinds.DEPLOYMENT])
-    membership = needs.membership_of(request.policy, snapshot)
-    ownership = membership.ownership
-    subjects = named_subjects(named, ownership) if named else all_subjects(snapshot, ownership, selected)
-    changes = request.decide(Pinning(membership), subjects)
-    return Plan(changes, snapshot.gaps, membership.warnings.messages(), scope.namespace)
+    ownership = Ownership(snapshot)
+    if isinstance(request, PinRequest) and request.pod_only:
+        if any(kind_of(obj) != kinds.POD for obj in named):
+            raise PoolError("--pod-only takes only pods, as in pod/NAME")
+        subjects = [Subject(pod, named=True) for pod in named]
+    else:
+        subjects = named_subjects(named, ownership) if named else all_subjects(snapshot, ownership, selected)
+    if isinstance(request, PinRequest):
+        snapshot = needs.read_for_placing(survey, [each.workload for each in subjects if not each.obstacle])
+
+    pinning = Pinning(needs.membership_of(request.policy, snapshot))
+    changes = [with_surprises(change, pinning) for change in _changes(request, pinning, subjects)]
+    return Plan(changes, snapshot.gaps, pinning.membership.warnings.messages(), scope.namespace)
 
 
 def plan_again(cluster: Cluster, request: Request, workload: Workload) -> Change:
@@ -85,14 +94,31 @@ def plan_again(cluster: Cluster, request: Request, workload: Workload) -> Change
     return plan(cluster, request, Scope(namespace_of(workload), (name,))).changes[0]
 
 
-def _want_policies(survey: Survey, policy: Policy | None) -> None:
-    assert policy, "policies come only from rule files"
-    needs.want_matchers(survey, policy.pin_matchers())
-    if any(matcher.home for matcher in policy.pin_matchers()):
-        needs.want_matchers(survey, policy.pool_matchers())
+def _read_subjects(survey: Survey, named: Sequence[Workload]) -> Snapshot:
+    wanted = {kind_of(obj) for obj in named} - {kinds.POD} if named else needs.workload_kinds(survey.cluster)
+    survey.want(kinds.POD, STANDING)
+    survey.want_owners(None, DECLARED)
+    for kind in sorted(wanted):
+        survey.want(kind, DECLARED)
+    snapshot = needs.read_workloads(survey, named)
+    if not named and all(snapshot.of(kind).gap for kind in wanted) and (gap := snapshot.of(kinds.DEPLOYMENT).gap):
+        raise UnreadableError(gap)
+    return snapshot
 
 
-def _selection(scope: Scope) -> Callable[[Object], bool]:
+def _changes(request: Request, pinning: Pinning, subjects: Sequence[Subject]) -> list[Change]:
+    if isinstance(request, UnpinRequest):
+        return request.decide(pinning, subjects)
+    checks = PinChecks(pinning, force=request.force)
+    if request.pin and request.pod_only:
+        request.decide(pinning, [])  # rejects a pool that does not exist
+        return pin_pods(subjects, request.pin, checks)
+    return checks.checked(request.decide(pinning, subjects))
+
+
+def selection(scope: Scope) -> Callable[[Object], bool]:
     """Done here and not by the server, which would also hide the owners of what is selected."""
     has_fields = field_predicate(scope.field_selector)
-    return lambda obj: scope.labels.matches(labels_of(obj)) and has_fields(obj)
+    return lambda obj: (
+        scope.namespace in (None, namespace_of(obj)) and scope.labels.matches(labels_of(obj)) and has_fields(obj)
+    )

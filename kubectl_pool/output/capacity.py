@@ -1,17 +1,20 @@
 """How `status` and `nodes` look."""
 
+import textwrap
 from collections.abc import Iterable, Mapping, Sequence
 from itertools import accumulate, pairwise
 from typing import Any, NamedTuple
 
 from kubectl_pool.core.requests import amount_text, resource_sort_key
+from kubectl_pool.core.text import printable
 from kubectl_pool.model.capacity import Amount, NodeItem, PoolItem, Usage
 from kubectl_pool.model.reports import UNKNOWN, Report
-from kubectl_pool.output.table import Column, field, table
+from kubectl_pool.output.table import Column, aligned, cell, field, table
 from kubectl_pool.output.views import Style, View
 
 _USAGE = ("allocatable", "own", "lent", "unclaimed", "system", "free")
 _POOL_USAGE = (*_USAGE, "borrowed", "waiting")
+_WIDTH = 100
 _LONGEST_NAME = 28
 _BAR_WIDTH = 10
 _LEGEND = "█ own  ▒ lent  ░ unclaimed and system  · free\n"
@@ -93,14 +96,24 @@ def _unusable(rows: Sequence[Row], style: Style) -> str:
 
 def _loans(items: Sequence[PoolItem], style: Style) -> str:
     loans = [(item.pool, loan) for item in items if isinstance(item.loans, list) for loan in item.loans]
-    columns = [
-        Column("LENDER", lambda row: _short(row[0])),
-        Column("BORROWER", lambda row: _short(row[1].borrower)),
-        Column("STANDING", lambda row: "Trespassing" if row[1].trespassing else "Borrowing"),
-        Column("PODS", lambda row: row[1].pods),
-        Column("HOLDS", lambda row: amounts_text(row[1].resources)),
-    ]
-    return table(columns, loans, headers=style.headers, gutter=2) if loans else ""
+    if not loans:
+        return ""
+    rows = [["LENDER", "BORROWER", "STANDING", "HOLDS"]] if style.headers else []
+    for lender, loan in loans:
+        parties = [
+            cell(_short(lender)),
+            cell(_short(loan.borrower)),
+            "Trespassing" if loan.trespassing else "Borrowing",
+        ]
+        rows.append([*parties, printable(amounts_text({"pods": loan.pods, **loan.resources}))])
+    # A loan that is too long for one line takes several.
+    room = _WIDTH - sum(max(len(row[column]) for row in rows) + 2 for column in range(3))
+    wrapped = (
+        [*row[:3], part.replace(" ", ",")]
+        for row in rows
+        for part in textwrap.wrap(row[3].replace(",", " "), room, break_long_words=False, break_on_hyphens=False)
+    )
+    return aligned(list(wrapped), gutter=2)
 
 
 def _nodes(report: Report[NodeItem], style: Style) -> str:

@@ -3,12 +3,12 @@
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
+from kubectl_pool.core.text import counted, printable
 from kubectl_pool.model.explanation import NodeExplanation, NodeFit, PinState, PodExplanation, RuleVerdict
 from kubectl_pool.model.policy import Location
 from kubectl_pool.model.reports import UNKNOWN, Report
 from kubectl_pool.output.capacity import amounts_text, node_condition, usage_columns, usage_rows
 from kubectl_pool.output.table import NONE, Column, cell, field, table
-from kubectl_pool.output.text import counted, printable
 from kubectl_pool.output.views import Style, View
 
 Lines = Iterator[tuple[str, Iterable[str]]]

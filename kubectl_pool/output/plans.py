@@ -1,13 +1,17 @@
 """How the plans and results of `pin` and `unpin` look."""
 
 from kubectl_pool.core.kinds import kind_of
-from kubectl_pool.model.plan import ChangeItem
+from kubectl_pool.model.plan import ChangeItem, Rollout
 from kubectl_pool.output.table import Column, field
 from kubectl_pool.output.views import View, tabular
 
 
 def workload_name(item: ChangeItem) -> str:
     return f"{kind_of({'apiVersion': item.api_version, 'kind': item.kind, 'metadata': {}})}/{item.name}"
+
+
+def _detail(item: ChangeItem) -> str:
+    return item.reason if item.rollout is Rollout.STALLED or not item.changes else "; ".join(item.changes)
 
 
 _TEXT = tabular(
@@ -17,7 +21,7 @@ _TEXT = tabular(
         field("OUTCOME"),
         field("TARGET"),
         field("RESTARTS"),
-        Column("DETAIL", lambda item: "; ".join(item.changes) or item.reason),
+        Column("DETAIL", _detail),
     ],
     [field("MODE"), field("POLICY")],
 )

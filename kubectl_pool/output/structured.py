@@ -3,7 +3,6 @@
 import csv
 import io
 import json
-import re
 from collections.abc import Iterator, Sequence
 from typing import Any
 
@@ -11,10 +10,9 @@ import msgspec
 import yaml
 
 from kubectl_pool.core.objects import Json
+from kubectl_pool.core.text import is_plain_in_yaml, printable
 from kubectl_pool.model.reports import API_VERSION, Report
-from kubectl_pool.output.text import printable
 
-_PLAIN = re.compile(r"(?!(?i:y|n|yes|no|on|off|true|false|null)$)[A-Za-z][-A-Za-z0-9_./]*")
 _FORMULA_STARTS = ("=", "+", "-", "@")
 
 
@@ -72,7 +70,7 @@ def _events(value: object) -> Iterator[yaml.Event]:
 
 def _scalar(value: object) -> yaml.Event:
     if isinstance(value, str):
-        return yaml.ScalarEvent(None, None, (True, True), value, style=None if _PLAIN.fullmatch(value) else '"')
+        return yaml.ScalarEvent(None, None, (True, True), value, style=None if is_plain_in_yaml(value) else '"')
     text = (
         yaml.SafeDumper(io.StringIO()).represent_float(value).value if isinstance(value, float) else json.dumps(value)
     )

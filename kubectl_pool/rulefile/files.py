@@ -1,4 +1,4 @@
-"""Finding rule files and reading their bytes."""
+"""Finding YAML and JSON files and reading their bytes."""
 
 import sys
 from collections.abc import Iterator
@@ -10,23 +10,22 @@ from kubectl_pool.rulefile.parsing import MAX_BYTES
 SUFFIXES = (".yaml", ".yml", ".json")
 
 
-class RuleFile(NamedTuple):
+class File(NamedTuple):
     name: str
     identity: str
     """The same for two paths to one file."""
     content: bytes
-    """Cut off just past the size limit."""
 
 
-def read_files(argument: str) -> Iterator[RuleFile]:
-    """The files behind one `--rules`. Raises OSError."""
+def read_files(argument: str, limit: int = MAX_BYTES + 1) -> Iterator[File]:
+    """The files behind one path, each cut off at `limit` bytes unless that is -1. Raises OSError."""
     if argument == "-":
-        yield RuleFile("<stdin>", argument, sys.stdin.buffer.read(MAX_BYTES + 1))
+        yield File("<stdin>", argument, sys.stdin.buffer.read(limit))
         return
     root = Path(argument)
     for path in files_under(root, set()) if root.is_dir() else [root]:
         with path.open("rb") as stream:
-            yield RuleFile(str(path), str(path.resolve()), stream.read(MAX_BYTES + 1))
+            yield File(str(path), str(path.resolve()), stream.read(limit))
 
 
 def files_under(folder: Path, visited: set[Path]) -> Iterator[Path]:

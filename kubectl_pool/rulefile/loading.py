@@ -11,7 +11,7 @@ from ruamel.yaml.nodes import Node, SequenceNode
 from kubectl_pool.core.errors import did_you_mean
 from kubectl_pool.model.policy import Location, PinPolicy, PodOrder, Policy, Pool, strongest_first
 from kubectl_pool.model.reports import API_VERSION
-from kubectl_pool.rulefile.files import RuleFile, read_files
+from kubectl_pool.rulefile.files import File, read_files
 from kubectl_pool.rulefile.format import DOCUMENTS
 from kubectl_pool.rulefile.parsing import child, line_of, parse, text_at
 from kubectl_pool.rulefile.problems import Problem, RulesError
@@ -89,7 +89,7 @@ class _Loader:
         self.problems += problems
         self._all_parsed = False
 
-    def _add_file(self, file: RuleFile) -> bool:
+    def _add_file(self, file: File) -> bool:
         try:
             documents = [document for node in parse(file.name, file.content) for document in _our_documents(node)]
         except RulesError as error:

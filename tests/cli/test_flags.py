@@ -76,7 +76,7 @@ def test_ranks_number_the_selected_pods_before_any_reversal(plugin):
         ("pin --to-pool gpu", "name what to pin"),
         ("pin -n shop deploy/web --to-pool=", "needs the name"),
         ("pin -n shop deploy/web --to-pool nope", 'no pool "nope"'),
-        ("pin deploy/web --to-pool gpu --to-node n", "not both"),
+        ("pin deploy/web --to-pool gpu --to-node n", "only one of"),
         ("pin deploy/web --to-node n --toleration a:Never", "not one of NoSchedule"),
         ("pin -A --yes", "needs a live cluster"),
         ("unpin", "name what to unpin"),

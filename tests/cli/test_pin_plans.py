@@ -65,3 +65,60 @@ def test_a_record_that_we_cannot_read_is_left_alone(plugin, command, record, rea
     web = workload("Deployment", "web")
     web["metadata"]["annotations"] = {"kubectl-pool/pin": record}
     assert reason in plugin.json(*command, "deploy/web", *plugin.saved(*NODES, web), code=1).items[0]["reason"]
+
+
+def planned(plugin, *objects, args=("deploy/web", "--to-pool", "b"), code=0):
+    empty = [("v1", "Pod"), ("v1", "LimitRange"), ("apps/v1", "ReplicaSet")]
+    return plugin.json("pin", *args, *plugin.saved(*NODES, *objects, empty=empty), code=code)
+
+
+@pytest.mark.parametrize(
+    ("metadata", "fields", "warning"),
+    [
+        ({}, {"spec": {"paused": True}}, "it is paused"),
+        ({"owner": obj("Cluster", "db", api_version="example.com/v1")}, {}, "its operator may undo this"),
+        ({"annotations": {"argocd.argoproj.io/tracking-id": "x"}}, {}, "Argo CD manages it"),
+        ({"labels": {"kustomize.toolkit.fluxcd.io/name": "x"}}, {}, "Flux manages it"),
+        (
+            {"labels": {"app.kubernetes.io/managed-by": "Helm"}},
+            {},
+            "Helm manages it, and may undo this; change the manifest",
+        ),
+        ({}, {"labels": {"pool": "a"}}, "it would be Trespassing"),
+        ({}, {"schedulerName": "volcano"}, "can't tell whether it fits"),
+    ],
+)
+def test_what_will_surprise_is_warned_of(plugin, metadata, fields, warning):
+    plugin.rules(pool("a"), pool("b", lendTo=[]))
+    web = workload("Deployment", "web", **fields)
+    web["metadata"] = obj("Deployment", "web", namespace="default", **metadata)["metadata"]
+    result = planned(plugin, web)
+    [only] = result.items[0]["warnings"]
+    assert warning in only
+    assert warning in result.err
+
+
+def test_a_pool_with_no_nodes_is_refused_unless_forced_or_only_preferred(plugin):
+    plugin.rules(pool("grows"))
+    web, args = workload("Deployment", "web", 0), ("deploy/web", "--to-pool", "grows")
+    assert 'pool "grows" has no nodes' in planned(plugin, web, args=args, code=1).items[0]["reason"]
+    assert "forced" in planned(plugin, web, args=(*args, "--force")).err
+    assert "no effect" in planned(plugin, web, args=(*args, "--mode", "preferred")).err
+
+
+def test_a_pin_that_needs_the_room_that_another_frees_goes_after_it(plugin):
+    comer, goer = (workload("StatefulSet", name, requests={"cpu": "6"}) for name in ("comer", "goer"))
+    plugin.rules(
+        pool("a"), pool("b"), policy("in", "b", workloads=["sts/comer"]), policy("out", "a", workloads=["sts/goer"])
+    )
+    result = planned(plugin, comer, goer, pod("goer-0", "b1", owner=goer, requests={"cpu": "6"}), args=())
+    assert list(result.by_name("outcome").items()) == [("goer", "Pinned"), ("comer", "Pinned")]
+
+
+def test_a_cron_job_is_refused_only_if_it_could_never_run(plugin):
+    plugin.rules(pool("b"))
+    filler, args = pod("filler", "b1", requests={"cpu": "8"}), ("cj/nightly", "--to-pool", "b")
+    assert (
+        "if it ran now" in planned(plugin, filler, workload("CronJob", "nightly", requests={"cpu": "8"}), args=args).err
+    )
+    planned(plugin, workload("CronJob", "nightly", requests={"cpu": "9"}), args=args, code=1)

@@ -8,6 +8,7 @@ from contextlib import suppress
 
 from tests.builders import obj
 from tests.e2e.admin import CLUSTER_SCOPED, ApiError, collection, eventually
+from tests.plugin import ROOT
 
 LINGER = "test/linger"
 """A pod with this annotation stays Terminating until the test deletes it."""
@@ -59,6 +60,21 @@ class Cluster:
         eventually(
             lambda: f"{plural}.{group}" in self.kubectl("api-resources", "-o", "name", check=False).stdout.split()
         )
+
+    def user_with(self, *roles, namespaced=()):
+        """The flags to act as a new user who has these of the documented roles, everywhere or in this namespace."""
+        self.kubectl("apply", "-f", ROOT / "docs" / "rbac.yaml")
+        user = f"user-{uuid.uuid4().hex[:8]}"
+        for kind, names in (("ClusterRoleBinding", roles), ("RoleBinding", namespaced)):
+            for role in names:
+                reference = {
+                    "apiGroup": "rbac.authorization.k8s.io",
+                    "kind": "ClusterRole",
+                    "name": f"kubectl-pool-{role}",
+                }
+                self.create(obj(kind, f"{user}-{role}", roleRef=reference, subjects=[{"kind": "User", "name": user}]))
+        eventually(lambda: self.kubectl("auth", "can-i", "list", "pods", "--as", user, check=False).returncode == 0)
+        return "--as", user
 
     def kubectl(self, *args, stdin=None, check=True):
         command = [self.control_plane.bin / "kubectl", f"--kubeconfig={self.kubeconfig}", *map(str, args)]

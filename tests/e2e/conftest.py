@@ -2,8 +2,10 @@ import os
 
 import pytest
 
+from tests.builders import node, pool
 from tests.e2e.cluster import Cluster
 from tests.e2e.control_plane import ControlPlane, ProgramsMissingError, find_programs
+from tests.e2e.proxy import proxied
 from tests.plugin import Plugin
 
 
@@ -32,3 +34,16 @@ def cluster(control_plane, tmp_path):
 def plugin(cluster, tmp_path):
     """Through the real kubectl, against this test's namespace."""
     return Plugin(tmp_path, (cluster.control_plane.bin / "kubectl", "pool"), KUBECONFIG=str(cluster.kubeconfig))
+
+
+@pytest.fixture
+def proxy(control_plane):
+    with proxied(control_plane) as server:
+        yield server
+
+
+@pytest.fixture
+def pools(cluster, plugin):
+    """Pools a and b, each with a node of 8 cores in zones z1 and z2."""
+    cluster.create(*(node(f"{name}{i}", {"pool": name, "zone": f"z{i}"}) for name in "ab" for i in (1, 2)))
+    plugin.rules(pool("a"), pool("b"))

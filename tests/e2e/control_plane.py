@@ -126,7 +126,12 @@ class ControlPlane:
             common += ["--kube-api-qps=500", "--kube-api-burst=1000"]
             self._start("kube-scheduler", *common)
             # With no heartbeats, the node lifecycle controller would evict every pod.
-            self._start("kube-controller-manager", *common, "--controllers=*,-node-lifecycle-controller")
+            self._start(
+                "kube-controller-manager",
+                *common,
+                "--controllers=*,-node-lifecycle-controller",
+                "--pvclaimbinder-sync-period=1s",
+            )
 
     @contextmanager
     def running(self, name, *args):

@@ -55,7 +55,7 @@ class RandomCluster(random.Random):
             if self.random() < 0.15
         ]
         gpus = self.maybe(0.6, **{GPU: lambda: "2"})
-        return node(name, labels, room | gpus, taints=taints, unschedulable=self.random() < 0.1)
+        return node(name, labels, room | gpus, taints=taints, unschedulable=self.random() < 0.15)
 
     def volume(self, namespace, name):
         modes = [self.choice(["ReadWriteOnce", "ReadWriteOnce", "ReadWriteOncePod"])]

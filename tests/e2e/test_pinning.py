@@ -5,21 +5,24 @@ import pty
 
 import pytest
 
-from tests.builders import PREFERRED, REQUIRED, expression, name_term, node, pod, pool, required, rule, term, workload
+from tests.builders import (
+    PREFERRED,
+    REQUIRED,
+    expression,
+    name_term,
+    node,
+    pod,
+    pool,
+    required,
+    rule,
+    template,
+    term,
+    workload,
+)
 from tests.e2e.admin import eventually
 from tests.plugin import ROOT
 
 RECORD = "kubectl-pool/pin"
-
-
-@pytest.fixture
-def pools(cluster, plugin):
-    cluster.create(*(node(f"{name}{i}", {"pool": name, "zone": f"z{i}"}) for name in "ab" for i in (1, 2)))
-    plugin.rules(pool("a"), pool("b"))
-
-
-def template(obj):
-    return obj["spec"].get("jobTemplate", obj)["spec"]["template"]
 
 
 def replica_sets(pods):

@@ -60,7 +60,7 @@ class Volumes(Filter):
         yield from self._everywhere
         for (name, user), present in self._users.items():
             if present > 0:
-                yield Reason(Cause.VOLUME, f"its claim {name} is ReadWriteOncePod, and {user} uses it")
+                yield Reason(Cause.CLAIM_IN_USE, f"its claim {name} is ReadWriteOncePod, and {user} uses it")
         for name, volume, terms in self._bound:
             if terms and not terms.match(info.labels, None):
                 place = terms_text(volume["spec"]["nodeAffinity"]["required"].get("nodeSelectorTerms", ()))

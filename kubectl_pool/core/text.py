@@ -1,4 +1,13 @@
-"""Making text safe for a terminal."""
+"""Rules about text that more than one layer needs."""
+
+import re
+
+_PLAIN = re.compile(r"(?!(?i:y|n|yes|no|on|off|true|false|null)$)[A-Za-z][-A-Za-z0-9_./]*")
+
+
+def is_plain_in_yaml(text: str) -> bool:
+    """Whether every version of YAML reads it as this string, without quotes."""
+    return bool(_PLAIN.fullmatch(text))
 
 
 def printable(text: str) -> str:

@@ -1,0 +1,26 @@
+"""Lets a command that writes finish its step, clean up and report, when it is told to stop."""
+
+import signal
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from kubectl_pool.model.stop import Stop
+
+INTERRUPTED = 130
+_SIGNALS = [getattr(signal, name) for name in ("SIGINT", "SIGTERM", "SIGHUP") if hasattr(signal, name)]
+
+
+@contextmanager
+def stopping_gracefully() -> Iterator[Stop]:
+    """A stop is requested by Ctrl-C, SIGTERM or a closed terminal."""
+    stop = Stop()
+
+    def request(*_: object) -> None:
+        stop.requested = True
+
+    previous = [signal.signal(each, request) for each in _SIGNALS]
+    try:
+        yield stop
+    finally:
+        for each, handler in zip(_SIGNALS, previous, strict=True):
+            signal.signal(each, handler)

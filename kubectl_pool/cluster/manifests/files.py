@@ -1,0 +1,61 @@
+"""A manifest file: cut into documents, and put together again in its own encoding."""
+
+import codecs
+import os
+import shutil
+import tempfile
+from itertools import pairwise
+from pathlib import Path
+
+import yaml
+
+from kubectl_pool.cluster.documents import load_documents
+from kubectl_pool.cluster.manifests.documents import Document
+from kubectl_pool.cluster.manifests.tree import document_starts
+from kubectl_pool.core.errors import PoolError
+
+_ENCODINGS = {
+    codecs.BOM_UTF16_LE: "utf-16-le",
+    codecs.BOM_UTF16_BE: "utf-16-be",
+    codecs.BOM_UTF8: "utf-8",
+    b"": "utf-8",
+}
+
+
+class Manifest:
+    def __init__(self, name: str, content: bytes) -> None:
+        """Raises PoolError if it can't be parsed."""
+        self.name = name
+        self._content = content
+        load_documents(name, content)
+        self._mark = next(mark for mark in _ENCODINGS if content.startswith(mark))
+        try:
+            self.original = content.removeprefix(self._mark).decode(_ENCODINGS[self._mark])
+            cuts = [*document_starts(self.original), len(self.original)]
+        except (UnicodeError, yaml.YAMLError):
+            raise PoolError(f"{name}: not YAML, nor a single JSON document") from None
+        self.documents = [Document(name, self.original[start:end]) for start, end in pairwise(cuts)]
+
+    @property
+    def text(self) -> str:
+        return "".join(document.text for document in self.documents)
+
+    @property
+    def content(self) -> bytes:
+        return self._mark + self.text.encode(_ENCODINGS[self._mark])
+
+    def write(self) -> None:
+        """Atomically, through any link, and only over what we read."""
+        path = Path(self.name).resolve()
+        try:
+            if path.read_bytes() != self._content:
+                raise PoolError(f"{self.name} changed while we read it; run again")
+            with tempfile.TemporaryDirectory(dir=path.parent, prefix=".") as folder:
+                with (draft := Path(folder, path.name)).open("wb") as stream:
+                    stream.write(self.content)
+                    stream.flush()
+                    os.fsync(stream)
+                shutil.copymode(path, draft)
+                draft.replace(path)
+        except OSError as error:
+            raise PoolError(f"can't write {self.name}: {error.strerror}") from None

@@ -1,0 +1,78 @@
+"""A YAML document as a tree of spans in its text. JSON is YAML too."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+
+import yaml
+
+from kubectl_pool.core.errors import PoolError
+
+Step = str | int
+
+
+class UneditableError(PoolError):
+    def __init__(self) -> None:
+        super().__init__(
+            "it can't be edited in place without changing other text; "
+            "write out any anchor, alias or merge on its annotations, affinity and tolerations"
+        )
+
+
+@dataclass
+class Span:
+    start: int
+    end: int
+    """Just past its last character, leaving out trailing comments."""
+    text: str | None = None
+    """A scalar's."""
+    flow: bool = False
+    keys: list["Span"] = field(default_factory=list)
+    values: list["Span"] = field(default_factory=list)
+
+    def index(self, step: Step) -> int | None:
+        if isinstance(step, int):
+            return step if not self.keys and step < len(self.values) else None
+        return next((index for index, key in enumerate(self.keys) if key.text == step), None)
+
+    def at(self, path: Sequence[Step]) -> "Span":
+        span = self
+        for step in path:
+            if (index := span.index(step)) is None:
+                raise UneditableError
+            span = span.values[index]
+        return span
+
+    def entry_start(self, index: int) -> int:
+        return (self.keys or self.values)[index].start
+
+
+def document_starts(text: str) -> list[int]:
+    """Where the text can be cut so that each part holds one document."""
+    events = yaml.parse(text, yaml.CSafeLoader)
+    starts = [_span(event)[0] for event in events if isinstance(event, yaml.DocumentStartEvent)]
+    return [0, *starts[1:]]
+
+
+def tree_of(document: str) -> Span:
+    events = yaml.parse(document, yaml.CSafeLoader)
+    return _build(next(event for event in events if isinstance(event, yaml.NodeEvent)), events)
+
+
+def _build(event: yaml.Event, events: Iterator[yaml.Event]) -> Span:
+    span = Span(*_span(event))
+    if isinstance(event, yaml.ScalarEvent):
+        span.text = event.value
+    elif isinstance(event, yaml.CollectionStartEvent):
+        children = []
+        while not isinstance(child := next(events), yaml.CollectionEndEvent):
+            children.append(_build(child, events))
+        span.flow = bool(event.flow_style)
+        span.end = _span(child)[1] if span.flow else children[-1].end
+        is_mapping = isinstance(event, yaml.MappingStartEvent)
+        span.keys, span.values = (children[::2], children[1::2]) if is_mapping else ([], children)
+    return span
+
+
+def _span(event: yaml.Event) -> tuple[int, int]:
+    assert event.start_mark and event.end_mark
+    return event.start_mark.index, event.end_mark.index

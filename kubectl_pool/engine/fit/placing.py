@@ -1,0 +1,47 @@
+"""Places pods in turn, each using up room."""
+
+import heapq
+from collections.abc import Collection, Iterable
+
+from kubectl_pool.core.listers import NodeInfo
+from kubectl_pool.core.objects import Pod
+from kubectl_pool.engine.fit.fit import Fit
+
+
+class Placer:
+    """For pods that are alike. It takes the emptiest node, as the scheduler does: packing would promise too much."""
+
+    def __init__(self, fit: Fit, nodes: Iterable[NodeInfo], preferred: Collection[str] = ()) -> None:
+        self.fit = fit
+        self.doubts: set[str] = set()
+        """What is unknown about the places that were chosen."""
+        self._nodes = {info.name: info for info in nodes}
+        self._preferred = preferred
+        self._queue: list[tuple[bool, float, str]] = []
+
+    def place(self, pod: Pod) -> NodeInfo | None:
+        """None if no node can take it. A node that may fit counts as fitting."""
+        info = self._next()
+        if info is None:  # a node that was passed over may have been freed since
+            self._queue = sorted(map(self._entry, self._nodes.values()))
+            info = self._next()
+        if info:
+            self.fit.place(pod, info)
+            heapq.heappush(self._queue, self._entry(info))
+        return info
+
+    def _next(self) -> NodeInfo | None:
+        while self._queue:
+            info = self._nodes[heapq.heappop(self._queue)[-1]]
+            fits = self.fit.fits(info)
+            if fits is None:
+                self.doubts.update(reason.text for reason in self.fit.reasons(info))
+            if fits is not False:
+                return info
+        return None
+
+    def _entry(self, info: NodeInfo) -> tuple[bool, float, str]:
+        allocatable, requested = info.allocatable, info.requested
+        load = requested.get("cpu", 0) / (allocatable.get("cpu") or 1)
+        load += requested.get("memory", 0) / (allocatable.get("memory") or 1)
+        return info.name not in self._preferred, load, info.name

@@ -1,0 +1,169 @@
+"""`pin -f` and `unpin -f`, on files in many styles."""
+
+import difflib
+import json
+import subprocess
+
+import pytest
+import yaml
+
+from tests.builders import expression, name_term, obj, pool, required, rule, template, term, workload
+
+PLAIN = """\
+# Größe matters 🚀
+apiVersion: apps/v1
+kind: Deployment
+metadata:
+  name: web   # the shop
+spec:
+  template:
+    metadata:
+      labels: {app: 'web', v: "010"}
+    spec:
+      containers:
+      - name: web
+        image: "example.com/web:1.10"
+"""
+OWN = """\
+      affinity:
+        nodeAffinity:
+          requiredDuringSchedulingIgnoredDuringExecution:
+            nodeSelectorTerms:
+            # where the disks are
+            - matchExpressions:
+              - {key: zone, operator: In, values: [a]}  # first
+
+            - matchExpressions: [{key: zone, operator: In, values: [b]},]
+      tolerations:
+        - key: theirs
+          operator: Exists
+      # the end
+"""
+OBJECT = yaml.safe_load(PLAIN + OWN)
+STYLES = {
+    "plain": PLAIN,
+    "own affinity": PLAIN + OWN,
+    "no final newline": PLAIN.rstrip(),
+    "block scalar last": PLAIN + "        args:\n        - |+\n          run\n\n",
+    "helm blanks": PLAIN.replace("  name: web ", "  annotations:\n  name: web ")
+    + "      affinity:\n        {}\n      tolerations: []  # none\n",
+    "nulls": PLAIN.replace("  name: web ", "  annotations: {}\n  name: web ")
+    + "      affinity: null\n      tolerations: ~\n",
+    "other documents": f"---\n# only a comment\n---\nkind: ConfigMap\ndata: {{a: 010}}\n...\n---\n{PLAIN}---\n- 1\n",
+    "anchors elsewhere": PLAIN.replace("labels: {", "labels: &l {") + "      nodeSelector: *l\n",
+    "four spaces": yaml.dump(OBJECT, indent=4),
+    "list": yaml.dump({"apiVersion": "v1", "kind": "List", "items": [obj("Secret", "s"), OBJECT]}),
+    "flow": yaml.dump(OBJECT, default_flow_style=True),
+    "json": json.dumps(OBJECT, indent="\t"),
+    "compact json": json.dumps(yaml.safe_load(PLAIN)),
+}
+TOLERATION = {"key": "gpu", "operator": "Exists"}
+
+
+@pytest.fixture(autouse=True)
+def rules(plugin):
+    policy = rule("PinPolicy", "p", pods=[{"all": True}], target={"nodes": ["n1", "n2"]}, tolerations=[TOLERATION])
+    plugin.rules(pool("1"), policy)
+
+
+def web_in(text):
+    documents = [json.loads(text)] if text.startswith("{\n") else yaml.safe_load_all(text)
+    objects = [
+        each for document in documents if isinstance(document, dict) for each in document.get("items", [document])
+    ]
+    return next(each for each in objects if each["kind"] == "Deployment")
+
+
+@pytest.mark.parametrize("style", STYLES)
+def test_pin_adds_only_its_own_text_and_unpin_gives_back_the_bytes(plugin, style):
+    def run(*args, text):
+        return plugin(*args, "-f", "-", stdin=text.encode()).out
+
+    original = STYLES[style]
+    pinned = run("pin", text=original)
+    before, after = (template(web_in(text))["spec"] for text in (original, pinned))
+    own = [term(expression("zone", "In", zone)) for zone in "ab"] if before.get("affinity") else [{}]
+    assert after["affinity"] == required(*(each | name_term(name) for each in own for name in ("n1", "n2")))
+    assert after["tolerations"] == [*(before.get("tolerations") or []), TOLERATION]
+    if style not in ("helm blanks", "nulls"):
+        remaining = iter(pinned)
+        assert all(character in remaining for character in original)
+    assert run("pin", text=pinned) == pinned
+
+    moved = run("pin", "--to-pool", "1", text=pinned)
+    assert moved == run("pin", "--to-pool", "1", text=original)
+    assert run("unpin", text=moved) == run("unpin", text=pinned) == original
+
+
+def test_the_new_lines_follow_the_files_own_style(plugin):
+    pinned = plugin("pin", "-f", "-", "--to-pool", "1", stdin=PLAIN.encode()).out
+    changes = [line for line in difflib.ndiff(PLAIN.splitlines(), pinned.splitlines()) if line[0] != " "]
+    assert changes[1].startswith('+     kubectl-pool/pin: \'{"version":1,')
+    assert changes[:1] + changes[2:] == [
+        "+   annotations:",
+        "+       affinity:",
+        "+         nodeAffinity:",
+        "+           requiredDuringSchedulingIgnoredDuringExecution:",
+        "+             nodeSelectorTerms:",
+        "+             - matchExpressions:",
+        "+               - key: pool",
+        "+                 operator: In",
+        "+                 values:",
+        '+                 - "1"',
+    ]
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+def test_write_keeps_encoding_line_ends_mode_and_links(plugin, tmp_path, encoding):
+    file, original = tmp_path / "real.yaml", (PLAIN + OWN).replace("\n", "\r\n").encode(encoding)
+    file.write_bytes(original)
+    file.chmod(0o640)
+    (tmp_path / "link.yaml").symlink_to(file)
+    plugin("pin", "-f", "link.yaml", "--write", "--dry-run")
+    assert file.read_bytes() == original
+    assert plugin.json("pin", "-f", "link.yaml", "--write", "--yes").column("outcome") == ["Pinned"]
+    text = file.read_bytes().decode(encoding)
+    assert ("n2" in text, text.count("\n"), file.stat().st_mode & 0o777) == (True, text.count("\r\n"), 0o640)
+    plugin("unpin", "-f", "link.yaml", "--write")
+    assert (file.read_bytes(), (tmp_path / "link.yaml").is_symlink()) == (original, True)
+
+
+def test_a_folder_with_a_file_that_cannot_be_parsed(plugin, tmp_path):
+    folder, chart = tmp_path / "manifests", "kind: Deployment\nmetadata:\n  name: {{ .Release.Name }}\n"
+    (folder / "sub").mkdir(parents=True)
+    (folder / "chart.yaml").write_text(chart)
+    (folder / "sub" / "web.yml").write_text(PLAIN.rstrip())
+    diff = plugin("pin", "-f", "manifests", "--diff", code=1)
+    assert "manifests/chart.yaml:3: not valid YAML" in diff.err
+    subprocess.run(["git", "apply", "-p0", "-"], input=diff.out.encode(), cwd=tmp_path, check=True)
+    assert plugin.json("pin", "-f", "manifests", "--write", code=1).column("outcome") == ["Unchanged"]
+    assert (folder / "chart.yaml").read_text() == chart
+
+
+def test_an_edit_that_an_anchor_would_carry_elsewhere_is_refused(plugin):
+    shared = PLAIN.replace("  name: web ", "  annotations: &a\n    k: v\n  name: web ").replace(
+        "      labels:", "      annotations: *a\n      labels:"
+    )
+    result = plugin("pin", "-f", "-", stdin=shared.encode(), code=1)
+    assert result.out == shared
+    assert "anchor" in result.err
+
+
+def test_a_match_that_needs_the_cluster_is_refused_unless_the_files_or_a_snapshot_supply_it(plugin):
+    matcher = {"namespaceSelector": {"matchLabels": {"team": "a"}}, "services": ["front"]}
+    plugin.rules(rule("PinPolicy", "p", pods=[matcher], target={"nodes": ["n1"]}))
+    service = json.dumps(obj("Service", "front", spec={"selector": {"app": "web"}}))
+    saved = plugin.saved(obj("Namespace", "shop", labels={"team": "a"}))
+
+    def outcomes(text, *flags, code):
+        return plugin.json("pin", "-f", "-", "-n", "shop", *flags, stdin=text.encode(), code=code).column("outcome")
+
+    assert outcomes(PLAIN, *saved, code=1) == outcomes(f"{PLAIN}---\n{service}", code=1) == ["Refused"]
+    assert outcomes(f"{PLAIN}---\n{service}", *saved, code=0) == ["Pinned"]
+
+
+def test_every_namespace_is_considered_and_a_job_has_not_started(plugin):
+    objects = [workload(kind, kind.lower(), namespace=kind.lower()) for kind in ("Job", "CronJob", "DaemonSet")]
+    text = yaml.dump_all(json.loads(json.dumps(objects))).encode()
+    assert plugin.json("pin", "-f", "-", stdin=text).column("outcome") == ["Pinned", "Pinned", "Skipped"]
+    assert plugin.json("pin", "-f", "-", "ds/daemonset", stdin=text).by_name("outcome") == {"daemonset": "Pinned"}
