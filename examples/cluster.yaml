@@ -172,7 +172,7 @@ items:
     selector: {matchLabels: {app: render}}
     template:
       metadata:
-        labels: {app: render}
+        labels: {app: render, example.com/class: batch}
       spec:
         containers:
         - name: render
@@ -249,7 +249,7 @@ items:
     selector: {matchLabels: {app: render, pod-template-hash: 84c9b}}
     template:
       metadata:
-        labels: {app: render, pod-template-hash: 84c9b}
+        labels: {app: render, example.com/class: batch, pod-template-hash: 84c9b}
       spec:
         containers:
         - name: render
@@ -534,7 +534,7 @@ items:
     name: render-84c9b-5qzvn
     namespace: analytics
     uid: 8df6e0fb-0d35-5fd6-831a-7e5b9ad2457a
-    labels: {app: render, pod-template-hash: 84c9b}
+    labels: {app: render, example.com/class: batch, pod-template-hash: 84c9b}
     ownerReferences:
     - apiVersion: apps/v1
       kind: ReplicaSet
@@ -561,7 +561,7 @@ items:
     name: render-84c9b-h7m2d
     namespace: analytics
     uid: 5151e75a-9d7d-5897-be85-aaa96757564b
-    labels: {app: render, pod-template-hash: 84c9b}
+    labels: {app: render, example.com/class: batch, pod-template-hash: 84c9b}
     ownerReferences:
     - apiVersion: apps/v1
       kind: ReplicaSet

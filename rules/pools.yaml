@@ -10,7 +10,6 @@ spec:
       matchLabels: {accelerator: a100}
   pods:
     - namespaces: [ml-*]
-    - annotations: {example.com/pool: gpu}
   lendTo: [batch]
   borrowFrom: []
   order: training

@@ -4,12 +4,14 @@ import logging
 import os
 import shutil
 import sys
+from collections.abc import Sequence
 from functools import cached_property
 from typing import Any
 
 import click
 
 from kubectl_pool.cli.connection_flags import given
+from kubectl_pool.cli.progress import PROGRESS
 from kubectl_pool.cli.values import parse_duration, parse_names
 from kubectl_pool.cluster import kubeconfig
 from kubectl_pool.cluster.live import LiveCluster
@@ -28,6 +30,7 @@ from kubectl_pool.rulefile.names import check_name
 
 def say(message: str) -> None:
     """All that is not data goes to stderr."""
+    PROGRESS.clear()
     click.echo(printable(message), err=True)
 
 
@@ -41,11 +44,7 @@ class Invocation:
         self.options = ctx.params
         self._flags = given(ctx)
         self._said: set[str] = set()
-        if [
-            *self.options.get("rules", ()),
-            *self.options.get("snapshots", ()),
-            *self.options.get("filenames", ()),
-        ].count("-") > 1:
+        if sum(self.options.get(name, ()).count("-") for name in ("rules", "snapshots", "filenames", "against")) > 1:
             raise click.UsageError("standard input can be read only once")
         width = shutil.get_terminal_size().columns if sys.stdout.isatty() else None
         self.style = Style(
@@ -69,7 +68,7 @@ class Invocation:
             check_name(namespace)
         if self.offline:
             return SavedCluster(self.options["snapshots"], namespace)
-        return LiveCluster(kubeconfig.connection_for(self._connection_flags()))
+        return LiveCluster(kubeconfig.connection_for(self._connection_flags()), PROGRESS.update)
 
     def flags_to_repeat(self) -> list[str]:
         """For a command that we suggest: those that choose the cluster and the user, less any secret."""
@@ -87,6 +86,10 @@ class Invocation:
             raise PoolError(f"{purpose} needs rule files: pass --rules, set ${VARIABLE}, or keep them in ./rules")
         self.policy()
         return self._rules.policy
+
+    @property
+    def rule_paths(self) -> Sequence[str]:
+        return self._rules.paths
 
     def scope(self) -> Scope:
         names, everywhere = parse_names(self.options["names"]), self.options["all_namespaces"]
@@ -146,6 +149,7 @@ class Invocation:
 
 def write(data: str | bytes) -> None:
     """A reader that has seen enough, such as `head`, is no error."""
+    PROGRESS.clear()
     try:
         sys.stdout.buffer.write(data.encode(errors="backslashreplace") if isinstance(data, str) else data)
         sys.stdout.buffer.flush()

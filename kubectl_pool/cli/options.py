@@ -12,12 +12,12 @@ from kubectl_pool.cli.values import Parsed, object_name, one_of, parse_duration
 from kubectl_pool.core.errors import PoolError
 from kubectl_pool.core.selectors import Selector
 from kubectl_pool.model.reports import Standing
-from kubectl_pool.rulefile.expressions import compile_expression
+from kubectl_pool.rulefile.expressions import compile_condition, compile_expression
 
 Decorator = Callable[[Any], Any]
-EXPRESSION = Parsed("expr", compile_expression)
 NAME = Parsed("name", object_name)
 FORMATS = ("wide", "json", "yaml", "name", "csv")
+REVIEW_FORMATS = (*FORMATS, "markdown", "github")
 
 
 def pool_command(*options: Decorator) -> Callable[[Callable[[Invocation], int | None]], click.Command]:
@@ -44,7 +44,11 @@ def output(formats: Sequence[str] = FORMATS) -> list[Decorator]:
     return [
         click.option("-o", "--output", type=one_of(formats), metavar="FORMAT", help=f"One of {', '.join(formats)}"),
         click.option("--no-headers", is_flag=True, help="Leave out the header of a table or of CSV"),
-        click.option("--query", type=EXPRESSION, help="Print the result of this JMESPath expression on the JSON"),
+        click.option(
+            "--query",
+            type=Parsed("expr", compile_expression),
+            help="Print the result of this JMESPath expression on the JSON",
+        ),
     ]
 
 
@@ -77,7 +81,9 @@ POD_FILTER = [
     click.option("--node", "nodes", multiple=True, type=NAME, help="Only pods on this node; repeatable"),
     click.option("--scheduler", metavar="NAME", help="Only pods that this scheduler is responsible for"),
     click.option("--active", is_flag=True, help="Only pods that are neither finished nor terminating"),
-    click.option("--where", type=EXPRESSION, help="Only pods for which this JMESPath expression is true"),
+    click.option(
+        "--where", type=Parsed("expr", compile_condition), help="Only pods for which this JMESPath expression is true"
+    ),
 ]
 
 

@@ -32,6 +32,11 @@ def pruned_type(kind: GroupKind, fields: Fields) -> Any:
     return _prune(_DECLARED.get(kind, objects.Workload), fields.declared, fields.whole)
 
 
+def is_declared(kind: GroupKind) -> bool:
+    """Whether `core.objects` spells out its fields. Any other kind is taken for a workload."""
+    return kind in _DECLARED
+
+
 def check_shape(kind: GroupKind, obj: Json) -> None:
     """For what no API server has validated. Raises msgspec.ValidationError."""
     checked: objects.Workload = msgspec.convert(obj, _DECLARED.get(kind, objects.Workload))

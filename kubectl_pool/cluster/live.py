@@ -1,7 +1,7 @@
 """Reading a real cluster: raw pages, pruned while they are decoded."""
 
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any, Generic, TypeVar
 
@@ -36,7 +36,9 @@ class _Page(msgspec.Struct, Generic[T]):
 
 
 class LiveCluster(Cluster):
-    def __init__(self, connection: Connection) -> None:
+    def __init__(self, connection: Connection, on_progress: Callable[[str, int], None] = lambda *_: None) -> None:
+        """`on_progress` hears, from any thread, how many objects of a resource have been read."""
+        self.on_progress = on_progress
         self.api = Api(connection)
         self.namespace = connection.namespace
         self.description = (
@@ -72,16 +74,41 @@ class LiveCluster(Cluster):
                 return found
         return None
 
+    def resources(self) -> Sequence[Resource]:
+        return self._discovery().resources
+
+    def pages(self, kind: GroupKind, fields: Fields, reduce: Callable[[Sequence[Any]], T]) -> Sequence[T]:
+        return self._reduced(kind, None, fields, {}, reduce)
+
+    def _reduced(
+        self, kind: GroupKind, namespace: str | None, fields: Fields, query: dict[str, str], reduce: Callable[[Any], T]
+    ) -> Sequence[T]:
+        if not (resource := self._readable(kind)):
+            return []
+        restarts = 0
+        while True:
+            try:
+                return [*map(reduce, self._pages(resource, namespace, fields, query | {"limit": str(PAGE_SIZE)}))]
+            except ApiError as error:
+                if error.status == 403:
+                    raise UnreadableError(Gap(str(resource), str(error))) from None
+                # The continue token expired. Going on from a newer state would mix two clusters, so start again.
+                if error.status != 410 or (restarts := restarts + 1) > _RESTARTS:
+                    raise
+
     def _pages(self, resource: Resource, namespace: str | None, fields: Fields, query: dict[str, str]) -> Iterator[Any]:
         page_type: Any = _Page[pruned_type(resource.kind, fields)]  # type: ignore[misc]
         accept = _METADATA_ONLY if fields == METADATA else JSON
         stamp = {"apiVersion": resource.api_version, "kind": resource.kind.kind}
+        count = 0
         while True:
             page = self.api.get(resource.path(namespace), page_type, query, accept)
-            for item in page.items or ():
+            items = page.items or []
+            for item in items:
                 item.update(stamp)
                 item["metadata"].pop("managedFields", None)
-                yield item
+            self.on_progress(resource.plural, count := count + len(items))
+            yield items
             if not page.metadata.token:
                 return
             query = query | {"continue": page.metadata.token}
@@ -106,20 +133,9 @@ class LiveCluster(Cluster):
         labels: Selector = EVERYTHING,
         field_selector: str = "",
     ) -> list[Any]:
-        if not (resource := self._readable(kind)):
-            return []
-        query = {"limit": str(PAGE_SIZE), "labelSelector": str(labels), "fieldSelector": field_selector}
-        query = {name: value for name, value in query.items() if value}
-        restarts = 0
-        while True:
-            try:
-                return list(self._pages(resource, namespace, fields, query))
-            except ApiError as error:
-                if error.status == 403:
-                    raise UnreadableError(Gap(str(resource), str(error))) from None
-                # The continue token expired. Going on from a newer state would mix two clusters, so start again.
-                if error.status != 410 or (restarts := restarts + 1) > _RESTARTS:
-                    raise
+        selectors = {"labelSelector": str(labels), "fieldSelector": field_selector}
+        query = {name: value for name, value in selectors.items() if value}
+        return [item for page in self._reduced(kind, namespace, fields, query, tuple) for item in page]
 
 
 @contextmanager

@@ -1,13 +1,16 @@
 """What a live cluster and a saved one have in common."""
 
 from abc import ABC, abstractmethod
-from typing import Any
+from collections.abc import Callable, Sequence
+from typing import Any, TypeVar
 
 from kubectl_pool.cluster.resources import Resource
 from kubectl_pool.core.kinds import GroupKind
 from kubectl_pool.core.objects import Scale
 from kubectl_pool.core.selectors import EVERYTHING, Selector
-from kubectl_pool.model.fields import METADATA, Fields
+from kubectl_pool.model.fields import METADATA, Fields, Path
+
+T = TypeVar("T")
 
 
 class Cluster(ABC):
@@ -16,6 +19,16 @@ class Cluster(ABC):
     namespace: str
     """The current namespace."""
     description: str
+    omitted: frozenset[Path] = frozenset()
+    """The fields of pods and templates that were left out when it was saved."""
+
+    @abstractmethod
+    def resources(self) -> Sequence[Resource]:
+        """In kubectl's order of preference."""
+
+    @abstractmethod
+    def pages(self, kind: GroupKind, fields: Fields, reduce: Callable[[Sequence[Any]], T]) -> Sequence[T]:
+        """All objects of a kind, with no more than one page of them in memory at a time."""
 
     @abstractmethod
     def resolve(self, type_name: str) -> Resource:

@@ -39,11 +39,11 @@ class _Mark(NamedTuple):
     name: str
 
 
-def guess_policy(nodes: Iterable[Node]) -> Policy:
-    """Each pool claims the pods whose nodeSelector names it."""
+def guess_policy(nodes: Iterable[Node], label: str | None = None) -> Policy:
+    """Each pool claims the pods whose nodeSelector names it. `label` takes the place of the known ones."""
     values: dict[_Mark, set[str]] = {}
     for labels in map(labels_of, nodes):
-        if mark := min(_marks(labels), default=None):
+        if mark := min(_marks(labels, label), default=None):
             values.setdefault(mark, set()).add(labels[mark.key])
 
     keys = list(dict.fromkeys(mark.key for mark in sorted(values, reverse=True)))
@@ -53,16 +53,17 @@ def guess_policy(nodes: Iterable[Node]) -> Policy:
         while name in pools:  # two labels give the same name to different nodes
             copy += 1
             name = f"{mark.name[:58]}-{copy}"
-        is_role = mark.key.startswith(_ROLE_PREFIX)
+        is_role = mark.rank == len(PROVIDER_LABELS)
         requirement = Requirement(mark.key, "Exists") if is_role else Requirement(mark.key, "In", (mark.name,))
         claims = tuple(Matcher(_GUESSED, node_selector={mark.key: value}) for value in sorted(values[mark]))
         pools[name] = Pool(name, _GUESSED, Selector((requirement,)), keys.index(mark.key), claims)
     return Policy(strongest_first(list(pools.values())), guessed=True)
 
 
-def _marks(labels: Labels) -> Iterable[_Mark]:
+def _marks(labels: Labels, chosen: str | None) -> Iterable[_Mark]:
+    naming = (chosen,) if chosen else PROVIDER_LABELS
     for key, value in labels.items():
-        if key in PROVIDER_LABELS and value:
-            yield _Mark(PROVIDER_LABELS.index(key), key, value)
-        elif key.startswith(_ROLE_PREFIX):
+        if key in naming and value:
+            yield _Mark(naming.index(key), key, value)
+        elif key.startswith(_ROLE_PREFIX) and not chosen:
             yield _Mark(len(PROVIDER_LABELS), key, key.removeprefix(_ROLE_PREFIX))

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
+from dataclasses import replace
 from fnmatch import fnmatchcase
 from functools import cache
 
@@ -42,6 +43,19 @@ class Matching:
         self._snapshot = snapshot
         self._ownership = ownership
         self._warnings = warnings
+        self._usable: dict[Expression, Expression] = {}
+
+    def usable(self, expression: Expression) -> Expression:
+        """The expression, or one that fails if it needs a field that was not saved: absence would be a wrong answer."""
+        if expression not in self._usable:
+            missing = min((path for path in self._snapshot.omitted if expression.may_read(*path)), default=None)
+
+            def fail(_: object) -> None:
+                path = ".".join(missing or ())
+                raise ExpressionError(f"it needs {path}, which the snapshot left out; see snapshot --include-sensitive")
+
+            self._usable[expression] = replace(expression, search=fail) if missing else expression
+        return self._usable[expression]
 
     def matches(self, matcher: Matcher, pod: Pod) -> bool | None:
         """A no settles it, whatever else is unknown."""
@@ -103,7 +117,7 @@ class Matching:
         view = {**pod, "spec": spec}
         view.pop("status", None)
         try:
-            return expression.holds(view)
+            return self.usable(expression).holds(view)
         except ExpressionError as error:
             subject = f"pod {display_name(pod)}" if "name" in pod["metadata"] else "a pod template"
             self._warnings.add(f"{matcher.location}: where failed on {subject}: {error}", once_for=matcher)

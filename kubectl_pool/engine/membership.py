@@ -38,7 +38,9 @@ class Membership:
         self.warnings = Warnings()
         self.ownership = Ownership(snapshot)
         self.matching = Matching(snapshot, self.ownership, self.warnings)
-        self._index = ClaimIndex(policy)
+        self.pod_ties: dict[tuple[int, str], tuple[Pod, Pool, Pool]] = {}
+        """Each pod whose home has been asked for and was a tie, with the winner and a loser."""
+        self.index = ClaimIndex(policy)
         for matcher in (*policy.pool_matchers(), *policy.pin_matchers()):
             for workload in matcher.workloads:
                 if workload.type not in snapshot.types:
@@ -68,7 +70,7 @@ class Membership:
         if self.policy.guessed and not self.snapshot.nodes.complete:
             return UNKNOWN
         winner = doubtful = None
-        for pool, matcher in self._index.candidates(pod):
+        for pool, matcher in self.index.candidates(pod):
             if (winner and pool.precedence < winner.precedence) or (doubtful and pool is not doubtful):
                 break
             if pool is winner:
@@ -76,6 +78,7 @@ class Membership:
             answer = self.matching.matches(matcher, pod)
             if answer and winner:
                 self._warn_of_tie(winner, pool, "pods", display_name(pod))
+                self.pod_ties[id(pod), pool.name] = pod, winner, pool
             elif answer:
                 winner, doubtful = pool, None
             elif answer is None and not winner:

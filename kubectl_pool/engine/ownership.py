@@ -39,17 +39,21 @@ class Ownership:
             self._lineages[key] = self._climb(reference, namespace_of(obj))
         return self._lineages[key]
 
-    def workload_name(self, obj: Object) -> str | Unknown | None:
-        """`TYPE/NAME` of the controller, or of the Deployment or CronJob that works through it."""
-        lineage = self.lineage(obj)
-        if not lineage.references or kind_of(lineage.references[0]) == NODE:
+    def workload_of(self, obj: Object) -> OwnerReference | None:
+        """The controller, or the Deployment or CronJob that works through it, as far as we can see."""
+        references = self.lineage(obj).references
+        if not references or kind_of(references[0]) == NODE:
             return None
-        reference = lineage.references[0]
-        if kind_of(reference) in CHILD_KIND.values():
-            if lineage.cut == kind_of(reference):
-                return UNKNOWN
-            reference = lineage.references[:2][-1]
-        return f"{kind_of(reference)}/{reference['name']}"
+        return references[:2][-1] if kind_of(references[0]) in CHILD_KIND.values() else references[0]
+
+    def workload_name(self, obj: Object) -> str | Unknown | None:
+        """As `TYPE/NAME`."""
+        if not (workload := self.workload_of(obj)):
+            return None
+        kind = kind_of(workload)
+        return (
+            UNKNOWN if kind in CHILD_KIND.values() and kind == self.lineage(obj).cut else f"{kind}/{workload['name']}"
+        )
 
     def highest_template_owner(self, obj: Object) -> Workload | None:
         holders = map(self.template_holder, reversed(self.lineage(obj).owners))

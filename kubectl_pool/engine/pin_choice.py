@@ -13,6 +13,10 @@ from kubectl_pool.model.policy import Matcher, Pin, PinPolicy, Policy, Pool
 from kubectl_pool.model.reports import UNKNOWN
 
 
+class ConflictError(PoolError):
+    """PinPolicies that want different pins match one workload."""
+
+
 class Claims(NamedTuple):
     """The PinPolicies that match a pod, and those that may."""
 
@@ -24,7 +28,7 @@ class Claims(NamedTuple):
         first = self.sure[0] if self.sure else None
         for other in self.sure:
             if first and not other.pin.agrees_with(first.pin):
-                raise PoolError(f"{_cited(first)} and {_cited(other)} conflict on it; narrow one of them")
+                raise ConflictError(f"{_cited(first)} and {_cited(other)} conflict on it; narrow one of them")
         for other in self.doubtful:
             if not (first and other.pin.agrees_with(first.pin)):
                 raise PoolError(f"can't tell whether {_cited(other)} matches it; see the warnings")
@@ -47,7 +51,7 @@ class PinChoice:
     def claims(self, pod: Pod) -> Claims:
         claims = Claims([], [])
         for policy in self._membership.policy.pins:
-            answer = any_of(self._matches(matcher, pod) for matcher in policy.pods)
+            answer = any_of(self.matches(matcher, pod) for matcher in policy.pods)
             if answer is not False:
                 (claims.sure if answer else claims.doubtful).append(policy)
         return claims
@@ -68,7 +72,7 @@ class PinChoice:
             tolerations=pin.tolerations,
         )
 
-    def _matches(self, matcher: Matcher, pod: Pod) -> bool | None:
+    def matches(self, matcher: Matcher, pod: Pod) -> bool | None:
         answer = self._membership.matching.matches(matcher, pod)
         if answer is False or matcher.home is None:
             return answer

@@ -40,7 +40,7 @@ class PodFilter:
         if self.scheduler and not is_responsible_for(self.scheduler, pod):
             return False
         try:
-            return self.where is None or self.where.holds(pod)
+            return self.where is None or membership.matching.usable(self.where).holds(pod)
         except ExpressionError as error:
             membership.warnings.add(f"--where failed on pod {display_name(pod)}, which is left out: {error}", "--where")
             return False

@@ -15,22 +15,37 @@ _Term = tuple[Requirement, ...]
 
 def pool_terms(policy: Policy, pool: Pool) -> tuple[NodeSelectorTerm, ...]:
     """In a canonical form, so that reordering the rules restarts no pod. No terms means every node."""
-    terms = _simplest([pool.nodes.requirements])
-    stronger = [other for other in policy.pools.values() if other.precedence > pool.precedence]
-    for excluded in _simplest(other.nodes.requirements for other in stronger):
-        terms = _simplest(remainder for term in terms for remainder in _without(term, excluded))
-        if len(terms) > MAX_TERMS:
-            raise PoolError(
-                f'pool "{pool.name}" needs more than {MAX_TERMS} affinity terms to exclude the pools of higher '
-                "precedence; select the pools by different values of one label"
-            )
+    terms = _remainder(policy, pool)
+    if len(terms) > MAX_TERMS:
+        raise PoolError(
+            f'pool "{pool.name}" needs more than {MAX_TERMS} affinity terms to exclude the pools of higher '
+            "precedence; select the pools by different values of one label"
+        )
     if not terms:
         raise PoolError(f'pool "{pool.name}" can have no node: its selector and the precedences leave it none')
     return tuple({"matchExpressions": [requirement.expression() for requirement in term]} for term in terms if term)
 
 
+def can_have_nodes(policy: Policy, pool: Pool) -> bool:
+    return bool(_remainder(policy, pool))
+
+
+def _remainder(policy: Policy, pool: Pool) -> list[_Term]:
+    """It gives up once there are too many terms."""
+    terms = _simplest([pool.nodes.requirements])
+    stronger = (other.nodes for other in policy.pools.values() if other.precedence > pool.precedence)
+    for excluded in _simplest(each.requirements for each in stronger if not provably_disjoint(each, pool.nodes)):
+        if len(terms) <= MAX_TERMS:
+            terms = _simplest(remainder for term in terms for remainder in _without(term, excluded))
+    return terms
+
+
 def provably_disjoint(one: Selector, other: Selector) -> bool:
     return _canonical(one.requirements + other.requirements) is None
+
+
+def provably_within(inner: Selector, outer: Selector) -> bool:
+    return _implies(inner.requirements, outer.requirements)
 
 
 def _without(term: _Term, excluded: _Term) -> list[_Term]:

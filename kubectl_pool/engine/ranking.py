@@ -34,7 +34,7 @@ def rank(membership: Membership, members: Iterable[Member], keys: Sequence[Order
         pool = member.pool if member.standing is not Standing.FINISHED else None
         groups.setdefault(pool if isinstance(pool, str) else None, {})[id(member.pod)] = member
     return [
-        _queue(pool, groups[pool], keys or membership.policy.order_of(pool), membership.warnings)
+        _queue(pool, groups[pool], keys or membership.policy.order_of(pool), membership)
         for pool in sorted(groups, key=pool_sort_key)
     ]
 
@@ -44,14 +44,15 @@ def pool_sort_key(pool: PoolName) -> tuple[bool, str]:
     return (False, natural_key(pool)) if isinstance(pool, str) else (True, "")
 
 
-def _queue(pool: str | None, by_pod: dict[int, Member], keys: Sequence[OrderKey], warnings: Warnings) -> Queue:
+def _queue(pool: str | None, by_pod: dict[int, Member], keys: Sequence[OrderKey], membership: Membership) -> Queue:
     order = Order()
     for key in keys:
-        order = order.then(_compile(key, lambda pod: pool is not None and by_pod[id(pod)].home == pool, warnings))
+        order = order.then(_compile(key, lambda pod: pool is not None and by_pod[id(pod)].home == pool, membership))
     return Queue(pool, [by_pod[id(pod)] for pod in order.sorted(member.pod for member in by_pod.values())], order)
 
 
-def _compile(key: OrderKey, is_own: Callable[[Pod], bool], warnings: Warnings) -> Order:
+def _compile(key: OrderKey, is_own: Callable[[Pod], bool], membership: Membership) -> Order:
+    warnings = membership.warnings
     match key.by:
         case By.OWN_POOL:
             return own_first(is_own)
@@ -69,8 +70,8 @@ def _compile(key: OrderKey, is_own: Callable[[Pod], bool], warnings: Warnings) -
         case By.REQUEST:
             return Order.by(lambda pod: pod_requests(pod).get(key.name, 0), descending=key.descending)
         case By.EXPRESSION:
-            expression, value_type = key.expression, key.type
-            assert expression and value_type
+            assert key.expression and key.type
+            expression, value_type = membership.matching.usable(key.expression), key.type
             value = _guarded(lambda pod: _typed(expression.search(pod), value_type), key, warnings)
             return Order.by(value, descending=key.descending)
         case _:

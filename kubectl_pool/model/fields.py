@@ -23,6 +23,7 @@ class Fields:
 
 
 DECLARED = Fields(frozenset({()}))
+WHOLE = Fields(whole=frozenset({()}))
 METADATA = Fields.of("metadata")
 STANDING = METADATA | Fields.of("spec.nodeName", "spec.priority", "spec.schedulerName", "status.phase")
 REQUESTS = Fields.of(

@@ -30,6 +30,8 @@ class Expression:
     """Its result depends on nothing outside these paths."""
     search: Callable[[object], Any] = field(compare=False)
     """Raises ExpressionError."""
+    traps: tuple[str, ...] = ()
+    """What about it is surely a mistake, if its input is a pod."""
 
     def holds(self, value: object) -> bool:
         """By JMESPath's truthiness, in which 0 is true."""

@@ -30,6 +30,11 @@ class Standing(StrEnum):
     BORROWING = "Borrowing"
     TRESPASSING = "Trespassing"
 
+    @property
+    def is_guest(self) -> bool:
+        """Whether the pod holds room in a pool that is not its own, which that pool may take back."""
+        return self in (Standing.BORROWING, Standing.TRESPASSING, Standing.UNCLAIMED)
+
 
 class Item(Struct, rename="camel", kw_only=True):
     unknown: list[str] | UnsetType = UNSET

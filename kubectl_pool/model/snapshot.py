@@ -9,6 +9,7 @@ from kubectl_pool.core import kinds
 from kubectl_pool.core.kinds import GroupKind
 from kubectl_pool.core.listers import SharedLister
 from kubectl_pool.core.objects import Node, Object, Pod, name_of, namespace_of
+from kubectl_pool.model.fields import Path
 
 T = TypeVar("T", bound=Object)
 
@@ -58,6 +59,8 @@ class Snapshot:
     listings: Mapping[GroupKind, Listing[Any]]
     types: Mapping[str, GroupKind] = field(default_factory=dict)
     """The kind behind each type name in the rules. A name that the cluster does not know is absent."""
+    omitted: frozenset[Path] = frozenset()
+    """The fields of pods and templates that were left out when the cluster was saved."""
 
     def of(self, kind: GroupKind) -> Listing[Any]:
         return self.listings.get(kind, _NOT_FETCHED)

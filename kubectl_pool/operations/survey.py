@@ -83,7 +83,7 @@ class Survey:
                     if (owner_kinds is None or kind in owner_kinds) and want.namespace in (None, namespace):
                         self._add(kind, replace(want, fields=METADATA) if kind in (kinds.NODE, kinds.POD) else want)
             fresh = self._read_wanted()
-        return Snapshot(dict(self._state.listings), self._state.types)
+        return Snapshot(dict(self._state.listings), self._state.types, self.cluster.omitted)
 
     def _add(self, kind: GroupKind, want: _Want) -> None:
         want = replace(want, namespace=None) if kind in kinds.CLUSTER_SCOPED else want

@@ -1,7 +1,7 @@
 """A view is how one command's report looks in each format."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
 from typing import Any
 
 from kubectl_pool.core.text import printable
@@ -34,11 +34,15 @@ class View:
     """For people: the default format, and `wide`."""
     name: Callable[[Any], str]
     """For `-o name`."""
+    others: Mapping[str, Callable[[Report[Any]], str]] = field(default_factory=dict)
+    """Formats that only some commands have."""
 
 
 def render(view: View, report: Report[Any], style: Style) -> str:
     if style.is_table:
         return view.text(report, style) if report.items else ""
+    if style.format in view.others:
+        return view.others[style.format](report)
     if style.format == "name":
         return "".join(printable(view.name(item)) + "\n" for item in report.items)
     document = structured.document(view.kind, report)

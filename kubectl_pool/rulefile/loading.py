@@ -1,18 +1,20 @@
 """From the paths that a user named to one Policy: the union of their documents, in any order."""
 
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from difflib import SequenceMatcher
+from functools import partial
 from pathlib import Path
 
 from ruamel.yaml.nodes import Node, SequenceNode
 
-from kubectl_pool.core.errors import did_you_mean
+from kubectl_pool.core.errors import PoolError, did_you_mean
 from kubectl_pool.model.policy import Location, PinPolicy, PodOrder, Policy, Pool, strongest_first
 from kubectl_pool.model.reports import API_VERSION
 from kubectl_pool.rulefile.files import File, read_files
 from kubectl_pool.rulefile.format import DOCUMENTS
+from kubectl_pool.rulefile.git import files_at
 from kubectl_pool.rulefile.parsing import child, line_of, parse, text_at
 from kubectl_pool.rulefile.problems import Problem, RulesError
 from kubectl_pool.rulefile.shapes import Place
@@ -26,19 +28,20 @@ _GROUP = API_VERSION.partition("/")[0]
 class Rules:
     policy: Policy | None
     """None when there are no rule files."""
+    paths: Sequence[str] = ()
     note: str | None = None
     """Which rules were used, if the user did not name them."""
 
 
 def find_rules(paths: Sequence[str]) -> Rules:
     if paths:
-        return Rules(load_rules(paths))
+        return Rules(load_rules(paths), paths)
     if paths := [path for path in os.environ.get(VARIABLE, "").split(os.pathsep) if path]:
-        return Rules(load_rules(paths), f"using the rules in {', '.join(paths)} (from ${VARIABLE})")
+        return Rules(load_rules(paths), paths, f"using the rules in {', '.join(paths)} (from ${VARIABLE})")
     loader = _Loader()
     if Path(_FOLDER).is_dir() and loader.add_path(_FOLDER):
-        return Rules(loader.policy(), f"using the rules in {_FOLDER}")
-    return Rules(None, "no rule files: pools are guessed from node labels (name rules with --rules)")
+        return Rules(loader.policy(), [_FOLDER], f"using the rules in {_FOLDER}")
+    return Rules(None, (), "no rule files: pools are guessed from node labels (name rules with --rules)")
 
 
 def load_rules(paths: Sequence[str]) -> Policy:
@@ -51,8 +54,17 @@ def load_rules(paths: Sequence[str]) -> Policy:
     return loader.policy()
 
 
+def load_rules_at(ref: str, paths: Sequence[str]) -> Policy:
+    """The rules in a git commit. Before there were any, the policy is empty."""
+    loader = _Loader(partial(files_at, ref))
+    for path in paths:
+        loader.add_path(path)
+    return loader.policy()
+
+
 class _Loader:
-    def __init__(self) -> None:
+    def __init__(self, read: Callable[[str], Iterator[File]] = read_files) -> None:
+        self._read = read
         self.problems: list[Problem] = []
         self._references: list[tuple[Place, str, str]] = []
         self._declared: dict[str, dict[str, Location]] = {kind: {} for kind in DOCUMENTS}
@@ -61,12 +73,11 @@ class _Loader:
         self._all_parsed = True
 
     def add_path(self, path: str) -> bool:
-        """Whether it holds our documents, or may: a file that can't be read could be ours."""
+        """Whether it holds our documents, or may: a file that can't be parsed could be ours."""
         try:
-            files = list(read_files(path))
+            files = list(self._read(path))
         except OSError as error:
-            self._unreadable([Problem(Location(error.filename or path), f"can't be read: {error.strerror}")])
-            return True
+            raise PoolError(f"{error.filename or path}: can't be read: {error.strerror}") from None
         for file in files:
             if file.identity not in self._concerns_us:
                 self._concerns_us[file.identity] = self._add_file(file)
@@ -84,16 +95,12 @@ class _Loader:
             tuple(sorted((pin for pin in self._documents if isinstance(pin, PinPolicy)), key=lambda pin: pin.name)),
         )
 
-    def _unreadable(self, problems: list[Problem]) -> None:
-        """What such a file declares is unknown, so no reference can be called dangling."""
-        self.problems += problems
-        self._all_parsed = False
-
     def _add_file(self, file: File) -> bool:
         try:
             documents = [document for node in parse(file.name, file.content) for document in _our_documents(node)]
         except RulesError as error:
-            self._unreadable(error.problems)
+            self.problems += error.problems
+            self._all_parsed = False  # what it declares is unknown, so no reference can be called dangling
             return True
         for document in documents:
             self._add_document(document, Location(file.name, line_of(document)))

@@ -9,6 +9,7 @@ from typing import Any
 from ruamel.yaml.nodes import MappingNode, Node, ScalarNode, SequenceNode
 
 from kubectl_pool.core.errors import PoolError, did_you_mean
+from kubectl_pool.core.objects import Json
 from kubectl_pool.model.policy import Location
 from kubectl_pool.rulefile.parsing import entries, line_of, type_of
 from kubectl_pool.rulefile.problems import Problem
@@ -57,6 +58,9 @@ class Shape(ABC):
     @abstractmethod
     def _read(self, node: Node, at: Place) -> Any: ...
 
+    @abstractmethod
+    def schema(self) -> Json: ...
+
 
 @dataclass(frozen=True)
 class Text(Shape):
@@ -73,6 +77,9 @@ class Text(Shape):
         self.check(node.value)
         return self.convert(node.value)
 
+    def schema(self) -> Json:
+        return {"type": "string"}
+
 
 @dataclass(frozen=True)
 class Reference(Shape):
@@ -82,6 +89,9 @@ class Reference(Shape):
         if (name := Text().read(node, at)) is not None:
             at.references.append((at, self.kind, name))
         return name
+
+    def schema(self) -> Json:
+        return {"type": "string", "description": f"The name of a {self.kind}"}
 
 
 @dataclass(frozen=True)
@@ -96,6 +106,9 @@ class Choice(Shape):
                 return option
         raise PoolError(f'"{text}" is not one of {", ".join(self.options)}{did_you_mean(text, self.options)}')
 
+    def schema(self) -> Json:
+        return {"enum": list(self.options)}
+
 
 class Integer(Shape):
     def _read(self, node: Node, at: Place) -> Any:
@@ -104,6 +117,9 @@ class Integer(Shape):
             raise PoolError("must be a whole number, with no quotes and no leading zero")
         return int(node.value)
 
+    def schema(self) -> Json:
+        return {"type": "integer"}
+
 
 class AlwaysTrue(Shape):
     def _read(self, node: Node, at: Place) -> Any:
@@ -111,10 +127,16 @@ class AlwaysTrue(Shape):
             raise PoolError("can only be true, with no quotes")
         return True
 
+    def schema(self) -> Json:
+        return {"const": True}
+
 
 class Anything(Shape):
     def _read(self, node: Node, at: Place) -> Any:
         return node
+
+    def schema(self) -> Json:
+        return {}
 
 
 @dataclass(frozen=True)
@@ -130,6 +152,9 @@ class ListOf(Shape):
             raise _mismatch(node, "a list such as [] or [a, b]")
         return tuple(self.item.read(item, at.step(f"[{index}]", item)) for index, item in enumerate(node.value))
 
+    def schema(self) -> Json:
+        return {"type": "array", "items": self.item.schema(), "minItems": int(bool(self.if_empty))}
+
 
 @dataclass(frozen=True)
 class MapOf(Shape):
@@ -141,6 +166,9 @@ class MapOf(Shape):
         if _is_empty(node):
             raise PoolError(f"is empty; {self.if_empty}")
         return {self.key.read(key, place): self.value.read(value, place) for key, value, place in _fields(node, at)}
+
+    def schema(self) -> Json:
+        return {"type": "object", "additionalProperties": self.value.schema(), "minProperties": 1}
 
 
 @dataclass(frozen=True)
@@ -175,6 +203,16 @@ class Record(Shape):
         if self.one_of and len(given) != 1:
             raise PoolError(f"needs exactly one of {', '.join(self.one_of)}")
         return self.build(values, at) if len(at.problems) == earlier_problems else None
+
+    def schema(self) -> Json:
+        return {
+            "type": "object",
+            "properties": {name: shape.schema() for name, shape in self.fields.items()},
+            "additionalProperties": self.others.schema() if self.others else False,
+            **({"required": list(self.required)} if self.required else {}),
+            **({"oneOf": [{"required": [name]} for name in self.one_of]} if self.one_of else {}),
+            **({"minProperties": 1} if self.if_empty else {}),
+        }
 
 
 def _fields(node: Node, at: Place) -> Iterator[tuple[Node, Node, Place]]:

@@ -1,14 +1,13 @@
 """A manifest file: cut into documents, and put together again in its own encoding."""
 
 import codecs
-import os
-import shutil
-import tempfile
+from contextlib import suppress
 from itertools import pairwise
 from pathlib import Path
 
 import yaml
 
+from kubectl_pool.cluster.atomic import write_atomically
 from kubectl_pool.cluster.documents import load_documents
 from kubectl_pool.cluster.manifests.documents import Document
 from kubectl_pool.cluster.manifests.tree import document_starts
@@ -45,17 +44,8 @@ class Manifest:
         return self._mark + self.text.encode(_ENCODINGS[self._mark])
 
     def write(self) -> None:
-        """Atomically, through any link, and only over what we read."""
-        path = Path(self.name).resolve()
-        try:
-            if path.read_bytes() != self._content:
-                raise PoolError(f"{self.name} changed while we read it; run again")
-            with tempfile.TemporaryDirectory(dir=path.parent, prefix=".") as folder:
-                with (draft := Path(folder, path.name)).open("wb") as stream:
-                    stream.write(self.content)
-                    stream.flush()
-                    os.fsync(stream)
-                shutil.copymode(path, draft)
-                draft.replace(path)
-        except OSError as error:
-            raise PoolError(f"can't write {self.name}: {error.strerror}") from None
+        """Only over what we read."""
+        with suppress(OSError):
+            if Path(self.name).read_bytes() == self._content:
+                return write_atomically(self.name, [self.content])
+        raise PoolError(f"{self.name} changed while we read it; run again")

@@ -1,0 +1,36 @@
+import click
+
+from kubectl_pool.cli import options
+from kubectl_pool.cli.invocation import Invocation
+from kubectl_pool.operations.reviewing import diff
+from kubectl_pool.output.differences import DIFF
+from kubectl_pool.rulefile.loading import load_rules, load_rules_at
+
+
+@options.pool_command(
+    click.option("--against", multiple=True, metavar="PATH", help="The old rules: a file, a folder, or -; repeatable"),
+    click.option("--base", metavar="GIT_REF", help="Take the old rules from this commit, at the same paths"),
+    *options.output(options.REVIEW_FORMATS),
+    options.RULES,
+    options.SNAPSHOT,
+    options.WHOLE_CLUSTER,
+)
+def command(run: Invocation) -> int:
+    """Show what a change to the rules would do. Exits 1 if anything differs.
+
+    \b
+    Examples:
+      kubectl pool diff --base HEAD
+      kubectl pool diff --base origin/main --snapshot cluster.jsonl.gz -o markdown
+      kubectl pool diff --against old-rules/
+    """
+    against, base = run.options["against"], run.options["base"]
+    if bool(against) == bool(base):
+        raise click.UsageError("give the old rules, with either --against or --base")
+    new = run.written_policy("diff")
+    if base and "-" in run.rule_paths:
+        raise click.UsageError("--base needs rules in files, not on standard input")
+    old = load_rules_at(base, run.rule_paths) if base else load_rules(against)
+    report = diff(run.cluster, old, new)
+    run.show(DIFF, report, if_empty="No differences")
+    return int(bool(report.items))

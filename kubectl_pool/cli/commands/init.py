@@ -1,0 +1,28 @@
+import click
+
+from kubectl_pool.cli import options
+from kubectl_pool.cli.invocation import Invocation, say, write
+from kubectl_pool.operations.starting import starter_policy, write_new
+from kubectl_pool.output.starter import starter_rules
+
+
+@options.pool_command(
+    click.argument("folder", required=False),
+    click.option("--label", metavar="KEY", help="Make a pool of each value of this node label"),
+    options.SNAPSHOT,
+)
+def command(run: Invocation) -> None:
+    """Make starter rules from the cluster's node labels.
+
+    They are printed, or written to FOLDER/pools.yaml if that does not exist yet.
+
+    \b
+    Examples:
+      kubectl pool init
+      kubectl pool init rules --label example.com/team
+    """
+    text = starter_rules(starter_policy(run.cluster, run.options["label"]))
+    if folder := run.options["folder"]:
+        say(f"wrote {write_new(folder, text)}")
+    else:
+        write(text)

@@ -1,0 +1,38 @@
+import sys
+
+import click
+
+from kubectl_pool.cli import options
+from kubectl_pool.cli.invocation import Invocation, say, write
+from kubectl_pool.core.text import counted
+from kubectl_pool.operations.saving import save
+
+
+@options.pool_command(
+    click.option("--output-file", metavar="PATH", help="Write here, not to standard output; .gz implies --gzip"),
+    click.option("--gzip", is_flag=True, help="Compress it"),
+    click.option(
+        "--include-sensitive",
+        is_flag=True,
+        help="Keep environment values, commands, arguments and last-applied annotations",
+    ),
+    options.SNAPSHOT,
+    options.WHOLE_CLUSTER,
+)
+def command(run: Invocation) -> None:
+    """Save everything that any command reads, for use with --snapshot.
+
+    \b
+    Examples:
+      kubectl pool snapshot --output-file cluster.jsonl.gz
+      kubectl pool snapshot | kubectl pool status --snapshot -
+    """
+    path = run.options["output_file"] if run.options["output_file"] != "-" else None
+    gzipped = run.options["gzip"] or bool(path and path.endswith(".gz"))
+    if gzipped and not path and sys.stdout.isatty():
+        raise click.UsageError("compressed data is not written to a terminal; pass --output-file")
+    count, report = save(
+        run.cluster, path or write, gzipped=gzipped, include_sensitive=run.options["include_sensitive"]
+    )
+    run.warn(report)
+    say(f"saved {counted(count, 'object')} from {run.cluster.description}")

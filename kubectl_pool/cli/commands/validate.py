@@ -1,0 +1,19 @@
+from kubectl_pool.cli import options
+from kubectl_pool.cli.finding_flags import FLAGS, conclude
+from kubectl_pool.cli.invocation import Invocation
+from kubectl_pool.operations.reviewing import validate
+from kubectl_pool.output.findings import VALIDATE
+
+
+@options.pool_command(*FLAGS)
+def command(run: Invocation) -> int:
+    """Check the rules alone, with no cluster.
+
+    It reports every error at once, or else what is legal but surely a mistake.
+
+    \b
+    Examples:
+      kubectl pool validate
+      kubectl pool validate --rules policy/ --fail-on warning -o github
+    """
+    return conclude(run, VALIDATE, validate(lambda: run.written_policy("validate")))

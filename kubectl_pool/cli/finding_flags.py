@@ -1,0 +1,42 @@
+"""What `validate` and `check` share: which findings count, and the exit code."""
+
+from dataclasses import replace
+
+import click
+
+from kubectl_pool.cli import options
+from kubectl_pool.cli.invocation import Invocation, say
+from kubectl_pool.cli.values import one_of
+from kubectl_pool.model.findings import Code, Finding, Severity
+from kubectl_pool.model.reports import Report
+from kubectl_pool.output.findings import summary
+from kubectl_pool.output.views import View
+
+FLAGS = [
+    click.option(
+        "--fail-on",
+        type=one_of([*Severity, "never"]),
+        default="error",
+        metavar="SEVERITY",
+        help="Exit 1 at or above this: error (the default), warning, info or never",
+    ),
+    click.option(
+        "--ignore",
+        multiple=True,
+        type=one_of([code for code in Code if code is not Code.INVALID_RULE]),
+        metavar="CODE",
+        help="Leave out the findings with this code; repeatable",
+    ),
+    *options.output(options.REVIEW_FORMATS),
+    options.RULES,
+]
+
+
+def conclude(run: Invocation, view: View, report: Report[Finding]) -> int:
+    report = replace(report, items=[item for item in report.items if item.code not in run.options["ignore"]])
+    run.show(view, report)
+    if run.style.is_table:
+        say(f"{summary(report)}.")
+    severities, threshold = list(Severity), run.options["fail_on"]
+    failing = severities[: severities.index(threshold) + 1] if threshold in severities else []
+    return int(any(item.severity in failing for item in report.items))

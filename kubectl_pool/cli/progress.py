@@ -1,0 +1,37 @@
+"""A line of progress on the terminal, for a read that takes a while."""
+
+import os
+import sys
+import threading
+import time
+
+_PATIENCE = 1.0
+_ERASE_LINE = "\r\x1b[K"
+
+
+class Progress:
+    def __init__(self) -> None:
+        self._enabled = sys.stderr.isatty() and not os.environ.get("NO_COLOR") and os.environ.get("TERM") != "dumb"
+        self._lock = threading.Lock()
+        self._quiet_until = time.monotonic() + _PATIENCE
+        self._shown = False
+
+    def update(self, resource: str, count: int) -> None:
+        if self._enabled and time.monotonic() > self._quiet_until:
+            self._write(f"reading {resource}: {count:,}")
+
+    def clear(self) -> None:
+        """Before anything else is printed."""
+        self._quiet_until = time.monotonic() + _PATIENCE
+        if self._shown:
+            self._write("")
+
+    def _write(self, text: str) -> None:
+        with self._lock:
+            self._shown = bool(text)
+            sys.stderr.write(_ERASE_LINE + text)
+            sys.stderr.flush()
+
+
+PROGRESS = Progress()
+"""There is one terminal."""

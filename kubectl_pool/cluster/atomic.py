@@ -1,0 +1,27 @@
+"""Writing a file so that a reader sees all of the new content or none."""
+
+import os
+import shutil
+import tempfile
+from collections.abc import Iterable
+from pathlib import Path
+
+from kubectl_pool.core.errors import PoolError
+
+
+def write_atomically(name: str, chunks: Iterable[bytes]) -> None:
+    """Through any link, and keeping the mode of a file that is replaced."""
+    path = Path(name).resolve()
+    if path.exists() and not path.is_file():
+        raise PoolError(f"can't write {name}: it is not a regular file")
+    try:
+        with tempfile.TemporaryDirectory(dir=path.parent, prefix=".") as folder:
+            with (draft := Path(folder, path.name)).open("wb") as stream:
+                stream.writelines(chunks)
+                stream.flush()
+                os.fsync(stream)
+            if path.exists():
+                shutil.copymode(path, draft)
+            draft.replace(path)
+    except OSError as error:
+        raise PoolError(f"can't write {name}: {error.strerror}") from None

@@ -1,0 +1,143 @@
+"""What changes when one policy takes the place of another, on the same reading of the cluster."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any, NamedTuple
+
+from kubectl_pool.core import kinds
+from kubectl_pool.core.errors import PoolError
+from kubectl_pool.core.kinds import kind_of
+from kubectl_pool.core.node_affinity import terms_text
+from kubectl_pool.core.objects import Pod, name_of, namespace_of
+from kubectl_pool.core.pods import display_name, is_finished
+from kubectl_pool.core.requests import Resources, add_to, in_base_units, resource_sort_key, scheduler_units
+from kubectl_pool.core.taints import toleration_text
+from kubectl_pool.engine.membership import Member, Membership, PoolName
+from kubectl_pool.engine.pinning import Pinning
+from kubectl_pool.engine.ranking import pool_sort_key, rank
+from kubectl_pool.engine.subjects import Subject
+from kubectl_pool.model.findings import Difference
+from kubectl_pool.model.pin_record import PinRecord
+from kubectl_pool.model.plan import Change, Outcome
+from kubectl_pool.model.policy import Location, Reclaim
+
+
+class _Wanted(NamedTuple):
+    """The pin that a policy wants for a workload, or why it can't have one."""
+
+    record: PinRecord | None = None
+    refusal: str | None = None
+    rule: Location | None = None
+
+    @property
+    def target(self) -> str | None:
+        return self.record.target if self.record else self.refusal
+
+    @property
+    def in_full(self) -> str | None:
+        if not self.record:
+            return self.refusal and "refused"
+        tolerations = "".join(f", tolerating {text}" for text in sorted(map(toleration_text, self.record.tolerations)))
+        return f"{self.record.target} ({self.record.mode}: {terms_text(self.record.terms) or 'any node'}{tolerations})"
+
+
+def differences(old: Membership, new: Membership, subjects: Sequence[Subject]) -> Iterator[Difference]:
+    pods = [pod for pod in new.snapshot.pods.items if not is_finished(pod)]
+    before, after = ([each.member(pod) for pod in pods] for each in (old, new))
+    yield from _pools(old, new, _front(old, before), _front(new, after))
+    for node in new.suitors:
+        if (was := old.pool_of_node(node)) != (now := new.pool_of_node(node)):
+            yield Difference("Node", None, node, "pool", was, now, *_rule(new, now, was))
+    for was_member, member in zip(before, after, strict=True):
+        if (was_member.home, was_member.standing) != (member.home, member.standing):
+            yield from _pod(new, was_member, member)
+    yield from _pins(Pinning(old), Pinning(new), subjects)
+
+
+def _pools(
+    old: Membership, new: Membership, old_front: dict[str, str], new_front: dict[str, str]
+) -> Iterator[Difference]:
+    had, has = _capacity(old), _capacity(new)
+    for pool in sorted({*old.policy.pools, *new.policy.pools}, key=pool_sort_key):
+        before, after = had.get(pool, {}), has.get(pool, {})
+        fields: dict[str, tuple[Any, Any]] = {"exists": (pool in old.policy.pools, pool in new.policy.pools)}
+        for name in sorted({*before, *after}, key=lambda name: (name != "nodes", resource_sort_key(name))):
+            field = name if name == "nodes" else f"allocatable.{name}"
+            fields[field] = in_base_units(name, before.get(name, 0)), in_base_units(name, after.get(name, 0))
+        fields["firstToEvict"] = old_front.get(pool), new_front.get(pool)
+        for field, (was, now) in fields.items():
+            if was != now:
+                yield Difference("Pool", None, pool, field, was, now, *_rule(new, pool))
+
+
+def _capacity(membership: Membership) -> dict[PoolName, Resources]:
+    capacity: dict[PoolName, Resources] = {}
+    for node in membership.snapshot.nodes.items:
+        amounts = scheduler_units(node.get("status", {}).get("allocatable", {}))
+        add_to(capacity.setdefault(membership.pool_of_node(name_of(node)), {}), amounts | {"nodes": 1})
+    return capacity
+
+
+def _front(membership: Membership, members: Sequence[Member]) -> dict[str, str]:
+    """For each pool that may reclaim, the guest that it would evict first."""
+    queues = rank(membership, (member for member in members if member.standing.is_guest))
+    pools = membership.policy.pools
+    return {
+        q.pool: display_name(q.members[-1].pod) for q in queues if q.pool and pools[q.pool].reclaim is not Reclaim.NEVER
+    }
+
+
+def _pod(new: Membership, was: Member, now: Member) -> Iterator[Difference]:
+    pod, owner = now.pod, new.ownership.workload_of(now.pod)
+    workload = f"{kind_of(owner)}/{owner['name']}" if owner else None
+    for field, before, after, rule in (
+        ("home", was.home, now.home, _rule(new, now.home, was.home)),
+        ("standing", was.standing, now.standing, _rule(new, now.host, now.home)),
+    ):
+        if before != after:
+            yield Difference("Pod", namespace_of(pod), name_of(pod), field, before, after, *rule, workload=workload)
+
+
+def _pins(old: Pinning, new: Pinning, subjects: Sequence[Subject]) -> Iterator[Difference]:
+    for subject in subjects if old.membership.policy.pins or new.membership.policy.pins else ():
+        workload = subject.workload
+        if subject.obstacle or kind_of(workload) == kinds.DAEMON_SET:
+            continue
+        pod = new.unpinned_pod(workload)
+        was, now = _wanted(old, pod), _wanted(new, pod)
+        if was.in_full == now.in_full:
+            continue
+        change: Change | None = next(iter(new.pin_by_policy([subject]) or new.unpin_orphans([subject])), None)
+        if change and change.outcome is Outcome.SKIPPED:  # it is pinned by hand
+            continue
+        before, after = (was.target, now.target) if was.target != now.target else (was.in_full, now.in_full)
+        file, line = now.rule or (None, None)
+        yield Difference(
+            *(workload["kind"], namespace_of(workload), name_of(workload), "pin", before, after, file, line),
+            effect=_effect(was, now),
+            restarts=change.restarts if change else 0,
+        )
+
+
+def _wanted(pinning: Pinning, pod: Pod) -> _Wanted:
+    claims = pinning.choice.claims(pod)
+    if not (matching := claims.sure + claims.doubtful):
+        return _Wanted()
+    try:
+        policy = claims.settled()
+        return _Wanted(pinning.choice.record_for(policy.pin, policy.name), rule=policy.location)
+    except PoolError as error:
+        return _Wanted(refusal=f"refused: {error}", rule=matching[0].location)
+
+
+def _effect(was: _Wanted, now: _Wanted) -> str:
+    if not now.record:
+        return "Refused" if now.refusal else "Unpinned"
+    if not was.record:
+        return "Pinned"
+    return "Restarted" if was.target == now.target else "Moved"
+
+
+def _rule(membership: Membership, *pools: PoolName) -> tuple[str | None, int | None]:
+    """Where the first of these pools that exists is defined."""
+    known = membership.policy.pools
+    return next((known[pool].location for pool in pools if isinstance(pool, str) and pool in known), (None, None))

@@ -1,0 +1,42 @@
+"""The replicas of one workload are one finding."""
+
+from collections.abc import Hashable, Iterable, Iterator
+from typing import NamedTuple
+
+from kubectl_pool.core.objects import name_of, namespace_of
+from kubectl_pool.core.text import counted
+from kubectl_pool.engine.membership import Member, Membership
+from kubectl_pool.model.findings import Code, Finding, finding
+from kubectl_pool.model.policy import Location
+
+
+class Replicas(NamedTuple):
+    kind: str
+    namespace: str
+    name: str
+    members: list[Member]
+
+    @property
+    def first(self) -> Member:
+        return self.members[0]
+
+    @property
+    def pods(self) -> str:
+        return counted(len(self.members), "pod")
+
+    def finding(self, code: Code, message: str, rule: Location | None) -> Finding:
+        return finding(code, self.kind, self.namespace, self.name, message, rule)
+
+
+def by_workload(membership: Membership, members: Iterable[Member]) -> Iterator[Replicas]:
+    """A pod with no controller stands for itself."""
+    groups: dict[Hashable, Replicas] = {}
+    for member in members:
+        owner = membership.ownership.workload_of(member.pod)
+        identity = (
+            (owner["kind"], namespace_of(member.pod), owner["name"])
+            if owner
+            else ("Pod", namespace_of(member.pod), name_of(member.pod))
+        )
+        groups.setdefault(identity, Replicas(*identity, [])).members.append(member)
+    return iter(groups.values())

@@ -1,0 +1,45 @@
+"""Rules that are legal and surely a mistake, judged with no cluster."""
+
+from collections.abc import Iterator
+from itertools import combinations
+
+from kubectl_pool.engine.pool_terms import can_have_nodes, provably_within
+from kubectl_pool.model.findings import Code, Finding, finding
+from kubectl_pool.model.policy import Matcher, Policy, Pool
+
+
+def lint(policy: Policy) -> Iterator[Finding]:
+    for kind, documents in (("Pool", policy.pools.values()), ("PinPolicy", policy.pins)):
+        for document in documents:
+            for matcher in document.pods:
+                for trap in matcher.where.traps if matcher.where else ():
+                    yield finding(Code.SUSPECT_EXPRESSION, kind, "", document.name, trap, matcher.location)
+
+    used = {pool.order for pool in policy.pools.values()}
+    for order in policy.orders.values():
+        for trap in (trap for key in order.keys if key.expression for trap in key.expression.traps):
+            yield finding(Code.SUSPECT_EXPRESSION, "PodOrder", "", order.name, trap, order.location)
+        if order.name not in used:
+            message = "no Pool uses it; name it in a pool's spec.order, unless it is only for sort --order"
+            yield finding(Code.UNUSED_ORDER, "PodOrder", "", order.name, message, order.location)
+
+    for pool in policy.pools.values():
+        if not can_have_nodes(policy, pool):
+            message = "its selector contradicts itself, or pools of higher precedence take all its nodes; change either"
+            yield finding(Code.SHADOWED_POOL, "Pool", "", pool.name, message, pool.location)
+    for winner, loser in combinations(policy.pools.values(), 2):
+        if winner.precedence == loser.precedence and (what := " and ".join(_always_shared(winner, loser))):
+            message = f'it always ties with pool "{winner.name}" for {what}; give one of them a higher precedence'
+            yield finding(Code.POOLS_ALWAYS_TIE, "Pool", "", loser.name, message, loser.location)
+
+
+def _always_shared(one: Pool, other: Pool) -> Iterator[str]:
+    if provably_within(one.nodes, other.nodes) or provably_within(other.nodes, one.nodes):
+        yield "nodes"
+    conditions = [[_conditions(matcher) for matcher in pool.pods] for pool in (one, other)]
+    if any(a.items() <= b.items() or b.items() <= a.items() for a in conditions[0] for b in conditions[1]):
+        yield "pods"
+
+
+def _conditions(matcher: Matcher) -> dict[str, object]:
+    return {name: value for name, value in vars(matcher).items() if value and name != "location"}

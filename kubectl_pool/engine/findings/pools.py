@@ -1,0 +1,107 @@
+"""Findings about pools, their nodes and their pods."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from datetime import datetime
+
+from kubectl_pool.core.objects import Pod, name_of
+from kubectl_pool.core.pods import gates_of, pod_priority
+from kubectl_pool.engine.findings.grouping import by_workload
+from kubectl_pool.engine.membership import Member, Membership, tied_with_first
+from kubectl_pool.model.findings import Code, Finding, finding
+from kubectl_pool.model.hold import hold_on
+from kubectl_pool.model.policy import Pool
+from kubectl_pool.model.reports import Standing
+
+
+def pool_findings(
+    membership: Membership, members: Sequence[Member], templates: Iterable[Pod], now: datetime
+) -> Iterator[Finding]:
+    yield from _trespassers(membership, members)
+    yield from _ties(membership, members)
+    yield from _unused_matchers(membership, [*(member.pod for member in members), *templates])
+    by_pool: dict[object, list[Member]] = {}
+    for member in members:
+        by_pool.setdefault(member.pool, []).append(member)
+    having_nodes = {pools[0] for pools in membership.suitors.values() if pools}
+    for pool in membership.policy.pools.values():
+        if pool not in having_nodes and membership.snapshot.nodes.complete:
+            message = "it has no nodes; check its selector and precedence, unless an autoscaler grows it from zero"
+            yield finding(Code.EMPTY_POOL, "Pool", "", pool.name, message, pool.location)
+        yield from _guests(membership, pool, by_pool.get(pool.name, []))
+    for group in by_workload(membership, (each for each in members if each.standing is Standing.UNKNOWN)):
+        yield group.finding(Code.UNKNOWN, f"the standing of {group.pods} can't be told; see the warnings", None)
+    for node in membership.snapshot.nodes.items:
+        if (hold := hold_on(node)) and hold.expires <= now:
+            message = (
+                f"the hold of {hold.holder} expired at {hold.expires:%Y-%m-%dT%H:%M:%SZ} and still keeps pods off it; "
+                "the next reclaim clears it"
+            )
+            yield finding(Code.EXPIRED_HOLD, "Node", "", name_of(node), message, None)
+
+
+def _trespassers(membership: Membership, members: Sequence[Member]) -> Iterator[Finding]:
+    pools = membership.policy.pools
+    for group in by_workload(membership, (each for each in members if each.standing is Standing.TRESPASSING)):
+        home, host = pools[str(group.first.home)], group.first.host
+        hosts = sorted({f'pool "{each.host}"' if each.host else "a node in no pool" for each in group.members})
+        may_leave = home.borrow_from is None or host in home.borrow_from
+        rule, field = (pools[str(host)], "lendTo") if may_leave else (home, "borrowFrom")
+        message = (
+            f'{group.pods} of pool "{home.name}" on {" and ".join(hosts)}; '
+            f'pin it to its pool, or allow that in the {field} of "{rule.name}"'
+        )
+        yield group.finding(Code.TRESPASSING, message, rule.location)
+
+
+def _ties(membership: Membership, members: Sequence[Member]) -> Iterator[Finding]:
+    def message(winner: Pool, loser: Pool) -> str:
+        return f'pools "{winner.name}" and "{loser.name}" tie for it, and the first wins by name; set a precedence'
+
+    for node, pools in membership.suitors.items():
+        for loser in tied_with_first(pools)[:1]:
+            yield finding(Code.PRECEDENCE_TIE, "Node", "", node, message(pools[0], loser), loser.location)
+    ties = {id(pod): (winner, loser) for pod, winner, loser in membership.pod_ties.values()}
+    for group in by_workload(membership, (each for each in members if id(each.pod) in ties)):
+        winner, loser = ties[id(group.first.pod)]
+        yield group.finding(Code.PRECEDENCE_TIE, message(winner, loser), loser.location)
+
+
+def _unused_matchers(membership: Membership, pods: Iterable[Pod]) -> Iterator[Finding]:
+    unused = {matcher: pool for pool in membership.policy.pools.values() for matcher in pool.pods}
+    for pod in pods:
+        if not unused:
+            return
+        for _, matcher in membership.index.candidates(pod):
+            if matcher in unused and membership.matching.matches(matcher, pod) is not False:
+                del unused[matcher]
+    for matcher, pool in unused.items() if membership.snapshot.pods.complete else ():
+        message = "this matcher matches no pod and no workload; check its spelling, or remove it"
+        yield finding(Code.UNUSED_MATCHER, "Pool", "", pool.name, message, matcher.location)
+
+
+def _guests(membership: Membership, pool: Pool, members: Sequence[Member]) -> Iterator[Finding]:
+    if pool.lend_to == ():
+        for group in by_workload(membership, (each for each in members if each.standing is Standing.UNCLAIMED)):
+            message = f'{group.pods} of no pool on "{pool.name}", which lends to nobody; claim it in a pool, or move it'
+            yield group.finding(Code.UNCLAIMED_ON_CLOSED_POOL, message, pool.location)
+
+    guests = [each for each in members if each.standing.is_guest and each.home]
+    waiting = [each for each in members if each.standing is Standing.WAITING and not gates_of(each.pod)]
+    for group in by_workload(membership, waiting if guests else ()):
+        message = (
+            f'{group.pods} waiting, while pool "{pool.name}" hosts {len(guests)} of other pools; '
+            f"see: kubectl pool reclaim {pool.name} --dry-run"
+        )
+        yield group.finding(Code.OWNERS_WAITING, message, pool.location)
+
+    owners = [pod_priority(each.pod) for each in members if each.standing in (Standing.OWN, Standing.WAITING)]
+    lowest = min(owners, default=None)
+    able = (each for each in guests if each.pod["spec"].get("preemptionPolicy") != "Never")
+    for group in by_workload(
+        membership, (each for each in able if lowest is not None and pod_priority(each.pod) > lowest)
+    ):
+        message = (
+            f'its priority, {pod_priority(group.first.pod)}, lets it preempt pods of "{pool.name}" (from {lowest}); '
+            "give it a lower PriorityClass, or one with preemptionPolicy: Never"
+        )
+        yield group.finding(Code.BORROWER_CAN_PREEMPT, message, pool.location)

@@ -1,0 +1,32 @@
+"""`snapshot`."""
+
+import zlib
+from collections.abc import Callable, Iterable, Iterator
+from typing import Any
+
+from kubectl_pool.cluster.atomic import write_atomically
+from kubectl_pool.cluster.snapshot_writer import SnapshotWriter
+from kubectl_pool.cluster.source import Cluster
+from kubectl_pool.model.reports import Report
+
+_GZIP_CONTAINER = 16 + zlib.MAX_WBITS
+
+
+def save(
+    cluster: Cluster, destination: str | Callable[[bytes], None], *, gzipped: bool, include_sensitive: bool
+) -> tuple[int, Report[Any]]:
+    """To a file, which appears only once it is whole, or chunk by chunk. Returns how many objects, and the gaps."""
+    writer = SnapshotWriter(cluster, include_sensitive=include_sensitive)
+    chunks = _gzipped(writer.chunks()) if gzipped else writer.chunks()
+    if isinstance(destination, str):
+        write_atomically(destination, chunks)
+    else:
+        for chunk in chunks:
+            destination(chunk)
+    return writer.objects, Report([], writer.gaps)
+
+
+def _gzipped(chunks: Iterable[bytes]) -> Iterator[bytes]:
+    packer = zlib.compressobj(wbits=_GZIP_CONTAINER)
+    yield from map(packer.compress, chunks)
+    yield packer.flush()

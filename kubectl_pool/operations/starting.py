@@ -1,0 +1,33 @@
+"""`init`."""
+
+from pathlib import Path
+
+from kubectl_pool.cluster.source import Cluster
+from kubectl_pool.core import kinds
+from kubectl_pool.core.errors import PoolError, did_you_mean
+from kubectl_pool.core.objects import labels_of
+from kubectl_pool.engine.guessing import guess_policy
+from kubectl_pool.model.policy import Policy
+
+
+def starter_policy(cluster: Cluster, label: str | None) -> Policy:
+    nodes = cluster.list(kinds.NODE, None)
+    if (policy := guess_policy(nodes, label)).pools:
+        return policy
+    keys = sorted({key for node in nodes for key in labels_of(node)} - {"kubernetes.io/hostname"})
+    if label:
+        raise PoolError(f'no node has a value for the label "{label}"{did_you_mean(label, keys)}')
+    raise PoolError(
+        f"no node has a label that we know to name its pool; choose one with --label: {', '.join(keys[:10])}"
+    )
+
+
+def write_new(folder: str, text: str) -> Path:
+    path = Path(folder, "pools.yaml")
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        with path.open("x", encoding="utf-8") as stream:
+            stream.write(text)
+    except OSError as error:
+        raise PoolError(f"can't write {path}: {error.strerror}; nothing was overwritten") from None
+    return path

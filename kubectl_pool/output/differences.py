@@ -1,0 +1,103 @@
+"""How `diff` looks: a summary, then the differences with each workload's pods as one row."""
+
+from collections import Counter
+from operator import attrgetter
+from typing import NamedTuple
+
+from kubectl_pool.core.requests import amount_text
+from kubectl_pool.core.text import counted
+from kubectl_pool.model.findings import Difference
+from kubectl_pool.model.reports import Report
+from kubectl_pool.output.review import github_annotation, markdown_code, markdown_report, markdown_text
+from kubectl_pool.output.table import Column, cell, field, table
+from kubectl_pool.output.views import Style, View
+
+
+class _Row(NamedTuple):
+    namespace: str | None
+    subject: str
+    field: str
+    before: str
+    after: str
+    note: str
+    file: str | None
+    line: int | None
+
+    @property
+    def where(self) -> str:
+        return self.subject + (f" in {self.namespace}" if self.namespace else "")
+
+
+def _summary(report: Report[Difference]) -> str:
+    def count(kind: str, *fields: str) -> int:
+        return len(
+            {(i.namespace, i.name) for i in report.items if i.kind == kind and i.field.partition(".")[0] in fields}
+        )
+
+    parts = [
+        f"{text} {counted(number, noun)}"
+        for text, noun, number in (
+            ("adds or removes", "pool", count("Pool", "exists")),
+            ("changes the pool of", "node", count("Node", "pool")),
+            ("changes the capacity of", "pool", count("Pool", "allocatable")),
+            ("changes the home of", "pod", count("Pod", "home")),
+            ("changes the standing of", "pod", count("Pod", "standing")),
+            ("changes who is evicted first in", "pool", count("Pool", "firstToEvict")),
+            ("changes the pin of", "workload", sum(item.field == "pin" for item in report.items)),
+            ("restarts", "pod", sum(item.restarts for item in report.items if isinstance(item.restarts, int))),
+        )
+        if number
+    ]
+    return f"This {'; '.join(parts)}." if parts else "No differences."
+
+
+def _rows(report: Report[Difference]) -> list[_Row]:
+    rows = Counter(_row(item) for item in report.items)
+    of_pods = {_row(item) for item in report.items if item.workload}
+    merged = [row._replace(note=counted(count, "pod")) if row in of_pods else row for row, count in rows.items()]
+    return sorted(merged, key=lambda row: (row.namespace, row.subject) if row.namespace else ("", ""))
+
+
+def _row(item: Difference) -> _Row:
+    before, after, note = cell(field("BEFORE").value(item)), cell(field("AFTER").value(item)), ""
+    if item.field == "nodes" or item.field.startswith("allocatable."):
+        resource, change = item.field.partition(".")[2], round(item.after - item.before, 3)
+        before, after = amount_text(resource, item.before), amount_text(resource, item.after)
+        note = ("+" if change > 0 else "") + amount_text(resource, change)
+    elif item.effect:
+        note = f"{item.effect}; restarts: {cell(field('RESTARTS').value(item))}"
+    return _Row(item.namespace, item.workload or _name(item), item.field, before, after, note, item.file, item.line)
+
+
+def _name(item: Difference) -> str:
+    return f"{item.kind.lower()}/{item.name}"
+
+
+def _text(report: Report[Difference], style: Style) -> str:
+    names = {"NAMESPACE": "namespace", "OBJECT": "subject", "FIELD": "field", "BEFORE": "before", "AFTER": "after"}
+    columns = [Column(header, attrgetter(name)) for header, name in names.items()]
+    body = table([*columns, Column("NOTE", lambda row: row.note or "-")], _rows(report), headers=style.headers)
+    return f"{_summary(report)}\n\n{body}" if style.headers else body
+
+
+def _markdown(report: Report[Difference]) -> str:
+    rows = [
+        [*map(markdown_code, (row.where, row.field, row.before, row.after)), markdown_text(row.note)]
+        for row in _rows(report)
+    ]
+    header = ("Object", "Field", "Before", "After", "Note")
+    return markdown_report("kubectl pool diff", _summary(report), report.notices(), header, rows)
+
+
+def _github(report: Report[Difference]) -> str:
+    def message(row: _Row) -> str:
+        return f"{row.where}: {row.field} goes from {row.before} to {row.after}" + (
+            f" ({row.note})" if row.note else ""
+        )
+
+    return "".join(
+        github_annotation("notice", "kubectl pool diff", message(row), row.file, row.line) for row in _rows(report)
+    )
+
+
+DIFF = View("DiffReport", Difference, _text, _name, {"markdown": _markdown, "github": _github})

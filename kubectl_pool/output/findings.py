@@ -1,0 +1,67 @@
+"""How `validate` and `check` look."""
+
+from collections import Counter
+from functools import partial
+
+from kubectl_pool.core.text import counted
+from kubectl_pool.model.findings import Finding, Severity
+from kubectl_pool.model.policy import Location
+from kubectl_pool.model.reports import Report
+from kubectl_pool.output.review import github_annotation, markdown_code, markdown_report, markdown_text
+from kubectl_pool.output.table import Column, field, table
+from kubectl_pool.output.views import Style, View
+
+_LEVELS = {Severity.ERROR: "error", Severity.WARNING: "warning", Severity.INFO: "notice"}
+
+
+def summary(report: Report[Finding]) -> str:
+    counts = Counter(item.severity for item in report.items)
+    return ", ".join(counted(counts[each], each) for each in Severity if counts[each]) or "No findings"
+
+
+def _object(item: Finding) -> str:
+    return "/".join(filter(None, ((item.kind or "").lower(), item.name)))
+
+
+def _rule(item: Finding) -> str:
+    return str(Location(item.file, item.line or 0)) if item.file else ""
+
+
+def _where(item: Finding) -> str:
+    return _object(item) + (f" in {item.namespace}" if item.namespace else "")
+
+
+def _text(report: Report[Finding], style: Style) -> str:
+    namespaces = [field("NAMESPACE")] if any(item.namespace for item in report.items) else []
+    columns = [field("SEVERITY"), field("CODE"), *namespaces, Column("OBJECT", _object), Column("RULE", _rule)]
+    return table([*columns, field("MESSAGE")], report.items, headers=style.headers)
+
+
+def _markdown(command: str, report: Report[Finding]) -> str:
+    rows = [
+        [item.severity, item.code, markdown_code(_where(item)), markdown_code(_rule(item)), markdown_text(item.message)]
+        for item in report.items
+    ]
+    header = ("Severity", "Code", "Object", "Rule", "Message")
+    return markdown_report(f"kubectl pool {command}", f"{summary(report)}.", report.notices(), header, rows)
+
+
+def _github(report: Report[Finding]) -> str:
+    return "".join(
+        github_annotation(
+            _LEVELS[item.severity], item.code, f"{_where(item)}: {item.message}".lstrip(": "), item.file, item.line
+        )
+        for item in report.items
+    )
+
+
+VALIDATE, CHECK = (
+    View(
+        f"{command.title()}Report",
+        Finding,
+        _text,
+        _object,
+        {"markdown": partial(_markdown, command), "github": _github},
+    )
+    for command in ("validate", "check")
+)

@@ -1,0 +1,45 @@
+"""Guessed pools as a commented rule file."""
+
+import json
+
+from kubectl_pool.core.text import is_plain_in_yaml
+from kubectl_pool.model.policy import Policy, Pool
+from kubectl_pool.model.reports import API_VERSION
+
+_PREFACE = """\
+# Starter rules, made from the cluster's node labels.
+# After each edit, `kubectl pool validate` checks them and `kubectl pool status` shows what they do.
+"""
+
+
+def starter_rules(policy: Policy) -> str:
+    return _PREFACE + "---\n".join(map(_pool, policy.pools.values()))
+
+
+def _pool(pool: Pool) -> str:
+    [requirement] = pool.nodes.requirements
+    if requirement.values:
+        selector = f"matchLabels: {{{_quoted(requirement.key)}: {_quoted(requirement.values[0])}}}"
+    else:
+        selector = f"matchExpressions: [{{key: {_quoted(requirement.key)}, operator: Exists}}]"
+    pairs = (pair for matcher in pool.pods for pair in matcher.node_selector.items())
+    claims = "".join(f"    - nodeSelector: {{{_quoted(key)}: {_quoted(value)}}}\n" for key, value in pairs)
+    return f"""\
+apiVersion: {API_VERSION}
+kind: Pool
+metadata:
+  name: {_quoted(pool.name)}
+spec:
+  precedence: {pool.precedence}  # the highest wins a node or a pod that several pools match
+  nodes:
+    labelSelector:
+      {selector}
+  pods:  # a pod belongs here if any entry matches it
+{claims}    # - namespaces: [team-a, team-a-*]
+  # lendTo: []      # the pools that may use these nodes; left out, all may
+  # borrowFrom: []  # the pools whose nodes these pods may use; left out, any
+"""
+
+
+def _quoted(text: str) -> str:
+    return text if is_plain_in_yaml(text) else json.dumps(text)
