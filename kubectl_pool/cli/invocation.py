@@ -5,6 +5,7 @@ import os
 import shutil
 import sys
 from collections.abc import Sequence
+from contextlib import suppress
 from functools import cached_property
 from typing import Any
 
@@ -30,8 +31,9 @@ from kubectl_pool.rulefile.names import check_name
 
 def say(message: str) -> None:
     """All that is not data goes to stderr."""
-    PROGRESS.clear()
-    click.echo(printable(message), err=True)
+    with suppress(OSError):  # a terminal that has gone must not keep a write from being cleaned up
+        PROGRESS.clear()
+        click.echo(printable(message), err=True)
 
 
 class _Notices(logging.Handler):

@@ -30,8 +30,18 @@ _DEFAULT_TIMEOUT = urllib3.Timeout(connect=30, read=70)
 _WARNING = re.compile(r'299 \S+ "((?:[^"\\]|\\.)*)"')
 
 
+class _Cause(msgspec.Struct):
+    reason: str = ""
+    message: str = ""
+
+
+class _Details(msgspec.Struct):
+    causes: tuple[_Cause, ...] = ()
+
+
 class _Status(msgspec.Struct):
     message: str
+    details: _Details | None = None
 
 
 class Api:
@@ -144,7 +154,9 @@ class Api:
         if response.status == 401:
             return f"{self.address} did not accept the credentials of {user} to {method} {path}; log in again"
         try:
-            return msgspec.json.decode(response.data, type=_Status).message
+            status = msgspec.json.decode(response.data, type=_Status)
+            causes = status.details.causes if status.details else ()
+            return " ".join([status.message, *(each.message for each in causes if each.reason == "DisruptionBudget")])
         except ValueError:
             return f"{self.address} answered {method} {path} for {user} with {response.status} {response.reason}"
 
@@ -155,4 +167,7 @@ def _was_cut(error: exceptions.HTTPError) -> bool:
 
 
 def _is_passing(response: BaseHTTPResponse, is_read: bool) -> bool:
-    return response.status == 429 or (is_read and response.status >= 500)
+    """A 429 for a write is the server's load only if it says when to come back. Else it is a disruption budget."""
+    if is_read:
+        return response.status == 429 or response.status >= 500
+    return response.status == 429 and "Retry-After" in response.headers

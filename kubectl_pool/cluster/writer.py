@@ -1,8 +1,11 @@
 """The one place that changes a cluster. Every write is guarded, so that it can't land on what we did not see."""
 
+from datetime import UTC, datetime
+
 from kubectl_pool.cluster.live import LiveCluster
 from kubectl_pool.core.kinds import kind_of
-from kubectl_pool.core.objects import Json, Object, name_of, namespace_of, uid_of
+from kubectl_pool.core.objects import Json, Node, Object, name_of, namespace_of, uid_of
+from kubectl_pool.model.hold import KEY, TAINT, Hold, other_taints
 from kubectl_pool.model.plan import Change, Edit
 
 FIELD_MANAGER = "kubectl-pool"
@@ -30,6 +33,47 @@ class Writer:
             "target": {"kind": "Node", "name": node},
         }
         self._cluster.api.write("POST", self._path(pod, "binding"), binding, self._query)
+
+    def evict(self, pod: Object) -> None:
+        """Through the Eviction API, which enforces disruption budgets."""
+        eviction = {
+            "apiVersion": "policy/v1",
+            "kind": "Eviction",
+            "metadata": {"name": name_of(pod)},
+            "deleteOptions": {"preconditions": {"uid": uid_of(pod)}},
+        }
+        self._cluster.api.write("POST", self._path(pod, "eviction"), eviction, self._query)
+
+    def set_hold(self, node: Node, hold: Hold | None) -> None:
+        """The taint and its annotation in one patch. None takes both away."""
+        annotations = {KEY: hold.annotation() if hold else None}
+        patch = {
+            "metadata": {"resourceVersion": node["metadata"]["resourceVersion"], "annotations": annotations},
+            "spec": {"taints": [*other_taints(node), *([TAINT] if hold else [])]},
+        }
+        self._cluster.api.write("PATCH", self._path(node), patch, self._query, "application/merge-patch+json")
+
+    def record_event(self, obj: Object, reason: str, message: str) -> None:
+        now, namespace = f"{datetime.now(UTC):%Y-%m-%dT%H:%M:%SZ}", namespace_of(obj)
+        subject = {
+            "apiVersion": "v1",
+            "kind": obj["kind"],
+            "namespace": namespace,
+            "name": name_of(obj),
+            "uid": uid_of(obj),
+        }
+        event = {
+            "metadata": {"generateName": f"{name_of(obj)}-"},
+            "involvedObject": subject,
+            "type": "Normal",
+            "reason": reason,
+            "message": message,
+            "source": {"component": FIELD_MANAGER},
+            "firstTimestamp": now,
+            "lastTimestamp": now,
+            "count": 1,
+        }
+        self._cluster.api.write("POST", f"/api/v1/namespaces/{namespace or 'default'}/events", event, self._query)
 
     def disown(self, obj: Object) -> None:
         """Gives up our claim on the fields that an unpin restored, or the user's next server-side apply conflicts."""

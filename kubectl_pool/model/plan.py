@@ -114,10 +114,6 @@ class Plan:
     namespace: str | None = None
 
     @property
-    def write_count(self) -> int:
-        return sum(change.writes for change in self.changes)
-
-    @property
     def failed(self) -> bool:
         failures = (Outcome.REFUSED, Outcome.FAILED)
         return any(change.outcome in failures or change.rollout is Rollout.STALLED for change in self.changes)

@@ -1,7 +1,7 @@
 """What must be read to evaluate some rules. Nothing else is fetched or decoded."""
 
 from collections.abc import Iterable, Sequence
-from typing import cast
+from typing import Any, cast
 
 from kubectl_pool.cluster.source import Cluster
 from kubectl_pool.core import kinds
@@ -101,7 +101,7 @@ def read_workloads(survey: Survey, named: Sequence[Workload]) -> Snapshot:
     return survey.read()
 
 
-def read_for_placing(survey: Survey, subjects: Sequence[Workload]) -> Snapshot:
+def read_for_placing(survey: Survey, subjects: Sequence[Any]) -> Snapshot:
     """Reads on, for what only some pods need. The subjects are pods or workloads."""
     specs = (each.get("spec") if kind_of(each) == kinds.POD else template_spec(each) for each in subjects)
     pods = [Pod(metadata={}, spec=cast(PodSpec, spec)) for spec in specs if spec]

@@ -1,6 +1,7 @@
 """All the filters together, for one pod."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 
 from kubectl_pool.core.listers import NodeInfo
 from kubectl_pool.core.objects import Pod
@@ -53,6 +54,18 @@ class Fit:
         """Takes a pod off its node, if it is on one."""
         if placement := self._room.placement(pod):
             self._move(*placement, -1)
+
+    @contextmanager
+    def without(self, pods: Iterable[Pod]) -> Iterator[None]:
+        """Lifts the pods, and puts them back afterwards."""
+        placements = list(filter(None, map(self._room.placement, pods)))
+        for placement in placements:
+            self._move(*placement, -1)
+        try:
+            yield
+        finally:
+            for placement in placements:
+                self._move(*placement, 1)
 
     def _move(self, pod: Pod, info: NodeInfo, delta: int) -> None:
         self._room.move(pod, info, delta)

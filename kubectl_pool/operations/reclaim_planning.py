@@ -1,0 +1,67 @@
+"""Reads the cluster for `reclaim`, and makes the plan."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from datetime import UTC, datetime
+
+from kubectl_pool.cluster.source import Cluster
+from kubectl_pool.core import kinds
+from kubectl_pool.core.errors import PoolError
+from kubectl_pool.core.objects import Node, name_of
+from kubectl_pool.core.pods import node_of
+from kubectl_pool.engine.membership import Membership
+from kubectl_pool.engine.pin_choice import pool_named
+from kubectl_pool.engine.reclaim.planner import Limits, Planner
+from kubectl_pool.model.fields import DECLARED
+from kubectl_pool.model.hold import Hold, hold_on, other_taints
+from kubectl_pool.model.policy import ObjectName, Policy
+from kubectl_pool.model.reclaim_plan import ReclaimPlan
+from kubectl_pool.model.snapshot import Snapshot
+from kubectl_pool.operations import needs
+from kubectl_pool.operations.scope import get_named
+from kubectl_pool.operations.survey import Survey
+
+
+@dataclass(frozen=True)
+class ReclaimRequest:
+    policy: Policy
+    pool: str
+    limits: Limits
+
+    def planner(self, snapshot: Snapshot, our_run: str | None = None) -> Planner:
+        """To which our own holds and expired ones are not there."""
+        now = datetime.now(UTC)
+        snapshot = _without_holds(snapshot, lambda hold: hold.run == our_run or hold.expires <= now)
+        return Planner(Membership(self.policy, snapshot), pool_named(self.policy, self.pool), self.limits)
+
+    def read(self, cluster: Cluster) -> Snapshot:
+        survey = Survey(cluster, None)
+        needs.want_membership(survey, self.policy)
+        needs.want_order(survey, self.policy.order_of(pool_named(self.policy, self.pool).name))
+        needs.want_room(survey)
+        survey.want(kinds.BUDGET, DECLARED)
+        survey.want_owners(None, DECLARED)
+        membership = Membership(self.policy, survey.read(needs=[kinds.POD, kinds.NODE]))
+        pods = membership.snapshot.pods.items
+        concerned = [pod for pod in pods if not (node := node_of(pod)) or membership.pool_of_node(node) == self.pool]
+        return needs.read_for_placing(survey, concerned)
+
+
+def plan_reclaim(cluster: Cluster, request: ReclaimRequest, only: ObjectName | None) -> ReclaimPlan:
+    if only and cluster.resolve(only.type).kind != kinds.POD:
+        raise PoolError("--for takes a pod, as in pod/NAME")
+    named = [get_named(cluster, cluster.namespace, only)] if only else []
+    snapshot, now = request.read(cluster), datetime.now(UTC)
+    planner = request.planner(snapshot)
+    steps = planner.plan(named or planner.waiting)
+    expired = [name_of(node) for node in snapshot.nodes.items if (hold := hold_on(node)) and hold.expires <= now]
+    return ReclaimPlan(steps, expired, snapshot.gaps, planner.membership.warnings.messages())
+
+
+def _without_holds(snapshot: Snapshot, is_void: Callable[[Hold], bool]) -> Snapshot:
+    def cleared(node: Node) -> Node:
+        hold = hold_on(node)
+        return {**node, "spec": node["spec"] | {"taints": other_taints(node)}} if hold and is_void(hold) else node
+
+    nodes = replace(snapshot.nodes, items=[cleared(node) for node in snapshot.nodes.items])
+    return replace(snapshot, listings={**snapshot.listings, kinds.NODE: nodes})

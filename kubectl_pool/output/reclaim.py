@@ -1,0 +1,24 @@
+"""How the plans and results of `reclaim` look."""
+
+from kubectl_pool.model.reclaim_plan import ReclaimItem
+from kubectl_pool.model.reports import Report
+from kubectl_pool.output.table import Column, field, table
+from kubectl_pool.output.views import Style, View
+
+
+def _text(report: Report[ReclaimItem], style: Style) -> str:
+    columns = [*map(field, ("NAMESPACE", "NAME", "OUTCOME", "NODE")), Column("EVICTS", lambda item: len(item.victims))]
+    text = table([*columns, field("REASON")], report.items, headers=style.headers)
+    victims = [(item, replacement) for item in report.items for replacement in item.replacements]
+    if not victims or not style.headers:
+        return text
+    columns = [
+        Column("VICTIM", lambda row: row[1].victim),
+        Column("NODE", lambda row: row[0].node),
+        Column("FOR", lambda row: f"{row[0].namespace}/{row[0].name}"),
+        Column("THEN", lambda row: row[1].note),
+    ]
+    return f"{text}\n{table(columns, victims)}"
+
+
+RECLAIM = View("ReclaimReport", ReclaimItem, _text, lambda item: f"pod/{item.name}")

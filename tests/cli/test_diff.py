@@ -1,0 +1,86 @@
+import shutil
+import subprocess
+
+import pytest
+
+from tests.plugin import EXAMPLE, ROOT
+
+SAVED = EXAMPLE[2:]
+
+
+@pytest.fixture
+def edit(tmp_path):
+    shutil.copytree(ROOT / "rules", tmp_path / "rules")
+
+    def replace(file, old, new):
+        path = tmp_path / "rules" / file
+        assert old in path.read_text()
+        path.write_text(path.read_text().replace(old, new))
+
+    return replace
+
+
+def changes(plugin, *flags):
+    result = plugin.json("diff", *(flags or ("--against", ROOT / "rules")), *SAVED, code=1)
+    return {(item["name"], item["field"]): (item["before"], item["after"]) for item in result.items}
+
+
+def test_rules_that_mean_the_same_do_not_differ(plugin, edit):
+    edit("pools.yaml", "[ml-*]", "[ml-speech, ml-vision]")
+    edit("pins.yaml", "name: trainers", "name: renamed")
+    assert plugin.json("diff", "--against", ROOT / "rules", *SAVED).items == []
+
+
+def test_a_node_that_changes_pool_takes_capacity_and_standings_along_and_restarts_a_pin(plugin, edit):
+    edit("pools.yaml", "{node-group: batch}", "{topology.kubernetes.io/zone: a}")
+    found = changes(plugin)
+    assert found["general-1", "pool"] == ("general", "batch")
+    assert (found["batch", "allocatable.cpu"], found["general", "nodes"]) == ((32, 48), (2, 1))
+    assert found["web-7b8d4-c4jwl", "standing"] == ("Own", "Trespassing")
+    assert "topology.kubernetes.io/zone!=a" in found["web", "pin"][1]
+    text = plugin("diff", "--against", ROOT / "rules", *SAVED, code=1).out
+    assert text.startswith("This changes the pool of 1 node;")
+    assert "restarts 2 pods" in text.splitlines()[0]
+
+
+def test_homes_pins_and_the_eviction_line(plugin, edit):
+    edit("pools.yaml", "[ml-*]", "[ml-speech]")
+    edit("orders.yaml", "- builtin: Priority", "- {builtin: Priority, direction: Ascending}")
+    edit("pins.yaml", "{pool: general}", "{pool: batch}")
+    found = changes(plugin)
+    assert (found["trainer-0", "home"], found["trainer-0", "standing"]) == (("gpu", None), ("Own", "Unclaimed"))
+    assert found["gpu", "firstToEvict"] == ("analytics/render-84c9b-h7m2d", "ml-vision/trainer-1")
+    assert (found["trainer", "pin"], found["web", "pin"]) == (("pool/gpu", None), ("pool/general", "pool/batch"))
+    flags = ("diff", "--against", ROOT / "rules", *SAVED, "-o")
+    assert (
+        "| `statefulset/trainer in ml-vision` | `home` | `gpu` | \\<none\\> | 2 pods |"
+        in plugin(*flags, "markdown", code=1).out
+    )
+    assert "::notice file=rules/pins.yaml,line=12," in plugin(*flags, "github", code=1).out
+
+
+def test_base_reads_the_commit_and_leaves_the_work_tree_alone(plugin, edit, tmp_path):
+    def git(*args):
+        identity = ("-c", "user.name=test", "-c", "user.email=test@example.com")
+        return subprocess.run(
+            ["git", *identity, *args], cwd=tmp_path, env=plugin.env, check=True, capture_output=True
+        ).stdout
+
+    assert (
+        "not a git repository"
+        in plugin("diff", "--base", "HEAD", *SAVED, code=2, env={"GIT_CEILING_DIRECTORIES": str(tmp_path.parent)}).err
+    )
+    git("init")
+    git("commit", "--allow-empty", "-m", "Before the rules")
+    (tmp_path / "rules" / "orders.yaml").rename(tmp_path / "elsewhere.yaml")
+    (tmp_path / "rules" / "orders.yaml").symlink_to("../elsewhere.yaml")
+    git("add", ".")
+    git("commit", "-m", "Rules")
+    plugin("diff", "--base", "HEAD", *SAVED)
+    assert changes(plugin, "--base", "HEAD~")["gpu", "exists"] == (False, True)
+
+    (tmp_path / "rules" / "pins.yaml").unlink()
+    status = git("status", "--porcelain")
+    assert set(changes(plugin, "--base", "HEAD")) == {(name, "pin") for name in ("asr", "trainer", "web")}
+    assert git("status", "--porcelain") == status
+    assert "is not a commit" in plugin("diff", "--base=--output=x", *SAVED, code=2).err

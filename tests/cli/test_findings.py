@@ -1,0 +1,135 @@
+"""`validate` and `check`."""
+
+import json
+import re
+
+import pytest
+
+from kubectl_pool.model.findings import Code
+from tests.builders import node, pod, pool, rule, template, workload
+from tests.plugin import EXAMPLE, ROOT
+
+NODES = [node("a1", {"pool": "a"}), node("b1", {"pool": "b"})]
+WEB = workload("StatefulSet", "web", labels={"pool": "a"})
+
+
+def policy(name="p", **target):
+    return rule("PinPolicy", name, pods=[{"all": True}], target=target)
+
+
+def test_the_example_rules_are_clean_and_the_docs_list_every_code(plugin):
+    assert plugin.json("validate", *EXAMPLE[:2], "--fail-on", "info").items == []
+    documented = re.findall(r"^\| `(\w+)` \| (error|warning) \|", (ROOT / "docs" / "findings.md").read_text(), re.M)
+    assert dict(documented) == {code.value: code.severity.value for code in Code}
+
+
+def test_validate_gives_every_error_as_a_finding(plugin):
+    plugin.rules(pool("a", lendTo=["x"], precedence="high"))
+    result = plugin.json("validate", code=1)
+    assert (result.column("code"), result.column("name")) == (["InvalidRule"] * 2, ["a"] * 2)
+    assert all(item["file"].endswith("rules.json") and item["line"] > 1 for item in result.items)
+    assert plugin("validate", "-o", "github", code=1).out.startswith("::error file=rules/rules.json,line=")
+
+
+@pytest.mark.parametrize("command", [["validate"], ["check"], ["diff", "--base", "HEAD"], ["reclaim", "a"]])
+def test_without_rule_files_it_cannot_run(plugin, command):
+    assert "needs rule files" in plugin(*command, code=2).err
+
+
+@pytest.mark.parametrize(
+    ("where", "message"),
+    [
+        ("metadata.labels.app.kubernetes.io", 'metadata.labels."app.kubernetes.io"'),
+        ('metadata.labels.tier == "gold"', "for the string write 'gold'"),
+        ("labels.tier == 'gold'", "did you mean metadata.labels?"),
+        ('spec.containers[?resources.limits."nvidia.com/gpu" > `0`]', "use to_number()"),
+        ("!spec.hostNetwork", "write !(a.b)"),
+    ],
+)
+def test_validate_warns_of_jmespath_traps(plugin, where, message):
+    plugin.rules(pool("a", pods=[{"where": where}]))
+    [item] = plugin.json("validate").items
+    assert (item["code"], item["severity"]) == ("SuspectExpression", "warning")
+    assert message in item["message"]
+
+
+def test_validate_warns_of_pools_and_orders_that_cannot_be_meant(plugin):
+    narrower = {"labelSelector": {"matchLabels": {"pool": "a", "zone": "z"}}}
+    order = rule("PodOrder", "o", by=[{"builtin": "Age"}])
+    plugin.rules(pool("a"), pool("b", nodes=narrower), pool("c", nodes=narrower, precedence=-1), pool("d"), order)
+    codes = plugin.json("validate", "--fail-on", "warning", code=1).by_name("code")
+    assert codes == {"b": "PoolsAlwaysTie", "c": "ShadowedPool", "o": "UnusedOrder"}
+
+
+def test_check_on_the_example_with_its_exit_codes(plugin):
+    found = {(item["code"], item["name"]) for item in plugin.json("check", *EXAMPLE, code=1).items}
+    pins = {("PinMissing", name) for name in ("asr", "trainer", "web")}
+    assert found == {
+        ("Trespassing", "web"),
+        ("OwnersWaiting", "finetune"),
+        ("BorrowerCanPreempt", "web"),
+        ("Unknown", "etl"),
+        *pins,
+    }
+    ignoring = ("check", *EXAMPLE, "--ignore", "PinMissing", "--ignore", "trespassing")
+    assert set(plugin.json(*ignoring).column("severity")) == {"warning"}
+    plugin(*ignoring, "--fail-on", "warning", code=1)
+
+
+def test_pool_findings_and_replicas_are_one_finding(plugin):
+    twin = pool(
+        "twin",
+        nodes=pool("b")["spec"]["nodes"],
+        pods=[{"namespaces": ["default"], "labelSelector": {"matchLabels": {"pool": "a"}}}],
+    )
+    plugin.rules(pool("a"), pool("b", lendTo=[]), twin)
+    replicas = [pod(f"web-{i}", "b1", labels={"pool": "a"}, owner=WEB) for i in range(3)]
+    result = plugin.json("check", *plugin.saved(*NODES, WEB, *replicas, pod("stray", "b1")), code=1)
+    assert [(item["code"], item["kind"], item["name"]) for item in result.items] == [
+        ("Trespassing", "StatefulSet", "web"),
+        ("PrecedenceTie", "Node", "b1"),
+        ("PrecedenceTie", "StatefulSet", "web"),
+        ("UnclaimedOnClosedPool", "Pod", "stray"),
+        ("EmptyPool", "Pool", "twin"),
+        ("UnusedMatcher", "Pool", "b"),
+    ]
+    assert result.items[0]["message"].startswith("3 pods")
+
+
+@pytest.mark.parametrize(
+    ("pinned_to", "damage", "policies", "codes"),
+    [
+        ({"pool": "a"}, None, [policy(pool="a")], []),
+        ({"pool": "a"}, "erase", [policy(pool="a")], ["PinErased"]),
+        ({"pool": "a"}, "old pod", [policy(pool="a")], ["PinNotRolledOut"]),
+        ({"pool": "a"}, "garble", [policy(pool="a")], ["PinUnreadable"]),
+        ({"pool": "b"}, None, [policy(pool="a")], ["PinStale"]),
+        ({"pool": "a"}, None, [], ["PinOrphaned"]),
+        ({"nodes": ["gone"]}, None, [policy(nodes=["gone"])], ["PinNodeGone"]),
+        ({"pool": "a"}, None, [policy(pool="a"), policy("q", pool="b")], ["PolicyConflict"]),
+    ],
+)
+def test_pin_findings(plugin, pinned_to, damage, policies, codes):
+    plugin.rules(pool("a"), pool("b"), policy(**pinned_to))
+    web = plugin("pin", "-f", "-", stdin=json.dumps(WEB).encode()).json
+    spec = {} if damage == "old pod" else {"affinity": template(web)["spec"]["affinity"]}
+    if damage == "erase":
+        web["spec"] = WEB["spec"]
+    elif damage == "garble":
+        web["metadata"]["annotations"]["kubectl-pool/pin"] = "?"
+    plugin.rules(pool("a"), pool("b"), *policies)
+    saved = plugin.saved(*NODES, web, pod("web-0", "a1", labels={"pool": "a"}, owner=WEB, **spec))
+    assert plugin.json("check", *saved, "--ignore", "UnusedMatcher", code=int(bool(codes))).column("code") == codes
+
+
+def test_names_stay_text_in_markdown_and_annotations(plugin):
+    plugin.rules(pool("a", lendTo=[]))
+    name = "x|<img src=y>`[a](http://b) @team 100%\n::error::forged"
+    flags = ("check", *plugin.saved(*NODES, pod(name, "a1")), "--ignore", "UnusedMatcher", "-o")
+    row = plugin(*flags, "markdown").out.splitlines()[-1]
+    assert len(re.findall(r"(?<!\\)\|", row)) == 6
+    assert not re.search(r"(?<!\\)[<\[]|@team|://", row)
+    [line] = plugin(*flags, "github").out.splitlines()
+    assert re.match(
+        r"::warning file=rules/rules.json,line=\d+,title=UnclaimedOnClosedPool::pod/x.*100%25%0A::error", line
+    )

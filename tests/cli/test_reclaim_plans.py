@@ -1,0 +1,129 @@
+"""Plans to reclaim, from saved clusters."""
+
+import pytest
+
+from tests.builders import node, obj, pod, pool, workload
+from tests.plugin import EXAMPLE
+
+GUESTS, HOLD = workload("ReplicaSet", "guests"), "kubectl-pool/hold"
+NO_BUDGETS = [("policy/v1", "PodDisruptionBudget")]
+
+
+def guest(name="guest", host="a1", cpu="8", **fields):
+    made = pod(name, host, requests={"cpu": cpu}, **{"labels": {"pool": "b"}, "owner": GUESTS, **fields})
+    made["status"]["conditions"] = [{"type": "Ready", "status": "True"}]
+    return made
+
+
+def waiting(name="owner", cpu="8", **fields):
+    return pod(name, labels={"pool": "a"}, requests={"cpu": cpu}, **fields)
+
+
+def budget(name, allowed, **spec):
+    return obj("PodDisruptionBudget", name, spec={"selector": {}, **spec}, status={"disruptionsAllowed": allowed})
+
+
+@pytest.fixture
+def plan(plugin):
+    plugin.rules(pool("a"), pool("b"))
+
+    def run(*objects, flags=(), code=0, empty=NO_BUDGETS):
+        saved = plugin.saved(node("a1", {"pool": "a"}), GUESTS, *objects, empty=empty)
+        return plugin.json("reclaim", "a", *saved, *flags, code=code)
+
+    return run
+
+
+def test_the_examples_plan(plugin):
+    [item] = plugin.json("reclaim", "gpu", *EXAMPLE).items
+    assert (item["name"], item["node"], item["victims"]) == (
+        "finetune-w8r4t",
+        "gpu-2",
+        ["analytics/render-84c9b-h7m2d"],
+    )
+    assert item["replacements"][0]["note"] == "its replacement will wait"
+
+
+@pytest.mark.parametrize(
+    ("fields", "reason", "allowance"),
+    [
+        ({"owner": None}, "no controller would replace it", "bare"),
+        ({"volumes": [{"name": "v", "emptyDir": {}}]}, "local storage", "local-storage"),
+        ({"annotations": {"karpenter.sh/do-not-disrupt": "true"}}, "not to be disrupted", "do-not-disrupt"),
+        (
+            {"annotations": {"cluster-autoscaler.kubernetes.io/safe-to-evict": "false"}},
+            "not to be disrupted",
+            "do-not-disrupt",
+        ),
+        ({"priority": 2_000_000_000}, "system-critical", None),
+        ({"labels": {"pool": "a"}}, "even with no guests", None),
+        ({"owner": workload("DaemonSet", "d")}, "even with no guests", None),
+        ({"tolerations": [{"operator": "Exists"}]}, "tolerates every taint", None),
+        ({"owner": workload("Job", "unread")}, "can't tell what would replace it", None),
+        ({"priority": 5, "priorityClassName": "urgent"}, 'lower PriorityClass "urgent" to 0 or less', None),
+    ],
+)
+def test_who_is_not_a_victim(plan, fields, reason, allowance):
+    [item] = plan(guest(**fields), waiting(), code=1).items
+    assert (item["outcome"], item["victims"]) == ("Refused", [])
+    assert reason in item["reason"]
+    if allowance:
+        assert plan(guest(**fields), waiting(), flags=["--allow", allowance]).column("victims") == [["default/guest"]]
+
+
+def test_a_node_name_in_the_template_gets_past_the_hold(plan):
+    fixed = workload("ReplicaSet", "fixed", nodeName="a1")
+    assert "nodeName in its template" in plan(fixed, guest(owner=fixed), waiting(), code=1).items[0]["reason"]
+
+
+def test_a_higher_priority_guest_goes_if_it_cannot_preempt_or_has_somewhere_to_go(plan):
+    plan(guest(priority=5, preemptionPolicy="Never"), waiting())
+    [item] = plan(guest(priority=5), waiting(), node("b1", {"pool": "b"})).items
+    assert item["replacements"][0]["node"] == "b1"
+    plan(
+        guest("one", cpu="4", priority=5),
+        guest("two", cpu="4", priority=5),
+        waiting(),
+        node("b1", {}, {"cpu": "7"}),
+        code=1,
+    )
+
+
+def test_between_nodes_the_least_important_top_victim_wins_and_then_the_fewest(plan):
+    halves = [node("a2", {"pool": "a"}), guest("half-1", cpu="4"), guest("half-2", cpu="4"), waiting(priority=9)]
+    assert plan(*halves, guest(host="a2", priority=1)).column("node") == ["a1"]
+    assert plan(*halves, guest(host="a2")).column("node") == ["a2"]
+
+
+def test_budgets_and_the_cap_add_up_over_the_plan_in_the_pools_order(plan):
+    pods = [*(guest(f"g{i}", cpu="2") for i in range(4)), *(waiting(f"w{i}", "2", priority=i) for i in range(3))]
+    result = plan(*pods, budget("pdb", 2), code=1)
+    assert list(result.by_name("outcome").items()) == [("w2", "Placed"), ("w1", "Placed"), ("w0", "Refused")]
+    assert "default/pdb allows no more" in result.items[2]["reason"]
+    assert "--max-evictions leaves 0" in plan(*pods, flags=["--max-evictions", "1"], code=1).items[1]["reason"]
+    assert plan(*pods, flags=["--for", "pod/w0"]).by_name("victims") == {"w0": ["default/g3"]}
+    assert "several disruption budgets" in plan(*pods, budget("x", 9), budget("y", 9), code=1).items[0]["reason"]
+    assert "budgets could not be read" in plan(*pods, empty=[], code=1).items[0]["reason"]
+
+
+def test_an_unready_guest_is_free_to_go_under_always_allow(plan):
+    unready = guest() | {"status": {"phase": "Running"}}
+    plan(unready, waiting(), budget("pdb", 0), code=1)
+    plan(unready, waiting(), budget("pdb", 0, unhealthyPodEvictionPolicy="AlwaysAllow"))
+
+
+def test_nothing_is_evicted_for_a_pod_that_fits_or_whose_room_is_being_freed(plan):
+    assert plan(guest(cpu="4"), waiting(cpu="4")).column("reason") == ["it fits already"]
+    going = guest()
+    going["metadata"]["deletionTimestamp"] = "2026-01-01T00:00:00Z"
+    [item] = plan(going, waiting()).items
+    assert (item["victims"], item["reason"]) == ([], "needs 1 terminating pod to go")
+
+
+def test_who_is_not_served(plan, plugin):
+    assert "fit is unknown" in plan(guest(), waiting(resourceClaims=[{"name": "gpu"}]), code=1).items[0]["reason"]
+    others = [guest(), waiting("gated", schedulingGates=[{"name": "g"}]), waiting("volcano", schedulerName="volcano")]
+    assert plan(*others).items == []
+    assert "scheduling gates" in plan(*others, flags=["--for", "pod/gated"], code=1).items[0]["reason"]
+    plugin.rules(pool("a", reclaim="Never"))
+    assert "reclaim: Never" in plan(guest(), waiting(), code=1).items[0]["reason"]
