@@ -18,13 +18,13 @@ from kubectl_pool.output.views import View
 
 
 def plan_and_apply(run: Invocation, view: View, request: pinning.Request) -> int:
+    if run.options["names"] and (run.options["selector"] or run.options["field_selector"]):
+        raise click.UsageError("give either names or a selector, not both")
     if run.options["filenames"]:
         return edit_files(run, view, request)
     if run.options["diff"] or run.options["write"]:
         raise click.UsageError("--diff and --write need -f")
     consent, scope, cluster = Consent(run, view, "Nothing to change"), run.scope(), run.cluster
-    if scope.names and (scope.labels.requirements or scope.field_selector):
-        raise click.UsageError("give either names or a selector, not both")
 
     plan = pinning.plan(cluster, request, scope)
     applier = consent.server and Applier(consent.server, partial(pinning.plan_again, cluster, request))

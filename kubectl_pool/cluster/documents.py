@@ -25,7 +25,8 @@ def load_documents(name: str, content: bytes) -> list[Any]:
     """With no nulls, which in Kubernetes mean absence. Errors quote nothing: the file may hold secrets."""
     try:
         text = content.decode(json.detect_encoding(content))
-        documents = _json_documents(text) if re.match(r'\s*\{\s*"', text) else yaml.load_all(text, _Loader)
+        is_json = re.match(r'\s*\{\s*"', text) and "\n---" not in text
+        documents = _json_documents(text) if is_json else yaml.load_all(text, _Loader)
         budget = iter(range(_VALUES_PER_BYTE * len(content)))
         return [_without_nulls(document, budget) for document in documents if document is not None]
     except json.JSONDecodeError as error:

@@ -2,13 +2,17 @@
 
 from datetime import UTC, datetime
 
+from kubectl_pool.cluster import field_managers
+from kubectl_pool.cluster.errors import ApiError
+from kubectl_pool.cluster.field_managers import FIELD_MANAGER
 from kubectl_pool.cluster.live import LiveCluster
-from kubectl_pool.core.kinds import kind_of
-from kubectl_pool.core.objects import Json, Node, Object, name_of, namespace_of, uid_of
+from kubectl_pool.core.kinds import POD, kind_of
+from kubectl_pool.core.objects import Json, Node, Object, name_of, namespace_of, uid_of, value_at
 from kubectl_pool.model.hold import KEY, TAINT, Hold, other_taints
-from kubectl_pool.model.plan import Change, Edit
+from kubectl_pool.model.pin_record import MANAGERS_ANNOTATION
+from kubectl_pool.model.plan import Change, Edit, Outcome
 
-FIELD_MANAGER = "kubectl-pool"
+_ATTEMPTS = 5
 _JSON_PATCH = "application/json-patch+json"
 
 
@@ -20,7 +24,7 @@ class Writer:
     def apply(self, change: Change) -> None:
         """The template and the record in one patch: both change, or neither does."""
         if change.edits:
-            self._patch(change.subject, [_operation(edit) for edit in change.edits])
+            self._patch(change.subject, [_operation(edit) for edit in (*change.edits, *self._noting_managers(change))])
         if change.bind_to:
             self.bind(change.subject, change.bind_to)
 
@@ -75,18 +79,27 @@ class Writer:
         }
         self._cluster.api.write("POST", f"/api/v1/namespaces/{namespace or 'default'}/events", event, self._query)
 
-    def disown(self, obj: Object) -> None:
-        """Gives up our claim on the fields that an unpin restored, or the user's next server-side apply conflicts."""
-        entries = self._cluster.api.get(self._path(obj), dict)["metadata"].get("managedFields", [])
-        operations = []
-        for index in reversed([index for index, entry in enumerate(entries) if entry.get("manager") == FIELD_MANAGER]):
-            pointer = f"/metadata/managedFields/{index}"
-            operations += [
-                {"op": "test", "path": f"{pointer}/manager", "value": FIELD_MANAGER},
-                {"op": "remove", "path": pointer},
-            ]
-        if operations:
-            self._cluster.api.write("PATCH", self._path(obj), operations, self._query, _JSON_PATCH)
+    def hand_back(self, obj: Object) -> None:
+        """After an unpin. `obj` is as it was while pinned."""
+        for attempts_left in reversed(range(_ATTEMPTS)):
+            try:
+                raw = self._cluster.api.get(self._path(obj), dict)
+                if operations := field_managers.handing_back(raw, field_managers.recorded(obj)):
+                    self._cluster.api.write("PATCH", self._path(obj), operations, self._query, _JSON_PATCH)
+                return
+            except ApiError as error:  # a controller's write has reordered the entries
+                if error.status != 422 or not attempts_left:
+                    raise
+
+    def _noting_managers(self, change: Change) -> list[Edit]:
+        replaced = [
+            edit.path for edit in change.edits if edit.path[0] == "spec" and value_at(change.subject, *edit.path)
+        ]
+        if change.outcome is not Outcome.PINNED or kind_of(change.subject) == POD or not replaced:
+            return []
+        raw = self._cluster.api.get(self._path(change.subject), dict)
+        note = field_managers.with_owners_of(replaced, raw, field_managers.recorded(change.subject))
+        return [Edit(("metadata", "annotations", MANAGERS_ANNOTATION), note)] if note else []
 
     def _patch(self, obj: Object, operations: list[Json]) -> Json:
         # Replacing the resourceVersion gives a clear Conflict when it is stale, which a failed `test` does not.

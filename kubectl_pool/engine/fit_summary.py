@@ -48,7 +48,7 @@ def _sentence(reason: Reason, group: Findings, home: PoolName, membership: Membe
         return "; ".join([reason.text, *_shortage(reason.subject, group, home, membership)])
     details = {each.detail for _, reasons in group for each in reasons if each.text == reason.text}
     first, *others = sorted(details, key=natural_key)
-    return str(reason._replace(detail=f"{first}, and likewise elsewhere" if others else first))
+    return str(reason._replace(detail=f"for example, {first}" if others else first))
 
 
 def _shortage(resource: str, group: Findings, home: PoolName, membership: Membership) -> list[str]:

@@ -17,6 +17,7 @@ from kubectl_pool.engine.fit.fit import Fit
 from kubectl_pool.engine.fit.reasons import Cause, Reason
 from kubectl_pool.engine.fit.room import Room
 from kubectl_pool.engine.pinning import Pinning
+from kubectl_pool.engine.pool_terms import selects_no_node
 from kubectl_pool.engine.restarts import why_pods_stay
 from kubectl_pool.engine.rollouts import Rehearsal, rolling_limits
 from kubectl_pool.model.pin_record import PinRecord
@@ -86,7 +87,7 @@ class PinChecks:
         found = [(info, [r for r in reasons if r.certain]) for info, reasons in fit_summary.findings(fit, nodes)]
         eligible = [(info, reasons) for info, reasons in found if not any(r.cause in _OWN_SELECTORS for r in reasons)]
         groups = fit_summary.grouped(eligible or found, None, self.pinning.membership)
-        text = "; ".join(group.reason for group in groups)
+        text = ". Also, ".join(group.reason for group in groups)
         if not eligible:
             return f"its own selectors clash with the target: {text}"
         taints = sorted({r.subject for _, reasons in eligible for r in reasons if r.cause is Cause.TAINT})
@@ -98,18 +99,11 @@ class PinChecks:
     def _check(self, change: Change) -> list[str]:
         """The warnings. Raises StrandedError, and then leaves the room as it was."""
         assert change.record and change.spec
+        workload, target = change.driver or change.subject, self.target_nodes(change.record)
+        expected, mark = self.pinning.expected(change.subject, change.spec), self.room.mark()
+        warnings = self._check_target(change, expected)
         if not self.room.snapshot.nodes.complete:
             return ["can't tell whether it fits: the nodes could not be read"]
-        workload = change.driver or change.subject
-        expected, target = self.pinning.expected(change.subject, change.spec), self.target_nodes(change.record)
-        warnings, mark = [], self.room.mark()
-        try:
-            self.check_target_exists(change.record)
-            self._check_lasting(workload, expected, target)
-        except StrandedError as error:
-            if change.record.mode is Mode.REQUIRED:
-                raise
-            warnings.append(f"the preference will have no effect: {error}")
         if not self.pinning.restarts.saw_pods_of(change.subject):
             return [*warnings, "can't tell whether it fits: its pods could not be read"]
         nodes = target if change.record.mode is Mode.REQUIRED else self.room.nodes
@@ -120,6 +114,31 @@ class PinChecks:
         except StrandedError:
             self.room.roll_back(mark)
             raise
+
+    def checked_without_pods(self, change: Change) -> Change:
+        """For a manifest, which will meet another cluster than today's: only what would strand it for good."""
+        if change.outcome is not Outcome.PINNED or not change.spec:
+            return change
+        try:
+            return replace(
+                change, warnings=tuple(self._check_target(change, self.pinning.expected(change.subject, change.spec)))
+            )
+        except StrandedError as error:
+            return self.stranding(change, error)
+
+    def _check_target(self, change: Change, expected: Expected) -> list[str]:
+        assert change.record and change.spec
+        try:
+            if self.room.snapshot.nodes.complete:
+                self.check_target_exists(change.record)
+                self._check_lasting(change.driver or change.subject, expected, self.target_nodes(change.record))
+            elif selects_no_node(change.spec):
+                raise StrandedError("its own selectors clash with the target: no node could match both")
+        except StrandedError as error:
+            if change.record.mode is Mode.REQUIRED:
+                raise
+            return [f"the preference will have no effect: {error}"]
+        return []
 
     def _check_lasting(self, workload: Workload, expected: Expected, target: Sequence[NodeInfo]) -> None:
         """What no amount of waiting would mend, so it matters even at no replicas."""
@@ -183,16 +202,22 @@ class PinChecks:
         """A DaemonSet wants a pod on each node that it selects and tolerates, and on no other."""
         fit, doubts = Fit(self.room, expected.pod, expected.reasons), set[str]()
         old = self.pinning.restarts.pods_of(change.subject)
-        for pod in old:
-            fit.lift(pod)
+        surge = value_at(change.subject, "spec", "updateStrategy", "rollingUpdate", "maxSurge")
+        surges = surge not in (None, 0, "0%") and not why_pods_stay(change.subject)
         for index, info in enumerate(nodes):
+            predecessors = [pod for pod in old if node_of(pod) == info.name]
+            for pod in () if surges else predecessors:
+                fit.lift(pod)
             reasons = fit.reasons(info)
             if any(reason.cause in (*_OWN_SELECTORS, Cause.TAINT) for reason in reasons):
                 continue
             if any(reason.certain for reason in reasons):
-                raise StrandedError(f"its pod on {info.name} would not fit: {self.why_not(fit, [info])}")
+                beside = " beside the old one, as its maxSurge demands" if surges and predecessors else ""
+                raise StrandedError(f"its pod on {info.name} would not fit{beside}: {self.why_not(fit, [info])}")
             doubts.update(reason.text for reason in reasons)
             fit.place(replica(expected.pod, change.subject, index), info)
+            for pod in predecessors:
+                fit.lift(pod)
         names = {info.name for info in nodes}
         removed = sorted(name_of(pod) for pod in old if node_of(pod) and node_of(pod) not in names)
         losses = [

@@ -7,16 +7,18 @@ from kubectl_pool.core.objects import PodSpec, Workload, annotations_of, value_a
 from kubectl_pool.core.taints import toleration_text
 from kubectl_pool.core.templates import template_path
 from kubectl_pool.model.fields import Path
-from kubectl_pool.model.pin_record import ANNOTATION, PinRecord
+from kubectl_pool.model.pin_record import ANNOTATION, MANAGERS_ANNOTATION, PinRecord
 from kubectl_pool.model.plan import Edit
 
 
 def edits(workload: Workload, spec: PodSpec, record: PinRecord | None) -> tuple[Edit, ...]:
     """Each as deep as it can be, so that all around it stays untouched, even fields that we don't know."""
     path = (*template_path(workload), "spec")
-    annotations = {key: value for key, value in annotations_of(workload).items() if key != ANNOTATION}
+    annotations = dict(annotations_of(workload))
     if record:
         annotations[ANNOTATION] = record.annotation()
+    else:
+        annotations = {key: value for key, value in annotations.items() if key not in (ANNOTATION, MANAGERS_ANNOTATION)}
     return (
         *differences(("metadata", "annotations"), workload["metadata"].get("annotations"), annotations or None),
         *differences(path, value_at(workload, *path), spec),
@@ -27,8 +29,8 @@ def summary(before: PodSpec, after: PodSpec) -> tuple[str, ...]:
     old, new = _statements(before), _statements(after)
     gone = [f"no longer {each}" for each in old if each not in new]
     added = [each for each in new if each not in old]
-    if any(each.startswith("require") for each in added):  # the new requirement takes the place of the old
-        gone = [each for each in gone if not each.startswith("no longer require")]
+    if gone and added and gone[0].startswith("no longer require ") and added[0].startswith("require "):
+        added[0] += f" in place of {gone.pop(0).removeprefix('no longer require ')}"
     return (*gone, *added)
 
 

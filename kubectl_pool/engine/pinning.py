@@ -1,6 +1,5 @@
 """Decides what `pin` and `unpin` do to each workload."""
 
-import dataclasses
 from collections.abc import Callable, Iterable
 from contextlib import suppress
 
@@ -37,13 +36,14 @@ class Pinning:
         return decide_each(subjects, lambda subject: _not_pinnable(subject) or self._pin(subject.workload, pin, None))
 
     def pin_here(self, subjects: Iterable[Subject], pin: Pin) -> list[Change]:
-        """`pin` gives all but the nodes."""
+        """`pin` gives all but the nodes. It keeps an earlier pin's tolerations, which may be what let the pods in."""
 
         def decide(subject: Subject) -> Change:
-            workload = subject.workload
-            return _not_pinnable(subject) or self._pin(
-                workload, dataclasses.replace(pin, nodes=self._here(workload)), None
-            )
+            if blocked := _not_pinnable(subject):
+                return blocked
+            workload, old = subject.workload, record_of(subject.workload)
+            tolerations = (*(old.tolerations if old else ()), *pin.tolerations)
+            return self._pin(workload, Pin(None, self._here(workload), pin.mode, tolerations), None)
 
         return decide_each(subjects, decide)
 
@@ -73,7 +73,8 @@ class Pinning:
             raise PoolError("none of its pods is on a node; choose with --to-pool or --to-node")
         # The restart that a pin causes may leave one of its nodes empty. Pinning again must not narrow it for that.
         old = record_of(workload)
-        return old.nodes if old and nodes <= set(old.nodes) else tuple(nodes)
+        was_here = old and nodes <= set(old.nodes) and len(old.nodes) <= len(self.restarts.pods_of(workload))
+        return old.nodes if old and was_here else tuple(nodes)
 
     def _by_policy(self, subject: Subject) -> Change | None:
         workload = subject.workload
@@ -111,7 +112,10 @@ class Pinning:
         workload = subject.workload
         if ANNOTATION not in annotations_of(workload) or not template_of(workload):
             blocked = _blocked(subject) if subject.named and self.membership.ownership.lineage(workload).cut else None
-            return blocked or _left_alone(subject, Outcome.UNCHANGED, "it is not pinned")
+            why = (
+                "it is not pinned" if template_of(workload) else "it has no pod template, and a pod's own pin is final"
+            )
+            return blocked or _left_alone(subject, Outcome.UNCHANGED, why)
         record = record_of(workload)
         assert record
         spec = without_pin(template_spec(workload), record)

@@ -3,7 +3,8 @@
 from collections.abc import Iterable
 
 from kubectl_pool.core.errors import PoolError
-from kubectl_pool.core.objects import NodeSelectorTerm
+from kubectl_pool.core.node_affinity import required_terms
+from kubectl_pool.core.objects import NodeSelectorTerm, PodSpec
 from kubectl_pool.core.selectors import Requirement, Selector
 from kubectl_pool.model.policy import Policy, Pool
 
@@ -46,6 +47,19 @@ def provably_disjoint(one: Selector, other: Selector) -> bool:
 
 def provably_within(inner: Selector, outer: Selector) -> bool:
     return _implies(inner.requirements, outer.requirements)
+
+
+def selects_no_node(spec: PodSpec) -> bool:
+    """Whether its nodeSelector and required affinity contradict each other, whatever the cluster."""
+    demanded, terms = (
+        Selector.from_labels(spec.get("nodeSelector", {})).requirements,
+        required_terms(spec.get("affinity")),
+    )
+    expressions = (term.get("matchExpressions", ()) for term in terms)
+    return bool(terms) and all(
+        _canonical((*demanded, *(Requirement.of(each) for each in term if each["operator"] in _OPPOSITE))) is None
+        for term in expressions
+    )
 
 
 def _without(term: _Term, excluded: _Term) -> list[_Term]:

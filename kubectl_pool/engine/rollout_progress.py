@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from kubectl_pool.core import kinds
 from kubectl_pool.core.kinds import kind_of
-from kubectl_pool.core.objects import Pod, Workload, name_of, value_at
+from kubectl_pool.core.objects import Pod, Workload, labels_of, name_of, value_at
 from kubectl_pool.core.pods import is_ready
 from kubectl_pool.core.workloads import desired_replicas
 from kubectl_pool.engine.restarts import partition_of, why_pods_stay
@@ -48,8 +48,11 @@ def hindrance(workload: Workload, pods: Iterable[Pod]) -> str | None:
     for pod in sorted((pod for pod in pods if not is_ready(pod)), key=name_of):
         for condition in value_at(pod, "status", "conditions") or ():
             if condition.get("type") == "PodScheduled" and condition.get("status") == "False":
+                revision = labels_of(pod).get("controller-revision-hash")
+                is_old = value_at(workload, "status", "updateRevision") not in (None, revision)
+                stuck = " (it has the old template, and only deleting it lets the rollout go on)" if is_old else ""
                 first_sentence = condition.get("message", "").partition(". ")[0]
-                return f"pod/{name_of(pod)} is {condition.get('reason')}: {first_sentence}"
+                return f"pod/{name_of(pod)} is {condition.get('reason')}: {first_sentence}{stuck}"
         for container in value_at(pod, "status", "containerStatuses") or ():
             if reason := value_at(container, "state", "waiting", "reason"):
                 return f"pod/{name_of(pod)} is in {reason}"

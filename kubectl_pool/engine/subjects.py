@@ -5,7 +5,7 @@ from typing import Any, NamedTuple, cast
 
 from kubectl_pool.core import kinds
 from kubectl_pool.core.kinds import kind_of
-from kubectl_pool.core.objects import Object, Pod, Workload, name_of, namespace_of, value_at
+from kubectl_pool.core.objects import Object, Pod, Workload, controller_of, name_of, namespace_of, value_at
 from kubectl_pool.core.ordering import natural_key
 from kubectl_pool.core.pods import is_finished, is_mirror, is_terminating
 from kubectl_pool.core.templates import borrowed_template, template_of
@@ -40,6 +40,28 @@ def all_subjects(snapshot: Snapshot, ownership: Ownership, selected: Callable[[O
             if ownership.lineage(obj).cut not in WORKLOAD_KINDS:  # else the report already says what it lacks
                 subjects.append(Subject(obj, False, _obstacle(obj, ownership)))
     return sorted(subjects, key=lambda subject: _identity(subject.workload))
+
+
+def manifest_subject(obj: Workload, *, named: bool, has_twin: bool) -> Subject:
+    """Of a manifest, where nothing has an owner or has started unless it was printed from a cluster."""
+    kind, obstacle = kind_of(obj), None
+    needed = (
+        value_at(template_of(obj), "spec", "restartPolicy")
+        if kind.group == "batch"
+        else value_at(obj, "spec", "selector")
+    )
+    is_unlabelled = kind.group == "apps" and not value_at(template_of(obj), "metadata", "labels")
+    if kind == kinds.POD:
+        obstacle = "it is a pod, not a workload"
+    elif (owner := controller_of(obj)) and kind_of(owner) in WORKLOAD_KINDS:
+        obstacle = f"it stands for its owner, {kind_of(owner)}/{owner['name']}"
+    elif kind == kinds.JOB and value_at(obj, "status", "startTime"):
+        obstacle = "it has started, and a Job's template is then fixed"
+    elif not needed and (has_twin or is_unlabelled):
+        obstacle = (
+            "it looks like a Kustomize patch, in which a pin would replace the base's own tolerations and affinity"
+        )
+    return Subject(obj, named, obstacle)
 
 
 def as_pod(subject: Workload) -> Pod:

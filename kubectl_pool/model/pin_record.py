@@ -9,6 +9,8 @@ from kubectl_pool.core.objects import NodeSelectorTerm, Object, Toleration, anno
 from kubectl_pool.model.policy import Mode, Pin
 
 ANNOTATION = "kubectl-pool/pin"
+MANAGERS_ANNOTATION = "kubectl-pool/pin-managers"
+"""Set beside it when the pin took fields from a server-side apply."""
 VERSION = 1
 
 

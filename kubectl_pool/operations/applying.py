@@ -32,7 +32,7 @@ class Applier:
         stalled: Change | None = None
         for change in plan.changes:
             if not (stop.requested or stalled):
-                change = then(self._disowned(self._attempt(change, writer), writer))
+                change = then(self._handed_back(self._attempt(change, writer), writer))
                 stalled = change if change.rollout is Rollout.STALLED else None
             elif change.writes and stalled:
                 change = _untouched(change, Outcome.SKIPPED, f"{stalled.title} stalled before it")
@@ -85,10 +85,10 @@ class Applier:
             raise PoolError("it changed after the plan was made, and now needs another change; run again")
         return renewed
 
-    def _disowned(self, change: Change, writer: Writer) -> Change:
+    def _handed_back(self, change: Change, writer: Writer) -> Change:
         if change.outcome is Outcome.UNPINNED:
             try:
-                writer.disown(change.subject)
+                writer.hand_back(change.subject)
             except PoolError as error:
                 warning = f"its next server-side apply may need --force-conflicts: {error}"
                 return replace(change, warnings=(*change.warnings, warning))
@@ -101,7 +101,14 @@ def _untouched(change: Change, outcome: Outcome, why: str) -> Change:
 
 def _is_made(change: Change, current: Workload) -> bool:
     is_bound = change.bind_to in (None, value_at(current, "spec", "nodeName"))
-    return is_bound and all(value_at(current, *edit.path) == edit.value for edit in change.edits)
+    return is_bound and all(_includes(value_at(current, *edit.path), edit.value) for edit in change.edits)
+
+
+def _includes(found: object, written: object) -> bool:
+    """A controller may have added annotations of its own to those that we created."""
+    return (
+        found.items() >= written.items() if isinstance(found, dict) and isinstance(written, dict) else found == written
+    )
 
 
 def _version(workload: Workload) -> str:

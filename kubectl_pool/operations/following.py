@@ -44,7 +44,8 @@ class Follower:
         try:
             return replace(change, rollout=self._wait(change, workload))
         except PoolError as error:
-            reason = f"the change was made, but its rollout stalled: {error}; undo it with: {self._undo(change)}"
+            undo = "" if change.outcome is Outcome.UNPINNED else f"; undo it with: {self._undo(change)}"
+            reason = f"its template is as planned, but the rollout stalled: {error}{undo}"
             return replace(change, rollout=Rollout.STALLED, reason=reason)
 
     def _wait(self, change: Change, workload: Workload) -> Rollout:

@@ -1,5 +1,6 @@
 """`pin -f` and `unpin -f`: the same rules, applied to manifests."""
 
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple
@@ -10,19 +11,20 @@ from kubectl_pool.cluster.manifests.files import Manifest
 from kubectl_pool.cluster.saved import SavedCluster
 from kubectl_pool.core import kinds
 from kubectl_pool.core.errors import NotFoundError, PoolError
-from kubectl_pool.core.kinds import kind_of
+from kubectl_pool.core.kinds import GroupKind, kind_of
 from kubectl_pool.core.objects import Workload, name_of, namespace_of
 from kubectl_pool.core.templates import template_of, template_spec
+from kubectl_pool.engine.pin_checks import PinChecks
 from kubectl_pool.engine.pin_spec import without_pin
 from kubectl_pool.engine.pinning import Pinning
-from kubectl_pool.engine.subjects import Subject
+from kubectl_pool.engine.subjects import manifest_subject
 from kubectl_pool.model.fields import DECLARED
 from kubectl_pool.model.pin_record import record_of
 from kubectl_pool.model.plan import Change, Outcome, Plan
 from kubectl_pool.model.reports import UNKNOWN
-from kubectl_pool.model.snapshot import Listing, Snapshot
+from kubectl_pool.model.snapshot import Gap, Listing, Snapshot
 from kubectl_pool.operations import needs
-from kubectl_pool.operations.pinning import Request, selection
+from kubectl_pool.operations.pinning import PinRequest, Request, selection
 from kubectl_pool.operations.scope import Scope
 from kubectl_pool.operations.survey import Survey
 from kubectl_pool.rulefile.files import read_files
@@ -51,21 +53,28 @@ def edit_manifests(paths: Sequence[str], saved: SavedCluster, request: Request, 
     edited, in_files = Edited(), SavedCluster([], saved.namespace)
     found = list(_read(paths, edited, in_files))
     named = {(in_files.resolve(name.type).kind, name.name) for name in scope.names}
-    if missing := named - {(kind_of(each.workload), name_of(each.workload)) for each in found}:
+    if missing := named - {_key(each.workload) for each in found}:
         raise NotFoundError("{}/{} is not a workload in these files".format(*min(missing)))
     is_selected = selection(scope)
     found = [each for each in found if is_selected(each.workload)]
 
     pinning = Pinning(needs.membership_of(request.policy, _snapshot(saved, in_files, request)))
+    checks = PinChecks(pinning, force=isinstance(request, PinRequest) and request.force)
     request.decide(pinning, [])  # rejects a pool that does not exist, even if there is no workload
-    changes = [
-        _edit(each, replace(change, file=each.document.file, restarts=UNKNOWN))
-        for each in found
-        if not named or (kind_of(each.workload), name_of(each.workload)) in named
-        for change in request.decide(pinning, [Subject(each.workload, bool(named))])
-    ]
-    edited.plan = Plan(changes, warnings=[*edited.problems, *pinning.membership.warnings.messages()])
+    copies = Counter(_key(each.workload) for each in found)
+    changes = []
+    for each in found:
+        if not named or _key(each.workload) in named:
+            subject = manifest_subject(each.workload, named=bool(named), has_twin=copies[_key(each.workload)] > 1)
+            for change in map(checks.checked_without_pods, request.decide(pinning, [subject])):
+                changes.append(_edit(each, replace(change, file=each.document.file, restarts=UNKNOWN)))
+    plan = Plan(changes, warnings=[*edited.problems, *pinning.membership.warnings.messages()])
+    edited.plan = replace(plan, gaps=pinning.membership.snapshot.gaps) if plan.failed else plan
     return edited
+
+
+def _key(workload: Workload) -> tuple[GroupKind, str]:
+    return kind_of(workload), name_of(workload)
 
 
 def write_manifests(edited: Edited) -> Plan:
@@ -89,6 +98,8 @@ def _read(paths: Sequence[str], edited: Edited, in_files: SavedCluster) -> Itera
         files = {file.identity: file for path in paths for file in read_files(path, limit=-1)}
     except OSError as error:
         raise PoolError(f"{error.filename}: can't be read: {error.strerror}") from None
+    if not files:
+        raise PoolError(f"no .yaml, .yml or .json file in {', '.join(paths)}")
     for file in files.values():
         try:
             manifest = Manifest(file.name, file.content)
@@ -104,10 +115,10 @@ def _read(paths: Sequence[str], edited: Edited, in_files: SavedCluster) -> Itera
             edited.problems.append(f"{error}; the file is left alone")
         else:
             edited.files.append(manifest)
-            yield from (each for each in found if template_of(each.workload))
+            yield from (each for each in found if template_of(each.workload) or kind_of(each.workload) == kinds.POD)
 
 
-_CONSULTED = (kinds.SERVICE, kinds.NAMESPACE, kinds.PRIORITY_CLASS, kinds.LIMIT_RANGE)
+_CONSULTED = (kinds.POD, kinds.SERVICE, kinds.NAMESPACE, kinds.PRIORITY_CLASS, kinds.LIMIT_RANGE)
 
 
 def _snapshot(saved: SavedCluster, in_files: SavedCluster, request: Request) -> Snapshot:
@@ -121,7 +132,9 @@ def _snapshot(saved: SavedCluster, in_files: SavedCluster, request: Request) -> 
     listings = {}
     for kind in {*cluster.listings, *files.listings} - {kinds.POD}:
         newest = {(namespace_of(obj), name_of(obj)): obj for obj in (*cluster.of(kind).items, *files.of(kind).items)}
-        listings[kind] = Listing(list(newest.values()), cluster.of(kind).namespaces)
+        gap = cluster.of(kind).gap if kind in (kinds.SERVICE, kinds.NAMESPACE) else None
+        gap = gap and Gap(gap.resource, "only those in the files are known; --snapshot can supply the cluster's")
+        listings[kind] = Listing(list(newest.values()), cluster.of(kind).namespaces, gap)
     return Snapshot(listings, {**cluster.types, **files.types})
 
 

@@ -35,7 +35,7 @@ class PinRequest:
     pod_only: bool = False
 
     def want(self, survey: Survey) -> None:
-        survey.want(kinds.NODE)
+        survey.want(kinds.NODE, DECLARED)
         needs.want_templates_matched(survey, self.policy)
 
     def decide(self, pinning: Pinning, subjects: Sequence[Subject]) -> list[Change]:

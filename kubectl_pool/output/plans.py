@@ -2,8 +2,9 @@
 
 from kubectl_pool.core.kinds import kind_of
 from kubectl_pool.model.plan import ChangeItem, Rollout
+from kubectl_pool.model.reports import Report
 from kubectl_pool.output.table import Column, field
-from kubectl_pool.output.views import View, tabular
+from kubectl_pool.output.views import Style, View, tabular
 
 
 def workload_name(item: ChangeItem) -> str:
@@ -14,16 +15,12 @@ def _detail(item: ChangeItem) -> str:
     return item.reason if item.rollout is Rollout.STALLED or not item.changes else "; ".join(item.changes)
 
 
-_TEXT = tabular(
-    [
-        field("NAMESPACE"),
-        Column("NAME", workload_name),
-        field("OUTCOME"),
-        field("TARGET"),
-        field("RESTARTS"),
-        Column("DETAIL", _detail),
-    ],
-    [field("MODE"), field("POLICY")],
-)
-PIN = View("PinReport", ChangeItem, _TEXT, workload_name)
-UNPIN = View("UnpinReport", ChangeItem, _TEXT, workload_name)
+def _text(report: Report[ChangeItem], style: Style) -> str:
+    in_files = any(item.file for item in report.items)
+    columns = [field("NAMESPACE"), Column("NAME", workload_name), field("OUTCOME"), field("TARGET")]
+    columns += [field("MODE"), field("POLICY")] if style.format == "wide" else []
+    return tabular([*columns, field("FILE" if in_files else "RESTARTS"), Column("DETAIL", _detail)])(report, style)
+
+
+PIN = View("PinReport", ChangeItem, _text, workload_name)
+UNPIN = View("UnpinReport", ChangeItem, _text, workload_name)

@@ -9,6 +9,7 @@ from typing import Any
 import msgspec
 import yaml
 
+from kubectl_pool.core.errors import PoolError
 from kubectl_pool.core.objects import Json
 from kubectl_pool.core.text import is_plain_in_yaml, printable
 from kubectl_pool.model.reports import API_VERSION, Report
@@ -29,7 +30,10 @@ def document(kind: str, report: Report[Any]) -> Json:
 
 def as_json(value: object) -> str:
     """All ASCII, so that no control character reaches a terminal. Only msgspec indents at C speed."""
-    return msgspec.json.format(json.dumps(value), indent=4) + "\n"
+    try:
+        return msgspec.json.format(json.dumps(value), indent=4) + "\n"
+    except (ValueError, TypeError):
+        raise PoolError("the result of --query is not a JSON value") from None
 
 
 def as_yaml(value: object) -> str:

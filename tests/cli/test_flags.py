@@ -64,6 +64,7 @@ def test_ranks_number_the_selected_pods_before_any_reversal(plugin):
         ("list --where a[", "not valid JMESPath"),
         ("list --where lenght(a)", "did you mean length?"),
         ("list -A --query length(`1`)", "length() needs"),
+        ("list --query to_number('nan')", "not a JSON value"),
         ("list --query items -o csv", "--query goes only with"),
         ("list -A deploy/web", "use -n"),
         ("list web", "not TYPE/NAME"),

@@ -55,7 +55,7 @@ STYLES = {
     "list": yaml.dump({"apiVersion": "v1", "kind": "List", "items": [obj("Secret", "s"), OBJECT]}),
     "flow": yaml.dump(OBJECT, default_flow_style=True),
     "json": json.dumps(OBJECT, indent="\t"),
-    "compact json": json.dumps(yaml.safe_load(PLAIN)),
+    "compact json": json.dumps(yaml.safe_load(PLAIN.replace("example.com", "🚀"))),
 }
 TOLERATION = {"key": "gpu", "operator": "Exists"}
 
@@ -67,7 +67,7 @@ def rules(plugin):
 
 
 def web_in(text):
-    documents = [json.loads(text)] if text.startswith("{\n") else yaml.safe_load_all(text)
+    documents = [json.loads(text)] if text.startswith(("{\n", '{"')) else yaml.safe_load_all(text)
     objects = [
         each for document in documents if isinstance(document, dict) for each in document.get("items", [document])
     ]
@@ -167,3 +167,23 @@ def test_every_namespace_is_considered_and_a_job_has_not_started(plugin):
     text = yaml.dump_all(json.loads(json.dumps(objects))).encode()
     assert plugin.json("pin", "-f", "-", stdin=text).column("outcome") == ["Pinned", "Pinned", "Skipped"]
     assert plugin.json("pin", "-f", "-", "ds/daemonset", stdin=text).by_name("outcome") == {"daemonset": "Pinned"}
+
+
+def test_patches_and_what_a_cluster_made_are_skipped(plugin):
+    base, job = (
+        workload("Deployment", "web"),
+        workload("Job", "ran") | {"status": {"startTime": "2026-01-01T00:00:00Z"}},
+    )
+    patch = base | {"spec": {"template": template(base)}}
+    child = obj("ReplicaSet", "web-1", owner=base, spec=base["spec"])
+    text = "\n---\n".join(map(json.dumps, (base, patch, child, job, obj("Pod", "bare", spec={})))).encode()
+    assert plugin.json("pin", "-f", "-", stdin=text).column("outcome") == ["Pinned", *["Skipped"] * 4]
+
+
+def test_a_pin_that_could_never_be_scheduled_is_refused(plugin):
+    clash = json.dumps(workload("Deployment", "web", nodeSelector={"pool": "2"})).encode()
+    assert "selectors clash" in plugin("pin", "-f", "-", "--to-pool", "1", stdin=clash, code=1).err
+    assert "affinity" in plugin("pin", "-f", "-", "--to-pool", "1", "--force", stdin=clash).out
+    assert (
+        'no node "n2"' in plugin("pin", "-f", "-", *plugin.saved(obj("Node", "n1")), stdin=PLAIN.encode(), code=1).err
+    )

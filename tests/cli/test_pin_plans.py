@@ -1,5 +1,7 @@
 """Plans to pin and unpin, from saved clusters."""
 
+import json
+
 import pytest
 
 from tests.builders import node, obj, pod, pool, rule, workload
@@ -122,3 +124,20 @@ def test_a_cron_job_is_refused_only_if_it_could_never_run(plugin):
         "if it ran now" in planned(plugin, filler, workload("CronJob", "nightly", requests={"cpu": "8"}), args=args).err
     )
     planned(plugin, workload("CronJob", "nightly", requests={"cpu": "9"}), args=args, code=1)
+
+
+@pytest.mark.parametrize(("surge", "code"), [(0, 0), (1, 1)])
+def test_a_daemon_set_that_surges_needs_room_beside_its_old_pod(plugin, surge, code):
+    agent = workload(
+        "DaemonSet", "agent", requests={"cpu": "5"}, spec={"updateStrategy": {"rollingUpdate": {"maxSurge": surge}}}
+    )
+    old = pod("agent-1", "b1", owner=agent, requests={"cpu": "5"})
+    assert ("maxSurge" in planned(plugin, agent, old, args=("ds/agent", "--here"), code=code).out) == bool(surge)
+
+
+def test_here_narrows_a_wider_pin_and_keeps_its_tolerations(plugin):
+    flags = ("--to-node", "a1", "--to-node", "t", "--toleration", "gpu")
+    db = plugin("pin", "-f", "-", *flags, stdin=json.dumps(workload("StatefulSet", "db")).encode()).json
+    tainted = node("t", taints=[{"key": "gpu", "effect": "NoSchedule"}])
+    [item] = planned(plugin, tainted, db, pod("db-0", "t", owner=db), args=("sts/db", "--here")).items
+    assert item["changes"] == ["require node=t in place of node=a1 or node=t"]

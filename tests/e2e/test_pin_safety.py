@@ -115,6 +115,18 @@ def test_after_unpin_a_server_side_apply_has_no_conflict(pools, cluster, plugin)
     assert "serverside-applied" in cluster.kubectl("apply", "--server-side", "-f", "-", stdin=changed).stdout
 
 
+def test_after_unpin_a_server_side_apply_can_remove_the_fields_that_it_had_set(pools, cluster, plugin):
+    cluster.kubectl("apply", "--server-side", "-f", "-", stdin=manifest(tolerations=[{"key": "theirs"}]))
+    for target in "ab":
+        plugin("pin", "deploy/web", "--to-pool", target, "--toleration", "ours", "--yes")
+    plugin("unpin", "deploy/web", "--yes")
+    bare = workload("Deployment", "web", 0) | {"metadata": {"name": "web"}}
+    cluster.kubectl("apply", "--server-side", "-f", "-", stdin=json.dumps(bare))
+    [web] = cluster.admin.list("Deployment", cluster.namespace)
+    assert not {"affinity", "tolerations"} & set(template(web)["spec"])
+    assert not any("kubectl-pool" in key for key in web["metadata"].get("annotations", {}))
+
+
 def test_a_pin_made_in_a_manifest_is_the_pin_that_the_cluster_route_makes(pools, cluster, plugin):
     pinned = plugin("pin", "-f", "-", "--to-pool", "a", stdin=manifest(tolerations=[]).encode()).out
     cluster.kubectl("apply", "-f", "-", stdin=pinned)

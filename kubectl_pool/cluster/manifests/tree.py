@@ -1,5 +1,6 @@
 """A YAML document as a tree of spans in its text. JSON is YAML too."""
 
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 
@@ -14,7 +15,8 @@ class UneditableError(PoolError):
     def __init__(self) -> None:
         super().__init__(
             "it can't be edited in place without changing other text; "
-            "write out any anchor, alias or merge on its annotations, affinity and tolerations"
+            "write out any anchor, alias or merge on its annotations, affinity and tolerations, "
+            "and end the file with a line break"
         )
 
 
@@ -48,14 +50,19 @@ class Span:
 
 def document_starts(text: str) -> list[int]:
     """Where the text can be cut so that each part holds one document."""
-    events = yaml.parse(text, yaml.CSafeLoader)
+    events = _events(text)
     starts = [_span(event)[0] for event in events if isinstance(event, yaml.DocumentStartEvent)]
     return [0, *starts[1:]]
 
 
 def tree_of(document: str) -> Span:
-    events = yaml.parse(document, yaml.CSafeLoader)
+    events = _events(document)
     return _build(next(event for event in events if isinstance(event, yaml.NodeEvent)), events)
+
+
+def _events(text: str) -> Iterator[yaml.Event]:
+    """libyaml rejects JSON's escapes for surrogate pairs. Only positions matter here, so others of that length do."""
+    return iter(yaml.parse(re.sub(r"\\u[dD][89a-fA-F]", r"\\u01", text), yaml.CSafeLoader))
 
 
 def _build(event: yaml.Event, events: Iterator[yaml.Event]) -> Span:

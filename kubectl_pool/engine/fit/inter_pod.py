@@ -79,5 +79,5 @@ class InterPod(Filter):
         """Named only where it is on the node itself, which keeps this from scanning the cluster for each node."""
         for other in info.pods_with_required_anti_affinity:
             if term in affinity_terms(other, "podAntiAffinity"):
-                return f"that of {display_name(other)}"
-        return f"in {info.labels[term.topology_key]}"
+                return f"{display_name(other)} has it"
+        return f"a pod in {info.labels[term.topology_key]} has it"

@@ -1,0 +1,46 @@
+"""Puts the benchmark's cluster on a control plane, or into a snapshot file."""
+
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from itertools import islice
+from pathlib import Path
+from typing import Any
+
+from benchmarks import objects
+from kubectl_pool.cluster.saved import SavedCluster
+from kubectl_pool.core import kinds
+from kubectl_pool.operations.saving import save
+from tests.e2e.admin import Admin
+
+WORKLOADS_PER_NODE = 3
+
+
+def load(admin: Admin, nodes: int) -> None:
+    def create_app(app: int) -> None:
+        owner = admin.create(objects.replica_set(admin.create(objects.deployment(app, nodes))))
+        for pod in objects.replicas(app, owner | {"spec": objects.deployment(app, nodes)["spec"]}, nodes):
+            admin.patch(admin.create(pod), "status", status=pod["status"])
+
+    with ThreadPoolExecutor(6) as threads:
+        list(threads.map(admin.create, [*objects.surroundings(), *map(objects.big_node, range(nodes))]))
+        list(threads.map(create_app, range(nodes * WORKLOADS_PER_NODE)))
+
+
+class _Generated(SavedCluster):
+    """Pods and nodes made page by page, since an API server can't hold 150,000 pods on a small machine."""
+
+    def __init__(self, nodes: int) -> None:
+        super().__init__([], "")
+        self._nodes = nodes
+
+    def pages(self, kind: kinds.GroupKind, fields: object, reduce: Callable[[Sequence[Any]], Any]) -> Sequence[Any]:
+        made = {kinds.POD: self._pods(), kinds.NODE: map(objects.big_node, range(self._nodes))}.get(kind, iter(()))
+        return [reduce(page) for page in iter(lambda: list(islice(made, 2000)), [])]
+
+    def _pods(self) -> Iterator[objects.Json]:
+        for app in range(self._nodes * WORKLOADS_PER_NODE):
+            yield from objects.replicas(app, objects.replica_set(objects.deployment(app, self._nodes)), self._nodes)
+
+
+def write_snapshot(path: Path, nodes: int) -> None:
+    save(_Generated(nodes), str(path), gzipped=False, include_sensitive=True)

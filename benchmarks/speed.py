@@ -1,0 +1,135 @@
+"""Times the plugin and its peers in turn on one real control plane, and prints medians, ratios and peak memory."""
+
+import argparse
+import os
+import shlex
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from collections import defaultdict
+from pathlib import Path
+from typing import NamedTuple
+
+from benchmarks import clusters, objects
+from tests.builders import write_documents
+from tests.e2e.control_plane import VERSION, ControlPlane
+from tests.plugin import BIN
+
+NODES = 500
+SORT, SMALL = "kubectl pool sort -A", "kubectl get pods -n team-42"
+KUBECTL_SORT, KUBECTL_WIDE = "kubectl get pods -A --sort-by=.spec.priority", "kubectl get pods -A -o wide"
+VERSION_CALL = "kubectl version --client"
+
+
+class Case(NamedTuple):
+    command: str
+    peer: str | None = None
+    ratio: float | None = None
+    """The target: at most this share of the peer's time."""
+    mebibytes: int | None = None
+
+
+CASES = [
+    Case(KUBECTL_SORT),
+    Case("python -m benchmarks.download admin.kubeconfig", KUBECTL_SORT),
+    Case(SORT, KUBECTL_SORT, 0.25, 150),
+    Case(KUBECTL_WIDE),
+    Case("kubectl pool list -A", KUBECTL_WIDE, 0.45),
+    Case(f"{SORT} -o json", SORT, 1.3),
+    Case(f"{SORT} -o csv", SORT, 1.3),
+    Case(f"{SORT} -o yaml", SORT, 2.5),
+    Case(f"{SORT} --rules 100-pools.json", SORT, 1.3),
+    Case("kubectl pool status", SORT, 1.15),
+    Case("kubectl pool explain deploy/app-42 -n team-42", SORT, 1.5),
+    Case("kubectl pool check", SORT, 2),
+    Case("kubectl pool diff --against closed.json", SORT, 2),
+    Case("kubectl pool pin -A --dry-run", SORT, 3),
+    Case("kubectl pool reclaim p7 --max-evictions 200 --dry-run", SORT, 3),
+    Case(SMALL),
+    Case("kubectl pool list -n team-42", SMALL, 5),
+    Case("kubectl pool list -n team-42 deploy/app-42", SMALL, 5),
+    Case(VERSION_CALL),
+    Case("kubectl-pool --help", VERSION_CALL, 2),
+    Case("kubectl-pool version", VERSION_CALL, 2),
+    *(
+        case
+        for command in (SORT, "kubectl pool status")
+        for case in (
+            Case(f"{command} --snapshot 15000.jsonl"),
+            Case(f"{command} --snapshot 150000.jsonl", f"{command} --snapshot 15000.jsonl", 12, 700),
+        )
+    ),
+]
+
+# A child's peak memory starts from its parent's, so a small process stands between us and what is measured.
+_MEASURE = """
+import os, subprocess, sys, time
+started = time.perf_counter()
+_, status, usage = os.wait4(subprocess.Popen(sys.argv[1:], stdout=subprocess.DEVNULL).pid, 0)
+print(time.perf_counter() - started, usage.ru_maxrss, os.waitstatus_to_exitcode(status))
+"""
+
+
+def measure(command: str, folder: Path, env: dict[str, str]) -> tuple[float, float]:
+    """Wall seconds and peak MiB of the whole process."""
+    done = subprocess.run(
+        [sys.executable, "-c", _MEASURE, *shlex.split(command)], cwd=folder, env=env, capture_output=True, text=True
+    )
+    seconds, peak, code = done.stdout.split()
+    if code not in ("0", "1") or "Traceback" in done.stderr:
+        sys.exit(f"{command} failed: {done.stderr}")
+    return float(seconds), int(peak) / (2**20 if sys.platform == "darwin" else 2**10)
+
+
+def prepare(plane: ControlPlane) -> dict[str, str]:
+    folder = plane.folder
+    (folder / "rules").mkdir()
+    write_documents(folder / "rules" / "rules.json", objects.rules(objects.POOLS))
+    write_documents(folder / "closed.json", objects.rules(objects.POOLS, lend=False))
+    write_documents(folder / "100-pools.json", objects.rules(100))
+    clusters.load(plane.admin, NODES)
+    for nodes in (NODES, 10 * NODES):
+        clusters.write_snapshot(folder / f"{nodes * 30}.jsonl", nodes)
+    path = os.pathsep.join(map(str, (BIN, plane.bin)))
+    return {"PATH": path, "HOME": str(folder), "KUBECONFIG": str(plane.kubeconfig), "PYTHONPATH": str(Path.cwd())}
+
+
+def report(cases: list[Case], samples: dict[str, list[tuple[float, float]]]) -> None:
+    seconds = {command: statistics.median(each for each, _ in found) for command, found in samples.items()}
+    print("| Command | Seconds | MiB | Ratio | To | Target |\n|---|---|---|---|---|---|")
+    for case in cases:
+        peak = max(each for _, each in samples[case.command])
+        ratio = seconds[case.command] / seconds[case.peer] if case.peer in seconds else None
+        targets = [
+            f"{limit}{unit}{'' if value <= limit else ' **missed**'}"
+            for value, limit, unit in ((ratio, case.ratio, ""), (peak, case.mebibytes, " MiB"))
+            if value and limit
+        ]
+        versus = f"{ratio:.2f} | `{case.peer}`" if ratio else " | "
+        print(f"| `{case.command}` | {seconds[case.command]:.2f} | {peak:.0f} | {versus} | {', '.join(targets)} |")
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--runs", type=int, default=5)
+    parser.add_argument("--keep", action="store_true", help="load the cluster and wait, for profiling by hand")
+    args = parser.parse_args()
+    with tempfile.TemporaryDirectory() as folder, ControlPlane(folder, bare=True) as plane:
+        print(f"loading {NODES * 30:,} pods and {NODES} nodes into Kubernetes {VERSION}, in {folder}", file=sys.stderr)
+        env = prepare(plane)
+        if args.keep:
+            print(f"ready: cd {folder}; export KUBECONFIG={plane.kubeconfig}; Ctrl-C ends it", file=sys.stderr)
+            time.sleep(4 * 3600)
+            return
+        samples = defaultdict(list)
+        for run in range(args.runs):
+            print(f"run {run + 1} of {args.runs}", file=sys.stderr)
+            for case in CASES:
+                samples[case.command].append(measure(case.command, plane.folder, env))
+    report(CASES, samples)
+
+
+if __name__ == "__main__":
+    main()
