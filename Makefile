@@ -3,20 +3,28 @@ BIN := .venv/bin
 DEMO := $(BIN)/kubectl-pool
 SAVED := --rules rules --snapshot examples/cluster.yaml
 
-.PHONY: demo test lint
+.PHONY: demo test lint bench krew
 
 demo: .venv/installed
 	$(DEMO) sort -A $(SAVED)
 	$(DEMO) pin -A $(SAVED)
 
 test: .venv/installed-dev
-	$(BIN)/pytest $(ARGS)
+	$(BIN)/pytest --numprocesses=2 $(ARGS)
 
 lint: .venv/installed-dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+bench: .venv/installed-dev
+	$(BIN)/python -m benchmarks.speed $(ARGS)
+
+# RELEASE_URL is where the archive will be served from.
+krew: .venv/installed-dev
+	$(BIN)/python -m krew.archive
+	$(BIN)/python -m krew.manifest --release-url '$(RELEASE_URL)'
 
 $(BIN)/pip:
 	$(PYTHON) -m venv .venv

@@ -25,6 +25,7 @@ COMMANDS = {
     "init": "Make starter rules from the cluster's node labels",
     "snapshot": "Save the cluster to a file, for --snapshot",
     "schema": "Print the JSON Schema of rule files",
+    "completion": "Set up tab completion",
     "version": "Print the version",
 }
 
@@ -67,6 +68,11 @@ def main() -> None:
 
 
 def _run() -> int:
+    if sys.argv[1:2] == ["__complete"]:
+        from kubectl_pool.cli import completing
+
+        completing.main(sys.argv[2:])
+        return 0
     try:
         return int(pool.main(prog_name="kubectl pool", standalone_mode=False, windows_expand_args=False) or 0)
     except click.exceptions.NoArgsIsHelpError as error:

@@ -15,7 +15,8 @@ _DURATION_PART = re.compile(r"([0-9]{1,9}(?:\.[0-9]+)?)(ms|s|m|h)")
 
 
 class Parsed(click.ParamType):  # type: ignore[type-arg]
-    def __init__(self, name: str, parse: Callable[[str], Any]) -> None:
+    def __init__(self, name: str, parse: Callable[[str], Any], choices: Sequence[str] = ()) -> None:
+        self.choices = choices
         self.name = name
         self._parse = parse
 
@@ -35,7 +36,7 @@ def one_of(options: Sequence[str]) -> Parsed:
                 return option
         raise PoolError(f'"{text}" is not one of {", ".join(options)}{did_you_mean(text, options)}')
 
-    return Parsed("choice", parse)
+    return Parsed("choice", parse, options)
 
 
 def object_name(text: str) -> str:

@@ -69,7 +69,9 @@ def _tls_context(server: Server, certificate_and_key: bytes) -> ssl.SSLContext:
         except (ssl.SSLError, ValueError):
             raise KubeconfigError("the certificate authority is not a PEM certificate") from None
     else:
-        context.load_default_certs()
+        import truststore
+
+        context = truststore.SSLContext(ssl.PROTOCOL_TLS_CLIENT)  # the system's authorities, as in kubectl
     if certificate_and_key:
         # ssl takes a key only from a file, so there is one, private, for the length of this call.
         with tempfile.TemporaryDirectory() as folder:

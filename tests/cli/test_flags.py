@@ -5,6 +5,7 @@ import socket
 import pytest
 
 from kubectl_pool import __version__
+from kubectl_pool.cli.main import COMMANDS
 from tests.plugin import EXAMPLE
 
 
@@ -108,3 +109,10 @@ def test_a_cluster_that_is_down(plugin):
 
 def test_version(plugin):
     assert plugin("version").out == f"kubectl pool {__version__}\n"
+
+
+@pytest.mark.parametrize("command", COMMANDS)
+def test_each_commands_help_has_examples(plugin, command):
+    text = plugin(command, "--help").out
+    assert text.startswith(f"Usage: kubectl pool {command}")
+    assert f"Examples:\n    kubectl pool {command}" in text

@@ -1,20 +1,17 @@
-import os
-
 import pytest
 
 from tests.builders import node, pool
 from tests.e2e.cluster import Cluster
-from tests.e2e.control_plane import ControlPlane, ProgramsMissingError, find_programs
+from tests.e2e.control_plane import ControlPlane, find_programs
 from tests.e2e.proxy import proxied
 from tests.plugin import Plugin
+from tests.programs import skipped_if_missing
 
 
 @pytest.fixture(scope="session")
 def programs():
-    try:
+    with skipped_if_missing():
         return find_programs()
-    except ProgramsMissingError as error:
-        (pytest.fail if os.environ.get("CI") == "true" else pytest.skip)(f"no control plane: {error}")
 
 
 @pytest.fixture(scope="session")

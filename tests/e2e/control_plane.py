@@ -3,7 +3,6 @@
 import json
 import os
 import secrets
-import shutil
 import socket
 import subprocess
 import time
@@ -14,34 +13,20 @@ import trustme
 import urllib3
 
 from tests.e2e.admin import Admin, ApiError
+from tests.programs import ProgramsMissingError, from_conda_forge
 
 VERSION = os.environ.get("K8S_VERSION", "1.34.3")
 PROGRAMS = ("etcd", "kube-apiserver", "kube-scheduler", "kube-controller-manager", "kubectl")
 
 
-class ProgramsMissingError(Exception):
-    pass
-
-
 def find_programs():
-    """The folder that $K8S_BIN names, or else conda-forge's builds, installed once into the user's cache."""
-    prefix = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache", f"k8s-{VERSION}")
-    folder = Path(os.environ.get("K8S_BIN") or prefix / "bin").absolute()
-    missing = [name for name in PROGRAMS if not (folder / name).exists()]
-    if not missing:
-        return folder
-    if os.environ.get("K8S_BIN"):
+    """The folder that $K8S_BIN names, or else conda-forge's builds."""
+    if not os.environ.get("K8S_BIN"):
+        packages = [f"kubernetes-server={VERSION}", f"kubernetes-client={VERSION}", "etcd"]
+        return from_conda_forge(f"k8s-{VERSION}", packages, PROGRAMS, "or set K8S_BIN to a folder that has them")
+    folder = Path(os.environ["K8S_BIN"]).absolute()
+    if missing := [name for name in PROGRAMS if not (folder / name).exists()]:
         raise ProgramsMissingError(f"{folder} lacks {', '.join(missing)}")
-    installer = shutil.which("micromamba") or shutil.which("conda")
-    if not installer:
-        raise ProgramsMissingError(
-            f"install micromamba or conda, or set K8S_BIN to a folder with {', '.join(PROGRAMS)}"
-        )
-    packages = [f"kubernetes-server={VERSION}", f"kubernetes-client={VERSION}", "etcd"]
-    command = [installer, "create", "-qy", "-p", prefix, "--override-channels", "-c", "conda-forge", *packages]
-    done = subprocess.run(command, capture_output=True, text=True)
-    if done.returncode:
-        raise ProgramsMissingError(f"{installer} could not install {' '.join(packages)}: {done.stderr[-500:]}")
     return folder
 
 

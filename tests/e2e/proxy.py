@@ -51,10 +51,10 @@ class Exchange(BaseHTTPRequestHandler):
 
 
 @contextmanager
-def proxied(plane):
+def proxied(plane, pem=None):
     """Set `intercept` on the result, and give the plugin its `flags`. `seen` has every request."""
     serving = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
-    serving.load_cert_chain(plane.serving_pem)
+    serving.load_cert_chain(pem or plane.serving_pem)
     with ThreadingHTTPServer(("127.0.0.1", 0), Exchange) as server:
         server.socket = serving.wrap_socket(server.socket, server_side=True)
         server.plane, server.trust = plane, ssl.create_default_context(cafile=plane.ca_file)

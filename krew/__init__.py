@@ -1,0 +1,1 @@
+"""Builds the krew archive and manifest."""

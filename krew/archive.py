@@ -1,0 +1,69 @@
+"""Builds the archive for the platform that it runs on. It needs no Python on the user's machine."""
+
+import argparse
+import platform
+import re
+import shutil
+import subprocess
+import sys
+import sysconfig
+import tarfile
+import tempfile
+from importlib.metadata import distribution, requires
+from pathlib import Path
+
+from krew.manifest import ROOT, archive_name
+
+MAX_BYTES = 40 * 10**6
+_ARCHITECTURES = {"x86_64": "amd64", "aarch64": "arm64"}
+_UNUSED = ("tkinter", "readline", "cryptography", "setuptools", "pydoc", "unittest", "_ruamel_yaml")
+
+
+def build(dist: Path) -> Path:
+    machine = platform.machine().lower()
+    archive = dist / archive_name(platform.system().lower(), _ARCHITECTURES.get(machine, machine))
+    dist.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory() as work:
+        bundle = _bundle(Path(work))
+        _add_licences(bundle)
+        # krew refuses links of either kind.
+        with tarfile.open(archive, "w:gz", dereference=True) as packed:
+            for path in sorted(bundle.iterdir()):
+                packed.add(path, path.name, filter=lambda entry: entry.replace(uid=0, gid=0, uname="", gname=""))
+    if archive.stat().st_size > MAX_BYTES:
+        sys.exit(f"{archive} is larger than {MAX_BYTES // 10**6} MB")
+    return archive
+
+
+def _bundle(work: Path) -> Path:
+    """A folder and not one file, which would unpack itself at every start."""
+    commands = sorted(path.stem for path in (ROOT / "kubectl_pool" / "cli" / "commands").glob("[a-z]*.py"))
+    options = [
+        *("--onedir", "--name=kubectl-pool", "--log-level=WARN", f"--paths={ROOT}"),
+        *(f"--{kind}path={work / kind}" for kind in ("dist", "work", "spec")),
+        *(f"--hidden-import=kubectl_pool.cli.commands.{name}" for name in commands),
+        *(f"--exclude-module={name}" for name in _UNUSED),
+    ]
+    subprocess.run([sys.executable, "-m", "PyInstaller", *options, ROOT / "krew" / "entry.py"], check=True)
+    return work / "dist" / "kubectl-pool"
+
+
+def _add_licences(bundle: Path) -> None:
+    shutil.copy(ROOT / "LICENSE", bundle)
+    names = [re.split(r"[^\w.-]", each)[0] for each in requires("kubectl-pool") or () if "extra ==" not in each]
+    texts = {
+        f"{name}: {file.name}": file.read_text()
+        for name in (*names, "PySocks")
+        for file in distribution(name).files or ()
+        if file.name.upper().startswith("LICEN")
+    }
+    for python in (Path(sysconfig.get_path("stdlib"), "LICENSE.txt"), Path(sys.base_prefix, "LICENSE.txt")):
+        texts |= {"Python": python.read_text(encoding="utf-8")} if python.exists() else {}
+    notices = "".join(f"===== {title} =====\n{text}\n" for title, text in texts.items())
+    (bundle / "THIRD-PARTY-LICENSES").write_text(notices, encoding="utf-8")
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--dist", type=Path, default=ROOT / "dist")
+    print(build(parser.parse_args().dist))
