@@ -46,7 +46,7 @@ CASES = [
     Case("kubectl pool check", SORT, 2),
     Case("kubectl pool diff --against closed.json", SORT, 2),
     Case("kubectl pool pin -A --dry-run", SORT, 3),
-    Case("kubectl pool reclaim p7 --max-evictions 200 --dry-run", SORT, 3),
+    Case("kubectl pool reclaim p7 --max-evictions 250 --dry-run", SORT, 3),
     Case(SMALL),
     Case("kubectl pool list -n team-42", SMALL, 5),
     Case("kubectl pool list -n team-42 deploy/app-42", SMALL, 5),

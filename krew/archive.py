@@ -29,7 +29,9 @@ def build(dist: Path) -> Path:
         # krew refuses links of either kind.
         with tarfile.open(archive, "w:gz", dereference=True) as packed:
             for path in sorted(bundle.iterdir()):
-                packed.add(path, path.name, filter=lambda entry: entry.replace(uid=0, gid=0, uname="", gname=""))
+                packed.add(
+                    path, path.name, filter=lambda entry: entry.replace(uid=0, gid=0, uname="", gname="", deep=False)
+                )
     if archive.stat().st_size > MAX_BYTES:
         sys.exit(f"{archive} is larger than {MAX_BYTES // 10**6} MB")
     return archive

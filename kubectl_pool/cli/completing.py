@@ -25,7 +25,7 @@ _TYPE_OF_FLAG = {"--namespace": "namespaces", "--node": "nodes", "--to-node": "n
 
 def main(words: Sequence[str] | None = None) -> None:
     *before, word = (sys.argv[1:] if words is None else words) or [""]
-    candidates, directive = [], _NO_FILES
+    candidates, directive = list[str](), _NO_FILES
     with suppress(PoolError, click.ClickException):  # a shell is no place for an error
         candidates, directive = _complete(before, word)
     click.echo("".join(f"{printable(each)}\n" for each in candidates) + f":{directive}")

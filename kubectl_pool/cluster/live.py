@@ -13,8 +13,9 @@ from kubectl_pool.cluster.discovery import Discovery, discover
 from kubectl_pool.cluster.errors import ApiError, UnreadableError
 from kubectl_pool.cluster.kubeconfig import Connection
 from kubectl_pool.cluster.resources import BUILT_IN, BUILT_IN_BY_KIND, Resource, UnknownTypeError, find_resource
+from kubectl_pool.cluster.sharing import share_parts
 from kubectl_pool.cluster.source import Cluster
-from kubectl_pool.core.kinds import GroupKind
+from kubectl_pool.core.kinds import POD, GroupKind
 from kubectl_pool.core.objects import Json, Scale
 from kubectl_pool.core.selectors import EVERYTHING, Selector
 from kubectl_pool.model.fields import METADATA, Fields
@@ -135,7 +136,8 @@ class LiveCluster(Cluster):
     ) -> list[Any]:
         selectors = {"labelSelector": str(labels), "fieldSelector": field_selector}
         query = {name: value for name, value in selectors.items() if value}
-        return [item for page in self._reduced(kind, namespace, fields, query, tuple) for item in page]
+        reduce = share_parts if kind == POD else tuple
+        return [item for page in self._reduced(kind, namespace, fields, query, reduce) for item in page]
 
 
 @contextmanager

@@ -12,9 +12,11 @@ from typing import IO, Any
 import msgspec
 
 from kubectl_pool.cluster.decoding import pruned_type
+from kubectl_pool.cluster.sharing import share_parts
 from kubectl_pool.cluster.snapshot_format import VERSION, End, Header, Section
 from kubectl_pool.core.errors import PoolError
-from kubectl_pool.model.fields import Fields
+from kubectl_pool.core.kinds import POD
+from kubectl_pool.model.fields import WHOLE, Fields
 
 _RECORD = re.compile(rb'\{ ?"record": ?"')
 _CHUNK_BYTES = 4 * 2**20
@@ -34,15 +36,17 @@ class SavedSection:
 
     def objects(self, fields: Fields, name: str | None = None) -> Iterator[Any]:
         """With a name, perhaps not only the objects of that name."""
-        decoder = msgspec.json.Decoder(pruned_type(self.section.resource.kind, fields | _ALWAYS))
+        kind = self.section.resource.kind
+        decoder = msgspec.json.Decoder(pruned_type(kind, fields | _ALWAYS))
         for start, end in zip(self.edges, self.edges[1:], strict=False):
             chunk = self.file.read(start, end)
             if name is not None:
                 chunk = b"\n".join(line for line in chunk.split(b"\n") if name.encode() in line)
             try:
-                yield from decoder.decode_lines(chunk)
+                page = decoder.decode_lines(chunk)
             except ValueError as error:
                 raise PoolError(f"{self.file.name}: one of its {self.section.plural} is damaged: {error}") from None
+            yield from share_parts(page) if kind == POD and fields != WHOLE else page
 
 
 class SnapshotFile:

@@ -186,7 +186,8 @@ def test_a_credential_plugin_can_prompt_while_our_output_is_piped(plugin, plane,
 
 
 def test_a_credential_that_expires_in_mid_run_is_renewed(plugin, plane, proxy, tmp_path):
-    body = f"open('runs', 'a').write('x')\nstatus = {{'token': '{plane.token}' if len(open('runs').read()) > 1 else 'stale'}}"
+    token = f"'{plane.token}' if len(open('runs').read()) > 1 else 'stale'"
+    body = f"open('runs', 'a').write('x')\nstatus = {{'token': {token}}}"
     config = plane.config(credential_plugin(tmp_path, body))
     (tmp_path / "kube" / "config").write_text(json.dumps(config))
     plugin("list", "--kubeconfig", "kube/config")
