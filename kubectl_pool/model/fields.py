@@ -19,7 +19,8 @@ class Fields:
         return cls(frozenset(tuple(path.split(".")) for path in dotted))
 
     def __or__(self, other: "Fields") -> "Fields":
-        return Fields(self.declared | other.declared, self.whole | other.whole)
+        declared = self.declared | other.declared
+        return Fields(frozenset({()}) if () in declared else declared, self.whole | other.whole)
 
 
 DECLARED = Fields(frozenset({()}))

@@ -74,8 +74,9 @@ class Text(Shape):
             )
         if not isinstance(node, ScalarNode) or type_of(node) != "str":
             raise _mismatch(node, "a string")
-        self.check(node.value)
-        return self.convert(node.value)
+        text = node.value.encode("utf-16", "surrogatepass").decode("utf-16", "replace")  # JSON escapes an emoji as two
+        self.check(text)
+        return self.convert(text)
 
     def schema(self) -> Json:
         return {"type": "string"}

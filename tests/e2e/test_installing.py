@@ -17,6 +17,7 @@ from cryptography.hazmat.primitives import hashes, serialization
 from cryptography.hazmat.primitives.asymmetric import ec
 
 from tests.builders import workload
+from tests.documentation import blocks
 from tests.e2e.proxy import proxied
 from tests.e2e.test_connecting import EXEC_VERSION
 from tests.plugin import ROOT
@@ -113,7 +114,9 @@ def test_krew(pools, cluster, plugin, tmp_path):
         )
 
 
-def test_the_release_workflow_passes_actionlint():
+def test_the_release_workflow_and_the_documented_one_pass_actionlint():
     with skipped_if_missing():
         actionlint = from_conda_forge("actionlint", ["actionlint"], ["actionlint"]) / "actionlint"
     assert run(actionlint, ROOT / ".github" / "workflows" / "release.yml", cwd=ROOT) == ""
+    [documented] = [block for block in blocks("yaml") if "runs-on" in block]
+    assert run(actionlint, "-", input=documented) == ""

@@ -7,8 +7,10 @@ import time
 import pytest
 
 from tests.builders import node, obj, pod, pool, template, workload
+from tests.documentation import blocks
 from tests.e2e.admin import eventually
 from tests.e2e.cluster import LINGER, is_unschedulable
+from tests.plugin import ROOT
 
 HOLD = "kubectl-pool/hold"
 THEIRS = {"key": "theirs", "value": "x", "effect": "PreferNoSchedule"}
@@ -208,3 +210,15 @@ def test_a_step_that_fails_does_not_stop_the_next(scene, cluster, plugin, proxy,
     assert (first["outcome"], first["victims"], second["outcome"]) == ("Failed", [], "Placed")
     assert ("a budget says no" if fault == "refusal" else "has changed") in first["reason"]
     assert (scene.guests_left(), scene.hold()) == (1, None)
+
+
+def test_the_documented_cron_job_is_accepted_and_its_account_may_reclaim(scene, cluster, plugin):
+    [manifest] = [block for block in blocks("yaml") if "kind: CronJob" in block]
+    manifest = manifest.replace("namespace: kubectl-pool", f"namespace: {cluster.namespace}")
+    cluster.kubectl("apply", "-f", ROOT / "docs" / "rbac.yaml", "-f", "-", stdin=manifest)
+    cluster.kubectl("delete", "cronjob", "reclaim-gpu")
+    scene.guests(1, "8")
+    scene.owner()
+    token = cluster.kubectl("create", "token", "reclaimer").stdout.strip()
+    result = plugin(*RECLAIM, "--token", token)
+    assert (result.column("outcome"), result.json["warnings"]) == (["Placed"], [])

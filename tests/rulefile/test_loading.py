@@ -102,6 +102,11 @@ def test_a_where_may_name_a_field_called_status_elsewhere(tmp_path):
     assert list(load_rules([str(tmp_path)]).pools) == ["x"]
 
 
+def test_json_may_escape_what_is_not_ascii(tmp_path):
+    policy = load_rules([write_documents(tmp_path / "r.json", [pool("x", pods=[{"annotations": {"note": "ö🚀"}}])])])
+    assert policy.pools["x"].pods[0].annotations == {"note": "ö🚀"}
+
+
 def test_a_mounted_config_map_is_read_once(tmp_path):
     (tmp_path / "..2026" / "sub").mkdir(parents=True)
     (tmp_path / "..data").symlink_to("..2026")

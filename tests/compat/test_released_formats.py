@@ -1,0 +1,20 @@
+"""What a release stored opens in every later one. Each folder holds one version's files, and is never edited."""
+
+import json
+from pathlib import Path
+
+import pytest
+
+pytestmark = pytest.mark.parametrize("folder", sorted(Path(__file__).parent.glob("v*")), ids=lambda path: path.name)
+
+
+def test_its_rules_and_snapshot_give_the_same_results(plugin, folder):
+    for command, expected in json.loads((folder / "expected.json").read_text()).items():
+        result = plugin.json(*command.split(), "--rules", folder / "rules", "--snapshot", folder / "snapshot.jsonl")
+        assert [{field: item[field] for field in expected[0]} for item in result.items] == expected
+
+
+def test_its_pins_are_still_recognised_and_undone_exactly(plugin, folder):
+    pinned = ("-f", folder / "pinned.yaml")
+    assert plugin.json("pin", *pinned, "--rules", folder / "rules").column("outcome") == ["Unchanged"] * 2
+    assert plugin("unpin", *pinned).out == (folder / "unpinned.yaml").read_text()
