@@ -1,4 +1,4 @@
-"""Fetches the pages of all pods as the plugin does, and drops them: the floor for any client that reads JSON."""
+"""Fetches the pages of all pods one after another, gzipped, and drops them."""
 
 import json
 import re

@@ -4,8 +4,8 @@ import logging
 import re
 import threading
 import time
-from collections.abc import Mapping
-from typing import Any, TypeVar
+from collections.abc import Callable, Mapping
+from typing import Any, NamedTuple, TypeVar
 from urllib.parse import urlencode
 
 import msgspec
@@ -21,10 +21,12 @@ from kubectl_pool.cluster.transport import base_url, connection_pool
 
 JSON = "application/json"
 T = TypeVar("T")
+OnHead = Callable[[bytes], None]
 log = logging.getLogger(__name__)
 
 _BACK_OFF = (0.2, 0.4, 0.8, 1.6)
 _LONGEST_RETRY_AFTER = 10
+_CHUNK_BYTES = 2**18
 # The server gives up on a request after 60 s, so a longer silence means that the connection is dead.
 _DEFAULT_TIMEOUT = urllib3.Timeout(connect=30, read=70)
 _WARNING = re.compile(r'299 \S+ "((?:[^"\\]|\\.)*)"')
@@ -44,6 +46,15 @@ class _Status(msgspec.Struct):
     details: _Details | None = None
 
 
+class _Request(NamedTuple):
+    method: str
+    path: str
+    query: Mapping[str, str]
+    headers: dict[str, str]
+    body: bytes | None
+    on_head: OnHead | None = None
+
+
 class Api:
     def __init__(self, connection: Connection) -> None:
         self._connection = connection
@@ -60,61 +71,80 @@ class Api:
         self._login_error: Exception | None = None
         self._warned: set[str] = set()
 
-    def get(self, path: str, shape: type[T], query: Mapping[str, str] = {}, accept: str = JSON) -> T:
-        return self._decoded(self._request("GET", path, query, {"Accept": accept}, None), shape, path)
+    def get(
+        self,
+        path: str,
+        shape: type[T],
+        query: Mapping[str, str] = {},
+        accept: str = JSON,
+        on_head: OnHead | None = None,
+    ) -> T:
+        """`on_head` sees the start of a good answer while the rest is still on its way, once for each try."""
+        return self._decoded(
+            self._exchange(_Request("GET", path, query, {"Accept": accept}, None, on_head)), shape, path
+        )
 
     def write(self, method: str, path: str, body: object, query: Mapping[str, str], content_type: str = JSON) -> Any:
         headers = {"Accept": JSON, "Content-Type": content_type}
-        return self._decoded(self._request(method, path, query, headers, msgspec.json.encode(body)), dict, path)
+        return self._decoded(
+            self._exchange(_Request(method, path, query, headers, msgspec.json.encode(body))), dict, path
+        )
 
-    def _request(
-        self, method: str, path: str, query: Mapping[str, str], headers: dict[str, str], body: bytes | None
-    ) -> bytes:
-        url = self.address + path + (f"?{urlencode(query)}" if query else "")
-        is_read = method == "GET"
+    def _exchange(self, request: _Request) -> bytearray:
+        is_read = request.method == "GET"
         pauses = iter(_BACK_OFF)
         rejected: Credential | None = None
         while True:
             credential, pool = self._login(rejected)
             try:
-                response = self._send(pool, credential, method, url, headers, body)
+                response, content = self._send(request, pool, credential)
             except exceptions.HTTPError as error:
                 if not (is_read and _was_cut(error) and (pause := next(pauses, None))):
                     raise self._no_answer(error, is_read) from None
             else:
                 if 200 <= response.status < 300:
-                    return response.data
+                    return content
                 if response.status == 401 and credential.renewable and rejected is None:
                     rejected = credential
                     continue
                 if not (_is_passing(response, is_read) and (pause := next(pauses, None))):
-                    raise ApiError(response.status, self._failure(response, method, path))
+                    raise ApiError(response.status, self._failure(request, response, content))
                 if (wanted := response.headers.get("Retry-After", "")).isdecimal():
                     pause = min(int(wanted), _LONGEST_RETRY_AFTER)
             time.sleep(pause)
 
     def _send(
-        self,
-        pool: urllib3.PoolManager,
-        credential: Credential,
-        method: str,
-        url: str,
-        headers: dict[str, str],
-        body: bytes | None,
-    ) -> BaseHTTPResponse:
-        sent = self._headers | headers
+        self, request: _Request, pool: urllib3.PoolManager, credential: Credential
+    ) -> tuple[BaseHTTPResponse, bytearray]:
+        url = self.address + request.path + (f"?{urlencode(request.query)}" if request.query else "")
+        headers = self._headers | request.headers
         if credential.authorization:
-            sent["Authorization"] = credential.authorization
+            headers["Authorization"] = credential.authorization
         # http.client sends headers as Latin-1, and the server reads them as UTF-8.
-        sent = HTTPHeaderDict([(name, value.encode().decode("latin-1")) for name, value in sent.items()])
-        started = time.monotonic()
-        response = pool.urlopen(method, url, headers=sent, body=body, redirect=False, timeout=self._timeout)
-        log.debug("%s %s %d in %.0f ms", method, url, response.status, 1000 * (time.monotonic() - started))
+        headers = HTTPHeaderDict([(name, value.encode().decode("latin-1")) for name, value in headers.items()])
+        started, content = time.monotonic(), bytearray()
+        response = pool.urlopen(
+            request.method,
+            url,
+            headers=headers,
+            body=request.body,
+            redirect=False,
+            timeout=self._timeout,
+            preload_content=False,
+        )
+        for chunk in response.stream(_CHUNK_BYTES, decode_content=True):
+            if request.on_head and not content and response.status == 200:
+                request.on_head(chunk)
+            content += chunk
+            if self._connection.timeout and time.monotonic() - started > self._connection.timeout:
+                response.close()
+                raise exceptions.TimeoutError
+        log.debug("%s %s %d in %.0f ms", request.method, url, response.status, 1000 * (time.monotonic() - started))
         for warning in _WARNING.findall(response.headers.get("Warning", "")):
             if warning not in self._warned:
                 self._warned.add(warning)
                 log.warning("%s", re.sub(r"\\(.)", r"\1", warning))
-        return response
+        return response, content
 
     def _login(self, rejected: Credential | None) -> tuple[Credential, urllib3.PoolManager]:
         """One thread at a time, and no second try after a failure: a plugin may be asking the user."""
@@ -131,14 +161,14 @@ class Api:
                     raise
             return self._session
 
-    def _decoded(self, content: bytes, shape: type[T], path: str) -> T:
+    def _decoded(self, content: bytearray, shape: type[T], path: str) -> T:
         try:
             return msgspec.json.decode(content, type=shape)
         except ValueError as error:
             raise ClusterError(f"{self.address} did not answer {path} as a Kubernetes API would: {error}") from None
 
     def _no_answer(self, error: exceptions.HTTPError, is_read: bool) -> ClusterError:
-        if isinstance(error, exceptions.ReadTimeoutError):
+        if type(error) in (exceptions.ReadTimeoutError, exceptions.TimeoutError):
             cause = "it timed out (see --request-timeout)"
         else:
             root: BaseException = error
@@ -149,12 +179,13 @@ class Api:
             return ClusterError(f"can't reach the cluster at {self.address}: {cause}")
         return AnswerLostError(f"no answer from {self.address}: {cause}")
 
-    def _failure(self, response: BaseHTTPResponse, method: str, path: str) -> str:
+    def _failure(self, request: _Request, response: BaseHTTPResponse, content: bytearray) -> str:
+        method, path = request.method, request.path
         user = f'user "{self._connection.user_name}"' if self._connection.user_name else "the user"
         if response.status == 401:
             return f"{self.address} did not accept the credentials of {user} to {method} {path}; log in again"
         try:
-            status = msgspec.json.decode(response.data, type=_Status)
+            status = msgspec.json.decode(content, type=_Status)
             causes = status.details.causes if status.details else ()
             return " ".join([status.message, *(each.message for each in causes if each.reason == "DisruptionBudget")])
         except ValueError:

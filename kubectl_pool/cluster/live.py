@@ -3,15 +3,14 @@
 import threading
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from typing import Any, Generic, TypeVar
-
-import msgspec
+from typing import Any, TypeVar
 
 from kubectl_pool.cluster.api import JSON, Api
 from kubectl_pool.cluster.decoding import pruned_type
 from kubectl_pool.cluster.discovery import Discovery, discover
 from kubectl_pool.cluster.errors import ApiError, UnreadableError
 from kubectl_pool.cluster.kubeconfig import Connection
+from kubectl_pool.cluster.paging import read_pages
 from kubectl_pool.cluster.resources import BUILT_IN, BUILT_IN_BY_KIND, Resource, UnknownTypeError, find_resource
 from kubectl_pool.cluster.sharing import share_parts
 from kubectl_pool.cluster.source import Cluster
@@ -22,18 +21,8 @@ from kubectl_pool.model.fields import METADATA, Fields
 from kubectl_pool.model.snapshot import Gap
 
 T = TypeVar("T")
-PAGE_SIZE = 2000
 _RESTARTS = 2
 _METADATA_ONLY = f"{JSON};as=PartialObjectMetadataList;g=meta.k8s.io;v=v1,{JSON}"
-
-
-class _ListMetadata(msgspec.Struct):
-    token: str = msgspec.field(default="", name="continue")
-
-
-class _Page(msgspec.Struct, Generic[T]):
-    metadata: _ListMetadata
-    items: list[T] | None
 
 
 class LiveCluster(Cluster):
@@ -89,7 +78,7 @@ class LiveCluster(Cluster):
         restarts = 0
         while True:
             try:
-                return [*map(reduce, self._pages(resource, namespace, fields, query | {"limit": str(PAGE_SIZE)}))]
+                return [*self._pages(resource, namespace, fields, query, reduce)]
             except ApiError as error:
                 if error.status == 403:
                     raise UnreadableError(Gap(str(resource), str(error))) from None
@@ -97,22 +86,27 @@ class LiveCluster(Cluster):
                 if error.status != 410 or (restarts := restarts + 1) > _RESTARTS:
                     raise
 
-    def _pages(self, resource: Resource, namespace: str | None, fields: Fields, query: dict[str, str]) -> Iterator[Any]:
-        page_type: Any = _Page[pruned_type(resource.kind, fields)]  # type: ignore[misc]
-        accept = _METADATA_ONLY if fields == METADATA else JSON
+    def _pages(
+        self,
+        resource: Resource,
+        namespace: str | None,
+        fields: Fields,
+        query: dict[str, str],
+        reduce: Callable[[Any], T],
+    ) -> Iterator[T]:
         stamp = {"apiVersion": resource.api_version, "kind": resource.kind.kind}
-        count = 0
-        while True:
-            page = self.api.get(resource.path(namespace), page_type, query, accept)
-            items = page.items or []
+
+        def finish(items: Sequence[Any]) -> T:
             for item in items:
                 item.update(stamp)
                 item["metadata"].pop("managedFields", None)
-            self.on_progress(resource.plural, count := count + len(items))
-            yield items
-            if not page.metadata.token:
-                return
-            query = query | {"continue": page.metadata.token}
+            return reduce(items)
+
+        accept, count = _METADATA_ONLY if fields == METADATA else JSON, 0
+        item_type = pruned_type(resource.kind, fields)
+        for size, page in read_pages(self.api, resource.path(namespace), query, accept, item_type, finish):
+            self.on_progress(resource.plural, count := count + size)
+            yield page
 
     def _readable(self, kind: GroupKind) -> Resource | None:
         """None for a kind that the server does not have, of which there can be no objects."""

@@ -113,6 +113,7 @@ class SavedCluster(Cluster):
 
     def _add_snapshot(self, file: SnapshotFile) -> None:
         self.omitted |= set(file.header.omitted)
+        self.taken = file.header.taken
         for saved in file.sections:
             resource = saved.section.resource
             self._resources[resource.kind] = BUILT_IN_BY_KIND.get(resource.kind, resource)

@@ -1,6 +1,9 @@
 """The snapshot file: JSON Lines. A header, then each kind's section line and objects, then an end record."""
 
-from msgspec import Struct
+from datetime import datetime
+from typing import Annotated
+
+from msgspec import Meta, Struct
 
 from kubectl_pool.cluster.resources import Resource
 from kubectl_pool.core.kinds import GroupKind
@@ -16,7 +19,7 @@ class _Record(Struct, tag_field="record", rename="camel", kw_only=True, omit_def
 
 class Header(_Record, tag="kubectl-pool/snapshot"):
     version: int
-    taken: str = ""
+    taken: Annotated[datetime, Meta(tz=True)]
     omitted: tuple[Path, ...] = ()
 
 

@@ -42,7 +42,8 @@ class SnapshotWriter:
         custom = [kind for kind, each in known.items() if each.scalable or kind in kinds.CUSTOM_WORKLOADS]
         queue = list(dict.fromkeys([*BUILT_IN_BY_KIND, *filter(self._cluster.serves, reversed(custom))]))
         omitted = sorted({*self._cluster.omitted, *(OMITTED if self._redacting else ())})
-        start = _line(Header(version=VERSION, taken=f"{datetime.now(UTC):%Y-%m-%dT%H:%M:%SZ}", omitted=tuple(omitted)))
+        taken = self._cluster.taken or datetime.now(UTC).replace(microsecond=0)
+        start = _line(Header(version=VERSION, taken=taken, omitted=tuple(omitted)))
         for kind in queue:  # it grows as the kinds of further owners turn up
             section, pages = self._section(known.get(kind) or Resource(kind, "", kind.kind.lower()))
             yield start + _line(section)

@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
+from datetime import datetime
 from typing import Any, TypeVar
 
 from kubectl_pool.cluster.resources import Resource
@@ -21,6 +22,9 @@ class Cluster(ABC):
     description: str
     omitted: frozenset[Path] = frozenset()
     """The fields of pods and templates that were left out when it was saved."""
+
+    taken: datetime | None = None
+    """When it was saved, if it was and that is known."""
 
     @abstractmethod
     def resources(self) -> Sequence[Resource]:

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from datetime import UTC, datetime
 from functools import cached_property
 from typing import Any, Generic, NamedTuple, TypeVar
 
@@ -61,6 +62,8 @@ class Snapshot:
     """The kind behind each type name in the rules. A name that the cluster does not know is absent."""
     omitted: frozenset[Path] = frozenset()
     """The fields of pods and templates that were left out when the cluster was saved."""
+    now: datetime = field(default_factory=lambda: datetime.now(UTC))
+    """When it was read or saved."""
 
     def of(self, kind: GroupKind) -> Listing[Any]:
         return self.listings.get(kind, _NOT_FETCHED)

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from datetime import UTC, datetime
 
 from kubectl_pool.cluster.source import Cluster
 from kubectl_pool.core import kinds
@@ -30,7 +29,7 @@ class ReclaimRequest:
 
     def planner(self, snapshot: Snapshot, our_run: str | None = None) -> Planner:
         """To which our own holds and expired ones are not there."""
-        now = datetime.now(UTC)
+        now = snapshot.now
         snapshot = _without_holds(snapshot, lambda hold: hold.run == our_run or hold.expires <= now)
         return Planner(Membership(self.policy, snapshot), pool_named(self.policy, self.pool), self.limits)
 
@@ -40,6 +39,7 @@ class ReclaimRequest:
         needs.want_order(survey, self.policy.order_of(pool_named(self.policy, self.pool).name))
         needs.want_room(survey)
         survey.want(kinds.BUDGET, DECLARED)
+        survey.want(kinds.PRIORITY_CLASS, DECLARED)
         survey.want_owners(None, DECLARED)
         membership = Membership(self.policy, survey.read(needs=[kinds.POD, kinds.NODE]))
         pods = membership.snapshot.pods.items
@@ -51,10 +51,12 @@ def plan_reclaim(cluster: Cluster, request: ReclaimRequest, only: ObjectName | N
     if only and cluster.resolve(only.type).kind != kinds.POD:
         raise PoolError("--for takes a pod, as in pod/NAME")
     named = [get_named(cluster, cluster.namespace, only)] if only else []
-    snapshot, now = request.read(cluster), datetime.now(UTC)
+    snapshot = request.read(cluster)
     planner = request.planner(snapshot)
     steps = planner.plan(named or planner.waiting)
-    expired = [name_of(node) for node in snapshot.nodes.items if (hold := hold_on(node)) and hold.expires <= now]
+    expired = [
+        name_of(node) for node in snapshot.nodes.items if (hold := hold_on(node)) and hold.expires <= snapshot.now
+    ]
     return ReclaimPlan(steps, expired, snapshot.gaps, planner.membership.warnings.messages())
 
 

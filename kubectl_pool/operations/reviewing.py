@@ -1,7 +1,6 @@
 """`validate`, `check` and `diff`."""
 
 from collections.abc import Callable, Iterable, Sequence
-from datetime import UTC, datetime
 
 from kubectl_pool.cluster.source import Cluster
 from kubectl_pool.core import kinds
@@ -38,7 +37,7 @@ def check(cluster: Cluster, policy: Policy) -> Report[Finding]:
     pinning = Pinning(membership)
     members = [membership.member(pod) for pod in membership.snapshot.pods.items if not is_finished(pod)]
     subjects = [(subject, pinning.unpinned_pod(subject.workload)) for subject in _subjects(membership)]
-    findings = pool_findings(membership, members, (pod for _, pod in subjects), datetime.now(UTC))
+    findings = pool_findings(membership, members, (pod for _, pod in subjects))
     return membership.report(_worst_first([*findings, *pin_findings(pinning, subjects)]))
 
 

@@ -5,6 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from copy import copy
 from dataclasses import dataclass, field, replace
+from datetime import UTC, datetime
 from typing import Any
 
 from kubectl_pool.cluster.errors import UnreadableError
@@ -83,7 +84,8 @@ class Survey:
                     if (owner_kinds is None or kind in owner_kinds) and want.namespace in (None, namespace):
                         self._add(kind, replace(want, fields=METADATA) if kind in (kinds.NODE, kinds.POD) else want)
             fresh = self._read_wanted()
-        return Snapshot(dict(self._state.listings), self._state.types, self.cluster.omitted)
+        now = self.cluster.taken or datetime.now(UTC)
+        return Snapshot(dict(self._state.listings), self._state.types, self.cluster.omitted, now)
 
     def _add(self, kind: GroupKind, want: _Want) -> None:
         want = replace(want, namespace=None) if kind in kinds.CLUSTER_SCOPED else want

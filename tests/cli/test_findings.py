@@ -5,8 +5,9 @@ import re
 
 import pytest
 
+from kubectl_pool.core.kinds import BUILT_IN_WORKLOADS
 from kubectl_pool.model.findings import Code
-from tests.builders import node, pod, pool, rule, template, workload
+from tests.builders import API_VERSIONS, node, pod, pool, rule, template, workload
 from tests.plugin import EXAMPLE, ROOT
 
 NODES = [node("a1", {"pool": "a"}), node("b1", {"pool": "b"})]
@@ -61,6 +62,23 @@ def test_validate_warns_of_pools_and_orders_that_cannot_be_meant(plugin):
     assert codes == {"b": "PoolsAlwaysTie", "c": "ShadowedPool", "o": "UnusedOrder"}
 
 
+@pytest.mark.parametrize(("other", "ties"), [(["ml-a"], True), (["ml-*", "x"], True), (["x"], False)])
+def test_a_matcher_within_another_always_ties(plugin, other, ties):
+    plugin.rules(pool("a", pods=[{"namespaces": ["ml-*"]}]), pool("b", pods=[{"namespaces": other}]))
+    assert plugin.json("validate").column("code") == ["PoolsAlwaysTie"] * ties
+
+
+@pytest.mark.parametrize(("taken", "codes"), [("10:00:00", []), ("10:01:00", ["ExpiredHold"])])
+def test_a_hold_in_a_snapshot_is_judged_by_when_that_was_taken(plugin, taken, codes):
+    hold = {"run": "r", "holder": "h", "pool": "a", "pods": [], "expires": "2026-01-01T10:00:30Z"}
+    held = node("a1", {"pool": "a"}, taints=[{"key": "kubectl-pool/hold", "effect": "NoSchedule"}])
+    held["metadata"]["annotations"] = {"kubectl-pool/hold": json.dumps(hold)}
+    plugin.rules(pool("a"))
+    text = plugin("snapshot", *plugin.saved(held, pod("p", labels={"pool": "a"}))).out
+    text = re.sub(r'"taken":"[^"]*"', f'"taken":"2026-01-01T{taken}Z"', text)
+    assert plugin.json("check", "--snapshot", "-", stdin=text.encode()).column("code") == codes
+
+
 def test_check_on_the_example_with_its_exit_codes(plugin):
     found = {(item["code"], item["name"]) for item in plugin.json("check", *EXAMPLE, code=1).items}
     pins = {("PinMissing", name) for name in ("asr", "trainer", "web")}
@@ -91,8 +109,10 @@ def test_pool_findings_and_replicas_are_one_finding(plugin):
         ("PrecedenceTie", "StatefulSet", "web"),
         ("UnclaimedOnClosedPool", "Pod", "stray"),
         ("EmptyPool", "Pool", "twin"),
-        ("UnusedMatcher", "Pool", "b"),
     ]
+    none = [(API_VERSIONS.get(kind.kind, "v1"), kind.kind) for kind in BUILT_IN_WORKLOADS]
+    complete = plugin.json("check", *plugin.saved(*NODES, WEB, *replicas, empty=none), code=1)
+    assert [item["name"] for item in complete.items if item["code"] == "UnusedMatcher"] == ["b"]
     assert result.items[0]["message"].startswith("3 pods")
 
 

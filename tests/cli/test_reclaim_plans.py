@@ -127,3 +127,42 @@ def test_who_is_not_served(plan, plugin):
     assert "scheduling gates" in plan(*others, flags=["--for", "pod/gated"], code=1).items[0]["reason"]
     plugin.rules(pool("a", reclaim="Never"))
     assert "reclaim: Never" in plan(guest(), waiting(), code=1).items[0]["reason"]
+
+
+def test_a_replacement_must_not_preempt_any_of_the_pools_own_pods(plan):
+    low = pod("low", "a1", labels={"pool": "a"}, requests={"cpu": "4"}, priority=1)
+    [item] = plan(guest(cpu="4", priority=5), low, waiting(cpu="4", priority=9), code=1).items
+    assert "would come back by preempting default/low" in item["reason"]
+
+    small = node("a2", {"pool": "a"}, {"cpu": "6"})
+    guests = [guest("mid", cpu="6", priority=5), guest("least", "a2", cpu="6", priority=1)]
+    high, low = plan(small, *guests, waiting("high", priority=9), waiting("low", "6", priority=1), code=1).items
+    assert (high["victims"], low["victims"]) == (["default/mid"], [])
+    assert "replacement of default/mid" in low["reason"]
+
+
+@pytest.mark.parametrize(("then", "now", "code"), [(5, 0, 0), (0, 5, 1)])
+def test_a_replacement_has_the_priority_that_its_class_has_now(plan, then, now, code):
+    result = plan(
+        guest(priority=then, priorityClassName="c"), obj("PriorityClass", "c", value=now), waiting(), code=code
+    )
+    assert ("preempting" in result.items[0]["reason"]) == bool(code)
+
+
+def test_a_job_is_not_failed_for_good_without_leave(plan):
+    def scene(**spec):
+        job = workload("Job", "job", spec=spec)
+        return job, guest("one", cpu="4", owner=job), guest("two", cpu="4", owner=job), waiting()
+
+    assert "past its backoffLimit" in plan(*scene(backoffLimit=1), code=1).items[0]["reason"]
+    assert (
+        plan(*scene(backoffLimit=1), flags=["--allow", "bare"]).items[0]["replacements"][0]["note"]
+        == "its Job will fail"
+    )
+    plan(*scene(backoffLimit=2))
+    plan(
+        *scene(
+            backoffLimit=0,
+            podFailurePolicy={"rules": [{"action": "Ignore", "onPodConditions": [{"type": "DisruptionTarget"}]}]},
+        )
+    )

@@ -16,5 +16,6 @@ def test_its_rules_and_snapshot_give_the_same_results(plugin, folder):
 
 def test_its_pins_are_still_recognised_and_undone_exactly(plugin, folder):
     pinned = ("-f", folder / "pinned.yaml")
-    assert plugin.json("pin", *pinned, "--rules", folder / "rules").column("outcome") == ["Unchanged"] * 2
+    cluster = ("--rules", folder / "rules", "--snapshot", folder / "snapshot.jsonl")
+    assert plugin.json("pin", *pinned, *cluster).column("outcome") == ["Unchanged"] * 2
     assert plugin("unpin", *pinned).out == (folder / "unpinned.yaml").read_text()

@@ -2,8 +2,9 @@
 
 import pytest
 
+from kubectl_pool.cluster.paging import PAGE_SIZE
 from tests.builders import container, node, obj, pod, pool, rule, workload
-from tests.e2e.admin import eventually
+from tests.e2e.admin import collection, eventually
 
 
 def names(pods):
@@ -159,3 +160,15 @@ def test_with_no_rules_the_pools_come_from_provider_labels(cluster, plugin):
     result = plugin.json("list")
     assert result.by_name("standing") == {"claimed": "Own", "other": "Unclaimed"}
     assert "guessed from node labels" in result.err
+
+
+def test_a_list_of_several_gzipped_pages_is_whole(cluster, plugin):
+    names = [f"p{index}" for index in range(PAGE_SIZE + 1)]
+    try:
+        for name in names:
+            cluster.admin.create(pod(name, namespace=cluster.namespace, schedulerName="none"))
+        result = plugin.json("list", "-v", "6")
+    finally:
+        cluster.admin.request("DELETE", collection("Pod", cluster.namespace))
+    assert result.column("name") == names
+    assert result.err.count("continue=") == 1

@@ -47,7 +47,8 @@ class Case(random.Random):
             "budget": self.choice("xyz"),
             "role": self.choice(["cache", "web", "web"]),
         }
-        spec = {"priority": self.randint(0, 3), "containers": [self.container(1, 3, self.random() < 0.15)]}
+        priority = self.randint(0, 3) + (5 if labels["pool"] == "a" else 0)  # no replacement can preempt an own pod
+        spec = {"priority": priority, "containers": [self.container(1, 3, self.random() < 0.15)]}
         resident = pod(name, host, labels=labels, owner=OWNER if self.random() < 0.9 else None, **spec)
         resident["status"]["conditions"] = [{"type": "Ready", "status": "True"}]
         return resident

@@ -1,8 +1,11 @@
 """Rules that are legal and surely a mistake, judged with no cluster."""
 
 from collections.abc import Iterator
+from fnmatch import fnmatchcase
 from itertools import combinations
+from typing import Any
 
+from kubectl_pool.core.selectors import Selector
 from kubectl_pool.engine.pool_terms import can_have_nodes, provably_within
 from kubectl_pool.model.findings import Code, Finding, finding
 from kubectl_pool.model.policy import Matcher, Policy, Pool
@@ -36,10 +39,23 @@ def lint(policy: Policy) -> Iterator[Finding]:
 def _always_shared(one: Pool, other: Pool) -> Iterator[str]:
     if provably_within(one.nodes, other.nodes) or provably_within(other.nodes, one.nodes):
         yield "nodes"
-    conditions = [[_conditions(matcher) for matcher in pool.pods] for pool in (one, other)]
-    if any(a.items() <= b.items() or b.items() <= a.items() for a in conditions[0] for b in conditions[1]):
+    if any(_within(a, b) or _within(b, a) for a in one.pods for b in other.pods):
         yield "pods"
 
 
-def _conditions(matcher: Matcher) -> dict[str, object]:
-    return {name: value for name, value in vars(matcher).items() if value and name != "location"}
+def _within(inner: Matcher, outer: Matcher) -> bool:
+    """Whether every pod that the first matches is sure to match the second."""
+    for name, wide in vars(outer).items():
+        if wide and name != "location" and not ((narrow := getattr(inner, name)) and _narrower(name, narrow, wide)):
+            return False
+    return True
+
+
+def _narrower(name: str, narrow: Any, wide: Any) -> bool:
+    if name == "namespaces":
+        return all(any(fnmatchcase(each, glob) for glob in wide) for each in narrow)
+    if isinstance(wide, Selector):
+        return provably_within(narrow, wide)
+    if isinstance(wide, dict):
+        return bool(wide.items() <= narrow.items())
+    return bool(set(narrow) <= set(wide) if isinstance(wide, tuple) else narrow == wide)

@@ -1,21 +1,20 @@
 """Findings about pools, their nodes and their pods."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from datetime import datetime
 
+from kubectl_pool.core.kinds import POD
 from kubectl_pool.core.objects import Pod, name_of
 from kubectl_pool.core.pods import gates_of, pod_priority
 from kubectl_pool.engine.findings.grouping import by_workload
 from kubectl_pool.engine.membership import Member, Membership, tied_with_first
+from kubectl_pool.engine.subjects import WORKLOAD_KINDS
 from kubectl_pool.model.findings import Code, Finding, finding
 from kubectl_pool.model.hold import hold_on
-from kubectl_pool.model.policy import Pool
+from kubectl_pool.model.policy import Pool, Reclaim
 from kubectl_pool.model.reports import Standing
 
 
-def pool_findings(
-    membership: Membership, members: Sequence[Member], templates: Iterable[Pod], now: datetime
-) -> Iterator[Finding]:
+def pool_findings(membership: Membership, members: Sequence[Member], templates: Iterable[Pod]) -> Iterator[Finding]:
     yield from _trespassers(membership, members)
     yield from _ties(membership, members)
     yield from _unused_matchers(membership, [*(member.pod for member in members), *templates])
@@ -31,7 +30,7 @@ def pool_findings(
     for group in by_workload(membership, (each for each in members if each.standing is Standing.UNKNOWN)):
         yield group.finding(Code.UNKNOWN, f"the standing of {group.pods} can't be told; see the warnings", None)
     for node in membership.snapshot.nodes.items:
-        if (hold := hold_on(node)) and hold.expires <= now:
+        if (hold := hold_on(node)) and hold.expires <= membership.snapshot.now:
             message = (
                 f"the hold of {hold.holder} expired at {hold.expires:%Y-%m-%dT%H:%M:%SZ} and still keeps pods off it; "
                 "the next reclaim clears it"
@@ -74,7 +73,8 @@ def _unused_matchers(membership: Membership, pods: Iterable[Pod]) -> Iterator[Fi
         for _, matcher in membership.index.candidates(pod):
             if matcher in unused and membership.matching.matches(matcher, pod) is not False:
                 del unused[matcher]
-    for matcher, pool in unused.items() if membership.snapshot.pods.complete else ():
+    saw_all = not any(membership.snapshot.of(kind).gap for kind in (POD, *WORKLOAD_KINDS))
+    for matcher, pool in unused.items() if saw_all else ():
         message = "this matcher matches no pod and no workload; check its spelling, or remove it"
         yield finding(Code.UNUSED_MATCHER, "Pool", "", pool.name, message, matcher.location)
 
@@ -87,11 +87,11 @@ def _guests(membership: Membership, pool: Pool, members: Sequence[Member]) -> It
 
     guests = [each for each in members if each.standing.is_guest and each.home]
     waiting = [each for each in members if each.standing is Standing.WAITING and not gates_of(each.pod)]
+    advice = f"see: kubectl pool reclaim {pool.name} --dry-run"
+    if pool.reclaim is Reclaim.NEVER:
+        advice = "it has reclaim: Never, so add nodes or move the guests"
     for group in by_workload(membership, waiting if guests else ()):
-        message = (
-            f'{group.pods} waiting, while pool "{pool.name}" hosts {len(guests)} of other pools; '
-            f"see: kubectl pool reclaim {pool.name} --dry-run"
-        )
+        message = f'{group.pods} waiting, while pool "{pool.name}" hosts {len(guests)} of other pools; {advice}'
         yield group.finding(Code.OWNERS_WAITING, message, pool.location)
 
     owners = [pod_priority(each.pod) for each in members if each.standing in (Standing.OWN, Standing.WAITING)]

@@ -25,9 +25,10 @@ from kubectl_pool.engine.fit.room import Room
 from kubectl_pool.engine.membership import Member, Membership
 from kubectl_pool.engine.ranking import rank
 from kubectl_pool.engine.reclaim.budgets import Budgets
+from kubectl_pool.engine.reclaim.comebacks import Comebacks
 from kubectl_pool.engine.reclaim.protection import protection
-from kubectl_pool.engine.reclaim.replacements import Replacements, mending
-from kubectl_pool.engine.reclaim.search import Search
+from kubectl_pool.engine.reclaim.replacements import Replacements
+from kubectl_pool.engine.reclaim.search import Objection, Search
 from kubectl_pool.model.hold import Hold, hold_on
 from kubectl_pool.model.policy import Pool, Reclaim
 from kubectl_pool.model.reclaim_plan import Allowance, Replacement, Step, StepOutcome, Victim
@@ -66,7 +67,13 @@ class Planner:
         """Least important first."""
         self._importance: dict[int, int] = {}
         """The same for pods that only their names part, so that the number of victims can decide between nodes."""
-        for queue in rank(membership, filter(self._takes_part, map(membership.member, pods))):
+        members = list(map(membership.member, pods))
+        own = [
+            each.pod for each in members if each.home == pool.name and each.standing in (Standing.OWN, Standing.WAITING)
+        ]
+        self._comebacks = Comebacks(self._room, self._replacements, own)
+        self._settled: dict[int, Replacement] = {}
+        for queue in rank(membership, filter(self._takes_part, members)):
             self.waiting = [member.pod for member in queue.members if member.standing is Standing.WAITING]
             guests = [member.pod for member in reversed(queue.members) if member.standing.is_guest]
             for importance, (_, equals) in enumerate(groupby(guests, queue.order.sort_key)):
@@ -75,7 +82,9 @@ class Planner:
                     self._importance[id(pod)] = importance
 
     def plan(self, pods: Iterable[Pod]) -> list[Step]:
-        return [self._with_replacements(step) for step in [self._step(pod) for pod in pods]]
+        choices = [self._step(pod) for pod in pods]
+        # Only now do the harmless replacements get their places, from what the waiting pods have left.
+        return [replace(step, victims=tuple(self._victim(each, step) for each in victims)) for step, victims in choices]
 
     def why_not_served(self, pod: Pod) -> str | None:
         member = self.membership.member(pod)
@@ -105,8 +114,8 @@ class Planner:
                 raise PoolError(f"{display_name(victim)} has changed: {why}")
         if not self._budgets.allow(present):
             raise PoolError("a disruption budget no longer allows all its evictions")
-        if returning := self._replacements.comeback(present, pod, node):
-            raise PoolError(f"{display_name(returning)}: {mending(returning, pod)}")
+        if objection := self._objection(present, pod, info):
+            raise PoolError(objection.why)
         fit = Fit(self._room, pod)
         with fit.without([*present, *(filter(is_terminating, info.pods) if waits else ())]):
             if reasons := fit.reasons(info):
@@ -124,12 +133,12 @@ class Planner:
             return f"another run, of {hold.holder}, is making room for it"
         return None
 
-    def _step(self, pod: Pod) -> Step:
+    def _step(self, pod: Pod) -> tuple[Step, list[Pod]]:
         if why := self.why_not_served(pod) or self._refusal(pod):
-            return Step(pod, StepOutcome.REFUSED, why)
+            return Step(pod, StepOutcome.REFUSED, why), []
         fit = Fit(self._room, pod)
         if not (choice := self._cheapest(fit, self._evictions_left)):
-            return Step(pod, StepOutcome.REFUSED, self._why_not(fit))
+            return Step(pod, StepOutcome.REFUSED, self._why_not(fit)), []
 
         info, victims = choice.info, choice.victims
         for victim in victims:
@@ -142,34 +151,16 @@ class Planner:
         self._budgets.spend(victims)
         self._evictions_left -= len(victims)
         self._guests[info.name] = [guest for guest in self._guests[info.name] if self._room.placement(guest)]
+        self._replacements.count_failures(victims)
+        self._settled |= self._comebacks.commit(victims, pod, info.name)
 
-        # A replacement that could preempt must keep its place, so it gets it now. The others take what is left.
-        settled = [
-            Victim(
-                victim,
-                self._replacements.settle(victim, info.name)
-                if self._replacements.can_preempt(victim, pod)
-                else _UNSETTLED,
-            )
-            for victim in victims
-        ]
-        waits = [f"{counted(len(leaving), 'terminating pod')} to go"] if leaving else []
-        needs = " and ".join([counted(len(victims), "eviction")] * bool(victims) + waits)
-        return Step(
-            pod,
-            StepOutcome.PLACED,
-            f"needs {needs}" if needs else "it fits already",
-            info.name,
-            tuple(settled),
-            tuple(leaving),
-        )
+        needs = [counted(len(victims), "eviction")] if victims else []
+        needs += [f"{counted(len(leaving), 'terminating pod')} to go"] if leaving else []
+        reason = f"needs {' and '.join(needs)}" if needs else "it fits already"
+        return Step(pod, StepOutcome.PLACED, reason, info.name, leaving=tuple(leaving)), victims
 
-    def _with_replacements(self, step: Step) -> Step:
-        def settled(victim: Victim) -> Victim:
-            is_open = victim.replacement is _UNSETTLED
-            return Victim(victim.pod, self._replacements.settle(victim.pod, step.node or "")) if is_open else victim
-
-        return replace(step, victims=tuple(map(settled, step.victims)))
+    def _victim(self, pod: Pod, step: Step) -> Victim:
+        return Victim(pod, self._settled.get(id(pod)) or self._replacements.settle(pod, step.node or ""))
 
     def _cheapest(self, fit: Fit, most: int) -> _Choice | None:
         best: _Choice | None = None
@@ -186,8 +177,8 @@ class Planner:
             if not candidates and not terminating:
                 continue
             with fit.without(terminating):
-                comeback = partial(self._replacements.comeback, owner=fit.pod, node=info.name)
-                victims = Search(fit, info, candidates).cheapest(self._budgets, most, comeback)
+                objection = partial(self._objection, owner=fit.pod, info=info)
+                victims = Search(fit, info, candidates).cheapest(self._budgets, most, objection)
             if victims is not None:
                 cost = self._importance[id(victims[-1])] if victims else -1, len(victims), bool(terminating)
                 best = _Choice(cost, info, victims) if best is None or cost < best.cost else best
@@ -199,6 +190,14 @@ class Planner:
             or self._replacements.protection(guest)
             or self._budgets.protection(guest)
         )
+
+    def _objection(self, victims: Sequence[Pod], owner: Pod, info: NodeInfo) -> Objection | None:
+        """To victims that could each be evicted, and together free enough."""
+        if Allowance.BARE not in self._limits.allowed and (straw := self._replacements.last_straw(victims)):
+            why = f"evicting {display_name(straw)} would take its Job past its backoffLimit (see --allow bare)"
+            return Objection(straw, why)
+        comeback = self._comebacks.find(victims, owner, info) if victims else None
+        return comeback and Objection(comeback.victim, str(comeback))
 
     def _why_not(self, fit: Fit) -> str:
         if not self._nodes:
@@ -229,11 +228,8 @@ class Planner:
         for guest in needed:
             if why := self._protection(guest):
                 return f"{display_name(guest)} is in the way, but {why}"
-        if victim := self._replacements.comeback(needed, fit.pod, info.name):
-            return f"{display_name(victim)} is in the way, but {mending(victim, fit.pod)}"
+        if objection := self._objection(needed, fit.pod, info):
+            return objection.why
         budgets = ", ".join(sorted({name for guest in needed if (name := self._budgets.charged(guest))}))
         allowance = f"the disruption budgets allow ({budgets})" if budgets else "we found a way to evict"
         return f"{counted(len(needed), 'pod')} must go, more than {allowance}"
-
-
-_UNSETTLED = Replacement("", None, "")

@@ -1,9 +1,13 @@
 """The pods that controllers will make in place of the victims."""
 
-from collections.abc import Iterable
+from collections import Counter
+from collections.abc import Iterable, Sequence
 
-from kubectl_pool.core.objects import Pod, controller_of, name_of
-from kubectl_pool.core.pods import display_name, pod_priority
+from kubectl_pool.core import kinds
+from kubectl_pool.core.admission import priority_class_of
+from kubectl_pool.core.kinds import kind_of
+from kubectl_pool.core.objects import Pod, Workload, controller_of, name_of, uid_of, value_at
+from kubectl_pool.core.pods import display_name
 from kubectl_pool.core.taints import is_tolerated
 from kubectl_pool.core.templates import template_of, template_spec
 from kubectl_pool.engine.fit.fit import Fit
@@ -13,18 +17,22 @@ from kubectl_pool.engine.ownership import Ownership
 from kubectl_pool.model.hold import TAINT
 from kubectl_pool.model.reclaim_plan import Replacement
 
+_DEFAULT_BACKOFF_LIMIT = 6
+
 
 class Replacements:
     def __init__(self, room: Room, ownership: Ownership) -> None:
         self._room = room
         self._ownership = ownership
+        self._failures: Counter[str] = Counter()
+        """What the plan has cost each Job so far."""
 
     def protection(self, victim: Pod) -> str | None:
-        """Why evicting it would only bring its replacement to the same node."""
+        """Why evicting it might only bring its replacement to the same node."""
         lineage = self._ownership.lineage(victim)
         if lineage.cut and not lineage.owners:
             return f"its {lineage.cut} could not be read, so we can't tell what would replace it"
-        if (pod := self._pod(victim)) is None:
+        if (pod := self.pod_for(victim)) is None:
             return None
         if pod["spec"].get("nodeName"):
             return "its replacement would get past the hold, by the nodeName in its template"
@@ -32,42 +40,34 @@ class Replacements:
             return "its replacement would get past the hold, since it tolerates every taint"
         return None
 
-    def can_preempt(self, victim: Pod, owner: Pod) -> bool:
-        may_preempt = controller_of(victim) is not None and victim["spec"].get("preemptionPolicy") != "Never"
-        return may_preempt and pod_priority(victim) > pod_priority(owner)
+    def last_straw(self, victims: Iterable[Pod]) -> Pod | None:
+        """A victim whose loss, with the others', would take its Job past its backoffLimit and fail it for good."""
+        failures = self._failures.copy()
+        for victim in victims:
+            if job := self._job_of(victim):
+                failures[uid_of(job)] += 1
+                if failures[uid_of(job)] > _failures_left(job):
+                    return victim
+        return None
 
-    def comeback(self, victims: Iterable[Pod], owner: Pod, node: str) -> Pod | None:
-        """A victim whose replacement would find no sure place but by preempting the owner. Leaves the room as it is."""
-        mark = self._room.mark()
-        try:
-            dangerous = (victim for victim in victims if self.can_preempt(victim, owner))
-            return next((victim for victim in dangerous if not self._is_sure(victim, node)), None)
-        finally:
-            self._room.roll_back(mark)
+    def count_failures(self, victims: Sequence[Pod]) -> None:
+        self._failures.update(uid_of(job) for job in map(self._job_of, victims) if job)
 
     def settle(self, victim: Pod, node: str) -> Replacement:
         """Finds its replacement a place other than the node, where it then uses up room."""
-        name = display_name(victim)
-        if (pod := self._pod(victim)) is None:
-            return Replacement(name, None, "nothing will replace it")
-        placer = self._placer(pod, node)
+        name, job = display_name(victim), self._job_of(victim)
+        if (pod := self.pod_for(victim)) is None or (job and self._failures[uid_of(job)] > _failures_left(job)):
+            return Replacement(name, None, "its Job will fail" if pod else "nothing will replace it")
+        fit = Fit(self._room, pod)
+        placer = Placer(fit, [info for info in self._room.nodes if info.name != node and fit.resources.suffice(info)])
         if not (info := placer.place(pod)):
             return Replacement(name, None, "its replacement will wait")
         if placer.doubts:
             return Replacement(name, None, f"its replacement may fit {info.name}, but {min(placer.doubts)}")
         return Replacement(name, info.name, f"its replacement can go to {info.name}")
 
-    def _is_sure(self, victim: Pod, node: str) -> bool:
-        if placement := self._room.placement(victim):
-            self._room.move(*placement, -1)
-        return self.settle(victim, node).node is not None
-
-    def _placer(self, pod: Pod, node: str) -> Placer:
-        fit = Fit(self._room, pod)
-        return Placer(fit, [info for info in self._room.nodes if info.name != node and fit.resources.suffice(info)])
-
-    def _pod(self, victim: Pod) -> Pod | None:
-        """The victim's twin, which shows what webhooks add, but steered as its controller's template now says."""
+    def pod_for(self, victim: Pod) -> Pod | None:
+        """The victim's twin, which shows what webhooks add, but as its template and PriorityClass now have it."""
         if controller_of(victim) is None:
             return None
         spec = victim["spec"].copy()
@@ -76,16 +76,31 @@ class Replacements:
         if owners and template_of(owners[0]):
             template = template_spec(owners[0])
             spec["nodeName"] = template.get("nodeName", "")
+            spec["priorityClassName"] = template.get("priorityClassName") or spec.get("priorityClassName", "")
             spec["tolerations"] = [*spec.get("tolerations", ()), *template.get("tolerations", ())]
             if node_affinity := template.get("affinity", {}).get("nodeAffinity"):
                 spec["affinity"] = spec.get("affinity", {}) | {"nodeAffinity": node_affinity}
+        if current := priority_class_of(spec, self._room.snapshot.of(kinds.PRIORITY_CLASS).items):
+            spec["priority"] = current.get("value", 0)
+            spec["preemptionPolicy"] = current.get("preemptionPolicy", "PreemptLowerPriority")
         return {"metadata": victim["metadata"] | {"name": f"{name_of(victim)}-Replacement"}, "spec": spec}
 
+    def _job_of(self, victim: Pod) -> Workload | None:
+        """If its controller is a Job that counts an eviction as a failure."""
+        job = next(iter(self._ownership.lineage(victim).owners), None)
+        if job is None or kind_of(job) != kinds.JOB:
+            return None
+        ignored = (
+            condition.get("type")
+            for rule in value_at(job, "spec", "podFailurePolicy", "rules") or ()
+            if rule.get("action") == "Ignore"
+            for condition in rule.get("onPodConditions") or ()
+        )
+        return None if "DisruptionTarget" in ignored else job
 
-def mending(victim: Pod, owner: Pod) -> str:
-    name = victim["spec"].get("priorityClassName")
-    change = f'lower PriorityClass "{name}"' if name else "lower its priority"
-    return (
-        f"its replacement, at priority {pod_priority(victim)}, fits nowhere else and would preempt its way back "
-        f"({change} to {pod_priority(owner)} or less, or give it preemptionPolicy: Never)"
-    )
+
+def _failures_left(job: Workload) -> int:
+    spec = job["spec"]
+    if "backoffLimitPerIndex" in spec:
+        return int(spec["backoffLimitPerIndex"])
+    return int(spec.get("backoffLimit", _DEFAULT_BACKOFF_LIMIT) - (value_at(job, "status", "failed") or 0))

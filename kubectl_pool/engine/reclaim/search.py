@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from itertools import combinations, islice
+from typing import NamedTuple
 
 from kubectl_pool.core.listers import NodeInfo
 from kubectl_pool.core.objects import Pod
@@ -12,6 +13,11 @@ from kubectl_pool.engine.reclaim.budgets import Budgets
 
 MOST_SETS = 5000
 """How many sets are tried on one node when the obvious one is not allowed. That is all of them for 12 candidates."""
+
+
+class Objection(NamedTuple):
+    pod: Pod
+    why: str
 
 
 class Search:
@@ -26,20 +32,29 @@ class Search:
         needs = fit.resources.needs
         self._short = {name: needs[name] - info.free(name) for name in needs if needs[name] > info.free(name)}
 
-    def cheapest(self, budgets: Budgets, most: int, objection: Callable[[Sequence[Pod]], object]) -> list[Pod] | None:
+    def cheapest(
+        self, budgets: Budgets, most: int, object_to: Callable[[Sequence[Pod]], Objection | None]
+    ) -> list[Pod] | None:
         """A set from which none can be spared, whose most important pod is as unimportant as can be."""
-        if not self._could_free_enough(budgets, most) or not self._worth_searching():
-            return None
-
-        def is_allowed(victims: Sequence[Pod]) -> bool:
-            return len(victims) <= most and budgets.allow(victims) and not objection(victims)
-
-        if (victims := self._from_the_end()) is not None and is_allowed(victims):
-            return victims
-        for each in islice(self._all_sets(most), MOST_SETS):
-            if self._frees_enough(each) and budgets.allow(each) and self._fits_without(each) and not objection(each):
-                return list(each)
+        while self._could_free_enough(budgets, most) and self._worth_searching():
+            for victims in self._sets_that_fit(budgets, most):
+                if not (objection := object_to(victims)):
+                    return victims
+                if all(objection.pod is not each for each in self._candidates):  # it is about an earlier step
+                    return None
+                if object_to([objection.pod]):  # no set with this pod will do, so start again without it
+                    self._candidates = [each for each in self._candidates if each is not objection.pod]
+                    break
+            else:
+                break
         return None
+
+    def _sets_that_fit(self, budgets: Budgets, most: int) -> Iterator[list[Pod]]:
+        if (victims := self._from_the_end()) is not None and len(victims) <= most and budgets.allow(victims):
+            yield victims
+        for each in islice(self._all_sets(most), MOST_SETS):
+            if self._frees_enough(each) and budgets.allow(each) and self._fits_without(each):
+                yield list(each)
 
     def _fits_without(self, victims: Sequence[Pod]) -> bool | None:
         with self._fit.without(victims):
