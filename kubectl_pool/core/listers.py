@@ -30,7 +30,7 @@ class PodLister:
         return [pod for pod in self._source() if selector.matches(labels_of(pod)) and predicate(pod)]
 
     def list(self, selector: Selector = EVERYTHING) -> list[Pod]:
-        return self.filtered_list(lambda _: True, selector)
+        return self.filtered_list(lambda _: True, selector) if selector.requirements else [*self._source()]
 
 
 class NodeInfo:

@@ -6,6 +6,7 @@ from enum import Enum, StrEnum
 from typing import Final, Generic, TypeVar
 
 from msgspec import UNSET, Struct, UnsetType
+from msgspec.structs import astuple
 
 from kubectl_pool.model.snapshot import Gap
 
@@ -41,6 +42,8 @@ class Item(Struct, rename="camel", kw_only=True):
     """The fields that are null because they can't be told. Left out when there are none."""
 
     def __post_init__(self) -> None:
+        if UNKNOWN not in astuple(self):
+            return
         for attribute, name in zip(self.__struct_fields__, self.__struct_encode_fields__, strict=True):
             if getattr(self, attribute) is UNKNOWN:
                 setattr(self, attribute, None)

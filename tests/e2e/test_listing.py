@@ -1,5 +1,7 @@
 """`list` and `sort` on objects that the real controllers made."""
 
+from concurrent.futures import ThreadPoolExecutor
+
 import pytest
 
 from kubectl_pool.cluster.paging import PAGE_SIZE
@@ -165,8 +167,13 @@ def test_with_no_rules_the_pools_come_from_provider_labels(cluster, plugin):
 def test_a_list_of_several_gzipped_pages_is_whole(cluster, plugin):
     names = [f"p{index}" for index in range(PAGE_SIZE + 1)]
     try:
-        for name in names:
-            cluster.admin.create(pod(name, namespace=cluster.namespace, schedulerName="none"))
+        with ThreadPoolExecutor(4) as threads:
+            list(
+                threads.map(
+                    cluster.admin.create,
+                    (pod(name, namespace=cluster.namespace, schedulerName="none") for name in names),
+                )
+            )
         result = plugin.json("list", "-v", "6")
     finally:
         cluster.admin.request("DELETE", collection("Pod", cluster.namespace))
