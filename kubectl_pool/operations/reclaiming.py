@@ -66,9 +66,10 @@ class Reclaimer:
     def carry_out(self, plan: ReclaimPlan) -> ReclaimPlan:
         steps = list(plan.steps)
         with self._holds:
-            self._clear(plan.expired_holds)
             # All nodes are held from the start, or the replacements of one step would take the room of the next.
             not_held = self._hold(plan.placing)
+            # Only now, so that a dead run's hold passes to us with no gap in which its room could be taken.
+            self._clear(plan.expired_holds)
             for index, step in enumerate(steps):
                 if step.node and step.outcome is StepOutcome.PLACED:
                     steps[index] = self._perform(step, not_held.get(step.node))

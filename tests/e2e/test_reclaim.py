@@ -139,7 +139,7 @@ def test_the_hold_is_released_however_the_run_ends(scene, cluster, plugin, how, 
     assert not scene.hold()
 
 
-def test_after_a_kill_the_hold_expires_and_is_reported_and_cleared(scene, cluster, plugin):
+def test_after_a_kill_the_hold_expires_and_is_reported_and_cleared(scene, cluster, plugin, proxy):
     scene.guests(1, "8", linger=True)
     scene.owner()
     with plugin.start(*RECLAIM) as process:
@@ -157,8 +157,10 @@ def test_after_a_kill_the_hold_expires_and_is_reported_and_cleared(scene, cluste
     )
     assert f"{hold['holder']} expired at 2026-01-01T00:00:00Z" in plugin("check").out
     cluster.admin.delete(victim)
-    [item] = plugin(*RECLAIM).items
+    [item] = plugin(*RECLAIM, *proxy.flags).items
     assert (item["outcome"], item["victims"]) == ("Placed", [])
+    patches = [json.loads(each.body) for each in proxy.seen if each.command == "PATCH"]
+    assert [bool(patch["metadata"]["annotations"][HOLD]) for patch in patches] == [True, False]
     assert not scene.hold()
 
 
