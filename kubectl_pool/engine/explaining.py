@@ -22,7 +22,7 @@ from kubectl_pool.engine.expected_pods import NEW_REVISION, REVISION_LABELS, Exp
 from kubectl_pool.engine.fit.fit import Fit
 from kubectl_pool.engine.fit.room import Room
 from kubectl_pool.engine.membership import Member, Membership
-from kubectl_pool.engine.pin_spec import in_force
+from kubectl_pool.engine.pins.spec import in_force
 from kubectl_pool.engine.pod_items import services_of
 from kubectl_pool.engine.ranking import Queue, rank
 from kubectl_pool.model import explanation as told

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import Any, NamedTuple
 
-from kubectl_pool.core.errors import PoolError
+from kubectl_pool.core.errors import PoolError, did_you_mean
 from kubectl_pool.core.objects import Labels, Toleration
 from kubectl_pool.core.selectors import Selector
 from kubectl_pool.model.fields import Path
@@ -172,6 +172,13 @@ class Policy:
     pins: tuple[PinPolicy, ...] = ()
     guessed: bool = False
     """Whether the pools were made up from node labels, for lack of rule files."""
+
+    def pool_named(self, name: str) -> Pool:
+        """For a name that the user typed."""
+        if name not in self.pools:
+            hint = did_you_mean(name, self.pools) or f" (known: {', '.join(sorted(self.pools)) or 'none'})"
+            raise PoolError(f'there is no pool "{name}"{hint}')
+        return self.pools[name]
 
     def order_of(self, pool: str | None) -> tuple[OrderKey, ...]:
         name = self.pools[pool].order if pool else None

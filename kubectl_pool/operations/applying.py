@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import replace
 
-from kubectl_pool.cluster.errors import AnswerLostError, ApiError
+from kubectl_pool.cluster.errors import AnswerLostError, ApiError, ClusterError
 from kubectl_pool.cluster.live import LiveCluster
 from kubectl_pool.cluster.writer import Writer
 from kubectl_pool.core.errors import PoolError
@@ -44,37 +44,32 @@ class Applier:
     def _attempt(self, change: Change, writer: Writer) -> Change:
         try:
             for _ in range(ATTEMPTS):
-                if not change.writes:
+                if not change.writes or not (failure := _try(change, writer)):
                     return change
-                try:
-                    writer.apply(change)
+                # Looking first keeps a write from being repeated blindly.
+                current = self._look_after(failure, change.subject)
+                if _is_made(change, current):
                     return change
-                except (ApiError, AnswerLostError) as error:
-                    # Looking first keeps a write from being repeated blindly.
-                    failure, is_refusal = error, isinstance(error, ApiError) and error.status < 500
-                    try:
-                        current = self._cluster.get(
-                            kind_of(change.subject), namespace_of(change.subject), name_of(change.subject)
-                        )
-                    except PoolError:
-                        if is_refusal:
-                            raise error from None
-                        return replace(
-                            change,
-                            outcome=Outcome.FAILED,
-                            reason=f"may or may not have been changed: {error}; run again",
-                        )
-                    if current is None or uid_of(current) != uid_of(change.subject):
-                        raise PoolError("it was deleted after the plan was made") from None
-                    if _is_made(change, current):
-                        return change
-                    # A stale patch may be called invalid before it is called a conflict, so go by the version.
-                    if is_refusal and _version(current) == _version(change.subject):
-                        raise
-                    change = self._renewed(change, current)
+                # A stale patch may be called invalid before it is called a conflict, so go by the version.
+                if _is_refusal(failure) and _version(current) == _version(change.subject):
+                    raise failure
+                change = self._renewed(change, current)
             raise PoolError(f"gave up after {ATTEMPTS} attempts: {failure}")
+        except AnswerLostError as error:
+            return replace(
+                change, outcome=Outcome.FAILED, reason=f"may or may not have been changed: {error}; run again"
+            )
         except PoolError as error:
             return _untouched(change, Outcome.FAILED, str(error))
+
+    def _look_after(self, failure: ClusterError, workload: Workload) -> Workload:
+        try:
+            current: Workload | None = self._cluster.get(kind_of(workload), namespace_of(workload), name_of(workload))
+        except PoolError:
+            raise (failure if _is_refusal(failure) else AnswerLostError(str(failure))) from None
+        if current is None or uid_of(current) != uid_of(workload):
+            raise PoolError("it was deleted after the plan was made")
+        return current
 
     def _renewed(self, change: Change, current: Workload) -> Change:
         """Mostly only the status has moved on, and the plan still stands."""
@@ -93,6 +88,19 @@ class Applier:
                 warning = f"its next server-side apply may need --force-conflicts: {error}"
                 return replace(change, warnings=(*change.warnings, warning))
         return change
+
+
+def _try(change: Change, writer: Writer) -> ClusterError | None:
+    try:
+        writer.apply(change)
+    except (ApiError, AnswerLostError) as error:
+        return error
+    return None
+
+
+def _is_refusal(failure: ClusterError) -> bool:
+    """Whether the server has said that it did nothing."""
+    return isinstance(failure, ApiError) and failure.status < 500
 
 
 def _untouched(change: Change, outcome: Outcome, why: str) -> Change:

@@ -9,7 +9,6 @@ from kubectl_pool.core.ordering import natural_key
 from kubectl_pool.core.selectors import Selector
 from kubectl_pool.engine.accounting import Accounting
 from kubectl_pool.engine.membership import Membership
-from kubectl_pool.engine.pin_choice import pool_named
 from kubectl_pool.model.capacity import NodeItem, PoolItem
 from kubectl_pool.model.fields import DECLARED, REQUESTS
 from kubectl_pool.model.policy import Policy
@@ -44,5 +43,5 @@ def _read(cluster: Cluster, policy: Policy | None, pools: Collection[str]) -> tu
         survey.read(needs=[kinds.POD])
     membership = needs.membership_of(policy, snapshot)
     for name in pools:
-        pool_named(membership.policy, name)
+        membership.policy.pool_named(name)
     return membership, Accounting(membership, snapshot.lister.node_infos().list())

@@ -13,7 +13,6 @@ from kubectl_pool.core.pods import is_finished, node_of
 from kubectl_pool.core.services import selects
 from kubectl_pool.core.workloads import CHILD_KIND, pods_of_workload
 from kubectl_pool.engine.membership import Member, Membership
-from kubectl_pool.engine.pin_choice import pool_named
 from kubectl_pool.engine.pod_items import PodFilter, pod_item, wide_fields
 from kubectl_pool.engine.ranking import rank
 from kubectl_pool.model.fields import DECLARED, PORTS, Fields
@@ -79,7 +78,7 @@ def _select(
     snapshot = survey.read(needs=[kinds.POD])
     membership = needs.membership_of(policy, snapshot)
     for name in pod_filter.pools:
-        pool_named(membership.policy, name)
+        membership.policy.pool_named(name)
     lister = snapshot.lister.pods()
     pods = lister.list()
     if scope.names:

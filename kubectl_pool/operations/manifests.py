@@ -14,10 +14,10 @@ from kubectl_pool.core.errors import NotFoundError, PoolError
 from kubectl_pool.core.kinds import GroupKind, kind_of
 from kubectl_pool.core.objects import Workload, name_of, namespace_of
 from kubectl_pool.core.templates import template_of, template_spec
-from kubectl_pool.engine.pin_checks import PinChecks
-from kubectl_pool.engine.pin_spec import without_pin
-from kubectl_pool.engine.pinning import Pinning
-from kubectl_pool.engine.subjects import manifest_subject
+from kubectl_pool.engine.pins.pinning import Pinning
+from kubectl_pool.engine.pins.spec import without_pin
+from kubectl_pool.engine.pins.subjects import manifest_subject
+from kubectl_pool.engine.pins.target_checks import TargetChecks
 from kubectl_pool.model.fields import DECLARED
 from kubectl_pool.model.pin_record import record_of
 from kubectl_pool.model.plan import Change, Outcome, Plan
@@ -59,7 +59,7 @@ def edit_manifests(paths: Sequence[str], saved: SavedCluster, request: Request, 
     found = [each for each in found if is_selected(each.workload)]
 
     pinning = Pinning(needs.membership_of(request.policy, _snapshot(saved, in_files, request)))
-    checks = PinChecks(pinning, force=isinstance(request, PinRequest) and request.force)
+    checks = TargetChecks(pinning, force=isinstance(request, PinRequest) and request.force)
     request.decide(pinning, [])  # rejects a pool that does not exist, even if there is no workload
     copies = Counter(_key(each.workload) for each in found)
     changes = []

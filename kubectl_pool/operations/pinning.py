@@ -11,12 +11,12 @@ from kubectl_pool.core.errors import PoolError
 from kubectl_pool.core.kinds import kind_of
 from kubectl_pool.core.objects import Object, Workload, labels_of, name_of, namespace_of
 from kubectl_pool.engine.ownership import Ownership
-from kubectl_pool.engine.pin_checks import PinChecks
-from kubectl_pool.engine.pin_choice import pool_named
-from kubectl_pool.engine.pin_surprises import with_surprises
-from kubectl_pool.engine.pinning import Pinning
-from kubectl_pool.engine.pod_pinning import pin_pods
-from kubectl_pool.engine.subjects import Subject, all_subjects, named_subjects
+from kubectl_pool.engine.pins.pinning import Pinning
+from kubectl_pool.engine.pins.pods import pin_pods
+from kubectl_pool.engine.pins.room_checks import RoomChecks
+from kubectl_pool.engine.pins.subjects import Subject, all_subjects, named_subjects
+from kubectl_pool.engine.pins.surprises import with_surprises
+from kubectl_pool.engine.pins.target_checks import TargetChecks
 from kubectl_pool.model.fields import DECLARED, STANDING
 from kubectl_pool.model.plan import Change, Plan
 from kubectl_pool.model.policy import ObjectName, Pin, Policy
@@ -43,7 +43,7 @@ class PinRequest:
         if self.pin is None:
             return pinning.pin_by_policy(subjects)
         if self.pin.pool:
-            pool_named(pinning.membership.policy, self.pin.pool)
+            pinning.membership.policy.pool_named(self.pin.pool)
         return pinning.pin_manually(subjects, self.pin) if self.pin.target else pinning.pin_here(subjects, self.pin)
 
 
@@ -109,11 +109,11 @@ def _read_subjects(survey: Survey, named: Sequence[Workload]) -> Snapshot:
 def _changes(request: Request, pinning: Pinning, subjects: Sequence[Subject]) -> list[Change]:
     if isinstance(request, UnpinRequest):
         return request.decide(pinning, subjects)
-    checks = PinChecks(pinning, force=request.force)
+    checks = TargetChecks(pinning, force=request.force)
     if request.pin and request.pod_only:
         request.decide(pinning, [])  # rejects a pool that does not exist
         return pin_pods(subjects, request.pin, checks)
-    return checks.checked(request.decide(pinning, subjects))
+    return RoomChecks(checks).checked(request.decide(pinning, subjects))
 
 
 def selection(scope: Scope) -> Callable[[Object], bool]:

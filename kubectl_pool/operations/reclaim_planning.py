@@ -9,7 +9,6 @@ from kubectl_pool.core.errors import PoolError
 from kubectl_pool.core.objects import Node, name_of
 from kubectl_pool.core.pods import node_of
 from kubectl_pool.engine.membership import Membership
-from kubectl_pool.engine.pin_choice import pool_named
 from kubectl_pool.engine.reclaim.planner import Limits, Planner
 from kubectl_pool.model.fields import DECLARED
 from kubectl_pool.model.hold import Hold, hold_on, other_taints
@@ -31,12 +30,12 @@ class ReclaimRequest:
         """To which our own holds and expired ones are not there."""
         now = snapshot.now
         snapshot = _without_holds(snapshot, lambda hold: hold.run == our_run or hold.expires <= now)
-        return Planner(Membership(self.policy, snapshot), pool_named(self.policy, self.pool), self.limits)
+        return Planner(Membership(self.policy, snapshot), self.policy.pool_named(self.pool), self.limits)
 
     def read(self, cluster: Cluster) -> Snapshot:
         survey = Survey(cluster, None)
         needs.want_membership(survey, self.policy)
-        needs.want_order(survey, self.policy.order_of(pool_named(self.policy, self.pool).name))
+        needs.want_order(survey, self.policy.order_of(self.policy.pool_named(self.pool).name))
         needs.want_room(survey)
         survey.want(kinds.BUDGET, DECLARED)
         survey.want(kinds.PRIORITY_CLASS, DECLARED)

@@ -10,8 +10,8 @@ from kubectl_pool.engine.findings.lint import lint
 from kubectl_pool.engine.findings.pins import pin_findings
 from kubectl_pool.engine.findings.pools import pool_findings
 from kubectl_pool.engine.membership import Membership
-from kubectl_pool.engine.pinning import Pinning
-from kubectl_pool.engine.subjects import Subject, all_subjects
+from kubectl_pool.engine.pins.pinning import Pinning
+from kubectl_pool.engine.pins.subjects import Subject, all_subjects
 from kubectl_pool.model.fields import DECLARED, Fields
 from kubectl_pool.model.findings import Code, Difference, Finding, Severity, finding
 from kubectl_pool.model.policy import Policy

@@ -89,6 +89,17 @@ def test_a_write_whose_answer_is_lost_is_repeated_only_if_it_did_not_happen(thre
     assert (len(writes()), three()) == (3 if arrives else 4, [True] * 3)
 
 
+def test_a_write_that_cannot_be_confirmed_is_not_reported_as_untouched(three, plugin, proxy):
+    def go_dark_after_the_first_write(request):
+        writes = [each for each in proxy.seen if each.is_write]
+        return bool(writes) and (request is not writes[0] or request.forward()[0] == 200)
+
+    proxy.intercept = go_dark_after_the_first_write
+    [item] = plugin("pin", "deploy/one", *PIN[4:], *proxy.flags, code=1).items
+    assert (item["outcome"], three()[0]) == ("Failed", True)
+    assert item["reason"].startswith("may or may not have been changed")
+
+
 def test_a_pin_erased_by_kubectl_apply_is_seen_and_restored(pools, cluster, plugin):
     cluster.kubectl("apply", "-f", "-", stdin=manifest())
     pin = ("pin", "deploy/web", "--to-pool", "a", "--yes")

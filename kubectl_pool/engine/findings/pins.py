@@ -8,11 +8,11 @@ from kubectl_pool.core.kinds import kind_of
 from kubectl_pool.core.objects import Pod, Workload, name_of, namespace_of
 from kubectl_pool.core.templates import template_spec
 from kubectl_pool.core.text import counted
-from kubectl_pool.engine.pin_choice import Claims, ConflictError
-from kubectl_pool.engine.pin_spec import in_force
-from kubectl_pool.engine.pinning import Pinning
-from kubectl_pool.engine.restarts import why_pods_stay
-from kubectl_pool.engine.subjects import WORKLOAD_KINDS, Subject
+from kubectl_pool.engine.pins.choice import Claims, ConflictError
+from kubectl_pool.engine.pins.pinning import Pinning
+from kubectl_pool.engine.pins.restarts import why_pods_stay
+from kubectl_pool.engine.pins.spec import in_force
+from kubectl_pool.engine.pins.subjects import WORKLOAD_KINDS, Subject
 from kubectl_pool.model.findings import Code, Finding, finding
 from kubectl_pool.model.pin_record import PinRecord, RecordError, record_of
 from kubectl_pool.model.plan import Outcome

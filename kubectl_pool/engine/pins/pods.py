@@ -10,14 +10,14 @@ from kubectl_pool.core.listers import NodeInfo
 from kubectl_pool.core.node_affinity import required_terms
 from kubectl_pool.core.objects import NodeSelectorTerm, Pod, PodSpec
 from kubectl_pool.core.pods import gates_of, is_active, node_of
-from kubectl_pool.engine import pin_edits
 from kubectl_pool.engine.fit.fit import Fit
 from kubectl_pool.engine.fit.placing import Placer
-from kubectl_pool.engine.pin_checks import PinChecks, StrandedError, unknown_fit
-from kubectl_pool.engine.pin_spec import in_force, with_pin, with_tolerations
-from kubectl_pool.engine.pin_surprises import forbidden_loans
-from kubectl_pool.engine.pinning import decide_each
-from kubectl_pool.engine.subjects import Subject, as_pod
+from kubectl_pool.engine.pins.edits import differences, summary
+from kubectl_pool.engine.pins.pinning import decide_each
+from kubectl_pool.engine.pins.spec import in_force, with_pin, with_tolerations
+from kubectl_pool.engine.pins.subjects import Subject, as_pod
+from kubectl_pool.engine.pins.surprises import forbidden_loans
+from kubectl_pool.engine.pins.target_checks import StrandedError, TargetChecks, unknown_fit
 from kubectl_pool.model.pin_record import PinRecord
 from kubectl_pool.model.plan import Change, Outcome
 from kubectl_pool.model.policy import Mode, Pin
@@ -26,7 +26,7 @@ _HOSTNAME = "kubernetes.io/hostname"
 _FINAL = "this changes the pod itself and can't be undone"
 
 
-def pin_pods(subjects: Iterable[Subject], pin: Pin, checks: PinChecks) -> list[Change]:
+def pin_pods(subjects: Iterable[Subject], pin: Pin, checks: TargetChecks) -> list[Change]:
     def decide(subject: Subject) -> Change:
         pod, record = as_pod(subject.workload), checks.pinning.choice.record_for(pin, None)
         if not checks.room.snapshot.nodes.complete:
@@ -44,7 +44,7 @@ def pin_pods(subjects: Iterable[Subject], pin: Pin, checks: PinChecks) -> list[C
     return decide_each(subjects, decide)
 
 
-def _narrow(change: Change, pod: Pod, record: PinRecord, checks: PinChecks) -> Change:
+def _narrow(change: Change, pod: Pod, record: PinRecord, checks: TargetChecks) -> Change:
     """The API lets a gated pod's terms be appended to, but not added to or removed."""
     own = required_terms(pod["spec"].get("affinity"))
     if in_force(pod["spec"], record):
@@ -65,7 +65,7 @@ def _narrow(change: Change, pod: Pod, record: PinRecord, checks: PinChecks) -> C
     return replace(change, warnings=(*change.warnings, *unknown_fit(doubts)))
 
 
-def _bind(change: Change, pod: Pod, record: PinRecord, checks: PinChecks) -> Change:
+def _bind(change: Change, pod: Pod, record: PinRecord, checks: TargetChecks) -> Change:
     """A binding goes past the scheduler, so not even --force binds a pod where it is known not to fit."""
     if record.mode is Mode.PREFERRED:
         raise PoolError("a pod without scheduling gates can only be bound, which is no preference")
@@ -79,7 +79,7 @@ def _bind(change: Change, pod: Pod, record: PinRecord, checks: PinChecks) -> Cha
 
 
 def _place(
-    pod: Pod, record: PinRecord, checks: PinChecks, nodes: Iterable[NodeInfo] | None = None
+    pod: Pod, record: PinRecord, checks: TargetChecks, nodes: Iterable[NodeInfo] | None = None
 ) -> tuple[NodeInfo, set[str]]:
     checks.check_target_exists(record)
     nodes = list(nodes or checks.target_nodes(record))
@@ -90,11 +90,11 @@ def _place(
 
 
 def _with_spec(change: Change, pod: Pod, spec: PodSpec) -> Change:
-    edits = tuple(pin_edits.differences(("spec",), pod["spec"], spec))
-    return replace(change, spec=spec, edits=edits, summary=pin_edits.summary(pod["spec"], spec))
+    edits = tuple(differences(("spec",), pod["spec"], spec))
+    return replace(change, spec=spec, edits=edits, summary=summary(pod["spec"], spec))
 
 
-def _by_hostname(target: list[NodeInfo], checks: PinChecks) -> NodeSelectorTerm:
+def _by_hostname(target: list[NodeInfo], checks: TargetChecks) -> NodeSelectorTerm:
     """Several nodes in one term, which only a label can do."""
     hostnames = sorted({info.labels.get(_HOSTNAME, "") for info in target})
     if (

@@ -2,14 +2,14 @@
 
 from typing import NamedTuple
 
-from kubectl_pool.core.errors import PoolError, did_you_mean
+from kubectl_pool.core.errors import PoolError
 from kubectl_pool.core.node_affinity import required_terms, with_node_name
 from kubectl_pool.core.objects import NodeSelectorTerm, Pod
 from kubectl_pool.engine.matching import any_of
 from kubectl_pool.engine.membership import Membership, tied_with_first
-from kubectl_pool.engine.pool_terms import pool_terms, provably_disjoint
+from kubectl_pool.engine.pins.pool_terms import pool_terms, provably_disjoint
 from kubectl_pool.model.pin_record import VERSION, PinRecord
-from kubectl_pool.model.policy import Matcher, Pin, PinPolicy, Policy, Pool
+from kubectl_pool.model.policy import Matcher, Pin, PinPolicy, Pool
 from kubectl_pool.model.reports import UNKNOWN
 
 
@@ -34,13 +34,6 @@ class Claims(NamedTuple):
                 raise PoolError(f"can't tell whether {_cited(other)} matches it; see the warnings")
         assert first
         return first
-
-
-def pool_named(policy: Policy, name: str) -> Pool:
-    if name not in policy.pools:
-        hint = did_you_mean(name, policy.pools) or f" (known: {', '.join(sorted(policy.pools)) or 'none'})"
-        raise PoolError(f'there is no pool "{name}"{hint}')
-    return policy.pools[name]
 
 
 class PinChoice:

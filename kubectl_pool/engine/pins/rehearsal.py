@@ -13,7 +13,7 @@ from kubectl_pool.engine.expected_pods import Expected, replica
 from kubectl_pool.engine.fit.fit import Fit
 from kubectl_pool.engine.fit.placing import Placer
 from kubectl_pool.engine.fit.room import Room
-from kubectl_pool.engine.restarts import ordinal_index, partition_of
+from kubectl_pool.engine.pins.restarts import ordinal_index, partition_of
 
 
 @dataclass
