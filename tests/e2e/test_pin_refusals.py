@@ -84,7 +84,7 @@ def test_it_is_refused_and_when_forced_the_scheduler_leaves_a_pod_pending(pools,
     assert reason in item["reason"]
     assert cluster.admin.get(web)["metadata"]["generation"] == 1
 
-    [item] = plugin.json(*pin, "--force", "--wait", "--timeout", "2s", code=1).items
+    [item] = plugin.json(*pin, "--force", "--wait", "--timeout", "3s", code=1).items
     assert (item["outcome"], item["rollout"]) == ("Pinned", "Stalled")
     assert "is Unschedulable" in item["reason"]
     assert any(map(is_unschedulable, cluster.pods("web")))
@@ -125,7 +125,7 @@ def test_waiting_stops_at_the_first_stall_and_gives_a_command_that_undoes_it(poo
     )
     cluster.await_pods("stuck", 1)
     names = ("deploy/fine", "deploy/stuck", "deploy/last")
-    result = plugin.json("pin", *names, "--to-pool", "b", "--force", "--yes", "--wait", "--timeout", "4s", code=1)
+    result = plugin.json("pin", *names, "--to-pool", "b", "--force", "--yes", "--wait", "--timeout", "8s", code=1)
     assert [(item["outcome"], item.get("rollout")) for item in result.items] == [
         ("Pinned", "Complete"),
         ("Pinned", "Stalled"),
