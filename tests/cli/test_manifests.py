@@ -187,3 +187,11 @@ def test_a_pin_that_could_never_be_scheduled_is_refused(plugin):
     assert (
         'no node "n2"' in plugin("pin", "-f", "-", *plugin.saved(obj("Node", "n1")), stdin=PLAIN.encode(), code=1).err
     )
+
+
+@pytest.mark.parametrize(("line_end", "cause"), [("\r", "bare CR"), ("\u2028", "can't be edited in place")])
+def test_line_ends_that_we_cannot_edit_leave_the_file_as_it_is(plugin, line_end, cause):
+    text = (PLAIN + OWN).replace("\n", line_end)
+    result = plugin("pin", "-f", "-", stdin=text.encode(), code=1)
+    assert result.out == text
+    assert cause in result.err

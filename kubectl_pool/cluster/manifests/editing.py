@@ -4,6 +4,8 @@ import re
 from collections.abc import Mapping
 from typing import Any
 
+import yaml
+
 from kubectl_pool.cluster.manifests.layout import Layout, column, dash_before, dash_column, line_start
 from kubectl_pool.cluster.manifests.tree import Span, Step, UneditableError, tree_of
 
@@ -127,7 +129,10 @@ class Editor:
         return line_break.start() if line_break else len(self.text)
 
     def _span(self, path: Path) -> Span:
-        return tree_of(self.text).at(path)
+        try:
+            return tree_of(self.text).at(path)
+        except yaml.YAMLError:  # an earlier step of ours has broken it
+            raise UneditableError from None
 
     def _splice(self, start: int, end: int, new: str) -> None:
         self.text = self.text[:start] + new + self.text[end:]

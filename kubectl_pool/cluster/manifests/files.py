@@ -1,6 +1,7 @@
 """A manifest file: cut into documents, and put together again in its own encoding."""
 
 import codecs
+import re
 from contextlib import suppress
 from itertools import pairwise
 from pathlib import Path
@@ -33,6 +34,8 @@ class Manifest:
             cuts = [*document_starts(self.original), len(self.original)]
         except (UnicodeError, yaml.YAMLError):
             raise PoolError(f"{name}: not YAML, nor a single JSON document") from None
+        if re.search("\r(?!\n)", self.original):
+            raise PoolError(f"{name}: its lines end in a bare CR; save it with LF or CRLF")
         self.documents = [Document(name, self.original[start:end]) for start, end in pairwise(cuts)]
 
     @property
