@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from kubectl_pool.core.objects import Object, OwnerReference
+from kubectl_pool.core.objects import Object, OwnerReference, name_of
 
 
 class GroupKind(NamedTuple):
@@ -17,6 +17,11 @@ class GroupKind(NamedTuple):
 
 def kind_of(obj: Object | OwnerReference) -> GroupKind:
     return GroupKind(obj["apiVersion"].rpartition("/")[0], obj["kind"])
+
+
+def typed_name(obj: Object) -> str:
+    """`TYPE/NAME`, as kubectl takes it."""
+    return f"{kind_of(obj)}/{name_of(obj)}"
 
 
 POD = GroupKind("", "Pod")

@@ -120,7 +120,7 @@ def _pins(old: Pinning, new: Pinning, subjects: Sequence[Subject]) -> Iterator[D
 
 def _wanted(pinning: Pinning, pod: Pod) -> _Wanted:
     claims = pinning.choice.claims(pod)
-    if not (matching := claims.sure + claims.doubtful):
+    if not (matching := claims.possible):
         return _Wanted()
     try:
         policy = claims.settled()

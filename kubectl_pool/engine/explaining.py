@@ -7,7 +7,7 @@ from typing import Any
 from kubectl_pool.core import kinds
 from kubectl_pool.core.budgets import pod_budgets
 from kubectl_pool.core.errors import PoolError
-from kubectl_pool.core.kinds import kind_of
+from kubectl_pool.core.kinds import typed_name
 from kubectl_pool.core.listers import NodeInfo
 from kubectl_pool.core.objects import Node, Pod, Workload, labels_of, name_of, namespace_of, value_at
 from kubectl_pool.core.pod_affinity import affinity_terms
@@ -79,7 +79,7 @@ def explain_workload(membership: Membership, workload: Workload, pods: WorkloadP
     """`pods` are its active ones, or None if they could not be read."""
     holder, running = membership.ownership.template_holder(workload), pods.pods if pods else []
     if not template_of(holder):
-        raise PoolError(f"the template of {kind_of(workload)}/{name_of(workload)} is missing or could not be read")
+        raise PoolError(f"the template of {typed_name(workload)} is missing or could not be read")
     revision = _revision(membership, holder, running)
     expected = expected_pod(membership.snapshot, holder, template_spec(holder), driver=workload, revision=revision)
     next_pod = replica(expected.pod, workload, (pods and pods.replicas) or 0)
@@ -92,7 +92,7 @@ def explain_workload(membership: Membership, workload: Workload, pods: WorkloadP
         kind=workload["kind"],
         name=name_of(workload),
         priority=expected.pod["spec"].get("priority", UNKNOWN),
-        workload=f"{kind_of(workload)}/{name_of(workload)}",
+        workload=typed_name(workload),
         pin=_pin_state(
             membership, membership.ownership.highest_template_owner(workload) or holder, pods.pods if pods else None
         ),
@@ -183,7 +183,7 @@ def _pin_state(
     if workload is None or record is None:
         return None
     return told.PinState(
-        f"{kind_of(workload)}/{name_of(workload)}",
+        typed_name(workload),
         record.target,
         record.mode,
         record.policy,

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from msgspec import UNSET, UnsetType
 
-from kubectl_pool.core.kinds import kind_of
+from kubectl_pool.core.kinds import typed_name
 from kubectl_pool.core.objects import PodSpec, Workload, name_of, namespace_of
 from kubectl_pool.model.fields import Path
 from kubectl_pool.model.pin_record import PinRecord
@@ -80,7 +80,7 @@ class Change:
 
     @property
     def title(self) -> str:
-        return f"{kind_of(self.subject)}/{name_of(self.subject)} in {namespace_of(self.subject)}"
+        return f"{typed_name(self.subject)} in {namespace_of(self.subject)}"
 
     @property
     def writes(self) -> bool:

@@ -9,7 +9,7 @@ from dataclasses import dataclass, replace
 from kubectl_pool.cluster.source import Cluster
 from kubectl_pool.core import kinds
 from kubectl_pool.core.errors import PoolError
-from kubectl_pool.core.kinds import kind_of
+from kubectl_pool.core.kinds import kind_of, typed_name
 from kubectl_pool.core.listers import PodLister
 from kubectl_pool.core.objects import Workload, name_of, namespace_of
 from kubectl_pool.core.taints import toleration_text
@@ -74,7 +74,7 @@ class Follower:
 
     def _undo(self, change: Change) -> str:
         subject = change.subject
-        words = [f"{kind_of(subject)}/{name_of(subject)}", "-n", namespace_of(subject), *self.flags]
+        words = [typed_name(subject), "-n", namespace_of(subject), *self.flags]
         if not (change.writes and (old := record_of(subject))):
             return shlex.join(["kubectl", "pool", "unpin", *words])
         words += [f"--to-pool={old.pool}"] if old.pool else [f"--to-node={node}" for node in old.nodes]

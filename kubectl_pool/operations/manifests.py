@@ -14,7 +14,6 @@ from kubectl_pool.core.errors import NotFoundError, PoolError
 from kubectl_pool.core.kinds import GroupKind, kind_of
 from kubectl_pool.core.objects import Workload, name_of, namespace_of
 from kubectl_pool.core.templates import template_of, template_spec
-from kubectl_pool.engine.pins.pinning import Pinning
 from kubectl_pool.engine.pins.spec import without_pin
 from kubectl_pool.engine.pins.subjects import manifest_subject
 from kubectl_pool.engine.pins.target_checks import TargetChecks
@@ -23,8 +22,7 @@ from kubectl_pool.model.pin_record import record_of
 from kubectl_pool.model.plan import Change, Outcome, Plan
 from kubectl_pool.model.reports import UNKNOWN
 from kubectl_pool.model.snapshot import Gap, Listing, Snapshot
-from kubectl_pool.operations import needs
-from kubectl_pool.operations.pinning import PinRequest, Request, selection
+from kubectl_pool.operations.pinning import PinRequest, Request, pinning_for, selection
 from kubectl_pool.operations.scope import Scope
 from kubectl_pool.operations.survey import Survey
 from kubectl_pool.rulefile.files import read_files
@@ -58,9 +56,8 @@ def edit_manifests(paths: Sequence[str], saved: SavedCluster, request: Request, 
     is_selected = selection(scope)
     found = [each for each in found if is_selected(each.workload)]
 
-    pinning = Pinning(needs.membership_of(request.policy, _snapshot(saved, in_files, request)))
+    pinning = pinning_for(request, _snapshot(saved, in_files, request))
     checks = TargetChecks(pinning, force=isinstance(request, PinRequest) and request.force)
-    request.decide(pinning, [])  # rejects a pool that does not exist, even if there is no workload
     copies = Counter(_key(each.workload) for each in found)
     changes = []
     for each in found:
@@ -94,10 +91,7 @@ def write_manifests(edited: Edited) -> Plan:
 
 
 def _read(paths: Sequence[str], edited: Edited, in_files: SavedCluster) -> Iterator[_Found]:
-    try:
-        files = {file.identity: file for path in paths for file in read_files(path, limit=-1)}
-    except OSError as error:
-        raise PoolError(f"{error.filename}: can't be read: {error.strerror}") from None
+    files = {file.identity: file for path in paths for file in read_files(path, limit=-1)}
     if not files:
         raise PoolError(f"no .yaml, .yml or .json file in {', '.join(paths)}")
     for file in files.values():

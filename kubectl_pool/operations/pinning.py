@@ -42,8 +42,6 @@ class PinRequest:
         """Without asking whether the pods will fit."""
         if self.pin is None:
             return pinning.pin_by_policy(subjects)
-        if self.pin.pool:
-            pinning.membership.policy.pool_named(self.pin.pool)
         return pinning.pin_manually(subjects, self.pin) if self.pin.target else pinning.pin_here(subjects, self.pin)
 
 
@@ -82,9 +80,17 @@ def plan(cluster: Cluster, request: Request, scope: Scope) -> Plan:
     if isinstance(request, PinRequest):
         snapshot = needs.read_for_placing(survey, [each.workload for each in subjects if not each.obstacle])
 
-    pinning = Pinning(needs.membership_of(request.policy, snapshot))
+    pinning = pinning_for(request, snapshot)
     changes = [with_surprises(change, pinning) for change in _changes(request, pinning, subjects)]
     return Plan(changes, snapshot.gaps, pinning.membership.warnings.messages(), scope.namespace)
+
+
+def pinning_for(request: Request, snapshot: Snapshot) -> Pinning:
+    """Raises PoolError if the request names a pool that does not exist. Guessed pools are known only now."""
+    membership = needs.membership_of(request.policy, snapshot)
+    if isinstance(request, PinRequest) and request.pin and request.pin.pool:
+        membership.policy.pool_named(request.pin.pool)
+    return Pinning(membership)
 
 
 def plan_again(cluster: Cluster, request: Request, workload: Workload) -> Change:
@@ -111,7 +117,6 @@ def _changes(request: Request, pinning: Pinning, subjects: Sequence[Subject]) ->
         return request.decide(pinning, subjects)
     checks = TargetChecks(pinning, force=request.force)
     if request.pin and request.pod_only:
-        request.decide(pinning, [])  # rejects a pool that does not exist
         return pin_pods(subjects, request.pin, checks)
     return RoomChecks(checks).checked(request.decide(pinning, subjects))
 

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
+from kubectl_pool.core.errors import PoolError
 from kubectl_pool.rulefile.parsing import MAX_BYTES
 
 SUFFIXES = (".yaml", ".yml", ".json")
@@ -18,7 +19,14 @@ class File(NamedTuple):
 
 
 def read_files(argument: str, limit: int = MAX_BYTES + 1) -> Iterator[File]:
-    """The files behind one path, each cut off at `limit` bytes unless that is -1. Raises OSError."""
+    """The files behind one path, each cut off at `limit` bytes unless that is -1."""
+    try:
+        yield from _read(argument, limit)
+    except OSError as error:
+        raise PoolError(f"{error.filename or argument}: can't be read: {error.strerror}") from None
+
+
+def _read(argument: str, limit: int) -> Iterator[File]:
     if argument == "-":
         yield File("<stdin>", argument, sys.stdin.buffer.read(limit))
         return

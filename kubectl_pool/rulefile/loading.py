@@ -9,7 +9,7 @@ from pathlib import Path
 
 from ruamel.yaml.nodes import Node, SequenceNode
 
-from kubectl_pool.core.errors import PoolError, did_you_mean
+from kubectl_pool.core.errors import did_you_mean
 from kubectl_pool.model.policy import Location, PinPolicy, PodOrder, Policy, Pool, strongest_first
 from kubectl_pool.model.reports import API_VERSION
 from kubectl_pool.rulefile.files import File, read_files
@@ -74,10 +74,7 @@ class _Loader:
 
     def add_path(self, path: str) -> bool:
         """Whether it holds our documents, or may: a file that can't be parsed could be ours."""
-        try:
-            files = list(self._read(path))
-        except OSError as error:
-            raise PoolError(f"{error.filename or path}: can't be read: {error.strerror}") from None
+        files = list(self._read(path))
         for file in files:
             if file.identity not in self._concerns_us:
                 self._concerns_us[file.identity] = self._add_file(file)

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from kubectl_pool.core import kinds
 from kubectl_pool.core.errors import PoolError
-from kubectl_pool.core.kinds import kind_of
+from kubectl_pool.core.kinds import kind_of, typed_name
 from kubectl_pool.core.objects import Pod, Workload, name_of, namespace_of
 from kubectl_pool.core.templates import template_spec
 from kubectl_pool.core.text import counted
@@ -27,7 +27,7 @@ def pin_findings(pinning: Pinning, subjects: Sequence[tuple[Subject, Pod]]) -> I
         workload = subject.workload
         if kind_of(workload) != kinds.POD:
             claims = pinning.choice.claims(pod)
-            rule = next(iter(claims.sure + claims.doubtful), None)
+            rule = next(iter(claims.possible), None)
             for code, message in _problems(pinning, subject, claims):
                 yield finding(
                     code,
@@ -58,7 +58,7 @@ def _problems(pinning: Pinning, subject: Subject, claims: Claims) -> Iterator[_P
         return
     if record and record.source == "manual":
         yield from _upkeep(pinning, workload, record, "pin it again, or unpin it")
-    elif not claims.sure and not claims.doubtful:
+    elif not claims.possible:
         if record:
             yield (
                 Code.PIN_ORPHANED,
@@ -78,7 +78,7 @@ def _against_policy(
 ) -> Iterator[_Problem]:
     [change] = pinning.pin_by_policy([Subject(workload, named=True)])
     wanted = f'PinPolicy "{policy.name}" wants it on {policy.pin.target}'
-    command = f"run: kubectl pool pin {kind_of(workload)}/{name_of(workload)} -n {namespace_of(workload)}"
+    command = f"run: kubectl pool pin {typed_name(workload)} -n {namespace_of(workload)}"
     advice = f"but {change.reason}" if change.outcome is Outcome.REFUSED else command
     if record is None:
         yield Code.PIN_MISSING, f"{wanted}; {advice}"

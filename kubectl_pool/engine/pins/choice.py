@@ -23,6 +23,10 @@ class Claims(NamedTuple):
     sure: list[PinPolicy]
     doubtful: list[PinPolicy]
 
+    @property
+    def possible(self) -> list[PinPolicy]:
+        return self.sure + self.doubtful
+
     def settled(self) -> PinPolicy:
         """Raises PoolError if they leave any doubt about the pin."""
         first = self.sure[0] if self.sure else None

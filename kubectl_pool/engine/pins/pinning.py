@@ -81,7 +81,7 @@ class Pinning:
         if subject.named and (blocked := _blocked(subject)):
             return blocked
         claims = self.choice.claims(self.unpinned_pod(workload))
-        if not claims.sure and not claims.doubtful:
+        if not claims.possible:
             return _left_alone(subject, Outcome.SKIPPED, "no PinPolicy matches it; choose with --to-pool or --to-node")
         if (record := record_of(workload)) and record.source == "manual":
             return Change(
