@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from benchmarks import objects
-from kubectl_pool.cluster.saved import SavedCluster
+from kubectl_pool.cluster.saved.cluster import SavedCluster
 from kubectl_pool.core import kinds
 from kubectl_pool.operations.saving import save
 from tests.e2e.admin import Admin

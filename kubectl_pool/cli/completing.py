@@ -10,13 +10,13 @@ from kubectl_pool.cli.connection_flags import given
 from kubectl_pool.cli.invocation import Invocation
 from kubectl_pool.cli.main import COMMANDS, pool
 from kubectl_pool.cli.values import Parsed
-from kubectl_pool.cluster.kubeconfig import load_kubeconfig
+from kubectl_pool.cluster.connection.kubeconfig import load_kubeconfig
 from kubectl_pool.core import kinds
 from kubectl_pool.core.errors import PoolError
 from kubectl_pool.core.objects import name_of
-from kubectl_pool.core.text import printable
 from kubectl_pool.engine.guessing import guess_policy
 from kubectl_pool.rulefile.loading import find_rules
+from kubectl_pool.text.escaping import printable
 
 _FILES, _NO_SPACE, _NO_FILES = 0, 2, 4
 _TYPES = (*kinds.BUILT_IN_WORKLOADS, kinds.POD, kinds.SERVICE, kinds.NODE)

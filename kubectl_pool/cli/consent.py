@@ -6,7 +6,7 @@ from typing import Any, Protocol
 import click
 
 from kubectl_pool.cli.invocation import Invocation, say
-from kubectl_pool.cluster.live import LiveCluster
+from kubectl_pool.cluster.live.cluster import LiveCluster
 from kubectl_pool.model.reports import Report
 from kubectl_pool.output.views import Style, View, render
 

@@ -14,19 +14,19 @@ import click
 from kubectl_pool.cli.connection_flags import given
 from kubectl_pool.cli.progress import PROGRESS
 from kubectl_pool.cli.values import parse_duration, parse_names
-from kubectl_pool.cluster import kubeconfig
-from kubectl_pool.cluster.live import LiveCluster
-from kubectl_pool.cluster.saved import SavedCluster
+from kubectl_pool.cluster.connection import kubeconfig
+from kubectl_pool.cluster.live.cluster import LiveCluster
+from kubectl_pool.cluster.saved.cluster import SavedCluster
 from kubectl_pool.cluster.source import Cluster
 from kubectl_pool.core.errors import PoolError
 from kubectl_pool.core.selectors import EVERYTHING
-from kubectl_pool.core.text import printable
 from kubectl_pool.model.policy import Policy
 from kubectl_pool.model.reports import Report
 from kubectl_pool.operations.scope import Scope
 from kubectl_pool.output.views import Style, View, render
 from kubectl_pool.rulefile.loading import VARIABLE, Rules, find_rules
 from kubectl_pool.rulefile.names import check_name
+from kubectl_pool.text.escaping import printable
 
 
 def say(message: str) -> None:

@@ -36,7 +36,7 @@ class _Commands(KubectlSyntax, click.Group):
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         if cmd_name not in COMMANDS:
-            from kubectl_pool.core.errors import did_you_mean
+            from kubectl_pool.text.wording import did_you_mean
 
             ctx.fail(f"unknown command {cmd_name!r}{did_you_mean(cmd_name, COMMANDS)}")
         command: click.Command = import_module(f"kubectl_pool.cli.commands.{cmd_name}").command
@@ -79,7 +79,7 @@ def _run() -> int:
         click.echo(error.format_message())
         return 0
     except click.UsageError as error:
-        from kubectl_pool.core.text import printable
+        from kubectl_pool.text.escaping import printable
 
         path = error.ctx.command_path if error.ctx else "kubectl pool"
         click.echo(f"error: {printable(error.format_message())}\nSee '{path} --help'.", err=True)

@@ -5,7 +5,7 @@ from dataclasses import replace
 import click
 
 from kubectl_pool.cli.invocation import Invocation, say, write
-from kubectl_pool.cluster.saved import SavedCluster
+from kubectl_pool.cluster.saved.cluster import SavedCluster
 from kubectl_pool.model.plan import Outcome
 from kubectl_pool.operations.manifests import edit_manifests, write_manifests
 from kubectl_pool.operations.pinning import Request

@@ -12,7 +12,7 @@ from kubectl_pool.cli.values import Parsed, object_name, one_of, parse_duration
 from kubectl_pool.core.errors import PoolError
 from kubectl_pool.core.selectors import Selector
 from kubectl_pool.model.reports import Standing
-from kubectl_pool.rulefile.expressions import compile_condition, compile_expression
+from kubectl_pool.rulefile.expressions.compiling import compile_condition, compile_expression
 
 Decorator = Callable[[Any], Any]
 NAME = Parsed("name", object_name)

@@ -8,13 +8,13 @@ from kubectl_pool.cli.consent import Consent
 from kubectl_pool.cli.interruption import INTERRUPTED, stopping_gracefully
 from kubectl_pool.cli.invocation import Invocation, say
 from kubectl_pool.cli.manifest_flow import edit_files
-from kubectl_pool.core.text import counted
 from kubectl_pool.model.plan import Change, Plan
 from kubectl_pool.model.reports import UNKNOWN
 from kubectl_pool.operations import pinning
 from kubectl_pool.operations.applying import Applier
 from kubectl_pool.operations.following import Follower
 from kubectl_pool.output.views import View
+from kubectl_pool.text.wording import counted
 
 
 def plan_and_apply(run: Invocation, view: View, request: pinning.Request) -> int:

@@ -6,9 +6,10 @@ from typing import Any
 
 import click
 
-from kubectl_pool.core.errors import PoolError, did_you_mean
+from kubectl_pool.core.errors import PoolError
 from kubectl_pool.model.policy import ObjectName
 from kubectl_pool.rulefile.names import check_name, parse_object_name
+from kubectl_pool.text.wording import did_you_mean
 
 _SECONDS = {"ms": 0.001, "s": 1, "m": 60, "h": 3600}
 _DURATION_PART = re.compile(r"([0-9]{1,9}(?:\.[0-9]+)?)(ms|s|m|h)")

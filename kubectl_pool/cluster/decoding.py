@@ -6,10 +6,10 @@ from typing import Any, TypedDict, get_args, get_origin, get_type_hints, is_type
 import msgspec
 
 from kubectl_pool.core import kinds, objects
+from kubectl_pool.core.fields import Fields, Path
 from kubectl_pool.core.kinds import GroupKind
 from kubectl_pool.core.objects import Json
 from kubectl_pool.core.templates import template_of
-from kubectl_pool.model.fields import Fields, Path
 
 _DECLARED: dict[GroupKind, type] = {
     kinds.POD: objects.Pod,

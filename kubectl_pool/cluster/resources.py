@@ -5,8 +5,9 @@ from dataclasses import dataclass
 from urllib.parse import quote
 
 from kubectl_pool.core import kinds
-from kubectl_pool.core.errors import PoolError, did_you_mean
+from kubectl_pool.core.errors import PoolError
 from kubectl_pool.core.kinds import GroupKind
+from kubectl_pool.text.wording import did_you_mean
 
 
 class UnknownTypeError(PoolError):

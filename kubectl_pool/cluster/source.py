@@ -6,10 +6,10 @@ from datetime import datetime
 from typing import Any, TypeVar
 
 from kubectl_pool.cluster.resources import Resource
+from kubectl_pool.core.fields import METADATA, Fields, Path
 from kubectl_pool.core.kinds import GroupKind
 from kubectl_pool.core.objects import Scale
 from kubectl_pool.core.selectors import EVERYTHING, Selector
-from kubectl_pool.model.fields import METADATA, Fields, Path
 
 T = TypeVar("T")
 

@@ -5,10 +5,11 @@ from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import Any, NamedTuple
 
-from kubectl_pool.core.errors import PoolError, did_you_mean
+from kubectl_pool.core.errors import PoolError
+from kubectl_pool.core.fields import Path
 from kubectl_pool.core.objects import Labels, Toleration
 from kubectl_pool.core.selectors import Selector
-from kubectl_pool.model.fields import Path
+from kubectl_pool.text.wording import did_you_mean
 
 
 class Location(NamedTuple):

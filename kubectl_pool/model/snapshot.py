@@ -7,10 +7,10 @@ from functools import cached_property
 from typing import Any, Generic, NamedTuple, TypeVar
 
 from kubectl_pool.core import kinds
+from kubectl_pool.core.fields import Path
 from kubectl_pool.core.kinds import GroupKind
 from kubectl_pool.core.listers import SharedLister
 from kubectl_pool.core.objects import Node, Object, Pod, name_of, namespace_of
-from kubectl_pool.model.fields import Path
 
 T = TypeVar("T", bound=Object)
 

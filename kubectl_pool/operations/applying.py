@@ -4,8 +4,8 @@ from collections.abc import Callable
 from dataclasses import replace
 
 from kubectl_pool.cluster.errors import AnswerLostError, ApiError, ClusterError
-from kubectl_pool.cluster.live import LiveCluster
-from kubectl_pool.cluster.writer import Writer
+from kubectl_pool.cluster.live.cluster import LiveCluster
+from kubectl_pool.cluster.live.writer import Writer
 from kubectl_pool.core.errors import PoolError
 from kubectl_pool.core.kinds import kind_of
 from kubectl_pool.core.objects import Workload, annotations_of, labels_of, name_of, namespace_of, uid_of, value_at

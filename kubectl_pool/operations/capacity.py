@@ -4,13 +4,13 @@ from collections.abc import Collection
 
 from kubectl_pool.cluster.source import Cluster
 from kubectl_pool.core import kinds
+from kubectl_pool.core.fields import DECLARED, REQUESTS
 from kubectl_pool.core.objects import name_of
 from kubectl_pool.core.ordering import natural_key
 from kubectl_pool.core.selectors import Selector
 from kubectl_pool.engine.accounting import Accounting
 from kubectl_pool.engine.membership import Membership
 from kubectl_pool.model.capacity import NodeItem, PoolItem
-from kubectl_pool.model.fields import DECLARED, REQUESTS
 from kubectl_pool.model.policy import Policy
 from kubectl_pool.model.reports import Report
 from kubectl_pool.operations import needs

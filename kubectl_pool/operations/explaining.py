@@ -6,6 +6,7 @@ from kubectl_pool.cluster.errors import UnreadableError
 from kubectl_pool.cluster.source import Cluster
 from kubectl_pool.core import kinds
 from kubectl_pool.core.errors import PoolError
+from kubectl_pool.core.fields import DECLARED
 from kubectl_pool.core.kinds import kind_of
 from kubectl_pool.core.objects import Workload, name_of, namespace_of
 from kubectl_pool.core.selectors import EVERYTHING
@@ -14,7 +15,6 @@ from kubectl_pool.core.workloads import WorkloadPods, pods_of_workload
 from kubectl_pool.engine.explaining import explain_node, explain_pod, explain_workload
 from kubectl_pool.engine.ownership import Ownership
 from kubectl_pool.model.explanation import NodeExplanation, PodExplanation
-from kubectl_pool.model.fields import DECLARED
 from kubectl_pool.model.policy import ObjectName, Policy
 from kubectl_pool.model.reports import Report
 from kubectl_pool.model.snapshot import Snapshot

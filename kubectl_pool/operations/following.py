@@ -9,13 +9,13 @@ from dataclasses import dataclass, replace
 from kubectl_pool.cluster.source import Cluster
 from kubectl_pool.core import kinds
 from kubectl_pool.core.errors import PoolError
+from kubectl_pool.core.fields import METADATA, Fields
 from kubectl_pool.core.kinds import kind_of, typed_name
 from kubectl_pool.core.listers import PodLister
 from kubectl_pool.core.objects import Workload, name_of, namespace_of
 from kubectl_pool.core.taints import toleration_text
 from kubectl_pool.core.workloads import pods_of_workload
 from kubectl_pool.engine.pins.progress import can_follow, hindrance, progress
-from kubectl_pool.model.fields import METADATA, Fields
 from kubectl_pool.model.pin_record import record_of
 from kubectl_pool.model.plan import Change, Outcome, Rollout
 from kubectl_pool.model.stop import Stop

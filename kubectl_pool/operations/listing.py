@@ -5,7 +5,8 @@ from dataclasses import dataclass
 
 from kubectl_pool.cluster.source import Cluster
 from kubectl_pool.core import kinds
-from kubectl_pool.core.errors import PoolError, did_you_mean
+from kubectl_pool.core.errors import PoolError
+from kubectl_pool.core.fields import DECLARED, PORTS, Fields
 from kubectl_pool.core.listers import PodLister
 from kubectl_pool.core.objects import Pod, name_of
 from kubectl_pool.core.ordering import BY_NAME
@@ -15,12 +16,12 @@ from kubectl_pool.core.workloads import CHILD_KIND, pods_of_workload
 from kubectl_pool.engine.membership import Member, Membership
 from kubectl_pool.engine.pod_items import PodFilter, pod_item, wide_fields
 from kubectl_pool.engine.ranking import rank
-from kubectl_pool.model.fields import DECLARED, PORTS, Fields
 from kubectl_pool.model.policy import ObjectName, OrderKey, Policy
 from kubectl_pool.model.reports import UNKNOWN, PodItem, Report
 from kubectl_pool.operations import needs
 from kubectl_pool.operations.scope import Scope, get_named
 from kubectl_pool.operations.survey import Survey
+from kubectl_pool.text.wording import did_you_mean
 
 
 @dataclass(frozen=True)

@@ -5,19 +5,20 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
-from kubectl_pool.cluster.manifests.documents import Document
-from kubectl_pool.cluster.manifests.editing import Path
-from kubectl_pool.cluster.manifests.files import Manifest
-from kubectl_pool.cluster.saved import SavedCluster
+from kubectl_pool.cluster.saved.cluster import SavedCluster
 from kubectl_pool.core import kinds
 from kubectl_pool.core.errors import NotFoundError, PoolError
+from kubectl_pool.core.fields import DECLARED
 from kubectl_pool.core.kinds import GroupKind, kind_of
 from kubectl_pool.core.objects import Workload, name_of, namespace_of
 from kubectl_pool.core.templates import template_of, template_spec
 from kubectl_pool.engine.pins.spec import without_pin
 from kubectl_pool.engine.pins.subjects import manifest_subject
 from kubectl_pool.engine.pins.target_checks import TargetChecks
-from kubectl_pool.model.fields import DECLARED
+from kubectl_pool.files.finding import read_files
+from kubectl_pool.manifests.document import Document
+from kubectl_pool.manifests.editor import Path
+from kubectl_pool.manifests.file import Manifest
 from kubectl_pool.model.pin_record import record_of
 from kubectl_pool.model.plan import Change, Outcome, Plan
 from kubectl_pool.model.reports import UNKNOWN
@@ -25,7 +26,6 @@ from kubectl_pool.model.snapshot import Gap, Listing, Snapshot
 from kubectl_pool.operations.pinning import PinRequest, Request, pinning_for, selection
 from kubectl_pool.operations.scope import Scope
 from kubectl_pool.operations.survey import Survey
-from kubectl_pool.rulefile.files import read_files
 
 
 class _Found(NamedTuple):

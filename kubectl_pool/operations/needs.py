@@ -5,6 +5,7 @@ from typing import Any, cast
 
 from kubectl_pool.cluster.source import Cluster
 from kubectl_pool.core import kinds
+from kubectl_pool.core.fields import DECLARED, REQUESTS, STANDING, Fields
 from kubectl_pool.core.kinds import GroupKind, kind_of
 from kubectl_pool.core.objects import Pod, PodSpec, Workload, value_at
 from kubectl_pool.core.pod_affinity import raw_terms
@@ -14,7 +15,6 @@ from kubectl_pool.engine.fit.volumes import claim_names
 from kubectl_pool.engine.guessing import guess_policy
 from kubectl_pool.engine.matching import sees_pins
 from kubectl_pool.engine.membership import Membership
-from kubectl_pool.model.fields import DECLARED, REQUESTS, STANDING, Fields
 from kubectl_pool.model.policy import By, Expression, Matcher, OrderKey, Policy
 from kubectl_pool.model.snapshot import Snapshot
 from kubectl_pool.operations.survey import Survey

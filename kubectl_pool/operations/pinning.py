@@ -8,6 +8,7 @@ from kubectl_pool.cluster.field_selectors import field_predicate
 from kubectl_pool.cluster.source import Cluster
 from kubectl_pool.core import kinds
 from kubectl_pool.core.errors import PoolError
+from kubectl_pool.core.fields import DECLARED, STANDING
 from kubectl_pool.core.kinds import kind_of
 from kubectl_pool.core.objects import Object, Workload, labels_of, name_of, namespace_of
 from kubectl_pool.engine.ownership import Ownership
@@ -17,7 +18,6 @@ from kubectl_pool.engine.pins.room_checks import RoomChecks
 from kubectl_pool.engine.pins.subjects import Subject, all_subjects, named_subjects
 from kubectl_pool.engine.pins.surprises import with_surprises
 from kubectl_pool.engine.pins.target_checks import TargetChecks
-from kubectl_pool.model.fields import DECLARED, STANDING
 from kubectl_pool.model.plan import Change, Plan
 from kubectl_pool.model.policy import ObjectName, Pin, Policy
 from kubectl_pool.model.snapshot import Snapshot

@@ -6,11 +6,11 @@ from dataclasses import dataclass, replace
 from kubectl_pool.cluster.source import Cluster
 from kubectl_pool.core import kinds
 from kubectl_pool.core.errors import PoolError
+from kubectl_pool.core.fields import DECLARED
 from kubectl_pool.core.objects import Node, name_of
 from kubectl_pool.core.pods import node_of
 from kubectl_pool.engine.membership import Membership
 from kubectl_pool.engine.reclaim.planner import Limits, Planner
-from kubectl_pool.model.fields import DECLARED
 from kubectl_pool.model.hold import Hold, hold_on, other_taints
 from kubectl_pool.model.policy import ObjectName, Policy
 from kubectl_pool.model.reclaim_plan import ReclaimPlan

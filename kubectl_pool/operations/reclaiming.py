@@ -8,14 +8,14 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 
 from kubectl_pool.cluster.errors import AnswerLostError, ApiError
-from kubectl_pool.cluster.holds import Holds
-from kubectl_pool.cluster.live import LiveCluster
-from kubectl_pool.cluster.writer import Writer
+from kubectl_pool.cluster.live.cluster import LiveCluster
+from kubectl_pool.cluster.live.holds import Holds
+from kubectl_pool.cluster.live.writer import Writer
 from kubectl_pool.core import kinds
 from kubectl_pool.core.errors import PoolError
+from kubectl_pool.core.fields import STANDING
 from kubectl_pool.core.objects import Object, Pod, name_of, namespace_of, uid_of
 from kubectl_pool.core.pods import display_name, is_finished, is_terminating, node_of
-from kubectl_pool.model.fields import STANDING
 from kubectl_pool.model.hold import hold_on
 from kubectl_pool.model.reclaim_plan import ReclaimPlan, Step, StepOutcome, Victim
 from kubectl_pool.model.stop import Stop

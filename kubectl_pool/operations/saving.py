@@ -4,9 +4,9 @@ import zlib
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
-from kubectl_pool.cluster.atomic import write_atomically
-from kubectl_pool.cluster.snapshot_writer import SnapshotWriter
+from kubectl_pool.cluster.saved.snapshot_writer import SnapshotWriter
 from kubectl_pool.cluster.source import Cluster
+from kubectl_pool.files.atomic import write_atomically
 from kubectl_pool.model.reports import Report
 
 _GZIP_CONTAINER = 16 + zlib.MAX_WBITS

@@ -8,15 +8,15 @@ from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
 from typing import Any
 
+from kubectl_pool.cluster.connection.transport import PARALLEL_REQUESTS
 from kubectl_pool.cluster.errors import UnreadableError
 from kubectl_pool.cluster.resources import UnknownTypeError
 from kubectl_pool.cluster.source import Cluster
-from kubectl_pool.cluster.transport import PARALLEL_REQUESTS
 from kubectl_pool.core import kinds
+from kubectl_pool.core.fields import METADATA, Fields
 from kubectl_pool.core.kinds import GroupKind, kind_of
 from kubectl_pool.core.objects import Object, controller_of, namespace_of
 from kubectl_pool.core.selectors import EVERYTHING, Selector
-from kubectl_pool.model.fields import METADATA, Fields
 from kubectl_pool.model.snapshot import Listing, Snapshot
 
 

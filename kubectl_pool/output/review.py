@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 
-from kubectl_pool.core.text import printable
+from kubectl_pool.text.escaping import printable
 
 _MOST_ROWS = 150
 """GitHub refuses a comment of over 65,536 characters."""

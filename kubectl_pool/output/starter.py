@@ -2,9 +2,9 @@
 
 import json
 
-from kubectl_pool.core.text import is_plain_in_yaml
 from kubectl_pool.model.policy import Policy, Pool
 from kubectl_pool.model.reports import API_VERSION
+from kubectl_pool.text.escaping import is_plain_in_yaml
 
 _PREFACE = """\
 # Starter rules, made from the cluster's node labels.

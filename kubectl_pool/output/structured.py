@@ -11,8 +11,8 @@ import yaml
 
 from kubectl_pool.core.errors import PoolError
 from kubectl_pool.core.objects import Json
-from kubectl_pool.core.text import is_plain_in_yaml, printable
 from kubectl_pool.model.reports import API_VERSION, Report
+from kubectl_pool.text.escaping import is_plain_in_yaml, printable
 
 _FORMULA_STARTS = ("=", "+", "-", "@")
 

@@ -4,8 +4,8 @@ import re
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any, NamedTuple
 
-from kubectl_pool.core.text import printable
 from kubectl_pool.model.reports import UNKNOWN
+from kubectl_pool.text.escaping import printable
 
 NONE = "<none>"
 

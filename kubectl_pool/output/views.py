@@ -4,11 +4,11 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from kubectl_pool.core.text import printable
 from kubectl_pool.model.policy import Expression
 from kubectl_pool.model.reports import Item, Report
 from kubectl_pool.output import structured
 from kubectl_pool.output.table import Column, table
+from kubectl_pool.text.escaping import printable
 
 
 @dataclass(frozen=True)

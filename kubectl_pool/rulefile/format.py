@@ -12,7 +12,7 @@ from kubectl_pool.core.selectors import (
     check_label_value,
 )
 from kubectl_pool.model.policy import Matcher, Mode, Pin, PinPolicy, PodOrder, Pool, Reclaim, ValueType
-from kubectl_pool.rulefile.expressions import compile_expression, compile_matcher_expression
+from kubectl_pool.rulefile.expressions.compiling import compile_expression, compile_matcher_expression
 from kubectl_pool.rulefile.names import check_document_name, check_name, check_namespace_glob, parse_object_name
 from kubectl_pool.rulefile.order_keys import BUILTINS, check_resource_name, order_key
 from kubectl_pool.rulefile.shapes import (

@@ -9,15 +9,15 @@ from pathlib import Path
 
 from ruamel.yaml.nodes import Node, SequenceNode
 
-from kubectl_pool.core.errors import did_you_mean
+from kubectl_pool.files.finding import File, read_files
+from kubectl_pool.files.git import files_at
 from kubectl_pool.model.policy import Location, PinPolicy, PodOrder, Policy, Pool, strongest_first
 from kubectl_pool.model.reports import API_VERSION
-from kubectl_pool.rulefile.files import File, read_files
 from kubectl_pool.rulefile.format import DOCUMENTS
-from kubectl_pool.rulefile.git import files_at
-from kubectl_pool.rulefile.parsing import child, line_of, parse, text_at
+from kubectl_pool.rulefile.parsing import MAX_BYTES, child, line_of, parse, text_at
 from kubectl_pool.rulefile.problems import Problem, RulesError
 from kubectl_pool.rulefile.shapes import Place
+from kubectl_pool.text.wording import did_you_mean
 
 VARIABLE = "KUBECTL_POOL_RULES"
 _FOLDER = "./rules"
@@ -62,8 +62,12 @@ def load_rules_at(ref: str, paths: Sequence[str]) -> Policy:
     return loader.policy()
 
 
+def _read_rule_files(path: str) -> Iterator[File]:
+    return read_files(path, MAX_BYTES + 1)
+
+
 class _Loader:
-    def __init__(self, read: Callable[[str], Iterator[File]] = read_files) -> None:
+    def __init__(self, read: Callable[[str], Iterator[File]] = _read_rule_files) -> None:
         self._read = read
         self.problems: list[Problem] = []
         self._references: list[tuple[Place, str, str]] = []

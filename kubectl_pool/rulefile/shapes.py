@@ -8,11 +8,12 @@ from typing import Any
 
 from ruamel.yaml.nodes import MappingNode, Node, ScalarNode, SequenceNode
 
-from kubectl_pool.core.errors import PoolError, did_you_mean
+from kubectl_pool.core.errors import PoolError
 from kubectl_pool.core.objects import Json
 from kubectl_pool.model.policy import Location
 from kubectl_pool.rulefile.parsing import entries, line_of, type_of
 from kubectl_pool.rulefile.problems import Problem
+from kubectl_pool.text.wording import did_you_mean
 
 _TYPE_NAMES = {
     "str": "a string",

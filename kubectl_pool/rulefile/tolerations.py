@@ -2,9 +2,10 @@
 
 from typing import Any
 
-from kubectl_pool.core.errors import PoolError, did_you_mean
+from kubectl_pool.core.errors import PoolError
 from kubectl_pool.core.objects import Toleration
 from kubectl_pool.core.selectors import check_label_key, check_label_value
+from kubectl_pool.text.wording import did_you_mean
 
 EFFECTS = ("NoSchedule", "PreferNoSchedule", "NoExecute")
 

@@ -6,10 +6,10 @@ import random
 import msgspec
 
 from kubectl_pool.cluster.decoding import pruned_type
+from kubectl_pool.core.fields import Fields
 from kubectl_pool.core.kinds import POD
-from kubectl_pool.model.fields import Fields
 from kubectl_pool.model.policy import ExpressionError
-from kubectl_pool.rulefile.expressions import compile_expression
+from kubectl_pool.rulefile.expressions.compiling import compile_expression
 from tests.builders import container, pod
 
 CONTAINERS = [container(name, {"cpu": "1"}, env=[{"name": name, "value": "1"}], tty=True) for name in "ab"]

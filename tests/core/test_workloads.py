@@ -1,6 +1,6 @@
 import pytest
 
-from kubectl_pool.cluster.saved import SavedCluster
+from kubectl_pool.cluster.saved.cluster import SavedCluster
 from kubectl_pool.core import PodLister, pods_of_workload
 from kubectl_pool.core.kinds import kind_of
 from tests.builders import obj, pod, workload, write_documents

@@ -11,8 +11,8 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
-from kubectl_pool.cluster.kubeconfig import Flags, connection_for
-from kubectl_pool.cluster.live import LiveCluster
+from kubectl_pool.cluster.connection.kubeconfig import Flags, connection_for
+from kubectl_pool.cluster.live.cluster import LiveCluster
 from kubectl_pool.model.policy import ObjectName
 from kubectl_pool.operations.explaining import explain
 from tests.builders import workload

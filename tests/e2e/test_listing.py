@@ -4,7 +4,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from kubectl_pool.cluster.paging import PAGE_SIZE
+from kubectl_pool.cluster.live.paging import PAGE_SIZE
 from tests.builders import container, node, obj, pod, pool, rule, workload
 from tests.e2e.admin import collection, eventually
 

@@ -5,7 +5,6 @@ from kubectl_pool.cli.consent import Consent
 from kubectl_pool.cli.interruption import INTERRUPTED, stopping_gracefully
 from kubectl_pool.cli.invocation import Invocation, say
 from kubectl_pool.cli.values import Parsed, one_of
-from kubectl_pool.core.text import counted
 from kubectl_pool.engine.reclaim.planner import Limits
 from kubectl_pool.model.policy import Reclaim
 from kubectl_pool.model.reclaim_plan import Allowance, ReclaimPlan
@@ -13,6 +12,7 @@ from kubectl_pool.operations.reclaim_planning import ReclaimRequest, plan_reclai
 from kubectl_pool.operations.reclaiming import Reclaimer, rehearse
 from kubectl_pool.output.reclaim import RECLAIM
 from kubectl_pool.rulefile.names import parse_object_name
+from kubectl_pool.text.wording import counted
 
 
 @options.pool_command(

@@ -4,8 +4,8 @@ import click
 
 from kubectl_pool.cli import options
 from kubectl_pool.cli.invocation import Invocation, say, write
-from kubectl_pool.core.text import counted
 from kubectl_pool.operations.saving import save
+from kubectl_pool.text.wording import counted
 
 
 @options.pool_command(

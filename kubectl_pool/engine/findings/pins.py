@@ -7,7 +7,6 @@ from kubectl_pool.core.errors import PoolError
 from kubectl_pool.core.kinds import kind_of, typed_name
 from kubectl_pool.core.objects import Pod, Workload, name_of, namespace_of
 from kubectl_pool.core.templates import template_spec
-from kubectl_pool.core.text import counted
 from kubectl_pool.engine.pins.choice import Claims, ConflictError
 from kubectl_pool.engine.pins.pinning import Pinning
 from kubectl_pool.engine.pins.restarts import why_pods_stay
@@ -17,6 +16,7 @@ from kubectl_pool.model.findings import Code, Finding, finding
 from kubectl_pool.model.pin_record import PinRecord, RecordError, record_of
 from kubectl_pool.model.plan import Outcome
 from kubectl_pool.model.policy import Pin, PinPolicy
+from kubectl_pool.text.wording import counted
 
 _Problem = tuple[Code, str]
 

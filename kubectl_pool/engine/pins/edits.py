@@ -2,11 +2,11 @@
 
 from collections.abc import Iterator
 
+from kubectl_pool.core.fields import Path
 from kubectl_pool.core.node_affinity import PREFERRED, required_terms, terms_text
 from kubectl_pool.core.objects import PodSpec, Workload, annotations_of, value_at
 from kubectl_pool.core.taints import toleration_text
 from kubectl_pool.core.templates import template_path
-from kubectl_pool.model.fields import Path
 from kubectl_pool.model.pin_record import ANNOTATION, MANAGERS_ANNOTATION, PinRecord
 from kubectl_pool.model.plan import Edit
 

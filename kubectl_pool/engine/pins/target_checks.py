@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from kubectl_pool.core.errors import PoolError, did_you_mean
+from kubectl_pool.core.errors import PoolError
 from kubectl_pool.core.listers import NodeInfo
 from kubectl_pool.core.node_affinity import NodeTerms
 from kubectl_pool.core.objects import Workload
@@ -17,6 +17,7 @@ from kubectl_pool.engine.pins.pool_terms import selects_no_node
 from kubectl_pool.model.pin_record import PinRecord
 from kubectl_pool.model.plan import Change, Outcome
 from kubectl_pool.model.policy import Mode
+from kubectl_pool.text.wording import did_you_mean
 
 OWN_SELECTORS = (Cause.NODE_SELECTOR, Cause.NODE_AFFINITY)
 _LASTING = (*OWN_SELECTORS, Cause.ADMISSION, Cause.CORDON, Cause.TAINT, Cause.VOLUME)

@@ -18,7 +18,6 @@ from kubectl_pool.core.pods import (
     node_of,
     scheduler_of,
 )
-from kubectl_pool.core.text import counted
 from kubectl_pool.engine.fit.fit import Fit
 from kubectl_pool.engine.fit.reasons import verdict
 from kubectl_pool.engine.fit.room import Room
@@ -33,6 +32,7 @@ from kubectl_pool.model.hold import Hold, hold_on
 from kubectl_pool.model.policy import Pool, Reclaim
 from kubectl_pool.model.reclaim_plan import Allowance, Replacement, Step, StepOutcome, Victim
 from kubectl_pool.model.reports import Standing
+from kubectl_pool.text.wording import counted
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,204 @@
+"""Requests to the API server. Reads are retried; a write only when the server says that it did nothing."""
+
+import logging
+import re
+import threading
+import time
+from collections.abc import Callable, Mapping
+from typing import Any, NamedTuple, TypeVar
+from urllib.parse import urlencode
+
+import msgspec
+import urllib3
+from urllib3 import BaseHTTPResponse, HTTPHeaderDict, exceptions
+
+from kubectl_pool import __version__
+from kubectl_pool.cluster.connection import credentials
+from kubectl_pool.cluster.connection.credentials import Credential
+from kubectl_pool.cluster.connection.kubeconfig import Connection
+from kubectl_pool.cluster.connection.transport import base_url, connection_pool
+from kubectl_pool.cluster.errors import AnswerLostError, ApiError, ClusterError
+
+JSON = "application/json"
+T = TypeVar("T")
+OnHead = Callable[[bytes], None]
+log = logging.getLogger(__name__)
+
+_BACK_OFF = (0.2, 0.4, 0.8, 1.6)
+_LONGEST_RETRY_AFTER = 10
+_CHUNK_BYTES = 2**18
+# The server gives up on a request after 60 s, so a longer silence means that the connection is dead.
+_DEFAULT_TIMEOUT = urllib3.Timeout(connect=30, read=70)
+_WARNING = re.compile(r'299 \S+ "((?:[^"\\]|\\.)*)"')
+
+
+class _Cause(msgspec.Struct):
+    reason: str = ""
+    message: str = ""
+
+
+class _Details(msgspec.Struct):
+    causes: tuple[_Cause, ...] = ()
+
+
+class _Status(msgspec.Struct):
+    message: str
+    details: _Details | None = None
+
+
+class _Request(NamedTuple):
+    method: str
+    path: str
+    query: Mapping[str, str]
+    headers: dict[str, str]
+    body: bytes | None
+    on_head: OnHead | None = None
+
+
+class Api:
+    def __init__(self, connection: Connection) -> None:
+        self._connection = connection
+        self._url = base_url(connection.server)
+        self.address = self._url.url
+        timeout = connection.timeout
+        self._timeout = _DEFAULT_TIMEOUT if timeout is None else urllib3.Timeout(total=timeout or None)
+        self._headers = HTTPHeaderDict(credentials.impersonation_headers(connection.user))
+        self._headers["User-Agent"] = f"kubectl-pool/{__version__}"
+        if not connection.server.disable_compression:
+            self._headers["Accept-Encoding"] = "gzip"
+        self._lock = threading.Lock()
+        self._session: tuple[Credential, urllib3.PoolManager] | None = None
+        self._login_error: Exception | None = None
+        self._warned: set[str] = set()
+
+    def get(
+        self,
+        path: str,
+        shape: type[T],
+        query: Mapping[str, str] = {},
+        accept: str = JSON,
+        on_head: OnHead | None = None,
+    ) -> T:
+        """`on_head` sees the start of a good answer while the rest is still on its way, once for each try."""
+        return self._decoded(
+            self._exchange(_Request("GET", path, query, {"Accept": accept}, None, on_head)), shape, path
+        )
+
+    def write(self, method: str, path: str, body: object, query: Mapping[str, str], content_type: str = JSON) -> Any:
+        headers = {"Accept": JSON, "Content-Type": content_type}
+        return self._decoded(
+            self._exchange(_Request(method, path, query, headers, msgspec.json.encode(body))), dict, path
+        )
+
+    def _exchange(self, request: _Request) -> bytearray:
+        is_read = request.method == "GET"
+        pauses = iter(_BACK_OFF)
+        rejected: Credential | None = None
+        while True:
+            credential, pool = self._login(rejected)
+            try:
+                response, content = self._send(request, pool, credential)
+            except exceptions.HTTPError as error:
+                if not (is_read and _was_cut(error) and (pause := next(pauses, None))):
+                    raise self._no_answer(error, is_read) from None
+            else:
+                if 200 <= response.status < 300:
+                    return content
+                if response.status == 401 and credential.renewable and rejected is None:
+                    rejected = credential
+                    continue
+                if not (_is_passing(response, is_read) and (pause := next(pauses, None))):
+                    raise ApiError(response.status, self._failure(request, response, content))
+                if (wanted := response.headers.get("Retry-After", "")).isdecimal():
+                    pause = min(int(wanted), _LONGEST_RETRY_AFTER)
+            time.sleep(pause)
+
+    def _send(
+        self, request: _Request, pool: urllib3.PoolManager, credential: Credential
+    ) -> tuple[BaseHTTPResponse, bytearray]:
+        url = self.address + request.path + (f"?{urlencode(request.query)}" if request.query else "")
+        headers = self._headers | request.headers
+        if credential.authorization:
+            headers["Authorization"] = credential.authorization
+        # http.client sends headers as Latin-1, and the server reads them as UTF-8.
+        headers = HTTPHeaderDict([(name, value.encode().decode("latin-1")) for name, value in headers.items()])
+        started, content = time.monotonic(), bytearray()
+        response = pool.urlopen(
+            request.method,
+            url,
+            headers=headers,
+            body=request.body,
+            redirect=False,
+            timeout=self._timeout,
+            preload_content=False,
+        )
+        for chunk in response.stream(_CHUNK_BYTES, decode_content=True):
+            if request.on_head and not content and response.status == 200:
+                request.on_head(chunk)
+            content += chunk
+            if self._connection.timeout and time.monotonic() - started > self._connection.timeout:
+                response.close()
+                raise exceptions.TimeoutError
+        log.debug("%s %s %d in %.0f ms", request.method, url, response.status, 1000 * (time.monotonic() - started))
+        for warning in _WARNING.findall(response.headers.get("Warning", "")):
+            if warning not in self._warned:
+                self._warned.add(warning)
+                log.warning("%s", re.sub(r"\\(.)", r"\1", warning))
+        return response, content
+
+    def _login(self, rejected: Credential | None) -> tuple[Credential, urllib3.PoolManager]:
+        """One thread at a time, and no second try after a failure: a plugin may be asking the user."""
+        with self._lock:
+            if self._login_error:
+                raise self._login_error
+            if self._session is None or self._session[0].expired or self._session[0] is rejected:
+                server, is_tls = self._connection.server, self._url.scheme == "https"
+                try:  # like kubectl, we send no credentials in plain text
+                    credential = credentials.obtain(self._connection.user, server) if is_tls else Credential()
+                    self._session = credential, connection_pool(server, credential.certificate_and_key)
+                except Exception as error:
+                    self._login_error = error
+                    raise
+            return self._session
+
+    def _decoded(self, content: bytearray, shape: type[T], path: str) -> T:
+        try:
+            return msgspec.json.decode(content, type=shape)
+        except ValueError as error:
+            raise ClusterError(f"{self.address} did not answer {path} as a Kubernetes API would: {error}") from None
+
+    def _no_answer(self, error: exceptions.HTTPError, is_read: bool) -> ClusterError:
+        if type(error) in (exceptions.ReadTimeoutError, exceptions.TimeoutError):
+            cause = "it timed out (see --request-timeout)"
+        else:
+            root: BaseException = error
+            while inner := root.__cause__ or next((a for a in root.args if isinstance(a, BaseException)), None):
+                root = inner
+            cause = getattr(root, "strerror", None) or str(root)
+        if is_read or isinstance(error, exceptions.ConnectTimeoutError | exceptions.ProxyError):
+            return ClusterError(f"can't reach the cluster at {self.address}: {cause}")
+        return AnswerLostError(f"no answer from {self.address}: {cause}")
+
+    def _failure(self, request: _Request, response: BaseHTTPResponse, content: bytearray) -> str:
+        method, path = request.method, request.path
+        user = f'user "{self._connection.user_name}"' if self._connection.user_name else "the user"
+        if response.status == 401:
+            return f"{self.address} did not accept the credentials of {user} to {method} {path}; log in again"
+        try:
+            status = msgspec.json.decode(content, type=_Status)
+            causes = status.details.causes if status.details else ()
+            return " ".join([status.message, *(each.message for each in causes if each.reason == "DisruptionBudget")])
+        except ValueError:
+            return f"{self.address} answered {method} {path} for {user} with {response.status} {response.reason}"
+
+
+def _was_cut(error: exceptions.HTTPError) -> bool:
+    cut = isinstance(error, exceptions.ProtocolError | exceptions.DecodeError)
+    return cut or (isinstance(error, exceptions.SSLError) and "EOF" in str(error))
+
+
+def _is_passing(response: BaseHTTPResponse, is_read: bool) -> bool:
+    """A 429 for a write is the server's load only if it says when to come back. Else it is a disruption budget."""
+    if is_read:
+        return response.status == 429 or response.status >= 500
+    return response.status == 429 and "Retry-After" in response.headers

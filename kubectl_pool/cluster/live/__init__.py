@@ -1,0 +1,1 @@
+"""Reading from a real cluster, and writing to it."""

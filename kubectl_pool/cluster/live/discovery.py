@@ -1,0 +1,118 @@
+"""Which resources a server has, in kubectl's order of preference."""
+
+from dataclasses import dataclass, field
+
+from msgspec import Struct
+
+from kubectl_pool.cluster.connection.api import JSON, Api
+from kubectl_pool.cluster.errors import ApiError
+from kubectl_pool.cluster.resources import Resource
+from kubectl_pool.core.kinds import GroupKind
+
+_AGGREGATED = ",".join(
+    [*(f"{JSON};g=apidiscovery.k8s.io;v={version};as=APIGroupDiscoveryList" for version in ("v2", "v2beta1")), JSON]
+)
+
+
+class _Named(Struct):
+    name: str = ""
+    kind: str = ""
+    subresource: str = ""
+
+
+class _Resource(Struct, rename="camel"):
+    resource: str
+    scope: str
+    response_kind: _Named | None = None
+    singular_resource: str = ""
+    short_names: tuple[str, ...] = ()
+    subresources: tuple[_Named, ...] = ()
+
+
+class _Version(Struct):
+    version: str
+    resources: tuple[_Resource, ...] = ()
+    freshness: str = "Current"
+
+
+class _Group(Struct):
+    versions: tuple[_Version, ...] = ()
+    metadata: _Named | None = None
+    name: str = ""
+
+
+class _Groups(Struct):
+    """Aggregated discovery fills `items`. A server from before it fills `groups`, with no resources."""
+
+    items: tuple[_Group, ...] = ()
+    groups: tuple[_Group, ...] = ()
+
+
+class _PlainResource(Struct, rename="camel"):
+    name: str
+    kind: str
+    namespaced: bool
+    singular_name: str = ""
+    short_names: tuple[str, ...] = ()
+
+
+class _PlainResources(Struct):
+    resources: tuple[_PlainResource, ...] = ()
+
+
+@dataclass
+class Discovery:
+    resources: list[Resource] = field(default_factory=list)
+    broken_groups: set[str] = field(default_factory=set)
+    """Those whose server did not answer. They must not stop us from using the others."""
+
+
+def discover(api: Api) -> Discovery:
+    found = Discovery(_plain_resources(api, "", "v1"))
+    answer = api.get("/apis", _Groups, accept=_AGGREGATED)
+    for group in answer.items:
+        for version in group.versions:
+            _add_aggregated(found, group.metadata.name if group.metadata else "", version)
+    for group in answer.groups:
+        for version in group.versions:
+            try:
+                found.resources += _plain_resources(api, group.name, version.version)
+            except ApiError:
+                found.broken_groups.add(group.name)
+    return found
+
+
+def _add_aggregated(found: Discovery, group: str, version: _Version) -> None:
+    if version.freshness != "Current":
+        found.broken_groups.add(group)
+    found.resources += (
+        Resource(
+            GroupKind(group, each.response_kind.kind),
+            version.version,
+            each.resource,
+            each.short_names,
+            namespaced=each.scope == "Namespaced",
+            singular=each.singular_resource,
+            scalable=any(sub.subresource == "scale" for sub in each.subresources),
+        )
+        for each in version.resources
+        if each.response_kind
+    )
+
+
+def _plain_resources(api: Api, group: str, version: str) -> list[Resource]:
+    listed = api.get(f"/apis/{group}/{version}" if group else f"/api/{version}", _PlainResources).resources
+    names = {each.name for each in listed}
+    return [
+        Resource(
+            GroupKind(group, each.kind),
+            version,
+            each.name,
+            each.short_names,
+            namespaced=each.namespaced,
+            singular=each.singular_name,
+            scalable=f"{each.name}/scale" in names,
+        )
+        for each in listed
+        if "/" not in each.name
+    ]

@@ -1,0 +1,101 @@
+"""One run's holds on nodes. A hold is a lease: if the run dies, it soon shows as expired."""
+
+import getpass
+import os
+import secrets
+import socket
+import threading
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from datetime import UTC, datetime, timedelta
+
+from kubectl_pool.cluster.errors import AnswerLostError, ApiError
+from kubectl_pool.cluster.live.cluster import LiveCluster
+from kubectl_pool.cluster.live.writer import Writer
+from kubectl_pool.core import kinds
+from kubectl_pool.core.errors import PoolError
+from kubectl_pool.core.objects import Node
+from kubectl_pool.model.hold import Hold, hold_on
+
+LEASE = timedelta(seconds=30)
+_ATTEMPTS = 8
+
+
+class Holds:
+    """A context manager, which keeps the holds alive and at the end releases them, whatever has happened."""
+
+    def __init__(self, cluster: LiveCluster, writer: Writer, pool: str) -> None:
+        self.run = secrets.token_hex(8)
+        self.stuck: dict[str, PoolError] = {}
+        """Nodes that could not be released."""
+        self._cluster, self._writer, self._pool = cluster, writer, pool
+        self._held: dict[str, Sequence[str]] = {}
+        self._lock = threading.Lock()
+        self._ended = threading.Event()
+
+    def __enter__(self) -> "Holds":
+        threading.Thread(target=self._keep_alive, daemon=True).start()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._ended.set()
+        for node in list(self._held):
+            self.release(node)
+
+    def take(self, node: str, pods: Sequence[str]) -> None:
+        def decide(present: Hold | None) -> Hold:
+            if present and present.run != self.run and present.expires > datetime.now(UTC):
+                raise PoolError(f"another run, of {present.holder}, holds {node}")
+            return self._fresh(pods)
+
+        with self._lock:
+            self._held[node] = pods  # first, since a write whose answer is lost may still have landed
+            self._update(node, decide)
+
+    def release(self, node: str) -> None:
+        with self._lock:
+            try:
+                if node in self._held:
+                    self._update(node, lambda present: None if present and present.run == self.run else present)
+                self._held.pop(node, None)
+                self.stuck.pop(node, None)
+            except PoolError as error:
+                self.stuck[node] = error
+
+    def clear_expired(self, node: str) -> None:
+        self._update(node, lambda present: present if present and present.expires > datetime.now(UTC) else None)
+
+    def _keep_alive(self) -> None:
+        while not self._ended.wait(LEASE.total_seconds() / 3):
+            for node in list(self._held):
+                with self._lock, suppress(PoolError):  # a lost hold is noticed before anything is evicted or bound
+                    self._update(
+                        node,
+                        lambda present: self._fresh(present.pods) if present and present.run == self.run else present,
+                    )
+
+    def _fresh(self, pods: Sequence[str]) -> Hold:
+        return Hold(self.run, _holder(), self._pool, tuple(pods), (datetime.now(UTC) + LEASE).replace(microsecond=0))
+
+    def _update(self, name: str, decide: Callable[[Hold | None], Hold | None]) -> None:
+        """Taints are one list, so each write is guarded, and made afresh after a conflict."""
+        for attempts_left in reversed(range(_ATTEMPTS)):
+            node: Node | None = self._cluster.get(kinds.NODE, "", name)
+            present = hold_on(node) if node else None
+            if node is None or (wanted := decide(present)) == present:
+                return
+            try:
+                self._writer.set_hold(node, wanted)
+                return
+            except (ApiError, AnswerLostError) as error:
+                if not attempts_left or (
+                    isinstance(error, ApiError) and error.status not in (409, 429) and error.status < 500
+                ):
+                    raise
+
+
+def _holder() -> str:
+    user = "someone"
+    with suppress(KeyError, OSError):  # a container's user may have no name
+        user = getpass.getuser()
+    return f"{user}@{socket.gethostname()} (pid {os.getpid()})"

@@ -1,0 +1,52 @@
+"""Reads a list page by page, two at a time: the server takes longer to encode a page than we take to use it."""
+
+import re
+from collections.abc import Callable, Iterator, Mapping
+from concurrent.futures import Future, ThreadPoolExecutor
+from typing import Any, Generic, TypeVar
+
+import msgspec
+
+from kubectl_pool.cluster.connection.api import Api
+
+T = TypeVar("T")
+PAGE_SIZE = 2000
+_IN_FLIGHT = 2
+_EARLY_TOKEN = re.compile(rb'"continue":"([-\w=]+)"')
+
+
+class _ListMetadata(msgspec.Struct):
+    token: str = msgspec.field(default="", name="continue")
+
+
+class _Page(msgspec.Struct, Generic[T]):
+    metadata: _ListMetadata
+    items: list[T] | None
+
+
+def read_pages(
+    api: Api, path: str, query: Mapping[str, str], accept: str, item_type: Any, reduce: Callable[[list[Any]], T]
+) -> Iterator[tuple[int, T]]:
+    """In order, each page's size and what `reduce` made of it."""
+    threads = ThreadPoolExecutor(_IN_FLIGHT)
+    ahead: dict[str, Future[tuple[str, int, T]]] = {}
+
+    def fetch(token: str) -> tuple[str, int, T]:
+        page_query = {**query, "limit": str(PAGE_SIZE), **({"continue": token} if token else {})}
+        page = api.get(path, _Page[item_type], page_query, accept, on_head=look_ahead)
+        return page.metadata.token, len(page.items or ()), reduce(page.items or [])
+
+    def look_ahead(head: bytes) -> None:
+        """The next page's token comes before the items. This is only a guess: the decoded token decides."""
+        if (found := _EARLY_TOKEN.search(head.partition(b'"items"')[0])) and (token := found[1].decode()) not in ahead:
+            ahead[token] = threads.submit(fetch, token)
+
+    try:
+        token = ""
+        while True:
+            token, size, reduced = (ahead.pop(token, None) or threads.submit(fetch, token)).result()
+            yield size, reduced
+            if not token:
+                return
+    finally:
+        threads.shutdown(wait=False, cancel_futures=True)

@@ -1,0 +1,123 @@
+"""The one place that changes a cluster. Every write is guarded, so that it can't land on what we did not see."""
+
+from datetime import UTC, datetime
+
+from kubectl_pool.cluster.errors import ApiError
+from kubectl_pool.cluster.live import field_managers
+from kubectl_pool.cluster.live.cluster import LiveCluster
+from kubectl_pool.cluster.live.field_managers import FIELD_MANAGER
+from kubectl_pool.core.kinds import POD, kind_of
+from kubectl_pool.core.objects import Json, Node, Object, name_of, namespace_of, uid_of, value_at
+from kubectl_pool.model.hold import KEY, TAINT, Hold, other_taints
+from kubectl_pool.model.pin_record import MANAGERS_ANNOTATION
+from kubectl_pool.model.plan import Change, Edit, Outcome
+
+_ATTEMPTS = 5
+_JSON_PATCH = "application/json-patch+json"
+
+
+class Writer:
+    def __init__(self, cluster: LiveCluster, *, dry_run: bool = False) -> None:
+        self._cluster = cluster
+        self._query = {"fieldManager": FIELD_MANAGER} | ({"dryRun": "All"} if dry_run else {})
+
+    def apply(self, change: Change) -> None:
+        """The template and the record in one patch: both change, or neither does."""
+        if change.edits:
+            self._patch(change.subject, [_operation(edit) for edit in (*change.edits, *self._noting_managers(change))])
+        if change.bind_to:
+            self.bind(change.subject, change.bind_to)
+
+    def bind(self, pod: Object, node: str) -> None:
+        """The server checks only that this is still the same pod and is unbound: not the fit, nor even the node."""
+        binding = {
+            "apiVersion": "v1",
+            "kind": "Binding",
+            "metadata": {"name": name_of(pod), "uid": uid_of(pod)},
+            "target": {"kind": "Node", "name": node},
+        }
+        self._cluster.api.write("POST", self._path(pod, "binding"), binding, self._query)
+
+    def evict(self, pod: Object) -> None:
+        """Through the Eviction API, which enforces disruption budgets."""
+        eviction = {
+            "apiVersion": "policy/v1",
+            "kind": "Eviction",
+            "metadata": {"name": name_of(pod)},
+            "deleteOptions": {"preconditions": {"uid": uid_of(pod)}},
+        }
+        self._cluster.api.write("POST", self._path(pod, "eviction"), eviction, self._query)
+
+    def set_hold(self, node: Node, hold: Hold | None) -> None:
+        """The taint and its annotation in one patch. None takes both away."""
+        annotations = {KEY: hold.annotation() if hold else None}
+        patch = {
+            "metadata": {"resourceVersion": node["metadata"]["resourceVersion"], "annotations": annotations},
+            "spec": {"taints": [*other_taints(node), *([TAINT] if hold else [])]},
+        }
+        self._cluster.api.write("PATCH", self._path(node), patch, self._query, "application/merge-patch+json")
+
+    def record_event(self, obj: Object, reason: str, message: str) -> None:
+        now, namespace = f"{datetime.now(UTC):%Y-%m-%dT%H:%M:%SZ}", namespace_of(obj)
+        subject = {
+            "apiVersion": "v1",
+            "kind": obj["kind"],
+            "namespace": namespace,
+            "name": name_of(obj),
+            "uid": uid_of(obj),
+        }
+        event = {
+            "metadata": {"generateName": f"{name_of(obj)}-"},
+            "involvedObject": subject,
+            "type": "Normal",
+            "reason": reason,
+            "message": message,
+            "source": {"component": FIELD_MANAGER},
+            "firstTimestamp": now,
+            "lastTimestamp": now,
+            "count": 1,
+        }
+        self._cluster.api.write("POST", f"/api/v1/namespaces/{namespace or 'default'}/events", event, self._query)
+
+    def hand_back(self, obj: Object) -> None:
+        """After an unpin. `obj` is as it was while pinned."""
+        for attempts_left in reversed(range(_ATTEMPTS)):
+            try:
+                raw = self._cluster.api.get(self._path(obj), dict)
+                if operations := field_managers.handing_back(raw, field_managers.recorded(obj)):
+                    self._cluster.api.write("PATCH", self._path(obj), operations, self._query, _JSON_PATCH)
+                return
+            except ApiError as error:  # a controller's write has reordered the entries
+                if error.status != 422 or not attempts_left:
+                    raise
+
+    def _noting_managers(self, change: Change) -> list[Edit]:
+        replaced = [
+            edit.path for edit in change.edits if edit.path[0] == "spec" and value_at(change.subject, *edit.path)
+        ]
+        if change.outcome is not Outcome.PINNED or kind_of(change.subject) == POD or not replaced:
+            return []
+        raw = self._cluster.api.get(self._path(change.subject), dict)
+        note = field_managers.with_owners_of(replaced, raw, field_managers.recorded(change.subject))
+        return [Edit(("metadata", "annotations", MANAGERS_ANNOTATION), note)] if note else []
+
+    def _patch(self, obj: Object, operations: list[Json]) -> Json:
+        # Replacing the resourceVersion gives a clear Conflict when it is stale, which a failed `test` does not.
+        guards = [
+            {"op": "replace", "path": "/metadata/uid", "value": uid_of(obj)},
+            {"op": "replace", "path": "/metadata/resourceVersion", "value": obj["metadata"]["resourceVersion"]},
+        ]
+        patched: Json = self._cluster.api.write("PATCH", self._path(obj), guards + operations, self._query, _JSON_PATCH)
+        return patched
+
+    def _path(self, obj: Object, subresource: str = "") -> str:
+        resource = self._cluster.resource(kind_of(obj))
+        assert resource, "the object was read from this cluster"
+        return resource.path(namespace_of(obj), name_of(obj), subresource)
+
+
+def _operation(edit: Edit) -> Json:
+    pointer = "".join("/" + step.replace("~", "~0").replace("/", "~1") for step in edit.path)
+    return (
+        {"op": "remove", "path": pointer} if edit.value is None else {"op": "add", "path": pointer, "value": edit.value}
+    )

@@ -1,1 +1,0 @@
-"""Manifests as text: edited in place, so that every byte outside a pin stays as its author wrote it."""

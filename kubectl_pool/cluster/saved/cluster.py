@@ -1,0 +1,162 @@
+"""A cluster read from files. It never touches the network or the kubeconfig."""
+
+import gzip
+import sys
+import zlib
+from collections.abc import Callable, Collection, Iterator, Sequence
+from pathlib import Path
+from typing import Any
+
+import msgspec
+
+from kubectl_pool.cluster.decoding import check_shape
+from kubectl_pool.cluster.errors import UnreadableError
+from kubectl_pool.cluster.field_selectors import POD_FIELDS, field_predicate
+from kubectl_pool.cluster.resources import (
+    BUILT_IN,
+    BUILT_IN_BY_KIND,
+    WELL_KNOWN,
+    Resource,
+    UnknownTypeError,
+    find_resource,
+)
+from kubectl_pool.cluster.saved.dumps import read_dump
+from kubectl_pool.cluster.saved.snapshot_reader import SavedSection, SnapshotFile, is_snapshot
+from kubectl_pool.cluster.source import Cluster, T
+from kubectl_pool.core.errors import PoolError
+from kubectl_pool.core.fields import METADATA, WHOLE, Fields
+from kubectl_pool.core.kinds import POD, GroupKind, kind_of
+from kubectl_pool.core.objects import Scale, labels_of, name_of, namespace_of, value_at
+from kubectl_pool.core.selectors import EVERYTHING, Selector
+from kubectl_pool.model.snapshot import Gap
+
+_SELECTABLE = Fields(whole=frozenset(tuple(field.split(".")) for field in POD_FIELDS))
+
+
+class SavedCluster(Cluster):
+    """Where several files hold an object, the last one counts."""
+
+    def __init__(self, paths: Sequence[str], namespace: str) -> None:
+        self.namespace = namespace or "default"
+        self.description = "snapshot " + ", ".join(paths)
+        self._parts: dict[GroupKind, list[Any]] = {}
+        """Objects, and sections that hold many."""
+        self._reasons: dict[GroupKind, str] = {}
+        self._scales: dict[GroupKind, dict[str, Any]] = {}
+        self._resources = {resource.kind: resource for resource in (*BUILT_IN, *WELL_KNOWN)}
+        for path in paths:
+            name = "<stdin>" if path == "-" else path
+            try:
+                self._open(name, sys.stdin.buffer if path == "-" else Path(path).open("rb"))  # noqa: SIM115
+            except (EOFError, zlib.error, gzip.BadGzipFile, UnicodeError):
+                raise PoolError(f"{name}: the snapshot is truncated or damaged; take it again") from None
+            except OSError as error:
+                raise PoolError(f"{name}: can't be read: {error.strerror}") from None
+
+    @property
+    def kinds(self) -> Collection[GroupKind]:
+        return self._parts.keys()
+
+    def add(self, file: str, obj: Any) -> None:
+        """An object that no API server is known to have validated."""
+        kind, name = kind_of(obj), value_at(obj, "metadata", "name")
+        try:
+            check_shape(kind, obj)
+        except msgspec.ValidationError as error:
+            raise PoolError(f"{file}: {kind}/{name}: {error}") from None
+        if not name:
+            raise PoolError(f"{file}: a {kind.kind} has no metadata.name")
+        metadata = obj["metadata"]
+        metadata.pop("managedFields", None)
+        if self._learn(obj, namespaced="namespace" in metadata).namespaced:
+            metadata.setdefault("namespace", "default")
+        else:
+            metadata.pop("namespace", None)
+        self._parts.setdefault(kind, []).append(obj)
+        for owner in metadata.get("ownerReferences", ()):
+            self._learn(owner, namespaced=True)
+
+    def resources(self) -> Sequence[Resource]:
+        return [*self._resources.values()]
+
+    def resolve(self, type_name: str) -> Resource:
+        if found := find_resource(type_name, self.resources()):
+            return found
+        raise UnknownTypeError(type_name, self.resources())
+
+    def serves(self, kind: GroupKind) -> bool:
+        return kind in self._parts or kind in self._reasons
+
+    def get(self, kind: GroupKind, namespace: str, name: str) -> Any:
+        found = (obj for obj in self._objects(kind, WHOLE, name) if name_of(obj) == name)
+        return [None, *(obj for obj in found if namespace_of(obj) in (namespace, ""))][-1]
+
+    def scale(self, kind: GroupKind, namespace: str, name: str) -> Scale | None:
+        return self._scales.get(kind, {}).get(f"{namespace}/{name}") or None
+
+    def pages(self, kind: GroupKind, fields: Fields, reduce: Callable[[Sequence[Any]], T]) -> Sequence[T]:
+        return [reduce(self.list(kind, None, fields))]
+
+    def _open(self, name: str, stream: Any) -> None:
+        is_packed = stream.peek(2).startswith(b"\x1f\x8b")
+        seekable = stream.seekable() and not is_packed
+        stream = gzip.open(stream) if is_packed else stream  # noqa: SIM115
+        if is_snapshot(head := stream.peek(64)[:64]):
+            self._add_snapshot(SnapshotFile(name, stream, head, seekable=seekable))
+            return
+        with stream:
+            for obj in read_dump(name, stream.read()):
+                if "metadata" in obj:
+                    self.add(name, obj)
+                else:
+                    self._parts.setdefault(self._learn(obj, namespaced=True).kind, [])
+
+    def _add_snapshot(self, file: SnapshotFile) -> None:
+        self.omitted |= set(file.header.omitted)
+        self.taken = file.header.taken
+        for saved in file.sections:
+            resource = saved.section.resource
+            self._resources[resource.kind] = BUILT_IN_BY_KIND.get(resource.kind, resource)
+            self._scales.setdefault(resource.kind, {}).update(saved.section.scales)
+            if saved.section.unreadable:
+                self._reasons[resource.kind] = saved.section.unreadable
+            else:
+                self._parts.setdefault(resource.kind, []).append(saved)
+
+    def _learn(self, obj: Any, *, namespaced: bool) -> Resource:
+        kind = kind_of(obj)
+        if kind not in self._resources:
+            version = obj["apiVersion"].rpartition("/")[2]
+            self._resources[kind] = Resource(kind, version, _plural(kind.kind.lower()), namespaced=namespaced)
+        return self._resources[kind]
+
+    def _objects(self, kind: GroupKind, fields: Fields, name: str | None = None) -> Iterator[Any]:
+        if kind not in self._parts:
+            reason = self._reasons.get(kind, "not in the snapshot")
+            raise UnreadableError(Gap(str(self._resources.get(kind, kind)), reason))
+        for part in self._parts[kind]:
+            yield from part.objects(fields, name) if isinstance(part, SavedSection) else [part]
+
+    def list(
+        self,
+        kind: GroupKind,
+        namespace: str | None,
+        fields: Fields = METADATA,
+        labels: Selector = EVERYTHING,
+        field_selector: str = "",
+    ) -> list[Any]:
+        selected = field_predicate(field_selector, POD_FIELDS) if kind == POD else field_predicate(field_selector)
+        found = {
+            f"{namespace_of(obj)}/{name_of(obj)}": obj
+            for obj in self._objects(kind, fields | _SELECTABLE if field_selector else fields)
+            if namespace is None or namespace_of(obj) in (namespace, "")
+        }
+        in_order = map(found.__getitem__, sorted(found))  # the API server's
+        return [obj for obj in in_order if labels.matches(labels_of(obj)) and (not field_selector or selected(obj))]
+
+
+def _plural(singular: str) -> str:
+    """As kubectl guesses it when it has no discovery."""
+    if singular.endswith("s"):
+        return f"{singular}es"
+    return f"{singular[:-1]}ies" if singular.endswith("y") else f"{singular}s"

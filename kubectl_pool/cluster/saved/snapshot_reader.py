@@ -1,0 +1,106 @@
+"""Reads a snapshot file. It is scanned once, and a kind's lines are decoded only when a command asks for them."""
+
+import io
+import json
+import re
+import tempfile
+import threading
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import IO, Any
+
+import msgspec
+
+from kubectl_pool.cluster.decoding import pruned_type
+from kubectl_pool.cluster.saved.snapshot_format import VERSION, End, Header, Section
+from kubectl_pool.cluster.sharing import share_parts
+from kubectl_pool.core.errors import PoolError
+from kubectl_pool.core.fields import WHOLE, Fields
+from kubectl_pool.core.kinds import POD
+
+_RECORD = re.compile(rb'\{ ?"record": ?"')
+_CHUNK_BYTES = 4 * 2**20
+_ALWAYS = Fields.of("apiVersion", "kind", "metadata")
+
+
+def is_snapshot(head: bytes) -> bool:
+    return bool(re.match(r'\{ ?"record"', head.decode(json.detect_encoding(head), errors="ignore")))
+
+
+@dataclass
+class SavedSection:
+    file: "SnapshotFile"
+    section: Section
+    edges: list[int] = field(default_factory=list)
+    """The offsets at which its lines are cut into chunks."""
+
+    def objects(self, fields: Fields, name: str | None = None) -> Iterator[Any]:
+        """With a name, perhaps not only the objects of that name."""
+        kind = self.section.resource.kind
+        decoder = msgspec.json.Decoder(pruned_type(kind, fields | _ALWAYS))
+        for start, end in zip(self.edges, self.edges[1:], strict=False):
+            chunk = self.file.read(start, end)
+            if name is not None:
+                chunk = b"\n".join(line for line in chunk.split(b"\n") if name.encode() in line)
+            try:
+                page = decoder.decode_lines(chunk)
+            except ValueError as error:
+                raise PoolError(f"{self.file.name}: one of its {self.section.plural} is damaged: {error}") from None
+            yield from share_parts(page) if kind == POD and fields != WHOLE else page
+
+
+class SnapshotFile:
+    def __init__(self, name: str, stream: IO[bytes], head: bytes, *, seekable: bool) -> None:
+        self.name = name
+        self.sections: list[SavedSection] = []
+        self._lock = threading.Lock()
+        encoding = json.detect_encoding(head)
+        self._stream = stream if seekable and encoding == "utf-8" else _spooled(stream, encoding)
+        self.header = self._scan()
+
+    def read(self, start: int, end: int) -> bytes:
+        with self._lock:
+            self._stream.seek(start)
+            return self._stream.read(end - start)
+
+    def _scan(self) -> Header:
+        header: Header | None = None
+        offset, count, ended = 0, 0, False
+        edges: list[int] = []
+        for line in self._stream:
+            start, offset = offset, offset + len(line)
+            if line.isspace():
+                continue
+            if ended:
+                raise PoolError(f"{self.name}: it goes on past its end record; give each snapshot its own --snapshot")
+            if _RECORD.match(line):
+                edges.append(start)
+                match self._record(line, count):
+                    case Header() as first:
+                        header = first
+                    case Section() as section:
+                        self.sections.append(SavedSection(self, section, edges := [offset]))
+                    case End(lines=lines):
+                        ended = lines == count
+            elif edges and start - edges[-1] > _CHUNK_BYTES:
+                edges.append(start)
+            count += 1
+        if not (header and ended):
+            raise PoolError(f"{self.name}: the snapshot is truncated, or has lost lines; take it again")
+        return header
+
+    def _record(self, line: bytes, index: int) -> Any:
+        try:
+            if index == 0 and (version := msgspec.json.decode(line).get("version")) != VERSION:
+                raise PoolError(f"{self.name}: it is a snapshot of version {version}; upgrade kubectl pool to read it")
+            return msgspec.json.decode(line, type=Header | Section | End)
+        except ValueError as error:
+            raise PoolError(f"{self.name}:{index + 1}: the snapshot is truncated or damaged: {error}") from None
+
+
+def _spooled(stream: IO[bytes], encoding: str) -> IO[bytes]:
+    """As UTF-8 in a file of our own, which the system removes when we exit."""
+    spool = tempfile.TemporaryFile()  # noqa: SIM115 - it is read for as long as the command runs
+    spool.writelines(map(str.encode, io.TextIOWrapper(stream, encoding)))
+    spool.seek(0)
+    return spool

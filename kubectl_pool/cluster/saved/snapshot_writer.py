@@ -1,0 +1,100 @@
+"""Saves everything that any command reads."""
+
+import zlib
+from collections.abc import Iterator, Sequence
+from datetime import UTC, datetime
+from typing import Any, NamedTuple
+
+import msgspec
+
+from kubectl_pool.cluster.decoding import is_declared
+from kubectl_pool.cluster.errors import UnreadableError
+from kubectl_pool.cluster.resources import BUILT_IN_BY_KIND, Resource
+from kubectl_pool.cluster.saved.redaction import OMITTED, redact
+from kubectl_pool.cluster.saved.snapshot_format import VERSION, End, Header, Section
+from kubectl_pool.cluster.source import Cluster
+from kubectl_pool.core import kinds
+from kubectl_pool.core.fields import DECLARED, WHOLE
+from kubectl_pool.core.kinds import GroupKind, kind_of
+from kubectl_pool.core.objects import Json, controller_of, name_of, namespace_of
+from kubectl_pool.model.snapshot import Gap
+
+_ENCODER = msgspec.json.Encoder()
+
+
+class _Page(NamedTuple):
+    packed: bytes
+    """Its lines, compressed: a list can't be written before it is whole, since it may have to start again."""
+    names: list[tuple[str, str]]
+    owners: set[GroupKind]
+
+
+class SnapshotWriter:
+    def __init__(self, cluster: Cluster, *, include_sensitive: bool) -> None:
+        self._cluster = cluster
+        self._redacting = not include_sensitive
+        self.gaps: list[Gap] = []
+        self.objects = 0
+
+    def chunks(self) -> Iterator[bytes]:
+        """Raises UnreadableError without pods, before it has yielded anything."""
+        known = {each.kind: each for each in reversed(self._cluster.resources())} | BUILT_IN_BY_KIND
+        custom = [kind for kind, each in known.items() if each.scalable or kind in kinds.CUSTOM_WORKLOADS]
+        queue = list(dict.fromkeys([*BUILT_IN_BY_KIND, *filter(self._cluster.serves, reversed(custom))]))
+        omitted = sorted({*self._cluster.omitted, *(OMITTED if self._redacting else ())})
+        taken = self._cluster.taken or datetime.now(UTC).replace(microsecond=0)
+        start = _line(Header(version=VERSION, taken=taken, omitted=tuple(omitted)))
+        for kind in queue:  # it grows as the kinds of further owners turn up
+            section, pages = self._section(known.get(kind) or Resource(kind, "", kind.kind.lower()))
+            yield start + _line(section)
+            start = b""
+            for page in pages:
+                self.objects += len(page.names)
+                queue += sorted(page.owners - set(queue))
+                yield zlib.decompress(page.packed)
+        yield _line(End(lines=1 + len(queue) + self.objects))
+
+    def _section(self, resource: Resource) -> tuple[Section, Sequence[_Page]]:
+        kind = resource.kind
+        section = Section(
+            group=kind.group,
+            version=resource.version,
+            kind=kind.kind,
+            plural=resource.plural,
+            namespaced=resource.namespaced,
+            short_names=resource.short_names,
+            singular=resource.singular,
+        )
+        try:
+            pages = self._cluster.pages(
+                kind, DECLARED if is_declared(kind) and kind != kinds.POD else WHOLE, self._page
+            )
+            if resource.scalable and kind not in (*BUILT_IN_BY_KIND, kinds.KRUISE_CLONE_SET, kinds.KRUISE_STATEFUL_SET):
+                names = [each for page in pages for each in page.names]
+                section.scales = {
+                    f"{namespace}/{name}": self._scale(kind, namespace, name) for namespace, name in names
+                }
+        except UnreadableError as error:
+            if kind == kinds.POD:
+                raise
+            self.gaps.append(error.gap)
+            section.unreadable, pages = error.gap.reason, []
+        return section, pages
+
+    def _page(self, objects: Sequence[Any]) -> _Page:
+        if self._redacting:
+            for obj in objects:
+                redact(obj)
+        return _Page(
+            zlib.compress(_ENCODER.encode_lines(objects), level=1),
+            [(namespace_of(obj), name_of(obj)) for obj in objects],
+            {kind_of(owner) for owner in map(controller_of, objects) if owner},
+        )
+
+    def _scale(self, kind: GroupKind, namespace: str, name: str) -> Json:
+        scale = self._cluster.scale(kind, namespace, name)
+        return {"spec": scale.get("spec", {}), "status": scale.get("status", {})} if scale else {}
+
+
+def _line(record: object) -> bytes:
+    return _ENCODER.encode(record) + b"\n"

@@ -1,0 +1,1 @@
+"""Finding, reading and atomically writing files, for rules, manifests, kubeconfigs and snapshots alike."""

@@ -1,0 +1,82 @@
+"""One document of a manifest: the objects in it, and pins put into them and taken out."""
+
+from collections.abc import Iterator
+from copy import deepcopy
+from typing import Any
+
+import yaml
+from msgspec.structs import replace
+
+from kubectl_pool.core.errors import PoolError
+from kubectl_pool.core.objects import Json, PodSpec, value_at
+from kubectl_pool.core.templates import template_path, template_spec
+from kubectl_pool.files.documents import load_documents
+from kubectl_pool.manifests.editor import Editor, Path
+from kubectl_pool.manifests.tree import UneditableError
+from kubectl_pool.model.pin_record import ANNOTATION, PinRecord
+
+_ANNOTATIONS = ("metadata", "annotations")
+
+
+class Document:
+    def __init__(self, file: str, text: str) -> None:
+        self.file = file
+        self.text = text
+
+    def objects(self) -> Iterator[tuple[Path, Any]]:
+        """Each Kubernetes object with its place in the document, which is the root unless this is a List."""
+        return _objects((), self._value(self.text))
+
+    def unpin(self, at: Path, spec: PodSpec, record: PinRecord) -> None:
+        self.text, _ = self._edited(self.text, at, spec, None, record.blanks)
+
+    def pin(self, at: Path, spec: PodSpec, record: PinRecord) -> None:
+        """Of an unpinned object. It is changed only if unpinning would give back the very same text."""
+        _, blanks = self._edited(self.text, at, spec, record, {})
+        pinned, _ = self._edited(self.text, at, spec, replace(record, blanks=blanks), {})
+        if self._edited(pinned, at, template_spec(_at(self._value(self.text), at)), None, blanks)[0] != self.text:
+            raise UneditableError
+        self.text = pinned
+
+    def _edited(
+        self, text: str, at: Path, spec: PodSpec, record: PinRecord | None, blanks: dict[str, str]
+    ) -> tuple[str, dict[str, str]]:
+        """Reads the result back, so that an anchor can't carry the edit to anything else."""
+        expected = self._value(text)
+        obj = _at(expected, at)
+        old_annotations = value_at(obj, *_ANNOTATIONS)
+        annotations = {key: value for key, value in (old_annotations or {}).items() if key != ANNOTATION}
+        annotations |= {ANNOTATION: record.annotation()} if record else {}
+
+        editor = Editor(text, blanks)
+        editor.change((*at, *_ANNOTATIONS), old_annotations, annotations or None)
+        editor.change((*at, *template_path(obj), "spec"), template_spec(obj), spec)
+        value_at(obj, *template_path(obj))["spec"] = deepcopy(spec)
+        obj["metadata"]["annotations"] = annotations
+        try:
+            result = self._value(editor.text)
+        except (PoolError, yaml.YAMLError):
+            raise UneditableError from None
+        _at(result, at)["metadata"].setdefault("annotations", {})
+        if result != expected:
+            raise UneditableError
+        return editor.text, editor.filled
+
+    def _value(self, text: str) -> Any:
+        return next(iter(load_documents(self.file, text.encode())), None)
+
+
+def _at(value: Any, path: Path) -> Any:
+    for step in path:
+        value = value[step]
+    return value
+
+
+def _objects(path: Path, value: Any) -> Iterator[tuple[Path, Json]]:
+    if not (isinstance(value_at(value, "apiVersion"), str) and isinstance(value_at(value, "kind"), str)):
+        return
+    if value["kind"].endswith("List") and isinstance(value.get("items"), list):
+        for index, item in enumerate(value["items"]):
+            yield from _objects((*path, "items", index), item)
+    elif isinstance(value.get("metadata"), dict):
+        yield path, value

@@ -1,0 +1,147 @@
+"""Turns one value into another in a document's text, by insertions and removals that undo each other exactly."""
+
+import re
+from collections.abc import Mapping
+from typing import Any
+
+import yaml
+
+from kubectl_pool.manifests.layout import Layout, column, dash_before, dash_column, line_start
+from kubectl_pool.manifests.tree import Span, Step, UneditableError, tree_of
+
+Path = tuple[Step, ...]
+
+
+class Editor:
+    def __init__(self, text: str, blanks: Mapping[str, str] = {}) -> None:
+        """`blanks` spells the fields that are to be left empty or null rather than removed."""
+        self.text = text
+        self.filled: dict[str, str] = {}
+        """How each empty or null field that got a value was spelt."""
+        self._blanks = blanks
+        self._layout = Layout.of(text, tree_of(text))
+
+    def change(self, path: Path, old: Any, new: Any) -> None:
+        """None is absence. A scalar is only ever added or removed."""
+        if old == new:
+            return
+        if old and new and isinstance(old, dict):
+            for key in sorted(
+                old | new, key=lambda key: key not in new
+            ):  # adding first keeps the mapping from emptying
+                self.change((*path, key), old.get(key), new.get(key))
+        elif old and new and isinstance(old, list):
+            self._change_list(path, old, new)
+        elif old and new:
+            raise UneditableError
+        elif new is None and path[-1] not in self._blanks:
+            self._remove(path)
+        elif not new and old is not None:
+            self._blank(path, self._blanks.get(str(path[-1]), f" {new}"))
+        elif self._span(path[:-1]).index(path[-1]) is None:
+            self._insert(path, new)
+        else:
+            self._fill(path, new)
+
+    def _change_list(self, path: Path, old: list[Any], new: list[Any]) -> None:
+        """A pin only extends entries and adds more after them. An unpin does the opposite."""
+        grows = len(new) >= len(old)
+        longer, remaining = (new, list(old)) if grows else (old, list(new))
+        index = 0
+        for position, item in enumerate(longer):
+            must_pair = len(longer) - position == len(remaining)
+            if remaining and (must_pair or _extends(item, remaining[0])):
+                partner = remaining.pop(0)
+                self.change((*path, index), *((partner, item) if grows else (item, partner)))
+            elif grows:
+                self._insert((*path, index), item)
+            else:
+                self._remove((*path, index))
+                continue
+            index += 1
+
+    def _insert(self, path: Path, value: object) -> None:
+        parent, step = self._span(path[:-1]), path[-1]
+        previous = step - 1 if isinstance(step, int) else len(parent.values) - 1
+        if previous < 0:
+            raise UneditableError
+        end = parent.values[previous].end
+        if parent.flow:
+            margin = self._margin(parent.entry_start(previous))
+            key = "" if isinstance(step, int) else f'"{step}": '
+            gap = " " if margin is None else self._layout.newline + margin
+            self._splice(end, end, f",{gap}{key}{self._layout.flow(value, margin)}")
+        else:
+            left = dash_column(self.text, parent) if isinstance(step, int) else column(self.text, parent.keys[0].start)
+            end = self._line_end(end)
+            self._splice(end, end, self._layout.block([value] if isinstance(step, int) else {step: value}, left))
+
+    def _remove(self, path: Path) -> None:
+        parent, value = self._span(path[:-1]), self._span(path)
+        index = parent.values.index(value)
+        if not parent.flow:
+            start = parent.keys[index].start if parent.keys else dash_before(self.text, value)
+            self._remove_lines(start, value.end)
+        elif index:
+            self._splice(parent.values[index - 1].end, value.end, "")
+        else:
+            self._splice(parent.entry_start(0), parent.entry_start(1) if parent.values[1:] else value.end, "")
+
+    def _fill(self, path: Path, new: object) -> None:
+        parent, value = self._span(path[:-1]), self._span(path)
+        key = parent.keys[parent.values.index(value)]
+        start = self.text.index(":", key.end) + 1
+        self.filled[str(path[-1])] = self.text[start : value.end]
+        if parent.flow:
+            self._splice(start, value.end, " " + self._layout.flow(new, self._margin(key.start)))
+        else:
+            end = self._line_end(value.end)
+            self._splice(start, end, self.text[value.end : end] + self._layout.below(new, column(self.text, key.start)))
+
+    def _blank(self, path: Path, spelling: str) -> None:
+        parent, value = self._span(path[:-1]), self._span(path)
+        start = self.text.index(":", parent.keys[parent.values.index(value)].end) + 1
+        if value.flow:
+            self._splice(start, value.end, spelling)
+        else:
+            self._remove_lines(
+                value.keys[0].start if value.keys else dash_before(self.text, value.values[0]), value.end
+            )
+            self._splice(start, start, spelling)
+
+    def _remove_lines(self, start: int, end: int) -> None:
+        """With the line break before them, since the last line of a file may have none after it."""
+        if self._margin(start) is None:
+            raise UneditableError
+        self._splice(self._line_end(line_start(self.text, start)), self._line_end(end), "")
+
+    def _margin(self, position: int) -> str | None:
+        """The indentation, if nothing else comes before the position on its line."""
+        before = self.text[line_start(self.text, position) : position]
+        return None if before.strip() else before
+
+    def _line_end(self, position: int) -> int:
+        """Before the line break. A block scalar ends after its own, at the start of a line."""
+        if self._margin(position) is not None:
+            position = line_start(self.text, position) - 1
+            return position - self.text[:position].endswith("\r")
+        line_break = re.compile(r"\r?\n").search(self.text, position)
+        return line_break.start() if line_break else len(self.text)
+
+    def _span(self, path: Path) -> Span:
+        try:
+            return tree_of(self.text).at(path)
+        except yaml.YAMLError:  # an earlier step of ours has broken it
+            raise UneditableError from None
+
+    def _splice(self, start: int, end: int, new: str) -> None:
+        self.text = self.text[:start] + new + self.text[end:]
+
+
+def _extends(larger: Any, smaller: Any) -> bool:
+    """Whether it is the same entry, or the same term with more requirements."""
+    if larger == smaller or not (isinstance(larger, dict) and isinstance(smaller, dict) and smaller):
+        return bool(larger == smaller)
+    return all(
+        isinstance(part, list) and all(each in larger.get(key, ()) for each in part) for key, part in smaller.items()
+    )

@@ -1,0 +1,54 @@
+"""A manifest file: cut into documents, and put together again in its own encoding."""
+
+import codecs
+import re
+from contextlib import suppress
+from itertools import pairwise
+from pathlib import Path
+
+import yaml
+
+from kubectl_pool.core.errors import PoolError
+from kubectl_pool.files.atomic import write_atomically
+from kubectl_pool.files.documents import load_documents
+from kubectl_pool.manifests.document import Document
+from kubectl_pool.manifests.tree import document_starts
+
+_ENCODINGS = {
+    codecs.BOM_UTF16_LE: "utf-16-le",
+    codecs.BOM_UTF16_BE: "utf-16-be",
+    codecs.BOM_UTF8: "utf-8",
+    b"": "utf-8",
+}
+
+
+class Manifest:
+    def __init__(self, name: str, content: bytes) -> None:
+        """Raises PoolError if it can't be parsed."""
+        self.name = name
+        self._content = content
+        load_documents(name, content)
+        self._mark = next(mark for mark in _ENCODINGS if content.startswith(mark))
+        try:
+            self.original = content.removeprefix(self._mark).decode(_ENCODINGS[self._mark])
+            cuts = [*document_starts(self.original), len(self.original)]
+        except (UnicodeError, yaml.YAMLError):
+            raise PoolError(f"{name}: not YAML, nor a single JSON document") from None
+        if re.search("\r(?!\n)", self.original):
+            raise PoolError(f"{name}: its lines end in a bare CR; save it with LF or CRLF")
+        self.documents = [Document(name, self.original[start:end]) for start, end in pairwise(cuts)]
+
+    @property
+    def text(self) -> str:
+        return "".join(document.text for document in self.documents)
+
+    @property
+    def content(self) -> bytes:
+        return self._mark + self.text.encode(_ENCODINGS[self._mark])
+
+    def write(self) -> None:
+        """Only over what we read."""
+        with suppress(OSError):
+            if Path(self.name).read_bytes() == self._content:
+                return write_atomically(self.name, [self.content])
+        raise PoolError(f"{self.name} changed while we read it; run again")

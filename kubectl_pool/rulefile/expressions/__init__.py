@@ -1,0 +1,1 @@
+"""JMESPath expressions: compiling them, finding which fields they read, and spotting likely mistakes."""

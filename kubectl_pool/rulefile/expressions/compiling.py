@@ -1,0 +1,79 @@
+"""JMESPath: compiling, the checks that the library leaves for later, and finding which fields an expression reads."""
+
+import warnings
+from typing import Any
+
+import jmespath
+from jmespath.exceptions import JMESPathError, JMESPathTypeError
+from jmespath.functions import Functions
+from jmespath.visitor import TreeInterpreter
+
+from kubectl_pool.model.policy import Expression, ExpressionError
+from kubectl_pool.rulefile.expressions.mistakes import traps
+from kubectl_pool.rulefile.expressions.paths import Paths, Tree, walk
+from kubectl_pool.text.wording import did_you_mean
+
+_FUNCTIONS: dict[str, Any] = Functions.FUNCTION_TABLE
+_INTERPRETER = TreeInterpreter()
+_PLACEMENT = (("status",), ("spec", "nodeName"))
+
+
+def compile_expression(text: str) -> Expression:
+    """One whose value is used."""
+    tree = _parse(text)
+    return _compiled(text, tree, Paths(tree, as_condition=False))
+
+
+def compile_condition(text: str) -> Expression:
+    """One of which only `holds` is asked, so that less must be read for it."""
+    tree = _parse(text)
+    return _compiled(text, tree, Paths(tree, as_condition=True))
+
+
+def _compiled(text: str, tree: Tree, paths: Paths) -> Expression:
+    def search(value: object) -> Any:
+        try:
+            return _INTERPRETER.visit(tree, value)
+        except JMESPathTypeError as error:  # its own message quotes the value, which may be a secret
+            expected = " or ".join(error.expected_types)
+            raise ExpressionError(f"{error.function_name}() needs {expected}, but got {error.actual_type}") from None
+        except (TypeError, ValueError, ArithmeticError, RecursionError) as error:
+            raise ExpressionError(str(error)) from None
+
+    return Expression(text, frozenset(paths.read), search, tuple(traps(tree, paths)))
+
+
+def compile_matcher_expression(text: str) -> Expression:
+    named = Paths(_parse(text), as_condition=True).named
+    for path in _PLACEMENT:
+        if path in named:
+            raise ExpressionError(
+                f"may not name {'.'.join(path)}: a pod's home must not depend on where or how it runs "
+                "(order expressions and --where may)"
+            )
+    return compile_condition(text)
+
+
+def _parse(text: str) -> Tree:
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            tree: Tree = jmespath.compile(text).parsed
+        for node in walk(tree):
+            if node["type"] == "function_expression":
+                _check_call(node["value"], len(node["children"]))
+    except JMESPathError as error:
+        cause = str(error).splitlines()[0].rstrip(":").removesuffix(", for expression")
+        raise ExpressionError(f'"{text}" is not valid JMESPath: {cause}') from None
+    except RecursionError:
+        raise ExpressionError("the expression is nested too deeply") from None
+    return tree
+
+
+def _check_call(name: str, given: int) -> None:
+    if name not in _FUNCTIONS:
+        raise ExpressionError(f"unknown JMESPath function {name}(){did_you_mean(name, _FUNCTIONS)}")
+    signature = _FUNCTIONS[name]["signature"]
+    variadic = signature[-1].get("variadic", False)
+    if given < len(signature) or (given > len(signature) and not variadic):
+        count = f"{'at least ' if variadic else ''}{len(signature)} argument{'s' if len(signature) > 1 else ''}"
+        raise ExpressionError(f"{name}() takes {count}, not {given}")

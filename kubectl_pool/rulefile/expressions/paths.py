@@ -1,0 +1,99 @@
+"""Which fields of its input a JMESPath expression names, and which its result depends on."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from kubectl_pool.core.fields import Path
+
+Tree = Any
+"""A node of jmespath's syntax tree."""
+
+_PROJECTIONS = ("projection", "filter_projection")
+
+
+def walk(tree: Tree) -> Iterator[Tree]:
+    yield tree
+    for child in tree["children"]:
+        if isinstance(child, dict):  # a slice's children are numbers
+            yield from walk(child)
+
+
+class Paths:
+    """Follows an expression from the root of its input, as evaluation would, but with paths in place of values."""
+
+    def __init__(self, tree: Tree, *, as_condition: bool) -> None:
+        self.named: set[Path] = set()
+        self.read: set[Path] = set()
+        """One that ends in "" needs only that its parent is there."""
+        self.compared: list[tuple[Tree, set[Path]]] = []
+        """Each comparison, with where its operands lie."""
+        (self._test if as_condition else self._use)(tree, {()})
+
+    def _use(self, node: Tree, current: set[Path]) -> set[Path]:
+        """The node's value is looked at, so all of it is needed."""
+        reached = self._follow(node, current)
+        self.read |= reached
+        return reached
+
+    def _test(self, node: Tree, current: set[Path]) -> None:
+        """Only the node's truth matters."""
+        if node["type"] in ("or_expression", "and_expression", "not_expression"):
+            for child in node["children"]:
+                self._test(child, current)
+        else:
+            self._count(node, current)
+
+    def _count(self, node: Tree, current: set[Path]) -> None:
+        """Only the size of the node's value matters, which for a list does not depend on what its elements hold."""
+        last = node
+        while last["type"] == "pipe":
+            last = last["children"][-1]
+        if last["type"] in _PROJECTIONS:
+            self._need_presence(self._follow(node, current))
+        else:
+            self._use(node, current)
+
+    def _follow(self, node: Tree, current: set[Path]) -> set[Path]:
+        """Where the node's value lies in the input. A computed value lies nowhere, and uses what it is made of."""
+        children = node["children"]
+        match node["type"]:
+            case "field":
+                current = {(*path, node["value"]) for path in current}
+                self.named |= current
+                return current
+            case "current" | "identity" | "index" | "slice":
+                return current
+            case "subexpression" | "index_expression" | "pipe" | "projection" | "flatten":
+                for child in children:
+                    current = self._step(child, current)
+                return current
+            case "filter_projection":
+                elements = self._follow(children[0], current)
+                self._test(children[2], elements)
+                return self._step(children[1], elements)
+            case "or_expression" | "and_expression":
+                return self._use(children[0], current) | self._use(children[1], current)
+            case "comparator":
+                self.compared.append((node, self._use(children[0], current) | self._use(children[1], current)))
+            case "not_expression":
+                self._test(children[0], current)
+            case "function_expression" if node["value"] == "length":
+                self._count(children[0], current)
+            case "value_projection":
+                self._use(children[0], current)
+            case "expref":  # it is applied to another argument, all of which is read
+                pass
+            case _:
+                for child in children:
+                    self._use(child, current)
+        return set()
+
+    def _step(self, node: Tree, current: set[Path]) -> set[Path]:
+        """Even a value that is not looked into must be there: `a.[`1`]` is null without `a`."""
+        reached = self._follow(node, current)
+        if not reached:
+            self._need_presence(current)
+        return reached
+
+    def _need_presence(self, paths: set[Path]) -> None:
+        self.read |= {(*path, "") for path in paths if path}

@@ -1,0 +1,1 @@
+"""Rules about text that every layer needs. Nothing here knows about Kubernetes."""
