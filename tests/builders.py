@@ -3,7 +3,7 @@
 import json
 
 from kubectl_pool.core.kinds import kind_of
-from kubectl_pool.engine.membership import Membership
+from kubectl_pool.engine.pools.membership import Membership
 from kubectl_pool.model.snapshot import Listing, Snapshot
 from kubectl_pool.rulefile.loading import load_rules
 

@@ -8,7 +8,7 @@ import pytest
 import yaml
 
 from kubectl_pool import core
-from kubectl_pool.engine.findings.lint import lint
+from kubectl_pool.engine.reports.findings.lint import lint
 from kubectl_pool.rulefile.loading import load_rules
 from tests.documentation import PAGES, blocks
 from tests.plugin import ROOT

@@ -1,7 +1,7 @@
 """What `list` and `sort` make of their shared flags."""
 
 from kubectl_pool.cli.invocation import Invocation
-from kubectl_pool.engine.pod_items import PodFilter
+from kubectl_pool.engine.reports.pods import PodFilter
 from kubectl_pool.operations.listing import PodQuery
 
 

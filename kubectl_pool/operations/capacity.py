@@ -8,8 +8,8 @@ from kubectl_pool.core.fields import DECLARED, REQUESTS
 from kubectl_pool.core.objects import name_of
 from kubectl_pool.core.ordering import natural_key
 from kubectl_pool.core.selectors import Selector
-from kubectl_pool.engine.accounting import Accounting
-from kubectl_pool.engine.membership import Membership
+from kubectl_pool.engine.pools.accounting import Accounting
+from kubectl_pool.engine.pools.membership import Membership
 from kubectl_pool.model.capacity import NodeItem, PoolItem
 from kubectl_pool.model.policy import Policy
 from kubectl_pool.model.reports import Report

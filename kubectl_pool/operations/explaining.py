@@ -12,8 +12,8 @@ from kubectl_pool.core.objects import Workload, name_of, namespace_of
 from kubectl_pool.core.selectors import EVERYTHING
 from kubectl_pool.core.templates import borrowed_template, template_of
 from kubectl_pool.core.workloads import WorkloadPods, pods_of_workload
-from kubectl_pool.engine.explaining import explain_node, explain_pod, explain_workload
-from kubectl_pool.engine.ownership import Ownership
+from kubectl_pool.engine.reports.explain import explain_node, explain_pod, explain_workload
+from kubectl_pool.engine.workloads.ownership import Ownership
 from kubectl_pool.model.explanation import NodeExplanation, PodExplanation
 from kubectl_pool.model.policy import ObjectName, Policy
 from kubectl_pool.model.reports import Report

@@ -13,9 +13,9 @@ from kubectl_pool.core.ordering import BY_NAME
 from kubectl_pool.core.pods import is_finished, node_of
 from kubectl_pool.core.services import selects
 from kubectl_pool.core.workloads import CHILD_KIND, pods_of_workload
-from kubectl_pool.engine.membership import Member, Membership
-from kubectl_pool.engine.pod_items import PodFilter, pod_item, wide_fields
-from kubectl_pool.engine.ranking import rank
+from kubectl_pool.engine.pools.membership import Member, Membership
+from kubectl_pool.engine.pools.ranking import rank
+from kubectl_pool.engine.reports.pods import PodFilter, pod_item, wide_fields
 from kubectl_pool.model.policy import ObjectName, OrderKey, Policy
 from kubectl_pool.model.reports import UNKNOWN, PodItem, Report
 from kubectl_pool.operations import needs

@@ -12,9 +12,9 @@ from kubectl_pool.core.fields import DECLARED
 from kubectl_pool.core.kinds import GroupKind, kind_of
 from kubectl_pool.core.objects import Workload, name_of, namespace_of
 from kubectl_pool.core.templates import template_of, template_spec
-from kubectl_pool.engine.pins.spec import without_pin
-from kubectl_pool.engine.pins.subjects import manifest_subject
-from kubectl_pool.engine.pins.target_checks import TargetChecks
+from kubectl_pool.engine.pin.subjects import manifest_subject
+from kubectl_pool.engine.pin.target_checks import TargetChecks
+from kubectl_pool.engine.pin_spec.spec import without_pin
 from kubectl_pool.files.finding import read_files
 from kubectl_pool.manifests.document import Document
 from kubectl_pool.manifests.editor import Path

@@ -12,9 +12,9 @@ from kubectl_pool.core.pod_affinity import raw_terms
 from kubectl_pool.core.templates import borrowed_template, template_spec
 from kubectl_pool.core.workloads import CHILD_KIND
 from kubectl_pool.engine.fit.volumes import claim_names
-from kubectl_pool.engine.guessing import guess_policy
-from kubectl_pool.engine.matching import sees_pins
-from kubectl_pool.engine.membership import Membership
+from kubectl_pool.engine.pools.guessing import guess_policy
+from kubectl_pool.engine.pools.matching import sees_pins
+from kubectl_pool.engine.pools.membership import Membership
 from kubectl_pool.model.policy import By, Expression, Matcher, OrderKey, Policy
 from kubectl_pool.model.snapshot import Snapshot
 from kubectl_pool.operations.survey import Survey

@@ -11,13 +11,13 @@ from kubectl_pool.core.errors import PoolError
 from kubectl_pool.core.fields import DECLARED, STANDING
 from kubectl_pool.core.kinds import kind_of
 from kubectl_pool.core.objects import Object, Workload, labels_of, name_of, namespace_of
-from kubectl_pool.engine.ownership import Ownership
-from kubectl_pool.engine.pins.pinning import Pinning
-from kubectl_pool.engine.pins.pods import pin_pods
-from kubectl_pool.engine.pins.room_checks import RoomChecks
-from kubectl_pool.engine.pins.subjects import Subject, all_subjects, named_subjects
-from kubectl_pool.engine.pins.surprises import with_surprises
-from kubectl_pool.engine.pins.target_checks import TargetChecks
+from kubectl_pool.engine.pin.planner import Pinning
+from kubectl_pool.engine.pin.pod_only import pin_pods
+from kubectl_pool.engine.pin.room_checks import RoomChecks
+from kubectl_pool.engine.pin.subjects import Subject, all_subjects, named_subjects
+from kubectl_pool.engine.pin.target_checks import TargetChecks
+from kubectl_pool.engine.pin.warnings import with_surprises
+from kubectl_pool.engine.workloads.ownership import Ownership
 from kubectl_pool.model.plan import Change, Plan
 from kubectl_pool.model.policy import ObjectName, Pin, Policy
 from kubectl_pool.model.snapshot import Snapshot

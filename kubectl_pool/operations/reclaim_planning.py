@@ -9,7 +9,7 @@ from kubectl_pool.core.errors import PoolError
 from kubectl_pool.core.fields import DECLARED
 from kubectl_pool.core.objects import Node, name_of
 from kubectl_pool.core.pods import node_of
-from kubectl_pool.engine.membership import Membership
+from kubectl_pool.engine.pools.membership import Membership
 from kubectl_pool.engine.reclaim.planner import Limits, Planner
 from kubectl_pool.model.hold import Hold, hold_on, other_taints
 from kubectl_pool.model.policy import ObjectName, Policy

@@ -6,13 +6,13 @@ from kubectl_pool.cluster.source import Cluster
 from kubectl_pool.core import kinds
 from kubectl_pool.core.fields import DECLARED, Fields
 from kubectl_pool.core.pods import is_finished
-from kubectl_pool.engine.diffing import differences
-from kubectl_pool.engine.findings.lint import lint
-from kubectl_pool.engine.findings.pins import pin_findings
-from kubectl_pool.engine.findings.pools import pool_findings
-from kubectl_pool.engine.membership import Membership
-from kubectl_pool.engine.pins.pinning import Pinning
-from kubectl_pool.engine.pins.subjects import Subject, all_subjects
+from kubectl_pool.engine.pin.planner import Pinning
+from kubectl_pool.engine.pin.subjects import Subject, all_subjects
+from kubectl_pool.engine.pools.membership import Membership
+from kubectl_pool.engine.reports.diff import differences
+from kubectl_pool.engine.reports.findings.lint import lint
+from kubectl_pool.engine.reports.findings.pins import pin_findings
+from kubectl_pool.engine.reports.findings.pools import pool_findings
 from kubectl_pool.model.findings import Code, Difference, Finding, Severity, finding
 from kubectl_pool.model.policy import Policy
 from kubectl_pool.model.reports import Report

@@ -2,7 +2,7 @@ import random
 
 import pytest
 
-from kubectl_pool.engine.ranking import rank
+from kubectl_pool.engine.pools.ranking import rank
 from tests.builders import container, membership, node, pod, pool, rule
 
 

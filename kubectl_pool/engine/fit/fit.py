@@ -16,7 +16,7 @@ from kubectl_pool.core.pods import (
 from kubectl_pool.engine.fit.inter_pod import InterPod
 from kubectl_pool.engine.fit.node_filters import HostPorts, Resources, Selection, Taints
 from kubectl_pool.engine.fit.reasons import Cause, Filter, Reason, verdict
-from kubectl_pool.engine.fit.room import Room
+from kubectl_pool.engine.fit.simulated_cluster import Room
 from kubectl_pool.engine.fit.spread import spread_filters
 from kubectl_pool.engine.fit.volumes import Volumes
 

@@ -8,7 +8,7 @@ from kubectl_pool.core.objects import Pod
 from kubectl_pool.core.pod_affinity import AffinityTerm, affinity_terms
 from kubectl_pool.core.pods import display_name
 from kubectl_pool.engine.fit.reasons import Cause, Filter, Reason
-from kubectl_pool.engine.fit.room import Room
+from kubectl_pool.engine.fit.simulated_cluster import Room
 
 
 class InterPod(Filter):

@@ -9,7 +9,7 @@ from kubectl_pool.core.selectors import Selector
 from kubectl_pool.core.taints import untolerated_taints
 from kubectl_pool.engine.fit.node_filters import Selection
 from kubectl_pool.engine.fit.reasons import Cause, Filter, Reason
-from kubectl_pool.engine.fit.room import Room
+from kubectl_pool.engine.fit.simulated_cluster import Room
 
 
 def spread_filters(pod: Pod, room: Room) -> list["Spread"]:

@@ -8,7 +8,7 @@ from kubectl_pool.core.node_affinity import NodeTerms, terms_text
 from kubectl_pool.core.objects import Claim, PersistentVolume, Pod, annotations_of, labels_of, name_of, namespace_of
 from kubectl_pool.core.pods import display_name, is_terminating
 from kubectl_pool.engine.fit.reasons import Cause, Filter, Reason
-from kubectl_pool.engine.fit.room import Room
+from kubectl_pool.engine.fit.simulated_cluster import Room
 
 _BETA, _GA = "failure-domain.beta.kubernetes.io/", "topology.kubernetes.io/"
 _ZONE_LABELS = [prefix + level for prefix in (_BETA, _GA) for level in ("zone", "region")]

@@ -20,11 +20,11 @@ from kubectl_pool.core.pods import (
 )
 from kubectl_pool.engine.fit.fit import Fit
 from kubectl_pool.engine.fit.reasons import verdict
-from kubectl_pool.engine.fit.room import Room
-from kubectl_pool.engine.membership import Member, Membership
-from kubectl_pool.engine.ranking import rank
+from kubectl_pool.engine.fit.simulated_cluster import Room
+from kubectl_pool.engine.pools.membership import Member, Membership
+from kubectl_pool.engine.pools.ranking import rank
 from kubectl_pool.engine.reclaim.budgets import Budgets
-from kubectl_pool.engine.reclaim.comebacks import Comebacks
+from kubectl_pool.engine.reclaim.preemption import Comebacks
 from kubectl_pool.engine.reclaim.protection import protection
 from kubectl_pool.engine.reclaim.replacements import Replacements
 from kubectl_pool.engine.reclaim.search import Objection, Search

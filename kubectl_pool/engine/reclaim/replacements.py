@@ -12,8 +12,8 @@ from kubectl_pool.core.taints import is_tolerated
 from kubectl_pool.core.templates import template_of, template_spec
 from kubectl_pool.engine.fit.fit import Fit
 from kubectl_pool.engine.fit.placing import Placer
-from kubectl_pool.engine.fit.room import Room
-from kubectl_pool.engine.ownership import Ownership
+from kubectl_pool.engine.fit.simulated_cluster import Room
+from kubectl_pool.engine.workloads.ownership import Ownership
 from kubectl_pool.model.hold import TAINT
 from kubectl_pool.model.reclaim_plan import Replacement
 

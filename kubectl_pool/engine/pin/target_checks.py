@@ -7,13 +7,13 @@ from kubectl_pool.core.errors import PoolError
 from kubectl_pool.core.listers import NodeInfo
 from kubectl_pool.core.node_affinity import NodeTerms
 from kubectl_pool.core.objects import Workload
-from kubectl_pool.engine import fit_summary
-from kubectl_pool.engine.expected_pods import Expected, replica
+from kubectl_pool.engine.fit import summary as fit_summary
+from kubectl_pool.engine.fit.expected_pods import Expected, replica
 from kubectl_pool.engine.fit.fit import Fit
 from kubectl_pool.engine.fit.reasons import Cause, Reason
-from kubectl_pool.engine.fit.room import Room
-from kubectl_pool.engine.pins.pinning import Pinning
-from kubectl_pool.engine.pins.pool_terms import selects_no_node
+from kubectl_pool.engine.fit.simulated_cluster import Room
+from kubectl_pool.engine.pin.planner import Pinning
+from kubectl_pool.engine.pin_spec.pool_terms import selects_no_node
 from kubectl_pool.model.pin_record import PinRecord
 from kubectl_pool.model.plan import Change, Outcome
 from kubectl_pool.model.policy import Mode

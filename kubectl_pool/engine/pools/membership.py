@@ -6,10 +6,10 @@ from typing import NamedTuple
 
 from kubectl_pool.core.objects import Pod, name_of
 from kubectl_pool.core.pods import display_name, is_finished, is_system, node_of
-from kubectl_pool.engine.claim_index import ClaimIndex
-from kubectl_pool.engine.matching import Matching
-from kubectl_pool.engine.ownership import Ownership
-from kubectl_pool.engine.warnings import Warnings
+from kubectl_pool.engine.pools.matcher_index import ClaimIndex
+from kubectl_pool.engine.pools.matching import Matching
+from kubectl_pool.engine.pools.warnings import Warnings
+from kubectl_pool.engine.workloads.ownership import Ownership
 from kubectl_pool.model.policy import Location, Policy, Pool
 from kubectl_pool.model.reports import UNKNOWN, ItemT, Report, Standing, Unknown
 from kubectl_pool.model.snapshot import Snapshot

@@ -5,10 +5,10 @@ from collections.abc import Sequence
 from kubectl_pool.core.listers import NodeInfo
 from kubectl_pool.core.ordering import natural_key
 from kubectl_pool.core.requests import add_to, quantity_text
-from kubectl_pool.engine.accounting import Accounting
 from kubectl_pool.engine.fit.fit import Fit
 from kubectl_pool.engine.fit.reasons import Cause, Reason, verdict
-from kubectl_pool.engine.membership import Membership, PoolName
+from kubectl_pool.engine.pools.accounting import Accounting
+from kubectl_pool.engine.pools.membership import Membership, PoolName
 from kubectl_pool.model.explanation import NodeFit, ReasonGroup
 
 Findings = list[tuple[NodeInfo, list[Reason]]]

@@ -11,10 +11,10 @@ from kubectl_pool.core.objects import Pod, name_of, namespace_of
 from kubectl_pool.core.pods import display_name, is_finished
 from kubectl_pool.core.requests import Resources, add_to, in_base_units, resource_sort_key, scheduler_units
 from kubectl_pool.core.taints import toleration_text
-from kubectl_pool.engine.membership import Member, Membership, PoolName
-from kubectl_pool.engine.pins.pinning import Pinning
-from kubectl_pool.engine.pins.subjects import Subject
-from kubectl_pool.engine.ranking import pool_sort_key, rank
+from kubectl_pool.engine.pin.planner import Pinning
+from kubectl_pool.engine.pin.subjects import Subject
+from kubectl_pool.engine.pools.membership import Member, Membership, PoolName
+from kubectl_pool.engine.pools.ranking import pool_sort_key, rank
 from kubectl_pool.model.findings import Difference
 from kubectl_pool.model.pin_record import PinRecord
 from kubectl_pool.model.plan import Change, Outcome

@@ -7,7 +7,7 @@ from kubectl_pool.core.listers import NodeInfo
 from kubectl_pool.core.objects import Pod
 from kubectl_pool.core.pods import display_name, node_of, pod_priority
 from kubectl_pool.engine.fit.fit import Fit
-from kubectl_pool.engine.fit.room import Room
+from kubectl_pool.engine.fit.simulated_cluster import Room
 from kubectl_pool.engine.reclaim.replacements import Replacements
 from kubectl_pool.model.reclaim_plan import Replacement
 

@@ -8,7 +8,7 @@ from kubectl_pool.core.objects import Pod, PodSpec, Workload, name_of, namespace
 from kubectl_pool.core.pods import is_active
 from kubectl_pool.core.templates import template_of
 from kubectl_pool.core.workloads import CHILD_KIND
-from kubectl_pool.engine.ownership import Ownership
+from kubectl_pool.engine.workloads.ownership import Ownership
 from kubectl_pool.model.reports import UNKNOWN, Unknown
 from kubectl_pool.model.snapshot import Snapshot
 

@@ -11,8 +11,8 @@ from kubectl_pool.core.ordering import Order, natural_key, own_first
 from kubectl_pool.core.pods import display_name, pod_priority, qos_class
 from kubectl_pool.core.quantities import nanos
 from kubectl_pool.core.requests import pod_requests
-from kubectl_pool.engine.membership import Member, Membership, PoolName
-from kubectl_pool.engine.warnings import Warnings
+from kubectl_pool.engine.pools.membership import Member, Membership, PoolName
+from kubectl_pool.engine.pools.warnings import Warnings
 from kubectl_pool.model.policy import By, ExpressionError, OrderKey, ValueType
 from kubectl_pool.model.reports import Standing
 

@@ -5,9 +5,9 @@ from collections.abc import Iterable, Iterator, Sequence
 from kubectl_pool.core.kinds import POD
 from kubectl_pool.core.objects import Pod, name_of
 from kubectl_pool.core.pods import gates_of, pod_priority
-from kubectl_pool.engine.findings.grouping import by_workload
-from kubectl_pool.engine.membership import Member, Membership, tied_with_first
-from kubectl_pool.engine.pins.subjects import WORKLOAD_KINDS
+from kubectl_pool.engine.pin.subjects import WORKLOAD_KINDS
+from kubectl_pool.engine.pools.membership import Member, Membership, tied_with_first
+from kubectl_pool.engine.reports.findings.grouping import by_workload
 from kubectl_pool.model.findings import Code, Finding, finding
 from kubectl_pool.model.hold import hold_on
 from kubectl_pool.model.policy import Pool, Reclaim

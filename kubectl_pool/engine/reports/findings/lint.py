@@ -6,7 +6,7 @@ from itertools import combinations
 from typing import Any
 
 from kubectl_pool.core.selectors import Selector
-from kubectl_pool.engine.pins.pool_terms import can_have_nodes, provably_within
+from kubectl_pool.engine.pin_spec.pool_terms import can_have_nodes, provably_within
 from kubectl_pool.model.findings import Code, Finding, finding
 from kubectl_pool.model.policy import Matcher, Policy, Pool
 

@@ -12,12 +12,12 @@ from kubectl_pool.core.objects import NodeSelectorTerm, Pod, PodSpec
 from kubectl_pool.core.pods import gates_of, is_active, node_of
 from kubectl_pool.engine.fit.fit import Fit
 from kubectl_pool.engine.fit.placing import Placer
-from kubectl_pool.engine.pins.edits import differences, summary
-from kubectl_pool.engine.pins.pinning import decide_each
-from kubectl_pool.engine.pins.spec import in_force, with_pin, with_tolerations
-from kubectl_pool.engine.pins.subjects import Subject, as_pod
-from kubectl_pool.engine.pins.surprises import forbidden_loans
-from kubectl_pool.engine.pins.target_checks import StrandedError, TargetChecks, unknown_fit
+from kubectl_pool.engine.pin.edits import differences, summary
+from kubectl_pool.engine.pin.planner import decide_each
+from kubectl_pool.engine.pin.subjects import Subject, as_pod
+from kubectl_pool.engine.pin.target_checks import StrandedError, TargetChecks, unknown_fit
+from kubectl_pool.engine.pin.warnings import forbidden_loans
+from kubectl_pool.engine.pin_spec.spec import in_force, with_pin, with_tolerations
 from kubectl_pool.model.pin_record import PinRecord
 from kubectl_pool.model.plan import Change, Outcome
 from kubectl_pool.model.policy import Mode, Pin

@@ -10,7 +10,7 @@ from kubectl_pool.core.objects import Pod, name_of, namespace_of
 from kubectl_pool.core.pods import display_name, is_active, is_responsible_for, node_of, phase_of, pod_priority
 from kubectl_pool.core.ports import host_ports
 from kubectl_pool.core.services import pod_services
-from kubectl_pool.engine.membership import Member, Membership
+from kubectl_pool.engine.pools.membership import Member, Membership
 from kubectl_pool.model.policy import Expression, ExpressionError
 from kubectl_pool.model.reports import UNKNOWN, PodItem, Standing, Unknown
 from kubectl_pool.model.snapshot import Snapshot

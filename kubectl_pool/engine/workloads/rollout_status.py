@@ -8,7 +8,7 @@ from kubectl_pool.core.kinds import kind_of
 from kubectl_pool.core.objects import Pod, Workload, labels_of, name_of, value_at
 from kubectl_pool.core.pods import is_ready
 from kubectl_pool.core.workloads import desired_replicas
-from kubectl_pool.engine.pins.restarts import partition_of, why_pods_stay
+from kubectl_pool.engine.workloads.restarts import partition_of, why_pods_stay
 
 
 class Progress(NamedTuple):

@@ -10,7 +10,7 @@ from kubectl_pool.core.ordering import natural_key
 from kubectl_pool.core.pods import is_finished, is_mirror, is_terminating
 from kubectl_pool.core.templates import borrowed_template, template_of
 from kubectl_pool.core.workloads import CHILD_KIND
-from kubectl_pool.engine.ownership import Ownership
+from kubectl_pool.engine.workloads.ownership import Ownership
 from kubectl_pool.model.snapshot import Snapshot
 
 WORKLOAD_KINDS = (*kinds.BUILT_IN_WORKLOADS, *kinds.CUSTOM_WORKLOADS)

@@ -9,11 +9,11 @@ from kubectl_pool.core.kinds import kind_of
 from kubectl_pool.core.listers import NodeInfo
 from kubectl_pool.core.objects import Pod, Workload, value_at
 from kubectl_pool.core.pods import is_ready, node_of
-from kubectl_pool.engine.expected_pods import Expected, replica
+from kubectl_pool.engine.fit.expected_pods import Expected, replica
 from kubectl_pool.engine.fit.fit import Fit
 from kubectl_pool.engine.fit.placing import Placer
-from kubectl_pool.engine.fit.room import Room
-from kubectl_pool.engine.pins.restarts import ordinal_index, partition_of
+from kubectl_pool.engine.fit.simulated_cluster import Room
+from kubectl_pool.engine.workloads.restarts import ordinal_index, partition_of
 
 
 @dataclass

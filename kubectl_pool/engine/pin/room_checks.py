@@ -9,12 +9,12 @@ from kubectl_pool.core.listers import NodeInfo
 from kubectl_pool.core.objects import Workload, name_of, value_at
 from kubectl_pool.core.pods import node_of
 from kubectl_pool.core.workloads import desired_replicas
-from kubectl_pool.engine.expected_pods import Expected, replica
+from kubectl_pool.engine.fit.expected_pods import Expected, replica
 from kubectl_pool.engine.fit.fit import Fit
 from kubectl_pool.engine.fit.reasons import Cause
-from kubectl_pool.engine.pins.rehearsal import Rehearsal, rolling_limits
-from kubectl_pool.engine.pins.restarts import why_pods_stay
-from kubectl_pool.engine.pins.target_checks import OWN_SELECTORS, StrandedError, TargetChecks, unknown_fit
+from kubectl_pool.engine.pin.rollout_simulation import Rehearsal, rolling_limits
+from kubectl_pool.engine.pin.target_checks import OWN_SELECTORS, StrandedError, TargetChecks, unknown_fit
+from kubectl_pool.engine.workloads.restarts import why_pods_stay
 from kubectl_pool.model.plan import Change, Outcome
 from kubectl_pool.model.policy import Mode
 from kubectl_pool.model.reports import UNKNOWN

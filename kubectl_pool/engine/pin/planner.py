@@ -10,13 +10,13 @@ from kubectl_pool.core.kinds import DAEMON_SET, kind_of
 from kubectl_pool.core.objects import Pod, PodSpec, Workload, annotations_of
 from kubectl_pool.core.pods import node_of
 from kubectl_pool.core.templates import template_of, template_spec
-from kubectl_pool.engine.expected_pods import Expected, expected_pod
-from kubectl_pool.engine.membership import Membership
-from kubectl_pool.engine.pins.choice import PinChoice
-from kubectl_pool.engine.pins.edits import edits, summary
-from kubectl_pool.engine.pins.restarts import Restarts
-from kubectl_pool.engine.pins.spec import in_force, with_pin, without_pin
-from kubectl_pool.engine.pins.subjects import Subject, as_pod
+from kubectl_pool.engine.fit.expected_pods import Expected, expected_pod
+from kubectl_pool.engine.pin.edits import edits, summary
+from kubectl_pool.engine.pin.policies import PinChoice
+from kubectl_pool.engine.pin.subjects import Subject, as_pod
+from kubectl_pool.engine.pin_spec.spec import in_force, with_pin, without_pin
+from kubectl_pool.engine.pools.membership import Membership
+from kubectl_pool.engine.workloads.restarts import Restarts
 from kubectl_pool.model.pin_record import ANNOTATION, PinRecord, RecordError, record_of
 from kubectl_pool.model.plan import Change, Outcome
 from kubectl_pool.model.policy import Mode, Pin

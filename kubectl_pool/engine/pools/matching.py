@@ -12,9 +12,9 @@ from kubectl_pool.core.objects import Pod, annotations_of, labels_of, namespace_
 from kubectl_pool.core.pods import display_name, is_responsible_for
 from kubectl_pool.core.selectors import Selector
 from kubectl_pool.core.services import selects
-from kubectl_pool.engine.ownership import Ownership
-from kubectl_pool.engine.pins.spec import without_pin
-from kubectl_pool.engine.warnings import Warnings
+from kubectl_pool.engine.pin_spec.spec import without_pin
+from kubectl_pool.engine.pools.warnings import Warnings
+from kubectl_pool.engine.workloads.ownership import Ownership
 from kubectl_pool.model.pin_record import RecordError, record_of
 from kubectl_pool.model.policy import Expression, ExpressionError, Matcher, ObjectName
 from kubectl_pool.model.snapshot import Snapshot

@@ -7,11 +7,11 @@ from kubectl_pool.core.errors import PoolError
 from kubectl_pool.core.kinds import kind_of, typed_name
 from kubectl_pool.core.objects import Pod, Workload, name_of, namespace_of
 from kubectl_pool.core.templates import template_spec
-from kubectl_pool.engine.pins.choice import Claims, ConflictError
-from kubectl_pool.engine.pins.pinning import Pinning
-from kubectl_pool.engine.pins.restarts import why_pods_stay
-from kubectl_pool.engine.pins.spec import in_force
-from kubectl_pool.engine.pins.subjects import WORKLOAD_KINDS, Subject
+from kubectl_pool.engine.pin.planner import Pinning
+from kubectl_pool.engine.pin.policies import Claims, ConflictError
+from kubectl_pool.engine.pin.subjects import WORKLOAD_KINDS, Subject
+from kubectl_pool.engine.pin_spec.spec import in_force
+from kubectl_pool.engine.workloads.restarts import why_pods_stay
 from kubectl_pool.model.findings import Code, Finding, finding
 from kubectl_pool.model.pin_record import PinRecord, RecordError, record_of
 from kubectl_pool.model.plan import Outcome

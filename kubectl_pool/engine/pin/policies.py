@@ -5,9 +5,9 @@ from typing import NamedTuple
 from kubectl_pool.core.errors import PoolError
 from kubectl_pool.core.node_affinity import required_terms, with_node_name
 from kubectl_pool.core.objects import NodeSelectorTerm, Pod
-from kubectl_pool.engine.matching import any_of
-from kubectl_pool.engine.membership import Membership, tied_with_first
-from kubectl_pool.engine.pins.pool_terms import pool_terms, provably_disjoint
+from kubectl_pool.engine.pin_spec.pool_terms import pool_terms, provably_disjoint
+from kubectl_pool.engine.pools.matching import any_of
+from kubectl_pool.engine.pools.membership import Membership, tied_with_first
 from kubectl_pool.model.pin_record import VERSION, PinRecord
 from kubectl_pool.model.policy import Matcher, Pin, PinPolicy, Pool
 from kubectl_pool.model.reports import UNKNOWN

@@ -7,8 +7,8 @@ from dataclasses import dataclass, field
 from kubectl_pool.core.listers import NodeInfo
 from kubectl_pool.core.pods import is_finished, is_ready, is_system, node_of
 from kubectl_pool.core.requests import Resources, add_to, in_base_units, pod_slot, resource_sort_key
-from kubectl_pool.engine.membership import Membership, PoolName
-from kubectl_pool.engine.ranking import pool_sort_key
+from kubectl_pool.engine.pools.membership import Membership, PoolName
+from kubectl_pool.engine.pools.ranking import pool_sort_key
 from kubectl_pool.model.capacity import Amount, Loan, NodeItem, PoolItem, PoolUsage, Usage
 from kubectl_pool.model.reports import UNKNOWN, Standing, Unknown
 

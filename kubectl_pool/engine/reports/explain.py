@@ -16,15 +16,15 @@ from kubectl_pool.core.requests import in_base_units, pod_requests
 from kubectl_pool.core.taints import taint_text
 from kubectl_pool.core.templates import template_of, template_spec
 from kubectl_pool.core.workloads import WorkloadPods
-from kubectl_pool.engine import fit_summary
-from kubectl_pool.engine.accounting import Accounting
-from kubectl_pool.engine.expected_pods import NEW_REVISION, REVISION_LABELS, Expected, expected_pod, replica
+from kubectl_pool.engine.fit import summary as fit_summary
+from kubectl_pool.engine.fit.expected_pods import NEW_REVISION, REVISION_LABELS, Expected, expected_pod, replica
 from kubectl_pool.engine.fit.fit import Fit
-from kubectl_pool.engine.fit.room import Room
-from kubectl_pool.engine.membership import Member, Membership
-from kubectl_pool.engine.pins.spec import in_force
-from kubectl_pool.engine.pod_items import services_of
-from kubectl_pool.engine.ranking import Queue, rank
+from kubectl_pool.engine.fit.simulated_cluster import Room
+from kubectl_pool.engine.pin_spec.spec import in_force
+from kubectl_pool.engine.pools.accounting import Accounting
+from kubectl_pool.engine.pools.membership import Member, Membership
+from kubectl_pool.engine.pools.ranking import Queue, rank
+from kubectl_pool.engine.reports.pods import services_of
 from kubectl_pool.model import explanation as told
 from kubectl_pool.model.pin_record import RecordError, record_of
 from kubectl_pool.model.policy import Location, Pool

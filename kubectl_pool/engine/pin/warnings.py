@@ -7,8 +7,8 @@ from kubectl_pool.core import kinds
 from kubectl_pool.core.kinds import kind_of
 from kubectl_pool.core.objects import Workload, annotations_of, controller_of, labels_of, name_of, value_at
 from kubectl_pool.core.pods import node_of
-from kubectl_pool.engine.pins.pinning import Pinning
-from kubectl_pool.engine.pins.restarts import partition_of, why_pods_stay
+from kubectl_pool.engine.pin.planner import Pinning
+from kubectl_pool.engine.workloads.restarts import partition_of, why_pods_stay
 from kubectl_pool.model.pin_record import PinRecord
 from kubectl_pool.model.plan import Change, Outcome
 

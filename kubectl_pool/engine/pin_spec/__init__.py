@@ -1,0 +1,1 @@
+"""A pin as a change to a pod spec, and the inverse of that change. Nothing here looks at a cluster."""

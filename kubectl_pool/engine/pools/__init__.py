@@ -1,0 +1,1 @@
+"""The rules applied to a snapshot: which pool each node and pod belongs to, and how pods rank in it."""

@@ -1,0 +1,1 @@
+"""Workloads and their pods: who controls whom, and how a controller replaces its pods."""
