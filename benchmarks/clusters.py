@@ -9,7 +9,7 @@ from typing import Any
 from benchmarks import objects
 from kubectl_pool.cluster.saved.cluster import SavedCluster
 from kubectl_pool.core import kinds
-from kubectl_pool.operations.saving import save
+from kubectl_pool.operations.snapshot import save
 from tests.e2e.admin import Admin
 
 WORKLOADS_PER_NODE = 3

@@ -5,10 +5,11 @@ from typing import Any, Protocol
 
 import click
 
-from kubectl_pool.cli.invocation import Invocation, say
+from kubectl_pool.cli.invocation import Invocation
+from kubectl_pool.cli.terminal import say
 from kubectl_pool.cluster.live.cluster import LiveCluster
 from kubectl_pool.model.reports import Report
-from kubectl_pool.output.views import Style, View, render
+from kubectl_pool.output.formats.views import Style, View, render
 
 
 class Proposal(Protocol):

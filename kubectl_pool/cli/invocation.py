@@ -1,19 +1,17 @@
 """One run of a command: the rules, cluster and output style that its flags ask for."""
 
 import logging
-import os
 import shutil
 import sys
 from collections.abc import Sequence
-from contextlib import suppress
 from functools import cached_property
 from typing import Any
 
 import click
 
-from kubectl_pool.cli.connection_flags import given
-from kubectl_pool.cli.progress import PROGRESS
-from kubectl_pool.cli.values import parse_duration, parse_names
+from kubectl_pool.cli.flags.connection import given
+from kubectl_pool.cli.flags.values import parse_duration, parse_names
+from kubectl_pool.cli.terminal import PROGRESS, say, write
 from kubectl_pool.cluster.connection import kubeconfig
 from kubectl_pool.cluster.live.cluster import LiveCluster
 from kubectl_pool.cluster.saved.cluster import SavedCluster
@@ -22,18 +20,10 @@ from kubectl_pool.core.errors import PoolError
 from kubectl_pool.core.selectors import EVERYTHING
 from kubectl_pool.model.policy import Policy
 from kubectl_pool.model.reports import Report
-from kubectl_pool.operations.scope import Scope
-from kubectl_pool.output.views import Style, View, render
+from kubectl_pool.operations.read.scope import Scope
+from kubectl_pool.output.formats.views import Style, View, render
 from kubectl_pool.rulefile.loading import VARIABLE, Rules, find_rules
 from kubectl_pool.rulefile.names import check_name
-from kubectl_pool.text.escaping import printable
-
-
-def say(message: str) -> None:
-    """All that is not data goes to stderr."""
-    with suppress(OSError):  # a terminal that has gone must not keep a write from being cleaned up
-        PROGRESS.clear()
-        click.echo(printable(message), err=True)
 
 
 class _Notices(logging.Handler):
@@ -147,15 +137,3 @@ class Invocation:
             ),
             parse_duration(flag("request-timeout")) if flag("request-timeout") else None,
         )
-
-
-def write(data: str | bytes) -> None:
-    """A reader that has seen enough, such as `head`, is no error."""
-    PROGRESS.clear()
-    try:
-        sys.stdout.buffer.write(data.encode(errors="backslashreplace") if isinstance(data, str) else data)
-        sys.stdout.buffer.flush()
-    except BrokenPipeError:
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-    except OSError as error:
-        raise PoolError(f"can't write the output: {error.strerror}") from None

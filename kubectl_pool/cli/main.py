@@ -3,57 +3,10 @@
 import gc
 import os
 import sys
-from importlib import import_module
 
 import click
 
-from kubectl_pool.cli.connection_flags import connection_flags
-from kubectl_pool.cli.syntax import KubectlSyntax
-
-COMMANDS = {
-    "list": "List pods with their home pool, host pool and standing",
-    "sort": "Rank each pool's pods, most important first",
-    "status": "Show each pool's capacity, use, loans and queue",
-    "nodes": "Show each node's capacity and use",
-    "explain": "Explain a pod, a workload or a node: its pool, rank and pin, and where it fits",
-    "pin": "Pin workloads to a pool or to nodes",
-    "unpin": "Remove pins, and restore what was there before",
-    "reclaim": "Take lent capacity back for a pool's waiting pods",
-    "validate": "Check the rules alone, with no cluster",
-    "check": "Check the cluster against the rules",
-    "diff": "Show what a change to the rules would do",
-    "init": "Make starter rules from the cluster's node labels",
-    "snapshot": "Save the cluster to a file, for --snapshot",
-    "schema": "Print the JSON Schema of rule files",
-    "completion": "Set up tab completion",
-    "version": "Print the version",
-}
-
-
-class _Commands(KubectlSyntax, click.Group):
-    def list_commands(self, ctx: click.Context) -> list[str]:
-        return list(COMMANDS)
-
-    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
-        if cmd_name not in COMMANDS:
-            from kubectl_pool.text.wording import did_you_mean
-
-            ctx.fail(f"unknown command {cmd_name!r}{did_you_mean(cmd_name, COMMANDS)}")
-        command: click.Command = import_module(f"kubectl_pool.cli.commands.{cmd_name}").command
-        return command
-
-    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
-        with formatter.section("Commands"):
-            formatter.write_dl(list(COMMANDS.items()))
-
-
-@click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110})
-@connection_flags(hidden=False)
-def pool() -> None:
-    """Pools of nodes and the pods that belong to them, from rule files kept in git.
-
-    The options below are kubectl's, and may stand before or after the command.
-    """
+from kubectl_pool.cli.root import pool
 
 
 def main() -> None:
@@ -69,7 +22,7 @@ def main() -> None:
 
 def _run() -> int:
     if sys.argv[1:2] == ["__complete"]:
-        from kubectl_pool.cli import completing
+        from kubectl_pool.cli import completion as completing
 
         completing.main(sys.argv[2:])
         return 0

@@ -2,7 +2,7 @@
 
 from kubectl_pool.cli.invocation import Invocation
 from kubectl_pool.engine.reports.pods import PodFilter
-from kubectl_pool.operations.listing import PodQuery
+from kubectl_pool.operations.read.pods import PodQuery
 
 
 def pod_query(run: Invocation) -> PodQuery:

@@ -1,12 +1,10 @@
 """What `validate`, `check` and `diff` report."""
 
+from collections.abc import Iterable
 from enum import StrEnum
-from typing import Any
-
-from msgspec import UNSET, UnsetType
 
 from kubectl_pool.model.policy import Location
-from kubectl_pool.model.reports import Item, Unknown
+from kubectl_pool.model.reports import Item
 
 
 class Severity(StrEnum):
@@ -65,18 +63,8 @@ def finding(code: Code, kind: str, namespace: str, name: str, message: str, rule
     return Finding(code, code.severity, kind or None, namespace or None, name or None, message, file, line or None)
 
 
-class Difference(Item):
-    kind: str
-    namespace: str | None
-    name: str
-    field: str
-    before: Any
-    after: Any
-    file: str | None = None
-    line: int | None = None
-    """Of the current rule that is behind it, where there is one."""
-    workload: str | UnsetType | None = UNSET
-    """Of a pod."""
-    effect: str | UnsetType = UNSET
-    """Of a changed pin: Pinned, Moved, Restarted, Unpinned or Refused."""
-    restarts: int | Unknown | UnsetType | None = UNSET
+def worst_first(findings: Iterable[Finding]) -> list[Finding]:
+    severities, codes = list(Severity), list(Code)
+    return sorted(
+        findings, key=lambda f: (severities.index(f.severity), codes.index(f.code), f.namespace or "", f.name or "")
+    )

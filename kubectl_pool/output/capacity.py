@@ -8,8 +8,8 @@ from typing import Any, NamedTuple
 from kubectl_pool.core.requests import amount_text, resource_sort_key
 from kubectl_pool.model.capacity import Amount, NodeItem, PoolItem, Usage
 from kubectl_pool.model.reports import UNKNOWN, Report
-from kubectl_pool.output.table import Column, aligned, cell, field, table
-from kubectl_pool.output.views import Style, View
+from kubectl_pool.output.formats.table import Column, aligned, cell, field, table
+from kubectl_pool.output.formats.views import Style, View
 from kubectl_pool.text.escaping import printable
 
 _USAGE = ("allocatable", "own", "lent", "unclaimed", "system", "free")

@@ -6,9 +6,9 @@ from functools import partial
 from kubectl_pool.model.findings import Finding, Severity
 from kubectl_pool.model.policy import Location
 from kubectl_pool.model.reports import Report
-from kubectl_pool.output.review import github_annotation, markdown_code, markdown_report, markdown_text
-from kubectl_pool.output.table import Column, field, table
-from kubectl_pool.output.views import Style, View
+from kubectl_pool.output.formats.review import github_annotation, markdown_code, markdown_report, markdown_text
+from kubectl_pool.output.formats.table import Column, field, table
+from kubectl_pool.output.formats.views import Style, View
 from kubectl_pool.text.wording import counted
 
 _LEVELS = {Severity.ERROR: "error", Severity.WARNING: "warning", Severity.INFO: "notice"}

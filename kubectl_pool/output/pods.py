@@ -1,8 +1,8 @@
 """How `list` and `sort` look."""
 
 from kubectl_pool.model.reports import PodItem
-from kubectl_pool.output.table import field
-from kubectl_pool.output.views import View, tabular
+from kubectl_pool.output.formats.table import field
+from kubectl_pool.output.formats.views import View, tabular
 
 _WIDE = [field("WORKLOAD"), field("SERVICES"), field("HOST-PORTS"), field("PINNED-TO")]
 

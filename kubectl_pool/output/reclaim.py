@@ -2,8 +2,8 @@
 
 from kubectl_pool.model.reclaim_plan import ReclaimItem
 from kubectl_pool.model.reports import Report
-from kubectl_pool.output.table import Column, field, table
-from kubectl_pool.output.views import Style, View
+from kubectl_pool.output.formats.table import Column, field, table
+from kubectl_pool.output.formats.views import Style, View
 
 
 def _text(report: Report[ReclaimItem], style: Style) -> str:

@@ -5,7 +5,7 @@ import socket
 import pytest
 
 from kubectl_pool import __version__
-from kubectl_pool.cli.main import COMMANDS
+from kubectl_pool.cli.root import COMMANDS
 from tests.plugin import EXAMPLE
 
 

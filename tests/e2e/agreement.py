@@ -14,7 +14,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from kubectl_pool.cluster.connection.kubeconfig import Flags, connection_for
 from kubectl_pool.cluster.live.cluster import LiveCluster
 from kubectl_pool.model.policy import ObjectName
-from kubectl_pool.operations.explaining import explain
+from kubectl_pool.operations.explain import explain
 from tests.builders import workload
 from tests.e2e.admin import ApiError, eventually
 from tests.e2e.cluster import is_unschedulable

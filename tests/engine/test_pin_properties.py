@@ -12,7 +12,7 @@ from kubectl_pool.engine.pin.policies import PinChoice
 from kubectl_pool.engine.pin.subjects import Subject
 from kubectl_pool.engine.pin_spec.pool_terms import pool_terms
 from kubectl_pool.engine.pin_spec.spec import in_force, with_pin, without_pin
-from kubectl_pool.model.plan import Outcome
+from kubectl_pool.model.pin_plan import Outcome
 from kubectl_pool.model.policy import Mode, Pin
 from tests.builders import PREFERRED, REQUIRED, expression, membership, name_term, node, pool, required, term, workload
 

@@ -5,7 +5,7 @@ import pytest
 import yaml
 from ruamel.yaml import YAML
 
-from kubectl_pool.output.structured import as_json, as_yaml
+from kubectl_pool.output.formats.structured import as_json, as_yaml
 from tests.builders import pod
 from tests.plugin import EXAMPLE
 

@@ -1,11 +1,12 @@
-from kubectl_pool.cli import options
-from kubectl_pool.cli.finding_flags import FLAGS, conclude
+from kubectl_pool.cli.command import pool_command
+from kubectl_pool.cli.findings import FLAGS, conclude
+from kubectl_pool.cli.flags import shared as options
 from kubectl_pool.cli.invocation import Invocation
-from kubectl_pool.operations.reviewing import check
+from kubectl_pool.operations.check import check
 from kubectl_pool.output.findings import CHECK
 
 
-@options.pool_command(*FLAGS, options.SNAPSHOT, options.WHOLE_CLUSTER)
+@pool_command(*FLAGS, options.SNAPSHOT, options.WHOLE_CLUSTER)
 def command(run: Invocation) -> int:
     """Check the cluster against the rules.
 

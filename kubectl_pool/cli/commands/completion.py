@@ -3,8 +3,9 @@ from pathlib import Path
 
 import click
 
-from kubectl_pool.cli import options
-from kubectl_pool.cli.invocation import Invocation, say, write
+from kubectl_pool.cli.command import pool_command
+from kubectl_pool.cli.invocation import Invocation
+from kubectl_pool.cli.terminal import say, write
 from kubectl_pool.core.errors import PoolError
 
 _NAME, _SCRIPT = (
@@ -14,7 +15,7 @@ _NAME, _SCRIPT = (
 )
 
 
-@options.pool_command(click.option("--install", is_flag=True, help="Put the script into krew's bin folder"))
+@pool_command(click.option("--install", is_flag=True, help="Put the script into krew's bin folder"))
 def command(run: Invocation) -> None:
     """Set up tab completion, in any shell in which kubectl's own works.
 

@@ -1,13 +1,14 @@
 import click
 
-from kubectl_pool.cli import options
+from kubectl_pool.cli.command import pool_command
+from kubectl_pool.cli.flags import shared as options
 from kubectl_pool.cli.invocation import Invocation
-from kubectl_pool.operations.reviewing import diff
-from kubectl_pool.output.differences import DIFF
+from kubectl_pool.operations.diff import diff
+from kubectl_pool.output.diff import DIFF
 from kubectl_pool.rulefile.loading import load_rules, load_rules_at
 
 
-@options.pool_command(
+@pool_command(
     click.option("--against", multiple=True, metavar="PATH", help="The old rules: a file, a folder, or -; repeatable"),
     click.option("--base", metavar="GIT_REF", help="Take the old rules from this commit, at the same paths"),
     *options.output(options.REVIEW_FORMATS),

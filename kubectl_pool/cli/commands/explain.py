@@ -1,13 +1,14 @@
 import click
 
-from kubectl_pool.cli import options
+from kubectl_pool.cli.command import pool_command
+from kubectl_pool.cli.flags import shared as options
+from kubectl_pool.cli.flags.values import parse_names
 from kubectl_pool.cli.invocation import Invocation
-from kubectl_pool.cli.values import parse_names
-from kubectl_pool.operations.explaining import explain
-from kubectl_pool.output.explanation import EXPLAIN
+from kubectl_pool.operations.explain import explain
+from kubectl_pool.output.explain import EXPLAIN
 
 
-@options.pool_command(
+@pool_command(
     click.argument("names", nargs=-1, required=True, metavar="TYPE/NAME"),
     *options.output(),
     options.RULES,

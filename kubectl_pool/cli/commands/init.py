@@ -1,12 +1,14 @@
 import click
 
-from kubectl_pool.cli import options
-from kubectl_pool.cli.invocation import Invocation, say, write
-from kubectl_pool.operations.starting import starter_policy, write_new
-from kubectl_pool.output.starter import starter_rules
+from kubectl_pool.cli.command import pool_command
+from kubectl_pool.cli.flags import shared as options
+from kubectl_pool.cli.invocation import Invocation
+from kubectl_pool.cli.terminal import say, write
+from kubectl_pool.operations.init import starter_policy, write_new
+from kubectl_pool.output.init import starter_rules
 
 
-@options.pool_command(
+@pool_command(
     click.argument("folder", required=False),
     click.option("--label", metavar="KEY", help="Make a pool of each value of this node label"),
     options.SNAPSHOT,

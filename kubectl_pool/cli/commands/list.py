@@ -1,11 +1,12 @@
-from kubectl_pool.cli import options
+from kubectl_pool.cli.command import pool_command
+from kubectl_pool.cli.flags import shared as options
 from kubectl_pool.cli.invocation import Invocation
 from kubectl_pool.cli.pod_query import pod_query
-from kubectl_pool.operations.listing import list_pods
+from kubectl_pool.operations.list import list_pods
 from kubectl_pool.output.pods import LIST
 
 
-@options.pool_command(*options.SCOPE, *options.POD_FILTER, *options.output(), options.RULES, options.SNAPSHOT)
+@pool_command(*options.SCOPE, *options.POD_FILTER, *options.output(), options.RULES, options.SNAPSHOT)
 def command(run: Invocation) -> None:
     """List pods with their home pool, host pool and standing.
 

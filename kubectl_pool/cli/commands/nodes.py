@@ -1,13 +1,14 @@
 import click
 
-from kubectl_pool.cli import options
+from kubectl_pool.cli.command import pool_command
+from kubectl_pool.cli.flags import shared as options
 from kubectl_pool.cli.invocation import Invocation
 from kubectl_pool.core.selectors import EVERYTHING
-from kubectl_pool.operations.capacity import node_status
+from kubectl_pool.operations.nodes import node_status
 from kubectl_pool.output.capacity import NODES
 
 
-@options.pool_command(
+@pool_command(
     options.POOLS,
     options.SELECTOR,
     click.option("--idle", is_flag=True, help="Only nodes that run nothing but System pods"),

@@ -1,16 +1,17 @@
 import click
 
-from kubectl_pool.cli import options
+from kubectl_pool.cli.command import pool_command
+from kubectl_pool.cli.flags import shared as options
+from kubectl_pool.cli.flags.values import Parsed, one_of
 from kubectl_pool.cli.invocation import Invocation
-from kubectl_pool.cli.pin_flow import plan_and_apply
-from kubectl_pool.cli.values import Parsed, one_of
+from kubectl_pool.cli.pin_cluster import plan_and_apply
 from kubectl_pool.model.policy import Mode, Pin
-from kubectl_pool.operations.pinning import PinRequest
-from kubectl_pool.output.plans import PIN
+from kubectl_pool.operations.pin.plan import PinRequest
+from kubectl_pool.output.pin import PIN
 from kubectl_pool.rulefile.tolerations import parse_toleration
 
 
-@options.pool_command(
+@pool_command(
     *options.SCOPE,
     click.option("--to-pool", metavar="POOL", help="Pin what is named to this pool"),
     click.option("--to-node", multiple=True, type=options.NAME, help="Pin what is named to this node; repeatable"),

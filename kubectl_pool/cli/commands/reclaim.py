@@ -1,21 +1,23 @@
 import click
 
-from kubectl_pool.cli import options
+from kubectl_pool.cli.command import pool_command
 from kubectl_pool.cli.consent import Consent
-from kubectl_pool.cli.interruption import INTERRUPTED, stopping_gracefully
-from kubectl_pool.cli.invocation import Invocation, say
-from kubectl_pool.cli.values import Parsed, one_of
+from kubectl_pool.cli.flags import shared as options
+from kubectl_pool.cli.flags.values import Parsed, one_of
+from kubectl_pool.cli.invocation import Invocation
+from kubectl_pool.cli.signals import INTERRUPTED, stopping_gracefully
+from kubectl_pool.cli.terminal import say
 from kubectl_pool.engine.reclaim.planner import Limits
 from kubectl_pool.model.policy import Reclaim
 from kubectl_pool.model.reclaim_plan import Allowance, ReclaimPlan
-from kubectl_pool.operations.reclaim_planning import ReclaimRequest, plan_reclaim
-from kubectl_pool.operations.reclaiming import Reclaimer, rehearse
+from kubectl_pool.operations.reclaim.apply import Reclaimer, rehearse
+from kubectl_pool.operations.reclaim.plan import ReclaimRequest, plan_reclaim
 from kubectl_pool.output.reclaim import RECLAIM
 from kubectl_pool.rulefile.names import parse_object_name
 from kubectl_pool.text.wording import counted
 
 
-@options.pool_command(
+@pool_command(
     click.argument("pool"),
     click.option("--for", "only", type=Parsed("pod/name", parse_object_name), help="Serve only this pod; see -n"),
     click.option(

@@ -1,10 +1,11 @@
-from kubectl_pool.cli import options
-from kubectl_pool.cli.invocation import Invocation, write
-from kubectl_pool.output.structured import as_json
+from kubectl_pool.cli.command import pool_command
+from kubectl_pool.cli.invocation import Invocation
+from kubectl_pool.cli.terminal import write
+from kubectl_pool.output.formats.structured import as_json
 from kubectl_pool.rulefile.schema import json_schema
 
 
-@options.pool_command()
+@pool_command()
 def command(_: Invocation) -> None:
     """Print the JSON Schema of rule files, for editors.
 

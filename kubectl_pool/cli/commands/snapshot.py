@@ -2,13 +2,15 @@ import sys
 
 import click
 
-from kubectl_pool.cli import options
-from kubectl_pool.cli.invocation import Invocation, say, write
-from kubectl_pool.operations.saving import save
+from kubectl_pool.cli.command import pool_command
+from kubectl_pool.cli.flags import shared as options
+from kubectl_pool.cli.invocation import Invocation
+from kubectl_pool.cli.terminal import say, write
+from kubectl_pool.operations.snapshot import save
 from kubectl_pool.text.wording import counted
 
 
-@options.pool_command(
+@pool_command(
     click.option("--output-file", metavar="PATH", help="Write here, not to standard output; .gz implies --gzip"),
     click.option("--gzip", is_flag=True, help="Compress it"),
     click.option(

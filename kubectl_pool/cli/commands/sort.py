@@ -1,15 +1,16 @@
 import click
 
-from kubectl_pool.cli import options
+from kubectl_pool.cli.command import pool_command
+from kubectl_pool.cli.flags import shared as options
+from kubectl_pool.cli.flags.values import Parsed
 from kubectl_pool.cli.invocation import Invocation
 from kubectl_pool.cli.pod_query import pod_query
-from kubectl_pool.cli.values import Parsed
-from kubectl_pool.operations.listing import order_named, sort_pods
+from kubectl_pool.operations.sort import order_named, sort_pods
 from kubectl_pool.output.pods import SORT
 from kubectl_pool.rulefile.order_keys import parse_by
 
 
-@options.pool_command(
+@pool_command(
     *options.SCOPE,
     *options.POD_FILTER,
     click.option("--order", metavar="NAME", help="Use this PodOrder for every pool"),

@@ -1,12 +1,13 @@
 import click
 
-from kubectl_pool.cli import options
+from kubectl_pool.cli.command import pool_command
+from kubectl_pool.cli.flags import shared as options
 from kubectl_pool.cli.invocation import Invocation
-from kubectl_pool.operations.capacity import pool_status
+from kubectl_pool.operations.status import pool_status
 from kubectl_pool.output.capacity import STATUS
 
 
-@options.pool_command(
+@pool_command(
     click.argument("pools", nargs=-1, metavar="[POOL]..."),
     options.WHOLE_CLUSTER,
     *options.output(),

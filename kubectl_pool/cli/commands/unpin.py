@@ -1,13 +1,14 @@
 import click
 
-from kubectl_pool.cli import options
+from kubectl_pool.cli.command import pool_command
+from kubectl_pool.cli.flags import shared as options
 from kubectl_pool.cli.invocation import Invocation
-from kubectl_pool.cli.pin_flow import plan_and_apply
-from kubectl_pool.operations.pinning import UnpinRequest
-from kubectl_pool.output.plans import UNPIN
+from kubectl_pool.cli.pin_cluster import plan_and_apply
+from kubectl_pool.operations.pin.plan import UnpinRequest
+from kubectl_pool.output.pin import UNPIN
 
 
-@options.pool_command(
+@pool_command(
     *options.SCOPE,
     click.option("--all", is_flag=True, help="Unpin every workload in the namespace, or with -A in the cluster"),
     click.option("--orphans", is_flag=True, help="Remove only the pins that no PinPolicy asks for any more"),

@@ -1,11 +1,11 @@
-from kubectl_pool.cli import options
-from kubectl_pool.cli.finding_flags import FLAGS, conclude
+from kubectl_pool.cli.command import pool_command
+from kubectl_pool.cli.findings import FLAGS, conclude
 from kubectl_pool.cli.invocation import Invocation
-from kubectl_pool.operations.reviewing import validate
+from kubectl_pool.operations.validate import validate
 from kubectl_pool.output.findings import VALIDATE
 
 
-@options.pool_command(*FLAGS)
+@pool_command(*FLAGS)
 def command(run: Invocation) -> int:
     """Check the rules alone, with no cluster.
 

@@ -1,8 +1,8 @@
 import click
 
 from kubectl_pool import __version__
-from kubectl_pool.cli.connection_flags import connection_flags
-from kubectl_pool.cli.syntax import KubectlSyntax
+from kubectl_pool.cli.flags.connection import connection_flags
+from kubectl_pool.cli.flags.syntax import KubectlSyntax
 
 
 @click.command(cls=KubectlSyntax)

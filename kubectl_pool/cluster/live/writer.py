@@ -9,8 +9,8 @@ from kubectl_pool.cluster.live.field_managers import FIELD_MANAGER
 from kubectl_pool.core.kinds import POD, kind_of
 from kubectl_pool.core.objects import Json, Node, Object, name_of, namespace_of, uid_of, value_at
 from kubectl_pool.model.hold import KEY, TAINT, Hold, other_taints
+from kubectl_pool.model.pin_plan import Change, Edit, Outcome
 from kubectl_pool.model.pin_record import MANAGERS_ANNOTATION
-from kubectl_pool.model.plan import Change, Edit, Outcome
 
 _ATTEMPTS = 5
 _JSON_PATCH = "application/json-patch+json"

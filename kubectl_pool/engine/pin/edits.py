@@ -7,8 +7,8 @@ from kubectl_pool.core.node_affinity import PREFERRED, required_terms, terms_tex
 from kubectl_pool.core.objects import PodSpec, Workload, annotations_of, value_at
 from kubectl_pool.core.taints import toleration_text
 from kubectl_pool.core.templates import template_path
+from kubectl_pool.model.pin_plan import Edit
 from kubectl_pool.model.pin_record import ANNOTATION, MANAGERS_ANNOTATION, PinRecord
-from kubectl_pool.model.plan import Edit
 
 
 def edits(workload: Workload, spec: PodSpec, record: PinRecord | None) -> tuple[Edit, ...]:

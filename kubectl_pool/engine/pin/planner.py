@@ -17,8 +17,8 @@ from kubectl_pool.engine.pin.subjects import Subject, as_pod
 from kubectl_pool.engine.pin_spec.spec import in_force, with_pin, without_pin
 from kubectl_pool.engine.pools.membership import Membership
 from kubectl_pool.engine.workloads.restarts import Restarts
+from kubectl_pool.model.pin_plan import Change, Outcome
 from kubectl_pool.model.pin_record import ANNOTATION, PinRecord, RecordError, record_of
-from kubectl_pool.model.plan import Change, Outcome
 from kubectl_pool.model.policy import Mode, Pin
 from kubectl_pool.model.reports import UNKNOWN
 

@@ -18,8 +18,8 @@ from kubectl_pool.engine.pin.subjects import Subject, as_pod
 from kubectl_pool.engine.pin.target_checks import StrandedError, TargetChecks, unknown_fit
 from kubectl_pool.engine.pin.warnings import forbidden_loans
 from kubectl_pool.engine.pin_spec.spec import in_force, with_pin, with_tolerations
+from kubectl_pool.model.pin_plan import Change, Outcome
 from kubectl_pool.model.pin_record import PinRecord
-from kubectl_pool.model.plan import Change, Outcome
 from kubectl_pool.model.policy import Mode, Pin
 
 _HOSTNAME = "kubernetes.io/hostname"

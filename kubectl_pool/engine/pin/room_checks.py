@@ -15,7 +15,7 @@ from kubectl_pool.engine.fit.reasons import Cause
 from kubectl_pool.engine.pin.rollout_simulation import Rehearsal, rolling_limits
 from kubectl_pool.engine.pin.target_checks import OWN_SELECTORS, StrandedError, TargetChecks, unknown_fit
 from kubectl_pool.engine.workloads.restarts import why_pods_stay
-from kubectl_pool.model.plan import Change, Outcome
+from kubectl_pool.model.pin_plan import Change, Outcome
 from kubectl_pool.model.policy import Mode
 from kubectl_pool.model.reports import UNKNOWN
 

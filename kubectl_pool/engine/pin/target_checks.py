@@ -14,8 +14,8 @@ from kubectl_pool.engine.fit.reasons import Cause, Reason
 from kubectl_pool.engine.fit.simulated_cluster import Room
 from kubectl_pool.engine.pin.planner import Pinning
 from kubectl_pool.engine.pin_spec.pool_terms import selects_no_node
+from kubectl_pool.model.pin_plan import Change, Outcome
 from kubectl_pool.model.pin_record import PinRecord
-from kubectl_pool.model.plan import Change, Outcome
 from kubectl_pool.model.policy import Mode
 from kubectl_pool.text.wording import did_you_mean
 

@@ -9,8 +9,8 @@ from kubectl_pool.core.objects import Workload, annotations_of, controller_of, l
 from kubectl_pool.core.pods import node_of
 from kubectl_pool.engine.pin.planner import Pinning
 from kubectl_pool.engine.workloads.restarts import partition_of, why_pods_stay
+from kubectl_pool.model.pin_plan import Change, Outcome
 from kubectl_pool.model.pin_record import PinRecord
-from kubectl_pool.model.plan import Change, Outcome
 
 _MANAGERS = {
     "argocd.argoproj.io/tracking-id": "Argo CD",

@@ -15,9 +15,9 @@ from kubectl_pool.engine.pin.planner import Pinning
 from kubectl_pool.engine.pin.subjects import Subject
 from kubectl_pool.engine.pools.membership import Member, Membership, PoolName
 from kubectl_pool.engine.pools.ranking import pool_sort_key, rank
-from kubectl_pool.model.findings import Difference
+from kubectl_pool.model.differences import Difference
+from kubectl_pool.model.pin_plan import Change, Outcome
 from kubectl_pool.model.pin_record import PinRecord
-from kubectl_pool.model.plan import Change, Outcome
 from kubectl_pool.model.policy import Location, Reclaim
 
 

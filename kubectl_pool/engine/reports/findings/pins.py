@@ -13,8 +13,8 @@ from kubectl_pool.engine.pin.subjects import WORKLOAD_KINDS, Subject
 from kubectl_pool.engine.pin_spec.spec import in_force
 from kubectl_pool.engine.workloads.restarts import why_pods_stay
 from kubectl_pool.model.findings import Code, Finding, finding
+from kubectl_pool.model.pin_plan import Outcome
 from kubectl_pool.model.pin_record import PinRecord, RecordError, record_of
-from kubectl_pool.model.plan import Outcome
 from kubectl_pool.model.policy import Pin, PinPolicy
 from kubectl_pool.text.wording import counted
 

@@ -19,13 +19,13 @@ from kubectl_pool.files.finding import read_files
 from kubectl_pool.manifests.document import Document
 from kubectl_pool.manifests.editor import Path
 from kubectl_pool.manifests.file import Manifest
+from kubectl_pool.model.pin_plan import Change, Outcome, Plan
 from kubectl_pool.model.pin_record import record_of
-from kubectl_pool.model.plan import Change, Outcome, Plan
 from kubectl_pool.model.reports import UNKNOWN
 from kubectl_pool.model.snapshot import Gap, Listing, Snapshot
-from kubectl_pool.operations.pinning import PinRequest, Request, pinning_for, selection
-from kubectl_pool.operations.scope import Scope
-from kubectl_pool.operations.survey import Survey
+from kubectl_pool.operations.pin.plan import PinRequest, Request, pinning_for, selection
+from kubectl_pool.operations.read.reader import Survey
+from kubectl_pool.operations.read.scope import Scope
 
 
 class _Found(NamedTuple):

@@ -6,8 +6,8 @@ from typing import Any
 
 from kubectl_pool.model.policy import Expression
 from kubectl_pool.model.reports import Item, Report
-from kubectl_pool.output import structured
-from kubectl_pool.output.table import Column, table
+from kubectl_pool.output.formats import structured
+from kubectl_pool.output.formats.table import Column, table
 from kubectl_pool.text.escaping import printable
 
 

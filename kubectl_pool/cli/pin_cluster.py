@@ -5,15 +5,16 @@ from functools import partial
 import click
 
 from kubectl_pool.cli.consent import Consent
-from kubectl_pool.cli.interruption import INTERRUPTED, stopping_gracefully
-from kubectl_pool.cli.invocation import Invocation, say
-from kubectl_pool.cli.manifest_flow import edit_files
-from kubectl_pool.model.plan import Change, Plan
+from kubectl_pool.cli.invocation import Invocation
+from kubectl_pool.cli.pin_manifests import edit_files
+from kubectl_pool.cli.signals import INTERRUPTED, stopping_gracefully
+from kubectl_pool.cli.terminal import say
+from kubectl_pool.model.pin_plan import Change, Plan
 from kubectl_pool.model.reports import UNKNOWN
-from kubectl_pool.operations import pinning
-from kubectl_pool.operations.applying import Applier
-from kubectl_pool.operations.following import Follower
-from kubectl_pool.output.views import View
+from kubectl_pool.operations.pin import plan as pinning
+from kubectl_pool.operations.pin.apply import Applier
+from kubectl_pool.operations.pin.wait import Follower
+from kubectl_pool.output.formats.views import View
 from kubectl_pool.text.wording import counted
 
 

@@ -5,11 +5,11 @@ from operator import attrgetter
 from typing import NamedTuple
 
 from kubectl_pool.core.requests import amount_text
-from kubectl_pool.model.findings import Difference
+from kubectl_pool.model.differences import Difference
 from kubectl_pool.model.reports import Report
-from kubectl_pool.output.review import github_annotation, markdown_code, markdown_report, markdown_text
-from kubectl_pool.output.table import Column, cell, field, table
-from kubectl_pool.output.views import Style, View
+from kubectl_pool.output.formats.review import github_annotation, markdown_code, markdown_report, markdown_text
+from kubectl_pool.output.formats.table import Column, cell, field, table
+from kubectl_pool.output.formats.views import Style, View
 from kubectl_pool.text.wording import counted
 
 

@@ -1,10 +1,10 @@
 """How the plans and results of `pin` and `unpin` look."""
 
 from kubectl_pool.core.kinds import kind_of
-from kubectl_pool.model.plan import ChangeItem, Rollout
+from kubectl_pool.model.pin_plan import ChangeItem, Rollout
 from kubectl_pool.model.reports import Report
-from kubectl_pool.output.table import Column, field
-from kubectl_pool.output.views import Style, View, tabular
+from kubectl_pool.output.formats.table import Column, field
+from kubectl_pool.output.formats.views import Style, View, tabular
 
 
 def workload_name(item: ChangeItem) -> str:

@@ -15,9 +15,9 @@ from kubectl_pool.model.hold import Hold, hold_on, other_taints
 from kubectl_pool.model.policy import ObjectName, Policy
 from kubectl_pool.model.reclaim_plan import ReclaimPlan
 from kubectl_pool.model.snapshot import Snapshot
-from kubectl_pool.operations import needs
-from kubectl_pool.operations.scope import get_named
-from kubectl_pool.operations.survey import Survey
+from kubectl_pool.operations.read import needs
+from kubectl_pool.operations.read.reader import Survey
+from kubectl_pool.operations.read.scope import get_named
 
 
 @dataclass(frozen=True)

@@ -6,10 +6,10 @@ from contextlib import suppress
 
 import click
 
-from kubectl_pool.cli.connection_flags import given
+from kubectl_pool.cli.flags.connection import given
+from kubectl_pool.cli.flags.values import Parsed
 from kubectl_pool.cli.invocation import Invocation
-from kubectl_pool.cli.main import COMMANDS, pool
-from kubectl_pool.cli.values import Parsed
+from kubectl_pool.cli.root import COMMANDS, pool
 from kubectl_pool.cluster.connection.kubeconfig import load_kubeconfig
 from kubectl_pool.core import kinds
 from kubectl_pool.core.errors import PoolError

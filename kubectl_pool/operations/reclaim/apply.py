@@ -18,8 +18,8 @@ from kubectl_pool.core.objects import Object, Pod, name_of, namespace_of, uid_of
 from kubectl_pool.core.pods import display_name, is_finished, is_terminating, node_of
 from kubectl_pool.model.hold import hold_on
 from kubectl_pool.model.reclaim_plan import ReclaimPlan, Step, StepOutcome, Victim
-from kubectl_pool.model.stop import Stop
-from kubectl_pool.operations.reclaim_planning import ReclaimRequest
+from kubectl_pool.operations.reclaim.plan import ReclaimRequest
+from kubectl_pool.operations.stop import Stop
 
 _POLL = 0.25
 

@@ -4,13 +4,14 @@ from dataclasses import replace
 
 import click
 
-from kubectl_pool.cli import options
-from kubectl_pool.cli.invocation import Invocation, say
-from kubectl_pool.cli.values import one_of
+from kubectl_pool.cli.flags import shared as options
+from kubectl_pool.cli.flags.values import one_of
+from kubectl_pool.cli.invocation import Invocation
+from kubectl_pool.cli.terminal import say
 from kubectl_pool.model.findings import Code, Finding, Severity
 from kubectl_pool.model.reports import Report
 from kubectl_pool.output.findings import summary
-from kubectl_pool.output.views import View
+from kubectl_pool.output.formats.views import View
 
 FLAGS = [
     click.option(

@@ -7,8 +7,8 @@ from kubectl_pool.model.explanation import NodeExplanation, NodeFit, PinState, P
 from kubectl_pool.model.policy import Location
 from kubectl_pool.model.reports import UNKNOWN, Report
 from kubectl_pool.output.capacity import amounts_text, node_condition, usage_columns, usage_rows
-from kubectl_pool.output.table import NONE, Column, cell, field, table
-from kubectl_pool.output.views import Style, View
+from kubectl_pool.output.formats.table import NONE, Column, cell, field, table
+from kubectl_pool.output.formats.views import Style, View
 from kubectl_pool.text.escaping import printable
 from kubectl_pool.text.wording import counted
 

@@ -5,11 +5,7 @@ from typing import Any
 
 import click
 
-from kubectl_pool.cli.connection_flags import connection_flags
-from kubectl_pool.cli.invocation import Invocation, say
-from kubectl_pool.cli.syntax import KubectlSyntax
-from kubectl_pool.cli.values import Parsed, object_name, one_of, parse_duration
-from kubectl_pool.core.errors import PoolError
+from kubectl_pool.cli.flags.values import Parsed, object_name, one_of, parse_duration
 from kubectl_pool.core.selectors import Selector
 from kubectl_pool.model.reports import Standing
 from kubectl_pool.rulefile.expressions.compiling import compile_condition, compile_expression
@@ -18,26 +14,6 @@ Decorator = Callable[[Any], Any]
 NAME = Parsed("name", object_name)
 FORMATS = ("wide", "json", "yaml", "name", "csv")
 REVIEW_FORMATS = (*FORMATS, "markdown", "github")
-
-
-def pool_command(*options: Decorator) -> Callable[[Callable[[Invocation], int | None]], click.Command]:
-    """The function returns the exit code, if not 0. An error of ours is printed, and exits 2."""
-
-    def decorate(function: Callable[[Invocation], int | None]) -> click.Command:
-        def run(**_: Any) -> int | None:
-            try:
-                return function(Invocation(click.get_current_context()))
-            except PoolError as error:
-                for line in error.args:
-                    say(f"error: {line}")
-                return 2
-
-        for option in reversed([*options, connection_flags(hidden=True)]):
-            run = option(run)
-        epilog = "kubectl's other connection flags work too: see 'kubectl pool --help'."
-        return click.command(cls=KubectlSyntax, help=function.__doc__, epilog=epilog)(run)
-
-    return decorate
 
 
 def output(formats: Sequence[str] = FORMATS) -> list[Decorator]:

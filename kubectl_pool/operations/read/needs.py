@@ -17,7 +17,7 @@ from kubectl_pool.engine.pools.matching import sees_pins
 from kubectl_pool.engine.pools.membership import Membership
 from kubectl_pool.model.policy import By, Expression, Matcher, OrderKey, Policy
 from kubectl_pool.model.snapshot import Snapshot
-from kubectl_pool.operations.survey import Survey
+from kubectl_pool.operations.read.reader import Survey
 
 _NODE_SELECTOR = Fields.of("spec.nodeSelector")
 

@@ -18,9 +18,9 @@ from kubectl_pool.model.explanation import NodeExplanation, PodExplanation
 from kubectl_pool.model.policy import ObjectName, Policy
 from kubectl_pool.model.reports import Report
 from kubectl_pool.model.snapshot import Snapshot
-from kubectl_pool.operations import needs
-from kubectl_pool.operations.scope import get_named
-from kubectl_pool.operations.survey import Survey
+from kubectl_pool.operations.read import needs
+from kubectl_pool.operations.read.reader import Survey
+from kubectl_pool.operations.read.scope import get_named
 
 
 def explain(cluster: Cluster, policy: Policy | None, name: ObjectName) -> Report[PodExplanation | NodeExplanation]:

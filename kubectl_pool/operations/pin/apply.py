@@ -9,8 +9,8 @@ from kubectl_pool.cluster.live.writer import Writer
 from kubectl_pool.core.errors import PoolError
 from kubectl_pool.core.kinds import kind_of
 from kubectl_pool.core.objects import Workload, annotations_of, labels_of, name_of, namespace_of, uid_of, value_at
-from kubectl_pool.model.plan import Change, Outcome, Plan, Rollout
-from kubectl_pool.model.stop import Stop
+from kubectl_pool.model.pin_plan import Change, Outcome, Plan, Rollout
+from kubectl_pool.operations.stop import Stop
 
 ATTEMPTS = 5
 _REVISION = "deployment.kubernetes.io/revision"

@@ -4,13 +4,14 @@ from dataclasses import replace
 
 import click
 
-from kubectl_pool.cli.invocation import Invocation, say, write
+from kubectl_pool.cli.invocation import Invocation
+from kubectl_pool.cli.terminal import say, write
 from kubectl_pool.cluster.saved.cluster import SavedCluster
-from kubectl_pool.model.plan import Outcome
-from kubectl_pool.operations.manifests import edit_manifests, write_manifests
-from kubectl_pool.operations.pinning import Request
+from kubectl_pool.model.pin_plan import Outcome
+from kubectl_pool.operations.pin.manifests import edit_manifests, write_manifests
+from kubectl_pool.operations.pin.plan import Request
+from kubectl_pool.output.formats.views import Style, View
 from kubectl_pool.output.manifests import joined, unified_diff
-from kubectl_pool.output.views import Style, View
 
 _NEED_A_CLUSTER = ("wait", "here", "pod_only")
 

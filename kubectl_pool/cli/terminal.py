@@ -4,6 +4,12 @@ import os
 import sys
 import threading
 import time
+from contextlib import suppress
+
+import click
+
+from kubectl_pool.core.errors import PoolError
+from kubectl_pool.text.escaping import printable
 
 _PATIENCE = 1.0
 _ERASE_LINE = "\r\x1b[K"
@@ -35,3 +41,22 @@ class Progress:
 
 PROGRESS = Progress()
 """There is one terminal."""
+
+
+def say(message: str) -> None:
+    """All that is not data goes to stderr."""
+    with suppress(OSError):  # a terminal that has gone must not keep a write from being cleaned up
+        PROGRESS.clear()
+        click.echo(printable(message), err=True)
+
+
+def write(data: str | bytes) -> None:
+    """A reader that has seen enough, such as `head`, is no error."""
+    PROGRESS.clear()
+    try:
+        sys.stdout.buffer.write(data.encode(errors="backslashreplace") if isinstance(data, str) else data)
+        sys.stdout.buffer.flush()
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    except OSError as error:
+        raise PoolError(f"can't write the output: {error.strerror}") from None

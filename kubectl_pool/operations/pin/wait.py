@@ -16,9 +16,9 @@ from kubectl_pool.core.objects import Workload, name_of, namespace_of
 from kubectl_pool.core.taints import toleration_text
 from kubectl_pool.core.workloads import pods_of_workload
 from kubectl_pool.engine.workloads.rollout_status import can_follow, hindrance, progress
+from kubectl_pool.model.pin_plan import Change, Outcome, Rollout
 from kubectl_pool.model.pin_record import record_of
-from kubectl_pool.model.plan import Change, Outcome, Rollout
-from kubectl_pool.model.stop import Stop
+from kubectl_pool.operations.stop import Stop
 
 _POLL = 0.5
 _WITH_STATUS = METADATA | Fields(whole=frozenset({("status",)}))

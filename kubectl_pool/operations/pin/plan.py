@@ -18,12 +18,12 @@ from kubectl_pool.engine.pin.subjects import Subject, all_subjects, named_subjec
 from kubectl_pool.engine.pin.target_checks import TargetChecks
 from kubectl_pool.engine.pin.warnings import with_surprises
 from kubectl_pool.engine.workloads.ownership import Ownership
-from kubectl_pool.model.plan import Change, Plan
+from kubectl_pool.model.pin_plan import Change, Plan
 from kubectl_pool.model.policy import ObjectName, Pin, Policy
 from kubectl_pool.model.snapshot import Snapshot
-from kubectl_pool.operations import needs
-from kubectl_pool.operations.scope import Scope, get_named
-from kubectl_pool.operations.survey import Survey
+from kubectl_pool.operations.read import needs
+from kubectl_pool.operations.read.reader import Survey
+from kubectl_pool.operations.read.scope import Scope, get_named
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,1 @@
+"""The commands `pin` and `unpin`, on a cluster and in manifests."""

@@ -1,0 +1,16 @@
+"""The command `validate`."""
+
+from collections.abc import Callable
+
+from kubectl_pool.engine.reports.findings.lint import lint
+from kubectl_pool.model.findings import Code, Finding, finding, worst_first
+from kubectl_pool.model.policy import Policy
+from kubectl_pool.model.reports import Report
+from kubectl_pool.rulefile.problems import RulesError
+
+
+def validate(load: Callable[[], Policy]) -> Report[Finding]:
+    try:
+        return Report(worst_first(lint(load())))
+    except RulesError as error:
+        return Report([finding(Code.INVALID_RULE, p.kind, "", p.name, p.message, p.location) for p in error.problems])

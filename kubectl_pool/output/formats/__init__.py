@@ -1,0 +1,1 @@
+"""The formats in which a report can be printed. Nothing here knows a particular command."""
