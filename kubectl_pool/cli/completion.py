@@ -13,7 +13,7 @@ from kubectl_pool.cli.root import COMMANDS, pool
 from kubectl_pool.cluster.connection.kubeconfig import load_kubeconfig
 from kubectl_pool.core import kinds
 from kubectl_pool.core.errors import PoolError
-from kubectl_pool.core.objects import name_of
+from kubectl_pool.core.metadata import name_of
 from kubectl_pool.engine.pools.guessing import guess_policy
 from kubectl_pool.rulefile.loading import find_rules
 from kubectl_pool.text.escaping import printable

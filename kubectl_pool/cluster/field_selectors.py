@@ -4,7 +4,8 @@ import re
 from collections.abc import Callable
 
 from kubectl_pool.core.errors import PoolError
-from kubectl_pool.core.objects import Object, value_at
+from kubectl_pool.core.fields import value_at
+from kubectl_pool.core.objects import Object
 from kubectl_pool.text.wording import did_you_mean
 
 _COMMON = ("metadata.name", "metadata.namespace")

@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 from copy import deepcopy
 
+from kubectl_pool.core.metadata import labels_of
 from kubectl_pool.core.objects import (
     Container,
     Labels,
@@ -15,7 +16,6 @@ from kubectl_pool.core.objects import (
     ResourceList,
     RuntimeClass,
     Taint,
-    labels_of,
 )
 from kubectl_pool.core.pod_affinity import raw_terms
 from kubectl_pool.core.pods import DEFAULT_SCHEDULER

@@ -2,7 +2,8 @@
 
 from collections.abc import Iterable
 
-from kubectl_pool.core.objects import Budget, Pod, labels_of, namespace_of
+from kubectl_pool.core.metadata import labels_of, namespace_of
+from kubectl_pool.core.objects import Budget, Pod
 from kubectl_pool.core.selectors import Selector
 
 

@@ -1,7 +1,7 @@
 """Which fields of an object a command needs. The rest are dropped while decoding, which is most of our speed."""
 
 from dataclasses import dataclass
-from typing import Self
+from typing import Any, Self
 
 Path = tuple[str, ...]
 """Mapping keys from the object's root. Lists take no step."""
@@ -40,3 +40,12 @@ REQUESTS = Fields.of(
 PORTS = Fields.of(
     "spec.hostNetwork", "spec.containers.ports", "spec.initContainers.ports", "spec.initContainers.restartPolicy"
 )
+
+
+def value_at(obj: object, *path: str) -> Any:
+    """The value at a path of mapping keys, or None where the path ends early."""
+    for key in path:
+        if not isinstance(obj, dict):
+            return None
+        obj = obj.get(key)
+    return obj

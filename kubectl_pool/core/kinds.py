@@ -2,7 +2,8 @@
 
 from typing import NamedTuple
 
-from kubectl_pool.core.objects import Object, OwnerReference, name_of
+from kubectl_pool.core.metadata import name_of
+from kubectl_pool.core.objects import Object, OwnerReference
 
 
 class GroupKind(NamedTuple):

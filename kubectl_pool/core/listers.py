@@ -3,7 +3,8 @@
 from collections.abc import Callable, Iterable, Sequence
 
 from kubectl_pool.core.errors import NotFoundError
-from kubectl_pool.core.objects import Node, Pod, labels_of, name_of
+from kubectl_pool.core.metadata import labels_of, name_of
+from kubectl_pool.core.objects import Node, Pod
 from kubectl_pool.core.pods import is_finished, node_of, unique_name
 from kubectl_pool.core.ports import HostPort, host_ports
 from kubectl_pool.core.requests import Resources, add_to, pod_slot, scheduler_units

@@ -356,39 +356,3 @@ class BudgetStatus(TypedDict, total=False):
 class Budget(Object, total=False):
     spec: BudgetSpec
     status: BudgetStatus
-
-
-def name_of(obj: Object) -> str:
-    return obj["metadata"].get("name", "")
-
-
-def namespace_of(obj: Object) -> str:
-    return obj["metadata"].get("namespace", "")
-
-
-def uid_of(obj: Object) -> str:
-    return obj["metadata"].get("uid", "")
-
-
-def labels_of(obj: Object) -> Labels:
-    return obj["metadata"].get("labels", {})
-
-
-def annotations_of(obj: Object) -> Labels:
-    return obj["metadata"].get("annotations", {})
-
-
-def controller_of(obj: Object) -> OwnerReference | None:
-    for owner in obj["metadata"].get("ownerReferences", ()):
-        if owner.get("controller"):
-            return owner
-    return None
-
-
-def value_at(obj: object, *path: str) -> Any:
-    """The value at a path of mapping keys, or None where the path ends early."""
-    for key in path:
-        if not isinstance(obj, dict):
-            return None
-        obj = obj.get(key)
-    return obj

@@ -6,7 +6,8 @@ from dataclasses import dataclass
 from functools import lru_cache
 from typing import Any
 
-from kubectl_pool.core.objects import Pod, name_of, namespace_of
+from kubectl_pool.core.metadata import name_of, namespace_of
+from kubectl_pool.core.objects import Pod
 from kubectl_pool.core.pods import pod_priority
 
 _NUMBERS = re.compile(r"[0-9]+")

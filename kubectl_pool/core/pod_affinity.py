@@ -3,8 +3,9 @@
 from collections.abc import Callable
 from typing import Literal, NamedTuple
 
+from kubectl_pool.core.metadata import labels_of, namespace_of
 from kubectl_pool.core.node_affinity import REQUIRED
-from kubectl_pool.core.objects import Labels, Pod, PodAffinityTerm, labels_of, namespace_of
+from kubectl_pool.core.objects import Labels, Pod, PodAffinityTerm
 from kubectl_pool.core.selectors import Selector
 
 Direction = Literal["podAffinity", "podAntiAffinity"]

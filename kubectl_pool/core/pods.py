@@ -1,7 +1,8 @@
 """Plain facts about one pod."""
 
 from kubectl_pool.core.kinds import DAEMON_SET, kind_of
-from kubectl_pool.core.objects import Node, Object, Pod, annotations_of, controller_of, name_of, namespace_of
+from kubectl_pool.core.metadata import annotations_of, controller_of, name_of, namespace_of
+from kubectl_pool.core.objects import Node, Object, Pod
 from kubectl_pool.core.quantities import nanos
 
 DEFAULT_SCHEDULER = "default-scheduler"

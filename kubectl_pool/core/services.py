@@ -2,7 +2,8 @@
 
 from collections.abc import Iterable
 
-from kubectl_pool.core.objects import Pod, Service, labels_of, namespace_of
+from kubectl_pool.core.metadata import labels_of, namespace_of
+from kubectl_pool.core.objects import Pod, Service
 
 
 def pod_services(services: Iterable[Service], pod: Pod) -> list[Service]:

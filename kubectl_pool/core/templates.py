@@ -2,19 +2,10 @@
 
 from typing import NamedTuple
 
+from kubectl_pool.core.fields import value_at
 from kubectl_pool.core.kinds import ARGO_ROLLOUT, CRON_JOB, GroupKind, kind_of
-from kubectl_pool.core.objects import (
-    Metadata,
-    OwnerReference,
-    Pod,
-    PodSpec,
-    PodTemplate,
-    Workload,
-    name_of,
-    namespace_of,
-    uid_of,
-    value_at,
-)
+from kubectl_pool.core.metadata import name_of, namespace_of, uid_of
+from kubectl_pool.core.objects import Metadata, OwnerReference, Pod, PodSpec, PodTemplate, Workload
 
 
 def template_path(workload: Workload) -> tuple[str, ...]:

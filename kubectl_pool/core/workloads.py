@@ -6,9 +6,11 @@ from typing import Protocol
 
 from kubectl_pool.core import kinds
 from kubectl_pool.core.errors import NotFoundError, PoolError
+from kubectl_pool.core.fields import value_at
 from kubectl_pool.core.kinds import GroupKind, kind_of
 from kubectl_pool.core.listers import PodLister
-from kubectl_pool.core.objects import Object, Pod, Scale, Workload, controller_of, namespace_of, uid_of, value_at
+from kubectl_pool.core.metadata import controller_of, namespace_of, uid_of
+from kubectl_pool.core.objects import Object, Pod, Scale, Workload
 from kubectl_pool.core.pods import is_active
 from kubectl_pool.core.selectors import Selector
 from kubectl_pool.core.templates import template_of

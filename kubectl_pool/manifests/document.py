@@ -8,7 +8,8 @@ import yaml
 from msgspec.structs import replace
 
 from kubectl_pool.core.errors import PoolError
-from kubectl_pool.core.objects import Json, PodSpec, value_at
+from kubectl_pool.core.fields import value_at
+from kubectl_pool.core.objects import Json, PodSpec
 from kubectl_pool.core.templates import template_path, template_spec
 from kubectl_pool.files.documents import load_documents
 from kubectl_pool.manifests.editor import Editor, Path

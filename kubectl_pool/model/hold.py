@@ -5,7 +5,8 @@ from typing import Annotated
 
 import msgspec
 
-from kubectl_pool.core.objects import Node, Taint, annotations_of
+from kubectl_pool.core.metadata import annotations_of
+from kubectl_pool.core.objects import Node, Taint
 
 KEY = "kubectl-pool/hold"
 TAINT = Taint(key=KEY, effect="NoSchedule")

@@ -9,7 +9,8 @@ from msgspec import UNSET, UnsetType
 
 from kubectl_pool.core.fields import Path
 from kubectl_pool.core.kinds import typed_name
-from kubectl_pool.core.objects import PodSpec, Workload, name_of, namespace_of
+from kubectl_pool.core.metadata import name_of, namespace_of
+from kubectl_pool.core.objects import PodSpec, Workload
 from kubectl_pool.model.pin_record import PinRecord
 from kubectl_pool.model.policy import Mode
 from kubectl_pool.model.reports import Item, Report, Unknown

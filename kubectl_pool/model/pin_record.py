@@ -5,7 +5,8 @@ from typing import Literal
 import msgspec
 
 from kubectl_pool.core.errors import PoolError
-from kubectl_pool.core.objects import NodeSelectorTerm, Object, Toleration, annotations_of
+from kubectl_pool.core.metadata import annotations_of
+from kubectl_pool.core.objects import NodeSelectorTerm, Object, Toleration
 from kubectl_pool.model.policy import Mode, Pin
 
 ANNOTATION = "kubectl-pool/pin"

@@ -7,7 +7,8 @@ from typing import NamedTuple
 
 from msgspec import Struct
 
-from kubectl_pool.core.objects import Pod, name_of, namespace_of
+from kubectl_pool.core.metadata import name_of, namespace_of
+from kubectl_pool.core.objects import Pod
 from kubectl_pool.core.pods import display_name
 from kubectl_pool.model.reports import Item, Report
 from kubectl_pool.model.snapshot import Gap

@@ -10,7 +10,8 @@ from kubectl_pool.core import kinds
 from kubectl_pool.core.fields import Path
 from kubectl_pool.core.kinds import GroupKind
 from kubectl_pool.core.listers import SharedLister
-from kubectl_pool.core.objects import Node, Object, Pod, name_of, namespace_of
+from kubectl_pool.core.metadata import name_of, namespace_of
+from kubectl_pool.core.objects import Node, Object, Pod
 
 T = TypeVar("T", bound=Object)
 

@@ -8,7 +8,8 @@ from kubectl_pool.core import kinds
 from kubectl_pool.core.errors import PoolError
 from kubectl_pool.core.fields import DECLARED
 from kubectl_pool.core.kinds import kind_of
-from kubectl_pool.core.objects import Workload, name_of, namespace_of
+from kubectl_pool.core.metadata import name_of, namespace_of
+from kubectl_pool.core.objects import Workload
 from kubectl_pool.core.selectors import EVERYTHING
 from kubectl_pool.core.templates import borrowed_template, template_of
 from kubectl_pool.core.workloads import WorkloadPods, pods_of_workload

@@ -5,7 +5,7 @@ from pathlib import Path
 from kubectl_pool.cluster.source import Cluster
 from kubectl_pool.core import kinds
 from kubectl_pool.core.errors import PoolError
-from kubectl_pool.core.objects import labels_of
+from kubectl_pool.core.metadata import labels_of
 from kubectl_pool.engine.pools.guessing import guess_policy
 from kubectl_pool.model.policy import Policy
 from kubectl_pool.text.wording import did_you_mean

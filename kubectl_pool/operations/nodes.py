@@ -3,7 +3,7 @@
 from collections.abc import Collection
 
 from kubectl_pool.cluster.source import Cluster
-from kubectl_pool.core.objects import name_of
+from kubectl_pool.core.metadata import name_of
 from kubectl_pool.core.ordering import natural_key
 from kubectl_pool.core.selectors import Selector
 from kubectl_pool.model.capacity import NodeItem

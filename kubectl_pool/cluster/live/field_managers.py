@@ -10,8 +10,9 @@ from copy import deepcopy
 
 import msgspec
 
-from kubectl_pool.core.fields import Path
-from kubectl_pool.core.objects import Json, Object, annotations_of, value_at
+from kubectl_pool.core.fields import Path, value_at
+from kubectl_pool.core.metadata import annotations_of
+from kubectl_pool.core.objects import Json, Object
 from kubectl_pool.model.pin_record import MANAGERS_ANNOTATION
 
 FIELD_MANAGER = "kubectl-pool"

@@ -6,8 +6,10 @@ from kubectl_pool.cluster.errors import ApiError
 from kubectl_pool.cluster.live import field_managers
 from kubectl_pool.cluster.live.cluster import LiveCluster
 from kubectl_pool.cluster.live.field_managers import FIELD_MANAGER
+from kubectl_pool.core.fields import value_at
 from kubectl_pool.core.kinds import POD, kind_of
-from kubectl_pool.core.objects import Json, Node, Object, name_of, namespace_of, uid_of, value_at
+from kubectl_pool.core.metadata import name_of, namespace_of, uid_of
+from kubectl_pool.core.objects import Json, Node, Object
 from kubectl_pool.model.hold import KEY, TAINT, Hold, other_taints
 from kubectl_pool.model.pin_plan import Change, Edit, Outcome
 from kubectl_pool.model.pin_record import MANAGERS_ANNOTATION

@@ -24,9 +24,10 @@ from kubectl_pool.cluster.saved.dumps import read_dump
 from kubectl_pool.cluster.saved.snapshot_reader import SavedSection, SnapshotFile, is_snapshot
 from kubectl_pool.cluster.source import Cluster, T
 from kubectl_pool.core.errors import PoolError
-from kubectl_pool.core.fields import METADATA, WHOLE, Fields
+from kubectl_pool.core.fields import METADATA, WHOLE, Fields, value_at
 from kubectl_pool.core.kinds import POD, GroupKind, kind_of
-from kubectl_pool.core.objects import Scale, labels_of, name_of, namespace_of, value_at
+from kubectl_pool.core.metadata import labels_of, name_of, namespace_of
+from kubectl_pool.core.objects import Scale
 from kubectl_pool.core.selectors import EVERYTHING, Selector
 from kubectl_pool.model.snapshot import Gap
 

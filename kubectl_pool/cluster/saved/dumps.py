@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from kubectl_pool.core.errors import PoolError
-from kubectl_pool.core.objects import value_at
+from kubectl_pool.core.fields import value_at
 from kubectl_pool.files.documents import load_documents
 
 

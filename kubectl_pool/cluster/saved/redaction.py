@@ -8,9 +8,9 @@ from typing import Any
 import msgspec
 
 from kubectl_pool.cluster.resources import BUILT_IN_BY_KIND
-from kubectl_pool.core.fields import Path
+from kubectl_pool.core.fields import Path, value_at
 from kubectl_pool.core.kinds import POD, kind_of
-from kubectl_pool.core.objects import Json, Workload, value_at
+from kubectl_pool.core.objects import Json, Workload
 from kubectl_pool.core.templates import template_of
 
 _HANDLERS = (

@@ -16,7 +16,8 @@ from kubectl_pool.cluster.source import Cluster
 from kubectl_pool.core import kinds
 from kubectl_pool.core.fields import DECLARED, WHOLE
 from kubectl_pool.core.kinds import GroupKind, kind_of
-from kubectl_pool.core.objects import Json, controller_of, name_of, namespace_of
+from kubectl_pool.core.metadata import controller_of, name_of, namespace_of
+from kubectl_pool.core.objects import Json
 from kubectl_pool.model.snapshot import Gap
 
 _ENCODER = msgspec.json.Encoder()

@@ -4,8 +4,10 @@ from typing import NamedTuple
 
 from kubectl_pool.core import kinds
 from kubectl_pool.core.admission import admitted, priority_class_of
+from kubectl_pool.core.fields import value_at
 from kubectl_pool.core.kinds import kind_of
-from kubectl_pool.core.objects import Pod, PodSpec, Workload, name_of, namespace_of, value_at
+from kubectl_pool.core.metadata import name_of, namespace_of
+from kubectl_pool.core.objects import Pod, PodSpec, Workload
 from kubectl_pool.core.templates import pod_from, template_of
 from kubectl_pool.engine.fit.reasons import Cause, Reason
 from kubectl_pool.model.snapshot import Snapshot

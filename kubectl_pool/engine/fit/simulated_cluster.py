@@ -6,7 +6,8 @@ from functools import cached_property
 
 from kubectl_pool.core import kinds
 from kubectl_pool.core.listers import NodeInfo
-from kubectl_pool.core.objects import Labels, Pod, labels_of, namespace_of
+from kubectl_pool.core.metadata import labels_of, namespace_of
+from kubectl_pool.core.objects import Labels, Pod
 from kubectl_pool.core.pod_affinity import AffinityTerm, affinity_terms
 from kubectl_pool.core.pods import is_active, node_of, unique_name
 from kubectl_pool.model.snapshot import Snapshot

@@ -3,7 +3,8 @@
 from collections.abc import Iterator, Sequence
 
 from kubectl_pool.core.listers import NodeInfo
-from kubectl_pool.core.objects import Pod, SpreadConstraint, labels_of, namespace_of
+from kubectl_pool.core.metadata import labels_of, namespace_of
+from kubectl_pool.core.objects import Pod, SpreadConstraint
 from kubectl_pool.core.pods import is_terminating
 from kubectl_pool.core.selectors import Selector
 from kubectl_pool.core.taints import untolerated_taints

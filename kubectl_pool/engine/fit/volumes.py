@@ -4,8 +4,9 @@ from collections.abc import Iterator
 
 from kubectl_pool.core import kinds
 from kubectl_pool.core.listers import NodeInfo
+from kubectl_pool.core.metadata import annotations_of, labels_of, name_of, namespace_of
 from kubectl_pool.core.node_affinity import NodeTerms, terms_text
-from kubectl_pool.core.objects import Claim, PersistentVolume, Pod, annotations_of, labels_of, name_of, namespace_of
+from kubectl_pool.core.objects import Claim, PersistentVolume, Pod
 from kubectl_pool.core.pods import display_name, is_terminating
 from kubectl_pool.engine.fit.reasons import Cause, Filter, Reason
 from kubectl_pool.engine.fit.simulated_cluster import Room

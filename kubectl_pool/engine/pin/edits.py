@@ -2,9 +2,10 @@
 
 from collections.abc import Iterator
 
-from kubectl_pool.core.fields import Path
+from kubectl_pool.core.fields import Path, value_at
+from kubectl_pool.core.metadata import annotations_of
 from kubectl_pool.core.node_affinity import PREFERRED, required_terms, terms_text
-from kubectl_pool.core.objects import PodSpec, Workload, annotations_of, value_at
+from kubectl_pool.core.objects import PodSpec, Workload
 from kubectl_pool.core.taints import toleration_text
 from kubectl_pool.core.templates import template_path
 from kubectl_pool.model.pin_plan import Edit

@@ -7,7 +7,8 @@ from msgspec.structs import replace
 
 from kubectl_pool.core.errors import PoolError
 from kubectl_pool.core.kinds import DAEMON_SET, kind_of
-from kubectl_pool.core.objects import Pod, PodSpec, Workload, annotations_of
+from kubectl_pool.core.metadata import annotations_of
+from kubectl_pool.core.objects import Pod, PodSpec, Workload
 from kubectl_pool.core.pods import node_of
 from kubectl_pool.core.templates import template_of, template_spec
 from kubectl_pool.engine.fit.expected_pods import Expected, expected_pod

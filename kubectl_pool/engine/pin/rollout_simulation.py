@@ -5,9 +5,10 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
 
 from kubectl_pool.core import kinds
+from kubectl_pool.core.fields import value_at
 from kubectl_pool.core.kinds import kind_of
 from kubectl_pool.core.listers import NodeInfo
-from kubectl_pool.core.objects import Pod, Workload, value_at
+from kubectl_pool.core.objects import Pod, Workload
 from kubectl_pool.core.pods import is_ready, node_of
 from kubectl_pool.engine.fit.expected_pods import Expected, replica
 from kubectl_pool.engine.fit.fit import Fit

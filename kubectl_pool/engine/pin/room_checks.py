@@ -4,9 +4,11 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from kubectl_pool.core import kinds
+from kubectl_pool.core.fields import value_at
 from kubectl_pool.core.kinds import kind_of
 from kubectl_pool.core.listers import NodeInfo
-from kubectl_pool.core.objects import Workload, name_of, value_at
+from kubectl_pool.core.metadata import name_of
+from kubectl_pool.core.objects import Workload
 from kubectl_pool.core.pods import node_of
 from kubectl_pool.core.workloads import desired_replicas
 from kubectl_pool.engine.fit.expected_pods import Expected, replica

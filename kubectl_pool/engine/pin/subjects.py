@@ -4,8 +4,10 @@ from collections.abc import Callable, Iterable
 from typing import Any, NamedTuple, cast
 
 from kubectl_pool.core import kinds
+from kubectl_pool.core.fields import value_at
 from kubectl_pool.core.kinds import kind_of
-from kubectl_pool.core.objects import Object, Pod, Workload, controller_of, name_of, namespace_of, value_at
+from kubectl_pool.core.metadata import controller_of, name_of, namespace_of
+from kubectl_pool.core.objects import Object, Pod, Workload
 from kubectl_pool.core.ordering import natural_key
 from kubectl_pool.core.pods import is_finished, is_mirror, is_terminating
 from kubectl_pool.core.templates import borrowed_template, template_of

@@ -4,8 +4,10 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from kubectl_pool.core import kinds
+from kubectl_pool.core.fields import value_at
 from kubectl_pool.core.kinds import kind_of
-from kubectl_pool.core.objects import Workload, annotations_of, controller_of, labels_of, name_of, value_at
+from kubectl_pool.core.metadata import annotations_of, controller_of, labels_of, name_of
+from kubectl_pool.core.objects import Workload
 from kubectl_pool.core.pods import node_of
 from kubectl_pool.engine.pin.planner import Pinning
 from kubectl_pool.engine.workloads.restarts import partition_of, why_pods_stay

@@ -5,8 +5,9 @@ from typing import Any, cast
 
 from msgspec.structs import replace
 
+from kubectl_pool.core.fields import value_at
 from kubectl_pool.core.node_affinity import PREFERRED, REQUIRED
-from kubectl_pool.core.objects import Json, PodSpec, PreferredTerm, Toleration, value_at
+from kubectl_pool.core.objects import Json, PodSpec, PreferredTerm, Toleration
 from kubectl_pool.engine.pin_spec.terms import confines, narrowed, restored, unique
 from kubectl_pool.model.pin_record import PinRecord
 from kubectl_pool.model.policy import Mode

@@ -3,7 +3,8 @@
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from kubectl_pool.core.objects import Labels, Node, labels_of
+from kubectl_pool.core.metadata import labels_of
+from kubectl_pool.core.objects import Labels, Node
 from kubectl_pool.core.selectors import Requirement, Selector
 from kubectl_pool.model.policy import Location, Matcher, Policy, Pool, strongest_first
 

@@ -2,7 +2,8 @@
 
 from collections.abc import Iterator
 
-from kubectl_pool.core.objects import Pod, annotations_of, labels_of, namespace_of
+from kubectl_pool.core.metadata import annotations_of, labels_of, namespace_of
+from kubectl_pool.core.objects import Pod
 from kubectl_pool.model.policy import Matcher, Policy, Pool
 
 _Fact = tuple[str, str, str]

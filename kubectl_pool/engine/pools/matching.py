@@ -8,7 +8,8 @@ from functools import cache
 
 from kubectl_pool.core import kinds
 from kubectl_pool.core.kinds import kind_of
-from kubectl_pool.core.objects import Pod, annotations_of, labels_of, namespace_of
+from kubectl_pool.core.metadata import annotations_of, labels_of, namespace_of
+from kubectl_pool.core.objects import Pod
 from kubectl_pool.core.pods import display_name, is_responsible_for
 from kubectl_pool.core.selectors import Selector
 from kubectl_pool.core.services import selects

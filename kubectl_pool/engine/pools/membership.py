@@ -4,7 +4,8 @@ from collections.abc import Iterator, Sequence
 from functools import cached_property
 from typing import NamedTuple
 
-from kubectl_pool.core.objects import Pod, name_of
+from kubectl_pool.core.metadata import name_of
+from kubectl_pool.core.objects import Pod
 from kubectl_pool.core.pods import display_name, is_finished, is_system, node_of
 from kubectl_pool.engine.pools.matcher_index import ClaimIndex
 from kubectl_pool.engine.pools.matching import Matching

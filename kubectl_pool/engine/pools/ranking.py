@@ -6,7 +6,8 @@ from datetime import datetime
 from typing import Any, NamedTuple, assert_never
 
 from kubectl_pool.core.errors import PoolError
-from kubectl_pool.core.objects import Pod, annotations_of, labels_of
+from kubectl_pool.core.metadata import annotations_of, labels_of
+from kubectl_pool.core.objects import Pod
 from kubectl_pool.core.ordering import Order, natural_key, own_first
 from kubectl_pool.core.pods import display_name, pod_priority, qos_class
 from kubectl_pool.core.quantities import nanos

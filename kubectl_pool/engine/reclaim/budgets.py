@@ -5,7 +5,8 @@ from collections.abc import Iterable
 
 from kubectl_pool.core import kinds
 from kubectl_pool.core.budgets import pod_budgets
-from kubectl_pool.core.objects import Budget, Pod, name_of, namespace_of
+from kubectl_pool.core.metadata import name_of, namespace_of
+from kubectl_pool.core.objects import Budget, Pod
 from kubectl_pool.core.pods import display_name, is_ready, phase_of
 from kubectl_pool.model.snapshot import Snapshot
 

@@ -8,7 +8,8 @@ from typing import NamedTuple
 
 from kubectl_pool.core.errors import PoolError
 from kubectl_pool.core.listers import NodeInfo
-from kubectl_pool.core.objects import Pod, uid_of
+from kubectl_pool.core.metadata import uid_of
+from kubectl_pool.core.objects import Pod
 from kubectl_pool.core.pods import (
     DEFAULT_SCHEDULER,
     display_name,

@@ -2,7 +2,8 @@
 
 from collections.abc import Collection
 
-from kubectl_pool.core.objects import Pod, annotations_of, controller_of
+from kubectl_pool.core.metadata import annotations_of, controller_of
+from kubectl_pool.core.objects import Pod
 from kubectl_pool.core.pods import pod_priority
 from kubectl_pool.model.reclaim_plan import Allowance
 

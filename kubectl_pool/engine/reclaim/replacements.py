@@ -5,8 +5,10 @@ from collections.abc import Iterable, Sequence
 
 from kubectl_pool.core import kinds
 from kubectl_pool.core.admission import priority_class_of
+from kubectl_pool.core.fields import value_at
 from kubectl_pool.core.kinds import kind_of
-from kubectl_pool.core.objects import Pod, Workload, controller_of, name_of, uid_of, value_at
+from kubectl_pool.core.metadata import controller_of, name_of, uid_of
+from kubectl_pool.core.objects import Pod, Workload
 from kubectl_pool.core.pods import display_name
 from kubectl_pool.core.taints import is_tolerated
 from kubectl_pool.core.templates import template_of, template_spec

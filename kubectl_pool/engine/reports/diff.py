@@ -6,8 +6,9 @@ from typing import Any, NamedTuple
 from kubectl_pool.core import kinds
 from kubectl_pool.core.errors import PoolError
 from kubectl_pool.core.kinds import kind_of
+from kubectl_pool.core.metadata import name_of, namespace_of
 from kubectl_pool.core.node_affinity import terms_text
-from kubectl_pool.core.objects import Pod, name_of, namespace_of
+from kubectl_pool.core.objects import Pod
 from kubectl_pool.core.pods import display_name, is_finished
 from kubectl_pool.core.requests import Resources, add_to, in_base_units, resource_sort_key, scheduler_units
 from kubectl_pool.core.taints import toleration_text

@@ -7,9 +7,11 @@ from typing import Any
 from kubectl_pool.core import kinds
 from kubectl_pool.core.budgets import pod_budgets
 from kubectl_pool.core.errors import PoolError
+from kubectl_pool.core.fields import value_at
 from kubectl_pool.core.kinds import typed_name
 from kubectl_pool.core.listers import NodeInfo
-from kubectl_pool.core.objects import Node, Pod, Workload, labels_of, name_of, namespace_of, value_at
+from kubectl_pool.core.metadata import labels_of, name_of, namespace_of
+from kubectl_pool.core.objects import Node, Pod, Workload
 from kubectl_pool.core.pod_affinity import affinity_terms
 from kubectl_pool.core.pods import display_name, gates_of, is_mirror, is_terminating, node_of, unique_name
 from kubectl_pool.core.requests import in_base_units, pod_requests

@@ -5,8 +5,9 @@ from dataclasses import dataclass
 from typing import Any
 
 from kubectl_pool.core import kinds
+from kubectl_pool.core.metadata import name_of, namespace_of
 from kubectl_pool.core.node_affinity import node_name_of
-from kubectl_pool.core.objects import Pod, name_of, namespace_of
+from kubectl_pool.core.objects import Pod
 from kubectl_pool.core.pods import display_name, is_active, is_responsible_for, node_of, phase_of, pod_priority
 from kubectl_pool.core.ports import host_ports
 from kubectl_pool.core.services import pod_services

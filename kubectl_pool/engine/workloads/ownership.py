@@ -3,7 +3,8 @@
 from typing import NamedTuple
 
 from kubectl_pool.core.kinds import ARGO_ROLLOUT, BUILT_IN_WORKLOADS, NODE, GroupKind, kind_of
-from kubectl_pool.core.objects import Object, OwnerReference, Workload, controller_of, name_of, namespace_of, uid_of
+from kubectl_pool.core.metadata import controller_of, name_of, namespace_of, uid_of
+from kubectl_pool.core.objects import Object, OwnerReference, Workload
 from kubectl_pool.core.templates import borrowed_template, template_of
 from kubectl_pool.core.workloads import CHILD_KIND
 from kubectl_pool.model.reports import UNKNOWN, Unknown

@@ -3,8 +3,10 @@
 from functools import cached_property
 
 from kubectl_pool.core import kinds
+from kubectl_pool.core.fields import value_at
 from kubectl_pool.core.kinds import GroupKind, kind_of
-from kubectl_pool.core.objects import Pod, PodSpec, Workload, name_of, namespace_of, uid_of, value_at
+from kubectl_pool.core.metadata import name_of, namespace_of, uid_of
+from kubectl_pool.core.objects import Pod, PodSpec, Workload
 from kubectl_pool.core.pods import is_active
 from kubectl_pool.core.templates import template_of
 from kubectl_pool.core.workloads import CHILD_KIND

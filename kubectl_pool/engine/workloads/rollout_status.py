@@ -4,8 +4,10 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 from kubectl_pool.core import kinds
+from kubectl_pool.core.fields import value_at
 from kubectl_pool.core.kinds import kind_of
-from kubectl_pool.core.objects import Pod, Workload, labels_of, name_of, value_at
+from kubectl_pool.core.metadata import labels_of, name_of
+from kubectl_pool.core.objects import Pod, Workload
 from kubectl_pool.core.pods import is_ready
 from kubectl_pool.core.workloads import desired_replicas
 from kubectl_pool.engine.workloads.restarts import partition_of, why_pods_stay

@@ -7,8 +7,10 @@ from kubectl_pool.cluster.errors import AnswerLostError, ApiError, ClusterError
 from kubectl_pool.cluster.live.cluster import LiveCluster
 from kubectl_pool.cluster.live.writer import Writer
 from kubectl_pool.core.errors import PoolError
+from kubectl_pool.core.fields import value_at
 from kubectl_pool.core.kinds import kind_of
-from kubectl_pool.core.objects import Workload, annotations_of, labels_of, name_of, namespace_of, uid_of, value_at
+from kubectl_pool.core.metadata import annotations_of, labels_of, name_of, namespace_of, uid_of
+from kubectl_pool.core.objects import Workload
 from kubectl_pool.model.pin_plan import Change, Outcome, Plan, Rollout
 from kubectl_pool.operations.stop import Stop
 

@@ -10,7 +10,8 @@ from kubectl_pool.core import kinds
 from kubectl_pool.core.errors import NotFoundError, PoolError
 from kubectl_pool.core.fields import DECLARED
 from kubectl_pool.core.kinds import GroupKind, kind_of
-from kubectl_pool.core.objects import Workload, name_of, namespace_of
+from kubectl_pool.core.metadata import name_of, namespace_of
+from kubectl_pool.core.objects import Workload
 from kubectl_pool.core.templates import template_of, template_spec
 from kubectl_pool.engine.pin.subjects import manifest_subject
 from kubectl_pool.engine.pin.target_checks import TargetChecks

@@ -10,7 +10,8 @@ from kubectl_pool.core import kinds
 from kubectl_pool.core.errors import PoolError
 from kubectl_pool.core.fields import DECLARED, STANDING
 from kubectl_pool.core.kinds import kind_of
-from kubectl_pool.core.objects import Object, Workload, labels_of, name_of, namespace_of
+from kubectl_pool.core.metadata import labels_of, name_of, namespace_of
+from kubectl_pool.core.objects import Object, Workload
 from kubectl_pool.engine.pin.planner import Pinning
 from kubectl_pool.engine.pin.pod_only import pin_pods
 from kubectl_pool.engine.pin.room_checks import RoomChecks

@@ -12,7 +12,8 @@ from kubectl_pool.core.errors import PoolError
 from kubectl_pool.core.fields import METADATA, Fields
 from kubectl_pool.core.kinds import kind_of, typed_name
 from kubectl_pool.core.listers import PodLister
-from kubectl_pool.core.objects import Workload, name_of, namespace_of
+from kubectl_pool.core.metadata import name_of, namespace_of
+from kubectl_pool.core.objects import Workload
 from kubectl_pool.core.taints import toleration_text
 from kubectl_pool.core.workloads import pods_of_workload
 from kubectl_pool.engine.workloads.rollout_status import can_follow, hindrance, progress

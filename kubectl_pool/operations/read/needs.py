@@ -5,9 +5,9 @@ from typing import Any, cast
 
 from kubectl_pool.cluster.source import Cluster
 from kubectl_pool.core import kinds
-from kubectl_pool.core.fields import DECLARED, REQUESTS, STANDING, Fields
+from kubectl_pool.core.fields import DECLARED, REQUESTS, STANDING, Fields, value_at
 from kubectl_pool.core.kinds import GroupKind, kind_of
-from kubectl_pool.core.objects import Pod, PodSpec, Workload, value_at
+from kubectl_pool.core.objects import Pod, PodSpec, Workload
 from kubectl_pool.core.pod_affinity import raw_terms
 from kubectl_pool.core.templates import borrowed_template, template_spec
 from kubectl_pool.core.workloads import CHILD_KIND

@@ -7,7 +7,8 @@ from kubectl_pool.cluster.source import Cluster
 from kubectl_pool.core import kinds
 from kubectl_pool.core.fields import DECLARED, PORTS, Fields
 from kubectl_pool.core.listers import PodLister
-from kubectl_pool.core.objects import Pod, name_of
+from kubectl_pool.core.metadata import name_of
+from kubectl_pool.core.objects import Pod
 from kubectl_pool.core.pods import node_of
 from kubectl_pool.core.services import selects
 from kubectl_pool.core.workloads import CHILD_KIND, pods_of_workload

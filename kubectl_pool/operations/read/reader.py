@@ -15,7 +15,8 @@ from kubectl_pool.cluster.source import Cluster
 from kubectl_pool.core import kinds
 from kubectl_pool.core.fields import METADATA, Fields
 from kubectl_pool.core.kinds import GroupKind, kind_of
-from kubectl_pool.core.objects import Object, controller_of, namespace_of
+from kubectl_pool.core.metadata import controller_of, namespace_of
+from kubectl_pool.core.objects import Object
 from kubectl_pool.core.selectors import EVERYTHING, Selector
 from kubectl_pool.model.snapshot import Listing, Snapshot
 

@@ -14,7 +14,8 @@ from kubectl_pool.cluster.live.writer import Writer
 from kubectl_pool.core import kinds
 from kubectl_pool.core.errors import PoolError
 from kubectl_pool.core.fields import STANDING
-from kubectl_pool.core.objects import Object, Pod, name_of, namespace_of, uid_of
+from kubectl_pool.core.metadata import name_of, namespace_of, uid_of
+from kubectl_pool.core.objects import Object, Pod
 from kubectl_pool.core.pods import display_name, is_finished, is_terminating, node_of
 from kubectl_pool.model.hold import hold_on
 from kubectl_pool.model.reclaim_plan import ReclaimPlan, Step, StepOutcome, Victim

@@ -7,7 +7,8 @@ from kubectl_pool.cluster.source import Cluster
 from kubectl_pool.core import kinds
 from kubectl_pool.core.errors import PoolError
 from kubectl_pool.core.fields import DECLARED
-from kubectl_pool.core.objects import Node, name_of
+from kubectl_pool.core.metadata import name_of
+from kubectl_pool.core.objects import Node
 from kubectl_pool.core.pods import node_of
 from kubectl_pool.engine.pools.membership import Membership
 from kubectl_pool.engine.reclaim.planner import Limits, Planner

@@ -3,7 +3,7 @@
 from collections.abc import Hashable, Iterable, Iterator
 from typing import NamedTuple
 
-from kubectl_pool.core.objects import name_of, namespace_of
+from kubectl_pool.core.metadata import name_of, namespace_of
 from kubectl_pool.engine.pools.membership import Member, Membership
 from kubectl_pool.model.findings import Code, Finding, finding
 from kubectl_pool.model.policy import Location

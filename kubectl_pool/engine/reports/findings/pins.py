@@ -5,7 +5,8 @@ from collections.abc import Iterator, Sequence
 from kubectl_pool.core import kinds
 from kubectl_pool.core.errors import PoolError
 from kubectl_pool.core.kinds import kind_of, typed_name
-from kubectl_pool.core.objects import Pod, Workload, name_of, namespace_of
+from kubectl_pool.core.metadata import name_of, namespace_of
+from kubectl_pool.core.objects import Pod, Workload
 from kubectl_pool.core.templates import template_spec
 from kubectl_pool.engine.pin.planner import Pinning
 from kubectl_pool.engine.pin.policies import Claims, ConflictError

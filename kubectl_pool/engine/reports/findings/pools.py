@@ -3,7 +3,8 @@
 from collections.abc import Iterable, Iterator, Sequence
 
 from kubectl_pool.core.kinds import POD
-from kubectl_pool.core.objects import Pod, name_of
+from kubectl_pool.core.metadata import name_of
+from kubectl_pool.core.objects import Pod
 from kubectl_pool.core.pods import gates_of, pod_priority
 from kubectl_pool.engine.pin.subjects import WORKLOAD_KINDS
 from kubectl_pool.engine.pools.membership import Member, Membership, tied_with_first
