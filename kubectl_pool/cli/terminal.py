@@ -15,7 +15,7 @@ _PATIENCE = 1.0
 _ERASE_LINE = "\r\x1b[K"
 
 
-class Progress:
+class ProgressLine:
     def __init__(self) -> None:
         self._enabled = sys.stderr.isatty() and not os.environ.get("NO_COLOR") and os.environ.get("TERM") != "dumb"
         self._lock = threading.Lock()
@@ -39,7 +39,7 @@ class Progress:
             sys.stderr.flush()
 
 
-PROGRESS = Progress()
+PROGRESS = ProgressLine()
 """There is one terminal."""
 
 

@@ -6,7 +6,7 @@ from typing import Any, TypedDict, get_args, get_origin, get_type_hints, is_type
 import msgspec
 
 from kubectl_pool.core import kinds, objects
-from kubectl_pool.core.fields import Fields, Path
+from kubectl_pool.core.fields import FieldPath, Fields
 from kubectl_pool.core.kinds import GroupKind
 from kubectl_pool.core.objects import Json
 from kubectl_pool.core.templates import template_of
@@ -16,13 +16,13 @@ _DECLARED: dict[GroupKind, type] = {
     kinds.NODE: objects.Node,
     kinds.NAMESPACE: objects.Object,
     kinds.SERVICE: objects.Service,
-    kinds.CLAIM: objects.Claim,
+    kinds.PERSISTENT_VOLUME_CLAIM: objects.PersistentVolumeClaim,
     kinds.PERSISTENT_VOLUME: objects.PersistentVolume,
     kinds.CSI_NODE: objects.CsiNode,
     kinds.LIMIT_RANGE: objects.LimitRange,
     kinds.RUNTIME_CLASS: objects.RuntimeClass,
     kinds.PRIORITY_CLASS: objects.PriorityClass,
-    kinds.BUDGET: objects.Budget,
+    kinds.DISRUPTION_BUDGET: objects.DisruptionBudget,
 }
 _typed_dict: Any = TypedDict
 
@@ -46,7 +46,7 @@ def check_shape(kind: GroupKind, obj: Json) -> None:
             msgspec.convert(objects.value_at(template, "metadata", name), dict[str, str] | None)
 
 
-def _prune(declared: Any, kept: frozenset[Path], whole: frozenset[Path]) -> Any:
+def _prune(declared: Any, kept: frozenset[FieldPath], whole: frozenset[FieldPath]) -> Any:
     if () in whole:
         return Any
     if get_origin(declared) is list:
@@ -64,5 +64,5 @@ def _prune(declared: Any, kept: frozenset[Path], whole: frozenset[Path]) -> Any:
 _hints = cache(get_type_hints)
 
 
-def _below(paths: frozenset[Path], name: str) -> frozenset[Path]:
+def _below(paths: frozenset[FieldPath], name: str) -> frozenset[FieldPath]:
     return frozenset(path[1:] for path in paths if path[:1] == (name,))

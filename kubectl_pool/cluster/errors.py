@@ -1,7 +1,7 @@
 """What can go wrong between us and a cluster. The server's own message is always kept."""
 
 from kubectl_pool.core.errors import PoolError
-from kubectl_pool.model.snapshot import Gap
+from kubectl_pool.model.snapshot import Unreadable
 
 
 class ClusterError(PoolError):
@@ -23,6 +23,6 @@ class AnswerLostError(ClusterError):
 class UnreadableError(PoolError):
     """One kind is forbidden or was not saved. A command may be able to go on without it."""
 
-    def __init__(self, gap: Gap) -> None:
-        super().__init__(f"can't read {gap.resource}: {gap.reason}")
-        self.gap = gap
+    def __init__(self, unreadable: Unreadable) -> None:
+        super().__init__(f"can't read {unreadable.resource}: {unreadable.reason}")
+        self.unreadable = unreadable

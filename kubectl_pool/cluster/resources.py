@@ -55,13 +55,13 @@ BUILT_IN = (
     Resource(kinds.DAEMON_SET, "v1", "daemonsets", ("ds",)),
     Resource(kinds.JOB, "v1", "jobs"),
     Resource(kinds.CRON_JOB, "v1", "cronjobs", ("cj",)),
-    Resource(kinds.CLAIM, "v1", "persistentvolumeclaims", ("pvc",)),
+    Resource(kinds.PERSISTENT_VOLUME_CLAIM, "v1", "persistentvolumeclaims", ("pvc",)),
     Resource(kinds.PERSISTENT_VOLUME, "v1", "persistentvolumes", ("pv",), namespaced=False),
     Resource(kinds.CSI_NODE, "v1", "csinodes", namespaced=False),
     Resource(kinds.LIMIT_RANGE, "v1", "limitranges", ("limits",)),
     Resource(kinds.RUNTIME_CLASS, "v1", "runtimeclasses", namespaced=False),
     Resource(kinds.PRIORITY_CLASS, "v1", "priorityclasses", ("pc",), namespaced=False),
-    Resource(kinds.BUDGET, "v1", "poddisruptionbudgets", ("pdb",)),
+    Resource(kinds.DISRUPTION_BUDGET, "v1", "poddisruptionbudgets", ("pdb",)),
 )
 """Every cluster has these, and kubectl prefers them to custom kinds of the same name, so they need no discovery."""
 

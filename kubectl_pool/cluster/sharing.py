@@ -13,7 +13,7 @@ _SHARED = {
 _encode = msgspec.json.Encoder().encode
 
 
-def share_parts(page: Sequence[Any]) -> Sequence[Any]:
+def share_equal_fields(page: Sequence[Any]) -> Sequence[Any]:
     """Within one page, since lists come sorted by name. The pods must not be changed in place afterwards."""
     seen: dict[bytes, Any] = {}
     for pod in page:

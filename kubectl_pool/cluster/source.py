@@ -6,7 +6,7 @@ from datetime import datetime
 from typing import Any, TypeVar
 
 from kubectl_pool.cluster.resources import Resource
-from kubectl_pool.core.fields import METADATA, Fields, Path
+from kubectl_pool.core.fields import METADATA, FieldPath, Fields
 from kubectl_pool.core.kinds import GroupKind
 from kubectl_pool.core.objects import Scale
 from kubectl_pool.core.selectors import EVERYTHING, Selector
@@ -20,7 +20,7 @@ class Cluster(ABC):
     namespace: str
     """The current namespace."""
     description: str
-    omitted: frozenset[Path] = frozenset()
+    omitted: frozenset[FieldPath] = frozenset()
     """The fields of pods and templates that were left out when it was saved."""
 
     taken: datetime | None = None

@@ -12,8 +12,8 @@ from kubectl_pool.core.objects import (
     PodAffinityTerm,
     PodSpec,
     PriorityClass,
-    Requirements,
     ResourceList,
+    ResourceRequirements,
     RuntimeClass,
     Taint,
 )
@@ -56,7 +56,7 @@ def priority_class_of(spec: PodSpec, classes: Iterable[PriorityClass]) -> Priori
     return min(candidates, key=lambda each: each.get("value", 0), default=None)
 
 
-def _default(container: Container, defaults: Requirements) -> None:
+def _default(container: Container, defaults: ResourceRequirements) -> None:
     resources = container.setdefault("resources", {})
     if requests := defaults.get("requests"):
         resources["requests"] = requests | resources.get("requests", {})

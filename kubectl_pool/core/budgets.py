@@ -3,11 +3,11 @@
 from collections.abc import Iterable
 
 from kubectl_pool.core.metadata import labels_of, namespace_of
-from kubectl_pool.core.objects import Budget, Pod
+from kubectl_pool.core.objects import DisruptionBudget, Pod
 from kubectl_pool.core.selectors import Selector
 
 
-def pod_budgets(budgets: Iterable[Budget], pod: Pod) -> list[Budget]:
+def pod_budgets(budgets: Iterable[DisruptionBudget], pod: Pod) -> list[DisruptionBudget]:
     """Unlike a Service's, an empty selector here matches every pod of the namespace. A missing one matches none."""
     return [
         budget

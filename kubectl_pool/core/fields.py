@@ -3,15 +3,15 @@
 from dataclasses import dataclass
 from typing import Any, Self
 
-Path = tuple[str, ...]
+FieldPath = tuple[str, ...]
 """Mapping keys from the object's root. Lists take no step."""
 
 
 @dataclass(frozen=True)
 class Fields:
-    declared: frozenset[Path] = frozenset()
+    declared: frozenset[FieldPath] = frozenset()
     """Keep what `core.objects` declares at and below these paths."""
-    whole: frozenset[Path] = frozenset()
+    whole: frozenset[FieldPath] = frozenset()
     """Keep everything at and below these paths, for an expression to read."""
 
     @classmethod

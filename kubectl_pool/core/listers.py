@@ -7,7 +7,7 @@ from kubectl_pool.core.metadata import labels_of, name_of
 from kubectl_pool.core.objects import Node, Pod
 from kubectl_pool.core.pods import is_finished, node_of, unique_name
 from kubectl_pool.core.ports import HostPort, host_ports
-from kubectl_pool.core.requests import Resources, add_to, pod_slot, scheduler_units
+from kubectl_pool.core.requests import Resources, add_to, requests_with_slot, scheduler_units
 from kubectl_pool.core.selectors import EVERYTHING, Selector
 
 
@@ -59,20 +59,20 @@ class NodeInfo:
         """Negative on a node that is overcommitted."""
         return self.allocatable.get(resource, 0) - self.requested.get(resource, 0)
 
-    def holdings(self) -> Iterable[tuple[Pod, Resources]]:
+    def requests_by_pod(self) -> Iterable[tuple[Pod, Resources]]:
         """Each pod with its part of `requested`."""
         return self._held.values()
 
     def add(self, pod: Pod) -> None:
-        requests = pod_slot(pod)
+        requests = requests_with_slot(pod)
         self._held[unique_name(pod)] = pod, requests
         add_to(self.requested, requests)
         self.host_ports += host_ports(pod)
         if affinity := pod.get("spec", {}).get("affinity"):
-            attracting, repelling = affinity.get("podAffinity", {}), affinity.get("podAntiAffinity", {})
-            if any(attracting.values()) or any(repelling.values()):
+            pod_affinity, anti_affinity = affinity.get("podAffinity", {}), affinity.get("podAntiAffinity", {})
+            if any(pod_affinity.values()) or any(anti_affinity.values()):
                 self.pods_with_affinity.append(pod)
-            if repelling.get("requiredDuringSchedulingIgnoredDuringExecution"):
+            if anti_affinity.get("requiredDuringSchedulingIgnoredDuringExecution"):
                 self.pods_with_required_anti_affinity.append(pod)
 
     def remove(self, pod: Pod) -> None:

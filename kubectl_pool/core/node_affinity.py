@@ -5,7 +5,7 @@ from copy import deepcopy
 from typing import Final
 
 from kubectl_pool.core.errors import PoolError
-from kubectl_pool.core.objects import Affinity, Expression, Labels, NodeSelectorTerm
+from kubectl_pool.core.objects import Affinity, Labels, NodeSelectorTerm, SelectorRequirement
 from kubectl_pool.core.selectors import Requirement, Selector
 
 REQUIRED: Final = "requiredDuringSchedulingIgnoredDuringExecution"
@@ -79,7 +79,7 @@ class NodeTerms:
         )
 
 
-def _selector(expressions: Iterable[Expression]) -> Selector:
+def _selector(expressions: Iterable[SelectorRequirement]) -> Selector:
     return Selector(tuple(map(Requirement.of, expressions)))
 
 
@@ -93,5 +93,5 @@ def terms_text(terms: Sequence[NodeSelectorTerm]) -> str:
     return " or ".join(map(text, terms))
 
 
-def _demand(node: str) -> Expression:
+def _demand(node: str) -> SelectorRequirement:
     return {"key": NAME_FIELD, "operator": "In", "values": [node]}

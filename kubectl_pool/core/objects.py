@@ -38,7 +38,7 @@ class Object(TypedDict, total=False):
     metadata: Required[Metadata]
 
 
-class Expression(TypedDict):
+class SelectorRequirement(TypedDict):
     key: str
     operator: str
     values: NotRequired[list[str]]
@@ -46,12 +46,12 @@ class Expression(TypedDict):
 
 class LabelSelector(TypedDict, total=False):
     matchLabels: dict[str, str]
-    matchExpressions: list[Expression]
+    matchExpressions: list[SelectorRequirement]
 
 
 class NodeSelectorTerm(TypedDict, total=False):
-    matchExpressions: list[Expression]
-    matchFields: list[Expression]
+    matchExpressions: list[SelectorRequirement]
+    matchFields: list[SelectorRequirement]
 
 
 class NodeSelector(TypedDict, total=False):
@@ -110,7 +110,7 @@ class ContainerPort(TypedDict, total=False):
     protocol: str
 
 
-class Requirements(TypedDict, total=False):
+class ResourceRequirements(TypedDict, total=False):
     requests: ResourceList
     limits: ResourceList
 
@@ -118,7 +118,7 @@ class Requirements(TypedDict, total=False):
 class Container(TypedDict, total=False):
     name: str
     ports: list[ContainerPort]
-    resources: Requirements
+    resources: ResourceRequirements
     restartPolicy: str
 
 
@@ -133,7 +133,7 @@ class SpreadConstraint(TypedDict, total=False):
     nodeTaintsPolicy: str
 
 
-class ClaimSource(TypedDict):
+class PersistentVolumeClaimSource(TypedDict):
     claimName: str
 
 
@@ -143,7 +143,7 @@ class Present(TypedDict):
 
 class Volume(TypedDict, total=False):
     name: Required[str]
-    persistentVolumeClaim: ClaimSource
+    persistentVolumeClaim: PersistentVolumeClaimSource
     ephemeral: Present
     emptyDir: Present
     hostPath: Present
@@ -171,7 +171,7 @@ class PodSpec(TypedDict, total=False):
     hostNetwork: bool
     containers: list[Container]
     initContainers: list[Container]
-    resources: Requirements
+    resources: ResourceRequirements
     overhead: ResourceList
     priorityClassName: str
     preemptionPolicy: str
@@ -260,18 +260,18 @@ class Scale(Object, total=False):
     status: ScaleStatus
 
 
-class ClaimSpec(TypedDict, total=False):
+class PersistentVolumeClaimSpec(TypedDict, total=False):
     volumeName: str
     accessModes: list[str]
 
 
-class ClaimStatus(TypedDict, total=False):
+class PersistentVolumeClaimStatus(TypedDict, total=False):
     phase: str
 
 
-class Claim(Object, total=False):
-    spec: ClaimSpec
-    status: ClaimStatus
+class PersistentVolumeClaim(Object, total=False):
+    spec: PersistentVolumeClaimSpec
+    status: PersistentVolumeClaimStatus
 
 
 class VolumeAffinity(TypedDict, total=False):
@@ -307,14 +307,14 @@ class CsiNode(Object, total=False):
     spec: CsiNodeSpec
 
 
-class Limit(TypedDict, total=False):
+class LimitRangeItem(TypedDict, total=False):
     type: str
     default: ResourceList
     defaultRequest: ResourceList
 
 
 class LimitRangeSpec(TypedDict, total=False):
-    limits: list[Limit] | None
+    limits: list[LimitRangeItem] | None
 
 
 class LimitRange(Object, total=False):
@@ -341,18 +341,18 @@ class PriorityClass(Object, total=False):
     preemptionPolicy: str
 
 
-class BudgetSpec(TypedDict, total=False):
+class DisruptionBudgetSpec(TypedDict, total=False):
     selector: LabelSelector
     unhealthyPodEvictionPolicy: str
 
 
-class BudgetStatus(TypedDict, total=False):
+class DisruptionBudgetStatus(TypedDict, total=False):
     observedGeneration: int
     disruptionsAllowed: int
     currentHealthy: int
     desiredHealthy: int
 
 
-class Budget(Object, total=False):
-    spec: BudgetSpec
-    status: BudgetStatus
+class DisruptionBudget(Object, total=False):
+    spec: DisruptionBudgetSpec
+    status: DisruptionBudgetStatus

@@ -40,7 +40,7 @@ def pod_requests(pod: Pod) -> Resources:
     return _rounded_up(total)
 
 
-def pod_slot(pod: Pod) -> Resources:
+def requests_with_slot(pod: Pod) -> Resources:
     """All that the pod takes on a node: its requests, and one of the node's `pods`."""
     requests = pod_requests(pod)
     requests["pods"] = 1

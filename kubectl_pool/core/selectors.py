@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Self
 
 from kubectl_pool.core.errors import PoolError
-from kubectl_pool.core.objects import Expression, Labels, LabelSelector
+from kubectl_pool.core.objects import Labels, LabelSelector, SelectorRequirement
 
 _NAME = re.compile(r"[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?")
 _SUBDOMAIN = re.compile(r"[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*")
@@ -57,7 +57,7 @@ class Requirement:
     values: tuple[str, ...] = ()
 
     @classmethod
-    def of(cls, expression: Expression) -> Self:
+    def of(cls, expression: SelectorRequirement) -> Self:
         return cls(expression["key"], expression["operator"], tuple(expression.get("values", ())))
 
     def checked(self) -> Self:
@@ -90,8 +90,8 @@ class Requirement:
                     return number > bound if self.operator == "Gt" else number < bound
         return False
 
-    def expression(self) -> Expression:
-        expression = Expression(key=self.key, operator=self.operator)
+    def expression(self) -> SelectorRequirement:
+        expression = SelectorRequirement(key=self.key, operator=self.operator)
         if self.values:
             expression["values"] = list(self.values)
         return expression

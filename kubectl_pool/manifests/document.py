@@ -12,7 +12,7 @@ from kubectl_pool.core.fields import value_at
 from kubectl_pool.core.objects import Json, PodSpec
 from kubectl_pool.core.templates import template_path, template_spec
 from kubectl_pool.files.documents import load_documents
-from kubectl_pool.manifests.editor import Editor, Path
+from kubectl_pool.manifests.editor import DocumentPath, Editor
 from kubectl_pool.manifests.tree import UneditableError
 from kubectl_pool.model.pin_record import ANNOTATION, PinRecord
 
@@ -24,14 +24,14 @@ class Document:
         self.file = file
         self.text = text
 
-    def objects(self) -> Iterator[tuple[Path, Any]]:
+    def objects(self) -> Iterator[tuple[DocumentPath, Any]]:
         """Each Kubernetes object with its place in the document, which is the root unless this is a List."""
         return _objects((), self._value(self.text))
 
-    def unpin(self, at: Path, spec: PodSpec, record: PinRecord) -> None:
+    def unpin(self, at: DocumentPath, spec: PodSpec, record: PinRecord) -> None:
         self.text, _ = self._edited(self.text, at, spec, None, record.blanks)
 
-    def pin(self, at: Path, spec: PodSpec, record: PinRecord) -> None:
+    def pin(self, at: DocumentPath, spec: PodSpec, record: PinRecord) -> None:
         """Of an unpinned object. It is changed only if unpinning would give back the very same text."""
         _, blanks = self._edited(self.text, at, spec, record, {})
         pinned, _ = self._edited(self.text, at, spec, replace(record, blanks=blanks), {})
@@ -40,7 +40,7 @@ class Document:
         self.text = pinned
 
     def _edited(
-        self, text: str, at: Path, spec: PodSpec, record: PinRecord | None, blanks: dict[str, str]
+        self, text: str, at: DocumentPath, spec: PodSpec, record: PinRecord | None, blanks: dict[str, str]
     ) -> tuple[str, dict[str, str]]:
         """Reads the result back, so that an anchor can't carry the edit to anything else."""
         expected = self._value(text)
@@ -67,13 +67,13 @@ class Document:
         return next(iter(load_documents(self.file, text.encode())), None)
 
 
-def _at(value: Any, path: Path) -> Any:
+def _at(value: Any, path: DocumentPath) -> Any:
     for step in path:
         value = value[step]
     return value
 
 
-def _objects(path: Path, value: Any) -> Iterator[tuple[Path, Json]]:
+def _objects(path: DocumentPath, value: Any) -> Iterator[tuple[DocumentPath, Json]]:
     if not (isinstance(value_at(value, "apiVersion"), str) and isinstance(value_at(value, "kind"), str)):
         return
     if value["kind"].endswith("List") and isinstance(value.get("items"), list):

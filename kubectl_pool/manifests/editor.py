@@ -7,9 +7,9 @@ from typing import Any
 import yaml
 
 from kubectl_pool.manifests.layout import Layout, column, dash_before, dash_column, line_start
-from kubectl_pool.manifests.tree import Span, Step, UneditableError, tree_of
+from kubectl_pool.manifests.tree import PathStep, Span, UneditableError, tree_of
 
-Path = tuple[Step, ...]
+DocumentPath = tuple[PathStep, ...]
 
 
 class Editor:
@@ -21,7 +21,7 @@ class Editor:
         self._blanks = blanks
         self._layout = Layout.of(text, tree_of(text))
 
-    def change(self, path: Path, old: Any, new: Any) -> None:
+    def change(self, path: DocumentPath, old: Any, new: Any) -> None:
         """None is absence. A scalar is only ever added or removed."""
         if old == new:
             return
@@ -43,7 +43,7 @@ class Editor:
         else:
             self._fill(path, new)
 
-    def _change_list(self, path: Path, old: list[Any], new: list[Any]) -> None:
+    def _change_list(self, path: DocumentPath, old: list[Any], new: list[Any]) -> None:
         """A pin only extends entries and adds more after them. An unpin does the opposite."""
         grows = len(new) >= len(old)
         longer, remaining = (new, list(old)) if grows else (old, list(new))
@@ -60,7 +60,7 @@ class Editor:
                 continue
             index += 1
 
-    def _insert(self, path: Path, value: object) -> None:
+    def _insert(self, path: DocumentPath, value: object) -> None:
         parent, step = self._span(path[:-1]), path[-1]
         previous = step - 1 if isinstance(step, int) else len(parent.values) - 1
         if previous < 0:
@@ -76,7 +76,7 @@ class Editor:
             end = self._line_end(end)
             self._splice(end, end, self._layout.block([value] if isinstance(step, int) else {step: value}, left))
 
-    def _remove(self, path: Path) -> None:
+    def _remove(self, path: DocumentPath) -> None:
         parent, value = self._span(path[:-1]), self._span(path)
         index = parent.values.index(value)
         if not parent.flow:
@@ -87,7 +87,7 @@ class Editor:
         else:
             self._splice(parent.entry_start(0), parent.entry_start(1) if parent.values[1:] else value.end, "")
 
-    def _fill(self, path: Path, new: object) -> None:
+    def _fill(self, path: DocumentPath, new: object) -> None:
         parent, value = self._span(path[:-1]), self._span(path)
         key = parent.keys[parent.values.index(value)]
         start = self.text.index(":", key.end) + 1
@@ -98,7 +98,7 @@ class Editor:
             end = self._line_end(value.end)
             self._splice(start, end, self.text[value.end : end] + self._layout.below(new, column(self.text, key.start)))
 
-    def _blank(self, path: Path, spelling: str) -> None:
+    def _blank(self, path: DocumentPath, spelling: str) -> None:
         parent, value = self._span(path[:-1]), self._span(path)
         start = self.text.index(":", parent.keys[parent.values.index(value)].end) + 1
         if value.flow:
@@ -128,7 +128,7 @@ class Editor:
         line_break = re.compile(r"\r?\n").search(self.text, position)
         return line_break.start() if line_break else len(self.text)
 
-    def _span(self, path: Path) -> Span:
+    def _span(self, path: DocumentPath) -> Span:
         try:
             return tree_of(self.text).at(path)
         except yaml.YAMLError:  # an earlier step of ours has broken it

@@ -8,7 +8,7 @@ import yaml
 
 from kubectl_pool.core.errors import PoolError
 
-Step = str | int
+PathStep = str | int
 
 
 class UneditableError(PoolError):
@@ -31,12 +31,12 @@ class Span:
     keys: list["Span"] = field(default_factory=list)
     values: list["Span"] = field(default_factory=list)
 
-    def index(self, step: Step) -> int | None:
+    def index(self, step: PathStep) -> int | None:
         if isinstance(step, int):
             return step if not self.keys and step < len(self.values) else None
         return next((index for index, key in enumerate(self.keys) if key.text == step), None)
 
-    def at(self, path: Sequence[Step]) -> "Span":
+    def at(self, path: Sequence[PathStep]) -> "Span":
         span = self
         for step in path:
             if (index := span.index(step)) is None:

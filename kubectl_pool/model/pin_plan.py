@@ -7,14 +7,14 @@ from typing import NamedTuple
 
 from msgspec import UNSET, UnsetType
 
-from kubectl_pool.core.fields import Path
+from kubectl_pool.core.fields import FieldPath
 from kubectl_pool.core.kinds import typed_name
 from kubectl_pool.core.metadata import name_of, namespace_of
 from kubectl_pool.core.objects import PodSpec, Workload
 from kubectl_pool.model.pin_record import PinRecord
 from kubectl_pool.model.policy import Mode
 from kubectl_pool.model.reports import Item, Report, Unknown
-from kubectl_pool.model.snapshot import Gap
+from kubectl_pool.model.snapshot import Unreadable
 
 
 class Outcome(StrEnum):
@@ -33,7 +33,7 @@ class Rollout(StrEnum):
 
 
 class Edit(NamedTuple):
-    path: Path
+    path: FieldPath
     value: object
     """None removes the field."""
 
@@ -110,7 +110,7 @@ class Change:
 @dataclass(frozen=True)
 class Plan:
     changes: Sequence[Change]
-    gaps: Sequence[Gap] = ()
+    unreadable: Sequence[Unreadable] = ()
     warnings: Sequence[str] = ()
     namespace: str | None = None
 
@@ -121,4 +121,4 @@ class Plan:
 
     def report(self, *, dry_run: bool) -> Report[ChangeItem]:
         warnings = [*self.warnings, *(f"{change.title}: {each}" for change in self.changes for each in change.warnings)]
-        return Report([change.item() for change in self.changes], self.gaps, warnings, self.namespace, dry_run)
+        return Report([change.item() for change in self.changes], self.unreadable, warnings, self.namespace, dry_run)

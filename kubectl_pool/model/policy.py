@@ -6,7 +6,7 @@ from enum import StrEnum
 from typing import Any, NamedTuple
 
 from kubectl_pool.core.errors import PoolError
-from kubectl_pool.core.fields import Path
+from kubectl_pool.core.fields import FieldPath
 from kubectl_pool.core.objects import Labels, Toleration
 from kubectl_pool.core.selectors import Selector
 from kubectl_pool.text.wording import did_you_mean
@@ -27,11 +27,11 @@ class ExpressionError(PoolError):
 @dataclass(frozen=True)
 class Expression:
     text: str
-    reads: frozenset[Path]
+    reads: frozenset[FieldPath]
     """Its result depends on nothing outside these paths."""
     search: Callable[[object], Any] = field(compare=False)
     """Raises ExpressionError."""
-    traps: tuple[str, ...] = ()
+    mistakes: tuple[str, ...] = ()
     """What about it is surely a mistake, if its input is a pod."""
 
     def holds(self, value: object) -> bool:

@@ -11,7 +11,7 @@ from kubectl_pool.core.metadata import name_of, namespace_of
 from kubectl_pool.core.objects import Pod
 from kubectl_pool.core.pods import display_name
 from kubectl_pool.model.reports import Item, Report
-from kubectl_pool.model.snapshot import Gap
+from kubectl_pool.model.snapshot import Unreadable
 
 
 class Allowance(StrEnum):
@@ -51,7 +51,7 @@ class ReclaimItem(Item):
 
 
 @dataclass(frozen=True)
-class Step:
+class ReclaimStep:
     """What is done for one waiting pod."""
 
     pod: Pod
@@ -77,14 +77,14 @@ class Step:
 
 @dataclass(frozen=True)
 class ReclaimPlan:
-    steps: Sequence[Step]
+    steps: Sequence[ReclaimStep]
     expired_holds: Sequence[str] = ()
     """The nodes that a dead run left tainted."""
-    gaps: Sequence[Gap] = ()
+    unreadable: Sequence[Unreadable] = ()
     warnings: Sequence[str] = ()
 
     @property
-    def placing(self) -> list[Step]:
+    def placing(self) -> list[ReclaimStep]:
         return [step for step in self.steps if step.outcome is StepOutcome.PLACED]
 
     @property
@@ -92,4 +92,4 @@ class ReclaimPlan:
         return len(self.placing) < len(self.steps)
 
     def report(self, *, dry_run: bool) -> Report[ReclaimItem]:
-        return Report([step.item() for step in self.steps], self.gaps, self.warnings, dry_run=dry_run)
+        return Report([step.item() for step in self.steps], self.unreadable, self.warnings, dry_run=dry_run)

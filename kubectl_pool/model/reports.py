@@ -8,7 +8,7 @@ from typing import Final, Generic, TypeVar
 from msgspec import UNSET, Struct, UnsetType
 from msgspec.structs import astuple
 
-from kubectl_pool.model.snapshot import Gap
+from kubectl_pool.model.snapshot import Unreadable
 
 API_VERSION = "kubectl-pool/v1"
 
@@ -73,7 +73,7 @@ ItemT = TypeVar("ItemT", bound=Item)
 @dataclass(frozen=True)
 class Report(Generic[ItemT]):
     items: Sequence[ItemT]
-    gaps: Sequence[Gap] = ()
+    unreadable: Sequence[Unreadable] = ()
     warnings: Sequence[str] = ()
     namespace: str | None = None
     """The one namespace that it is about, if any."""
@@ -82,7 +82,7 @@ class Report(Generic[ItemT]):
     def notices(self) -> list[str]:
         """What could not be read and why, then the other warnings."""
         by_reason: dict[str, list[str]] = {}
-        for gap in self.gaps:
-            by_reason.setdefault(gap.reason, []).append(gap.resource)
+        for unreadable in self.unreadable:
+            by_reason.setdefault(unreadable.reason, []).append(unreadable.resource)
         partial = [f"partial: could not read {', '.join(names)}: {reason}" for reason, names in by_reason.items()]
         return [*partial, *self.warnings]

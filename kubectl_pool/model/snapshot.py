@@ -7,7 +7,7 @@ from functools import cached_property
 from typing import Any, Generic, NamedTuple, TypeVar
 
 from kubectl_pool.core import kinds
-from kubectl_pool.core.fields import Path
+from kubectl_pool.core.fields import FieldPath
 from kubectl_pool.core.kinds import GroupKind
 from kubectl_pool.core.listers import SharedLister
 from kubectl_pool.core.metadata import name_of, namespace_of
@@ -16,7 +16,7 @@ from kubectl_pool.core.objects import Node, Object, Pod
 T = TypeVar("T", bound=Object)
 
 
-class Gap(NamedTuple):
+class Unreadable(NamedTuple):
     """Something that we asked for and did not get."""
 
     resource: str
@@ -30,7 +30,7 @@ class Listing(Generic[T]):
     items: Sequence[T] = ()
     namespaces: frozenset[str] | None = frozenset()
     """Those that were read. None means the whole cluster."""
-    gap: Gap | None = None
+    unreadable: Unreadable | None = None
 
     @property
     def complete(self) -> bool:
@@ -61,7 +61,7 @@ class Snapshot:
     listings: Mapping[GroupKind, Listing[Any]]
     types: Mapping[str, GroupKind] = field(default_factory=dict)
     """The kind behind each type name in the rules. A name that the cluster does not know is absent."""
-    omitted: frozenset[Path] = frozenset()
+    omitted: frozenset[FieldPath] = frozenset()
     """The fields of pods and templates that were left out when the cluster was saved."""
     now: datetime = field(default_factory=lambda: datetime.now(UTC))
     """When it was read or saved."""
@@ -82,5 +82,5 @@ class Snapshot:
         return SharedLister(lambda: self.nodes.items, lambda: self.pods.items)
 
     @property
-    def gaps(self) -> list[Gap]:
-        return sorted(listing.gap for listing in self.listings.values() if listing.gap)
+    def unreadable(self) -> list[Unreadable]:
+        return sorted(listing.unreadable for listing in self.listings.values() if listing.unreadable)

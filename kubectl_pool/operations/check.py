@@ -11,15 +11,15 @@ from kubectl_pool.engine.reports.findings.pools import pool_findings
 from kubectl_pool.model.findings import Finding, worst_first
 from kubectl_pool.model.policy import Policy
 from kubectl_pool.model.reports import Report
-from kubectl_pool.operations.read.reader import Survey
+from kubectl_pool.operations.read.reader import SnapshotReader
 from kubectl_pool.operations.read.review import read_for_review, review_subjects
 
 
 def check(cluster: Cluster, policy: Policy) -> Report[Finding]:
-    survey = Survey(cluster, None, fallback=cluster.namespace)
-    survey.want(kinds.POD, Fields.of("spec.preemptionPolicy", "spec.schedulingGates"))
-    survey.want(kinds.POD, Fields.of("spec.affinity.nodeAffinity", "spec.tolerations"))
-    membership = Membership(policy, read_for_review(survey, [policy], for_pins=True))
+    reader = SnapshotReader(cluster, None, fallback=cluster.namespace)
+    reader.want(kinds.POD, Fields.of("spec.preemptionPolicy", "spec.schedulingGates"))
+    reader.want(kinds.POD, Fields.of("spec.affinity.nodeAffinity", "spec.tolerations"))
+    membership = Membership(policy, read_for_review(reader, [policy], for_pins=True))
     pinning = Pinning(membership)
     members = [membership.member(pod) for pod in membership.snapshot.pods.items if not is_finished(pod)]
     subjects = [(subject, pinning.unpinned_pod(subject.workload)) for subject in review_subjects(membership)]

@@ -7,14 +7,14 @@ from kubectl_pool.model.differences import Difference
 from kubectl_pool.model.policy import Policy
 from kubectl_pool.model.reports import Report
 from kubectl_pool.operations.read import needs
-from kubectl_pool.operations.read.reader import Survey
+from kubectl_pool.operations.read.reader import SnapshotReader
 from kubectl_pool.operations.read.review import read_for_review, review_subjects
 
 
 def diff(cluster: Cluster, old: Policy, new: Policy) -> Report[Difference]:
-    survey = Survey(cluster, None, fallback=cluster.namespace)
-    needs.want_order(survey, [*old.pool_order_keys(), *new.pool_order_keys()])
-    snapshot = read_for_review(survey, [old, new], for_pins=bool(old.pins or new.pins))
+    reader = SnapshotReader(cluster, None, fallback=cluster.namespace)
+    needs.want_order(reader, [*old.pool_order_keys(), *new.pool_order_keys()])
+    snapshot = read_for_review(reader, [old, new], for_pins=bool(old.pins or new.pins))
     before, after = Membership(old, snapshot), Membership(new, snapshot)
     items = list(differences(before, after, review_subjects(after)))
     for message in before.warnings.messages():

@@ -20,29 +20,29 @@ from kubectl_pool.model.policy import ObjectName, Policy
 from kubectl_pool.model.reports import Report
 from kubectl_pool.model.snapshot import Snapshot
 from kubectl_pool.operations.read import needs
-from kubectl_pool.operations.read.reader import Survey
+from kubectl_pool.operations.read.reader import SnapshotReader
 from kubectl_pool.operations.read.scope import get_named
 
 
 def explain(cluster: Cluster, policy: Policy | None, name: ObjectName) -> Report[PodExplanation | NodeExplanation]:
     subject = get_named(cluster, cluster.namespace, name)
     kind = kind_of(subject)
-    survey = Survey(cluster, None, fallback=cluster.namespace)
-    needs.want_membership(survey, policy)
-    needs.want_room(survey)
+    reader = SnapshotReader(cluster, None, fallback=cluster.namespace)
+    needs.want_membership(reader, policy)
+    needs.want_room(reader)
     if kind == kinds.NODE:
-        survey.narrow(kinds.POD, EVERYTHING, f"spec.nodeName={name.name}")
-        membership = needs.membership_of(policy, survey.read())
+        reader.narrow(kinds.POD, EVERYTHING, f"spec.nodeName={name.name}")
+        membership = needs.membership_of(policy, reader.read())
         return membership.report([explain_node(membership, subject)])
 
     if not (kind == kinds.POD or template_of(subject) or borrowed_template(subject)):
         raise PoolError(f"{kind}/{name.name} has no pod template; name a pod, a workload or a node")
-    nearby = survey.within(cluster.namespace)
+    nearby = reader.within(cluster.namespace)
     nearby.want(kinds.SERVICE, DECLARED)
-    nearby.want(kinds.BUDGET, DECLARED)
+    nearby.want(kinds.DISRUPTION_BUDGET, DECLARED)
     nearby.want_owners(None, DECLARED)
     if kind == kinds.POD:
-        needs.want_order(survey, policy.pool_order_keys() if policy else ())
+        needs.want_order(reader, policy.pool_order_keys() if policy else ())
     else:
         nearby.want(kind, DECLARED)
         needs.want_admission(nearby)

@@ -23,7 +23,7 @@ def _pool(pool: Pool) -> str:
     else:
         selector = f"matchExpressions: [{{key: {_quoted(requirement.key)}, operator: Exists}}]"
     pairs = (pair for matcher in pool.pods for pair in matcher.node_selector.items())
-    claims = "".join(f"    - nodeSelector: {{{_quoted(key)}: {_quoted(value)}}}\n" for key, value in pairs)
+    matchers = "".join(f"    - nodeSelector: {{{_quoted(key)}: {_quoted(value)}}}\n" for key, value in pairs)
     return f"""\
 apiVersion: {API_VERSION}
 kind: Pool
@@ -35,7 +35,7 @@ spec:
     labelSelector:
       {selector}
   pods:  # a pod belongs here if any entry matches it
-{claims}    # - namespaces: [team-a, team-a-*]
+{matchers}    # - namespaces: [team-a, team-a-*]
   # lendTo: []      # the pools that may use these nodes; left out, all may
   # borrowFrom: []  # the pools whose nodes these pods may use; left out, any
 """

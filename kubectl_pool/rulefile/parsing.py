@@ -20,7 +20,7 @@ _TOO_DEEP = f"nested more than {MAX_DEPTH} levels deep"
 def parse(file: str, content: bytes) -> list[Node]:
     """The file's documents. Raises RulesError."""
     if len(content) > MAX_BYTES:
-        raise _refusal(file, 0, "larger than 1 MiB; split it into several files")
+        raise _file_error(file, 0, "larger than 1 MiB; split it into several files")
     yaml = YAML(typ="safe", pure=True)
     yaml.max_depth = MAX_DEPTH
     try:
@@ -30,12 +30,12 @@ def parse(file: str, content: bytes) -> list[Node]:
         mark = error.problem_mark or error.context_mark
         cause = ", ".join(filter(None, (error.context, error.problem)))
         message = _TOO_DEEP if isinstance(error, MaxDepthExceededError) else f"not valid YAML: {cause}"
-        raise _refusal(file, mark.line + 1, message) from None
+        raise _file_error(file, mark.line + 1, message) from None
     except ReaderError as error:
         cause = f"{error.reason} at position {error.position}"
-        raise _refusal(file, 0, f"not UTF-8 or UTF-16 text ({cause}); save it as UTF-8") from None
+        raise _file_error(file, 0, f"not UTF-8 or UTF-16 text ({cause}); save it as UTF-8") from None
     except (AssertionError, ValueError, OverflowError) as error:  # how ruamel rejects odd directives and escapes
-        raise _refusal(file, 0, f"not valid YAML: {error}") from None
+        raise _file_error(file, 0, f"not valid YAML: {error}") from None
     _check_expansion(file, documents)
     return documents
 
@@ -84,13 +84,13 @@ def _check_expansion(file: str, documents: list[Node]) -> None:
             return
         node, depth = pending.pop()
         if depth > MAX_DEPTH:
-            raise _refusal(file, line_of(node), f"{_TOO_DEEP} once its aliases are expanded")
+            raise _file_error(file, line_of(node), f"{_TOO_DEEP} once its aliases are expanded")
         if isinstance(node, MappingNode):
             pending += ((each, depth + 1) for pair in node.value for each in pair)
         elif not isinstance(node, ScalarNode):
             pending += ((each, depth + 1) for each in node.value)
-    raise _refusal(file, 0, f"more than {MAX_VALUES:,} values once its aliases are expanded")
+    raise _file_error(file, 0, f"more than {MAX_VALUES:,} values once its aliases are expanded")
 
 
-def _refusal(file: str, line: int, message: str) -> RulesError:
+def _file_error(file: str, line: int, message: str) -> RulesError:
     return RulesError([Problem(Location(file, line), message)])

@@ -81,16 +81,16 @@ class Api:
     ) -> T:
         """`on_head` sees the start of a good answer while the rest is still on its way, once for each try."""
         return self._decoded(
-            self._exchange(_Request("GET", path, query, {"Accept": accept}, None, on_head)), shape, path
+            self._send_with_retries(_Request("GET", path, query, {"Accept": accept}, None, on_head)), shape, path
         )
 
     def write(self, method: str, path: str, body: object, query: Mapping[str, str], content_type: str = JSON) -> Any:
         headers = {"Accept": JSON, "Content-Type": content_type}
         return self._decoded(
-            self._exchange(_Request(method, path, query, headers, msgspec.json.encode(body))), dict, path
+            self._send_with_retries(_Request(method, path, query, headers, msgspec.json.encode(body))), dict, path
         )
 
-    def _exchange(self, request: _Request) -> bytearray:
+    def _send_with_retries(self, request: _Request) -> bytearray:
         is_read = request.method == "GET"
         pauses = iter(_BACK_OFF)
         rejected: Credential | None = None
@@ -99,16 +99,16 @@ class Api:
             try:
                 response, content = self._send(request, pool, credential)
             except exceptions.HTTPError as error:
-                if not (is_read and _was_cut(error) and (pause := next(pauses, None))):
-                    raise self._no_answer(error, is_read) from None
+                if not (is_read and _was_cut_off(error) and (pause := next(pauses, None))):
+                    raise self._connection_error(error, is_read) from None
             else:
                 if 200 <= response.status < 300:
                     return content
                 if response.status == 401 and credential.renewable and rejected is None:
                     rejected = credential
                     continue
-                if not (_is_passing(response, is_read) and (pause := next(pauses, None))):
-                    raise ApiError(response.status, self._failure(request, response, content))
+                if not (_is_temporary(response, is_read) and (pause := next(pauses, None))):
+                    raise ApiError(response.status, self._failure_message(request, response, content))
                 if (wanted := response.headers.get("Retry-After", "")).isdecimal():
                     pause = min(int(wanted), _LONGEST_RETRY_AFTER)
             time.sleep(pause)
@@ -167,7 +167,7 @@ class Api:
         except ValueError as error:
             raise ClusterError(f"{self.address} did not answer {path} as a Kubernetes API would: {error}") from None
 
-    def _no_answer(self, error: exceptions.HTTPError, is_read: bool) -> ClusterError:
+    def _connection_error(self, error: exceptions.HTTPError, is_read: bool) -> ClusterError:
         if type(error) in (exceptions.ReadTimeoutError, exceptions.TimeoutError):
             cause = "it timed out (see --request-timeout)"
         else:
@@ -179,7 +179,7 @@ class Api:
             return ClusterError(f"can't reach the cluster at {self.address}: {cause}")
         return AnswerLostError(f"no answer from {self.address}: {cause}")
 
-    def _failure(self, request: _Request, response: BaseHTTPResponse, content: bytearray) -> str:
+    def _failure_message(self, request: _Request, response: BaseHTTPResponse, content: bytearray) -> str:
         method, path = request.method, request.path
         user = f'user "{self._connection.user_name}"' if self._connection.user_name else "the user"
         if response.status == 401:
@@ -192,12 +192,12 @@ class Api:
             return f"{self.address} answered {method} {path} for {user} with {response.status} {response.reason}"
 
 
-def _was_cut(error: exceptions.HTTPError) -> bool:
+def _was_cut_off(error: exceptions.HTTPError) -> bool:
     cut = isinstance(error, exceptions.ProtocolError | exceptions.DecodeError)
     return cut or (isinstance(error, exceptions.SSLError) and "EOF" in str(error))
 
 
-def _is_passing(response: BaseHTTPResponse, is_read: bool) -> bool:
+def _is_temporary(response: BaseHTTPResponse, is_read: bool) -> bool:
     """A 429 for a write is the server's load only if it says when to come back. Else it is a disruption budget."""
     if is_read:
         return response.status == 429 or response.status >= 500

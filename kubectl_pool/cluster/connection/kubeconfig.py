@@ -133,9 +133,9 @@ def load_kubeconfig(explicit: str) -> Kubeconfig:
         file, folder = _read(path), path.absolute().parent
         merged.current_context = merged.current_context or file.current_context
         for cluster in file.clusters:
-            merged.clusters.setdefault(cluster.name, _rooted(cluster.cluster or Server(), folder))
+            merged.clusters.setdefault(cluster.name, _with_absolute_paths(cluster.cluster or Server(), folder))
         for user in file.users:
-            merged.users.setdefault(user.name, _rooted(user.user or User(), folder))
+            merged.users.setdefault(user.name, _with_absolute_paths(user.user or User(), folder))
         for context in file.contexts:
             merged.contexts.setdefault(context.name, context.context or Context())
     return merged
@@ -184,10 +184,10 @@ def _read(path: Path) -> _File:
         raise KubeconfigError(f"kubeconfig {path}: {error}") from None
 
 
-Section = TypeVar("Section", Server, User, Context)
+Entry = TypeVar("Entry", Server, User, Context)
 
 
-def _rooted(section: Section, folder: Path) -> Section:
+def _with_absolute_paths(section: Entry, folder: Path) -> Entry:
     """A path is relative to the file that it stands in. A command with no slash is looked up on PATH."""
     for name in ("certificate_authority", "client_certificate", "client_key", "token_file"):
         if path := getattr(section, name, ""):
@@ -202,7 +202,7 @@ def _check_exists(what: str, name: str, entries: Collection[str]) -> None:
         raise KubeconfigError(f'{what} "{name}" does not exist in the kubeconfig{did_you_mean(name, entries)}')
 
 
-def _overridden(section: Section, flags: Section) -> Section:
+def _overridden(section: Entry, flags: Entry) -> Entry:
     return replace(section, **{name: value for name, value in msgspec.structs.asdict(flags).items() if value})
 
 

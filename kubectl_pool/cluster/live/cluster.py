@@ -12,13 +12,13 @@ from kubectl_pool.cluster.errors import ApiError, UnreadableError
 from kubectl_pool.cluster.live.discovery import Discovery, discover
 from kubectl_pool.cluster.live.paging import read_pages
 from kubectl_pool.cluster.resources import BUILT_IN, BUILT_IN_BY_KIND, Resource, UnknownTypeError, find_resource
-from kubectl_pool.cluster.sharing import share_parts
+from kubectl_pool.cluster.sharing import share_equal_fields
 from kubectl_pool.cluster.source import Cluster
 from kubectl_pool.core.fields import METADATA, Fields
 from kubectl_pool.core.kinds import POD, GroupKind
 from kubectl_pool.core.objects import Json, Scale
 from kubectl_pool.core.selectors import EVERYTHING, Selector
-from kubectl_pool.model.snapshot import Gap
+from kubectl_pool.model.snapshot import Unreadable
 
 T = TypeVar("T")
 _RESTARTS = 2
@@ -81,7 +81,7 @@ class LiveCluster(Cluster):
                 return [*self._pages(resource, namespace, fields, query, reduce)]
             except ApiError as error:
                 if error.status == 403:
-                    raise UnreadableError(Gap(str(resource), str(error))) from None
+                    raise UnreadableError(Unreadable(str(resource), str(error))) from None
                 # The continue token expired. Going on from a newer state would mix two clusters, so start again.
                 if error.status != 410 or (restarts := restarts + 1) > _RESTARTS:
                     raise
@@ -112,7 +112,7 @@ class LiveCluster(Cluster):
         """None for a kind that the server does not have, of which there can be no objects."""
         resource = self.resource(kind)
         if resource is None and kind.group in self._discovery().broken_groups:
-            raise UnreadableError(Gap(str(kind), f"discovery failed for {kind.group}"))
+            raise UnreadableError(Unreadable(str(kind), f"discovery failed for {kind.group}"))
         return resource
 
     def _discovery(self) -> Discovery:
@@ -130,17 +130,17 @@ class LiveCluster(Cluster):
     ) -> list[Any]:
         selectors = {"labelSelector": str(labels), "fieldSelector": field_selector}
         query = {name: value for name, value in selectors.items() if value}
-        reduce = share_parts if kind == POD else tuple
+        reduce = share_equal_fields if kind == POD else tuple
         return [item for page in self._reduced(kind, namespace, fields, query, reduce) for item in page]
 
 
 @contextmanager
 def _reading(resource: Resource) -> Iterator[None]:
-    """Forbidden becomes a gap, and not found is no error."""
+    """Forbidden becomes a unreadable, and not found is no error."""
     try:
         yield
     except ApiError as error:
         if error.status == 403:
-            raise UnreadableError(Gap(str(resource), str(error))) from None
+            raise UnreadableError(Unreadable(str(resource), str(error))) from None
         if error.status != 404:
             raise

@@ -1,6 +1,6 @@
 """Server-side apply's record of who owns which field. A pin takes fields from their managers; an unpin hands them back.
 
-Left with us, a restored field would make the user's next apply conflict. Left with nobody, no apply could remove it.
+Left with us, a restore_terms field would make the user's next apply conflict. Left with nobody, no apply could remove it.
 """
 
 import json
@@ -10,24 +10,24 @@ from copy import deepcopy
 
 import msgspec
 
-from kubectl_pool.core.fields import Path, value_at
+from kubectl_pool.core.fields import FieldPath, value_at
 from kubectl_pool.core.metadata import annotations_of
 from kubectl_pool.core.objects import Json, Object
 from kubectl_pool.model.pin_record import MANAGERS_ANNOTATION
 
 FIELD_MANAGER = "kubectl-pool"
 
-Owned = dict[str, list[Path]]
+FieldsByManager = dict[str, list[FieldPath]]
 """Fields by the name of the manager that applied them."""
 
 
-def recorded(obj: Object) -> Owned:
+def recorded_managers(obj: Object) -> FieldsByManager:
     with suppress(ValueError):
-        return msgspec.json.decode(annotations_of(obj).get(MANAGERS_ANNOTATION, ""), type=Owned)
+        return msgspec.json.decode(annotations_of(obj).get(MANAGERS_ANNOTATION, ""), type=FieldsByManager)
     return {}
 
 
-def with_owners_of(paths: Iterable[Path], raw: Json, known: Owned) -> str | None:
+def managers_annotation(paths: Iterable[FieldPath], raw: Json, known: FieldsByManager) -> str | None:
     """The annotation that adds, to what is known, who has applied these fields. None if there is nothing to record."""
     owned = {manager: set(fields) for manager, fields in known.items()}
     for path in paths:
@@ -40,7 +40,7 @@ def with_owners_of(paths: Iterable[Path], raw: Json, known: Owned) -> str | None
     return json.dumps({manager: sorted(fields) for manager, fields in owned.items()}) if owned else None
 
 
-def handing_back(raw: Json, owned: Owned) -> list[Json]:
+def return_fields_patch(raw: Json, owned: FieldsByManager) -> list[Json]:
     """A JSON Patch that gives the fields back and drops our own entry."""
     operations: list[Json] = []
     for index, entry in reversed(list(enumerate(raw["metadata"].get("managedFields", ())))):
@@ -57,5 +57,5 @@ def handing_back(raw: Json, owned: Owned) -> list[Json]:
     return operations
 
 
-def _keys(path: Path) -> list[str]:
+def _keys(path: FieldPath) -> list[str]:
     return [f"f:{step}" for step in path]

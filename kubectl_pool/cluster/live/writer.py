@@ -26,7 +26,7 @@ class Writer:
     def apply(self, change: Change) -> None:
         """The template and the record in one patch: both change, or neither does."""
         if change.edits:
-            self._patch(change.subject, [_operation(edit) for edit in (*change.edits, *self._noting_managers(change))])
+            self._patch(change.subject, [_operation(edit) for edit in (*change.edits, *self._managers_edit(change))])
         if change.bind_to:
             self.bind(change.subject, change.bind_to)
 
@@ -81,26 +81,26 @@ class Writer:
         }
         self._cluster.api.write("POST", f"/api/v1/namespaces/{namespace or 'default'}/events", event, self._query)
 
-    def hand_back(self, obj: Object) -> None:
+    def return_fields_to_managers(self, obj: Object) -> None:
         """After an unpin. `obj` is as it was while pinned."""
         for attempts_left in reversed(range(_ATTEMPTS)):
             try:
                 raw = self._cluster.api.get(self._path(obj), dict)
-                if operations := field_managers.handing_back(raw, field_managers.recorded(obj)):
+                if operations := field_managers.return_fields_patch(raw, field_managers.recorded_managers(obj)):
                     self._cluster.api.write("PATCH", self._path(obj), operations, self._query, _JSON_PATCH)
                 return
             except ApiError as error:  # a controller's write has reordered the entries
                 if error.status != 422 or not attempts_left:
                     raise
 
-    def _noting_managers(self, change: Change) -> list[Edit]:
+    def _managers_edit(self, change: Change) -> list[Edit]:
         replaced = [
             edit.path for edit in change.edits if edit.path[0] == "spec" and value_at(change.subject, *edit.path)
         ]
         if change.outcome is not Outcome.PINNED or kind_of(change.subject) == POD or not replaced:
             return []
         raw = self._cluster.api.get(self._path(change.subject), dict)
-        note = field_managers.with_owners_of(replaced, raw, field_managers.recorded(change.subject))
+        note = field_managers.managers_annotation(replaced, raw, field_managers.recorded_managers(change.subject))
         return [Edit(("metadata", "annotations", MANAGERS_ANNOTATION), note)] if note else []
 
     def _patch(self, obj: Object, operations: list[Json]) -> Json:

@@ -29,7 +29,7 @@ from kubectl_pool.core.kinds import POD, GroupKind, kind_of
 from kubectl_pool.core.metadata import labels_of, name_of, namespace_of
 from kubectl_pool.core.objects import Scale
 from kubectl_pool.core.selectors import EVERYTHING, Selector
-from kubectl_pool.model.snapshot import Gap
+from kubectl_pool.model.snapshot import Unreadable
 
 _SELECTABLE = Fields(whole=frozenset(tuple(field.split(".")) for field in POD_FIELDS))
 
@@ -134,7 +134,7 @@ class SavedCluster(Cluster):
     def _objects(self, kind: GroupKind, fields: Fields, name: str | None = None) -> Iterator[Any]:
         if kind not in self._parts:
             reason = self._reasons.get(kind, "not in the snapshot")
-            raise UnreadableError(Gap(str(self._resources.get(kind, kind)), reason))
+            raise UnreadableError(Unreadable(str(self._resources.get(kind, kind)), reason))
         for part in self._parts[kind]:
             yield from part.objects(fields, name) if isinstance(part, SavedSection) else [part]
 

@@ -8,7 +8,7 @@ from typing import Any
 import msgspec
 
 from kubectl_pool.cluster.resources import BUILT_IN_BY_KIND
-from kubectl_pool.core.fields import Path, value_at
+from kubectl_pool.core.fields import FieldPath, value_at
 from kubectl_pool.core.kinds import POD, kind_of
 from kubectl_pool.core.objects import Json, Workload
 from kubectl_pool.core.templates import template_of
@@ -28,7 +28,7 @@ _IN_CONTAINER = (
 )
 _COPIES = ("kubectl.kubernetes.io/last-applied-configuration", "kapp.k14s.io/original")
 
-OMITTED: tuple[Path, ...] = (
+OMITTED: tuple[FieldPath, ...] = (
     *(("metadata", "annotations", key) for key in _COPIES),
     *(
         ("spec", group, *field)
@@ -38,7 +38,7 @@ OMITTED: tuple[Path, ...] = (
 )
 
 
-def _tree(paths: Collection[Path]) -> Json:
+def _tree(paths: Collection[FieldPath]) -> Json:
     """Each first step with the tree of what follows it."""
     return {path[0]: _tree([other[1:] for other in paths if other[:1] == path[:1]]) for path in paths if path}
 

@@ -6,7 +6,7 @@ from typing import Annotated
 from msgspec import Meta, Struct
 
 from kubectl_pool.cluster.resources import Resource
-from kubectl_pool.core.fields import Path
+from kubectl_pool.core.fields import FieldPath
 from kubectl_pool.core.kinds import GroupKind
 from kubectl_pool.core.objects import Json
 
@@ -20,7 +20,7 @@ class _Record(Struct, tag_field="record", rename="camel", kw_only=True, omit_def
 class Header(_Record, tag="kubectl-pool/snapshot"):
     version: int
     taken: Annotated[datetime, Meta(tz=True)]
-    omitted: tuple[Path, ...] = ()
+    omitted: tuple[FieldPath, ...] = ()
 
 
 class Section(_Record, tag="section"):

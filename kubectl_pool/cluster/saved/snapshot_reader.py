@@ -13,7 +13,7 @@ import msgspec
 
 from kubectl_pool.cluster.decoding import pruned_type
 from kubectl_pool.cluster.saved.snapshot_format import VERSION, End, Header, Section
-from kubectl_pool.cluster.sharing import share_parts
+from kubectl_pool.cluster.sharing import share_equal_fields
 from kubectl_pool.core.errors import PoolError
 from kubectl_pool.core.fields import WHOLE, Fields
 from kubectl_pool.core.kinds import POD
@@ -31,14 +31,14 @@ def is_snapshot(head: bytes) -> bool:
 class SavedSection:
     file: "SnapshotFile"
     section: Section
-    edges: list[int] = field(default_factory=list)
+    chunk_offsets: list[int] = field(default_factory=list)
     """The offsets at which its lines are cut into chunks."""
 
     def objects(self, fields: Fields, name: str | None = None) -> Iterator[Any]:
         """With a name, perhaps not only the objects of that name."""
         kind = self.section.resource.kind
         decoder = msgspec.json.Decoder(pruned_type(kind, fields | _ALWAYS))
-        for start, end in zip(self.edges, self.edges[1:], strict=False):
+        for start, end in zip(self.chunk_offsets, self.chunk_offsets[1:], strict=False):
             chunk = self.file.read(start, end)
             if name is not None:
                 chunk = b"\n".join(line for line in chunk.split(b"\n") if name.encode() in line)
@@ -46,7 +46,7 @@ class SavedSection:
                 page = decoder.decode_lines(chunk)
             except ValueError as error:
                 raise PoolError(f"{self.file.name}: one of its {self.section.plural} is damaged: {error}") from None
-            yield from share_parts(page) if kind == POD and fields != WHOLE else page
+            yield from share_equal_fields(page) if kind == POD and fields != WHOLE else page
 
 
 class SnapshotFile:
@@ -55,7 +55,7 @@ class SnapshotFile:
         self.sections: list[SavedSection] = []
         self._lock = threading.Lock()
         encoding = json.detect_encoding(head)
-        self._stream = stream if seekable and encoding == "utf-8" else _spooled(stream, encoding)
+        self._stream = stream if seekable and encoding == "utf-8" else _copied_to_utf8_file(stream, encoding)
         self.header = self._scan()
 
     def read(self, start: int, end: int) -> bytes:
@@ -66,7 +66,7 @@ class SnapshotFile:
     def _scan(self) -> Header:
         header: Header | None = None
         offset, count, ended = 0, 0, False
-        edges: list[int] = []
+        chunk_offsets: list[int] = []
         for line in self._stream:
             start, offset = offset, offset + len(line)
             if line.isspace():
@@ -74,16 +74,16 @@ class SnapshotFile:
             if ended:
                 raise PoolError(f"{self.name}: it goes on past its end record; give each snapshot its own --snapshot")
             if _RECORD.match(line):
-                edges.append(start)
+                chunk_offsets.append(start)
                 match self._record(line, count):
                     case Header() as first:
                         header = first
                     case Section() as section:
-                        self.sections.append(SavedSection(self, section, edges := [offset]))
+                        self.sections.append(SavedSection(self, section, chunk_offsets := [offset]))
                     case End(lines=lines):
                         ended = lines == count
-            elif edges and start - edges[-1] > _CHUNK_BYTES:
-                edges.append(start)
+            elif chunk_offsets and start - chunk_offsets[-1] > _CHUNK_BYTES:
+                chunk_offsets.append(start)
             count += 1
         if not (header and ended):
             raise PoolError(f"{self.name}: the snapshot is truncated, or has lost lines; take it again")
@@ -98,9 +98,9 @@ class SnapshotFile:
             raise PoolError(f"{self.name}:{index + 1}: the snapshot is truncated or damaged: {error}") from None
 
 
-def _spooled(stream: IO[bytes], encoding: str) -> IO[bytes]:
+def _copied_to_utf8_file(stream: IO[bytes], encoding: str) -> IO[bytes]:
     """As UTF-8 in a file of our own, which the system removes when we exit."""
-    spool = tempfile.TemporaryFile()  # noqa: SIM115 - it is read for as long as the command runs
-    spool.writelines(map(str.encode, io.TextIOWrapper(stream, encoding)))
-    spool.seek(0)
-    return spool
+    copy = tempfile.TemporaryFile()  # noqa: SIM115 - it is read for as long as the command runs
+    copy.writelines(map(str.encode, io.TextIOWrapper(stream, encoding)))
+    copy.seek(0)
+    return copy

@@ -18,7 +18,7 @@ from kubectl_pool.core.fields import DECLARED, WHOLE
 from kubectl_pool.core.kinds import GroupKind, kind_of
 from kubectl_pool.core.metadata import controller_of, name_of, namespace_of
 from kubectl_pool.core.objects import Json
-from kubectl_pool.model.snapshot import Gap
+from kubectl_pool.model.snapshot import Unreadable
 
 _ENCODER = msgspec.json.Encoder()
 
@@ -34,7 +34,7 @@ class SnapshotWriter:
     def __init__(self, cluster: Cluster, *, include_sensitive: bool) -> None:
         self._cluster = cluster
         self._redacting = not include_sensitive
-        self.gaps: list[Gap] = []
+        self.unreadable: list[Unreadable] = []
         self.objects = 0
 
     def chunks(self) -> Iterator[bytes]:
@@ -78,8 +78,8 @@ class SnapshotWriter:
         except UnreadableError as error:
             if kind == kinds.POD:
                 raise
-            self.gaps.append(error.gap)
-            section.unreadable, pages = error.gap.reason, []
+            self.unreadable.append(error.unreadable)
+            section.unreadable, pages = error.unreadable.reason, []
         return section, pages
 
     def _page(self, objects: Sequence[Any]) -> _Page:

@@ -13,30 +13,30 @@ from kubectl_pool.core.pods import (
     scheduler_of,
     unique_name,
 )
-from kubectl_pool.engine.fit.inter_pod import InterPod
-from kubectl_pool.engine.fit.node_filters import HostPorts, Resources, Selection, Taints
+from kubectl_pool.engine.fit.inter_pod import InterPodFilter
+from kubectl_pool.engine.fit.node_filters import HostPortFilter, NodeSelectionFilter, ResourceFilter, TaintFilter
 from kubectl_pool.engine.fit.reasons import Cause, Filter, Reason, verdict
-from kubectl_pool.engine.fit.simulated_cluster import Room
+from kubectl_pool.engine.fit.simulated_cluster import SimulatedCluster
 from kubectl_pool.engine.fit.spread import spread_filters
-from kubectl_pool.engine.fit.volumes import Volumes
+from kubectl_pool.engine.fit.volumes import VolumeFilter
 
 
 class Fit:
-    """While it is in use, the room must change only through its `place` and `lift`: it keeps counts."""
+    """While it is in use, the room must change only through its `place` and `remove`: it keeps counts."""
 
-    def __init__(self, room: Room, pod: Pod, known_reasons: Sequence[Reason] = ()) -> None:
+    def __init__(self, room: SimulatedCluster, pod: Pod, known_reasons: Sequence[Reason] = ()) -> None:
         """The pod must not be in the room. `known_reasons` hold for every node."""
         self.pod = pod
         self._room = room
         self._everywhere = [*known_reasons, *_not_modelled(pod, room)]
-        self.resources = Resources(pod)
+        self.resources = ResourceFilter(pod)
         self._filters: list[Filter] = [
-            Selection(pod),
-            Taints(pod),
+            NodeSelectionFilter(pod),
+            TaintFilter(pod),
             self.resources,
-            HostPorts(pod),
-            Volumes(pod, room),
-            InterPod(pod, room),
+            HostPortFilter(pod),
+            VolumeFilter(pod, room),
+            InterPodFilter(pod, room),
             *spread_filters(pod, room),
         ]
 
@@ -50,7 +50,7 @@ class Fit:
         """Puts this pod or any other on the node, where it uses up room."""
         self._move(pod, info, 1)
 
-    def lift(self, pod: Pod) -> None:
+    def remove(self, pod: Pod) -> None:
         """Takes a pod off its node, if it is on one."""
         if placement := self._room.placement(pod):
             self._move(*placement, -1)
@@ -77,7 +77,7 @@ class Fit:
         for reason in self._filtered(info):
             refused |= reason.certain
             yield reason
-        if not refused and info.name in self._room.nominees:
+        if not refused and info.name in self._room.nominated_pods:
             yield from self._reserved(info)
 
     def _filtered(self, info: NodeInfo) -> Iterator[Reason]:
@@ -87,23 +87,23 @@ class Fit:
 
     def _reserved(self, info: NodeInfo) -> list[Reason]:
         """The pod must also fit beside those nominated for the node, unless it outranks them."""
-        rivals = [
+        nominated = [
             other
-            for other in self._room.nominees[info.name]
+            for other in self._room.nominated_pods[info.name]
             if pod_priority(other) >= pod_priority(self.pod)
             and unique_name(other) != unique_name(self.pod)
             and not self._room.placement(other)
         ]
-        for other in rivals:
+        for other in nominated:
             self.place(other, info)
         crowded = verdict(self._filtered(info)) is False
-        for other in rivals:
-            self.lift(other)
-        names = ", ".join(map(display_name, rivals))
+        for other in nominated:
+            self.remove(other)
+        names = ", ".join(map(display_name, nominated))
         return [Reason(Cause.NOMINATION, "the scheduler is keeping the room for another pod", names)] if crowded else []
 
 
-def _not_modelled(pod: Pod, room: Room) -> Iterator[Reason]:
+def _not_modelled(pod: Pod, room: SimulatedCluster) -> Iterator[Reason]:
     if not is_responsible_for(DEFAULT_SCHEDULER, pod):
         yield Reason.doubt(f"its scheduler, {scheduler_of(pod)}, has rules of its own")
     if pod["spec"].get("resourceClaims"):

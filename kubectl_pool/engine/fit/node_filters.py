@@ -7,13 +7,13 @@ from kubectl_pool.core.node_affinity import NodeTerms, required_terms, terms_tex
 from kubectl_pool.core.objects import Pod
 from kubectl_pool.core.pods import display_name, node_of
 from kubectl_pool.core.ports import host_ports
-from kubectl_pool.core.requests import pod_slot, quantity_text
+from kubectl_pool.core.requests import quantity_text, requests_with_slot
 from kubectl_pool.core.selectors import Selector
 from kubectl_pool.core.taints import CORDON, is_tolerated, taint_text, untolerated_taints
 from kubectl_pool.engine.fit.reasons import Cause, Filter, Reason
 
 
-class Selection(Filter):
+class NodeSelectionFilter(Filter):
     """nodeName, nodeSelector and required node affinity."""
 
     def __init__(self, pod: Pod) -> None:
@@ -36,7 +36,7 @@ class Selection(Filter):
             yield self._not_affine
 
 
-class Taints(Filter):
+class TaintFilter(Filter):
     def __init__(self, pod: Pod) -> None:
         self._tolerations = pod["spec"].get("tolerations", ())
 
@@ -48,9 +48,9 @@ class Taints(Filter):
                 yield Reason(Cause.TAINT, f"it does not tolerate the taint {taint_text(taint)}", "", taint_text(taint))
 
 
-class Resources(Filter):
+class ResourceFilter(Filter):
     def __init__(self, pod: Pod) -> None:
-        self.needs = {name: amount for name, amount in pod_slot(pod).items() if amount > 0}
+        self.needs = {name: amount for name, amount in requests_with_slot(pod).items() if amount > 0}
 
     def reasons(self, info: NodeInfo) -> Iterator[Reason]:
         for name, amount in self.needs.items():
@@ -65,7 +65,7 @@ class Resources(Filter):
         return all(amount <= info.free(name) for name, amount in self.needs.items())
 
 
-class HostPorts(Filter):
+class HostPortFilter(Filter):
     def __init__(self, pod: Pod) -> None:
         self._wanted = host_ports(pod)
 

@@ -8,7 +8,7 @@ from kubectl_pool.core.objects import Pod
 from kubectl_pool.engine.fit.fit import Fit
 
 
-class Placer:
+class ReplicaPlacer:
     """For pods that are alike. It takes the emptiest node, as the scheduler does: packing would promise too much."""
 
     def __init__(self, fit: Fit, nodes: Iterable[NodeInfo], preferred: Collection[str] = ()) -> None:

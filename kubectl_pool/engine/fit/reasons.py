@@ -17,7 +17,7 @@ class Cause(Enum):
     TAINT = auto()
     VOLUME = auto()
     RESOURCES = auto()
-    CLAIM_IN_USE = auto()
+    VOLUME_IN_USE = auto()
     HOST_PORT = auto()
     POD_AFFINITY = auto()
     POD_ANTI_AFFINITY = auto()

@@ -15,12 +15,12 @@ from kubectl_pool.model.snapshot import Snapshot
 Placement = tuple[Pod, NodeInfo]
 
 
-class Room:
+class SimulatedCluster:
     def __init__(self, snapshot: Snapshot) -> None:
         self.snapshot = snapshot
         self.infos = snapshot.lister.node_infos()
         self.nodes = self.infos.list()
-        self.repelled: dict[AffinityTerm, Counter[str]] = {}
+        self.anti_affinity_counts: dict[AffinityTerm, Counter[str]] = {}
         """For each anti-affinity term that some pod has, how many such pods each topology domain holds."""
         self._by_namespace: dict[str, dict[str, Placement]] = {}
         self._journal: list[tuple[Pod, NodeInfo, int]] = []
@@ -29,7 +29,7 @@ class Room:
                 self._by_namespace.setdefault(namespace_of(pod), {})[unique_name(pod)] = pod, info
         for info in self.infos.having_pods_with_required_anti_affinity():
             for pod in info.pods_with_required_anti_affinity:
-                self._count_repulsion(pod, info, 1)
+                self._count_anti_affinity(pod, info, 1)
 
     def placement(self, pod: Pod) -> Placement | None:
         return self._by_namespace.get(namespace_of(pod), {}).get(unique_name(pod))
@@ -43,13 +43,13 @@ class Room:
         return labels_of(namespace) if namespace else None
 
     @cached_property
-    def nominees(self) -> dict[str, list[Pod]]:
+    def nominated_pods(self) -> dict[str, list[Pod]]:
         """Waiting pods by the node that the scheduler is clearing for them."""
-        nominees: dict[str, list[Pod]] = {}
+        nominated_pods: dict[str, list[Pod]] = {}
         for pod in self.snapshot.pods.items:
             if (node := pod.get("status", {}).get("nominatedNodeName")) and not node_of(pod) and is_active(pod):
-                nominees.setdefault(node, []).append(pod)
-        return nominees
+                nominated_pods.setdefault(node, []).append(pod)
+        return nominated_pods
 
     def move(self, pod: Pod, info: NodeInfo, delta: int) -> None:
         """Puts the pod on the node (+1) or takes it off (-1)."""
@@ -61,7 +61,7 @@ class Room:
         else:
             info.remove(pod)
             del placements[unique_name(pod)]
-        self._count_repulsion(pod, info, delta)
+        self._count_anti_affinity(pod, info, delta)
 
     def mark(self) -> int:
         return len(self._journal)
@@ -72,7 +72,7 @@ class Room:
             self.move(pod, info, -delta)
         del self._journal[mark:]
 
-    def _count_repulsion(self, pod: Pod, info: NodeInfo, delta: int) -> None:
+    def _count_anti_affinity(self, pod: Pod, info: NodeInfo, delta: int) -> None:
         for term in affinity_terms(pod, "podAntiAffinity"):
             if term.topology_key in info.labels:
-                self.repelled.setdefault(term, Counter())[info.labels[term.topology_key]] += delta
+                self.anti_affinity_counts.setdefault(term, Counter())[info.labels[term.topology_key]] += delta

@@ -8,19 +8,19 @@ from kubectl_pool.core.objects import Pod, SpreadConstraint
 from kubectl_pool.core.pods import is_terminating
 from kubectl_pool.core.selectors import Selector
 from kubectl_pool.core.taints import untolerated_taints
-from kubectl_pool.engine.fit.node_filters import Selection
+from kubectl_pool.engine.fit.node_filters import NodeSelectionFilter
 from kubectl_pool.engine.fit.reasons import Cause, Filter, Reason
-from kubectl_pool.engine.fit.simulated_cluster import Room
+from kubectl_pool.engine.fit.simulated_cluster import SimulatedCluster
 
 
-def spread_filters(pod: Pod, room: Room) -> list["Spread"]:
+def spread_filters(pod: Pod, room: SimulatedCluster) -> list["SpreadFilter"]:
     constraints = pod["spec"].get("topologySpreadConstraints", ())
     hard = [each for each in constraints if each.get("whenUnsatisfiable") == "DoNotSchedule"]
-    return [Spread(pod, room, each, [other["topologyKey"] for other in hard]) for each in hard]
+    return [SpreadFilter(pod, room, each, [other["topologyKey"] for other in hard]) for each in hard]
 
 
-class Spread(Filter):
-    def __init__(self, pod: Pod, room: Room, constraint: SpreadConstraint, all_keys: Sequence[str]) -> None:
+class SpreadFilter(Filter):
+    def __init__(self, pod: Pod, room: SimulatedCluster, constraint: SpreadConstraint, all_keys: Sequence[str]) -> None:
         self._key, self._max_skew = constraint["topologyKey"], constraint["maxSkew"]
         self._namespace = namespace_of(pod)
         self._selector = _selector(constraint, pod)
@@ -30,7 +30,7 @@ class Spread(Filter):
         # A node counts only if it has the keys of all the constraints, not just of this one.
         nodes = [info for info in room.nodes if all(key in info.labels for key in all_keys)]
         if constraint.get("nodeAffinityPolicy", "Honor") == "Honor":
-            selection = Selection(pod)
+            selection = NodeSelectionFilter(pod)
             nodes = [info for info in nodes if not any(selection.by_labels(info))]
         if constraint.get("nodeTaintsPolicy") == "Honor":
             nodes = [info for info in nodes if not untolerated_taints(info.node, pod["spec"].get("tolerations", ()))]

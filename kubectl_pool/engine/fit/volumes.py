@@ -6,10 +6,10 @@ from kubectl_pool.core import kinds
 from kubectl_pool.core.listers import NodeInfo
 from kubectl_pool.core.metadata import annotations_of, labels_of, name_of, namespace_of
 from kubectl_pool.core.node_affinity import NodeTerms, terms_text
-from kubectl_pool.core.objects import Claim, PersistentVolume, Pod
+from kubectl_pool.core.objects import PersistentVolume, PersistentVolumeClaim, Pod
 from kubectl_pool.core.pods import display_name, is_terminating
 from kubectl_pool.engine.fit.reasons import Cause, Filter, Reason
-from kubectl_pool.engine.fit.simulated_cluster import Room
+from kubectl_pool.engine.fit.simulated_cluster import SimulatedCluster
 
 _BETA, _GA = "failure-domain.beta.kubernetes.io/", "topology.kubernetes.io/"
 _ZONE_LABELS = [prefix + level for prefix in (_BETA, _GA) for level in ("zone", "region")]
@@ -27,7 +27,7 @@ _INLINE_DISKS = frozenset(
 )
 
 
-def claim_names(pod: Pod) -> list[str]:
+def volume_claim_names(pod: Pod) -> list[str]:
     return [
         volume["persistentVolumeClaim"]["claimName"]
         if "persistentVolumeClaim" in volume
@@ -37,13 +37,13 @@ def claim_names(pod: Pod) -> list[str]:
     ]
 
 
-class Volumes(Filter):
-    def __init__(self, pod: Pod, room: Room) -> None:
+class VolumeFilter(Filter):
+    def __init__(self, pod: Pod, room: SimulatedCluster) -> None:
         self._pod = pod
         self._room = room
         self._bound: list[tuple[str, PersistentVolume, NodeTerms | None]] = []
         self._exclusive: list[str] = []
-        self._everywhere = [reason for name in claim_names(pod) if (reason := self._look_up(name))]
+        self._everywhere = [reason for name in volume_claim_names(pod) if (reason := self._look_up(name))]
         for volume in pod["spec"].get("volumes", ()):
             if _INLINE_DISKS & volume.keys():
                 self._everywhere.append(Reason.doubt(f"its inline disk {volume['name']} is not modelled"))
@@ -54,14 +54,14 @@ class Volumes(Filter):
 
     def moved(self, pod: Pod, info: NodeInfo, delta: int) -> None:
         if self._exclusive and namespace_of(pod) == namespace_of(self._pod):
-            for name in set(claim_names(pod)) & set(self._exclusive):
+            for name in set(volume_claim_names(pod)) & set(self._exclusive):
                 self._users[name, display_name(pod)] = delta
 
     def reasons(self, info: NodeInfo) -> Iterator[Reason]:
         yield from self._everywhere
         for (name, user), present in self._users.items():
             if present > 0:
-                yield Reason(Cause.CLAIM_IN_USE, f"its claim {name} is ReadWriteOncePod, and {user} uses it")
+                yield Reason(Cause.VOLUME_IN_USE, f"its claim {name} is ReadWriteOncePod, and {user} uses it")
         for name, volume, terms in self._bound:
             if terms and not terms.match(info.labels, None):
                 place = terms_text(volume["spec"]["nodeAffinity"]["required"].get("nodeSelectorTerms", ()))
@@ -71,8 +71,11 @@ class Volumes(Filter):
         yield from self._attach_limits(info)
 
     def _look_up(self, name: str) -> Reason | None:
-        claims, volumes = self._room.snapshot.of(kinds.CLAIM), self._room.snapshot.of(kinds.PERSISTENT_VOLUME)
-        claim: Claim | None = claims.get(name, namespace_of(self._pod))
+        claims, volumes = (
+            self._room.snapshot.of(kinds.PERSISTENT_VOLUME_CLAIM),
+            self._room.snapshot.of(kinds.PERSISTENT_VOLUME),
+        )
+        claim: PersistentVolumeClaim | None = claims.get(name, namespace_of(self._pod))
         if not claims.covers(namespace_of(self._pod)):
             return Reason.doubt(f"its claim {name} could not be read")
         if claim is None:  # a controller may yet make it
@@ -101,7 +104,9 @@ class Volumes(Filter):
         for driver in (csi_nodes.get(info.name) or {}).get("spec", {}).get("drivers") or ():
             limit = driver.get("allocatable", {}).get("count")
             if driver["name"] in drivers and limit is not None:
-                claims = {(namespace_of(pod), name) for pod in (*info.pods, self._pod) for name in claim_names(pod)}
+                claims = {
+                    (namespace_of(pod), name) for pod in (*info.pods, self._pod) for name in volume_claim_names(pod)
+                }
                 if len(claims) > limit:
                     yield Reason.doubt(f"the node may be at its limit of {limit} {driver['name']} volumes")
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from kubectl_pool.core.fields import Path, value_at
+from kubectl_pool.core.fields import FieldPath, value_at
 from kubectl_pool.core.metadata import annotations_of
 from kubectl_pool.core.node_affinity import PREFERRED, required_terms, terms_text
 from kubectl_pool.core.objects import PodSpec, Workload
@@ -45,7 +45,7 @@ def _statements(spec: PodSpec) -> list[str]:
     ]
 
 
-def differences(path: Path, old: object, new: object) -> Iterator[Edit]:
+def differences(path: FieldPath, old: object, new: object) -> Iterator[Edit]:
     if isinstance(old, dict) and isinstance(new, dict):
         for key in old | new:
             yield from differences((*path, key), old.get(key), new.get(key))

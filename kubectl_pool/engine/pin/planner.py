@@ -112,7 +112,9 @@ class Pinning:
     def _unpin(self, subject: Subject, reason: str = "asked for on the command line") -> Change | None:
         workload = subject.workload
         if ANNOTATION not in annotations_of(workload) or not template_of(workload):
-            blocked = _blocked(subject) if subject.named and self.membership.ownership.lineage(workload).cut else None
+            blocked = (
+                _blocked(subject) if subject.named and self.membership.ownership.owner_chain(workload).cut else None
+            )
             why = (
                 "it is not pinned" if template_of(workload) else "it has no pod template, and a pod's own pin is final"
             )

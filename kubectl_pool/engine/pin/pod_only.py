@@ -11,7 +11,7 @@ from kubectl_pool.core.node_affinity import required_terms
 from kubectl_pool.core.objects import NodeSelectorTerm, Pod, PodSpec
 from kubectl_pool.core.pods import gates_of, is_active, node_of
 from kubectl_pool.engine.fit.fit import Fit
-from kubectl_pool.engine.fit.placing import Placer
+from kubectl_pool.engine.fit.placing import ReplicaPlacer
 from kubectl_pool.engine.pin.edits import differences, summary
 from kubectl_pool.engine.pin.planner import decide_each
 from kubectl_pool.engine.pin.subjects import Subject, as_pod
@@ -83,7 +83,7 @@ def _place(
 ) -> tuple[NodeInfo, set[str]]:
     checks.check_target_exists(record)
     nodes = list(nodes or checks.target_nodes(record))
-    placer = Placer(Fit(checks.room, pod), nodes)
+    placer = ReplicaPlacer(Fit(checks.room, pod), nodes)
     if not (info := placer.place(pod)):
         raise StrandedError(f"it fits no node of the target: {checks.why_not(placer.fit, nodes)}")
     return info, placer.doubts

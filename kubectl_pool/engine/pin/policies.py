@@ -85,7 +85,7 @@ class PinChoice:
 
     def _check_ties(self, pool: Pool) -> None:
         """Affinity can exclude a stronger pool, but a tie is an accident that we won't write into workloads."""
-        for node, pools in self._membership.suitors.items():
+        for node, pools in self._membership.pools_by_node.items():
             if pool in tied_with_first(pools):
                 raise PoolError(
                     f'pool "{pool.name}" lost node {node} to "{pools[0].name}" in a tie; give one a higher precedence'

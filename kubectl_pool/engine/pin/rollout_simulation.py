@@ -1,4 +1,4 @@
-"""Plays a workload's rollout through in a Room, as its controller would, to see whether it ends."""
+"""Plays a workload's rollout through in a SimulatedCluster, as its controller would, to see whether it ends."""
 
 import math
 from collections.abc import Collection, Sequence
@@ -12,8 +12,8 @@ from kubectl_pool.core.objects import Pod, Workload
 from kubectl_pool.core.pods import is_ready, node_of
 from kubectl_pool.engine.fit.expected_pods import Expected, replica
 from kubectl_pool.engine.fit.fit import Fit
-from kubectl_pool.engine.fit.placing import Placer
-from kubectl_pool.engine.fit.simulated_cluster import Room
+from kubectl_pool.engine.fit.placing import ReplicaPlacer
+from kubectl_pool.engine.fit.simulated_cluster import SimulatedCluster
 from kubectl_pool.engine.workloads.restarts import ordinal_index, partition_of
 
 
@@ -21,7 +21,7 @@ from kubectl_pool.engine.workloads.restarts import ordinal_index, partition_of
 class Rehearsal:
     """Each play changes the room, and returns the Fit of the pod that found no node, or None if all found one."""
 
-    room: Room
+    room: SimulatedCluster
     workload: Workload
     expected: Expected
     replicas: int
@@ -46,7 +46,7 @@ class Rehearsal:
         """Where any rollout must end: the old pods gone, and the new ones placed."""
         self.placed, placer = 0, self._placer(0)
         for pod in self.old:
-            placer.fit.lift(pod)
+            placer.fit.remove(pod)
         has_own_claims = value_at(self.workload, "spec", "volumeClaimTemplates")
         for index in self._indexes():
             placer = self._placer(index) if has_own_claims else placer
@@ -65,7 +65,7 @@ class Rehearsal:
                 continue
             if not old or self.placed + len(old) <= self.replicas - unavailable:
                 return placer.fit
-            placer.fit.lift(old.pop())
+            placer.fit.remove(old.pop())
         return None
 
     def _one_by_one(self) -> Fit | None:
@@ -75,7 +75,7 @@ class Rehearsal:
         for index in self._indexes():
             placer = self._placer(index) if has_own_claims else placer
             if index in old:
-                placer.fit.lift(old[index])
+                placer.fit.remove(old[index])
             if not self._place(placer, index):
                 return placer.fit
         return None
@@ -84,13 +84,13 @@ class Rehearsal:
         """A StatefulSet replaces its pods from the last down to its partition."""
         return range(self.replicas - 1, partition_of(self.workload) - 1, -1)
 
-    def _placer(self, index: int) -> Placer:
+    def _placer(self, index: int) -> ReplicaPlacer:
         fit = Fit(self.room, replica(self.expected.pod, self.workload, index), self.expected.reasons)
-        return Placer(fit, self.nodes, self.target)
+        return ReplicaPlacer(fit, self.nodes, self.target)
 
-    def _place(self, placer: Placer, index: int) -> bool:
+    def _place(self, placer: ReplicaPlacer, index: int) -> bool:
         pod = replica(self.expected.pod, self.workload, index)
-        placer.fit.lift(pod)  # a StatefulSet's pod keeps its name, so a terminating one must be gone first
+        placer.fit.remove(pod)  # a StatefulSet's pod keeps its name, so a terminating one must be gone first
         found = placer.place(pod) is not None
         self.placed += found
         self.doubts |= placer.doubts

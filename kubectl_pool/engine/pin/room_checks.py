@@ -1,4 +1,4 @@
-"""Refuses the pins whose rollouts would run out of room. The whole plan shares one Room."""
+"""Refuses the pins whose rollouts would run out of room. The whole plan shares one SimulatedCluster."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -116,7 +116,7 @@ class RoomChecks:
         for index, info in enumerate(nodes):
             predecessors = [pod for pod in old if node_of(pod) == info.name]
             for pod in () if surges else predecessors:
-                fit.lift(pod)
+                fit.remove(pod)
             reasons = fit.reasons(info)
             if any(reason.cause in (*OWN_SELECTORS, Cause.TAINT) for reason in reasons):
                 continue
@@ -128,7 +128,7 @@ class RoomChecks:
             doubts.update(reason.text for reason in reasons)
             fit.place(replica(expected.pod, change.subject, index), info)
             for pod in predecessors:
-                fit.lift(pod)
+                fit.remove(pod)
         names = {info.name for info in nodes}
         removed = sorted(name_of(pod) for pod in old if node_of(pod) and node_of(pod) not in names)
         losses = [

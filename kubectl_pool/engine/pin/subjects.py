@@ -39,7 +39,7 @@ def all_subjects(snapshot: Snapshot, ownership: Ownership, selected: Callable[[O
             is_candidate = not is_finished(obj) if kind == kinds.POD else template_of(obj)
             if not is_candidate or not selected(obj) or ownership.highest_template_owner(obj):
                 continue
-            if ownership.lineage(obj).cut not in WORKLOAD_KINDS:  # else the report already says what it lacks
+            if ownership.owner_chain(obj).cut not in WORKLOAD_KINDS:  # else the report already says what it lacks
                 subjects.append(Subject(obj, False, _obstacle(obj, ownership)))
     return sorted(subjects, key=lambda subject: _identity(subject.workload))
 
@@ -75,12 +75,14 @@ def _identity(obj: Object) -> tuple[str, str, str]:
 
 
 def _obstacle(obj: Workload, ownership: Ownership) -> str | None:
-    kind, lineage = kind_of(obj), ownership.lineage(obj)
+    kind, owner_chain = kind_of(obj), ownership.owner_chain(obj)
     if kind == kinds.POD and is_mirror(as_pod(obj)):
         return "it is a static pod; change its manifest on the node"
-    if lineage.cut in WORKLOAD_KINDS or (lineage.cut and kind in (kinds.POD, *CHILD_KIND.values())):
-        return f"it stands for its owner {lineage.cut}/{lineage.references[-1]['name']}, which could not be read"
-    for each in (obj, *lineage.owners):
+    if owner_chain.cut in WORKLOAD_KINDS or (owner_chain.cut and kind in (kinds.POD, *CHILD_KIND.values())):
+        return (
+            f"it stands for its owner {owner_chain.cut}/{owner_chain.references[-1]['name']}, which could not be read"
+        )
+    for each in (obj, *owner_chain.owners):
         if (borrowed := borrowed_template(each)) and ownership.template_holder(each) is each:
             return f"its template is in {borrowed.kind}/{borrowed.name}, which is missing or could not be read"
     if kind == kinds.POD:

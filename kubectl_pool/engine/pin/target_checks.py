@@ -11,7 +11,7 @@ from kubectl_pool.engine.fit import summary as fit_summary
 from kubectl_pool.engine.fit.expected_pods import Expected, replica
 from kubectl_pool.engine.fit.fit import Fit
 from kubectl_pool.engine.fit.reasons import Cause, Reason
-from kubectl_pool.engine.fit.simulated_cluster import Room
+from kubectl_pool.engine.fit.simulated_cluster import SimulatedCluster
 from kubectl_pool.engine.pin.planner import Pinning
 from kubectl_pool.engine.pin_spec.pool_terms import selects_no_node
 from kubectl_pool.model.pin_plan import Change, Outcome
@@ -31,7 +31,7 @@ class TargetChecks:
     def __init__(self, pinning: Pinning, *, force: bool) -> None:
         self.pinning = pinning
         self.force = force
-        self.room = Room(pinning.membership.snapshot)
+        self.room = SimulatedCluster(pinning.membership.snapshot)
         self._targets: dict[str, list[NodeInfo]] = {}
 
     def stranding(self, change: Change, error: StrandedError) -> Change:

@@ -38,7 +38,7 @@ def forbidden_loans(subject: Workload, record: PinRecord, pinning: Pinning) -> I
     home = membership.home(pinning.unpinned_pod(subject))
     if not isinstance(home, str) or kind_of(subject) == kinds.DAEMON_SET:
         return
-    hosts = [membership.pool_of_node(node) for node in record.nodes if node in membership.suitors]
+    hosts = [membership.pool_of_node(node) for node in record.nodes if node in membership.pools_by_node]
     for host in dict.fromkeys([record.pool] if record.pool else hosts):
         if host != home and (host is None or isinstance(host, str)) and not membership.may_borrow(home, host):
             where = f'pool "{host}"' if host else "nodes in no pool"

@@ -8,7 +8,7 @@ from msgspec.structs import replace
 from kubectl_pool.core.fields import value_at
 from kubectl_pool.core.node_affinity import PREFERRED, REQUIRED
 from kubectl_pool.core.objects import Json, PodSpec, PreferredTerm, Toleration
-from kubectl_pool.engine.pin_spec.terms import confines, narrowed, restored, unique
+from kubectl_pool.engine.pin_spec.terms import intersect_terms, is_confined_to, restore_terms, unique
 from kubectl_pool.model.pin_record import PinRecord
 from kubectl_pool.model.policy import Mode
 
@@ -26,7 +26,7 @@ def with_pin(spec: PodSpec, wanted: PinRecord) -> tuple[PodSpec, PinRecord]:
     record = replace(wanted, tolerations=tuple(added), empty=empty)
     if wanted.mode is Mode.REQUIRED:
         record = replace(record, own_terms=tuple(_at(spec, _TERMS)))
-        spec = _with(spec, _TERMS, narrowed(record.own_terms, record.terms), record)
+        spec = _with(spec, _TERMS, intersect_terms(record.own_terms, record.terms), record)
     else:
         spec = _with(spec, _PREFERENCES, _at(spec, _PREFERENCES) + _preferences(record), record)
     return with_tolerations(spec, added), record
@@ -39,14 +39,14 @@ def without_pin(spec: PodSpec, record: PinRecord | None) -> PodSpec:
     if record.mode is Mode.PREFERRED:
         spec = _with(spec, _PREFERENCES, _less(_at(spec, _PREFERENCES), _preferences(record)), record)
     elif record.terms:
-        spec = _with(spec, _TERMS, restored(_at(spec, _TERMS), record.own_terms, record.terms), record)
+        spec = _with(spec, _TERMS, restore_terms(_at(spec, _TERMS), record.own_terms, record.terms), record)
     return _with(spec, _TOLERATIONS, _less(_at(spec, _TOLERATIONS), list(record.tolerations)), record)
 
 
 def in_force(spec: PodSpec, record: PinRecord) -> bool:
     """The record never proves it: `kubectl apply` can erase the pin and leave the annotation."""
     if record.mode is Mode.REQUIRED:
-        placed = confines(_at(spec, _TERMS), record.terms)
+        placed = is_confined_to(_at(spec, _TERMS), record.terms)
     else:
         placed = all(each in _at(spec, _PREFERENCES) for each in _preferences(record))
     return placed and all(_has_toleration(spec, each) for each in record.tolerations)

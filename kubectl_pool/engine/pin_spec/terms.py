@@ -4,14 +4,14 @@ from collections.abc import Iterable, Sequence
 from typing import Literal, TypeVar
 
 from kubectl_pool.core.node_affinity import AffinityConflictError, is_empty, node_names
-from kubectl_pool.core.objects import Expression, NodeSelectorTerm
+from kubectl_pool.core.objects import NodeSelectorTerm, SelectorRequirement
 
 Terms = Sequence[NodeSelectorTerm]
 T = TypeVar("T")
 _PARTS: tuple[Literal["matchExpressions", "matchFields"], ...] = ("matchExpressions", "matchFields")
 
 
-def narrowed(own: Terms, pin: Terms) -> list[NodeSelectorTerm]:
+def intersect_terms(own: Terms, pin: Terms) -> list[NodeSelectorTerm]:
     """The nodes that both allow. No terms means every node."""
     if not own or not pin:
         return list(own or pin)
@@ -19,12 +19,12 @@ def narrowed(own: Terms, pin: Terms) -> list[NodeSelectorTerm]:
         if all(is_empty(term) or _names_clash(term, ours) for term in own):
             nodes = " ".join(f'node "{name}"' for name in node_names(ours, "In")) or "every node"
             raise AffinityConflictError(f"its own node affinity rules out {nodes}; change that, or pin it elsewhere")
-    return unique(each for term in own for each in _narrowed_term(term, pin))
+    return unique(each for term in own for each in _intersect_term(term, pin))
 
 
-def restored(current: Terms, own: Terms, pin: Terms) -> list[NodeSelectorTerm]:
-    """Undoes `narrowed(own, pin)`, keeping whatever has been done to its result since."""
-    made = [(each, term) for term in own for each in _narrowed_term(term, pin)]
+def restore_terms(current: Terms, own: Terms, pin: Terms) -> list[NodeSelectorTerm]:
+    """Undoes `intersect_terms(own, pin)`, keeping whatever has been done to its result since."""
+    made = [(each, term) for term in own for each in _intersect_term(term, pin)]
     if list(current) == unique(each for each, _ in made):
         return list(own)
     result: list[NodeSelectorTerm] = []
@@ -38,11 +38,11 @@ def restored(current: Terms, own: Terms, pin: Terms) -> list[NodeSelectorTerm]:
         origins = [origin for each, origin in made if each == term]
         nearest = max(own, key=lambda each: _shared(term, each), default=NodeSelectorTerm())
         result += origins or [each for each in [_less(term, ours, keep=nearest)] if not is_empty(each)]
-    dropped = [term for term in own if not _narrowed_term(term, pin)]
+    dropped = [term for term in own if not _intersect_term(term, pin)]
     return unique(result + dropped) if ours_found else result
 
 
-def confines(current: Terms, pin: Terms) -> bool:
+def is_confined_to(current: Terms, pin: Terms) -> bool:
     """Whether every term demands one of the pin's."""
     real = [term for term in current if not is_empty(term)]
     return not pin or (bool(real) and all(any(_includes(term, ours) for ours in pin) for term in real))
@@ -56,7 +56,7 @@ def unique(items: Iterable[T]) -> list[T]:
     return result
 
 
-def _narrowed_term(term: NodeSelectorTerm, pin: Terms) -> list[NodeSelectorTerm]:
+def _intersect_term(term: NodeSelectorTerm, pin: Terms) -> list[NodeSelectorTerm]:
     """An empty term matches nothing, and adding to it would make it match something."""
     if is_empty(term):
         return [term]
@@ -93,5 +93,5 @@ def _shared(term: NodeSelectorTerm, other: NodeSelectorTerm) -> int:
     return sum(1 if each in _part(term, part) else -1 for part in _PARTS for each in _part(other, part))
 
 
-def _part(term: NodeSelectorTerm, part: Literal["matchExpressions", "matchFields"]) -> list[Expression]:
+def _part(term: NodeSelectorTerm, part: Literal["matchExpressions", "matchFields"]) -> list[SelectorRequirement]:
     return term.get(part) or []

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 
 from kubectl_pool.core.listers import NodeInfo
 from kubectl_pool.core.pods import is_finished, is_ready, is_system, node_of
-from kubectl_pool.core.requests import Resources, add_to, in_base_units, pod_slot, resource_sort_key
+from kubectl_pool.core.requests import Resources, add_to, in_base_units, requests_with_slot, resource_sort_key
 from kubectl_pool.engine.pools.membership import Membership, PoolName
 from kubectl_pool.engine.pools.ranking import pool_sort_key
 from kubectl_pool.model.capacity import Amount, Loan, NodeItem, PoolItem, PoolUsage, Usage
@@ -75,7 +75,7 @@ class Accounting:
 
     def _account(self, info: NodeInfo) -> Account:
         account = Account([info])
-        for pod, requests in info.holdings():
+        for pod, requests in info.requests_by_pod():
             add_to(account.system if is_system(pod) else account.by_home[self._membership.home(pod)], requests)
         return account
 
@@ -84,7 +84,7 @@ class Accounting:
         for pod in self._membership.snapshot.pods.items:
             if (node := node_of(pod)) is None:
                 if (member := self._membership.member(pod)).standing is Standing.WAITING:
-                    add_to(waiting[member.home], pod_slot(pod))
+                    add_to(waiting[member.home], requests_with_slot(pod))
             elif node not in self.by_node and not is_finished(pod):
                 self._membership.pool_of_node(node)  # warns that it is in nobody's account
         return waiting

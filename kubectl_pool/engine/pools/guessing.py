@@ -32,7 +32,7 @@ _ROLE_PREFIX = "node-role.kubernetes.io/"
 _GUESSED = Location("<node labels>")
 
 
-class _Mark(NamedTuple):
+class _PoolLabel(NamedTuple):
     """A label that names a node's pool. Marks sort by preference."""
 
     rank: int
@@ -41,30 +41,30 @@ class _Mark(NamedTuple):
 
 
 def guess_policy(nodes: Iterable[Node], label: str | None = None) -> Policy:
-    """Each pool claims the pods whose nodeSelector names it. `label` takes the place of the known ones."""
-    values: dict[_Mark, set[str]] = {}
+    """Each pool matchers the pods whose nodeSelector names it. `label` takes the place of the known ones."""
+    values: dict[_PoolLabel, set[str]] = {}
     for labels in map(labels_of, nodes):
-        if mark := min(_marks(labels, label), default=None):
-            values.setdefault(mark, set()).add(labels[mark.key])
+        if found := min(_pool_labels(labels, label), default=None):
+            values.setdefault(found, set()).add(labels[found.key])
 
-    keys = list(dict.fromkeys(mark.key for mark in sorted(values, reverse=True)))
+    keys = list(dict.fromkeys(found.key for found in sorted(values, reverse=True)))
     pools: dict[str, Pool] = {}
-    for mark in sorted(values):
-        name, copy = mark.name, 1
+    for found in sorted(values):
+        name, copy = found.name, 1
         while name in pools:  # two labels give the same name to different nodes
             copy += 1
-            name = f"{mark.name[:58]}-{copy}"
-        is_role = mark.rank == len(PROVIDER_LABELS)
-        requirement = Requirement(mark.key, "Exists") if is_role else Requirement(mark.key, "In", (mark.name,))
-        claims = tuple(Matcher(_GUESSED, node_selector={mark.key: value}) for value in sorted(values[mark]))
-        pools[name] = Pool(name, _GUESSED, Selector((requirement,)), keys.index(mark.key), claims)
+            name = f"{found.name[:58]}-{copy}"
+        is_role = found.rank == len(PROVIDER_LABELS)
+        requirement = Requirement(found.key, "Exists") if is_role else Requirement(found.key, "In", (found.name,))
+        matchers = tuple(Matcher(_GUESSED, node_selector={found.key: value}) for value in sorted(values[found]))
+        pools[name] = Pool(name, _GUESSED, Selector((requirement,)), keys.index(found.key), matchers)
     return Policy(strongest_first(list(pools.values())), guessed=True)
 
 
-def _marks(labels: Labels, chosen: str | None) -> Iterable[_Mark]:
+def _pool_labels(labels: Labels, chosen: str | None) -> Iterable[_PoolLabel]:
     naming = (chosen,) if chosen else PROVIDER_LABELS
     for key, value in labels.items():
         if key in naming and value:
-            yield _Mark(naming.index(key), key, value)
+            yield _PoolLabel(naming.index(key), key, value)
         elif key.startswith(_ROLE_PREFIX) and not chosen:
-            yield _Mark(len(PROVIDER_LABELS), key, key.removeprefix(_ROLE_PREFIX))
+            yield _PoolLabel(len(PROVIDER_LABELS), key, key.removeprefix(_ROLE_PREFIX))

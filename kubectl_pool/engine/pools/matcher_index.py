@@ -6,28 +6,28 @@ from kubectl_pool.core.metadata import annotations_of, labels_of, namespace_of
 from kubectl_pool.core.objects import Pod
 from kubectl_pool.model.policy import Matcher, Policy, Pool
 
-_Fact = tuple[str, str, str]
+_Trait = tuple[str, str, str]
 
 
-class ClaimIndex:
+class MatcherIndex:
     def __init__(self, policy: Policy) -> None:
-        self._claims = [(pool, matcher) for pool in policy.pools.values() for matcher in pool.pods]
-        self._by_fact: dict[_Fact, list[int]] = {}
+        self._matchers = [(pool, matcher) for pool in policy.pools.values() for matcher in pool.pods]
+        self._by_trait: dict[_Trait, list[int]] = {}
         self._always: list[int] = []
-        for position, (_, matcher) in enumerate(self._claims):
-            facts = _one_of_which_it_needs(matcher)
-            for fact in facts:
-                self._by_fact.setdefault(fact, []).append(position)
-            if not facts:
+        for position, (_, matcher) in enumerate(self._matchers):
+            traits = _necessary_traits(matcher)
+            for trait in traits:
+                self._by_trait.setdefault(trait, []).append(position)
+            if not traits:
                 self._always.append(position)
 
     def candidates(self, pod: Pod) -> list[tuple[Pool, Matcher]]:
         """Strongest pool first. No other matcher can hold."""
-        positions = [position for fact in _facts(pod) for position in self._by_fact.get(fact, ())]
-        return [self._claims[position] for position in sorted(positions + self._always)]
+        positions = [position for trait in _traits(pod) for position in self._by_trait.get(trait, ())]
+        return [self._matchers[position] for position in sorted(positions + self._always)]
 
 
-def _facts(pod: Pod) -> Iterator[_Fact]:
+def _traits(pod: Pod) -> Iterator[_Trait]:
     yield "namespace", "", namespace_of(pod)
     for key, value in annotations_of(pod).items():
         yield "annotation", key, value
@@ -37,7 +37,7 @@ def _facts(pod: Pod) -> Iterator[_Fact]:
         yield "nodeSelector", key, value
 
 
-def _one_of_which_it_needs(matcher: Matcher) -> set[_Fact]:
+def _necessary_traits(matcher: Matcher) -> set[_Trait]:
     for place, pairs in (("annotation", matcher.annotations), ("nodeSelector", matcher.node_selector)):
         if pairs:
             return {(place, *min(pairs.items()))}

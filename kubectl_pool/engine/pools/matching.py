@@ -21,7 +21,7 @@ from kubectl_pool.model.policy import Expression, ExpressionError, Matcher, Obje
 from kubectl_pool.model.snapshot import Snapshot
 
 
-def sees_pins(expression: Expression) -> bool:
+def reads_pinned_fields(expression: Expression) -> bool:
     """Whether a pin could change the expression's result."""
     return expression.may_read("spec", "affinity") or expression.may_read("spec", "tolerations")
 
@@ -100,10 +100,10 @@ class Matching:
         return False if services.covers(namespace_of(pod)) else None
 
     def _owned_by(self, workload: ObjectName, pod: Pod) -> bool | None:
-        kind, lineage = self._snapshot.types.get(workload.type), self._ownership.lineage(pod)
-        if any(owner["name"] == workload.name and kind_of(owner) == kind for owner in lineage.references):
+        kind, owner_chain = self._snapshot.types.get(workload.type), self._ownership.owner_chain(pod)
+        if any(owner["name"] == workload.name and kind_of(owner) == kind for owner in owner_chain.references):
             return True
-        return None if lineage.may_hide(kind) else False
+        return None if owner_chain.may_continue_to(kind) else False
 
     def _satisfies(self, matcher: Matcher, expression: Expression, pod: Pod) -> bool | None:
         """The expression sees nothing of where or how the pod runs, even through `@` or `*`."""
@@ -111,9 +111,9 @@ class Matching:
         if "name" not in pod["metadata"] and "priority" not in spec and ("spec", "priority") in expression.reads:
             return None  # a template whose PriorityClass was not read
         spec.pop("nodeName", None)
-        if sees_pins(expression):
+        if reads_pinned_fields(expression):
             with suppress(RecordError):
-                records = map(record_of, self._ownership.lineage(pod).owners)
+                records = map(record_of, self._ownership.owner_chain(pod).owners)
                 spec = without_pin(spec, next(filter(None, records), None))
         view = {**pod, "spec": spec}
         view.pop("status", None)

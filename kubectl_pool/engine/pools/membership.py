@@ -7,7 +7,7 @@ from typing import NamedTuple
 from kubectl_pool.core.metadata import name_of
 from kubectl_pool.core.objects import Pod
 from kubectl_pool.core.pods import display_name, is_finished, is_system, node_of
-from kubectl_pool.engine.pools.matcher_index import ClaimIndex
+from kubectl_pool.engine.pools.matcher_index import MatcherIndex
 from kubectl_pool.engine.pools.matching import Matching
 from kubectl_pool.engine.pools.warnings import Warnings
 from kubectl_pool.engine.workloads.ownership import Ownership
@@ -41,26 +41,26 @@ class Membership:
         self.matching = Matching(snapshot, self.ownership, self.warnings)
         self.pod_ties: dict[tuple[int, str], tuple[Pod, Pool, Pool]] = {}
         """Each pod whose home has been asked for and was a tie, with the winner and a loser."""
-        self.index = ClaimIndex(policy)
+        self.index = MatcherIndex(policy)
         for matcher in (*policy.pool_matchers(), *policy.pin_matchers()):
             for workload in matcher.workloads:
                 if workload.type not in snapshot.types:
                     self.warnings.add(f'{matcher.location}: the cluster has no resource type "{workload.type}"')
 
     @cached_property
-    def suitors(self) -> dict[str, list[Pool]]:
+    def pools_by_node(self) -> dict[str, list[Pool]]:
         """For each node, the pools that select it. The first has it."""
-        suitors: dict[str, list[Pool]] = {name_of(node): [] for node in self.snapshot.nodes.items}
+        pools_by_node: dict[str, list[Pool]] = {name_of(node): [] for node in self.snapshot.nodes.items}
         for pool in self.policy.pools.values():
             for node in self.snapshot.lister.nodes().list(pool.nodes):
-                suitors[name_of(node)].append(pool)
-        for name, pools in sorted(suitors.items()):
+                pools_by_node[name_of(node)].append(pool)
+        for name, pools in sorted(pools_by_node.items()):
             for loser in tied_with_first(pools):
                 self._warn_of_tie(pools[0], loser, "nodes", name)
-        return suitors
+        return pools_by_node
 
     def pool_of_node(self, name: str) -> PoolName:
-        pools = self.suitors.get(name)
+        pools = self.pools_by_node.get(name)
         if pools is None:
             if self.snapshot.nodes.complete:
                 self.warnings.add(f"node {name} has pods but was not found, so its pool is unknown", once_for="node")
@@ -106,7 +106,7 @@ class Membership:
         return (borrow_from is None or host in borrow_from) and (lend_to is None or home in lend_to)
 
     def report(self, items: Sequence[ItemT], namespace: str | None = None) -> Report[ItemT]:
-        return Report(items, self.snapshot.gaps, self.warnings.messages(), namespace)
+        return Report(items, self.snapshot.unreadable, self.warnings.messages(), namespace)
 
     def _standing(self, pod: Pod, home: PoolName, host: PoolName) -> Standing:
         if is_finished(pod):

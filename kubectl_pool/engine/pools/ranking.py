@@ -20,7 +20,7 @@ from kubectl_pool.model.reports import Standing
 _QOS = ("Guaranteed", "Burstable", "BestEffort")
 
 
-class Queue(NamedTuple):
+class Ranking(NamedTuple):
     """Pods in order, most important first. Those of no pool form a last queue, which has no ranks."""
 
     pool: str | None
@@ -28,7 +28,7 @@ class Queue(NamedTuple):
     order: Order
 
 
-def rank(membership: Membership, members: Iterable[Member], keys: Sequence[OrderKey] | None = None) -> list[Queue]:
+def rank(membership: Membership, members: Iterable[Member], keys: Sequence[OrderKey] | None = None) -> list[Ranking]:
     """One queue for each pool that has any of the members, in the pool's own order unless `keys` is given."""
     groups: dict[str | None, dict[int, Member]] = {}
     for member in members:
@@ -45,11 +45,11 @@ def pool_sort_key(pool: PoolName) -> tuple[bool, str]:
     return (False, natural_key(pool)) if isinstance(pool, str) else (True, "")
 
 
-def _queue(pool: str | None, by_pod: dict[int, Member], keys: Sequence[OrderKey], membership: Membership) -> Queue:
+def _queue(pool: str | None, by_pod: dict[int, Member], keys: Sequence[OrderKey], membership: Membership) -> Ranking:
     order = Order()
     for key in keys:
         order = order.then(_compile(key, lambda pod: pool is not None and by_pod[id(pod)].home == pool, membership))
-    return Queue(pool, [by_pod[id(pod)] for pod in order.sorted(member.pod for member in by_pod.values())], order)
+    return Ranking(pool, [by_pod[id(pod)] for pod in order.sorted(member.pod for member in by_pod.values())], order)
 
 
 def _compile(key: OrderKey, is_own: Callable[[Pod], bool], membership: Membership) -> Order:

@@ -6,17 +6,17 @@ from collections.abc import Iterable
 from kubectl_pool.core import kinds
 from kubectl_pool.core.budgets import pod_budgets
 from kubectl_pool.core.metadata import name_of, namespace_of
-from kubectl_pool.core.objects import Budget, Pod
+from kubectl_pool.core.objects import DisruptionBudget, Pod
 from kubectl_pool.core.pods import display_name, is_ready, phase_of
 from kubectl_pool.model.snapshot import Snapshot
 
 
 class Budgets:
     def __init__(self, snapshot: Snapshot) -> None:
-        self._listing = snapshot.of(kinds.BUDGET)
+        self._listing = snapshot.of(kinds.DISRUPTION_BUDGET)
         self.left = {display_name(budget): _allowed(budget) for budget in self._listing.items}
         """Disruptions, by the budget's `namespace/name`."""
-        self._matching: dict[str, list[Budget]] = {}
+        self._matching: dict[str, list[DisruptionBudget]] = {}
 
     def protection(self, pod: Pod) -> str | None:
         if not self._listing.covers(namespace_of(pod)):
@@ -45,13 +45,13 @@ class Budgets:
         for name in filter(None, map(self.charged, pods)):
             self.left[name] -= 1
 
-    def _of(self, pod: Pod) -> list[Budget]:
+    def _of(self, pod: Pod) -> list[DisruptionBudget]:
         if (name := display_name(pod)) not in self._matching:
             self._matching[name] = pod_budgets(self._listing.within(namespace_of(pod)), pod)
         return self._matching[name]
 
 
-def _allowed(budget: Budget) -> int:
+def _allowed(budget: DisruptionBudget) -> int:
     """None while its status lags behind its spec."""
     status = budget.get("status", {})
     is_current = status.get("observedGeneration", 0) >= budget["metadata"].get("generation", 0)

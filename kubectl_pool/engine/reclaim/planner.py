@@ -21,7 +21,7 @@ from kubectl_pool.core.pods import (
 )
 from kubectl_pool.engine.fit.fit import Fit
 from kubectl_pool.engine.fit.reasons import verdict
-from kubectl_pool.engine.fit.simulated_cluster import Room
+from kubectl_pool.engine.fit.simulated_cluster import SimulatedCluster
 from kubectl_pool.engine.pools.membership import Member, Membership
 from kubectl_pool.engine.pools.ranking import rank
 from kubectl_pool.engine.reclaim.budgets import Budgets
@@ -31,7 +31,7 @@ from kubectl_pool.engine.reclaim.replacements import Replacements
 from kubectl_pool.engine.reclaim.search import Objection, Search
 from kubectl_pool.model.hold import Hold, hold_on
 from kubectl_pool.model.policy import Pool, Reclaim
-from kubectl_pool.model.reclaim_plan import Allowance, Replacement, Step, StepOutcome, Victim
+from kubectl_pool.model.reclaim_plan import Allowance, ReclaimStep, Replacement, StepOutcome, Victim
 from kubectl_pool.model.reports import Standing
 from kubectl_pool.text.wording import counted
 
@@ -53,7 +53,7 @@ class Planner:
     def __init__(self, membership: Membership, pool: Pool, limits: Limits) -> None:
         """Any hold in the snapshot is taken to be another run's, and alive."""
         self.membership, self._pool, self._limits = membership, pool, limits
-        self._room = Room(membership.snapshot)
+        self._room = SimulatedCluster(membership.snapshot)
         self._budgets = Budgets(membership.snapshot)
         self._replacements = Replacements(self._room, membership.ownership)
         self._evictions_left = limits.max_evictions
@@ -82,7 +82,7 @@ class Planner:
                     self._guests[node_of(pod) or ""].append(pod)
                     self._importance[id(pod)] = importance
 
-    def plan(self, pods: Iterable[Pod]) -> list[Step]:
+    def plan(self, pods: Iterable[Pod]) -> list[ReclaimStep]:
         choices = [self._step(pod) for pod in pods]
         # Only now do the harmless replacements get their places, from what the waiting pods have left.
         return [replace(step, victims=tuple(self._victim(each, step) for each in victims)) for step, victims in choices]
@@ -134,20 +134,20 @@ class Planner:
             return f"another run, of {hold.holder}, is making room for it"
         return None
 
-    def _step(self, pod: Pod) -> tuple[Step, list[Pod]]:
+    def _step(self, pod: Pod) -> tuple[ReclaimStep, list[Pod]]:
         if why := self.why_not_served(pod) or self._refusal(pod):
-            return Step(pod, StepOutcome.REFUSED, why), []
+            return ReclaimStep(pod, StepOutcome.REFUSED, why), []
         fit = Fit(self._room, pod)
         if not (choice := self._cheapest(fit, self._evictions_left)):
-            return Step(pod, StepOutcome.REFUSED, self._why_not(fit)), []
+            return ReclaimStep(pod, StepOutcome.REFUSED, self._why_not(fit)), []
 
         info, victims = choice.info, choice.victims
         for victim in victims:
-            fit.lift(victim)
+            fit.remove(victim)
         terminating = list(filter(is_terminating, info.pods))
         leaving = Search(fit, info, terminating).spared(terminating)
         for each in leaving:
-            fit.lift(each)
+            fit.remove(each)
         fit.place(pod, info)
         self._budgets.spend(victims)
         self._evictions_left -= len(victims)
@@ -158,9 +158,9 @@ class Planner:
         needs = [counted(len(victims), "eviction")] if victims else []
         needs += [f"{counted(len(leaving), 'terminating pod')} to go"] if leaving else []
         reason = f"needs {' and '.join(needs)}" if needs else "it fits already"
-        return Step(pod, StepOutcome.PLACED, reason, info.name, leaving=tuple(leaving)), victims
+        return ReclaimStep(pod, StepOutcome.PLACED, reason, info.name, leaving=tuple(leaving)), victims
 
-    def _victim(self, pod: Pod, step: Step) -> Victim:
+    def _victim(self, pod: Pod, step: ReclaimStep) -> Victim:
         return Victim(pod, self._settled.get(id(pod)) or self._replacements.settle(pod, step.node or ""))
 
     def _cheapest(self, fit: Fit, most: int) -> _Choice | None:

@@ -7,7 +7,7 @@ from kubectl_pool.core.listers import NodeInfo
 from kubectl_pool.core.objects import Pod
 from kubectl_pool.core.pods import display_name, node_of, pod_priority
 from kubectl_pool.engine.fit.fit import Fit
-from kubectl_pool.engine.fit.simulated_cluster import Room
+from kubectl_pool.engine.fit.simulated_cluster import SimulatedCluster
 from kubectl_pool.engine.reclaim.replacements import Replacements
 from kubectl_pool.model.reclaim_plan import Replacement
 
@@ -28,7 +28,7 @@ class Comeback(NamedTuple):
 
 
 class Comebacks:
-    def __init__(self, room: Room, replacements: Replacements, own: Sequence[Pod]) -> None:
+    def __init__(self, room: SimulatedCluster, replacements: Replacements, own: Sequence[Pod]) -> None:
         """`own` are the pool's pods: those on its nodes, and those that wait."""
         self._room = room
         self._replacements = replacements

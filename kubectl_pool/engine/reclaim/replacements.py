@@ -13,8 +13,8 @@ from kubectl_pool.core.pods import display_name
 from kubectl_pool.core.taints import is_tolerated
 from kubectl_pool.core.templates import template_of, template_spec
 from kubectl_pool.engine.fit.fit import Fit
-from kubectl_pool.engine.fit.placing import Placer
-from kubectl_pool.engine.fit.simulated_cluster import Room
+from kubectl_pool.engine.fit.placing import ReplicaPlacer
+from kubectl_pool.engine.fit.simulated_cluster import SimulatedCluster
 from kubectl_pool.engine.workloads.ownership import Ownership
 from kubectl_pool.model.hold import TAINT
 from kubectl_pool.model.reclaim_plan import Replacement
@@ -23,7 +23,7 @@ _DEFAULT_BACKOFF_LIMIT = 6
 
 
 class Replacements:
-    def __init__(self, room: Room, ownership: Ownership) -> None:
+    def __init__(self, room: SimulatedCluster, ownership: Ownership) -> None:
         self._room = room
         self._ownership = ownership
         self._failures: Counter[str] = Counter()
@@ -31,9 +31,9 @@ class Replacements:
 
     def protection(self, victim: Pod) -> str | None:
         """Why evicting it might only bring its replacement to the same node."""
-        lineage = self._ownership.lineage(victim)
-        if lineage.cut and not lineage.owners:
-            return f"its {lineage.cut} could not be read, so we can't tell what would replace it"
+        owner_chain = self._ownership.owner_chain(victim)
+        if owner_chain.cut and not owner_chain.owners:
+            return f"its {owner_chain.cut} could not be read, so we can't tell what would replace it"
         if (pod := self.pod_for(victim)) is None:
             return None
         if pod["spec"].get("nodeName"):
@@ -61,7 +61,9 @@ class Replacements:
         if (pod := self.pod_for(victim)) is None or (job and self._failures[uid_of(job)] > _failures_left(job)):
             return Replacement(name, None, "its Job will fail" if pod else "nothing will replace it")
         fit = Fit(self._room, pod)
-        placer = Placer(fit, [info for info in self._room.nodes if info.name != node and fit.resources.suffice(info)])
+        placer = ReplicaPlacer(
+            fit, [info for info in self._room.nodes if info.name != node and fit.resources.suffice(info)]
+        )
         if not (info := placer.place(pod)):
             return Replacement(name, None, "its replacement will wait")
         if placer.doubts:
@@ -74,7 +76,7 @@ class Replacements:
             return None
         spec = victim["spec"].copy()
         spec.pop("nodeName", None)
-        owners = self._ownership.lineage(victim).owners
+        owners = self._ownership.owner_chain(victim).owners
         if owners and template_of(owners[0]):
             template = template_spec(owners[0])
             spec["nodeName"] = template.get("nodeName", "")
@@ -89,7 +91,7 @@ class Replacements:
 
     def _job_of(self, victim: Pod) -> Workload | None:
         """If its controller is a Job that counts an eviction as a failure."""
-        job = next(iter(self._ownership.lineage(victim).owners), None)
+        job = next(iter(self._ownership.owner_chain(victim).owners), None)
         if job is None or kind_of(job) != kinds.JOB:
             return None
         ignored = (

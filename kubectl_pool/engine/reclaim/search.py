@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from kubectl_pool.core.listers import NodeInfo
 from kubectl_pool.core.objects import Pod
-from kubectl_pool.core.requests import pod_slot
+from kubectl_pool.core.requests import requests_with_slot
 from kubectl_pool.engine.fit.fit import Fit
 from kubectl_pool.engine.fit.reasons import Cause
 from kubectl_pool.engine.reclaim.budgets import Budgets
@@ -28,7 +28,7 @@ class Search:
         self._fit = fit
         self._info = info
         self._candidates = candidates
-        self._slots = {id(pod): pod_slot(pod) for pod in candidates}
+        self._slots = {id(pod): requests_with_slot(pod) for pod in candidates}
         needs = fit.resources.needs
         self._short = {name: needs[name] - info.free(name) for name in needs if needs[name] > info.free(name)}
 

@@ -45,7 +45,7 @@ def differences(old: Membership, new: Membership, subjects: Sequence[Subject]) -
     pods = [pod for pod in new.snapshot.pods.items if not is_finished(pod)]
     before, after = ([each.member(pod) for pod in pods] for each in (old, new))
     yield from _pools(old, new, _front(old, before), _front(new, after))
-    for node in new.suitors:
+    for node in new.pools_by_node:
         if (was := old.pool_of_node(node)) != (now := new.pool_of_node(node)):
             yield Difference("Node", None, node, "pool", was, now, *_rule(new, now, was))
     for was_member, member in zip(before, after, strict=True):
@@ -80,10 +80,12 @@ def _capacity(membership: Membership) -> dict[PoolName, Resources]:
 
 def _front(membership: Membership, members: Sequence[Member]) -> dict[str, str]:
     """For each pool that may reclaim, the guest that it would evict first."""
-    queues = rank(membership, (member for member in members if member.standing.is_guest))
+    rankings = rank(membership, (member for member in members if member.standing.is_guest))
     pools = membership.policy.pools
     return {
-        q.pool: display_name(q.members[-1].pod) for q in queues if q.pool and pools[q.pool].reclaim is not Reclaim.NEVER
+        q.pool: display_name(q.members[-1].pod)
+        for q in rankings
+        if q.pool and pools[q.pool].reclaim is not Reclaim.NEVER
     }
 
 

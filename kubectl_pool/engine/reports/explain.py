@@ -21,11 +21,11 @@ from kubectl_pool.core.workloads import WorkloadPods
 from kubectl_pool.engine.fit import summary as fit_summary
 from kubectl_pool.engine.fit.expected_pods import NEW_REVISION, REVISION_LABELS, Expected, expected_pod, replica
 from kubectl_pool.engine.fit.fit import Fit
-from kubectl_pool.engine.fit.simulated_cluster import Room
+from kubectl_pool.engine.fit.simulated_cluster import SimulatedCluster
 from kubectl_pool.engine.pin_spec.spec import in_force
 from kubectl_pool.engine.pools.accounting import Accounting
 from kubectl_pool.engine.pools.membership import Member, Membership
-from kubectl_pool.engine.pools.ranking import Queue, rank
+from kubectl_pool.engine.pools.ranking import Ranking, rank
 from kubectl_pool.engine.reports.pods import services_of
 from kubectl_pool.model import explanation as told
 from kubectl_pool.model.pin_record import RecordError, record_of
@@ -46,7 +46,7 @@ def explain_node(membership: Membership, node: Node) -> told.NodeExplanation:
         item.cordoned,
         item.resources,
         UNKNOWN if item.loans is None else item.loans,
-        _verdicts([(pool, pool.location, True) for pool in membership.suitors.get(name, ())]),
+        _verdicts([(pool, pool.location, True) for pool in membership.pools_by_node.get(name, ())]),
         [taint_text(taint) for taint in node.get("spec", {}).get("taints", ())],
         _standings(membership, info.pods) if membership.snapshot.pods.complete else UNKNOWN,
     )
@@ -54,7 +54,7 @@ def explain_node(membership: Membership, node: Node) -> told.NodeExplanation:
 
 def explain_pod(membership: Membership, pod: Pod) -> told.PodExplanation:
     workload = membership.ownership.highest_template_owner(pod)
-    room = Room(membership.snapshot)
+    room = SimulatedCluster(membership.snapshot)
     if placement := room.placement(pod):
         room.move(*placement, -1)
     # Binding wrote the pod's nodeName, which is no wish of its own unless the template has it too.
@@ -62,7 +62,7 @@ def explain_pod(membership: Membership, pod: Pod) -> told.PodExplanation:
     if not is_mirror(pod) and not (workload and value_at(template_of(workload), "spec", "nodeName")):
         spec.pop("nodeName", None)
     member = membership.member(pod)
-    unread_owner = workload is None and membership.ownership.lineage(pod).cut
+    unread_owner = workload is None and membership.ownership.owner_chain(pod).cut
     return _explanation(
         membership,
         room,
@@ -88,7 +88,7 @@ def explain_workload(membership: Membership, workload: Workload, pods: WorkloadP
     unbound: Pod = {**expected.pod, "spec": expected.pod["spec"] | {"nodeName": ""}}
     return _explanation(
         membership,
-        Room(membership.snapshot),
+        SimulatedCluster(membership.snapshot),
         membership.member(unbound),
         expected._replace(pod=next_pod),
         kind=workload["kind"],
@@ -104,12 +104,12 @@ def explain_workload(membership: Membership, workload: Workload, pods: WorkloadP
 
 
 def _explanation(
-    membership: Membership, room: Room, member: Member, expected: Expected, **fields: Any
+    membership: Membership, room: SimulatedCluster, member: Member, expected: Expected, **fields: Any
 ) -> told.PodExplanation:
     pod, snapshot = member.pod, membership.snapshot
     fit = Fit(room, expected.pod, expected.reasons)
     found = fit_summary.findings(fit, room.nodes)
-    budgets = snapshot.of(kinds.BUDGET)
+    budgets = snapshot.of(kinds.DISRUPTION_BUDGET)
     states = [
         told.BudgetState(name_of(budget), budget.get("status", {}).get("disruptionsAllowed"))
         for budget in pod_budgets(budgets.items, pod)
@@ -167,7 +167,7 @@ def _rank(membership: Membership, member: Member) -> dict[str, Any]:
     return fields
 
 
-def _neighbour(membership: Membership, queue: Queue, pod: Pod, other: Pod) -> told.Neighbour:
+def _neighbour(membership: Membership, queue: Ranking, pod: Pod, other: Pod) -> told.Neighbour:
     keys = zip(membership.policy.order_of(queue.pool), queue.order.keys, strict=True)
     return told.Neighbour(
         display_name(other), next((str(key) for key, value in keys if value(pod) != value(other)), "name")
@@ -199,7 +199,7 @@ def _revision(membership: Membership, workload: Workload, pods: Iterable[Pod]) -
     if revision := value_at(workload, "status", "updateRevision"):
         return str(revision)
     for pod in pods:
-        owners = membership.ownership.lineage(pod).owners
+        owners = membership.ownership.owner_chain(pod).owners
         if owners and value_at(template_of(owners[0]), "spec") == value_at(template_of(workload), "spec"):
             return labels_of(pod).get(REVISION_LABELS.get(workload["kind"], ""), NEW_REVISION)
     return NEW_REVISION
@@ -210,7 +210,7 @@ def _standings(membership: Membership, pods: Iterable[Pod]) -> dict[str, int]:
     return {standing.value: counts[standing] for standing in Standing if counts[standing]}
 
 
-def _notes(pod: Pod, room: Room) -> Iterator[str]:
+def _notes(pod: Pod, room: SimulatedCluster) -> Iterator[str]:
     """What `fits` leaves aside."""
     if gates := gates_of(pod):
         yield f"the scheduler ignores it until its scheduling gates are removed: {', '.join(gates)}"

@@ -11,7 +11,7 @@ from kubectl_pool.model.reports import UNKNOWN, Unknown
 from kubectl_pool.model.snapshot import Snapshot
 
 
-class Lineage(NamedTuple):
+class OwnerChain(NamedTuple):
     """An object's controllers, nearest first."""
 
     references: tuple[OwnerReference, ...] = ()
@@ -20,7 +20,7 @@ class Lineage(NamedTuple):
     cut: GroupKind | None = None
     """The kind of the last reference, if it was not read: more owners may stand above it."""
 
-    def may_hide(self, kind: GroupKind | None) -> bool:
+    def may_continue_to(self, kind: GroupKind | None) -> bool:
         """Whether an owner of this kind could stand above the cut. Kubernetes' own kinds own only what they make."""
         return self.cut is not None and (kind not in BUILT_IN_WORKLOADS or CHILD_KIND.get(kind) == self.cut)
 
@@ -28,21 +28,21 @@ class Lineage(NamedTuple):
 class Ownership:
     def __init__(self, snapshot: Snapshot) -> None:
         self._snapshot = snapshot
-        self._lineages: dict[tuple[str, str, str], Lineage] = {}
+        self._chains: dict[tuple[str, str, str], OwnerChain] = {}
 
-    def lineage(self, obj: Object) -> Lineage:
+    def owner_chain(self, obj: Object) -> OwnerChain:
         reference = controller_of(obj)
         if reference is None:
-            return Lineage()
+            return OwnerChain()
         key = namespace_of(obj), reference["name"], reference["uid"] or reference["kind"]
-        if key not in self._lineages:
-            self._lineages[key] = Lineage()  # ends a cycle of owners
-            self._lineages[key] = self._climb(reference, namespace_of(obj))
-        return self._lineages[key]
+        if key not in self._chains:
+            self._chains[key] = OwnerChain()  # ends a cycle of owners
+            self._chains[key] = self._chain_from(reference, namespace_of(obj))
+        return self._chains[key]
 
     def workload_of(self, obj: Object) -> OwnerReference | None:
         """The controller, or the Deployment or CronJob that works through it, as far as we can see."""
-        references = self.lineage(obj).references
+        references = self.owner_chain(obj).references
         if not references or kind_of(references[0]) == NODE:
             return None
         return references[:2][-1] if kind_of(references[0]) in CHILD_KIND.values() else references[0]
@@ -53,11 +53,13 @@ class Ownership:
             return None
         kind = kind_of(workload)
         return (
-            UNKNOWN if kind in CHILD_KIND.values() and kind == self.lineage(obj).cut else f"{kind}/{workload['name']}"
+            UNKNOWN
+            if kind in CHILD_KIND.values() and kind == self.owner_chain(obj).cut
+            else f"{kind}/{workload['name']}"
         )
 
     def highest_template_owner(self, obj: Object) -> Workload | None:
-        holders = map(self.template_holder, reversed(self.lineage(obj).owners))
+        holders = map(self.template_holder, reversed(self.owner_chain(obj).owners))
         return next((holder for holder in holders if template_of(holder)), None)
 
     def template_holder(self, workload: Workload) -> Workload:
@@ -74,10 +76,10 @@ class Ownership:
                 return rollout
         return workload
 
-    def _climb(self, reference: OwnerReference, namespace: str) -> Lineage:
+    def _chain_from(self, reference: OwnerReference, namespace: str) -> OwnerChain:
         listing = self._snapshot.of(kind_of(reference))
         owner = listing.get(reference["name"], namespace) or listing.get(reference["name"])
         if owner is None or uid_of(owner) != reference["uid"]:
-            return Lineage((reference,), (), None if listing.covers(namespace) else kind_of(reference))
-        above = self.lineage(owner)
-        return Lineage((reference, *above.references), (owner, *above.owners), above.cut)
+            return OwnerChain((reference,), (), None if listing.covers(namespace) else kind_of(reference))
+        above = self.owner_chain(owner)
+        return OwnerChain((reference, *above.references), (owner, *above.owners), above.cut)

@@ -69,17 +69,17 @@ class Restarts:
             index = ordinal_index(pod, workload)
             return index is not None and index < partition_of(workload)
         # Undoing a rollout that is under way returns to a ReplicaSet that still has pods.
-        controller = self._ownership.lineage(pod).owners[0]
+        controller = self._ownership.owner_chain(pod).owners[0]
         return kind_of(controller) == kinds.REPLICA_SET and value_at(template_of(controller), "spec") == spec
 
     @cached_property
     def _unread_owners(self) -> set[tuple[str, GroupKind | None]]:
-        return {(namespace_of(pod), self._ownership.lineage(pod).cut) for pod in self._snapshot.pods.items}
+        return {(namespace_of(pod), self._ownership.owner_chain(pod).cut) for pod in self._snapshot.pods.items}
 
     @cached_property
     def _by_owner(self) -> dict[str, list[Pod]]:
         index: dict[str, list[Pod]] = {}
         for pod in self._snapshot.lister.pods().filtered_list(is_active):
-            for owner in self._ownership.lineage(pod).owners:
+            for owner in self._ownership.owner_chain(pod).owners:
                 index.setdefault(uid_of(owner), []).append(pod)
         return index

@@ -85,7 +85,7 @@ class Applier:
     def _handed_back(self, change: Change, writer: Writer) -> Change:
         if change.outcome is Outcome.UNPINNED:
             try:
-                writer.hand_back(change.subject)
+                writer.return_fields_to_managers(change.subject)
             except PoolError as error:
                 warning = f"its next server-side apply may need --force-conflicts: {error}"
                 return replace(change, warnings=(*change.warnings, warning))

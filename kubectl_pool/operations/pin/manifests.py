@@ -18,20 +18,20 @@ from kubectl_pool.engine.pin.target_checks import TargetChecks
 from kubectl_pool.engine.pin_spec.spec import without_pin
 from kubectl_pool.files.finding import read_files
 from kubectl_pool.manifests.document import Document
-from kubectl_pool.manifests.editor import Path
+from kubectl_pool.manifests.editor import DocumentPath
 from kubectl_pool.manifests.file import Manifest
 from kubectl_pool.model.pin_plan import Change, Outcome, Plan
 from kubectl_pool.model.pin_record import record_of
 from kubectl_pool.model.reports import UNKNOWN
-from kubectl_pool.model.snapshot import Gap, Listing, Snapshot
+from kubectl_pool.model.snapshot import Listing, Snapshot, Unreadable
 from kubectl_pool.operations.pin.plan import PinRequest, Request, pinning_for, selection
-from kubectl_pool.operations.read.reader import Survey
+from kubectl_pool.operations.read.reader import SnapshotReader
 from kubectl_pool.operations.read.scope import Scope
 
 
 class _Found(NamedTuple):
     document: Document
-    at: Path
+    at: DocumentPath
     workload: Workload
 
 
@@ -67,7 +67,7 @@ def edit_manifests(paths: Sequence[str], saved: SavedCluster, request: Request, 
             for change in map(checks.checked_without_pods, request.decide(pinning, [subject])):
                 changes.append(_edit(each, replace(change, file=each.document.file, restarts=UNKNOWN)))
     plan = Plan(changes, warnings=[*edited.problems, *pinning.membership.warnings.messages()])
-    edited.plan = replace(plan, gaps=pinning.membership.snapshot.gaps) if plan.failed else plan
+    edited.plan = replace(plan, unreadable=pinning.membership.snapshot.unreadable) if plan.failed else plan
     return edited
 
 
@@ -118,18 +118,20 @@ _CONSULTED = (kinds.POD, kinds.SERVICE, kinds.NAMESPACE, kinds.PRIORITY_CLASS, k
 
 def _snapshot(saved: SavedCluster, in_files: SavedCluster, request: Request) -> Snapshot:
     """The files win over the saved cluster, but never prove that an object does not exist."""
-    surveys = Survey(saved, None), Survey(in_files, None)
-    for survey in surveys:
-        request.want(survey)
+    readers = SnapshotReader(saved, None), SnapshotReader(in_files, None)
+    for reader in readers:
+        request.want(reader)
     for kind in in_files.kinds:
-        surveys[1].want(kind, DECLARED)
-    cluster, files = (survey.read() for survey in surveys)
+        readers[1].want(kind, DECLARED)
+    cluster, files = (reader.read() for reader in readers)
     listings = {}
     for kind in {*cluster.listings, *files.listings} - {kinds.POD}:
         newest = {(namespace_of(obj), name_of(obj)): obj for obj in (*cluster.of(kind).items, *files.of(kind).items)}
-        gap = cluster.of(kind).gap if kind in (kinds.SERVICE, kinds.NAMESPACE) else None
-        gap = gap and Gap(gap.resource, "only those in the files are known; --snapshot can supply the cluster's")
-        listings[kind] = Listing(list(newest.values()), cluster.of(kind).namespaces, gap)
+        unreadable = cluster.of(kind).unreadable if kind in (kinds.SERVICE, kinds.NAMESPACE) else None
+        unreadable = unreadable and Unreadable(
+            unreadable.resource, "only those in the files are known; --snapshot can supply the cluster's"
+        )
+        listings[kind] = Listing(list(newest.values()), cluster.of(kind).namespaces, unreadable)
     return Snapshot(listings, {**cluster.types, **files.types})
 
 

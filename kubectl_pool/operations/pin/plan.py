@@ -23,7 +23,7 @@ from kubectl_pool.model.pin_plan import Change, Plan
 from kubectl_pool.model.policy import ObjectName, Pin, Policy
 from kubectl_pool.model.snapshot import Snapshot
 from kubectl_pool.operations.read import needs
-from kubectl_pool.operations.read.reader import Survey
+from kubectl_pool.operations.read.reader import SnapshotReader
 from kubectl_pool.operations.read.scope import Scope, get_named
 
 
@@ -35,9 +35,9 @@ class PinRequest:
     force: bool = False
     pod_only: bool = False
 
-    def want(self, survey: Survey) -> None:
-        survey.want(kinds.NODE, DECLARED)
-        needs.want_templates_matched(survey, self.policy)
+    def want(self, reader: SnapshotReader) -> None:
+        reader.want(kinds.NODE, DECLARED)
+        needs.want_templates_matched(reader, self.policy)
 
     def decide(self, pinning: Pinning, subjects: Sequence[Subject]) -> list[Change]:
         """Without asking whether the pods will fit."""
@@ -51,9 +51,9 @@ class UnpinRequest:
     policy: Policy | None
     """If given, only the pins that it no longer asks for are removed."""
 
-    def want(self, survey: Survey) -> None:
+    def want(self, reader: SnapshotReader) -> None:
         if self.policy:
-            needs.want_templates_matched(survey, self.policy)
+            needs.want_templates_matched(reader, self.policy)
 
     def decide(self, pinning: Pinning, subjects: Sequence[Subject]) -> list[Change]:
         return pinning.unpin_orphans(subjects) if self.policy else pinning.unpin(subjects)
@@ -65,11 +65,11 @@ Request = PinRequest | UnpinRequest
 def plan(cluster: Cluster, request: Request, scope: Scope) -> Plan:
     selected = selection(scope)
     named = [get_named(cluster, scope.namespace or "", name) for name in scope.names]
-    survey = Survey(cluster, scope.namespace, fallback=scope.namespace)
-    request.want(survey)
+    reader = SnapshotReader(cluster, scope.namespace, fallback=scope.namespace)
+    request.want(reader)
     if isinstance(request, PinRequest):
-        needs.want_room(survey)
-    snapshot = _read_subjects(survey, named)
+        needs.want_room(reader)
+    snapshot = _read_subjects(reader, named)
 
     ownership = Ownership(snapshot)
     if isinstance(request, PinRequest) and request.pod_only:
@@ -79,11 +79,11 @@ def plan(cluster: Cluster, request: Request, scope: Scope) -> Plan:
     else:
         subjects = named_subjects(named, ownership) if named else all_subjects(snapshot, ownership, selected)
     if isinstance(request, PinRequest):
-        snapshot = needs.read_for_placing(survey, [each.workload for each in subjects if not each.obstacle])
+        snapshot = needs.read_for_placing(reader, [each.workload for each in subjects if not each.obstacle])
 
     pinning = pinning_for(request, snapshot)
     changes = [with_surprises(change, pinning) for change in _changes(request, pinning, subjects)]
-    return Plan(changes, snapshot.gaps, pinning.membership.warnings.messages(), scope.namespace)
+    return Plan(changes, snapshot.unreadable, pinning.membership.warnings.messages(), scope.namespace)
 
 
 def pinning_for(request: Request, snapshot: Snapshot) -> Pinning:
@@ -101,15 +101,19 @@ def plan_again(cluster: Cluster, request: Request, workload: Workload) -> Change
     return plan(cluster, request, Scope(namespace_of(workload), (name,))).changes[0]
 
 
-def _read_subjects(survey: Survey, named: Sequence[Workload]) -> Snapshot:
-    wanted = {kind_of(obj) for obj in named} - {kinds.POD} if named else needs.workload_kinds(survey.cluster)
-    survey.want(kinds.POD, STANDING)
-    survey.want_owners(None, DECLARED)
+def _read_subjects(reader: SnapshotReader, named: Sequence[Workload]) -> Snapshot:
+    wanted = {kind_of(obj) for obj in named} - {kinds.POD} if named else needs.workload_kinds(reader.cluster)
+    reader.want(kinds.POD, STANDING)
+    reader.want_owners(None, DECLARED)
     for kind in sorted(wanted):
-        survey.want(kind, DECLARED)
-    snapshot = needs.read_workloads(survey, named)
-    if not named and all(snapshot.of(kind).gap for kind in wanted) and (gap := snapshot.of(kinds.DEPLOYMENT).gap):
-        raise UnreadableError(gap)
+        reader.want(kind, DECLARED)
+    snapshot = needs.read_workloads(reader, named)
+    if (
+        not named
+        and all(snapshot.of(kind).unreadable for kind in wanted)
+        and (unreadable := snapshot.of(kinds.DEPLOYMENT).unreadable)
+    ):
+        raise UnreadableError(unreadable)
     return snapshot
 
 

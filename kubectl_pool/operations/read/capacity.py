@@ -9,17 +9,17 @@ from kubectl_pool.engine.pools.accounting import Accounting
 from kubectl_pool.engine.pools.membership import Membership
 from kubectl_pool.model.policy import Policy
 from kubectl_pool.operations.read import needs
-from kubectl_pool.operations.read.reader import Survey
+from kubectl_pool.operations.read.reader import SnapshotReader
 
 
 def read_capacity(cluster: Cluster, policy: Policy | None, pools: Collection[str]) -> tuple[Membership, Accounting]:
-    survey = Survey(cluster, None, fallback=cluster.namespace)
-    needs.want_membership(survey, policy)
-    survey.want(kinds.POD, REQUESTS)
-    survey.want(kinds.NODE, DECLARED)
-    snapshot = survey.read()
+    reader = SnapshotReader(cluster, None, fallback=cluster.namespace)
+    needs.want_membership(reader, policy)
+    reader.want(kinds.POD, REQUESTS)
+    reader.want(kinds.NODE, DECLARED)
+    snapshot = reader.read()
     if not snapshot.nodes.complete:
-        survey.read(needs=[kinds.POD])
+        reader.read(needs=[kinds.POD])
     membership = needs.membership_of(policy, snapshot)
     for name in pools:
         membership.policy.pool_named(name)

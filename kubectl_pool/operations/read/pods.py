@@ -16,7 +16,7 @@ from kubectl_pool.engine.pools.membership import Member, Membership
 from kubectl_pool.engine.reports.pods import PodFilter
 from kubectl_pool.model.policy import ObjectName, OrderKey, Policy
 from kubectl_pool.operations.read import needs
-from kubectl_pool.operations.read.reader import Survey
+from kubectl_pool.operations.read.reader import SnapshotReader
 from kubectl_pool.operations.read.scope import Scope, get_named
 
 
@@ -31,19 +31,19 @@ def select_pods(
     cluster: Cluster, policy: Policy | None, query: PodQuery, keys: Sequence[OrderKey]
 ) -> tuple[Membership, list[Member]]:
     scope, pod_filter = query.scope, query.filter
-    survey = Survey(cluster, scope.namespace)
-    needs.want_membership(survey, policy)
-    needs.want_order(survey, keys)
+    reader = SnapshotReader(cluster, scope.namespace)
+    needs.want_membership(reader, policy)
+    needs.want_order(reader, keys)
     if pod_filter.where:
-        needs.want_expression(survey, pod_filter.where)
+        needs.want_expression(reader, pod_filter.where)
     if query.wide:
-        survey.want(kinds.POD, PORTS | Fields.of("spec.affinity.nodeAffinity"))
-        survey.want(kinds.SERVICE, DECLARED)
-        survey.want_owners(CHILD_KIND.values())
+        reader.want(kinds.POD, PORTS | Fields.of("spec.affinity.nodeAffinity"))
+        reader.want(kinds.SERVICE, DECLARED)
+        reader.want_owners(CHILD_KIND.values())
     on_node = [f"spec.nodeName={node}" for node in pod_filter.nodes] if len(pod_filter.nodes) == 1 else []
-    survey.narrow(kinds.POD, scope.labels, ",".join(filter(None, [scope.field_selector, *on_node])))
+    reader.narrow(kinds.POD, scope.labels, ",".join(filter(None, [scope.field_selector, *on_node])))
 
-    snapshot = survey.read(needs=[kinds.POD])
+    snapshot = reader.read(needs=[kinds.POD])
     membership = needs.membership_of(policy, snapshot)
     for name in pod_filter.pools:
         membership.policy.pool_named(name)

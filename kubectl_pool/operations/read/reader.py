@@ -42,7 +42,7 @@ class _State:
     types: dict[str, GroupKind] = field(default_factory=dict)
 
 
-class Survey:
+class SnapshotReader:
     def __init__(self, cluster: Cluster, namespace: str | None, *, fallback: str | None = None) -> None:
         """`namespace` is where to look, or None for everywhere. `fallback` is tried where everywhere is forbidden."""
         self.cluster = cluster
@@ -50,8 +50,8 @@ class Survey:
         self._fallback = fallback
         self._state = _State()
 
-    def within(self, namespace: str | None) -> "Survey":
-        """The same survey, for wanting things from another part of the cluster."""
+    def within(self, namespace: str | None) -> "SnapshotReader":
+        """The same reader, for wanting things from another part of the cluster."""
         other = copy(self)
         other.namespace = namespace
         return other
@@ -75,8 +75,8 @@ class Survey:
         """Fetches what is not there yet. Raises UnreadableError if nothing can be read of a kind in `needs`."""
         fresh = self._read_wanted()
         for kind in needs:
-            if (listing := self._state.listings[kind]).gap and not listing.namespaces:
-                raise UnreadableError(listing.gap)
+            if (listing := self._state.listings[kind]).unreadable and not listing.namespaces:
+                raise UnreadableError(listing.unreadable)
         fresh += also_owners_of
         while fresh and self._state.owners:
             controllers = {(namespace_of(obj), kind_of(owner)) for obj in fresh if (owner := controller_of(obj))}
@@ -113,5 +113,5 @@ class Survey:
             return Listing(items, frozenset([want.namespace]) if want.namespace else None)
         except UnreadableError as error:
             if want.namespace is None and self._fallback and kind not in kinds.CLUSTER_SCOPED:
-                return replace(self._list(kind, replace(want, namespace=self._fallback)), gap=error.gap)
-            return Listing(gap=error.gap)
+                return replace(self._list(kind, replace(want, namespace=self._fallback)), unreadable=error.unreadable)
+            return Listing(unreadable=error.unreadable)

@@ -9,21 +9,21 @@ from kubectl_pool.engine.pools.membership import Membership
 from kubectl_pool.model.policy import Policy
 from kubectl_pool.model.snapshot import Snapshot
 from kubectl_pool.operations.read import needs
-from kubectl_pool.operations.read.reader import Survey
+from kubectl_pool.operations.read.reader import SnapshotReader
 
 
-def read_for_review(survey: Survey, policies: Sequence[Policy], *, for_pins: bool) -> Snapshot:
-    survey.want(kinds.NODE, DECLARED)
+def read_for_review(reader: SnapshotReader, policies: Sequence[Policy], *, for_pins: bool) -> Snapshot:
+    reader.want(kinds.NODE, DECLARED)
     for policy in policies:
-        needs.want_membership(survey, policy)
-    survey.want_owners(None, DECLARED)
+        needs.want_membership(reader, policy)
+    reader.want_owners(None, DECLARED)
     if for_pins:
         for policy in policies:
-            needs.want_templates_matched(survey, policy)
-        for kind in sorted(needs.workload_kinds(survey.cluster)):
-            survey.want(kind, DECLARED)
-    survey.read(needs=[kinds.POD])
-    return needs.read_workloads(survey, [])
+            needs.want_templates_matched(reader, policy)
+        for kind in sorted(needs.workload_kinds(reader.cluster)):
+            reader.want(kind, DECLARED)
+    reader.read(needs=[kinds.POD])
+    return needs.read_workloads(reader, [])
 
 
 def review_subjects(membership: Membership) -> list[Subject]:

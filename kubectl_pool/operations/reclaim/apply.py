@@ -18,7 +18,7 @@ from kubectl_pool.core.metadata import name_of, namespace_of, uid_of
 from kubectl_pool.core.objects import Object, Pod
 from kubectl_pool.core.pods import display_name, is_finished, is_terminating, node_of
 from kubectl_pool.model.hold import hold_on
-from kubectl_pool.model.reclaim_plan import ReclaimPlan, Step, StepOutcome, Victim
+from kubectl_pool.model.reclaim_plan import ReclaimPlan, ReclaimStep, StepOutcome, Victim
 from kubectl_pool.operations.reclaim.plan import ReclaimRequest
 from kubectl_pool.operations.stop import Stop
 
@@ -35,7 +35,7 @@ def rehearse(cluster: LiveCluster, plan: ReclaimPlan) -> ReclaimPlan:
     """Has the server check each eviction and binding, and carry out none."""
     writer = Writer(cluster, dry_run=True)
 
-    def rehearsed(step: Step) -> Step:
+    def rehearsed(step: ReclaimStep) -> ReclaimStep:
         try:
             for victim in step.victims:
                 writer.evict(victim.pod)
@@ -69,7 +69,7 @@ class Reclaimer:
         with self._holds:
             # All nodes are held from the start, or the replacements of one step would take the room of the next.
             not_held = self._hold(plan.placing)
-            # Only now, so that a dead run's hold passes to us with no gap in which its room could be taken.
+            # Only now, so that a dead run's hold passes to us with no unreadable in which its room could be taken.
             self._clear(plan.expired_holds)
             for index, step in enumerate(steps):
                 if step.node and step.outcome is StepOutcome.PLACED:
@@ -88,7 +88,7 @@ class Reclaimer:
             except PoolError as error:
                 self.problems.append(f"can't clear the expired hold on {node}: {error}")
 
-    def _hold(self, steps: Sequence[Step]) -> dict[str, PoolError]:
+    def _hold(self, steps: Sequence[ReclaimStep]) -> dict[str, PoolError]:
         failures = {}
         for node in sorted({step.node for step in steps if step.node}):
             try:
@@ -98,7 +98,7 @@ class Reclaimer:
                 failures[node] = error
         return failures
 
-    def _perform(self, step: Step, not_held: PoolError | None) -> Step:
+    def _perform(self, step: ReclaimStep, not_held: PoolError | None) -> ReclaimStep:
         assert step.node
         evicted: list[Victim] = []
         try:
@@ -117,7 +117,7 @@ class Reclaimer:
             return replace(step, outcome=StepOutcome.FAILED, reason=str(error), victims=tuple(evicted))
         return replace(step, victims=tuple(evicted))
 
-    def _confirm(self, step: Step, node: str, *, waits: bool) -> Object:
+    def _confirm(self, step: ReclaimStep, node: str, *, waits: bool) -> Object:
         """On a fresh reading of the whole cluster. Returns the node."""
         self._heed_stop()
         snapshot = self.request.read(self.cluster)
@@ -138,7 +138,7 @@ class Reclaimer:
             raise _AlreadyPlacedError(node)
         return current
 
-    def _evict(self, victim: Pod, step: Step) -> bool:
+    def _evict(self, victim: Pod, step: ReclaimStep) -> bool:
         """False if it was going or gone already."""
         self._heed_stop()
         # Looking first also spares the budget, which an eviction with a stale UID would use up.
@@ -153,7 +153,7 @@ class Reclaimer:
         self._event(victim, "Reclaimed", f"Evicted to make room for {display_name(step.pod)}")
         return True
 
-    def _wait_until_clear(self, step: Step, node: str) -> None:
+    def _wait_until_clear(self, step: ReclaimStep, node: str) -> None:
         going = {uid_of(pod) for pod in (*step.leaving, *(victim.pod for victim in step.victims))}
         deadline, told = time.monotonic() + self.timeout, ""
         while True:

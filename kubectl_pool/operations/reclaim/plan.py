@@ -17,7 +17,7 @@ from kubectl_pool.model.policy import ObjectName, Policy
 from kubectl_pool.model.reclaim_plan import ReclaimPlan
 from kubectl_pool.model.snapshot import Snapshot
 from kubectl_pool.operations.read import needs
-from kubectl_pool.operations.read.reader import Survey
+from kubectl_pool.operations.read.reader import SnapshotReader
 from kubectl_pool.operations.read.scope import get_named
 
 
@@ -34,17 +34,17 @@ class ReclaimRequest:
         return Planner(Membership(self.policy, snapshot), self.policy.pool_named(self.pool), self.limits)
 
     def read(self, cluster: Cluster) -> Snapshot:
-        survey = Survey(cluster, None)
-        needs.want_membership(survey, self.policy)
-        needs.want_order(survey, self.policy.order_of(self.policy.pool_named(self.pool).name))
-        needs.want_room(survey)
-        survey.want(kinds.BUDGET, DECLARED)
-        survey.want(kinds.PRIORITY_CLASS, DECLARED)
-        survey.want_owners(None, DECLARED)
-        membership = Membership(self.policy, survey.read(needs=[kinds.POD, kinds.NODE]))
+        reader = SnapshotReader(cluster, None)
+        needs.want_membership(reader, self.policy)
+        needs.want_order(reader, self.policy.order_of(self.policy.pool_named(self.pool).name))
+        needs.want_room(reader)
+        reader.want(kinds.DISRUPTION_BUDGET, DECLARED)
+        reader.want(kinds.PRIORITY_CLASS, DECLARED)
+        reader.want_owners(None, DECLARED)
+        membership = Membership(self.policy, reader.read(needs=[kinds.POD, kinds.NODE]))
         pods = membership.snapshot.pods.items
         concerned = [pod for pod in pods if not (node := node_of(pod)) or membership.pool_of_node(node) == self.pool]
-        return needs.read_for_placing(survey, concerned)
+        return needs.read_for_placing(reader, concerned)
 
 
 def plan_reclaim(cluster: Cluster, request: ReclaimRequest, only: ObjectName | None) -> ReclaimPlan:
@@ -57,7 +57,7 @@ def plan_reclaim(cluster: Cluster, request: ReclaimRequest, only: ObjectName | N
     expired = [
         name_of(node) for node in snapshot.nodes.items if (hold := hold_on(node)) and hold.expires <= snapshot.now
     ]
-    return ReclaimPlan(steps, expired, snapshot.gaps, planner.membership.warnings.messages())
+    return ReclaimPlan(steps, expired, snapshot.unreadable, planner.membership.warnings.messages())
 
 
 def _without_holds(snapshot: Snapshot, is_void: Callable[[Hold], bool]) -> Snapshot:

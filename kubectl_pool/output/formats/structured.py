@@ -22,7 +22,7 @@ def document(kind: str, report: Report[Any]) -> Json:
         "apiVersion": API_VERSION,
         "kind": kind,
         **({"dryRun": True} if report.dry_run else {}),
-        "partial": [gap.resource for gap in report.gaps],
+        "partial": [unreadable.resource for unreadable in report.unreadable],
         "warnings": report.notices(),
         "items": msgspec.to_builtins(report.items),
     }

@@ -9,7 +9,7 @@ from jmespath.functions import Functions
 from jmespath.visitor import TreeInterpreter
 
 from kubectl_pool.model.policy import Expression, ExpressionError
-from kubectl_pool.rulefile.expressions.mistakes import traps
+from kubectl_pool.rulefile.expressions.mistakes import mistakes
 from kubectl_pool.rulefile.expressions.paths import Paths, Tree, walk
 from kubectl_pool.text.wording import did_you_mean
 
@@ -40,7 +40,7 @@ def _compiled(text: str, tree: Tree, paths: Paths) -> Expression:
         except (TypeError, ValueError, ArithmeticError, RecursionError) as error:
             raise ExpressionError(str(error)) from None
 
-    return Expression(text, frozenset(paths.read), search, tuple(traps(tree, paths)))
+    return Expression(text, frozenset(paths.read), search, tuple(mistakes(tree, paths)))
 
 
 def compile_matcher_expression(text: str) -> Expression:

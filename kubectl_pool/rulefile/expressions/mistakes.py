@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from kubectl_pool.core.fields import Path
+from kubectl_pool.core.fields import FieldPath
 from kubectl_pool.rulefile.expressions.paths import Paths, Tree, walk
 from kubectl_pool.text.wording import did_you_mean
 
@@ -11,7 +11,7 @@ _IN_METADATA = ("labels", "annotations", "name", "namespace")
 _STRING_MAPS = ("labels", "annotations", "nodeSelector", "requests", "limits")
 
 
-def traps(tree: Tree, paths: Paths) -> Iterator[str]:
+def mistakes(tree: Tree, paths: Paths) -> Iterator[str]:
     meant_as_strings = set()
     for node, operands in paths.compared:
         literals = [child["value"] for child in node["children"] if child["type"] == "literal"]
@@ -35,10 +35,10 @@ def traps(tree: Tree, paths: Paths) -> Iterator[str]:
             yield "!a.b means (!a).b, which is always null; write !(a.b)"
 
 
-def _past_string_map(path: Path) -> int:
+def _past_string_map(path: FieldPath) -> int:
     """How many steps the path takes inside a map of strings."""
     return next((len(path) - index - 1 for index, step in enumerate(path) if step in _STRING_MAPS), 0)
 
 
-def _dotted(path: Path) -> str:
+def _dotted(path: FieldPath) -> str:
     return ".".join(step if step.isidentifier() else f'"{step}"' for step in path)

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import Any
 
-from kubectl_pool.core.fields import Path
+from kubectl_pool.core.fields import FieldPath
 
 Tree = Any
 """A node of jmespath's syntax tree."""
@@ -22,20 +22,20 @@ class Paths:
     """Follows an expression from the root of its input, as evaluation would, but with paths in place of values."""
 
     def __init__(self, tree: Tree, *, as_condition: bool) -> None:
-        self.named: set[Path] = set()
-        self.read: set[Path] = set()
+        self.named: set[FieldPath] = set()
+        self.read: set[FieldPath] = set()
         """One that ends in "" needs only that its parent is there."""
-        self.compared: list[tuple[Tree, set[Path]]] = []
+        self.compared: list[tuple[Tree, set[FieldPath]]] = []
         """Each comparison, with where its operands lie."""
         (self._test if as_condition else self._use)(tree, {()})
 
-    def _use(self, node: Tree, current: set[Path]) -> set[Path]:
+    def _use(self, node: Tree, current: set[FieldPath]) -> set[FieldPath]:
         """The node's value is looked at, so all of it is needed."""
         reached = self._follow(node, current)
         self.read |= reached
         return reached
 
-    def _test(self, node: Tree, current: set[Path]) -> None:
+    def _test(self, node: Tree, current: set[FieldPath]) -> None:
         """Only the node's truth matters."""
         if node["type"] in ("or_expression", "and_expression", "not_expression"):
             for child in node["children"]:
@@ -43,7 +43,7 @@ class Paths:
         else:
             self._count(node, current)
 
-    def _count(self, node: Tree, current: set[Path]) -> None:
+    def _count(self, node: Tree, current: set[FieldPath]) -> None:
         """Only the size of the node's value matters, which for a list does not depend on what its elements hold."""
         last = node
         while last["type"] == "pipe":
@@ -53,7 +53,7 @@ class Paths:
         else:
             self._use(node, current)
 
-    def _follow(self, node: Tree, current: set[Path]) -> set[Path]:
+    def _follow(self, node: Tree, current: set[FieldPath]) -> set[FieldPath]:
         """Where the node's value lies in the input. A computed value lies nowhere, and uses what it is made of."""
         children = node["children"]
         match node["type"]:
@@ -88,12 +88,12 @@ class Paths:
                     self._use(child, current)
         return set()
 
-    def _step(self, node: Tree, current: set[Path]) -> set[Path]:
+    def _step(self, node: Tree, current: set[FieldPath]) -> set[FieldPath]:
         """Even a value that is not looked into must be there: `a.[`1`]` is null without `a`."""
         reached = self._follow(node, current)
         if not reached:
             self._need_presence(current)
         return reached
 
-    def _need_presence(self, paths: set[Path]) -> None:
+    def _need_presence(self, paths: set[FieldPath]) -> None:
         self.read |= {(*path, "") for path in paths if path}

@@ -15,13 +15,13 @@ def lint(policy: Policy) -> Iterator[Finding]:
     for kind, documents in (("Pool", policy.pools.values()), ("PinPolicy", policy.pins)):
         for document in documents:
             for matcher in document.pods:
-                for trap in matcher.where.traps if matcher.where else ():
-                    yield finding(Code.SUSPECT_EXPRESSION, kind, "", document.name, trap, matcher.location)
+                for mistake in matcher.where.mistakes if matcher.where else ():
+                    yield finding(Code.SUSPECT_EXPRESSION, kind, "", document.name, mistake, matcher.location)
 
     used = {pool.order for pool in policy.pools.values()}
     for order in policy.orders.values():
-        for trap in (trap for key in order.keys if key.expression for trap in key.expression.traps):
-            yield finding(Code.SUSPECT_EXPRESSION, "PodOrder", "", order.name, trap, order.location)
+        for mistake in (mistake for key in order.keys if key.expression for mistake in key.expression.mistakes):
+            yield finding(Code.SUSPECT_EXPRESSION, "PodOrder", "", order.name, mistake, order.location)
         if order.name not in used:
             message = "no Pool uses it; name it in a pool's spec.order, unless it is only for sort --order"
             yield finding(Code.UNUSED_ORDER, "PodOrder", "", order.name, message, order.location)

@@ -40,7 +40,7 @@ def pin_findings(pinning: Pinning, subjects: Sequence[tuple[Subject, Pod]]) -> I
                 )
 
     snapshot = pinning.membership.snapshot
-    if not any(snapshot.of(kind).gap for kind in WORKLOAD_KINDS):
+    if not any(snapshot.of(kind).unreadable for kind in WORKLOAD_KINDS):
         for policy in pinning.membership.policy.pins:
             for matcher in policy.pods:
                 if all(pinning.choice.matches(matcher, pod) is False for _, pod in subjects):
@@ -98,7 +98,7 @@ def _upkeep(pinning: Pinning, workload: Workload, record: PinRecord, advice: str
     if record.source == "manual" and record.pool and not _matches_its_pool(pinning, record):
         yield Code.PIN_STALE, f"{record.target} has changed or gone since it was pinned by hand; {advice}"
     if membership.snapshot.nodes.complete and (
-        gone := [node for node in record.nodes if node not in membership.suitors]
+        gone := [node for node in record.nodes if node not in membership.pools_by_node]
     ):
         yield Code.PIN_NODE_GONE, f"it is pinned to {', '.join(gone)}, which is gone; pin it elsewhere, or unpin it"
     behind = [pod for pod in pinning.restarts.pods_of(workload) if not in_force(pod["spec"], record)]

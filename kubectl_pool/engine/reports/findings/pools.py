@@ -22,7 +22,7 @@ def pool_findings(membership: Membership, members: Sequence[Member], templates: 
     by_pool: dict[object, list[Member]] = {}
     for member in members:
         by_pool.setdefault(member.pool, []).append(member)
-    having_nodes = {pools[0] for pools in membership.suitors.values() if pools}
+    having_nodes = {pools[0] for pools in membership.pools_by_node.values() if pools}
     for pool in membership.policy.pools.values():
         if pool not in having_nodes and membership.snapshot.nodes.complete:
             message = "it has no nodes; check its selector and precedence, unless an autoscaler grows it from zero"
@@ -57,7 +57,7 @@ def _ties(membership: Membership, members: Sequence[Member]) -> Iterator[Finding
     def message(winner: Pool, loser: Pool) -> str:
         return f'pools "{winner.name}" and "{loser.name}" tie for it, and the first wins by name; set a precedence'
 
-    for node, pools in membership.suitors.items():
+    for node, pools in membership.pools_by_node.items():
         for loser in tied_with_first(pools)[:1]:
             yield finding(Code.PRECEDENCE_TIE, "Node", "", node, message(pools[0], loser), loser.location)
     ties = {id(pod): (winner, loser) for pod, winner, loser in membership.pod_ties.values()}
@@ -74,7 +74,7 @@ def _unused_matchers(membership: Membership, pods: Iterable[Pod]) -> Iterator[Fi
         for _, matcher in membership.index.candidates(pod):
             if matcher in unused and membership.matching.matches(matcher, pod) is not False:
                 del unused[matcher]
-    saw_all = not any(membership.snapshot.of(kind).gap for kind in (POD, *WORKLOAD_KINDS))
+    saw_all = not any(membership.snapshot.of(kind).unreadable for kind in (POD, *WORKLOAD_KINDS))
     for matcher, pool in unused.items() if saw_all else ():
         message = "this matcher matches no pod and no workload; check its spelling, or remove it"
         yield finding(Code.UNUSED_MATCHER, "Pool", "", pool.name, message, matcher.location)
