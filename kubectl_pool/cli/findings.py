@@ -8,7 +8,7 @@ from kubectl_pool.cli.flags import shared as options
 from kubectl_pool.cli.flags.values import one_of
 from kubectl_pool.cli.invocation import Invocation
 from kubectl_pool.cli.terminal import say
-from kubectl_pool.model.findings import Code, Finding, Severity
+from kubectl_pool.model.findings import Finding, FindingCode, Severity
 from kubectl_pool.model.reports import Report
 from kubectl_pool.output.findings import summary
 from kubectl_pool.output.formats.views import View
@@ -24,7 +24,7 @@ FLAGS = [
     click.option(
         "--ignore",
         multiple=True,
-        type=one_of([code for code in Code if code is not Code.INVALID_RULE]),
+        type=one_of([code for code in FindingCode if code is not FindingCode.INVALID_RULE]),
         metavar="CODE",
         help="Leave out the findings with this code; repeatable",
     ),

@@ -16,7 +16,7 @@ from kubectl_pool.cluster.connection import kubeconfig
 from kubectl_pool.cluster.live.cluster import LiveCluster
 from kubectl_pool.cluster.saved.cluster import SavedCluster
 from kubectl_pool.cluster.source import Cluster
-from kubectl_pool.core.errors import PoolError
+from kubectl_pool.core.errors import UsageError
 from kubectl_pool.core.selectors import EVERYTHING
 from kubectl_pool.model.policy import Policy
 from kubectl_pool.model.reports import Report
@@ -75,7 +75,7 @@ class Invocation:
     def written_policy(self, purpose: str) -> Policy:
         """Guessed rules are for looking, never for acting on."""
         if self._rules.policy is None:
-            raise PoolError(f"{purpose} needs rule files: pass --rules, set ${VARIABLE}, or keep them in ./rules")
+            raise UsageError(f"{purpose} needs rule files: pass --rules, set ${VARIABLE}, or keep them in ./rules")
         self.policy()
         return self._rules.policy
 

@@ -8,7 +8,7 @@ from contextlib import suppress
 
 import click
 
-from kubectl_pool.core.errors import PoolError
+from kubectl_pool.files.errors import FileWriteError
 from kubectl_pool.text.escaping import printable
 
 _PATIENCE = 1.0
@@ -59,4 +59,4 @@ def write(data: str | bytes) -> None:
     except BrokenPipeError:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
     except OSError as error:
-        raise PoolError(f"can't write the output: {error.strerror}") from None
+        raise FileWriteError(f"can't write the output: {error.strerror}") from None

@@ -6,7 +6,7 @@ from typing import Any, TypedDict, get_args, get_origin, get_type_hints, is_type
 import msgspec
 
 from kubectl_pool.core import kinds, objects
-from kubectl_pool.core.fields import FieldPath, Fields
+from kubectl_pool.core.fields import FieldPath, Fields, value_at
 from kubectl_pool.core.kinds import GroupKind
 from kubectl_pool.core.objects import Json
 from kubectl_pool.core.templates import template_of
@@ -43,7 +43,7 @@ def check_shape(kind: GroupKind, obj: Json) -> None:
     if kind not in _DECLARED and (template := template_of(checked)):
         msgspec.convert({"spec": template["spec"]}, objects.PodTemplate)
         for name in ("labels", "annotations"):
-            msgspec.convert(objects.value_at(template, "metadata", name), dict[str, str] | None)
+            msgspec.convert(value_at(template, "metadata", name), dict[str, str] | None)
 
 
 def _prune(declared: Any, kept: frozenset[FieldPath], whole: frozenset[FieldPath]) -> Any:

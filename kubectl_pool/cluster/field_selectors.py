@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable
 
-from kubectl_pool.core.errors import PoolError
+from kubectl_pool.core.errors import InvalidValueError
 from kubectl_pool.core.fields import value_at
 from kubectl_pool.core.objects import Object
 from kubectl_pool.text.wording import did_you_mean
@@ -26,10 +26,10 @@ def field_predicate(selector: str, supported: tuple[str, ...] = _COMMON) -> Call
     terms = []
     for term in filter(None, selector.split(",")):
         if not (parts := re.fullmatch(r"([^=!]*)(!=|==|=)([^=]*)", term)):
-            raise PoolError(f'bad field selector "{term}": it is neither field=value nor field!=value')
+            raise InvalidValueError(f'bad field selector "{term}": it is neither field=value nor field!=value')
         if (field := parts[1].strip()) not in supported:
             hint = did_you_mean(field, supported) or f" (known: {', '.join(supported)})"
-            raise PoolError(f'bad field selector: "{field}" is not supported{hint}')
+            raise InvalidValueError(f'bad field selector: "{field}" is not supported{hint}')
         terms.append((field, parts[2] != "!=", parts[3].strip()))
     return lambda obj: all((_text(obj, field) == value) == equal for field, equal, value in terms)
 

@@ -11,6 +11,8 @@ from kubectl_pool.text.wording import did_you_mean
 
 
 class UnknownTypeError(PoolError):
+    """The user named a resource type that the cluster does not have."""
+
     def __init__(self, type_name: str, known: Sequence["Resource"], note: str = "") -> None:
         hint = did_you_mean(type_name, (name for resource in known for name in resource.names))
         super().__init__(f'the cluster has no resource type "{type_name}"{hint}{note}')

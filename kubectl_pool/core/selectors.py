@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Self
 
-from kubectl_pool.core.errors import PoolError
+from kubectl_pool.core.errors import InvalidValueError
 from kubectl_pool.core.objects import Labels, LabelSelector, SelectorRequirement
 
 _NAME = re.compile(r"[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?")
@@ -25,7 +25,7 @@ _OPERATORS = {"=": "In", "==": "In", "in": "In", "!=": "NotIn", "notin": "NotIn"
 SET_OPERATORS = ("In", "NotIn", "Exists", "DoesNotExist")
 
 
-class SelectorError(PoolError):
+class SelectorError(InvalidValueError):
     """A selector that the API server would reject."""
 
 

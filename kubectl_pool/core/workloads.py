@@ -21,6 +21,10 @@ CHILD_KIND = {kinds.DEPLOYMENT: kinds.REPLICA_SET, kinds.CRON_JOB: kinds.JOB}
 _KNOWN = (*kinds.BUILT_IN_WORKLOADS, kinds.KRUISE_CLONE_SET, kinds.KRUISE_STATEFUL_SET)
 
 
+class NotAWorkloadError(PoolError):
+    """The object exists, but nothing shows that it has pods or ever could."""
+
+
 class WorkloadSource(Protocol):
     """Where workloads come from. Its errors pass through the lookup."""
 
@@ -64,7 +68,9 @@ def pods_of_workload(
     elif found or template_of(workload):
         replicas = desired_replicas(workload) if template_of(workload) else None
     else:
-        raise PoolError(f"can't tell the pods of {kind}/{name}: it controls none, and no scale subresource selects any")
+        raise NotAWorkloadError(
+            f"can't tell the pods of {kind}/{name}: it controls none, and no scale subresource selects any"
+        )
     return WorkloadPods([pod for pod in found if is_active(pod)] if active_only else found, replicas)
 
 

@@ -6,14 +6,14 @@ import tempfile
 from collections.abc import Iterable
 from pathlib import Path
 
-from kubectl_pool.core.errors import PoolError
+from kubectl_pool.files.errors import FileWriteError
 
 
 def write_atomically(name: str, chunks: Iterable[bytes]) -> None:
     """Through any link, and keeping the mode of a file that is replaced."""
     path = Path(name).resolve()
     if path.exists() and not path.is_file():
-        raise PoolError(f"can't write {name}: it is not a regular file")
+        raise FileWriteError(f"can't write {name}: it is not a regular file")
     try:
         with tempfile.TemporaryDirectory(dir=path.parent, prefix=".") as folder:
             with (draft := Path(folder, path.name)).open("wb") as stream:
@@ -24,4 +24,4 @@ def write_atomically(name: str, chunks: Iterable[bytes]) -> None:
                 shutil.copymode(path, draft)
             draft.replace(path)
     except OSError as error:
-        raise PoolError(f"can't write {name}: {error.strerror}") from None
+        raise FileWriteError(f"can't write {name}: {error.strerror}") from None

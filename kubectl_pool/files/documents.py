@@ -7,7 +7,7 @@ from typing import Any
 
 import yaml
 
-from kubectl_pool.core.errors import PoolError
+from kubectl_pool.files.errors import FileFormatError
 
 _SPACE = re.compile(r"[\s\ufeff]*")
 _VALUES_PER_BYTE = 100
@@ -30,16 +30,16 @@ def load_documents(name: str, content: bytes) -> list[Any]:
         budget = iter(range(_VALUES_PER_BYTE * len(content)))
         return [_without_nulls(document, budget) for document in documents if document is not None]
     except json.JSONDecodeError as error:
-        raise PoolError(f"{name}:{error.lineno}: not valid JSON: {error.msg}") from None
+        raise FileFormatError(f"{name}:{error.lineno}: not valid JSON: {error.msg}") from None
     except yaml.MarkedYAMLError as error:
         line = f":{error.problem_mark.line + 1}" if error.problem_mark else ""
-        raise PoolError(f"{name}{line}: not valid YAML: {error.problem}") from None
+        raise FileFormatError(f"{name}{line}: not valid YAML: {error.problem}") from None
     except (UnicodeError, yaml.YAMLError):
-        raise PoolError(f"{name}: not UTF-8 or UTF-16 text") from None
+        raise FileFormatError(f"{name}: not UTF-8 or UTF-16 text") from None
     except ValueError:
-        raise PoolError(f"{name}: holds a number that can't be read") from None
+        raise FileFormatError(f"{name}: holds a number that can't be read") from None
     except (RecursionError, StopIteration):
-        raise PoolError(f"{name}: nested too deeply, or its aliases expand too far") from None
+        raise FileFormatError(f"{name}: nested too deeply, or its aliases expand too far") from None
 
 
 def _json_documents(text: str) -> Iterator[Any]:

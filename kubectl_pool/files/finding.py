@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
-from kubectl_pool.core.errors import PoolError
+from kubectl_pool.files.errors import FileReadError
 
 SUFFIXES = (".yaml", ".yml", ".json")
 
@@ -22,7 +22,7 @@ def read_files(argument: str, limit: int) -> Iterator[File]:
     try:
         yield from _read(argument, limit)
     except OSError as error:
-        raise PoolError(f"{error.filename or argument}: can't be read: {error.strerror}") from None
+        raise FileReadError(f"{error.filename or argument}: can't be read: {error.strerror}") from None
 
 
 def _read(argument: str, limit: int) -> Iterator[File]:

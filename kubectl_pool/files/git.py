@@ -8,6 +8,10 @@ from kubectl_pool.core.errors import PoolError
 from kubectl_pool.files.finding import SUFFIXES, File
 
 
+class GitError(PoolError):
+    """git could not be run, or could not find the repository or the commit."""
+
+
 def files_at(ref: str, argument: str) -> Iterator[File]:
     """What one `--rules` path held then: nothing, if it did not exist yet."""
     path = Path(argument).resolve()
@@ -36,7 +40,7 @@ def _git(folder: Path, *args: str, stdin: bytes = b"", failure: str = "") -> byt
     try:
         done = subprocess.run(["git", "-C", folder, *args], input=stdin, capture_output=True)
     except OSError as error:
-        raise PoolError(f"--base needs git: {error.strerror}") from None
+        raise GitError(f"--base needs git: {error.strerror}") from None
     if done.returncode:
-        raise PoolError(failure or f"--base: {folder}: {done.stderr.decode(errors='replace').strip()}")
+        raise GitError(failure or f"--base: {folder}: {done.stderr.decode(errors='replace').strip()}")
     return done.stdout

@@ -7,11 +7,11 @@ from typing import Any
 import yaml
 from msgspec.structs import replace
 
-from kubectl_pool.core.errors import PoolError
 from kubectl_pool.core.fields import value_at
 from kubectl_pool.core.objects import Json, PodSpec
 from kubectl_pool.core.templates import template_path, template_spec
 from kubectl_pool.files.documents import load_documents
+from kubectl_pool.files.errors import FileFormatError
 from kubectl_pool.manifests.editor import DocumentPath, Editor
 from kubectl_pool.manifests.tree import UneditableError
 from kubectl_pool.model.pin_record import ANNOTATION, PinRecord
@@ -56,7 +56,7 @@ class Document:
         obj["metadata"]["annotations"] = annotations
         try:
             result = self._value(editor.text)
-        except (PoolError, yaml.YAMLError):
+        except (FileFormatError, yaml.YAMLError):
             raise UneditableError from None
         _at(result, at)["metadata"].setdefault("annotations", {})
         if result != expected:

@@ -8,9 +8,9 @@ from pathlib import Path
 
 import yaml
 
-from kubectl_pool.core.errors import PoolError
 from kubectl_pool.files.atomic import write_atomically
 from kubectl_pool.files.documents import load_documents
+from kubectl_pool.files.errors import FileFormatError, FileWriteError
 from kubectl_pool.manifests.document import Document
 from kubectl_pool.manifests.tree import document_starts
 
@@ -24,7 +24,7 @@ _ENCODINGS = {
 
 class Manifest:
     def __init__(self, name: str, content: bytes) -> None:
-        """Raises PoolError if it can't be parsed."""
+        """Raises FileFormatError if it can't be parsed."""
         self.name = name
         self._content = content
         load_documents(name, content)
@@ -33,9 +33,9 @@ class Manifest:
             self.original = content.removeprefix(self._mark).decode(_ENCODINGS[self._mark])
             cuts = [*document_starts(self.original), len(self.original)]
         except (UnicodeError, yaml.YAMLError):
-            raise PoolError(f"{name}: not YAML, nor a single JSON document") from None
+            raise FileFormatError(f"{name}: not YAML, nor a single JSON document") from None
         if re.search("\r(?!\n)", self.original):
-            raise PoolError(f"{name}: its lines end in a bare CR; save it with LF or CRLF")
+            raise FileFormatError(f"{name}: its lines end in a bare CR; save it with LF or CRLF")
         self.documents = [Document(name, self.original[start:end]) for start, end in pairwise(cuts)]
 
     @property
@@ -51,4 +51,4 @@ class Manifest:
         with suppress(OSError):
             if Path(self.name).read_bytes() == self._content:
                 return write_atomically(self.name, [self.content])
-        raise PoolError(f"{self.name} changed while we read it; run again")
+        raise FileWriteError(f"{self.name} changed while we read it; run again")

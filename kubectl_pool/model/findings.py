@@ -15,7 +15,7 @@ class Severity(StrEnum):
     INFO = "info"
 
 
-class Code(StrEnum):
+class FindingCode(StrEnum):
     INVALID_RULE = "InvalidRule"
     SUSPECT_EXPRESSION = "SuspectExpression"
     POOLS_ALWAYS_TIE = "PoolsAlwaysTie"
@@ -42,12 +42,18 @@ class Code(StrEnum):
 
     @property
     def severity(self) -> Severity:
-        errors = (Code.INVALID_RULE, Code.TRESPASSING, Code.PRECEDENCE_TIE, Code.POLICY_CONFLICT)
-        return Severity.ERROR if self in errors or self.startswith("Pin") else Severity.WARNING
+        return Severity.ERROR if self in _ERRORS else Severity.WARNING
+
+
+_ERRORS = {
+    *(FindingCode.INVALID_RULE, FindingCode.TRESPASSING, FindingCode.PRECEDENCE_TIE, FindingCode.POLICY_CONFLICT),
+    *(FindingCode.PIN_MISSING, FindingCode.PIN_ERASED, FindingCode.PIN_STALE, FindingCode.PIN_ORPHANED),
+    *(FindingCode.PIN_NODE_GONE, FindingCode.PIN_NOT_ROLLED_OUT, FindingCode.PIN_UNREADABLE),
+}
 
 
 class Finding(Item):
-    code: Code
+    code: FindingCode
     severity: Severity
     kind: str | None
     namespace: str | None
@@ -58,13 +64,13 @@ class Finding(Item):
     line: int | None
 
 
-def finding(code: Code, kind: str, namespace: str, name: str, message: str, rule: Location | None) -> Finding:
+def finding(code: FindingCode, kind: str, namespace: str, name: str, message: str, rule: Location | None) -> Finding:
     file, line = rule or (None, None)
     return Finding(code, code.severity, kind or None, namespace or None, name or None, message, file, line or None)
 
 
 def worst_first(findings: Iterable[Finding]) -> list[Finding]:
-    severities, codes = list(Severity), list(Code)
+    severities, codes = list(Severity), list(FindingCode)
     return sorted(
         findings, key=lambda f: (severities.index(f.severity), codes.index(f.code), f.namespace or "", f.name or "")
     )

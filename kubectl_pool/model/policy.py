@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import Any, NamedTuple
 
-from kubectl_pool.core.errors import PoolError
+from kubectl_pool.core.errors import InvalidValueError, NotFoundError
 from kubectl_pool.core.fields import FieldPath
 from kubectl_pool.core.objects import Labels, Toleration
 from kubectl_pool.core.selectors import Selector
@@ -20,7 +20,7 @@ class Location(NamedTuple):
         return f"{self.file}:{self.line}" if self.line else self.file
 
 
-class ExpressionError(PoolError):
+class ExpressionError(InvalidValueError):
     """A JMESPath expression that is malformed, or that failed on some input."""
 
 
@@ -178,7 +178,7 @@ class Policy:
         """For a name that the user typed."""
         if name not in self.pools:
             hint = did_you_mean(name, self.pools) or f" (known: {', '.join(sorted(self.pools)) or 'none'})"
-            raise PoolError(f'there is no pool "{name}"{hint}')
+            raise NotFoundError(f'there is no pool "{name}"{hint}')
         return self.pools[name]
 
     def order_of(self, pool: str | None) -> tuple[OrderKey, ...]:

@@ -5,7 +5,7 @@ from contextlib import suppress
 from kubectl_pool.cluster.errors import UnreadableError
 from kubectl_pool.cluster.source import Cluster
 from kubectl_pool.core import kinds
-from kubectl_pool.core.errors import PoolError
+from kubectl_pool.core.errors import UsageError
 from kubectl_pool.core.fields import DECLARED
 from kubectl_pool.core.kinds import kind_of
 from kubectl_pool.core.metadata import name_of, namespace_of
@@ -36,7 +36,7 @@ def explain(cluster: Cluster, policy: Policy | None, name: ObjectName) -> Report
         return membership.report([explain_node(membership, subject)])
 
     if not (kind == kinds.POD or template_of(subject) or borrowed_template(subject)):
-        raise PoolError(f"{kind}/{name.name} has no pod template; name a pod, a workload or a node")
+        raise UsageError(f"{kind}/{name.name} has no pod template; name a pod, a workload or a node")
     nearby = reader.within(cluster.namespace)
     nearby.want(kinds.SERVICE, DECLARED)
     nearby.want(kinds.DISRUPTION_BUDGET, DECLARED)

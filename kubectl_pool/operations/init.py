@@ -4,9 +4,10 @@ from pathlib import Path
 
 from kubectl_pool.cluster.source import Cluster
 from kubectl_pool.core import kinds
-from kubectl_pool.core.errors import PoolError
+from kubectl_pool.core.errors import NotFoundError
 from kubectl_pool.core.metadata import labels_of
 from kubectl_pool.engine.pools.guessing import guess_policy
+from kubectl_pool.files.errors import FileWriteError
 from kubectl_pool.model.policy import Policy
 from kubectl_pool.text.wording import did_you_mean
 
@@ -17,8 +18,8 @@ def starter_policy(cluster: Cluster, label: str | None) -> Policy:
         return policy
     keys = sorted({key for node in nodes for key in labels_of(node)} - {"kubernetes.io/hostname"})
     if label:
-        raise PoolError(f'no node has a value for the label "{label}"{did_you_mean(label, keys)}')
-    raise PoolError(
+        raise NotFoundError(f'no node has a value for the label "{label}"{did_you_mean(label, keys)}')
+    raise NotFoundError(
         f"no node has a label that we know to name its pool; choose one with --label: {', '.join(keys[:10])}"
     )
 
@@ -30,5 +31,5 @@ def write_new(folder: str, text: str) -> Path:
         with path.open("x", encoding="utf-8") as stream:
             stream.write(text)
     except OSError as error:
-        raise PoolError(f"can't write {path}: {error.strerror}; nothing was overwritten") from None
+        raise FileWriteError(f"can't write {path}: {error.strerror}; nothing was overwritten") from None
     return path

@@ -15,7 +15,7 @@ _GZIP_CONTAINER = 16 + zlib.MAX_WBITS
 def save(
     cluster: Cluster, destination: str | Callable[[bytes], None], *, gzipped: bool, include_sensitive: bool
 ) -> tuple[int, Report[Any]]:
-    """To a file, which appears only once it is whole, or chunk by chunk. Returns how many objects, and the unreadable."""
+    """To a file, which appears only once it is whole, or chunk by chunk."""
     writer = SnapshotWriter(cluster, include_sensitive=include_sensitive)
     chunks = _gzipped(writer.chunks()) if gzipped else writer.chunks()
     if isinstance(destination, str):

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from kubectl_pool.cluster.source import Cluster
-from kubectl_pool.core.errors import PoolError
+from kubectl_pool.core.errors import NotFoundError
 from kubectl_pool.core.pods import is_finished
 from kubectl_pool.engine.pools.ranking import rank
 from kubectl_pool.engine.reports.pods import pod_item, wide_fields
@@ -31,5 +31,5 @@ def sort_pods(
 def order_named(policy: Policy | None, name: str) -> Sequence[OrderKey]:
     orders = policy.orders if policy else {}
     if name not in orders:
-        raise PoolError(f'there is no PodOrder "{name}"{did_you_mean(name, orders)}')
+        raise NotFoundError(f'there is no PodOrder "{name}"{did_you_mean(name, orders)}')
     return orders[name].keys

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 
 from kubectl_pool.engine.reports.findings.lint import lint
-from kubectl_pool.model.findings import Code, Finding, finding, worst_first
+from kubectl_pool.model.findings import Finding, FindingCode, finding, worst_first
 from kubectl_pool.model.policy import Policy
 from kubectl_pool.model.reports import Report
 from kubectl_pool.rulefile.problems import RulesError
@@ -13,4 +13,6 @@ def validate(load: Callable[[], Policy]) -> Report[Finding]:
     try:
         return Report(worst_first(lint(load())))
     except RulesError as error:
-        return Report([finding(Code.INVALID_RULE, p.kind, "", p.name, p.message, p.location) for p in error.problems])
+        return Report(
+            [finding(FindingCode.INVALID_RULE, p.kind, "", p.name, p.message, p.location) for p in error.problems]
+        )

@@ -2,30 +2,30 @@
 
 import re
 
-from kubectl_pool.core.errors import PoolError
+from kubectl_pool.core.errors import InvalidValueError
 from kubectl_pool.core.selectors import check_label_value, is_subdomain
 from kubectl_pool.model.policy import ObjectName
 
 
 def check_name(name: str) -> None:
     if not is_subdomain(name):
-        raise PoolError(f"\"{name}\" is not a valid name: lower-case letters, digits, '-' and '.'")
+        raise InvalidValueError(f"\"{name}\" is not a valid name: lower-case letters, digits, '-' and '.'")
 
 
 def check_document_name(name: str) -> None:
     if not name:
-        raise PoolError("must not be empty")
+        raise InvalidValueError("must not be empty")
     check_label_value(name)
 
 
 def check_namespace_glob(glob: str) -> None:
     if not re.fullmatch(r"[-a-z0-9*?\[\]!]+", glob):
-        raise PoolError(f'"{glob}" is neither a namespace nor a glob such as ml-*')
+        raise InvalidValueError(f'"{glob}" is neither a namespace nor a glob such as ml-*')
 
 
 def parse_object_name(text: str) -> ObjectName:
     type_name, slash, name = text.partition("/")
     if not (slash and is_subdomain(type_name.lower().rstrip("."))):
-        raise PoolError(f'"{text}" is not TYPE/NAME, as in deployment/web')
+        raise InvalidValueError(f'"{text}" is not TYPE/NAME, as in deployment/web')
     check_name(name)
     return ObjectName(type_name, name)

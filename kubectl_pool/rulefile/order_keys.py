@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from kubectl_pool.core.errors import PoolError
+from kubectl_pool.core.errors import InvalidValueError
 from kubectl_pool.core.selectors import check_label_key
 from kubectl_pool.model.policy import By, OrderKey
 from kubectl_pool.text.wording import did_you_mean
@@ -16,7 +16,7 @@ _NATIVE_RESOURCES = ("cpu", "memory", "ephemeral-storage")
 def check_resource_name(name: str) -> None:
     check_label_key(name)
     if name not in _NATIVE_RESOURCES and "/" not in name and not name.startswith("hugepages-"):
-        raise PoolError(
+        raise InvalidValueError(
             f'no pod can request "{name}"{did_you_mean(name, _NATIVE_RESOURCES)}; '
             "an extended resource has a prefix, as in nvidia.com/gpu"
         )
@@ -26,13 +26,15 @@ def order_key(fields: dict[str, Any]) -> OrderKey:
     """From the fields of one entry of `spec.by`."""
     by = BUILTINS[fields["builtin"]] if "builtin" in fields else next(by for by in By if by in fields)
     if "values" in fields and by not in (By.LABEL, By.ANNOTATION):
-        raise PoolError("values goes only with label or annotation")
+        raise InvalidValueError("values goes only with label or annotation")
     if "direction" in fields and (by in (By.OWN_POOL, By.QOS) or "values" in fields):
-        raise PoolError(f"{'a list of values' if 'values' in fields else by} has a fixed order and takes no direction")
+        raise InvalidValueError(
+            f"{'a list of values' if 'values' in fields else by} has a fixed order and takes no direction"
+        )
     if by is By.EXPRESSION and "type" not in fields:
-        raise PoolError("an expression needs a type: Number, String, Quantity or Time")
+        raise InvalidValueError("an expression needs a type: Number, String, Quantity or Time")
     if by is not By.EXPRESSION and "type" in fields:
-        raise PoolError("type goes only with expression")
+        raise InvalidValueError("type goes only with expression")
     default = "Descending" if by in (By.PRIORITY, By.AGE) else "Ascending"
     return OrderKey(
         by,
@@ -59,9 +61,9 @@ def _parse_key(text: str) -> OrderKey:
         (check_resource_name if head == By.REQUEST else check_label_key)(fields[head])
     else:
         known = [*builtins, "label:KEY", "annotation:KEY", "request:RESOURCE"]
-        raise PoolError(f'"{text}" is not one of {", ".join(known)}{did_you_mean(head, known)}')
+        raise InvalidValueError(f'"{text}" is not one of {", ".join(known)}{did_you_mean(head, known)}')
     if rest:
         if len(rest) > 1 or rest[0] not in _DIRECTIONS:
-            raise PoolError(f'"{text}" may end only in :asc or :desc')
+            raise InvalidValueError(f'"{text}" may end only in :asc or :desc')
         fields["direction"] = _DIRECTIONS[rest[0]]
     return order_key(fields)

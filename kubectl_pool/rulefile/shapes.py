@@ -8,12 +8,12 @@ from typing import Any
 
 from ruamel.yaml.nodes import MappingNode, Node, ScalarNode, SequenceNode
 
-from kubectl_pool.core.errors import PoolError
+from kubectl_pool.core.errors import InvalidValueError
 from kubectl_pool.core.objects import Json
 from kubectl_pool.model.policy import Location
 from kubectl_pool.rulefile.parsing import entries, line_of, type_of
 from kubectl_pool.rulefile.problems import Problem
-from kubectl_pool.text.wording import did_you_mean
+from kubectl_pool.text.wording import did_you_mean, nearest_spelling
 
 _TYPE_NAMES = {
     "str": "a string",
@@ -53,7 +53,7 @@ class Shape(ABC):
         """The value, or None after a problem was reported."""
         try:
             return self._read(node, at)
-        except PoolError as error:
+        except InvalidValueError as error:
             return at.report(f"{at.path}: {error}")
 
     @abstractmethod
@@ -70,7 +70,7 @@ class Text(Shape):
 
     def _read(self, node: Node, at: Place) -> Any:
         if isinstance(node, ScalarNode) and type_of(node) in ("int", "float", "bool", "timestamp"):
-            raise PoolError(
+            raise InvalidValueError(
                 f'{node.value} is {_TYPE_NAMES[type_of(node)]}, but a string belongs here; quote it: "{node.value}"'
             )
         if not isinstance(node, ScalarNode) or type_of(node) != "str":
@@ -106,7 +106,7 @@ class Choice(Shape):
         for option in self.options:
             if option == text:
                 return option
-        raise PoolError(f'"{text}" is not one of {", ".join(self.options)}{did_you_mean(text, self.options)}')
+        raise InvalidValueError(f'"{text}" is not one of {", ".join(self.options)}{did_you_mean(text, self.options)}')
 
     def schema(self) -> Json:
         return {"enum": list(self.options)}
@@ -116,7 +116,7 @@ class Integer(Shape):
     def _read(self, node: Node, at: Place) -> Any:
         # Plain digits only: YAML versions disagree about 010 and 1_0.
         if type_of(node) != "int" or not re.fullmatch(r"[-+]?(0|[1-9][0-9]{0,17})", str(node.value)):
-            raise PoolError("must be a whole number, with no quotes and no leading zero")
+            raise InvalidValueError("must be a whole number, with no quotes and no leading zero")
         return int(node.value)
 
     def schema(self) -> Json:
@@ -126,7 +126,7 @@ class Integer(Shape):
 class AlwaysTrue(Shape):
     def _read(self, node: Node, at: Place) -> Any:
         if type_of(node) != "bool" or str(node.value).lower() != "true":
-            raise PoolError("can only be true, with no quotes")
+            raise InvalidValueError("can only be true, with no quotes")
         return True
 
     def schema(self) -> Json:
@@ -149,7 +149,7 @@ class ListOf(Shape):
 
     def _read(self, node: Node, at: Place) -> Any:
         if self.if_empty and _is_empty(node):
-            raise PoolError(f"is empty; {self.if_empty}")
+            raise InvalidValueError(f"is empty; {self.if_empty}")
         if not isinstance(node, SequenceNode):
             raise _mismatch(node, "a list such as [] or [a, b]")
         return tuple(self.item.read(item, at.step(f"[{index}]", item)) for index, item in enumerate(node.value))
@@ -166,7 +166,7 @@ class MapOf(Shape):
 
     def _read(self, node: Node, at: Place) -> Any:
         if _is_empty(node):
-            raise PoolError(f"is empty; {self.if_empty}")
+            raise InvalidValueError(f"is empty; {self.if_empty}")
         return {self.key.read(key, place): self.value.read(value, place) for key, value, place in _fields(node, at)}
 
     def schema(self) -> Json:
@@ -177,7 +177,7 @@ class MapOf(Shape):
 class Record(Shape):
     fields: Mapping[str, Shape]
     build: Callable[[dict[str, Any], Place], Any] = lambda values, _: values
-    """Called only if every field is sound. It may raise PoolError about how they combine."""
+    """Called only if every field is sound. It may raise InvalidValueError about how they combine."""
     required: Collection[str] = ()
     one_of: Collection[str] = ()
     """Fields of which exactly one must be given."""
@@ -187,23 +187,23 @@ class Record(Shape):
 
     def _read(self, node: Node, at: Place) -> Any:
         if self.if_empty and _is_empty(node):
-            raise PoolError(f"is empty; {self.if_empty}")
+            raise InvalidValueError(f"is empty; {self.if_empty}")
         earlier_problems = len(at.problems)
         values = {}
-        misspelt = ""
+        misspelt = set()  # a field that is reported as misspelt is not reported as missing too
         for key, value, place in _fields(node, at):
             if shape := self.fields.get(key.value, self.others):
                 values[key.value] = shape.read(value, place)
             else:
                 hint = did_you_mean(key.value, self.fields)
-                misspelt += hint
+                misspelt.add(nearest_spelling(key.value, self.fields))
                 place.report(f"unknown field {place.path}{hint or ' (known: ' + ', '.join(self.fields) + ')'}")
         for name in self.required:
-            if name not in values and f" {name}?" not in misspelt:
+            if name not in values and name not in misspelt:
                 at.report(f"missing field {at.step(f'.{name}', node).path}")
-        given = [name for name in self.one_of if name in values or f" {name}?" in misspelt]
+        given = [name for name in self.one_of if name in values or name in misspelt]
         if self.one_of and len(given) != 1:
-            raise PoolError(f"needs exactly one of {', '.join(self.one_of)}")
+            raise InvalidValueError(f"needs exactly one of {', '.join(self.one_of)}")
         return self.build(values, at) if len(at.problems) == earlier_problems else None
 
     def schema(self) -> Json:
@@ -223,7 +223,7 @@ def _fields(node: Node, at: Place) -> Iterator[tuple[Node, Node, Place]]:
     lines: dict[str, int] = {}
     for key, value in entries(node):
         if not isinstance(key, ScalarNode):
-            raise PoolError("has a key that is not a string; render templates such as {{ … }} first")
+            raise InvalidValueError("has a key that is not a string; render templates such as {{ … }} first")
         place = at.step(f".{key.value}", key)
         if key.value in lines:
             place.report(f"duplicate key {place.path} (first on line {lines[key.value]})")
@@ -235,5 +235,5 @@ def _is_empty(node: Node) -> bool:
     return type_of(node) == "null" or node.value == []
 
 
-def _mismatch(node: Node, wanted: str) -> PoolError:
-    return PoolError(f"must be {wanted}, but is {_TYPE_NAMES.get(type_of(node), f'tagged {type_of(node)}')}")
+def _mismatch(node: Node, wanted: str) -> InvalidValueError:
+    return InvalidValueError(f"must be {wanted}, but is {_TYPE_NAMES.get(type_of(node), f'tagged {type_of(node)}')}")

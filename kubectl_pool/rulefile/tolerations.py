@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from kubectl_pool.core.errors import PoolError
+from kubectl_pool.core.errors import InvalidValueError
 from kubectl_pool.core.objects import Toleration
 from kubectl_pool.core.selectors import check_label_key, check_label_value
 from kubectl_pool.text.wording import did_you_mean
@@ -17,19 +17,19 @@ def toleration(fields: dict[str, Any]) -> Toleration:
         check_label_key(key)
         result["key"] = key
     elif result["operator"] != "Exists":
-        raise PoolError("with no key, the operator must be Exists")
+        raise InvalidValueError("with no key, the operator must be Exists")
     if value := fields.get("value"):
         if result["operator"] == "Exists":
-            raise PoolError("the operator Exists takes no value")
+            raise InvalidValueError("the operator Exists takes no value")
         check_label_value(value)
         result["value"] = value
     if effect := fields.get("effect"):
         if effect not in EFFECTS:
-            raise PoolError(f'"{effect}" is not one of {", ".join(EFFECTS)}{did_you_mean(effect, EFFECTS)}')
+            raise InvalidValueError(f'"{effect}" is not one of {", ".join(EFFECTS)}{did_you_mean(effect, EFFECTS)}')
         result["effect"] = effect
     if "tolerationSeconds" in fields:
         if effect != "NoExecute":
-            raise PoolError("tolerationSeconds goes only with the effect NoExecute")
+            raise InvalidValueError("tolerationSeconds goes only with the effect NoExecute")
         result["tolerationSeconds"] = fields["tolerationSeconds"]
     return result
 

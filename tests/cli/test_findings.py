@@ -6,7 +6,7 @@ import re
 import pytest
 
 from kubectl_pool.core.kinds import BUILT_IN_WORKLOADS
-from kubectl_pool.model.findings import Code
+from kubectl_pool.model.findings import FindingCode
 from tests.builders import API_VERSIONS, node, pod, pool, rule, template, workload
 from tests.plugin import EXAMPLE, ROOT
 
@@ -21,7 +21,7 @@ def policy(name="p", **target):
 def test_the_example_rules_are_clean_and_the_docs_list_every_code(plugin):
     assert plugin.json("validate", *EXAMPLE[:2], "--fail-on", "info").items == []
     documented = re.findall(r"^\| `(\w+)` \| (error|warning) \|", (ROOT / "docs" / "findings.md").read_text(), re.M)
-    assert dict(documented) == {code.value: code.severity.value for code in Code}
+    assert dict(documented) == {code.value: code.severity.value for code in FindingCode}
 
 
 def test_validate_gives_every_error_as_a_finding(plugin):

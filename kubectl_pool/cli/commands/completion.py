@@ -6,7 +6,7 @@ import click
 from kubectl_pool.cli.command import pool_command
 from kubectl_pool.cli.invocation import Invocation
 from kubectl_pool.cli.terminal import say, write
-from kubectl_pool.core.errors import PoolError
+from kubectl_pool.files.errors import FileWriteError
 
 _NAME, _SCRIPT = (
     ("kubectl_complete-pool.cmd", "@kubectl-pool __complete %*\n")
@@ -35,5 +35,5 @@ def command(run: Invocation) -> None:
         path.write_text(_SCRIPT)
         path.chmod(0o755)
     except OSError as error:
-        raise PoolError(f"can't write {path}: {error.strerror}; without krew, leave out --install") from None
+        raise FileWriteError(f"can't write {path}: {error.strerror}; without krew, leave out --install") from None
     say(f"wrote {path}")

@@ -6,7 +6,7 @@ from typing import Any
 
 import click
 
-from kubectl_pool.core.errors import PoolError
+from kubectl_pool.core.errors import InvalidValueError
 from kubectl_pool.model.policy import ObjectName
 from kubectl_pool.rulefile.names import check_name, parse_object_name
 from kubectl_pool.text.wording import did_you_mean
@@ -24,7 +24,7 @@ class Parsed(click.ParamType):  # type: ignore[type-arg]
     def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
         try:
             return self._parse(value)
-        except PoolError as error:
+        except InvalidValueError as error:
             self.fail(str(error), param, ctx)
 
 
@@ -35,7 +35,7 @@ def one_of(options: Sequence[str]) -> Parsed:
         for option in options:
             if option.lower() == text.lower():
                 return option
-        raise PoolError(f'"{text}" is not one of {", ".join(options)}{did_you_mean(text, options)}')
+        raise InvalidValueError(f'"{text}" is not one of {", ".join(options)}{did_you_mean(text, options)}')
 
     return Parsed("choice", parse, options)
 
@@ -49,7 +49,7 @@ def parse_duration(text: str) -> float:
     """Seconds, from `90`, `1m30s` or `500ms`."""
     spelt = f"{text}s" if text.isdecimal() else text
     if not spelt or _DURATION_PART.sub("", spelt):
-        raise PoolError(f'"{text}" is not a duration such as 30s or 5m')
+        raise InvalidValueError(f'"{text}" is not a duration such as 30s or 5m')
     return sum(float(number) * _SECONDS[unit] for number, unit in _DURATION_PART.findall(spelt))
 
 

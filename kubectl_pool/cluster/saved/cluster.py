@@ -23,12 +23,12 @@ from kubectl_pool.cluster.resources import (
 from kubectl_pool.cluster.saved.dumps import read_dump
 from kubectl_pool.cluster.saved.snapshot_reader import SavedSection, SnapshotFile, is_snapshot
 from kubectl_pool.cluster.source import Cluster, T
-from kubectl_pool.core.errors import PoolError
 from kubectl_pool.core.fields import METADATA, WHOLE, Fields, value_at
 from kubectl_pool.core.kinds import POD, GroupKind, kind_of
 from kubectl_pool.core.metadata import labels_of, name_of, namespace_of
 from kubectl_pool.core.objects import Scale
 from kubectl_pool.core.selectors import EVERYTHING, Selector
+from kubectl_pool.files.errors import FileFormatError, FileReadError
 from kubectl_pool.model.snapshot import Unreadable
 
 _SELECTABLE = Fields(whole=frozenset(tuple(field.split(".")) for field in POD_FIELDS))
@@ -50,9 +50,9 @@ class SavedCluster(Cluster):
             try:
                 self._open(name, sys.stdin.buffer if path == "-" else Path(path).open("rb"))  # noqa: SIM115
             except (EOFError, zlib.error, gzip.BadGzipFile, UnicodeError):
-                raise PoolError(f"{name}: the snapshot is truncated or damaged; take it again") from None
+                raise FileFormatError(f"{name}: the snapshot is truncated or damaged; take it again") from None
             except OSError as error:
-                raise PoolError(f"{name}: can't be read: {error.strerror}") from None
+                raise FileReadError(f"{name}: can't be read: {error.strerror}") from None
 
     @property
     def kinds(self) -> Collection[GroupKind]:
@@ -64,9 +64,9 @@ class SavedCluster(Cluster):
         try:
             check_shape(kind, obj)
         except msgspec.ValidationError as error:
-            raise PoolError(f"{file}: {kind}/{name}: {error}") from None
+            raise FileFormatError(f"{file}: {kind}/{name}: {error}") from None
         if not name:
-            raise PoolError(f"{file}: a {kind.kind} has no metadata.name")
+            raise FileFormatError(f"{file}: a {kind.kind} has no metadata.name")
         metadata = obj["metadata"]
         metadata.pop("managedFields", None)
         if self._learn(obj, namespaced="namespace" in metadata).namespaced:

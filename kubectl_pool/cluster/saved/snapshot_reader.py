@@ -14,9 +14,9 @@ import msgspec
 from kubectl_pool.cluster.decoding import pruned_type
 from kubectl_pool.cluster.saved.snapshot_format import VERSION, End, Header, Section
 from kubectl_pool.cluster.sharing import share_equal_fields
-from kubectl_pool.core.errors import PoolError
 from kubectl_pool.core.fields import WHOLE, Fields
 from kubectl_pool.core.kinds import POD
+from kubectl_pool.files.errors import FileFormatError
 
 _RECORD = re.compile(rb'\{ ?"record": ?"')
 _CHUNK_BYTES = 4 * 2**20
@@ -45,7 +45,9 @@ class SavedSection:
             try:
                 page = decoder.decode_lines(chunk)
             except ValueError as error:
-                raise PoolError(f"{self.file.name}: one of its {self.section.plural} is damaged: {error}") from None
+                raise FileFormatError(
+                    f"{self.file.name}: one of its {self.section.plural} is damaged: {error}"
+                ) from None
             yield from share_equal_fields(page) if kind == POD and fields != WHOLE else page
 
 
@@ -72,7 +74,9 @@ class SnapshotFile:
             if line.isspace():
                 continue
             if ended:
-                raise PoolError(f"{self.name}: it goes on past its end record; give each snapshot its own --snapshot")
+                raise FileFormatError(
+                    f"{self.name}: it goes on past its end record; give each snapshot its own --snapshot"
+                )
             if _RECORD.match(line):
                 chunk_offsets.append(start)
                 match self._record(line, count):
@@ -86,16 +90,18 @@ class SnapshotFile:
                 chunk_offsets.append(start)
             count += 1
         if not (header and ended):
-            raise PoolError(f"{self.name}: the snapshot is truncated, or has lost lines; take it again")
+            raise FileFormatError(f"{self.name}: the snapshot is truncated, or has lost lines; take it again")
         return header
 
     def _record(self, line: bytes, index: int) -> Any:
         try:
             if index == 0 and (version := msgspec.json.decode(line).get("version")) != VERSION:
-                raise PoolError(f"{self.name}: it is a snapshot of version {version}; upgrade kubectl pool to read it")
+                raise FileFormatError(
+                    f"{self.name}: it is a snapshot of version {version}; upgrade kubectl pool to read it"
+                )
             return msgspec.json.decode(line, type=Header | Section | End)
         except ValueError as error:
-            raise PoolError(f"{self.name}:{index + 1}: the snapshot is truncated or damaged: {error}") from None
+            raise FileFormatError(f"{self.name}:{index + 1}: the snapshot is truncated or damaged: {error}") from None
 
 
 def _copied_to_utf8_file(stream: IO[bytes], encoding: str) -> IO[bytes]:

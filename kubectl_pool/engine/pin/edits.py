@@ -1,6 +1,7 @@
 """The difference that a pin or an unpin makes to a workload: as edits for the writer, and in words for the plan."""
 
 from collections.abc import Iterator
+from typing import NamedTuple
 
 from kubectl_pool.core.fields import FieldPath, value_at
 from kubectl_pool.core.metadata import annotations_of
@@ -10,6 +11,15 @@ from kubectl_pool.core.taints import toleration_text
 from kubectl_pool.core.templates import template_path
 from kubectl_pool.model.pin_plan import Edit
 from kubectl_pool.model.pin_record import ANNOTATION, MANAGERS_ANNOTATION, PinRecord
+
+_REQUIRE = "require"
+
+
+class _Statement(NamedTuple):
+    """One thing that a pod spec asks of nodes, such as "require" and "zone=a"."""
+
+    verb: str
+    subject: str
 
 
 def edits(workload: Workload, spec: PodSpec, record: PinRecord | None) -> tuple[Edit, ...]:
@@ -27,21 +37,21 @@ def edits(workload: Workload, spec: PodSpec, record: PinRecord | None) -> tuple[
 
 
 def summary(before: PodSpec, after: PodSpec) -> tuple[str, ...]:
+    """Says in words what changes between two pod specs: first what is taken away, then what is added."""
     old, new = _statements(before), _statements(after)
-    gone = [f"no longer {each}" for each in old if each not in new]
-    added = [each for each in new if each not in old]
-    if gone and added and gone[0].startswith("no longer require ") and added[0].startswith("require "):
-        added[0] += f" in place of {gone.pop(0).removeprefix('no longer require ')}"
-    return (*gone, *added)
+    gone, added = [each for each in old if each not in new], [each for each in new if each not in old]
+    if gone and added and gone[0].verb == added[0].verb == _REQUIRE:
+        added[0] = _Statement(_REQUIRE, f"{added[0].subject} in place of {gone.pop(0).subject}")
+    return (*(f"no longer {verb} {subject}" for verb, subject in gone), *map(" ".join, added))
 
 
-def _statements(spec: PodSpec) -> list[str]:
+def _statements(spec: PodSpec) -> list[_Statement]:
     terms = required_terms(spec.get("affinity"))
     preferences = value_at(spec, "affinity", "nodeAffinity", PREFERRED) or ()
     return [
-        *([f"require {terms_text(terms)}"] if terms else []),
-        *(f"prefer {terms_text([each['preference']])}" for each in preferences),
-        *(f"tolerate {toleration_text(each)}" for each in spec.get("tolerations") or ()),
+        *([_Statement(_REQUIRE, terms_text(terms))] if terms else []),
+        *(_Statement("prefer", terms_text([each["preference"]])) for each in preferences),
+        *(_Statement("tolerate", toleration_text(each)) for each in spec.get("tolerations") or ()),
     ]
 
 

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Sequence
 from datetime import datetime
 from typing import Any, NamedTuple, assert_never
 
-from kubectl_pool.core.errors import PoolError
+from kubectl_pool.core.errors import InvalidValueError
 from kubectl_pool.core.metadata import annotations_of, labels_of
 from kubectl_pool.core.objects import Pod
 from kubectl_pool.core.ordering import Order, natural_key, own_first
@@ -92,7 +92,7 @@ def _guarded(value: Callable[[Pod], Any], key: OrderKey, warnings: Warnings) -> 
     def guarded(pod: Pod) -> Any:
         try:
             return value(pod)
-        except PoolError as error:
+        except InvalidValueError as error:
             warnings.add(f'order key "{key}" failed on pod {display_name(pod)}, which goes last: {error}', key)
             return None
 
@@ -100,7 +100,7 @@ def _guarded(value: Callable[[Pod], Any], key: OrderKey, warnings: Warnings) -> 
 
 
 def _typed(value: object, value_type: ValueType) -> str | float | None:
-    """Something that sorts as the type says. Raises PoolError for a value of another type."""
+    """Something that sorts as the type says. Raises InvalidValueError for a value of another type."""
     match value_type, value:
         case _, None:
             return None

@@ -6,7 +6,7 @@ from typing import Any
 
 from kubectl_pool.core import kinds
 from kubectl_pool.core.budgets import pod_budgets
-from kubectl_pool.core.errors import PoolError
+from kubectl_pool.core.errors import NotFoundError
 from kubectl_pool.core.fields import value_at
 from kubectl_pool.core.kinds import typed_name
 from kubectl_pool.core.listers import NodeInfo
@@ -81,7 +81,7 @@ def explain_workload(membership: Membership, workload: Workload, pods: WorkloadP
     """`pods` are its active ones, or None if they could not be read."""
     holder, running = membership.ownership.template_holder(workload), pods.pods if pods else []
     if not template_of(holder):
-        raise PoolError(f"the template of {typed_name(workload)} is missing or could not be read")
+        raise NotFoundError(f"the template of {typed_name(workload)} is missing or could not be read")
     revision = _revision(membership, holder, running)
     expected = expected_pod(membership.snapshot, holder, template_spec(holder), driver=workload, revision=revision)
     next_pod = replica(expected.pod, workload, (pods and pods.replicas) or 0)

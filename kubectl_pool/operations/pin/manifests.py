@@ -94,7 +94,7 @@ def write_manifests(edited: Edited) -> Plan:
 def _read(paths: Sequence[str], edited: Edited, in_files: SavedCluster) -> Iterator[_Found]:
     files = {file.identity: file for path in paths for file in read_files(path, limit=-1)}
     if not files:
-        raise PoolError(f"no .yaml, .yml or .json file in {', '.join(paths)}")
+        raise NotFoundError(f"no .yaml, .yml or .json file in {', '.join(paths)}")
     for file in files.values():
         try:
             manifest = Manifest(file.name, file.content)

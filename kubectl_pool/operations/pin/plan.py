@@ -7,7 +7,7 @@ from kubectl_pool.cluster.errors import UnreadableError
 from kubectl_pool.cluster.field_selectors import field_predicate
 from kubectl_pool.cluster.source import Cluster
 from kubectl_pool.core import kinds
-from kubectl_pool.core.errors import PoolError
+from kubectl_pool.core.errors import UsageError
 from kubectl_pool.core.fields import DECLARED, STANDING
 from kubectl_pool.core.kinds import kind_of
 from kubectl_pool.core.metadata import labels_of, name_of, namespace_of
@@ -74,7 +74,7 @@ def plan(cluster: Cluster, request: Request, scope: Scope) -> Plan:
     ownership = Ownership(snapshot)
     if isinstance(request, PinRequest) and request.pod_only:
         if any(kind_of(obj) != kinds.POD for obj in named):
-            raise PoolError("--pod-only takes only pods, as in pod/NAME")
+            raise UsageError("--pod-only takes only pods, as in pod/NAME")
         subjects = [Subject(pod, named=True) for pod in named]
     else:
         subjects = named_subjects(named, ownership) if named else all_subjects(snapshot, ownership, selected)

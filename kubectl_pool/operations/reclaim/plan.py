@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 from kubectl_pool.cluster.source import Cluster
 from kubectl_pool.core import kinds
-from kubectl_pool.core.errors import PoolError
+from kubectl_pool.core.errors import UsageError
 from kubectl_pool.core.fields import DECLARED
 from kubectl_pool.core.metadata import name_of
 from kubectl_pool.core.objects import Node
@@ -49,7 +49,7 @@ class ReclaimRequest:
 
 def plan_reclaim(cluster: Cluster, request: ReclaimRequest, only: ObjectName | None) -> ReclaimPlan:
     if only and cluster.resolve(only.type).kind != kinds.POD:
-        raise PoolError("--for takes a pod, as in pod/NAME")
+        raise UsageError("--for takes a pod, as in pod/NAME")
     named = [get_named(cluster, cluster.namespace, only)] if only else []
     snapshot = request.read(cluster)
     planner = request.planner(snapshot)

@@ -9,7 +9,7 @@ from typing import Any
 import msgspec
 import yaml
 
-from kubectl_pool.core.errors import PoolError
+from kubectl_pool.core.errors import UsageError
 from kubectl_pool.core.objects import Json
 from kubectl_pool.model.reports import API_VERSION, Report
 from kubectl_pool.text.escaping import is_plain_in_yaml, printable
@@ -33,7 +33,7 @@ def as_json(value: object) -> str:
     try:
         return msgspec.json.format(json.dumps(value), indent=4) + "\n"
     except (ValueError, TypeError):
-        raise PoolError("the result of --query is not a JSON value") from None
+        raise UsageError("the result of --query is not a JSON value") from None
 
 
 def as_yaml(value: object) -> str:

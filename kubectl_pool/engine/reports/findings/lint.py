@@ -7,7 +7,7 @@ from typing import Any
 
 from kubectl_pool.core.selectors import Selector
 from kubectl_pool.engine.pin_spec.pool_terms import can_have_nodes, provably_within
-from kubectl_pool.model.findings import Code, Finding, finding
+from kubectl_pool.model.findings import Finding, FindingCode, finding
 from kubectl_pool.model.policy import Matcher, Policy, Pool
 
 
@@ -16,24 +16,24 @@ def lint(policy: Policy) -> Iterator[Finding]:
         for document in documents:
             for matcher in document.pods:
                 for mistake in matcher.where.mistakes if matcher.where else ():
-                    yield finding(Code.SUSPECT_EXPRESSION, kind, "", document.name, mistake, matcher.location)
+                    yield finding(FindingCode.SUSPECT_EXPRESSION, kind, "", document.name, mistake, matcher.location)
 
     used = {pool.order for pool in policy.pools.values()}
     for order in policy.orders.values():
         for mistake in (mistake for key in order.keys if key.expression for mistake in key.expression.mistakes):
-            yield finding(Code.SUSPECT_EXPRESSION, "PodOrder", "", order.name, mistake, order.location)
+            yield finding(FindingCode.SUSPECT_EXPRESSION, "PodOrder", "", order.name, mistake, order.location)
         if order.name not in used:
             message = "no Pool uses it; name it in a pool's spec.order, unless it is only for sort --order"
-            yield finding(Code.UNUSED_ORDER, "PodOrder", "", order.name, message, order.location)
+            yield finding(FindingCode.UNUSED_ORDER, "PodOrder", "", order.name, message, order.location)
 
     for pool in policy.pools.values():
         if not can_have_nodes(policy, pool):
             message = "its selector contradicts itself, or pools of higher precedence take all its nodes; change either"
-            yield finding(Code.SHADOWED_POOL, "Pool", "", pool.name, message, pool.location)
+            yield finding(FindingCode.SHADOWED_POOL, "Pool", "", pool.name, message, pool.location)
     for winner, loser in combinations(policy.pools.values(), 2):
         if winner.precedence == loser.precedence and (what := " and ".join(_always_shared(winner, loser))):
             message = f'it always ties with pool "{winner.name}" for {what}; give one of them a higher precedence'
-            yield finding(Code.POOLS_ALWAYS_TIE, "Pool", "", loser.name, message, loser.location)
+            yield finding(FindingCode.POOLS_ALWAYS_TIE, "Pool", "", loser.name, message, loser.location)
 
 
 def _always_shared(one: Pool, other: Pool) -> Iterator[str]:

@@ -13,13 +13,13 @@ from kubectl_pool.engine.pin.policies import Claims, ConflictError
 from kubectl_pool.engine.pin.subjects import WORKLOAD_KINDS, Subject
 from kubectl_pool.engine.pin_spec.spec import in_force
 from kubectl_pool.engine.workloads.restarts import why_pods_stay
-from kubectl_pool.model.findings import Code, Finding, finding
+from kubectl_pool.model.findings import Finding, FindingCode, finding
 from kubectl_pool.model.pin_plan import Outcome
 from kubectl_pool.model.pin_record import PinRecord, RecordError, record_of
 from kubectl_pool.model.policy import Pin, PinPolicy
 from kubectl_pool.text.wording import counted
 
-_Problem = tuple[Code, str]
+_Problem = tuple[FindingCode, str]
 
 
 def pin_findings(pinning: Pinning, subjects: Sequence[tuple[Subject, Pod]]) -> Iterator[Finding]:
@@ -45,7 +45,7 @@ def pin_findings(pinning: Pinning, subjects: Sequence[tuple[Subject, Pod]]) -> I
             for matcher in policy.pods:
                 if all(pinning.choice.matches(matcher, pod) is False for _, pod in subjects):
                     message = "this matcher matches no workload; check its spelling, or remove it"
-                    yield finding(Code.UNUSED_MATCHER, "PinPolicy", "", policy.name, message, matcher.location)
+                    yield finding(FindingCode.UNUSED_MATCHER, "PinPolicy", "", policy.name, message, matcher.location)
 
 
 def _problems(pinning: Pinning, subject: Subject, claims: Claims) -> Iterator[_Problem]:
@@ -53,7 +53,7 @@ def _problems(pinning: Pinning, subject: Subject, claims: Claims) -> Iterator[_P
     try:
         record = record_of(workload)
     except RecordError as error:
-        yield Code.PIN_UNREADABLE, str(error)
+        yield FindingCode.PIN_UNREADABLE, str(error)
         return
     if subject.obstacle or (kind_of(workload) == kinds.DAEMON_SET and not record):
         return
@@ -62,14 +62,14 @@ def _problems(pinning: Pinning, subject: Subject, claims: Claims) -> Iterator[_P
     elif not claims.possible:
         if record:
             yield (
-                Code.PIN_ORPHANED,
+                FindingCode.PIN_ORPHANED,
                 f"no PinPolicy asks for its pin to {record.target}; run: kubectl pool unpin --orphans",
             )
     else:
         try:
             policy = claims.settled()
         except PoolError as error:
-            yield Code.POLICY_CONFLICT if isinstance(error, ConflictError) else Code.UNKNOWN, str(error)
+            yield FindingCode.POLICY_CONFLICT if isinstance(error, ConflictError) else FindingCode.UNKNOWN, str(error)
         else:
             yield from _against_policy(pinning, workload, record, policy)
 
@@ -82,9 +82,9 @@ def _against_policy(
     command = f"run: kubectl pool pin {typed_name(workload)} -n {namespace_of(workload)}"
     advice = f"but {change.reason}" if change.outcome is Outcome.REFUSED else command
     if record is None:
-        yield Code.PIN_MISSING, f"{wanted}; {advice}"
+        yield FindingCode.PIN_MISSING, f"{wanted}; {advice}"
     elif change.outcome is not Outcome.UNCHANGED and in_force(template_spec(workload), record):
-        yield Code.PIN_STALE, f"its pin to {record.target} is not what the rules now say: {wanted}; {advice}"
+        yield FindingCode.PIN_STALE, f"its pin to {record.target} is not what the rules now say: {wanted}; {advice}"
     else:
         yield from _upkeep(pinning, workload, record, advice)
 
@@ -93,19 +93,25 @@ def _upkeep(pinning: Pinning, workload: Workload, record: PinRecord, advice: str
     """What can go wrong with a pin whoever made it."""
     membership = pinning.membership
     if not in_force(template_spec(workload), record):
-        yield Code.PIN_ERASED, f"its template has lost its pin to {record.target}, probably to an apply; {advice}"
+        yield (
+            FindingCode.PIN_ERASED,
+            f"its template has lost its pin to {record.target}, probably to an apply; {advice}",
+        )
         return
     if record.source == "manual" and record.pool and not _matches_its_pool(pinning, record):
-        yield Code.PIN_STALE, f"{record.target} has changed or gone since it was pinned by hand; {advice}"
+        yield FindingCode.PIN_STALE, f"{record.target} has changed or gone since it was pinned by hand; {advice}"
     if membership.snapshot.nodes.complete and (
         gone := [node for node in record.nodes if node not in membership.pools_by_node]
     ):
-        yield Code.PIN_NODE_GONE, f"it is pinned to {', '.join(gone)}, which is gone; pin it elsewhere, or unpin it"
+        yield (
+            FindingCode.PIN_NODE_GONE,
+            f"it is pinned to {', '.join(gone)}, which is gone; pin it elsewhere, or unpin it",
+        )
     behind = [pod for pod in pinning.restarts.pods_of(workload) if not in_force(pod["spec"], record)]
     if behind and kind_of(workload) != kinds.CRON_JOB:
         why = why_pods_stay(membership.ownership.driver(workload))
         what_to_do = f"{why}, so replace them yourself" if why else "wait for its rollout, or see why that has stalled"
-        yield Code.PIN_NOT_ROLLED_OUT, f"its pin has not reached {counted(len(behind), 'pod')}; {what_to_do}"
+        yield FindingCode.PIN_NOT_ROLLED_OUT, f"its pin has not reached {counted(len(behind), 'pod')}; {what_to_do}"
 
 
 def _matches_its_pool(pinning: Pinning, record: PinRecord) -> bool:

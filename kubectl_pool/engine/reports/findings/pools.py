@@ -9,7 +9,7 @@ from kubectl_pool.core.pods import gates_of, pod_priority
 from kubectl_pool.engine.pin.subjects import WORKLOAD_KINDS
 from kubectl_pool.engine.pools.membership import Member, Membership, tied_with_first
 from kubectl_pool.engine.reports.findings.grouping import by_workload
-from kubectl_pool.model.findings import Code, Finding, finding
+from kubectl_pool.model.findings import Finding, FindingCode, finding
 from kubectl_pool.model.hold import hold_on
 from kubectl_pool.model.policy import Pool, Reclaim
 from kubectl_pool.model.reports import Standing
@@ -26,17 +26,17 @@ def pool_findings(membership: Membership, members: Sequence[Member], templates: 
     for pool in membership.policy.pools.values():
         if pool not in having_nodes and membership.snapshot.nodes.complete:
             message = "it has no nodes; check its selector and precedence, unless an autoscaler grows it from zero"
-            yield finding(Code.EMPTY_POOL, "Pool", "", pool.name, message, pool.location)
+            yield finding(FindingCode.EMPTY_POOL, "Pool", "", pool.name, message, pool.location)
         yield from _guests(membership, pool, by_pool.get(pool.name, []))
     for group in by_workload(membership, (each for each in members if each.standing is Standing.UNKNOWN)):
-        yield group.finding(Code.UNKNOWN, f"the standing of {group.pods} can't be told; see the warnings", None)
+        yield group.finding(FindingCode.UNKNOWN, f"the standing of {group.pods} can't be told; see the warnings", None)
     for node in membership.snapshot.nodes.items:
         if (hold := hold_on(node)) and hold.expires <= membership.snapshot.now:
             message = (
                 f"the hold of {hold.holder} expired at {hold.expires:%Y-%m-%dT%H:%M:%SZ} and still keeps pods off it; "
                 "the next reclaim clears it"
             )
-            yield finding(Code.EXPIRED_HOLD, "Node", "", name_of(node), message, None)
+            yield finding(FindingCode.EXPIRED_HOLD, "Node", "", name_of(node), message, None)
 
 
 def _trespassers(membership: Membership, members: Sequence[Member]) -> Iterator[Finding]:
@@ -50,7 +50,7 @@ def _trespassers(membership: Membership, members: Sequence[Member]) -> Iterator[
             f'{group.pods} of pool "{home.name}" on {" and ".join(hosts)}; '
             f'pin it to its pool, or allow that in the {field} of "{rule.name}"'
         )
-        yield group.finding(Code.TRESPASSING, message, rule.location)
+        yield group.finding(FindingCode.TRESPASSING, message, rule.location)
 
 
 def _ties(membership: Membership, members: Sequence[Member]) -> Iterator[Finding]:
@@ -59,11 +59,11 @@ def _ties(membership: Membership, members: Sequence[Member]) -> Iterator[Finding
 
     for node, pools in membership.pools_by_node.items():
         for loser in tied_with_first(pools)[:1]:
-            yield finding(Code.PRECEDENCE_TIE, "Node", "", node, message(pools[0], loser), loser.location)
+            yield finding(FindingCode.PRECEDENCE_TIE, "Node", "", node, message(pools[0], loser), loser.location)
     ties = {id(pod): (winner, loser) for pod, winner, loser in membership.pod_ties.values()}
     for group in by_workload(membership, (each for each in members if id(each.pod) in ties)):
         winner, loser = ties[id(group.first.pod)]
-        yield group.finding(Code.PRECEDENCE_TIE, message(winner, loser), loser.location)
+        yield group.finding(FindingCode.PRECEDENCE_TIE, message(winner, loser), loser.location)
 
 
 def _unused_matchers(membership: Membership, pods: Iterable[Pod]) -> Iterator[Finding]:
@@ -77,14 +77,14 @@ def _unused_matchers(membership: Membership, pods: Iterable[Pod]) -> Iterator[Fi
     saw_all = not any(membership.snapshot.of(kind).unreadable for kind in (POD, *WORKLOAD_KINDS))
     for matcher, pool in unused.items() if saw_all else ():
         message = "this matcher matches no pod and no workload; check its spelling, or remove it"
-        yield finding(Code.UNUSED_MATCHER, "Pool", "", pool.name, message, matcher.location)
+        yield finding(FindingCode.UNUSED_MATCHER, "Pool", "", pool.name, message, matcher.location)
 
 
 def _guests(membership: Membership, pool: Pool, members: Sequence[Member]) -> Iterator[Finding]:
     if pool.lend_to == ():
         for group in by_workload(membership, (each for each in members if each.standing is Standing.UNCLAIMED)):
             message = f'{group.pods} of no pool on "{pool.name}", which lends to nobody; claim it in a pool, or move it'
-            yield group.finding(Code.UNCLAIMED_ON_CLOSED_POOL, message, pool.location)
+            yield group.finding(FindingCode.UNCLAIMED_ON_CLOSED_POOL, message, pool.location)
 
     guests = [each for each in members if each.standing.is_guest and each.home]
     waiting = [each for each in members if each.standing is Standing.WAITING and not gates_of(each.pod)]
@@ -93,7 +93,7 @@ def _guests(membership: Membership, pool: Pool, members: Sequence[Member]) -> It
         advice = "it has reclaim: Never, so add nodes or move the guests"
     for group in by_workload(membership, waiting if guests else ()):
         message = f'{group.pods} waiting, while pool "{pool.name}" hosts {len(guests)} of other pools; {advice}'
-        yield group.finding(Code.OWNERS_WAITING, message, pool.location)
+        yield group.finding(FindingCode.OWNERS_WAITING, message, pool.location)
 
     owners = [pod_priority(each.pod) for each in members if each.standing in (Standing.OWN, Standing.WAITING)]
     lowest = min(owners, default=None)
@@ -105,4 +105,4 @@ def _guests(membership: Membership, pool: Pool, members: Sequence[Member]) -> It
             f'its priority, {pod_priority(group.first.pod)}, lets it preempt pods of "{pool.name}" (from {lowest}); '
             "give it a lower PriorityClass, or one with preemptionPolicy: Never"
         )
-        yield group.finding(Code.BORROWER_CAN_PREEMPT, message, pool.location)
+        yield group.finding(FindingCode.BORROWER_CAN_PREEMPT, message, pool.location)
