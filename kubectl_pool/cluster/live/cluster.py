@@ -11,6 +11,7 @@ from kubectl_pool.cluster.decoding import pruned_type
 from kubectl_pool.cluster.errors import ApiError, UnreadableError
 from kubectl_pool.cluster.live.discovery import Discovery, discover
 from kubectl_pool.cluster.live.paging import read_pages
+from kubectl_pool.cluster.live.retry import has_status, retry
 from kubectl_pool.cluster.resources import BUILT_IN, BUILT_IN_BY_KIND, Resource, UnknownTypeError, find_resource
 from kubectl_pool.cluster.sharing import share_equal_fields
 from kubectl_pool.cluster.source import Cluster
@@ -21,7 +22,7 @@ from kubectl_pool.core.selectors import EVERYTHING, Selector
 from kubectl_pool.model.snapshot import Unreadable
 
 T = TypeVar("T")
-_RESTARTS = 2
+_LIST_ATTEMPTS = 3
 _METADATA_ONLY = f"{JSON};as=PartialObjectMetadataList;g=meta.k8s.io;v=v1,{JSON}"
 
 
@@ -57,34 +58,37 @@ class LiveCluster(Cluster):
         return self._get(kind, namespace, name, "scale") if resource and resource.scalable else None
 
     def _get(self, kind: GroupKind, namespace: str, name: str, subresource: str) -> Any:
-        if resource := self._readable(kind):
-            with _reading(resource):
+        if not (resource := self._readable(kind)):
+            return None
+        try:
+            with _forbidden_as_unreadable(resource):
                 found: Json = self.api.get(resource.path(namespace, name, subresource), dict)
-                found.get("metadata", {}).pop("managedFields", None)
-                return found
-        return None
+        except ApiError as error:
+            if error.status == 404:
+                return None
+            raise
+        found.get("metadata", {}).pop("managedFields", None)
+        return found
 
     def resources(self) -> Sequence[Resource]:
         return self._discovery().resources
 
     def pages(self, kind: GroupKind, fields: Fields, reduce: Callable[[Sequence[Any]], T]) -> Sequence[T]:
-        return self._reduced(kind, None, fields, {}, reduce)
+        return self._all_pages(kind, None, fields, {}, reduce)
 
-    def _reduced(
+    def _all_pages(
         self, kind: GroupKind, namespace: str | None, fields: Fields, query: dict[str, str], reduce: Callable[[Any], T]
     ) -> Sequence[T]:
         if not (resource := self._readable(kind)):
             return []
-        restarts = 0
-        while True:
-            try:
-                return [*self._pages(resource, namespace, fields, query, reduce)]
-            except ApiError as error:
-                if error.status == 403:
-                    raise UnreadableError(Unreadable(str(resource), str(error))) from None
-                # The continue token expired. Going on from a newer state would mix two clusters, so start again.
-                if error.status != 410 or (restarts := restarts + 1) > _RESTARTS:
-                    raise
+        with _forbidden_as_unreadable(resource):
+            # After a 410 the continue token has expired. Going on from a newer state would mix two states of the
+            # cluster, so the list starts again.
+            return retry(
+                lambda: [*self._pages(resource, namespace, fields, query, reduce)],
+                attempts=_LIST_ATTEMPTS,
+                when=has_status(410),
+            )
 
     def _pages(
         self,
@@ -131,16 +135,14 @@ class LiveCluster(Cluster):
         selectors = {"labelSelector": str(labels), "fieldSelector": field_selector}
         query = {name: value for name, value in selectors.items() if value}
         reduce = share_equal_fields if kind == POD else tuple
-        return [item for page in self._reduced(kind, namespace, fields, query, reduce) for item in page]
+        return [item for page in self._all_pages(kind, namespace, fields, query, reduce) for item in page]
 
 
 @contextmanager
-def _reading(resource: Resource) -> Iterator[None]:
-    """Forbidden becomes a unreadable, and not found is no error."""
+def _forbidden_as_unreadable(resource: Resource) -> Iterator[None]:
     try:
         yield
     except ApiError as error:
         if error.status == 403:
             raise UnreadableError(Unreadable(str(resource), str(error))) from None
-        if error.status != 404:
-            raise
+        raise

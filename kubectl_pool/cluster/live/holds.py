@@ -9,8 +9,9 @@ from collections.abc import Callable, Sequence
 from contextlib import suppress
 from datetime import UTC, datetime, timedelta
 
-from kubectl_pool.cluster.errors import AnswerLostError, ApiError
+from kubectl_pool.cluster.errors import AnswerLostError, ApiError, ClusterError
 from kubectl_pool.cluster.live.cluster import LiveCluster
+from kubectl_pool.cluster.live.retry import retry
 from kubectl_pool.cluster.live.writer import Writer
 from kubectl_pool.core import kinds
 from kubectl_pool.core.errors import PoolError
@@ -78,20 +79,20 @@ class Holds:
         return Hold(self.run, _holder(), self._pool, tuple(pods), (datetime.now(UTC) + LEASE).replace(microsecond=0))
 
     def _update(self, name: str, decide: Callable[[Hold | None], Hold | None]) -> None:
-        """Taints are one list, so each write is guarded, and made afresh after a conflict."""
-        for attempts_left in reversed(range(_ATTEMPTS)):
+        """Replaces the node's hold by what `decide` makes of it, reading the node afresh after each conflict."""
+
+        def read_and_write() -> None:
             node: Node | None = self._cluster.get(kinds.NODE, "", name)
-            present = hold_on(node) if node else None
-            if node is None or (wanted := decide(present)) == present:
-                return
-            try:
+            if node and (wanted := decide(present := hold_on(node))) != present:
                 self._writer.set_hold(node, wanted)
-                return
-            except (ApiError, AnswerLostError) as error:
-                if not attempts_left or (
-                    isinstance(error, ApiError) and error.status not in (409, 429) and error.status < 500
-                ):
-                    raise
+
+        retry(read_and_write, attempts=_ATTEMPTS, when=_may_succeed_next_time)
+
+
+def _may_succeed_next_time(error: ClusterError) -> bool:
+    if isinstance(error, ApiError):
+        return error.status in (409, 429) or error.status >= 500
+    return isinstance(error, AnswerLostError)
 
 
 def _holder() -> str:

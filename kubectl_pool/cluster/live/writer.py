@@ -2,10 +2,10 @@
 
 from datetime import UTC, datetime
 
-from kubectl_pool.cluster.errors import ApiError
 from kubectl_pool.cluster.live import field_managers
 from kubectl_pool.cluster.live.cluster import LiveCluster
 from kubectl_pool.cluster.live.field_managers import FIELD_MANAGER
+from kubectl_pool.cluster.live.retry import has_status, retry
 from kubectl_pool.core.fields import value_at
 from kubectl_pool.core.kinds import POD, kind_of
 from kubectl_pool.core.metadata import name_of, namespace_of, uid_of
@@ -82,16 +82,15 @@ class Writer:
         self._cluster.api.write("POST", f"/api/v1/namespaces/{namespace or 'default'}/events", event, self._query)
 
     def return_fields_to_managers(self, obj: Object) -> None:
-        """After an unpin. `obj` is as it was while pinned."""
-        for attempts_left in reversed(range(_ATTEMPTS)):
-            try:
-                raw = self._cluster.api.get(self._path(obj), dict)
-                if operations := field_managers.return_fields_patch(raw, field_managers.recorded_managers(obj)):
-                    self._cluster.api.write("PATCH", self._path(obj), operations, self._query, _JSON_PATCH)
-                return
-            except ApiError as error:  # a controller's write has reordered the entries
-                if error.status != 422 or not attempts_left:
-                    raise
+        """After an unpin, gives the fields that the pin took back to their managers. `obj` is as it was when pinned."""
+
+        def read_and_patch() -> None:
+            raw = self._cluster.api.get(self._path(obj), dict)
+            if operations := field_managers.return_fields_patch(raw, field_managers.recorded_managers(obj)):
+                self._cluster.api.write("PATCH", self._path(obj), operations, self._query, _JSON_PATCH)
+
+        # The patch fails with 422 if a controller's write has reordered the entries of managedFields.
+        retry(read_and_patch, attempts=_ATTEMPTS, when=has_status(422))
 
     def _managers_edit(self, change: Change) -> list[Edit]:
         replaced = [
