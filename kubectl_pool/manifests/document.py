@@ -8,11 +8,12 @@ import yaml
 from msgspec.structs import replace
 
 from kubectl_pool.core.fields import value_at
-from kubectl_pool.core.objects import Json, PodSpec
+from kubectl_pool.core.objects import PodSpec
 from kubectl_pool.core.templates import template_path, template_spec
 from kubectl_pool.files.documents import load_documents
 from kubectl_pool.files.errors import FileFormatError
-from kubectl_pool.manifests.editor import DocumentPath, Editor
+from kubectl_pool.files.lists import DocumentPath, open_lists
+from kubectl_pool.manifests.editor import Editor
 from kubectl_pool.manifests.tree import UneditableError
 from kubectl_pool.model.pin_record import ANNOTATION, PinRecord
 
@@ -26,7 +27,10 @@ class Document:
 
     def objects(self) -> Iterator[tuple[DocumentPath, Any]]:
         """Each Kubernetes object with its place in the document, which is the root unless this is a List."""
-        return _objects((), self._value(self.text))
+        for entry in open_lists(self._value(self.text)):
+            has_type = all(isinstance(value_at(entry.value, name), str) for name in ("apiVersion", "kind"))
+            if has_type and not entry.is_list and isinstance(entry.value.get("metadata"), dict):
+                yield entry.path, entry.value
 
     def unpin(self, at: DocumentPath, spec: PodSpec, record: PinRecord) -> None:
         self.text, _ = self._edited(self.text, at, spec, None, record.blanks)
@@ -71,13 +75,3 @@ def _at(value: Any, path: DocumentPath) -> Any:
     for step in path:
         value = value[step]
     return value
-
-
-def _objects(path: DocumentPath, value: Any) -> Iterator[tuple[DocumentPath, Json]]:
-    if not (isinstance(value_at(value, "apiVersion"), str) and isinstance(value_at(value, "kind"), str)):
-        return
-    if value["kind"].endswith("List") and isinstance(value.get("items"), list):
-        for index, item in enumerate(value["items"]):
-            yield from _objects((*path, "items", index), item)
-    elif isinstance(value.get("metadata"), dict):
-        yield path, value

@@ -6,10 +6,9 @@ from typing import Any
 
 import yaml
 
+from kubectl_pool.files.lists import DocumentPath
 from kubectl_pool.manifests.layout import Layout, column, dash_before, dash_column, line_start
-from kubectl_pool.manifests.tree import PathStep, Span, UneditableError, tree_of
-
-DocumentPath = tuple[PathStep, ...]
+from kubectl_pool.manifests.tree import Span, UneditableError, tree_of
 
 
 class Editor:

@@ -7,14 +7,15 @@ from difflib import SequenceMatcher
 from functools import partial
 from pathlib import Path
 
-from ruamel.yaml.nodes import Node, SequenceNode
+from ruamel.yaml.nodes import Node
 
 from kubectl_pool.files.finding import File, read_files
 from kubectl_pool.files.git import files_at
+from kubectl_pool.files.lists import open_lists
 from kubectl_pool.model.policy import Location, PinPolicy, PodOrder, Policy, Pool, strongest_first
 from kubectl_pool.model.reports import API_VERSION
 from kubectl_pool.rulefile.format import DOCUMENTS
-from kubectl_pool.rulefile.parsing import MAX_BYTES, child, line_of, parse, text_at
+from kubectl_pool.rulefile.parsing import MAX_BYTES, child, line_of, parse, plain_child, text_at
 from kubectl_pool.rulefile.problems import Problem, RulesError
 from kubectl_pool.rulefile.shapes import Place
 from kubectl_pool.text.wording import did_you_mean
@@ -124,15 +125,16 @@ class _Loader:
         self._documents.append(DOCUMENTS[kind].read(node, at))
 
 
-def _our_documents(node: Node) -> Iterator[Node]:
-    """Ours, or meant to be: skipping a rule over a typo in its group would silently change the policy."""
-    kind, version = text_at(node, "kind"), text_at(node, "apiVersion")
-    group = version.partition("/")[0]
-    if kind == "List" and isinstance(items := child(node, "items"), SequenceNode):
-        for item in items.value:
-            yield from _our_documents(item)
-    elif group == _GROUP or (kind in DOCUMENTS and ("/" not in version or _resembles_our_group(group.lower()))):
-        yield node
+def _our_documents(document: Node) -> Iterator[Node]:
+    """Yields the rules in a document, and what was probably meant to be a rule.
+
+    Skipping a rule over a typo in its group would silently change the policy.
+    """
+    for entry in open_lists(document, plain_child):
+        group = entry.api_version.partition("/")[0]
+        may_be_misspelt = "/" not in entry.api_version or _resembles_our_group(group.lower())
+        if not entry.is_list and (group == _GROUP or (entry.kind in DOCUMENTS and may_be_misspelt)):
+            yield entry.value
 
 
 def _resembles_our_group(group: str) -> bool:

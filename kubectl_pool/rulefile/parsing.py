@@ -5,7 +5,7 @@ import warnings
 from ruamel.yaml import YAML
 from ruamel.yaml.composer import MaxDepthExceededError
 from ruamel.yaml.error import MarkedYAMLError, YAMLWarning
-from ruamel.yaml.nodes import MappingNode, Node, ScalarNode
+from ruamel.yaml.nodes import MappingNode, Node, ScalarNode, SequenceNode
 from ruamel.yaml.reader import ReaderError
 
 from kubectl_pool.model.policy import Location
@@ -69,6 +69,12 @@ def child(node: Node | None, key: str) -> Node | None:
     if not isinstance(node, MappingNode):
         return None
     return next((value for name, value in entries(node) if name.value == key), None)
+
+
+def plain_child(node: Node | None, key: str) -> object:
+    """Returns a field of a mapping as a string if it is a scalar, and as a list of nodes if it is a sequence."""
+    found = child(node, key)
+    return found.value if isinstance(found, ScalarNode | SequenceNode) else found
 
 
 def text_at(node: Node | None, key: str) -> str:

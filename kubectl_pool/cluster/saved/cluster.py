@@ -106,11 +106,11 @@ class SavedCluster(Cluster):
             self._add_snapshot(SnapshotFile(name, stream, head, seekable=seekable))
             return
         with stream:
-            for obj in read_dump(name, stream.read()):
-                if "metadata" in obj:
-                    self.add(name, obj)
-                else:
-                    self._parts.setdefault(self._learn(obj, namespaced=True).kind, [])
+            dump = read_dump(name, stream.read())
+        for obj in dump.objects:
+            self.add(name, obj)
+        for listed in dump.listed_types:
+            self._parts.setdefault(self._learn(listed, namespaced=True).kind, [])
 
     def _add_snapshot(self, file: SnapshotFile) -> None:
         self.omitted |= set(file.header.omitted)

@@ -1,35 +1,38 @@
-"""What `kubectl get -o json|yaml` printed: objects, Lists of them, or the API's own typed lists."""
+"""Reads a dump, which is what `kubectl get -o json` or `-o yaml` printed: objects, or Lists of them."""
 
-from collections.abc import Iterator
-from typing import Any
+from typing import NamedTuple
 
 from kubectl_pool.core.fields import value_at
+from kubectl_pool.core.objects import Json
 from kubectl_pool.files.documents import load_documents
 from kubectl_pool.files.errors import FileFormatError
+from kubectl_pool.files.lists import open_lists
 
 
-def read_dump(file: str, content: bytes) -> Iterator[Any]:
-    """Its objects. A typed list first yields its bare apiVersion and kind: even an empty one shows what was fetched."""
+class Dump(NamedTuple):
+    """The content of one dump."""
+
+    objects: list[Json]
+    listed_types: list[Json]
+    """The apiVersion and kind of the items of each typed list. Even an empty one shows that its kind was fetched."""
+
+
+def read_dump(file: str, content: bytes) -> Dump:
+    """Raises FileFormatError if the content is not a dump, or is only a part of one."""
     documents = load_documents(file, content)
     if not documents:
         raise FileFormatError(f"{file}: the snapshot is empty")
-    for document in documents:
-        yield from _opened(file, document)
-
-
-def _opened(file: str, document: Any) -> Iterator[Any]:
-    kind, version = value_at(document, "kind"), value_at(document, "apiVersion")
-    if not (isinstance(kind, str) and isinstance(version, str)):
-        raise FileFormatError(f"{file}: not what `kubectl get -o json` or `-o yaml` prints: no apiVersion and kind")
-    if not kind.endswith("List") or value_at(document, "metadata", "name"):
-        yield {"metadata": {}} | document
-        return
-    if not isinstance(items := document.get("items"), list):
-        raise FileFormatError(f"{file}: its {kind} has no list of items")
-    if value_at(document, "metadata", "continue"):
-        raise FileFormatError(f"{file}: its {kind} is only one page of a longer list")
-    implied = {"apiVersion": version, "kind": kind.removesuffix("List")} if kind != "List" else {}
-    if implied:
-        yield implied
-    for item in items:
-        yield from _opened(file, implied | item if isinstance(item, dict) else item)
+    dump = Dump([], [])
+    for entry in (entry for document in documents for entry in open_lists(document)):
+        if not (entry.api_version and entry.kind and isinstance(entry.value, dict)):
+            raise FileFormatError(f"{file}: not what `kubectl get -o json` or `-o yaml` prints: no apiVersion and kind")
+        if entry.is_list:
+            if value_at(entry.value, "metadata", "continue"):
+                raise FileFormatError(f"{file}: its {entry.kind} is only one page of a longer list")
+            if entry.item_kind:
+                dump.listed_types.append({"apiVersion": entry.api_version, "kind": entry.item_kind})
+        elif entry.kind.endswith("List") and not value_at(entry.value, "metadata", "name"):
+            raise FileFormatError(f"{file}: its {entry.kind} has no list of items")
+        else:
+            dump.objects.append({"metadata": {}} | entry.value | {"apiVersion": entry.api_version, "kind": entry.kind})
+    return dump

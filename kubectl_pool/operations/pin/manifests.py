@@ -17,8 +17,8 @@ from kubectl_pool.engine.pin.subjects import manifest_subject
 from kubectl_pool.engine.pin.target_checks import TargetChecks
 from kubectl_pool.engine.pin_spec.spec import without_pin
 from kubectl_pool.files.finding import read_files
+from kubectl_pool.files.lists import DocumentPath
 from kubectl_pool.manifests.document import Document
-from kubectl_pool.manifests.editor import DocumentPath
 from kubectl_pool.manifests.file import Manifest
 from kubectl_pool.model.pin_plan import Change, Outcome, Plan
 from kubectl_pool.model.pin_record import record_of
