@@ -6,7 +6,7 @@ from contextlib import suppress
 
 import click
 
-from kubectl_pool.cli.flags.connection import given
+from kubectl_pool.cli.flags.connection import given_connection_flags
 from kubectl_pool.cli.flags.values import Parsed
 from kubectl_pool.cli.invocation import Invocation
 from kubectl_pool.cli.root import COMMANDS, pool
@@ -14,12 +14,13 @@ from kubectl_pool.cluster.connection.kubeconfig import load_kubeconfig
 from kubectl_pool.core import kinds
 from kubectl_pool.core.errors import PoolError
 from kubectl_pool.core.metadata import name_of
+from kubectl_pool.core.workload_kinds import BUILT_IN_WORKLOADS
 from kubectl_pool.engine.pools.guessing import guess_policy
 from kubectl_pool.rulefile.loading import find_rules
 from kubectl_pool.text.escaping import printable
 
 _FILES, _NO_SPACE, _NO_FILES = 0, 2, 4
-_TYPES = (*kinds.BUILT_IN_WORKLOADS, kinds.POD, kinds.SERVICE, kinds.NODE)
+_TYPES = (*BUILT_IN_WORKLOADS, kinds.POD, kinds.SERVICE, kinds.NODE)
 _TYPE_OF_FLAG = {"--namespace": "namespaces", "--node": "nodes", "--to-node": "nodes"}
 
 
@@ -71,7 +72,7 @@ def _values(option: click.Option, ctx: click.Context) -> Iterable[str]:
     if isinstance(option.type, Parsed) and option.type.choices:
         return option.type.choices
     if flag in ("--context", "--cluster", "--user"):
-        config = load_kubeconfig(given(ctx).get("--kubeconfig", ""))
+        config = load_kubeconfig(given_connection_flags(ctx).kubeconfig)
         return {
             "--context": config.contexts.keys(),
             "--cluster": config.clusters.keys(),
@@ -101,15 +102,15 @@ def _arguments(ctx: click.Context, word: str) -> Iterable[str]:
 
 def _pools(ctx: click.Context) -> Iterable[str]:
     policy = find_rules(ctx.params.get("rules") or ()).policy
-    return (policy or guess_policy(_run(ctx).cluster.list(kinds.NODE, None))).pools
+    return (policy or guess_policy(_invocation(ctx).cluster.list(kinds.NODE, None))).pools
 
 
 def _names(ctx: click.Context, type_name: str) -> Iterable[str]:
-    cluster = _run(ctx).cluster
+    cluster = _invocation(ctx).cluster
     return map(name_of, cluster.list(cluster.resolve(type_name).kind, cluster.namespace))
 
 
-def _run(ctx: click.Context) -> Invocation:
-    given(ctx).setdefault("--request-timeout", "3s")
-    ctx.params = {"snapshots": [path for path in ctx.params.get("snapshots") or () if path != "-"]}
-    return Invocation(ctx)
+def _invocation(ctx: click.Context) -> Invocation:
+    flags = given_connection_flags(ctx)
+    snapshots = [path for path in ctx.params.get("snapshots") or () if path != "-"]
+    return Invocation(flags._replace(request_timeout=flags.request_timeout or "3s"), snapshots=snapshots)

@@ -1,60 +1,82 @@
-"""Nothing is written to a cluster without the user's consent."""
+"""Runs a command that changes the cluster: it shows the plan, asks the user, and shows the result."""
 
 import sys
-from typing import Any, Protocol
+from collections.abc import Callable
+from contextlib import AbstractContextManager
+from dataclasses import dataclass
+from typing import Generic, TypeVar
 
 import click
 
+from kubectl_pool.cli.flags.writing import WriteFlags
 from kubectl_pool.cli.invocation import Invocation
+from kubectl_pool.cli.signals import INTERRUPTED, stopping_gracefully
 from kubectl_pool.cli.terminal import say
-from kubectl_pool.cluster.live.cluster import LiveCluster
-from kubectl_pool.model.reports import Report
+from kubectl_pool.model.pin_plan import PinPlan
+from kubectl_pool.model.reclaim_plan import ReclaimPlan
+from kubectl_pool.operations.write.sequence import Decision, DryRun, Ending, WritingOperation
+from kubectl_pool.operations.write.stop import Stop
 from kubectl_pool.output.formats.views import Style, View, render
 
-
-class Proposal(Protocol):
-    @property
-    def failed(self) -> bool: ...
-
-    def report(self, *, dry_run: bool) -> Report[Any]: ...
+PlanT = TypeVar("PlanT", PinPlan, ReclaimPlan)
 
 
-class Consent:
-    def __init__(self, run: Invocation, view: View, if_empty: str) -> None:
-        self._run, self._view, self._if_empty = run, view, if_empty
-        dry_run, yes = run.options["dry_run"], run.options["yes"]
-        if run.offline and (yes or dry_run == "server"):
-            raise click.UsageError(f"{'--yes' if yes else '--dry-run=server'} needs a live cluster, not --snapshot")
-        self._is_dry_run = run.offline or dry_run in ("client", "server")
-        self.server: LiveCluster | None = None
-        """The cluster, unless the run is to send it no write at all, not even one marked as a dry run."""
-        if isinstance(run.cluster, LiveCluster) and dry_run != "client":
-            self.server = run.cluster
+@dataclass(frozen=True)
+class Presentation(Generic[PlanT]):
+    """How one command's plans are shown."""
 
-    def withheld(self, plan: Proposal, doing: str | None) -> int | None:
-        """None if the plan may be carried out, or else the exit code. `doing` is None if it would write nothing."""
-        run, where = self._run, self._run.cluster.description
-        if self._is_dry_run:
-            code = self.conclude(plan, dry_run=True)
-            say(f"dry run: would {doing or 'change nothing'} in {where}")
-            return code
-        run.warn(preview := plan.report(dry_run=True))
+    view: View
+    if_empty: str
+    """What is said in place of an empty table."""
+    describe: Callable[[PlanT], str | None]
+    """Returns what a plan would do, as in "evict 2 pods and place 1", or None if it would write nothing."""
+
+
+@dataclass(frozen=True)
+class TerminalUser(Generic[PlanT]):
+    """The user at the terminal, who has consented in advance if `yes` is set."""
+
+    run: Invocation
+    presentation: Presentation[PlanT]
+    yes: bool
+
+    def confirm(self, plan: PlanT) -> Decision:
+        self.run.warn(preview := plan.report(dry_run=True))
+        doing, where = self.presentation.describe(plan), self.run.cluster.description
         if doing is None:
-            return None
-        if run.options["yes"]:
+            return Decision.APPROVED
+        if self.yes:
             say(f"about to {doing} in {where}")
-            return None
+            return Decision.APPROVED
         if not sys.stdin.isatty():
-            self.conclude(plan, dry_run=True)
-            say(f"error: nothing was changed: there is no terminal to ask on; pass --yes to {doing} in {where}")
-            return 2
+            return Decision.NOT_ASKED
         say(f"the plan is to {doing} in {where}:")
-        click.echo(render(self._view, preview, Style()), err=True, nl=False)
-        if click.confirm("Go ahead?", err=True):
-            return None
+        click.echo(render(self.presentation.view, preview, Style()), err=True, nl=False)
+        return Decision.APPROVED if click.confirm("Go ahead?", err=True) else Decision.DECLINED
+
+    def tell(self, message: str) -> None:
+        say(message)
+
+    def interruptible(self) -> AbstractContextManager[Stop]:
+        return stopping_gracefully()
+
+
+def run_with_consent(
+    run: Invocation, operation: WritingOperation[PlanT], flags: WriteFlags, presentation: Presentation[PlanT]
+) -> int:
+    """Runs the operation, prints how it ended, and returns the exit code."""
+    if run.snapshots and (flags.yes or flags.dry_run is DryRun.SERVER):
+        raise click.UsageError(f"{'--yes' if flags.yes else '--dry-run=server'} needs a live cluster, not --snapshot")
+    plan, ending = operation.run(run.cluster, flags.dry_run, TerminalUser(run, presentation, flags.yes))
+    if ending is Ending.DECLINED:
         say("nothing was changed")
         return 1
-
-    def conclude(self, plan: Proposal, *, dry_run: bool = False) -> int:
-        self._run.show(self._view, plan.report(dry_run=dry_run), if_empty=self._if_empty)
-        return int(plan.failed)
+    report = plan.report(dry_run=ending in (Ending.DRY_RUN, Ending.NOT_ASKED))
+    run.show(presentation.view, report, if_empty=presentation.if_empty)
+    doing, where = presentation.describe(plan), run.cluster.description
+    if ending is Ending.NOT_ASKED:
+        say(f"error: nothing was changed: there is no terminal to ask on; pass --yes to {doing} in {where}")
+        return 2
+    if ending is Ending.DRY_RUN:
+        say(f"dry run: would {doing or 'change nothing'} in {where}")
+    return INTERRUPTED if ending is Ending.INTERRUPTED else int(plan.failed)

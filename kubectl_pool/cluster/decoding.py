@@ -24,17 +24,15 @@ _DECLARED: dict[GroupKind, type] = {
     kinds.PRIORITY_CLASS: objects.PriorityClass,
     kinds.DISRUPTION_BUDGET: objects.DisruptionBudget,
 }
+_ALWAYS = Fields.of("apiVersion", "kind", "metadata")
 _typed_dict: Any = TypedDict
 
 
 @cache
 def pruned_type(kind: GroupKind, fields: Fields) -> Any:
+    """Returns the type to decode an object into, which has these fields and those that every reader needs."""
+    fields |= _ALWAYS
     return _prune(_DECLARED.get(kind, objects.Workload), fields.declared, fields.whole)
-
-
-def is_declared(kind: GroupKind) -> bool:
-    """Whether `core.objects` spells out its fields. Any other kind is taken for a workload."""
-    return kind in _DECLARED
 
 
 def check_shape(kind: GroupKind, obj: Json) -> None:

@@ -7,6 +7,7 @@ from urllib.parse import quote
 from kubectl_pool.core import kinds
 from kubectl_pool.core.errors import PoolError
 from kubectl_pool.core.kinds import GroupKind
+from kubectl_pool.core.workload_kinds import BUILT_IN_WORKLOADS, WORKLOAD_KINDS
 from kubectl_pool.text.wording import did_you_mean
 
 
@@ -45,18 +46,14 @@ class Resource:
         return "/".join(["/apis" if self.kind.group else "/api", self.api_version, *steps])
 
 
+_WORKLOADS = [Resource(each.kind, *each.api) for each in WORKLOAD_KINDS if each.api]
+
 BUILT_IN = (
     Resource(kinds.POD, "v1", "pods", ("po",)),
     Resource(kinds.NODE, "v1", "nodes", ("no",), namespaced=False),
     Resource(kinds.NAMESPACE, "v1", "namespaces", ("ns",), namespaced=False),
     Resource(kinds.SERVICE, "v1", "services", ("svc",)),
-    Resource(kinds.REPLICATION_CONTROLLER, "v1", "replicationcontrollers", ("rc",)),
-    Resource(kinds.DEPLOYMENT, "v1", "deployments", ("deploy",)),
-    Resource(kinds.REPLICA_SET, "v1", "replicasets", ("rs",)),
-    Resource(kinds.STATEFUL_SET, "v1", "statefulsets", ("sts",)),
-    Resource(kinds.DAEMON_SET, "v1", "daemonsets", ("ds",)),
-    Resource(kinds.JOB, "v1", "jobs"),
-    Resource(kinds.CRON_JOB, "v1", "cronjobs", ("cj",)),
+    *(each for each in _WORKLOADS if each.kind in BUILT_IN_WORKLOADS),
     Resource(kinds.PERSISTENT_VOLUME_CLAIM, "v1", "persistentvolumeclaims", ("pvc",)),
     Resource(kinds.PERSISTENT_VOLUME, "v1", "persistentvolumes", ("pv",), namespaced=False),
     Resource(kinds.CSI_NODE, "v1", "csinodes", namespaced=False),
@@ -69,12 +66,8 @@ BUILT_IN = (
 
 BUILT_IN_BY_KIND = {resource.kind: resource for resource in BUILT_IN}
 
-WELL_KNOWN = (
-    Resource(kinds.KRUISE_CLONE_SET, "v1alpha1", "clonesets", ("clone",)),
-    Resource(kinds.KRUISE_STATEFUL_SET, "v1beta1", "statefulsets", ("asts",)),
-    Resource(kinds.ARGO_ROLLOUT, "v1alpha1", "rollouts", ("ro",)),
-)
-"""Custom workloads that we know by name, with or without discovery."""
+WELL_KNOWN = tuple(each for each in _WORKLOADS if each not in BUILT_IN)
+"""The custom workload kinds whose names we know even where there is no discovery, as in a dump."""
 
 
 def find_resource(type_name: str, resources: Sequence[Resource]) -> Resource | None:

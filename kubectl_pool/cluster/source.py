@@ -1,15 +1,16 @@
 """What a live cluster and a saved one have in common."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from datetime import datetime
 from typing import Any, TypeVar
 
 from kubectl_pool.cluster.resources import Resource
-from kubectl_pool.core.fields import METADATA, FieldPath, Fields
+from kubectl_pool.core.fields import METADATA, Fields
 from kubectl_pool.core.kinds import GroupKind
 from kubectl_pool.core.objects import Scale
 from kubectl_pool.core.selectors import EVERYTHING, Selector
+from kubectl_pool.model.saved_fields import SavedFields
 
 T = TypeVar("T")
 
@@ -20,9 +21,8 @@ class Cluster(ABC):
     namespace: str
     """The current namespace."""
     description: str
-    omitted: frozenset[FieldPath] = frozenset()
-    """The fields of pods and templates that were left out when it was saved."""
-
+    saved_fields: Mapping[GroupKind, SavedFields] = {}
+    """Which fields of each kind its snapshot files hold. A kind that is not in here is whole."""
     taken: datetime | None = None
     """When it was saved, if it was and that is known."""
 

@@ -1,21 +1,28 @@
-"""Which fields of an object a command needs. The rest are dropped while decoding, which is most of our speed."""
+"""Names the fields of an object that some code reads.
+
+A list is decoded with only the fields that a command has asked for, which is most of our speed. A field that was not
+asked for looks absent. So each module that reads fields declares them, as a `Fields`, beside the code that reads them.
+"""
 
 from dataclasses import dataclass
 from typing import Any, Self
 
 FieldPath = tuple[str, ...]
-"""Mapping keys from the object's root. Lists take no step."""
+"""The mapping keys that lead from the root of an object to a field. A list on the way adds no step to the path."""
 
 
 @dataclass(frozen=True)
 class Fields:
+    """A set of fields to decode. Two sets are joined with `|`."""
+
     declared: frozenset[FieldPath] = frozenset()
-    """Keep what `core.objects` declares at and below these paths."""
+    """At and below these paths, the fields that `core.objects` declares are kept."""
     whole: frozenset[FieldPath] = frozenset()
-    """Keep everything at and below these paths, for an expression to read."""
+    """At and below these paths everything is kept, declared or not, as a user's expression needs."""
 
     @classmethod
     def of(cls, *dotted: str) -> Self:
+        """Returns the declared fields at and below paths such as "spec.nodeName"."""
         return cls(frozenset(tuple(path.split(".")) for path in dotted))
 
     def __or__(self, other: "Fields") -> "Fields":
@@ -23,27 +30,26 @@ class Fields:
         return Fields(frozenset({()}) if () in declared else declared, self.whole | other.whole)
 
 
-DECLARED = Fields(frozenset({()}))
-WHOLE = Fields(whole=frozenset({()}))
+NO_FIELDS = Fields()
 METADATA = Fields.of("metadata")
-STANDING = METADATA | Fields.of("spec.nodeName", "spec.priority", "spec.schedulerName", "status.phase")
-REQUESTS = Fields.of(
-    *(f"spec.{group}.{field}" for group in ("containers", "initContainers") for field in ("name", "resources")),
-    "spec.initContainers.restartPolicy",
-    "spec.resources",
-    "spec.overhead",
-    "status.conditions.type",
-    "status.conditions.reason",
-    "status.containerStatuses",
-    "status.initContainerStatuses",
-)
-PORTS = Fields.of(
-    "spec.hostNetwork", "spec.containers.ports", "spec.initContainers.ports", "spec.initContainers.restartPolicy"
-)
+DECLARED = Fields(frozenset({()}))
+"""Every field that `core.objects` declares for the kind."""
+WHOLE = Fields(whole=frozenset({()}))
+"""The object as the API server has it."""
+
+
+def is_below(path: FieldPath, ancestor: FieldPath) -> bool:
+    """Whether the path names the ancestor itself or a field inside it."""
+    return path[: len(ancestor)] == ancestor
+
+
+def overlap(one: FieldPath, other: FieldPath) -> bool:
+    """Whether one of the two fields holds the other."""
+    return is_below(one, other) or is_below(other, one)
 
 
 def value_at(obj: object, *path: str) -> Any:
-    """The value at a path of mapping keys, or None where the path ends early."""
+    """Returns the value at a path of mapping keys, or None if the path ends early."""
     for key in path:
         if not isinstance(obj, dict):
             return None

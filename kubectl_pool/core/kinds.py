@@ -25,6 +25,7 @@ def typed_name(obj: Object) -> str:
     return f"{kind_of(obj)}/{name_of(obj)}"
 
 
+# The kinds that we read and that are not workloads. Those that are stand in `workload_kinds.py`.
 POD = GroupKind("", "Pod")
 NODE = GroupKind("", "Node")
 NAMESPACE = GroupKind("", "Namespace")
@@ -36,17 +37,6 @@ LIMIT_RANGE = GroupKind("", "LimitRange")
 RUNTIME_CLASS = GroupKind("node.k8s.io", "RuntimeClass")
 PRIORITY_CLASS = GroupKind("scheduling.k8s.io", "PriorityClass")
 DISRUPTION_BUDGET = GroupKind("policy", "PodDisruptionBudget")
-REPLICATION_CONTROLLER = GroupKind("", "ReplicationController")
-DEPLOYMENT = GroupKind("apps", "Deployment")
-REPLICA_SET = GroupKind("apps", "ReplicaSet")
-STATEFUL_SET = GroupKind("apps", "StatefulSet")
-DAEMON_SET = GroupKind("apps", "DaemonSet")
-JOB = GroupKind("batch", "Job")
-CRON_JOB = GroupKind("batch", "CronJob")
-KRUISE_CLONE_SET = GroupKind("apps.kruise.io", "CloneSet")
-KRUISE_STATEFUL_SET = GroupKind("apps.kruise.io", "StatefulSet")
-ARGO_ROLLOUT = GroupKind("argoproj.io", "Rollout")
 
-BUILT_IN_WORKLOADS = (DEPLOYMENT, STATEFUL_SET, DAEMON_SET, REPLICA_SET, REPLICATION_CONTROLLER, CRON_JOB, JOB)
-CUSTOM_WORKLOADS = (KRUISE_CLONE_SET, KRUISE_STATEFUL_SET, ARGO_ROLLOUT)
 CLUSTER_SCOPED = {NODE, PERSISTENT_VOLUME, CSI_NODE, RUNTIME_CLASS, PRIORITY_CLASS}
+NOT_WORKLOADS = {*CLUSTER_SCOPED, POD, NAMESPACE, SERVICE, PERSISTENT_VOLUME_CLAIM, LIMIT_RANGE, DISRUPTION_BUDGET}

@@ -4,10 +4,10 @@ from collections.abc import Callable, Iterable, Sequence
 
 from kubectl_pool.core.errors import NotFoundError
 from kubectl_pool.core.metadata import labels_of, name_of
+from kubectl_pool.core.node_usage import NodeUsage, add_bound_pods
 from kubectl_pool.core.objects import Node, Pod
-from kubectl_pool.core.pods import is_finished, node_of, unique_name
+from kubectl_pool.core.pods import unique_name
 from kubectl_pool.core.ports import HostPort, host_ports
-from kubectl_pool.core.requests import Resources, add_to, requests_with_slot, scheduler_units
 from kubectl_pool.core.selectors import EVERYTHING, Selector
 
 
@@ -34,39 +34,19 @@ class PodLister:
         return self.filtered_list(lambda _: True, selector) if selector.requirements else [*self._source()]
 
 
-class NodeInfo:
-    """A node and the pods that hold room on it. `requested` counts them too, as the resource `pods`."""
+class NodeInfo(NodeUsage):
+    """What the scheduler keeps for a node: the requests of its pods, their host ports, and which have pod affinity."""
 
     def __init__(self, node: Node, pods: Iterable[Pod] = ()) -> None:
-        self.node = node
-        self.name = name_of(node)
-        self.labels = labels_of(node)
-        self.allocatable = scheduler_units(node.get("status", {}).get("allocatable", {}))
-        self.cordoned = node.get("spec", {}).get("unschedulable", False)
-        self.requested: Resources = {}
+        super().__init__(node)
         self.host_ports: list[HostPort] = []
         self.pods_with_affinity: list[Pod] = []
         self.pods_with_required_anti_affinity: list[Pod] = []
-        self._held: dict[str, tuple[Pod, Resources]] = {}
         for pod in pods:
             self.add(pod)
 
-    @property
-    def pods(self) -> list[Pod]:
-        return [pod for pod, _ in self._held.values()]
-
-    def free(self, resource: str) -> int:
-        """Negative on a node that is overcommitted."""
-        return self.allocatable.get(resource, 0) - self.requested.get(resource, 0)
-
-    def requests_by_pod(self) -> Iterable[tuple[Pod, Resources]]:
-        """Each pod with its part of `requested`."""
-        return self._held.values()
-
     def add(self, pod: Pod) -> None:
-        requests = requests_with_slot(pod)
-        self._held[unique_name(pod)] = pod, requests
-        add_to(self.requested, requests)
+        super().add(pod)
         self.host_ports += host_ports(pod)
         if affinity := pod.get("spec", {}).get("affinity"):
             pod_affinity, anti_affinity = affinity.get("podAffinity", {}), affinity.get("podAntiAffinity", {})
@@ -76,12 +56,12 @@ class NodeInfo:
                 self.pods_with_required_anti_affinity.append(pod)
 
     def remove(self, pod: Pod) -> None:
-        held, requests = self._held.pop(unique_name(pod))
-        add_to(self.requested, requests, times=-1)
-        for port in host_ports(held):
+        added, _ = self._pods[unique_name(pod)]
+        super().remove(pod)
+        for port in host_ports(added):
             self.host_ports.remove(port)
         for sublist in (self.pods_with_affinity, self.pods_with_required_anti_affinity):
-            sublist[:] = (other for other in sublist if other is not held)
+            sublist[:] = (other for other in sublist if other is not added)
 
 
 class NodeInfoLister:
@@ -89,9 +69,7 @@ class NodeInfoLister:
 
     def __init__(self, nodes: Iterable[Node], pods: Iterable[Pod]) -> None:
         self._infos = {name_of(node): NodeInfo(node) for node in nodes}
-        for pod in pods:
-            if (info := self._infos.get(node_of(pod) or "")) and not is_finished(pod):
-                info.add(pod)
+        add_bound_pods(self._infos, pods)
 
     def __contains__(self, name: object) -> bool:
         return name in self._infos

@@ -7,10 +7,11 @@ from kubectl_pool.core.metadata import labels_of, namespace_of
 from kubectl_pool.core.node_affinity import REQUIRED
 from kubectl_pool.core.objects import Labels, Pod, PodAffinityTerm
 from kubectl_pool.core.selectors import Selector
+from kubectl_pool.core.unknown import UNKNOWN, Answer, Unknown
 
 Direction = Literal["podAffinity", "podAntiAffinity"]
-NamespaceLabels = Callable[[str], Labels | None]
-"""None for a namespace that was not read."""
+NamespaceLabels = Callable[[str], Labels | Unknown]
+"""Returns the labels of the namespace of that name."""
 
 
 class AffinityTerm(NamedTuple):
@@ -21,7 +22,7 @@ class AffinityTerm(NamedTuple):
     namespace_selector: Selector | None
     """None adds no namespace, and an empty one adds all."""
 
-    def matches(self, pod: Pod, namespace_labels: NamespaceLabels) -> bool | None:
+    def matches(self, pod: Pod, namespace_labels: NamespaceLabels) -> Answer:
         if self.selector is None or not self.selector.matches(labels_of(pod)):
             return False
         if namespace_of(pod) in self.namespaces:
@@ -29,7 +30,7 @@ class AffinityTerm(NamedTuple):
         if self.namespace_selector is None:
             return False
         labels = namespace_labels(namespace_of(pod)) if self.namespace_selector.requirements else {}
-        return None if labels is None else self.namespace_selector.matches(labels)
+        return UNKNOWN if labels is UNKNOWN else self.namespace_selector.matches(labels)
 
     def __str__(self) -> str:
         if self.selector is None:

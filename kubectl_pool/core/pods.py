@@ -1,11 +1,21 @@
 """Plain facts about one pod."""
 
-from kubectl_pool.core.kinds import DAEMON_SET, kind_of
-from kubectl_pool.core.metadata import annotations_of, controller_of, name_of, namespace_of
+from kubectl_pool.core.fields import Fields
+from kubectl_pool.core.metadata import annotations_of, controller_of, name_of, namespace_of, uid_of
 from kubectl_pool.core.objects import Node, Object, Pod
 from kubectl_pool.core.quantities import nanos
+from kubectl_pool.core.workload_kind import PodRole
+from kubectl_pool.core.workload_kinds import workload_kind_of
 
 DEFAULT_SCHEDULER = "default-scheduler"
+
+PodId = tuple[str, str, str]
+"""What tells one pod from every other, in any reading of the cluster. See `pod_id`."""
+
+
+def pod_id(pod: Object) -> PodId:
+    """Returns the pod's UID, with its namespace and name for the sake of dumps written by hand, which may lack UIDs."""
+    return uid_of(pod), namespace_of(pod), name_of(pod)
 
 
 def pod_priority(pod: Pod) -> int:
@@ -56,7 +66,7 @@ def is_mirror(pod: Pod) -> bool:
 def is_system(pod: Pod) -> bool:
     """Whether the pod belongs to its node rather than to a tenant."""
     controller = controller_of(pod)
-    return is_mirror(pod) or (controller is not None and kind_of(controller) == DAEMON_SET)
+    return is_mirror(pod) or (controller is not None and workload_kind_of(controller).pods is PodRole.PER_NODE)
 
 
 def is_ready(obj: Pod | Node) -> bool:
@@ -66,6 +76,12 @@ def is_ready(obj: Pod | Node) -> bool:
 
 def gates_of(pod: Pod) -> list[str]:
     return [gate["name"] for gate in pod.get("spec", {}).get("schedulingGates", ())]
+
+
+QOS_FIELDS = Fields.of(
+    "status.qosClass", "spec.resources", "spec.containers.resources", "spec.initContainers.resources"
+)
+"""The fields of a pod that `qos_class` reads."""
 
 
 def qos_class(pod: Pod) -> str:

@@ -2,10 +2,16 @@
 
 from typing import NamedTuple
 
+from kubectl_pool.core.fields import Fields
 from kubectl_pool.core.objects import ContainerPort, Pod
 from kubectl_pool.core.requests import is_sidecar
 
 _ANY_ADDRESS = "0.0.0.0"
+
+PORT_FIELDS = Fields.of(
+    "spec.hostNetwork", "spec.containers.ports", "spec.initContainers.ports", "spec.initContainers.restartPolicy"
+)
+"""The fields of a pod that `container_ports` and `host_ports` read."""
 
 
 class HostPort(NamedTuple):

@@ -2,11 +2,19 @@
 
 from collections.abc import Mapping
 
+from kubectl_pool.core.fields import Fields
 from kubectl_pool.core.objects import Container, ContainerStatus, Pod, ResourceList
 from kubectl_pool.core.quantities import NANO, nanos
 
 Resources = dict[str, int]
 """Amounts in the scheduler's own units: millicores for cpu, and bytes or pieces for all else."""
+
+REQUEST_FIELDS = Fields.of(
+    *(f"spec.{group}.{field}" for group in ("containers", "initContainers") for field in ("name", "resources")),
+    *("spec.initContainers.restartPolicy", "spec.resources", "spec.overhead"),
+    *("status.conditions.type", "status.conditions.reason", "status.containerStatuses", "status.initContainerStatuses"),
+)
+"""The fields of a pod that `pod_requests` reads."""
 
 
 def pod_requests(pod: Pod) -> Resources:

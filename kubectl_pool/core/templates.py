@@ -3,17 +3,20 @@
 from typing import NamedTuple
 
 from kubectl_pool.core.fields import value_at
-from kubectl_pool.core.kinds import ARGO_ROLLOUT, CRON_JOB, GroupKind, kind_of
+from kubectl_pool.core.kinds import NOT_WORKLOADS, GroupKind, kind_of
 from kubectl_pool.core.metadata import name_of, namespace_of, uid_of
 from kubectl_pool.core.objects import Metadata, OwnerReference, Pod, PodSpec, PodTemplate, Workload
+from kubectl_pool.core.workload_kinds import workload_kind_of
 
 
 def template_path(workload: Workload) -> tuple[str, ...]:
-    return ("spec", "jobTemplate", "spec", "template") if kind_of(workload) == CRON_JOB else ("spec", "template")
+    return workload_kind_of(workload).template
 
 
 def template_of(workload: Workload) -> PodTemplate | None:
     """None unless it really is a pod template: other kinds have a `spec.template` of something else."""
+    if kind_of(workload) in NOT_WORKLOADS:
+        return None
     template: PodTemplate | None = value_at(workload, *template_path(workload))
     return template if value_at(template, "spec", "containers") else None
 
@@ -24,17 +27,18 @@ def template_spec(workload: Workload) -> PodSpec:
     return spec
 
 
-class TemplateSource(NamedTuple):
+class TemplateReference(NamedTuple):
     kind: GroupKind
     name: str
 
 
-def borrowed_template(workload: Workload) -> TemplateSource | None:
+def referenced_template(workload: Workload) -> TemplateReference | None:
     """Where an Argo Rollout with `workloadRef` keeps its template."""
-    reference = value_at(workload, "spec", "workloadRef")
-    if kind_of(workload) != ARGO_ROLLOUT or not all(value_at(reference, key) for key in ("apiVersion", "kind", "name")):
+    path = workload_kind_of(workload).template_reference
+    reference = path and value_at(workload, *path)
+    if not reference or not all(value_at(reference, key) for key in ("apiVersion", "kind", "name")):
         return None
-    return TemplateSource(kind_of(reference), reference["name"])
+    return TemplateReference(kind_of(reference), reference["name"])
 
 
 def pod_from(template: PodTemplate, workload: Workload) -> Pod:

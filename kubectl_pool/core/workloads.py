@@ -4,21 +4,16 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Protocol
 
-from kubectl_pool.core import kinds
 from kubectl_pool.core.errors import NotFoundError, PoolError
-from kubectl_pool.core.fields import value_at
-from kubectl_pool.core.kinds import GroupKind, kind_of
+from kubectl_pool.core.kinds import GroupKind
 from kubectl_pool.core.listers import PodLister
 from kubectl_pool.core.metadata import controller_of, namespace_of, uid_of
 from kubectl_pool.core.objects import Object, Pod, Scale, Workload
 from kubectl_pool.core.pods import is_active
 from kubectl_pool.core.selectors import Selector
 from kubectl_pool.core.templates import template_of
-
-CHILD_KIND = {kinds.DEPLOYMENT: kinds.REPLICA_SET, kinds.CRON_JOB: kinds.JOB}
-"""Workloads that control their pods through objects of another kind."""
-
-_KNOWN = (*kinds.BUILT_IN_WORKLOADS, kinds.KRUISE_CLONE_SET, kinds.KRUISE_STATEFUL_SET)
+from kubectl_pool.core.workload_kind import Lifetime, count_at
+from kubectl_pool.core.workload_kinds import workload_kind, workload_kind_of
 
 
 class NotAWorkloadError(PoolError):
@@ -53,12 +48,12 @@ def pods_of_workload(
     if workload is None:
         raise NotFoundError(f'{kind}/{name} not found in namespace "{namespace}"')
     controllers = {uid_of(workload)}
-    if kind in CHILD_KIND:
-        children = source.list(CHILD_KIND[kind], namespace)
+    if child_kind := workload_kind(kind).child:
+        children = source.list(child_kind, namespace)
         controllers = {uid_of(child) for child in children if _controller_uid(child) in controllers}
     found = pods.filtered_list(lambda pod: _controller_uid(pod) in controllers)
 
-    if kind in _KNOWN:
+    if workload_kind(kind).replicas:
         replicas = desired_replicas(workload)
     elif scale := source.scale(kind, namespace, name):
         replicas = scale.get("spec", {}).get("replicas", 0)
@@ -75,19 +70,13 @@ def pods_of_workload(
 
 
 def desired_replicas(workload: Workload) -> int | None:
-    """How many pods the workload wants at once. A CronJob's number depends on the clock, so it is unknown."""
-    kind = kind_of(workload)
-    if kind == kinds.DAEMON_SET:
-        return _count(workload, "status", "desiredNumberScheduled")
-    if kind == kinds.JOB:
-        parallelism = _count(workload, "spec", "parallelism", default=1) or 0
-        return min(parallelism, _count(workload, "spec", "completions", default=parallelism) or 0)
-    return _count(workload, "spec", "replicas", default=1 if kind in _KNOWN and kind != kinds.CRON_JOB else None)
+    """Returns how many pods the workload wants now, or None if it states no number or that depends on the clock."""
+    return None if workload_kind_of(workload).lifetime is Lifetime.SCHEDULED else replicas_while_running(workload)
 
 
-def _count(workload: Workload, *path: str, default: int | None = None) -> int | None:
-    value = value_at(workload, *path)
-    return value if isinstance(value, int) else default
+def replicas_while_running(workload: Workload) -> int | None:
+    """Returns how many pods the workload wants while it runs, or None if it states no number."""
+    return (workload_kind_of(workload).replicas or count_at("spec", "replicas"))(workload)
 
 
 def _controller_uid(obj: Object) -> str | None:

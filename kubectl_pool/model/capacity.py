@@ -1,10 +1,11 @@
-"""What `status` and `nodes` report. Amounts are in cores, bytes or units, and None when unknown."""
+"""What `status` and `nodes` report. Amounts are in cores, bytes or units."""
 
 from msgspec import Struct
 
-from kubectl_pool.model.reports import Item, Unknown
+from kubectl_pool.core.unknown import Unknown
+from kubectl_pool.model.reports import Item
 
-Amount = int | float | None
+Amount = int | float | Unknown
 
 
 class Usage(Struct, rename="camel"):
@@ -36,12 +37,12 @@ class Loan(Struct):
 
 class PoolItem(Item):
     pool: str | None
-    nodes: int | Unknown | None
-    cordoned_nodes: int | Unknown | None
-    not_ready_nodes: int | Unknown | None
-    waiting_pods: int | Unknown | None
+    nodes: int | Unknown
+    cordoned_nodes: int | Unknown
+    not_ready_nodes: int | Unknown
+    waiting_pods: int | Unknown
     resources: dict[str, PoolUsage]
-    loans: list[Loan] | Unknown | None
+    loans: list[Loan] | Unknown
 
 
 class NodeItem(Item):
@@ -50,4 +51,4 @@ class NodeItem(Item):
     ready: bool
     cordoned: bool
     resources: dict[str, Usage]
-    loans: list[Loan] | Unknown | None
+    loans: list[Loan] | Unknown

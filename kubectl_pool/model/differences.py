@@ -1,10 +1,22 @@
 """What `diff` reports."""
 
+from enum import StrEnum
 from typing import Any
 
 from msgspec import UNSET, UnsetType
 
-from kubectl_pool.model.reports import Item, Unknown
+from kubectl_pool.core.unknown import Unknown
+from kubectl_pool.model.reports import Item
+
+
+class PinEffect(StrEnum):
+    """What applying the new rules would do to a workload's pin."""
+
+    PINNED = "Pinned"
+    MOVED = "Moved"
+    RESTARTED = "Restarted"
+    UNPINNED = "Unpinned"
+    REFUSED = "Refused"
 
 
 class Difference(Item):
@@ -19,6 +31,5 @@ class Difference(Item):
     """Of the current rule that is behind it, where there is one."""
     workload: str | UnsetType | None = UNSET
     """Of a pod."""
-    effect: str | UnsetType = UNSET
-    """Of a changed pin: Pinned, Moved, Restarted, Unpinned or Refused."""
-    restarts: int | Unknown | UnsetType | None = UNSET
+    effect: PinEffect | UnsetType = UNSET
+    restarts: int | Unknown | UnsetType = UNSET

@@ -1,10 +1,22 @@
 """What `explain` reports."""
 
+from enum import StrEnum
+
 from msgspec import UNSET, Struct, UnsetType
 
+from kubectl_pool.core.unknown import Answer, Unknown
 from kubectl_pool.model.capacity import Loan, Usage
 from kubectl_pool.model.policy import Mode
-from kubectl_pool.model.reports import Item, Standing, Unknown
+from kubectl_pool.model.reports import Item, Standing
+
+
+class RuleOutcome(StrEnum):
+    """What became of a pool that matches a node or a pod."""
+
+    WON = "Won"
+    OUTRANKED = "Outranked"
+    LOST_TIE = "LostTie"
+    UNKNOWN = "Unknown"
 
 
 class RuleVerdict(Struct):
@@ -12,8 +24,7 @@ class RuleVerdict(Struct):
     file: str
     line: int
     precedence: int
-    outcome: str
-    """Won, Outranked, LostTie or Unknown."""
+    outcome: RuleOutcome
 
 
 class Neighbour(Struct):
@@ -29,19 +40,19 @@ class PinState(Struct, rename="camel"):
     policy: str | None
     in_force: bool
     """Whether the workload's template still has the pin."""
-    rolled_out: bool | None
+    rolled_out: Answer
     """Whether this pod, or every pod of the workload, has it."""
 
 
 class BudgetState(Struct, rename="camel"):
     name: str
-    disruptions_allowed: int | None
+    disruptions_allowed: int | Unknown
 
 
 class NodeFit(Struct):
     name: str
-    pool: str | None
-    fits: bool | None
+    pool: str | Unknown | None
+    fits: Answer
     reasons: list[str]
     standing: Standing
     """What the pod would be there, by the lending rules."""
@@ -60,7 +71,7 @@ class PodExplanation(Item):
     namespace: str
     node: str | None
     phase: str | None
-    priority: int | Unknown | None
+    priority: int | Unknown
     home: str | Unknown | None
     host: str | Unknown | None
     standing: Standing
@@ -68,18 +79,19 @@ class PodExplanation(Item):
     rules: list[RuleVerdict]
     requests: dict[str, int | float]
     pin: PinState | Unknown | None
-    services: list[str] | Unknown | None
-    budgets: list[BudgetState] | Unknown | None
+    services: list[str] | Unknown
+    budgets: list[BudgetState] | Unknown
     notes: list[str]
-    nodes: list[NodeFit] | Unknown | None
+    nodes: list[NodeFit] | Unknown
     obstacles: list[ReasonGroup]
     pool: str | Unknown | UnsetType | None = UNSET
     rank: int | Unknown | UnsetType | None = UNSET
     ranked: int | UnsetType = UNSET
     behind: Neighbour | UnsetType = UNSET
     ahead_of: Neighbour | UnsetType = UNSET
-    replicas: int | UnsetType | None = UNSET
-    pods: dict[str, int] | Unknown | UnsetType | None = UNSET
+    replicas: int | Unknown | UnsetType | None = UNSET
+    """How many pods a workload wants. It is None for one that states no number, such as a CronJob."""
+    pods: dict[str, int] | Unknown | UnsetType = UNSET
     """How many of a workload's pods have each standing."""
 
 
@@ -90,7 +102,7 @@ class NodeExplanation(Item):
     ready: bool
     cordoned: bool
     resources: dict[str, Usage]
-    loans: list[Loan] | Unknown | None
+    loans: list[Loan] | Unknown
     rules: list[RuleVerdict]
     taints: list[str]
-    pods: dict[str, int] | Unknown | None
+    pods: dict[str, int] | Unknown

@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 from enum import StrEnum
 
+from kubectl_pool.model.messages import Message
 from kubectl_pool.model.policy import Location
 from kubectl_pool.model.reports import Item
 
@@ -58,14 +59,17 @@ class Finding(Item):
     kind: str | None
     namespace: str | None
     name: str | None
-    message: str
+    message: Message
     """What is wrong, and what to do."""
     file: str | None
     line: int | None
 
 
-def finding(code: FindingCode, kind: str, namespace: str, name: str, message: str, rule: Location | None) -> Finding:
+def finding(
+    code: FindingCode, kind: str, namespace: str, name: str, message: str | Message, rule: Location | None
+) -> Finding:
     file, line = rule or (None, None)
+    message = Message(message) if isinstance(message, str) else message
     return Finding(code, code.severity, kind or None, namespace or None, name or None, message, file, line or None)
 
 

@@ -5,11 +5,14 @@ from typing import Annotated
 
 import msgspec
 
+from kubectl_pool.core.fields import Fields
 from kubectl_pool.core.metadata import annotations_of
 from kubectl_pool.core.objects import Node, Taint
 
 KEY = "kubectl-pool/hold"
 TAINT = Taint(key=KEY, effect="NoSchedule")
+HOLD_FIELDS = Fields.of("metadata.annotations", "spec.taints")
+"""The fields of a node that `hold_on` reads."""
 
 
 class Hold(msgspec.Struct, frozen=True):

@@ -1,12 +1,12 @@
 """The rules, once loaded."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import Any, NamedTuple
 
 from kubectl_pool.core.errors import InvalidValueError, NotFoundError
-from kubectl_pool.core.fields import FieldPath
+from kubectl_pool.core.fields import FieldPath, overlap
 from kubectl_pool.core.objects import Labels, Toleration
 from kubectl_pool.core.selectors import Selector
 from kubectl_pool.text.wording import did_you_mean
@@ -22,6 +22,10 @@ class Location(NamedTuple):
 
 class ExpressionError(InvalidValueError):
     """A JMESPath expression that is malformed, or that failed on some input."""
+
+
+class FieldNotSavedError(ExpressionError):
+    """An expression reads a field that the snapshot file left out."""
 
 
 @dataclass(frozen=True)
@@ -40,7 +44,7 @@ class Expression:
         return result is not None and result is not False and result not in ("", [], {})
 
     def may_read(self, *path: str) -> bool:
-        return any(read[: len(path)] == path[: len(read)] for read in self.reads)
+        return any(overlap(read, path) for read in self.reads)
 
 
 class ObjectName(NamedTuple):
@@ -186,7 +190,8 @@ class Policy:
         return self.orders[name].keys if name else DEFAULT_ORDER
 
     def pool_order_keys(self) -> list[OrderKey]:
-        return [key for pool in self.pools for key in self.order_of(pool)]
+        """Returns the keys of every order that a pool uses, and those that pods in no pool are sorted by."""
+        return [key for pool in (*self.pools, None) for key in self.order_of(pool)]
 
     def pool_matchers(self) -> Iterator[Matcher]:
         return (matcher for pool in self.pools.values() for matcher in pool.pods)
@@ -197,3 +202,8 @@ class Policy:
 
 def strongest_first(pools: list[Pool]) -> dict[str, Pool]:
     return {pool.name: pool for pool in sorted(pools, key=lambda pool: (-pool.precedence, pool.name))}
+
+
+def order_keys_of(policy: Policy | None) -> Sequence[OrderKey]:
+    """Returns every order key in use. Pools that are guessed, for lack of a policy, all have the default order."""
+    return policy.pool_order_keys() if policy else DEFAULT_ORDER

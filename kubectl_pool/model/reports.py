@@ -2,23 +2,16 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from enum import Enum, StrEnum
-from typing import Final, Generic, TypeVar
+from enum import StrEnum
+from typing import Generic, TypeVar
 
 from msgspec import UNSET, Struct, UnsetType
-from msgspec.structs import astuple
 
+from kubectl_pool.core.unknown import Unknown
+from kubectl_pool.model.messages import Message
 from kubectl_pool.model.snapshot import Unreadable
 
 API_VERSION = "kubectl-pool/v1"
-
-
-class Unknown(Enum):
-    UNKNOWN = "<unknown>"
-
-
-UNKNOWN: Final = Unknown.UNKNOWN
-"""In place of a value that can't be told, where None would mean that there is none."""
 
 
 class Standing(StrEnum):
@@ -37,17 +30,8 @@ class Standing(StrEnum):
         return self in (Standing.BORROWING, Standing.TRESPASSING, Standing.UNCLAIMED)
 
 
-class Item(Struct, rename="camel", kw_only=True):
-    unknown: list[str] | UnsetType = UNSET
-    """The fields that are null because they can't be told. Left out when there are none."""
-
-    def __post_init__(self) -> None:
-        if UNKNOWN not in astuple(self):
-            return
-        for attribute, name in zip(self.__struct_fields__, self.__struct_encode_fields__, strict=True):
-            if getattr(self, attribute) is UNKNOWN:
-                setattr(self, attribute, None)
-                self.unknown = [*(self.unknown or ()), name]
+class Item(Struct, rename="camel"):
+    """One row of a report. A field that is UNSET is left out of the JSON, and one that is UNKNOWN is null there."""
 
 
 class PodItem(Item):
@@ -55,14 +39,14 @@ class PodItem(Item):
     name: str
     node: str | None
     phase: str | None
-    priority: int | Unknown | None
+    priority: int | Unknown
     home: str | Unknown | None
     host: str | Unknown | None
     standing: Standing
     pool: str | Unknown | UnsetType | None = UNSET
     rank: int | Unknown | UnsetType | None = UNSET
     workload: str | Unknown | UnsetType | None = UNSET
-    services: list[str] | Unknown | UnsetType | None = UNSET
+    services: list[str] | Unknown | UnsetType = UNSET
     host_ports: list[str] | UnsetType = UNSET
     pinned_to: str | UnsetType | None = UNSET
 
@@ -74,15 +58,7 @@ ItemT = TypeVar("ItemT", bound=Item)
 class Report(Generic[ItemT]):
     items: Sequence[ItemT]
     unreadable: Sequence[Unreadable] = ()
-    warnings: Sequence[str] = ()
+    warnings: Sequence[Message] = ()
     namespace: str | None = None
     """The one namespace that it is about, if any."""
     dry_run: bool = False
-
-    def notices(self) -> list[str]:
-        """What could not be read and why, then the other warnings."""
-        by_reason: dict[str, list[str]] = {}
-        for unreadable in self.unreadable:
-            by_reason.setdefault(unreadable.reason, []).append(unreadable.resource)
-        partial = [f"partial: could not read {', '.join(names)}: {reason}" for reason, names in by_reason.items()]
-        return [*partial, *self.warnings]

@@ -12,6 +12,7 @@ from kubectl_pool.core.kinds import GroupKind
 from kubectl_pool.core.listers import SharedLister
 from kubectl_pool.core.metadata import name_of, namespace_of
 from kubectl_pool.core.objects import Node, Object, Pod
+from kubectl_pool.model.saved_fields import EVERY_FIELD, SavedFields
 
 T = TypeVar("T", bound=Object)
 
@@ -61,13 +62,17 @@ class Snapshot:
     listings: Mapping[GroupKind, Listing[Any]]
     types: Mapping[str, GroupKind] = field(default_factory=dict)
     """The kind behind each type name in the rules. A name that the cluster does not know is absent."""
-    omitted: frozenset[FieldPath] = frozenset()
-    """The fields of pods and templates that were left out when the cluster was saved."""
+    saved_fields: Mapping[GroupKind, SavedFields] = field(default_factory=dict)
+    """For a cluster that was read from snapshot files, which fields they hold of each kind."""
     now: datetime = field(default_factory=lambda: datetime.now(UTC))
     """When it was read or saved."""
 
     def of(self, kind: GroupKind) -> Listing[Any]:
         return self.listings.get(kind, _NOT_FETCHED)
+
+    def missing_field(self, kind: GroupKind, path: FieldPath) -> FieldPath | None:
+        """Returns what a snapshot file left out of that field of the kind, or None if all of it can be read."""
+        return self.saved_fields.get(kind, EVERY_FIELD).missing(path)
 
     @property
     def pods(self) -> Listing[Pod]:

@@ -1,13 +1,11 @@
 """The command `check`."""
 
 from kubectl_pool.cluster.source import Cluster
-from kubectl_pool.core import kinds
-from kubectl_pool.core.fields import Fields
 from kubectl_pool.core.pods import is_finished
-from kubectl_pool.engine.pin.planner import Pinning
+from kubectl_pool.engine.pin.planner import PinPlanner
 from kubectl_pool.engine.pools.membership import Membership
-from kubectl_pool.engine.reports.findings.pins import pin_findings
-from kubectl_pool.engine.reports.findings.pools import pool_findings
+from kubectl_pool.engine.reports.findings.pins import pin_findings, want_for_pin_findings
+from kubectl_pool.engine.reports.findings.pools import pool_findings, want_for_pool_findings
 from kubectl_pool.model.findings import Finding, worst_first
 from kubectl_pool.model.policy import Policy
 from kubectl_pool.model.reports import Report
@@ -17,11 +15,11 @@ from kubectl_pool.operations.read.review import read_for_review, review_subjects
 
 def check(cluster: Cluster, policy: Policy) -> Report[Finding]:
     reader = SnapshotReader(cluster, None, fallback=cluster.namespace)
-    reader.want(kinds.POD, Fields.of("spec.preemptionPolicy", "spec.schedulingGates"))
-    reader.want(kinds.POD, Fields.of("spec.affinity.nodeAffinity", "spec.tolerations"))
+    want_for_pool_findings(reader)
+    want_for_pin_findings(reader)
     membership = Membership(policy, read_for_review(reader, [policy], for_pins=True))
-    pinning = Pinning(membership)
+    planner = PinPlanner(membership)
     members = [membership.member(pod) for pod in membership.snapshot.pods.items if not is_finished(pod)]
-    subjects = [(subject, pinning.unpinned_pod(subject.workload)) for subject in review_subjects(membership)]
+    subjects = [(subject, planner.unpinned_pod(subject.workload)) for subject in review_subjects(membership)]
     findings = pool_findings(membership, members, (pod for _, pod in subjects))
-    return membership.report(worst_first([*findings, *pin_findings(pinning, subjects)]))
+    return membership.report(worst_first([*findings, *pin_findings(planner, subjects)]))

@@ -11,53 +11,57 @@ from kubectl_pool.core.kinds import kind_of
 from kubectl_pool.core.metadata import name_of, namespace_of
 from kubectl_pool.core.objects import Workload
 from kubectl_pool.core.selectors import EVERYTHING
-from kubectl_pool.core.templates import borrowed_template, template_of
+from kubectl_pool.core.templates import referenced_template, template_of
+from kubectl_pool.core.unknown import UNKNOWN, Unknown
 from kubectl_pool.core.workloads import WorkloadPods, pods_of_workload
-from kubectl_pool.engine.reports.explain import explain_node, explain_pod, explain_workload
+from kubectl_pool.engine.fit.expected_pods import want_for_expected_pods
+from kubectl_pool.engine.fit.fit import want_for_fit
+from kubectl_pool.engine.pools.membership import Membership, want_for_membership
+from kubectl_pool.engine.pools.ranking import want_for_order
+from kubectl_pool.engine.reports.explain import explain_node, explain_pod, explain_workload, want_for_explanation
 from kubectl_pool.engine.workloads.ownership import Ownership
 from kubectl_pool.model.explanation import NodeExplanation, PodExplanation
-from kubectl_pool.model.policy import ObjectName, Policy
+from kubectl_pool.model.policy import ObjectName, Policy, order_keys_of
 from kubectl_pool.model.reports import Report
 from kubectl_pool.model.snapshot import Snapshot
-from kubectl_pool.operations.read import needs
+from kubectl_pool.operations.read.placement import read_for_placing
 from kubectl_pool.operations.read.reader import SnapshotReader
 from kubectl_pool.operations.read.scope import get_named
+from kubectl_pool.operations.read.workloads import read_workloads
 
 
 def explain(cluster: Cluster, policy: Policy | None, name: ObjectName) -> Report[PodExplanation | NodeExplanation]:
     subject = get_named(cluster, cluster.namespace, name)
     kind = kind_of(subject)
     reader = SnapshotReader(cluster, None, fallback=cluster.namespace)
-    needs.want_membership(reader, policy)
-    needs.want_room(reader)
+    want_for_membership(reader, policy)
+    want_for_fit(reader.in_namespace(None))
     if kind == kinds.NODE:
         reader.narrow(kinds.POD, EVERYTHING, f"spec.nodeName={name.name}")
-        membership = needs.membership_of(policy, reader.read())
+        membership = Membership(policy, reader.read())
         return membership.report([explain_node(membership, subject)])
 
-    if not (kind == kinds.POD or template_of(subject) or borrowed_template(subject)):
+    if not (kind == kinds.POD or template_of(subject) or referenced_template(subject)):
         raise UsageError(f"{kind}/{name.name} has no pod template; name a pod, a workload or a node")
-    nearby = reader.within(cluster.namespace)
-    nearby.want(kinds.SERVICE, DECLARED)
-    nearby.want(kinds.DISRUPTION_BUDGET, DECLARED)
-    nearby.want_owners(None, DECLARED)
+    nearby = reader.in_namespace(cluster.namespace)
+    want_for_explanation(nearby)
     if kind == kinds.POD:
-        needs.want_order(reader, policy.pool_order_keys() if policy else ())
+        want_for_order(reader, order_keys_of(policy))
     else:
         nearby.want(kind, DECLARED)
-        needs.want_admission(nearby)
-    holder = Ownership(needs.read_workloads(nearby, [subject])).template_holder(subject)
-    snapshot = needs.read_for_placing(nearby, [holder])
-    membership = needs.membership_of(policy, snapshot)
+        want_for_expected_pods(nearby)
+    holder = Ownership(read_workloads(nearby, [subject])).template_holder(subject)
+    snapshot = read_for_placing(nearby, [holder])
+    membership = Membership(policy, snapshot)
     if kind == kinds.POD:
         return membership.report([explain_pod(membership, subject)])
     return membership.report([explain_workload(membership, subject, _active_pods(cluster, snapshot, subject))])
 
 
-def _active_pods(cluster: Cluster, snapshot: Snapshot, workload: Workload) -> WorkloadPods | None:
+def _active_pods(cluster: Cluster, snapshot: Snapshot, workload: Workload) -> WorkloadPods | Unknown:
     namespace = namespace_of(workload)
     if snapshot.pods.covers(namespace):
         with suppress(UnreadableError):
             lister = snapshot.lister.pods()
             return pods_of_workload(cluster, lister, kind_of(workload), namespace, name_of(workload), active_only=True)
-    return None
+    return UNKNOWN

@@ -6,9 +6,10 @@ from itertools import accumulate, pairwise
 from typing import Any, NamedTuple
 
 from kubectl_pool.core.requests import amount_text, resource_sort_key
+from kubectl_pool.core.unknown import UNKNOWN
 from kubectl_pool.model.capacity import Amount, NodeItem, PoolItem, Usage
-from kubectl_pool.model.reports import UNKNOWN, Report
-from kubectl_pool.output.formats.table import Column, aligned, cell, field, table
+from kubectl_pool.model.reports import Report
+from kubectl_pool.output.formats.table import UNKNOWN_TEXT, Column, aligned, cell, field, table
 from kubectl_pool.output.formats.views import Style, View
 from kubectl_pool.text.escaping import printable
 
@@ -34,7 +35,7 @@ def usage_rows(items: Iterable[Any], style: Style) -> list[Row]:
     asked = {
         row.resource
         for row in rows
-        if any(getattr(row.usage, name, 0) for name in _POOL_USAGE if name not in ("allocatable", "free"))
+        if any(_is_some(row, name) for name in _POOL_USAGE if name not in ("allocatable", "free"))
     }
     asked |= {row.resource for row in rows if "/" in row.resource} | {"cpu", "memory", "pods"}
     return [
@@ -59,7 +60,12 @@ def node_condition(item: Any) -> str:
 
 
 def _amount(resource: str, amount: Amount) -> str:
-    return UNKNOWN.value if amount is None else amount_text(resource, amount)
+    return UNKNOWN_TEXT if amount is UNKNOWN else amount_text(resource, amount)
+
+
+def _is_some(row: Row, name: str) -> bool:
+    """Whether that amount of the row is known not to be zero."""
+    return getattr(row.usage, name, 0) not in (0, UNKNOWN)
 
 
 def _status(report: Report[PoolItem], style: Style) -> str:
@@ -85,7 +91,7 @@ def _status(report: Report[PoolItem], style: Style) -> str:
 
 
 def _unusable(rows: Sequence[Row], style: Style) -> str:
-    affected = [row for row in rows if getattr(row.usage, "cordoned", 0) or getattr(row.usage, "not_ready", 0)]
+    affected = [row for row in rows if _is_some(row, "cordoned") or _is_some(row, "not_ready")]
     columns = [
         Column("FREE-BUT-UNUSABLE", lambda row: _short(row.item.pool)),
         Column("RESOURCE", lambda row: row.resource),
@@ -117,10 +123,9 @@ def _loans(items: Sequence[PoolItem], style: Style) -> str:
 
 
 def _nodes(report: Report[NodeItem], style: Style) -> str:
-    pool = field("POOL")
     columns = [
         Column("NAME", lambda row: row.item.name),
-        Column("POOL", lambda row: pool.value(row.item)),
+        Column("POOL", lambda row: row.item.pool),
         Column("STATUS", lambda row: node_condition(row.item)),
         Column("RESOURCE", lambda row: row.resource),
     ]
@@ -138,9 +143,11 @@ def _with_bars(columns: list[Column], rows: Sequence[Row], style: Style) -> str:
 
 
 def _bar(usage: Usage) -> str:
-    if not usage.allocatable or None in (usage.own, usage.lent, usage.unclaimed, usage.system):
+    known = [amount for name in _USAGE if (amount := getattr(usage, name)) is not UNKNOWN]
+    if len(known) < len(_USAGE) or usage.allocatable == 0:
         return "-"
-    parts = [usage.own or 0, usage.lent or 0, (usage.unclaimed or 0) + (usage.system or 0), max(usage.free or 0, 0)]
+    _, own, lent, unclaimed, system, free = known
+    parts = [own, lent, unclaimed + system, max(free, 0)]
     edges = [round(_BAR_WIDTH * reached / sum(parts)) for reached in accumulate(parts, initial=0)]
     return "".join(shade * (end - start) for shade, (start, end) in zip("█▒░·", pairwise(edges), strict=True))
 

@@ -7,8 +7,9 @@ from typing import NamedTuple
 from kubectl_pool.core.requests import amount_text
 from kubectl_pool.model.differences import Difference
 from kubectl_pool.model.reports import Report
+from kubectl_pool.output.advice import notices
 from kubectl_pool.output.formats.review import github_annotation, markdown_code, markdown_report, markdown_text
-from kubectl_pool.output.formats.table import Column, cell, field, table
+from kubectl_pool.output.formats.table import Column, cell, table
 from kubectl_pool.output.formats.views import Style, View
 from kubectl_pool.text.wording import counted
 
@@ -59,13 +60,13 @@ def _rows(report: Report[Difference]) -> list[_Row]:
 
 
 def _row(item: Difference) -> _Row:
-    before, after, note = cell(field("BEFORE").value(item)), cell(field("AFTER").value(item)), ""
+    before, after, note = cell(item.before), cell(item.after), ""
     if item.field == "nodes" or item.field.startswith("allocatable."):
         resource, change = item.field.partition(".")[2], round(item.after - item.before, 3)
         before, after = amount_text(resource, item.before), amount_text(resource, item.after)
         note = ("+" if change > 0 else "") + amount_text(resource, change)
     elif item.effect:
-        note = f"{item.effect}; restarts: {cell(field('RESTARTS').value(item))}"
+        note = f"{item.effect}; restarts: {cell(item.restarts)}"
     return _Row(item.namespace, item.workload or _name(item), item.field, before, after, note, item.file, item.line)
 
 
@@ -86,7 +87,7 @@ def _markdown(report: Report[Difference]) -> str:
         for row in _rows(report)
     ]
     header = ("Object", "Field", "Before", "After", "Note")
-    return markdown_report("kubectl pool diff", _summary(report), report.notices(), header, rows)
+    return markdown_report("kubectl pool diff", _summary(report), notices(report), header, rows)
 
 
 def _github(report: Report[Difference]) -> str:

@@ -3,11 +3,12 @@
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
-from kubectl_pool.model.explanation import NodeExplanation, NodeFit, PinState, PodExplanation, RuleVerdict
+from kubectl_pool.core.unknown import UNKNOWN, Answer
+from kubectl_pool.model.explanation import NodeExplanation, NodeFit, PinState, PodExplanation, RuleOutcome, RuleVerdict
 from kubectl_pool.model.policy import Location
-from kubectl_pool.model.reports import UNKNOWN, Report
+from kubectl_pool.model.reports import Report
 from kubectl_pool.output.capacity import amounts_text, node_condition, usage_columns, usage_rows
-from kubectl_pool.output.formats.table import NONE, Column, cell, field, table
+from kubectl_pool.output.formats.table import NONE_TEXT, UNKNOWN_TEXT, Column, cell, table
 from kubectl_pool.output.formats.views import Style, View
 from kubectl_pool.text.escaping import printable
 from kubectl_pool.text.wording import counted
@@ -15,10 +16,10 @@ from kubectl_pool.text.wording import counted
 Lines = Iterator[tuple[str, Iterable[str]]]
 _NAMES_SHOWN = 5
 _OUTCOMES = {
-    "Won": "by",
-    "Outranked": "not {pool}, whose precedence is lower:",
-    "LostTie": "not {pool}, which loses a tie by name:",
-    "Unknown": "perhaps {pool}:",
+    RuleOutcome.WON: "by",
+    RuleOutcome.OUTRANKED: "not {pool}, whose precedence is lower:",
+    RuleOutcome.LOST_TIE: "not {pool}, which loses a tie by name:",
+    RuleOutcome.UNKNOWN: "perhaps {pool}:",
 }
 
 
@@ -38,8 +39,8 @@ def _text(report: Report[Any], style: Style) -> str:
 def _node(item: NodeExplanation) -> Lines:
     yield "Node", [item.name]
     yield "Status", [node_condition(item)]
-    yield "Pool", [_shown(item, "pool"), *map(_rule, item.rules)]
-    yield "Taints", item.taints or [NONE]
+    yield "Pool", [cell(item.pool), *map(_rule, item.rules)]
+    yield "Taints", item.taints or [NONE_TEXT]
     yield "Pods", [_standings(item.pods)]
     if isinstance(item.loans, list):
         yield (
@@ -51,35 +52,39 @@ def _node(item: NodeExplanation) -> Lines:
 def _pod(item: PodExplanation, style: Style) -> Lines:
     if item.kind == "Pod":
         yield "Pod", [f"{item.namespace}/{item.name}"]
-        yield "Workload", [_shown(item, "workload")]
-        yield "Standing", [item.standing + (f" on {item.node}, in pool {_shown(item, 'host')}" if item.node else "")]
+        yield "Workload", [cell(item.workload)]
+        yield "Standing", [item.standing + (f" on {item.node}, in pool {cell(item.host)}" if item.node else "")]
     else:
         yield "Workload", [f"{item.workload} in {item.namespace}"]
-        yield "Pods", [_standings(item.pods) + ("" if item.replicas is None else f"; it wants {item.replicas}")]
-    yield "Home", [_shown(item, "home"), *map(_rule, item.rules)]
+        yield (
+            "Pods",
+            [_standings(item.pods) + (f"; it wants {item.replicas}" if isinstance(item.replicas, int) else "")],
+        )
+    yield "Home", [cell(item.home), *map(_rule, item.rules)]
     if item.kind == "Pod":
         yield "Rank", _rank(item)
-    yield "Priority", [_shown(item, "priority")]
-    yield "Requests", [amounts_text(item.requests) or NONE]
-    yield "Pin", _pin(item.pin) if isinstance(item.pin, PinState) else [_shown(item, "pin")]
-    yield "Services", [_shown(item, "services")]
+    yield "Priority", [cell(item.priority)]
+    yield "Requests", [amounts_text(item.requests) or NONE_TEXT]
+    yield "Pin", _pin(item.pin) if isinstance(item.pin, PinState) else [cell(item.pin)]
+    yield "Services", [cell(item.services)]
     if isinstance(item.budgets, list):
         yield (
             "Budgets",
-            [f"{each.name} (disruptions allowed: {cell(each.disruptions_allowed)})" for each in item.budgets] or [NONE],
+            [f"{each.name} (disruptions allowed: {cell(each.disruptions_allowed)})" for each in item.budgets]
+            or [NONE_TEXT],
         )
     else:
-        yield "Budgets", [UNKNOWN.value]
+        yield "Budgets", [UNKNOWN_TEXT]
     yield "Notes", item.notes
     if not isinstance(item.nodes, list):
-        yield "Fits", [UNKNOWN.value]
+        yield "Fits", [UNKNOWN_TEXT]
         return
-    share = f"{sum(bool(node.fits) for node in item.nodes)} of {counted(len(item.nodes), 'node')}"
+    share = f"{sum(node.fits is True for node in item.nodes)} of {counted(len(item.nodes), 'node')}"
     yield (
         "Fits",
         [f"{share} can take {'it' if item.kind == 'Pod' else 'one more pod'}", *_places(item.nodes, True, style)],
     )
-    yield "May fit", _places(item.nodes, None, style)
+    yield "May fit", _places(item.nodes, UNKNOWN, style)
     yield "Why not", [line for group in item.obstacles for line in (group.reason, f"  {_names(group.nodes, style)}")]
 
 
@@ -89,7 +94,7 @@ def _rule(rule: RuleVerdict) -> str:
 
 
 def _rank(item: PodExplanation) -> Iterator[str]:
-    yield f"{item.rank} of {item.ranked} in pool {item.pool}" if item.rank else _shown(item, "rank")
+    yield f"{item.rank} of {item.ranked} in pool {item.pool}" if isinstance(item.rank, int) else cell(item.rank)
     for relation, other in (("behind", item.behind), ("ahead of", item.ahead_of)):
         if other:
             yield f"  {relation} {other.pod}, by {other.key}"
@@ -103,17 +108,17 @@ def _pin(pin: PinState) -> Iterator[str]:
     else:
         yield (
             "  in force"
-            + {True: "", False: " in the template, but not rolled out yet", None: " in the template"}[pin.rolled_out]
+            + {True: "", False: " in the template, but not rolled out yet", UNKNOWN: " in the template"}[pin.rolled_out]
         )
 
 
-def _places(nodes: Sequence[NodeFit], fits: bool | None, style: Style) -> Iterator[str]:
+def _places(nodes: Sequence[NodeFit], fits: Answer, style: Style) -> Iterator[str]:
     by_pool: dict[tuple[str, str], list[str]] = {}
     for node in nodes:
         if node.fits is fits:
             by_pool.setdefault((cell(node.pool), node.standing), []).append(node.name)
     for (pool, standing), names in by_pool.items():
-        yield f"{'  ' if fits else ''}in pool {pool}, as {standing}: {_names(names, style)}"
+        yield f"{'  ' if fits is True else ''}in pool {pool}, as {standing}: {_names(names, style)}"
 
 
 def _names(names: Sequence[str], style: Style) -> str:
@@ -124,12 +129,8 @@ def _names(names: Sequence[str], style: Style) -> str:
 
 def _standings(counts: object) -> str:
     if not isinstance(counts, dict):
-        return UNKNOWN.value
-    return ", ".join(f"{count} {standing}" for standing, count in counts.items()) or NONE
-
-
-def _shown(item: object, attribute: str) -> str:
-    return cell(field(attribute).value(item))
+        return UNKNOWN_TEXT
+    return ", ".join(f"{count} {standing}" for standing, count in counts.items()) or NONE_TEXT
 
 
 EXPLAIN = View("ExplainReport", PodExplanation, _text, lambda item: f"{item.kind.lower()}/{item.name}")

@@ -6,6 +6,7 @@ from functools import partial
 from kubectl_pool.model.findings import Finding, Severity
 from kubectl_pool.model.policy import Location
 from kubectl_pool.model.reports import Report
+from kubectl_pool.output.advice import notices, spelt_out
 from kubectl_pool.output.formats.review import github_annotation, markdown_code, markdown_report, markdown_text
 from kubectl_pool.output.formats.table import Column, field, table
 from kubectl_pool.output.formats.views import Style, View
@@ -39,17 +40,27 @@ def _text(report: Report[Finding], style: Style) -> str:
 
 def _markdown(command: str, report: Report[Finding]) -> str:
     rows = [
-        [item.severity, item.code, markdown_code(_where(item)), markdown_code(_rule(item)), markdown_text(item.message)]
+        [
+            item.severity,
+            item.code,
+            markdown_code(_where(item)),
+            markdown_code(_rule(item)),
+            markdown_text(spelt_out(item.message)),
+        ]
         for item in report.items
     ]
     header = ("Severity", "Code", "Object", "Rule", "Message")
-    return markdown_report(f"kubectl pool {command}", f"{summary(report)}.", report.notices(), header, rows)
+    return markdown_report(f"kubectl pool {command}", f"{summary(report)}.", notices(report), header, rows)
 
 
 def _github(report: Report[Finding]) -> str:
     return "".join(
         github_annotation(
-            _LEVELS[item.severity], item.code, f"{_where(item)}: {item.message}".lstrip(": "), item.file, item.line
+            _LEVELS[item.severity],
+            item.code,
+            f"{_where(item)}: {spelt_out(item.message)}".lstrip(": "),
+            item.file,
+            item.line,
         )
         for item in report.items
     )

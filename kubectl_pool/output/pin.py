@@ -1,18 +1,29 @@
 """How the plans and results of `pin` and `unpin` look."""
 
 from kubectl_pool.core.kinds import kind_of
-from kubectl_pool.model.pin_plan import ChangeItem, Rollout
+from kubectl_pool.core.unknown import UNKNOWN
+from kubectl_pool.model.messages import Message
+from kubectl_pool.model.pin_plan import ChangeItem, PinPlan, RolloutResult
 from kubectl_pool.model.reports import Report
 from kubectl_pool.output.formats.table import Column, field
 from kubectl_pool.output.formats.views import Style, View, tabular
+from kubectl_pool.text.wording import counted
 
 
 def workload_name(item: ChangeItem) -> str:
     return f"{kind_of({'apiVersion': item.api_version, 'kind': item.kind, 'metadata': {}})}/{item.name}"
 
 
-def _detail(item: ChangeItem) -> str:
-    return item.reason if item.rollout is Rollout.STALLED or not item.changes else "; ".join(item.changes)
+def describe_pins(plan: PinPlan) -> str | None:
+    """Returns what the plan would do, as in "change 1 workload and restart 3 pods", or None if it would do nothing."""
+    restarts = [change.restarts for change in plan.changes if change.writes]
+    known = counted(sum(count for count in restarts if count is not UNKNOWN), "pod")
+    pods = "an unknown number of pods" if UNKNOWN in restarts else known
+    return f"change {counted(len(restarts), 'workload')} and restart {pods}" if restarts else None
+
+
+def _detail(item: ChangeItem) -> str | Message:
+    return item.reason if item.rollout is RolloutResult.STALLED or not item.changes else "; ".join(item.changes)
 
 
 def _text(report: Report[ChangeItem], style: Style) -> str:
@@ -22,5 +33,5 @@ def _text(report: Report[ChangeItem], style: Style) -> str:
     return tabular([*columns, field("FILE" if in_files else "RESTARTS"), Column("DETAIL", _detail)])(report, style)
 
 
-PIN = View("PinReport", ChangeItem, _text, workload_name)
-UNPIN = View("UnpinReport", ChangeItem, _text, workload_name)
+PIN = View("PinReport", ChangeItem, _text, workload_name, added_fields=("code",))
+UNPIN = View("UnpinReport", ChangeItem, _text, workload_name, added_fields=("code",))

@@ -1,9 +1,18 @@
 """How the plans and results of `reclaim` look."""
 
-from kubectl_pool.model.reclaim_plan import ReclaimItem
+from kubectl_pool.model.reclaim_plan import ReclaimItem, ReclaimPlan
 from kubectl_pool.model.reports import Report
 from kubectl_pool.output.formats.table import Column, field, table
 from kubectl_pool.output.formats.views import Style, View
+from kubectl_pool.text.wording import counted
+
+
+def describe_reclaim(plan: ReclaimPlan) -> str | None:
+    """Returns what the plan would do, as in "evict 2 pods and place 1", or None if it would do nothing."""
+    evictions = sum(len(step.victims) for step in plan.placing)
+    parts = [f"evict {counted(evictions, 'pod')} and place {len(plan.placing)}"] if plan.placing else []
+    parts += [f"clear the expired hold on {', '.join(plan.expired_holds)}"] if plan.expired_holds else []
+    return ", and ".join(parts) or None
 
 
 def _text(report: Report[ReclaimItem], style: Style) -> str:
@@ -21,4 +30,4 @@ def _text(report: Report[ReclaimItem], style: Style) -> str:
     return f"{text}\n{table(columns, victims)}"
 
 
-RECLAIM = View("ReclaimReport", ReclaimItem, _text, lambda item: f"pod/{item.name}")
+RECLAIM = View("ReclaimReport", ReclaimItem, _text, lambda item: f"pod/{item.name}", added_fields=("code",))

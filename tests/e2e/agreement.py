@@ -11,7 +11,7 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
-from kubectl_pool.cluster.connection.kubeconfig import Flags, connection_for
+from kubectl_pool.cluster.connection.kubeconfig import Overrides, connection_for
 from kubectl_pool.cluster.live.cluster import LiveCluster
 from kubectl_pool.model.policy import ObjectName
 from kubectl_pool.operations.explain import explain
@@ -52,7 +52,7 @@ def compare(plane, seeds):
     """`plane` is a bare control plane."""
     tally = Tally()
     plane.admin.create(RUNTIME_CLASS)
-    cluster = LiveCluster(connection_for(Flags(kubeconfig=str(plane.kubeconfig))))
+    cluster = LiveCluster(connection_for(Overrides(kubeconfig=str(plane.kubeconfig))))
     for seed in seeds:
         candidates = populate(plane.admin, RandomCluster(seed))
         feasible = ask_the_scheduler(plane)

@@ -6,13 +6,14 @@ from copy import deepcopy
 
 import pytest
 
-from kubectl_pool.core import AffinityConflictError, PoolError
-from kubectl_pool.engine.pin.planner import Pinning
-from kubectl_pool.engine.pin.policies import PinChoice
+from kubectl_pool.core import AffinityConflictError
+from kubectl_pool.engine.pin.planner import PinPlanner
 from kubectl_pool.engine.pin.subjects import Subject
+from kubectl_pool.engine.pin.targets import PinTargets
 from kubectl_pool.engine.pin_spec.pool_terms import pool_terms
 from kubectl_pool.engine.pin_spec.spec import in_force, with_pin, without_pin
 from kubectl_pool.model.pin_plan import Outcome
+from kubectl_pool.model.pin_request import PinToTarget, Unpin
 from kubectl_pool.model.policy import Mode, Pin
 from tests.builders import PREFERRED, REQUIRED, expression, membership, name_term, node, pool, required, term, workload
 
@@ -100,8 +101,7 @@ def test_a_pools_terms_select_exactly_its_nodes_whatever_the_order_of_the_rules(
     for name, each in truth.policy.pools.items():
         members = {i for i in range(len(LABEL_SETS)) if truth.pool_of_node(f"n{i}") == name}
         if not members:
-            with pytest.raises(PoolError, match="can have no node"):
-                pool_terms(truth.policy, each)
+            assert "can have no node" in pool_terms(truth.policy, each).text
             continue
         terms = pool_terms(truth.policy, each)
         assert {index for _, index in allowed({"affinity": required(*terms)})} == members
@@ -111,30 +111,30 @@ def test_a_pools_terms_select_exactly_its_nodes_whatever_the_order_of_the_rules(
 @pytest.mark.parametrize("seed", range(30))
 def test_a_pin_is_idempotent_never_widens_and_is_undone_exactly(tmp_path, seed):
     dice = random.Random(seed)
-    pinning = Pinning(membership(tmp_path, random_pools(dice), [node("n1")]))
+    planner = PinPlanner(membership(tmp_path, random_pools(dice), [node("n1")]))
     made = 0
     for _ in range(12):
         original = current = workload("Deployment", "web", **random_spec(dice))
         own = allowed(original["spec"]["template"]["spec"])
         for pin in (random_pin(dice), random_pin(dice)):
-            [change] = pinning.pin_manually([Subject(current, True)], pin)
+            [change] = planner.changes(PinToTarget(pin), [Subject(current, True)])
             if change.outcome is not Outcome.PINNED:
                 continue
             made += 1
             current = applied(current, change)
             target = allowed({"affinity": required(*change.record.terms)}) if pin.mode is Mode.REQUIRED else own
             assert allowed(current["spec"]["template"]["spec"]) == own & target
-            assert pinning.pin_manually([Subject(current, True)], pin)[0].outcome is Outcome.UNCHANGED
-        assert applied(current, pinning.unpin([Subject(current, True)])[0]) == original
+            assert planner.changes(PinToTarget(pin), [Subject(current, True)])[0].outcome is Outcome.UNCHANGED
+        assert applied(current, planner.changes(Unpin(), [Subject(current, True)])[0]) == original
     assert made > 4
 
 
 @pytest.mark.parametrize("seed", range(30))
 def test_unpin_keeps_a_requirement_added_since_and_leaves_an_erased_pin_alone(tmp_path, seed):
     dice = random.Random(seed)
-    choice = PinChoice(membership(tmp_path, [pool("p")], [node("n1")]))
+    targets = PinTargets(membership(tmp_path, [pool("p")], [node("n1")]))
     own = {"affinity": required(*(term(*random_expressions(dice)) for _ in range(2)))}
-    pinned, record = with_pin(own, choice.record_for(dice.choice([Pin("p"), Pin(nodes=NAMES)]), None))
+    pinned, record = with_pin(own, targets.record_for(dice.choice([Pin("p"), Pin(nodes=NAMES)]), None))
     assert in_force(pinned, record)
 
     extra = expression("c", "NotIn", "other")
@@ -150,7 +150,7 @@ def test_unpin_keeps_a_requirement_added_since_and_leaves_an_erased_pin_alone(tm
 
 @pytest.mark.parametrize("own", [name_term("n2"), name_term("n1", "NotIn")])
 def test_a_clash_with_the_users_own_node_name_is_refused(tmp_path, own):
-    record = PinChoice(membership(tmp_path, [pool("p")], [])).record_for(Pin(nodes=("n1",)), None)
+    record = PinTargets(membership(tmp_path, [pool("p")], [])).record_for(Pin(nodes=("n1",)), None)
     with pytest.raises(AffinityConflictError, match='rules out node "n1"'):
         with_pin({"affinity": required(own)}, record)
 
@@ -163,5 +163,4 @@ def test_too_many_terms_are_refused(tmp_path):
     policy = membership(tmp_path, [pool("p"), *stronger[:6]], []).policy
     assert len(pool_terms(policy, policy.pools["p"])) == 64
     policy = membership(tmp_path, [pool("p"), *stronger], []).policy
-    with pytest.raises(PoolError, match="more than 64"):
-        pool_terms(policy, policy.pools["p"])
+    assert "more than 64" in pool_terms(policy, policy.pools["p"]).text

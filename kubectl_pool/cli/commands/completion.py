@@ -1,3 +1,5 @@
+"""The command `completion`."""
+
 import os
 from pathlib import Path
 
@@ -16,7 +18,7 @@ _NAME, _SCRIPT = (
 
 
 @pool_command(click.option("--install", is_flag=True, help="Put the script into krew's bin folder"))
-def command(run: Invocation) -> None:
+def command(_: Invocation, install: bool) -> None:
     """Set up tab completion, in any shell in which kubectl's own works.
 
     kubectl completes a plugin by running kubectl_complete-pool from PATH. pip installs that, but krew can't.
@@ -26,7 +28,7 @@ def command(run: Invocation) -> None:
       kubectl pool completion --install
       kubectl pool completion > ~/bin/kubectl_complete-pool && chmod +x ~/bin/kubectl_complete-pool
     """
-    if not run.options["install"]:
+    if not install:
         write(_SCRIPT)
         say(f"save this on your PATH as the executable {_NAME}, or pass --install")
         return

@@ -1,7 +1,11 @@
+"""The command `diff`."""
+
 import click
 
 from kubectl_pool.cli.command import pool_command
-from kubectl_pool.cli.flags import shared as options
+from kubectl_pool.cli.flags.output import REVIEW_OUTPUT
+from kubectl_pool.cli.flags.selection import WHOLE_CLUSTER
+from kubectl_pool.cli.flags.sources import RULES, SNAPSHOT
 from kubectl_pool.cli.invocation import Invocation
 from kubectl_pool.operations.diff import diff
 from kubectl_pool.output.diff import DIFF
@@ -11,12 +15,12 @@ from kubectl_pool.rulefile.loading import load_rules, load_rules_at
 @pool_command(
     click.option("--against", multiple=True, metavar="PATH", help="The old rules: a file, a folder, or -; repeatable"),
     click.option("--base", metavar="GIT_REF", help="Take the old rules from this commit, at the same paths"),
-    *options.output(options.REVIEW_FORMATS),
-    options.RULES,
-    options.SNAPSHOT,
-    options.WHOLE_CLUSTER,
+    REVIEW_OUTPUT,
+    RULES,
+    SNAPSHOT,
+    WHOLE_CLUSTER,
 )
-def command(run: Invocation) -> int:
+def command(run: Invocation, against: tuple[str, ...], base: str | None) -> int:
     """Show what a change to the rules would do. Exits 1 if anything differs.
 
     \b
@@ -25,10 +29,9 @@ def command(run: Invocation) -> int:
       kubectl pool diff --base origin/main --snapshot cluster.jsonl.gz -o markdown
       kubectl pool diff --against old-rules/
     """
-    against, base = run.options["against"], run.options["base"]
     if bool(against) == bool(base):
         raise click.UsageError("give the old rules, with either --against or --base")
-    new = run.written_policy("diff")
+    new = run.policy_from_files("diff")
     if base and "-" in run.rule_paths:
         raise click.UsageError("--base needs rules in files, not on standard input")
     old = load_rules_at(base, run.rule_paths) if base else load_rules(against)

@@ -1,20 +1,18 @@
+"""The command `explain`."""
+
 import click
 
 from kubectl_pool.cli.command import pool_command
-from kubectl_pool.cli.flags import shared as options
+from kubectl_pool.cli.flags.output import OUTPUT
+from kubectl_pool.cli.flags.sources import RULES, SNAPSHOT
 from kubectl_pool.cli.flags.values import parse_names
 from kubectl_pool.cli.invocation import Invocation
 from kubectl_pool.operations.explain import explain
 from kubectl_pool.output.explain import EXPLAIN
 
 
-@pool_command(
-    click.argument("names", nargs=-1, required=True, metavar="TYPE/NAME"),
-    *options.output(),
-    options.RULES,
-    options.SNAPSHOT,
-)
-def command(run: Invocation) -> None:
+@pool_command(click.argument("names", nargs=-1, required=True, metavar="TYPE/NAME"), OUTPUT, RULES, SNAPSHOT)
+def command(run: Invocation, names: tuple[str, ...]) -> None:
     """Explain a pod, a workload or a node: its pool, rank and pin, and where it fits.
 
     For a workload, the fit is that of one more pod.
@@ -25,7 +23,7 @@ def command(run: Invocation) -> None:
       kubectl pool explain deploy/web -o wide
       kubectl pool explain node/gpu-1
     """
-    name, *others = parse_names(run.options["names"])
+    name, *others = parse_names(names)
     if others:
         raise click.UsageError("name one pod, workload or node")
     policy = run.policy()

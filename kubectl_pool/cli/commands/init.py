@@ -1,7 +1,9 @@
+"""The command `init`."""
+
 import click
 
 from kubectl_pool.cli.command import pool_command
-from kubectl_pool.cli.flags import shared as options
+from kubectl_pool.cli.flags.sources import SNAPSHOT
 from kubectl_pool.cli.invocation import Invocation
 from kubectl_pool.cli.terminal import say, write
 from kubectl_pool.operations.init import starter_policy, write_new
@@ -11,9 +13,9 @@ from kubectl_pool.output.init import starter_rules
 @pool_command(
     click.argument("folder", required=False),
     click.option("--label", metavar="KEY", help="Make a pool of each value of this node label"),
-    options.SNAPSHOT,
+    SNAPSHOT,
 )
-def command(run: Invocation) -> None:
+def command(run: Invocation, folder: str | None, label: str | None) -> None:
     """Make starter rules from the cluster's node labels.
 
     They are printed, or written to FOLDER/pools.yaml if that does not exist yet.
@@ -23,8 +25,8 @@ def command(run: Invocation) -> None:
       kubectl pool init
       kubectl pool init rules --label example.com/team
     """
-    text = starter_rules(starter_policy(run.cluster, run.options["label"]))
-    if folder := run.options["folder"]:
+    text = starter_rules(starter_policy(run.cluster, label))
+    if folder:
         say(f"wrote {write_new(folder, text)}")
     else:
         write(text)

@@ -1,13 +1,18 @@
+"""The command `list`."""
+
 from kubectl_pool.cli.command import pool_command
-from kubectl_pool.cli.flags import shared as options
+from kubectl_pool.cli.flags.output import OUTPUT
+from kubectl_pool.cli.flags.selection import POD_FILTER, SELECTION, Selection
+from kubectl_pool.cli.flags.sources import RULES, SNAPSHOT
 from kubectl_pool.cli.invocation import Invocation
-from kubectl_pool.cli.pod_query import pod_query
+from kubectl_pool.engine.reports.pods import PodFilter
 from kubectl_pool.operations.list import list_pods
+from kubectl_pool.operations.read.pods import PodQuery
 from kubectl_pool.output.pods import LIST
 
 
-@pool_command(*options.SCOPE, *options.POD_FILTER, *options.output(), options.RULES, options.SNAPSHOT)
-def command(run: Invocation) -> None:
+@pool_command(SELECTION, POD_FILTER, OUTPUT, RULES, SNAPSHOT)
+def command(run: Invocation, selection: Selection, pod_filter: PodFilter) -> None:
     """List pods with their home pool, host pool and standing.
 
     A workload, Service, node or pod narrows the list to its pods.
@@ -18,5 +23,6 @@ def command(run: Invocation) -> None:
       kubectl pool list deploy/web -o wide
       kubectl pool list -A --pool gpu --where 'spec.priority > `1000`'
     """
-    policy, query = run.policy(), pod_query(run)
+    policy = run.policy()
+    query = PodQuery(run.scope(selection), pod_filter, wide=run.style.format == "wide")
     run.show(LIST, list_pods(run.cluster, policy, query), if_empty="No pods found")

@@ -1,3 +1,5 @@
+"""The command `schema`."""
+
 from kubectl_pool.cli.command import pool_command
 from kubectl_pool.cli.invocation import Invocation
 from kubectl_pool.cli.terminal import write

@@ -1,9 +1,12 @@
+"""The command `snapshot`."""
+
 import sys
 
 import click
 
 from kubectl_pool.cli.command import pool_command
-from kubectl_pool.cli.flags import shared as options
+from kubectl_pool.cli.flags.selection import WHOLE_CLUSTER
+from kubectl_pool.cli.flags.sources import SNAPSHOT
 from kubectl_pool.cli.invocation import Invocation
 from kubectl_pool.cli.terminal import say, write
 from kubectl_pool.operations.snapshot import save
@@ -18,10 +21,10 @@ from kubectl_pool.text.wording import counted
         is_flag=True,
         help="Keep environment values, commands, arguments and last-applied annotations",
     ),
-    options.SNAPSHOT,
-    options.WHOLE_CLUSTER,
+    SNAPSHOT,
+    WHOLE_CLUSTER,
 )
-def command(run: Invocation) -> None:
+def command(run: Invocation, output_file: str | None, gzip: bool, include_sensitive: bool) -> None:
     """Save everything that any command reads, for use with --snapshot.
 
     \b
@@ -29,12 +32,10 @@ def command(run: Invocation) -> None:
       kubectl pool snapshot --output-file cluster.jsonl.gz
       kubectl pool snapshot | kubectl pool status --snapshot -
     """
-    path = run.options["output_file"] if run.options["output_file"] != "-" else None
-    gzipped = run.options["gzip"] or bool(path and path.endswith(".gz"))
+    path = output_file if output_file != "-" else None
+    gzipped = gzip or bool(path and path.endswith(".gz"))
     if gzipped and not path and sys.stdout.isatty():
         raise click.UsageError("compressed data is not written to a terminal; pass --output-file")
-    count, report = save(
-        run.cluster, path or write, gzipped=gzipped, include_sensitive=run.options["include_sensitive"]
-    )
+    count, report = save(run.cluster, path or write, gzipped=gzipped, include_sensitive=include_sensitive)
     run.warn(report)
     say(f"saved {counted(count, 'object')} from {run.cluster.description}")

@@ -1,18 +1,26 @@
+"""The command `sort`."""
+
+from collections.abc import Sequence
+
 import click
 
 from kubectl_pool.cli.command import pool_command
-from kubectl_pool.cli.flags import shared as options
+from kubectl_pool.cli.flags.output import OUTPUT
+from kubectl_pool.cli.flags.selection import POD_FILTER, SELECTION, Selection
+from kubectl_pool.cli.flags.sources import RULES, SNAPSHOT
 from kubectl_pool.cli.flags.values import Parsed
 from kubectl_pool.cli.invocation import Invocation
-from kubectl_pool.cli.pod_query import pod_query
+from kubectl_pool.engine.reports.pods import PodFilter
+from kubectl_pool.model.policy import OrderKey
+from kubectl_pool.operations.read.pods import PodQuery
 from kubectl_pool.operations.sort import order_named, sort_pods
 from kubectl_pool.output.pods import SORT
 from kubectl_pool.rulefile.order_keys import parse_by
 
 
 @pool_command(
-    *options.SCOPE,
-    *options.POD_FILTER,
+    SELECTION,
+    POD_FILTER,
     click.option("--order", metavar="NAME", help="Use this PodOrder for every pool"),
     click.option(
         "--by",
@@ -21,11 +29,18 @@ from kubectl_pool.rulefile.order_keys import parse_by
         "request:RESOURCE, joined by commas, each with an optional :asc or :desc",
     ),
     click.option("--reverse", is_flag=True, help="Print each pool's least important pod first"),
-    *options.output(),
-    options.RULES,
-    options.SNAPSHOT,
+    OUTPUT,
+    RULES,
+    SNAPSHOT,
 )
-def command(run: Invocation) -> None:
+def command(
+    run: Invocation,
+    selection: Selection,
+    pod_filter: PodFilter,
+    order: str | None,
+    by: Sequence[OrderKey] | None,
+    reverse: bool,
+) -> None:
     """Rank each pool's pods, most important first.
 
     A pool's pods are the unfinished ones on its nodes or waiting for it. All others come last, with no rank.
@@ -36,11 +51,9 @@ def command(run: Invocation) -> None:
       kubectl pool sort -A --pool gpu --reverse
       kubectl pool sort --by priority,request:cpu:desc
     """
-    order, keys = run.options["order"], run.options["by"]
-    if order and keys:
+    if order and by:
         raise click.UsageError("give either --order or --by, not both")
     policy = run.policy()
-    if order:
-        keys = order_named(policy, order)
-    report = sort_pods(run.cluster, policy, pod_query(run), keys, reverse=run.options["reverse"])
-    run.show(SORT, report, if_empty="No pods found")
+    keys = order_named(policy, order) if order else by
+    query = PodQuery(run.scope(selection), pod_filter, wide=run.style.format == "wide")
+    run.show(SORT, sort_pods(run.cluster, policy, query, keys, reverse=reverse), if_empty="No pods found")

@@ -1,20 +1,18 @@
+"""The command `status`."""
+
 import click
 
 from kubectl_pool.cli.command import pool_command
-from kubectl_pool.cli.flags import shared as options
+from kubectl_pool.cli.flags.output import OUTPUT
+from kubectl_pool.cli.flags.selection import WHOLE_CLUSTER
+from kubectl_pool.cli.flags.sources import RULES, SNAPSHOT
 from kubectl_pool.cli.invocation import Invocation
 from kubectl_pool.operations.status import pool_status
 from kubectl_pool.output.capacity import STATUS
 
 
-@pool_command(
-    click.argument("pools", nargs=-1, metavar="[POOL]..."),
-    options.WHOLE_CLUSTER,
-    *options.output(),
-    options.RULES,
-    options.SNAPSHOT,
-)
-def command(run: Invocation) -> None:
+@pool_command(click.argument("pools", nargs=-1, metavar="[POOL]..."), WHOLE_CLUSTER, OUTPUT, RULES, SNAPSHOT)
+def command(run: Invocation, pools: tuple[str, ...]) -> None:
     """Show each pool's capacity, use, loans and queue.
 
     Amounts are requests, as the scheduler counts them. TOTAL is OWN + LENT + UNCLAIMED + SYSTEM + FREE.
@@ -26,4 +24,4 @@ def command(run: Invocation) -> None:
       kubectl pool status gpu --query 'items[0].resources."nvidia.com/gpu".free'
     """
     policy = run.policy()
-    run.show(STATUS, pool_status(run.cluster, policy, run.options["pools"]), if_empty="No pools found")
+    run.show(STATUS, pool_status(run.cluster, policy, pools), if_empty="No pools found")

@@ -1,24 +1,34 @@
+"""The command `unpin`."""
+
 import click
 
 from kubectl_pool.cli.command import pool_command
-from kubectl_pool.cli.flags import shared as options
+from kubectl_pool.cli.flags.output import OUTPUT
+from kubectl_pool.cli.flags.pin import ROUTE, RouteFlags
+from kubectl_pool.cli.flags.selection import SELECTION, Selection
+from kubectl_pool.cli.flags.sources import RULES, SNAPSHOT
+from kubectl_pool.cli.flags.writing import WRITING, WriteFlags
 from kubectl_pool.cli.invocation import Invocation
-from kubectl_pool.cli.pin_cluster import plan_and_apply
-from kubectl_pool.operations.pin.plan import UnpinRequest
+from kubectl_pool.cli.pin import run_request
+from kubectl_pool.model.pin_request import PinRequest, Unpin, UnpinOrphans
 from kubectl_pool.output.pin import UNPIN
 
 
 @pool_command(
-    *options.SCOPE,
-    click.option("--all", is_flag=True, help="Unpin every workload in the namespace, or with -A in the cluster"),
+    SELECTION,
+    click.option(
+        "--all", "everything", is_flag=True, help="Unpin every workload in the namespace, or with -A in the cluster"
+    ),
     click.option("--orphans", is_flag=True, help="Remove only the pins that no PinPolicy asks for any more"),
-    *options.PIN_ROUTES,
-    *options.WRITING,
-    *options.output(),
-    options.RULES,
-    options.SNAPSHOT,
+    ROUTE,
+    WRITING,
+    OUTPUT,
+    RULES,
+    SNAPSHOT,
 )
-def command(run: Invocation) -> int:
+def command(
+    run: Invocation, selection: Selection, everything: bool, orphans: bool, route: RouteFlags, writing: WriteFlags
+) -> int:
     """Remove pins, and restore what was there before.
 
     Whatever else has changed since the pin is kept. It shows the plan and asks first.
@@ -29,15 +39,9 @@ def command(run: Invocation) -> int:
       kubectl pool unpin -A --orphans
       kubectl pool unpin -f manifests/ --write
     """
-    given = run.options
-    if given["all"] and (given["names"] or given["orphans"]):
+    if everything and (selection.names or orphans):
         raise click.UsageError("--all goes with neither names nor --orphans")
-    if not (
-        given["names"]
-        or given["filenames"]
-        or given["all"]
-        or given["orphans"]
-        or (given["selector"] and given["selector"].requirements)
-    ):
+    if not (selection.narrows or route.filenames or everything or orphans):
         raise click.UsageError("name what to unpin, as in deployment/web, or pass -l, --all or --orphans")
-    return plan_and_apply(run, UNPIN, UnpinRequest(run.written_policy("--orphans") if given["orphans"] else None))
+    request = PinRequest(UnpinOrphans(), run.policy_from_files("--orphans")) if orphans else PinRequest(Unpin(), None)
+    return run_request(run, UNPIN, request, selection, route, writing)

@@ -1,12 +1,17 @@
+"""The command `validate`."""
+
 from kubectl_pool.cli.command import pool_command
-from kubectl_pool.cli.findings import FLAGS, conclude
+from kubectl_pool.cli.findings import show_findings
+from kubectl_pool.cli.flags.findings import FINDINGS, FindingFlags
+from kubectl_pool.cli.flags.output import REVIEW_OUTPUT
+from kubectl_pool.cli.flags.sources import RULES
 from kubectl_pool.cli.invocation import Invocation
 from kubectl_pool.operations.validate import validate
 from kubectl_pool.output.findings import VALIDATE
 
 
-@pool_command(*FLAGS)
-def command(run: Invocation) -> int:
+@pool_command(FINDINGS, REVIEW_OUTPUT, RULES)
+def command(run: Invocation, flags: FindingFlags) -> int:
     """Check the rules alone, with no cluster.
 
     It reports every error at once, or else what is legal but surely a mistake.
@@ -16,4 +21,4 @@ def command(run: Invocation) -> int:
       kubectl pool validate
       kubectl pool validate --rules policy/ --fail-on warning -o github
     """
-    return conclude(run, VALIDATE, validate(lambda: run.written_policy("validate")))
+    return show_findings(run, VALIDATE, validate(lambda: run.policy_from_files("validate")), flags)

@@ -1,3 +1,5 @@
+"""The command `version`. It does without `pool_command`, whose imports would make it slow."""
+
 import click
 
 from kubectl_pool import __version__

@@ -1,7 +1,7 @@
 """kubectl's connection flags. They may stand before or after the command, so their values meet in the context."""
 
 from collections.abc import Callable
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 import click
 
@@ -34,6 +34,37 @@ _OTHERS = {
 }
 
 
+class ConnectionFlags(NamedTuple):
+    """The values of the connection flags. One that was not given is empty."""
+
+    kubeconfig: str = ""
+    context: str = ""
+    namespace: str = ""
+    cluster: str = ""
+    user: str = ""
+    as_user: str = ""
+    as_group: tuple[str, ...] = ()
+    as_uid: str = ""
+    server: str = ""
+    token: str = ""
+    username: str = ""
+    password: str = ""
+    client_certificate: str = ""
+    client_key: str = ""
+    certificate_authority: str = ""
+    tls_server_name: str = ""
+    insecure_skip_tls_verify: bool = False
+    disable_compression: bool = False
+    request_timeout: str = ""
+    cache_dir: str = ""
+    v: str = "0"
+
+    def to_repeat(self) -> tuple[str, ...]:
+        """Returns the flags that choose the cluster and the user, less any secret, for a command that we suggest."""
+        chosen = {"--kubeconfig": self.kubeconfig, "--context": self.context, "--as": self.as_user}
+        return tuple(f"{flag}={value}" for flag, value in chosen.items() if value)
+
+
 def connection_flags(*, hidden: bool) -> Callable[[F], F]:
     """With `hidden`, help shows only the common ones."""
 
@@ -43,6 +74,7 @@ def connection_flags(*, hidden: bool) -> Callable[[F], F]:
             metavar = None if spelling.endswith(names[-1]) else spelling.split()[-1]
             command = click.option(
                 *names,
+                *(["as_user"] if names == ["--as"] else []),  # `as` is a keyword
                 metavar=metavar,
                 is_flag=metavar is None,
                 multiple=names == ["--as-group"],
@@ -56,13 +88,12 @@ def connection_flags(*, hidden: bool) -> Callable[[F], F]:
     return decorate
 
 
-def given(ctx: click.Context) -> dict[str, Any]:
-    """By flag, such as `--context`. One that was not given is absent."""
-    values: dict[str, Any] = ctx.meta.setdefault(__name__, {})
-    return values
+def given_connection_flags(ctx: click.Context) -> ConnectionFlags:
+    """Returns the connection flags that stood before the command together with those that stood after it."""
+    return ConnectionFlags(**ctx.meta.get(__name__, {}))
 
 
 def _remember(ctx: click.Context, option: click.Parameter, value: Any) -> None:
     if value:
-        values, name = given(ctx), option.opts[-1]
-        values[name] = values.get(name, ()) + value if option.multiple else value
+        values = ctx.meta.setdefault(__name__, {})
+        values[option.name] = values.get(option.name, ()) + value if option.multiple else value

@@ -96,7 +96,7 @@ class _File(Struct, rename="kebab"):
 
 
 @dataclass(frozen=True)
-class Flags:
+class Overrides:
     """kubectl's connection flags. A field that is empty overrides nothing."""
 
     kubeconfig: str = ""
@@ -141,7 +141,7 @@ def load_kubeconfig(explicit: str) -> Kubeconfig:
     return merged
 
 
-def connection_for(flags: Flags) -> Connection:
+def connection_for(flags: Overrides) -> Connection:
     config = load_kubeconfig(flags.kubeconfig)
     name = flags.context_name or config.current_context
     _check_exists("context", name, config.contexts)

@@ -1,6 +1,7 @@
 """Server-side apply's record of who owns which field. A pin takes fields from their managers; an unpin hands them back.
 
-Left with us, a restore_terms field would make the user's next apply conflict. Left with nobody, no apply could remove it.
+If we stayed the manager of a restored field, the user's next apply would conflict. If the field had no manager, no
+apply could remove it.
 """
 
 import json

@@ -22,12 +22,16 @@ LEASE = timedelta(seconds=30)
 _ATTEMPTS = 8
 
 
+class HeldByAnotherRunError(PoolError):
+    """The node has the hold of another run, which has not expired."""
+
+
 class Holds:
     """A context manager, which keeps the holds alive and at the end releases them, whatever has happened."""
 
     def __init__(self, cluster: LiveCluster, writer: Writer, pool: str) -> None:
         self.run = secrets.token_hex(8)
-        self.stuck: dict[str, PoolError] = {}
+        self.not_released: dict[str, PoolError] = {}
         """Nodes that could not be released."""
         self._cluster, self._writer, self._pool = cluster, writer, pool
         self._held: dict[str, Sequence[str]] = {}
@@ -46,7 +50,7 @@ class Holds:
     def take(self, node: str, pods: Sequence[str]) -> None:
         def decide(present: Hold | None) -> Hold:
             if present and present.run != self.run and present.expires > datetime.now(UTC):
-                raise PoolError(f"another run, of {present.holder}, holds {node}")
+                raise HeldByAnotherRunError(f"another run, of {present.holder}, holds {node}")
             return self._fresh(pods)
 
         with self._lock:
@@ -59,9 +63,9 @@ class Holds:
                 if node in self._held:
                     self._update(node, lambda present: None if present and present.run == self.run else present)
                 self._held.pop(node, None)
-                self.stuck.pop(node, None)
+                self.not_released.pop(node, None)
             except PoolError as error:
-                self.stuck[node] = error
+                self.not_released[node] = error
 
     def clear_expired(self, node: str) -> None:
         self._update(node, lambda present: present if present and present.expires > datetime.now(UTC) else None)

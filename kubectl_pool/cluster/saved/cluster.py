@@ -3,13 +3,14 @@
 import gzip
 import sys
 import zlib
+from collections import defaultdict
 from collections.abc import Callable, Collection, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
 import msgspec
 
-from kubectl_pool.cluster.decoding import check_shape
+from kubectl_pool.cluster.decoding import check_shape, pruned_type
 from kubectl_pool.cluster.errors import UnreadableError
 from kubectl_pool.cluster.field_selectors import POD_FIELDS, field_predicate
 from kubectl_pool.cluster.resources import (
@@ -21,14 +22,16 @@ from kubectl_pool.cluster.resources import (
     find_resource,
 )
 from kubectl_pool.cluster.saved.dumps import read_dump
+from kubectl_pool.cluster.saved.section_fields import saved_fields
 from kubectl_pool.cluster.saved.snapshot_reader import SavedSection, SnapshotFile, is_snapshot
 from kubectl_pool.cluster.source import Cluster, T
 from kubectl_pool.core.fields import METADATA, WHOLE, Fields, value_at
 from kubectl_pool.core.kinds import POD, GroupKind, kind_of
 from kubectl_pool.core.metadata import labels_of, name_of, namespace_of
-from kubectl_pool.core.objects import Scale
+from kubectl_pool.core.objects import Json, Scale
 from kubectl_pool.core.selectors import EVERYTHING, Selector
 from kubectl_pool.files.errors import FileFormatError, FileReadError
+from kubectl_pool.model.saved_fields import SavedFields
 from kubectl_pool.model.snapshot import Unreadable
 
 _SELECTABLE = Fields(whole=frozenset(tuple(field.split(".")) for field in POD_FIELDS))
@@ -43,6 +46,8 @@ class SavedCluster(Cluster):
         self._parts: dict[GroupKind, list[Any]] = {}
         """Objects, and sections that hold many."""
         self._reasons: dict[GroupKind, str] = {}
+        self._saved_fields: defaultdict[GroupKind, SavedFields] = defaultdict(SavedFields)
+        self.saved_fields = self._saved_fields
         self._scales: dict[GroupKind, dict[str, Any]] = {}
         self._resources = {resource.kind: resource for resource in (*BUILT_IN, *WELL_KNOWN)}
         for path in paths:
@@ -113,11 +118,11 @@ class SavedCluster(Cluster):
             self._parts.setdefault(self._learn(listed, namespaced=True).kind, [])
 
     def _add_snapshot(self, file: SnapshotFile) -> None:
-        self.omitted |= set(file.header.omitted)
         self.taken = file.header.taken
         for saved in file.sections:
             resource = saved.section.resource
             self._resources[resource.kind] = BUILT_IN_BY_KIND.get(resource.kind, resource)
+            self._saved_fields[resource.kind] &= saved_fields(file.header, saved.section)
             self._scales.setdefault(resource.kind, {}).update(saved.section.scales)
             if saved.section.unreadable:
                 self._reasons[resource.kind] = saved.section.unreadable
@@ -136,7 +141,7 @@ class SavedCluster(Cluster):
             reason = self._reasons.get(kind, "not in the snapshot")
             raise UnreadableError(Unreadable(str(self._resources.get(kind, kind)), reason))
         for part in self._parts[kind]:
-            yield from part.objects(fields, name) if isinstance(part, SavedSection) else [part]
+            yield from part.objects(fields, name) if isinstance(part, SavedSection) else [_pruned(part, kind, fields)]
 
     def list(
         self,
@@ -154,6 +159,11 @@ class SavedCluster(Cluster):
         }
         in_order = map(found.__getitem__, sorted(found))  # the API server's
         return [obj for obj in in_order if labels.matches(labels_of(obj)) and (not field_selector or selected(obj))]
+
+
+def _pruned(obj: Json, kind: GroupKind, fields: Fields) -> Any:
+    """Drops the fields that nobody asked for, so that a dump gives what a live cluster or a snapshot would."""
+    return msgspec.convert(obj, pruned_type(kind, fields))
 
 
 def _plural(singular: str) -> str:

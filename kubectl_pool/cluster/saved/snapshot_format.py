@@ -21,6 +21,7 @@ class Header(_Record, tag="kubectl-pool/snapshot"):
     version: int
     taken: Annotated[datetime, Meta(tz=True)]
     omitted: tuple[FieldPath, ...] = ()
+    """The fields that were left out of every pod and every pod template."""
 
 
 class Section(_Record, tag="section"):
@@ -33,6 +34,10 @@ class Section(_Record, tag="section"):
     singular: str = ""
     unreadable: str = ""
     """Why the kind could not be read, in which case no objects follow."""
+    kept: tuple[FieldPath, ...] | None = None
+    """Nothing was saved of the kind but what is at and below these paths. The first release did not write this."""
+    omitted: tuple[FieldPath, ...] = ()
+    """The fields of the kind that were left out, beside those that the header lists for pods and pod templates."""
     scales: dict[str, Json] = {}
     """The scale subresources of a custom kind, by `namespace/name`."""
 

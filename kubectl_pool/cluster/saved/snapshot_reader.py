@@ -20,7 +20,6 @@ from kubectl_pool.files.errors import FileFormatError
 
 _RECORD = re.compile(rb'\{ ?"record": ?"')
 _CHUNK_BYTES = 4 * 2**20
-_ALWAYS = Fields.of("apiVersion", "kind", "metadata")
 
 
 def is_snapshot(head: bytes) -> bool:
@@ -37,7 +36,7 @@ class SavedSection:
     def objects(self, fields: Fields, name: str | None = None) -> Iterator[Any]:
         """With a name, perhaps not only the objects of that name."""
         kind = self.section.resource.kind
-        decoder = msgspec.json.Decoder(pruned_type(kind, fields | _ALWAYS))
+        decoder = msgspec.json.Decoder(pruned_type(kind, fields))
         for start, end in zip(self.chunk_offsets, self.chunk_offsets[1:], strict=False):
             chunk = self.file.read(start, end)
             if name is not None:

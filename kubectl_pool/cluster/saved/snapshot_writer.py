@@ -7,17 +7,18 @@ from typing import Any, NamedTuple
 
 import msgspec
 
-from kubectl_pool.cluster.decoding import is_declared
 from kubectl_pool.cluster.errors import UnreadableError
 from kubectl_pool.cluster.resources import BUILT_IN_BY_KIND, Resource
-from kubectl_pool.cluster.saved.redaction import OMITTED, redact
+from kubectl_pool.cluster.saved.redaction import fields_after_redaction, redact
 from kubectl_pool.cluster.saved.snapshot_format import VERSION, End, Header, Section
 from kubectl_pool.cluster.source import Cluster
 from kubectl_pool.core import kinds
-from kubectl_pool.core.fields import DECLARED, WHOLE
+from kubectl_pool.core.fields import WHOLE
 from kubectl_pool.core.kinds import GroupKind, kind_of
 from kubectl_pool.core.metadata import controller_of, name_of, namespace_of
 from kubectl_pool.core.objects import Json
+from kubectl_pool.core.workload_kinds import KNOWN_WORKLOADS, workload_kind
+from kubectl_pool.model.saved_fields import EVERY_FIELD, SavedFields
 from kubectl_pool.model.snapshot import Unreadable
 
 _ENCODER = msgspec.json.Encoder()
@@ -40,9 +41,9 @@ class SnapshotWriter:
     def chunks(self) -> Iterator[bytes]:
         """Raises UnreadableError without pods, before it has yielded anything."""
         known = {each.kind: each for each in reversed(self._cluster.resources())} | BUILT_IN_BY_KIND
-        custom = [kind for kind, each in known.items() if each.scalable or kind in kinds.CUSTOM_WORKLOADS]
+        custom = [kind for kind, each in known.items() if each.scalable or kind in KNOWN_WORKLOADS]
         queue = list(dict.fromkeys([*BUILT_IN_BY_KIND, *filter(self._cluster.serves, reversed(custom))]))
-        omitted = sorted({*self._cluster.omitted, *(OMITTED if self._redacting else ())})
+        omitted = sorted(self._saved_fields(kinds.POD).omitted)
         taken = self._cluster.taken or datetime.now(UTC).replace(microsecond=0)
         start = _line(Header(version=VERSION, taken=taken, omitted=tuple(omitted)))
         for kind in queue:  # it grows as the kinds of further owners turn up
@@ -56,7 +57,7 @@ class SnapshotWriter:
         yield _line(End(lines=1 + len(queue) + self.objects))
 
     def _section(self, resource: Resource) -> tuple[Section, Sequence[_Page]]:
-        kind = resource.kind
+        kind, fields = resource.kind, self._saved_fields(resource.kind)
         section = Section(
             group=kind.group,
             version=resource.version,
@@ -65,12 +66,12 @@ class SnapshotWriter:
             namespaced=resource.namespaced,
             short_names=resource.short_names,
             singular=resource.singular,
+            kept=tuple(sorted(fields.kept)),
+            omitted=() if kind == kinds.POD else tuple(sorted(fields.omitted)),
         )
         try:
-            pages = self._cluster.pages(
-                kind, DECLARED if is_declared(kind) and kind != kinds.POD else WHOLE, self._page
-            )
-            if resource.scalable and kind not in (*BUILT_IN_BY_KIND, kinds.KRUISE_CLONE_SET, kinds.KRUISE_STATEFUL_SET):
+            pages = self._cluster.pages(kind, WHOLE, self._page)
+            if resource.scalable and not workload_kind(kind).replicas:
                 names = [each for page in pages for each in page.names]
                 section.scales = {
                     f"{namespace}/{name}": self._scale(kind, namespace, name) for namespace, name in names
@@ -81,6 +82,11 @@ class SnapshotWriter:
             self.unreadable.append(error.unreadable)
             section.unreadable, pages = error.unreadable.reason, []
         return section, pages
+
+    def _saved_fields(self, kind: GroupKind) -> SavedFields:
+        """Returns the fields that will be saved. A snapshot of a snapshot still lacks what the first one left out."""
+        available = self._cluster.saved_fields.get(kind, EVERY_FIELD)
+        return available & fields_after_redaction(kind) if self._redacting else available
 
     def _page(self, objects: Sequence[Any]) -> _Page:
         if self._redacting:

@@ -4,52 +4,54 @@ from typing import NamedTuple
 
 from kubectl_pool.core import kinds
 from kubectl_pool.core.admission import admitted, priority_class_of
-from kubectl_pool.core.fields import value_at
-from kubectl_pool.core.kinds import kind_of
+from kubectl_pool.core.fields import DECLARED, value_at
 from kubectl_pool.core.metadata import name_of, namespace_of
 from kubectl_pool.core.objects import Pod, PodSpec, Workload
 from kubectl_pool.core.templates import pod_from, template_of
+from kubectl_pool.core.workload_kind import RolloutStyle
+from kubectl_pool.core.workload_kinds import workload_kind_of
 from kubectl_pool.engine.fit.reasons import Cause, Reason
+from kubectl_pool.engine.workloads.update_strategy import first_ordinal, has_ordinals
+from kubectl_pool.model.needs import Needs
 from kubectl_pool.model.snapshot import Snapshot
 
 NEW_REVISION = "new-revision"
 """Stands for the hash of a template that has no pods yet."""
 
-REVISION_LABELS = {
-    "Deployment": "pod-template-hash",
-    "StatefulSet": "controller-revision-hash",
-    "DaemonSet": "controller-revision-hash",
-    "CloneSet": "controller-revision-hash",
-    "Rollout": "rollouts-pod-template-hash",
-}
 _DAEMON_TOLERATES = {
     "NoExecute": ("not-ready", "unreachable"),
     "NoSchedule": ("disk-pressure", "memory-pressure", "pid-pressure", "unschedulable"),
 }
 
 
-class Expected(NamedTuple):
+def want_for_expected_pods(needs: Needs) -> None:
+    """Asks for what `expected_pod` reads for every template. Only one that names a RuntimeClass needs those too."""
+    needs.want(kinds.LIMIT_RANGE, DECLARED)
+    needs.want(kinds.PRIORITY_CLASS, DECLARED)
+
+
+class ExpectedPod(NamedTuple):
     pod: Pod
     reasons: tuple[Reason, ...] = ()
     """What keeps us from knowing the pod, or the server from admitting it. They hold for every node."""
 
 
 def expected_pod(
-    snapshot: Snapshot, workload: Workload, spec: PodSpec, *, driver: Workload, revision: str = NEW_REVISION
-) -> Expected:
-    """`spec` takes the place of the template's own. `driver` is what creates the pod: mostly the workload itself."""
+    snapshot: Snapshot, workload: Workload, spec: PodSpec, *, user: Workload, revision: str = NEW_REVISION
+) -> ExpectedPod:
+    """`spec` takes the place of the template's own. `user` is what creates the pod: mostly the workload itself."""
     template, namespace = template_of(workload), namespace_of(workload)
     assert template
     limit_ranges, runtime_classes = snapshot.of(kinds.LIMIT_RANGE), snapshot.of(kinds.RUNTIME_CLASS)
     runtime_name = spec.get("runtimeClassName", "")
-    sent = pod_from({**template, "spec": _with_controllers_tolerations(workload, spec)}, driver)
-    if label := REVISION_LABELS.get(driver["kind"]):
+    sent = pod_from({**template, "spec": _with_daemon_tolerations(workload, spec)}, user)
+    if label := workload_kind_of(user).revision_label:
         sent["metadata"]["labels"] = sent["metadata"].get("labels", {}) | {label: revision}
     pod = admitted(sent, limit_ranges.within(namespace), runtime_classes.get(runtime_name))
 
     reasons = []
     if not limit_ranges.covers(namespace):
-        reasons.append(Reason.doubt("the LimitRanges, which may add requests, could not be read"))
+        reasons.append(Reason.unknown("the LimitRanges, which may add requests, could not be read"))
     if runtime_name and not runtime_classes.get(runtime_name):
         reasons.append(_missing("RuntimeClass", runtime_name, read=runtime_classes.complete))
     priority_classes = snapshot.of(kinds.PRIORITY_CLASS)
@@ -60,25 +62,25 @@ def expected_pod(
         reasons.append(_missing("PriorityClass", spec["priorityClassName"], read=True))
     elif priority_classes.complete:
         pod["spec"]["priority"] = 0
-    return Expected(pod, tuple(reasons))
+    return ExpectedPod(pod, tuple(reasons))
 
 
 def replica(pod: Pod, workload: Workload, index: int) -> Pod:
     """The pod with a name of its own, and with the claims that a StatefulSet gives that ordinal."""
-    if workload["kind"] != "StatefulSet":  # the kind's capital letter keeps the name apart from any real pod's
+    if not has_ordinals(workload):  # the kind's capital letter keeps the name apart from any real pod's
         return {
             **pod,
             "metadata": pod["metadata"] | {"name": f"{name_of(workload)}-{workload['kind']}-{index}"},
         }
-    name = f"{name_of(workload)}-{index + (value_at(workload, 'spec', 'ordinals', 'start') or 0)}"
+    name = f"{name_of(workload)}-{index + first_ordinal(workload)}"
     claimed = [value_at(each, "metadata", "name") for each in value_at(workload, "spec", "volumeClaimTemplates") or ()]
     volumes = [volume for volume in pod["spec"].get("volumes", ()) if volume["name"] not in claimed]
     volumes += ({"name": each, "persistentVolumeClaim": {"claimName": f"{each}-{name}"}} for each in claimed)
     return {**pod, "metadata": pod["metadata"] | {"name": name}, "spec": pod["spec"] | {"volumes": volumes}}
 
 
-def _with_controllers_tolerations(workload: Workload, spec: PodSpec) -> PodSpec:
-    if kind_of(workload) != kinds.DAEMON_SET:
+def _with_daemon_tolerations(workload: Workload, spec: PodSpec) -> PodSpec:
+    if workload_kind_of(workload).rollout is not RolloutStyle.PER_NODE:
         return spec
     tolerations = list(spec.get("tolerations", ()))
     for effect, names in _DAEMON_TOLERATES.items():
@@ -90,4 +92,4 @@ def _with_controllers_tolerations(workload: Workload, spec: PodSpec) -> PodSpec:
 def _missing(kind: str, name: str, *, read: bool) -> Reason:
     if read:
         return Reason(Cause.ADMISSION, f'its {kind} "{name}" does not exist, so no pod would be admitted')
-    return Reason.doubt(f'its {kind} "{name}" could not be read')
+    return Reason.unknown(f'its {kind} "{name}" could not be read')

@@ -3,6 +3,8 @@
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 
+from kubectl_pool.core import kinds
+from kubectl_pool.core.fields import DECLARED
 from kubectl_pool.core.listers import NodeInfo
 from kubectl_pool.core.objects import Pod
 from kubectl_pool.core.pods import (
@@ -13,52 +15,60 @@ from kubectl_pool.core.pods import (
     scheduler_of,
     unique_name,
 )
+from kubectl_pool.core.unknown import Answer
 from kubectl_pool.engine.fit.inter_pod import InterPodFilter
 from kubectl_pool.engine.fit.node_filters import HostPortFilter, NodeSelectionFilter, ResourceFilter, TaintFilter
 from kubectl_pool.engine.fit.reasons import Cause, Filter, Reason, verdict
 from kubectl_pool.engine.fit.simulated_cluster import SimulatedCluster
 from kubectl_pool.engine.fit.spread import spread_filters
 from kubectl_pool.engine.fit.volumes import VolumeFilter
+from kubectl_pool.model.needs import Needs
+
+
+def want_for_fit(needs: Needs) -> None:
+    """Asks for the nodes and pods as `Fit` reads them. The pods of every namespace count, so ask for all of them."""
+    needs.want(kinds.POD, DECLARED)
+    needs.want(kinds.NODE, DECLARED)
 
 
 class Fit:
-    """While it is in use, the room must change only through its `place` and `remove`: it keeps counts."""
+    """While it is in use, the cluster must change only through its `place` and `remove`: it keeps counts."""
 
-    def __init__(self, room: SimulatedCluster, pod: Pod, known_reasons: Sequence[Reason] = ()) -> None:
-        """The pod must not be in the room. `known_reasons` hold for every node."""
+    def __init__(self, cluster: SimulatedCluster, pod: Pod, known_reasons: Sequence[Reason] = ()) -> None:
+        """The pod must not be in the cluster. `known_reasons` hold for every node."""
         self.pod = pod
-        self._room = room
-        self._everywhere = [*known_reasons, *_not_modelled(pod, room)]
+        self._cluster = cluster
+        self._everywhere = [*known_reasons, *_not_modelled(pod, cluster)]
         self.resources = ResourceFilter(pod)
         self._filters: list[Filter] = [
             NodeSelectionFilter(pod),
             TaintFilter(pod),
             self.resources,
             HostPortFilter(pod),
-            VolumeFilter(pod, room),
-            InterPodFilter(pod, room),
-            *spread_filters(pod, room),
+            VolumeFilter(pod, cluster),
+            InterPodFilter(pod, cluster),
+            *spread_filters(pod, cluster),
         ]
 
     def reasons(self, info: NodeInfo) -> list[Reason]:
         return sorted(self._reasons(info), key=lambda reason: (reason.cause.value, reason.text))
 
-    def fits(self, info: NodeInfo) -> bool | None:
+    def fits(self, info: NodeInfo) -> Answer:
         return self.resources.suffice(info) and verdict(self._reasons(info))
 
     def place(self, pod: Pod, info: NodeInfo) -> None:
-        """Puts this pod or any other on the node, where it uses up room."""
+        """Puts this pod or any other on the node, where it uses up cluster."""
         self._move(pod, info, 1)
 
     def remove(self, pod: Pod) -> None:
         """Takes a pod off its node, if it is on one."""
-        if placement := self._room.placement(pod):
+        if placement := self._cluster.placement(pod):
             self._move(*placement, -1)
 
     @contextmanager
     def without(self, pods: Iterable[Pod]) -> Iterator[None]:
         """Lifts the pods, and puts them back afterwards."""
-        placements = list(filter(None, map(self._room.placement, pods)))
+        placements = list(filter(None, map(self._cluster.placement, pods)))
         for placement in placements:
             self._move(*placement, -1)
         try:
@@ -68,7 +78,7 @@ class Fit:
                 self._move(*placement, 1)
 
     def _move(self, pod: Pod, info: NodeInfo, delta: int) -> None:
-        self._room.move(pod, info, delta)
+        self._cluster.move(pod, info, delta)
         for each in self._filters:
             each.moved(pod, info, delta)
 
@@ -77,36 +87,38 @@ class Fit:
         for reason in self._filtered(info):
             refused |= reason.certain
             yield reason
-        if not refused and info.name in self._room.nominated_pods:
-            yield from self._reserved(info)
+        if not refused and info.name in self._cluster.nominated_pods:
+            yield from self._blocked_by_nominated_pods(info)
 
     def _filtered(self, info: NodeInfo) -> Iterator[Reason]:
         for each in self._filters:
             yield from each.reasons(info)
         yield from self._everywhere
 
-    def _reserved(self, info: NodeInfo) -> list[Reason]:
+    def _blocked_by_nominated_pods(self, info: NodeInfo) -> list[Reason]:
         """The pod must also fit beside those nominated for the node, unless it outranks them."""
         nominated = [
             other
-            for other in self._room.nominated_pods[info.name]
+            for other in self._cluster.nominated_pods[info.name]
             if pod_priority(other) >= pod_priority(self.pod)
             and unique_name(other) != unique_name(self.pod)
-            and not self._room.placement(other)
+            and not self._cluster.placement(other)
         ]
         for other in nominated:
             self.place(other, info)
-        crowded = verdict(self._filtered(info)) is False
+        is_blocked = verdict(self._filtered(info)) is False
         for other in nominated:
             self.remove(other)
         names = ", ".join(map(display_name, nominated))
-        return [Reason(Cause.NOMINATION, "the scheduler is keeping the room for another pod", names)] if crowded else []
+        return (
+            [Reason(Cause.NOMINATION, "the scheduler is keeping the room for another pod", names)] if is_blocked else []
+        )
 
 
-def _not_modelled(pod: Pod, room: SimulatedCluster) -> Iterator[Reason]:
+def _not_modelled(pod: Pod, cluster: SimulatedCluster) -> Iterator[Reason]:
     if not is_responsible_for(DEFAULT_SCHEDULER, pod):
-        yield Reason.doubt(f"its scheduler, {scheduler_of(pod)}, has rules of its own")
+        yield Reason.unknown(f"its scheduler, {scheduler_of(pod)}, has rules of its own")
     if pod["spec"].get("resourceClaims"):
-        yield Reason.doubt("resource claims are not modelled")
-    if not room.snapshot.pods.complete:
-        yield Reason.doubt("not every namespace's pods could be read")
+        yield Reason.unknown("resource claims are not modelled")
+    if not cluster.snapshot.pods.complete:
+        yield Reason.unknown("not every namespace's pods could be read")

@@ -1,10 +1,11 @@
-"""Places pods in turn, each using up room."""
+"""Places pods in turn, each using up cluster."""
 
 import heapq
 from collections.abc import Collection, Iterable
 
 from kubectl_pool.core.listers import NodeInfo
 from kubectl_pool.core.objects import Pod
+from kubectl_pool.core.unknown import UNKNOWN
 from kubectl_pool.engine.fit.fit import Fit
 
 
@@ -13,7 +14,7 @@ class ReplicaPlacer:
 
     def __init__(self, fit: Fit, nodes: Iterable[NodeInfo], preferred: Collection[str] = ()) -> None:
         self.fit = fit
-        self.doubts: set[str] = set()
+        self.unknowns: set[str] = set()
         """What is unknown about the places that were chosen."""
         self._nodes = {info.name: info for info in nodes}
         self._preferred = preferred
@@ -34,8 +35,8 @@ class ReplicaPlacer:
         while self._queue:
             info = self._nodes[heapq.heappop(self._queue)[-1]]
             fits = self.fit.fits(info)
-            if fits is None:
-                self.doubts.update(reason.text for reason in self.fit.reasons(info))
+            if fits is UNKNOWN:
+                self.unknowns.update(reason.text for reason in self.fit.reasons(info))
             if fits is not False:
                 return info
         return None

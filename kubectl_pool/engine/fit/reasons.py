@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from kubectl_pool.core.listers import NodeInfo
 from kubectl_pool.core.objects import Pod
+from kubectl_pool.core.unknown import UNKNOWN, Answer, all_of
 
 
 class Cause(Enum):
@@ -37,7 +38,7 @@ class Reason(NamedTuple):
     """The resource or the taint that it is about."""
 
     @classmethod
-    def doubt(cls, text: str) -> "Reason":
+    def unknown(cls, text: str) -> "Reason":
         return cls(Cause.UNKNOWN, text)
 
     @property
@@ -49,14 +50,9 @@ class Reason(NamedTuple):
         return f"{text}; {self.detail}" if self.detail else text
 
 
-def verdict(reasons: Iterable[Reason]) -> bool | None:
-    """One certain reason is a no, whatever else is unknown."""
-    result: bool | None = True
-    for reason in reasons:
-        if reason.certain:
-            return False
-        result = None
-    return result
+def verdict(reasons: Iterable[Reason]) -> Answer:
+    """Whether a pod fits a node, given the reasons against it. One certain reason is a no, whatever else is unknown."""
+    return all_of(False if reason.certain else UNKNOWN for reason in reasons)
 
 
 class Filter:

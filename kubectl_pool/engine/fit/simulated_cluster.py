@@ -10,6 +10,7 @@ from kubectl_pool.core.metadata import labels_of, namespace_of
 from kubectl_pool.core.objects import Labels, Pod
 from kubectl_pool.core.pod_affinity import AffinityTerm, affinity_terms
 from kubectl_pool.core.pods import is_active, node_of, unique_name
+from kubectl_pool.core.unknown import UNKNOWN, Unknown
 from kubectl_pool.model.snapshot import Snapshot
 
 Placement = tuple[Pod, NodeInfo]
@@ -38,9 +39,9 @@ class SimulatedCluster:
         names = self._by_namespace if namespaces is None else namespaces
         return [each for name in names for each in self._by_namespace.get(name, {}).values()]
 
-    def namespace_labels(self, name: str) -> Labels | None:
+    def namespace_labels(self, name: str) -> Labels | Unknown:
         namespace = self.snapshot.of(kinds.NAMESPACE).get(name)
-        return labels_of(namespace) if namespace else None
+        return labels_of(namespace) if namespace else UNKNOWN
 
     @cached_property
     def nominated_pods(self) -> dict[str, list[Pod]]:
@@ -63,14 +64,19 @@ class SimulatedCluster:
             del placements[unique_name(pod)]
         self._count_anti_affinity(pod, info, delta)
 
-    def mark(self) -> int:
+    def remove_all(self, pods: Iterable[Pod]) -> None:
+        """Takes each of the pods off its node, if it is on one. A `Fit` from before must not be used again."""
+        for placement in filter(None, map(self.placement, pods)):
+            self.move(*placement, -1)
+
+    def checkpoint(self) -> int:
         return len(self._journal)
 
-    def roll_back(self, mark: int) -> None:
+    def roll_back(self, checkpoint: int) -> None:
         """Undoes every move since the mark. A Fit from before must not be used again."""
-        for pod, info, delta in reversed(self._journal[mark:]):
+        for pod, info, delta in reversed(self._journal[checkpoint:]):
             self.move(pod, info, -delta)
-        del self._journal[mark:]
+        del self._journal[checkpoint:]
 
     def _count_anti_affinity(self, pod: Pod, info: NodeInfo, delta: int) -> None:
         for term in affinity_terms(pod, "podAntiAffinity"):

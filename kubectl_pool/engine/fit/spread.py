@@ -13,22 +13,24 @@ from kubectl_pool.engine.fit.reasons import Cause, Filter, Reason
 from kubectl_pool.engine.fit.simulated_cluster import SimulatedCluster
 
 
-def spread_filters(pod: Pod, room: SimulatedCluster) -> list["SpreadFilter"]:
+def spread_filters(pod: Pod, cluster: SimulatedCluster) -> list["SpreadFilter"]:
     constraints = pod["spec"].get("topologySpreadConstraints", ())
     hard = [each for each in constraints if each.get("whenUnsatisfiable") == "DoNotSchedule"]
-    return [SpreadFilter(pod, room, each, [other["topologyKey"] for other in hard]) for each in hard]
+    return [SpreadFilter(pod, cluster, each, [other["topologyKey"] for other in hard]) for each in hard]
 
 
 class SpreadFilter(Filter):
-    def __init__(self, pod: Pod, room: SimulatedCluster, constraint: SpreadConstraint, all_keys: Sequence[str]) -> None:
+    def __init__(
+        self, pod: Pod, cluster: SimulatedCluster, constraint: SpreadConstraint, all_keys: Sequence[str]
+    ) -> None:
         self._key, self._max_skew = constraint["topologyKey"], constraint["maxSkew"]
         self._namespace = namespace_of(pod)
         self._selector = _selector(constraint, pod)
         self._itself = int(self._selector is not None and self._selector.matches(labels_of(pod)))
-        self._saw_its_namespace = room.snapshot.pods.covers(self._namespace)
+        self._saw_its_namespace = cluster.snapshot.pods.covers(self._namespace)
 
         # A node counts only if it has the keys of all the constraints, not just of this one.
-        nodes = [info for info in room.nodes if all(key in info.labels for key in all_keys)]
+        nodes = [info for info in cluster.nodes if all(key in info.labels for key in all_keys)]
         if constraint.get("nodeAffinityPolicy", "Honor") == "Honor":
             selection = NodeSelectionFilter(pod)
             nodes = [info for info in nodes if not any(selection.by_labels(info))]
@@ -38,7 +40,7 @@ class SpreadFilter(Filter):
         self._counts = dict.fromkeys(self._domain_of.values(), 0)
         self._too_few_domains = len(self._counts) < constraint.get("minDomains", 1)
         self._least: int | None = None
-        for other, info in room.placements([self._namespace]):
+        for other, info in cluster.placements([self._namespace]):
             self.moved(other, info, 1)
 
     def moved(self, pod: Pod, info: NodeInfo, delta: int) -> None:

@@ -1,4 +1,4 @@
-"""Where a pod fits and why not elsewhere, with the nodes grouped by reason."""
+"""Where a pod fits and why not elsewhere, with the nodes group_by_reason by reason."""
 
 from collections.abc import Sequence
 
@@ -11,29 +11,26 @@ from kubectl_pool.engine.pools.accounting import Accounting
 from kubectl_pool.engine.pools.membership import Membership, PoolName
 from kubectl_pool.model.explanation import NodeFit, ReasonGroup
 
-Findings = list[tuple[NodeInfo, list[Reason]]]
+ReasonsByNode = list[tuple[NodeInfo, list[Reason]]]
 
 
-def findings(fit: Fit, nodes: Sequence[NodeInfo]) -> Findings:
+def reasons_by_node(fit: Fit, nodes: Sequence[NodeInfo]) -> ReasonsByNode:
     return [(info, fit.reasons(info)) for info in sorted(nodes, key=lambda info: natural_key(info.name))]
 
 
-def node_fits(found: Findings, fit: Fit, home: PoolName, membership: Membership) -> list[NodeFit]:
+def node_fits(found: ReasonsByNode, fit: Fit, home: PoolName, membership: Membership) -> list[NodeFit]:
+    """Returns, for each node, whether the pod fits it, why not, and what its standing would be there."""
     fits = []
     for info, reasons in found:
         pool = membership.pool_of_node(info.name)
         standing = membership.standing_on(fit.pod, home, pool)
-        fits.append(
-            NodeFit(
-                info.name, pool if isinstance(pool, str) else None, verdict(reasons), list(map(str, reasons)), standing
-            )
-        )
+        fits.append(NodeFit(info.name, pool, verdict(reasons), list(map(str, reasons)), standing))
     return fits
 
 
-def grouped(found: Findings, home: PoolName, membership: Membership) -> list[ReasonGroup]:
+def group_by_reason(found: ReasonsByNode, home: PoolName, membership: Membership) -> list[ReasonGroup]:
     """A doubt about a node that is ruled out anyway is left out."""
-    groups: dict[Reason, Findings] = {}
+    groups: dict[Reason, ReasonsByNode] = {}
     for info, reasons in found:
         for reason in [each for each in reasons if each.certain] or reasons:
             groups.setdefault(reason._replace(detail=""), []).append((info, reasons))
@@ -43,7 +40,7 @@ def grouped(found: Findings, home: PoolName, membership: Membership) -> list[Rea
     ]
 
 
-def _sentence(reason: Reason, group: Findings, home: PoolName, membership: Membership) -> str:
+def _sentence(reason: Reason, group: ReasonsByNode, home: PoolName, membership: Membership) -> str:
     if reason.cause is Cause.RESOURCES:
         return "; ".join([reason.text, *_shortage(reason.subject, group, home, membership)])
     details = {each.detail for _, reasons in group for each in reasons if each.text == reason.text}
@@ -51,7 +48,7 @@ def _sentence(reason: Reason, group: Findings, home: PoolName, membership: Membe
     return str(reason._replace(detail=f"for example, {first}" if others else first))
 
 
-def _shortage(resource: str, group: Findings, home: PoolName, membership: Membership) -> list[str]:
+def _shortage(resource: str, group: ReasonsByNode, home: PoolName, membership: Membership) -> list[str]:
     """Judged on the nodes that lack only room, if there are any: room on a node that is ruled out is no use."""
     having = [(info, reasons) for info, reasons in group if info.allocatable.get(resource)]
     if not having:
@@ -63,7 +60,7 @@ def _shortage(resource: str, group: Findings, home: PoolName, membership: Member
     parts = [f"the most free is {at_most}{quantity_text(resource, max(best.free(resource), 0))}, on {best.name}"]
 
     lent: dict[str, int] = {}
-    at_home = [info for info in nodes if home and membership.pool_of_node(info.name) == home]
+    at_home = [info for info in nodes if isinstance(home, str) and membership.pool_of_node(info.name) == home]
     for account in Accounting(membership, at_home).by_node.values():
         add_to(lent, {borrower: held.get(resource, 0) for borrower, held in account.lent(home).items()})
     for borrower, amount in sorted(lent.items()):

@@ -38,16 +38,16 @@ def volume_claim_names(pod: Pod) -> list[str]:
 
 
 class VolumeFilter(Filter):
-    def __init__(self, pod: Pod, room: SimulatedCluster) -> None:
+    def __init__(self, pod: Pod, cluster: SimulatedCluster) -> None:
         self._pod = pod
-        self._room = room
+        self._cluster = cluster
         self._bound: list[tuple[str, PersistentVolume, NodeTerms | None]] = []
         self._exclusive: list[str] = []
         self._everywhere = [reason for name in volume_claim_names(pod) if (reason := self._look_up(name))]
         for volume in pod["spec"].get("volumes", ()):
             if _INLINE_DISKS & volume.keys():
-                self._everywhere.append(Reason.doubt(f"its inline disk {volume['name']} is not modelled"))
-        others = room.placements([namespace_of(pod)]) if self._exclusive else []
+                self._everywhere.append(Reason.unknown(f"its inline disk {volume['name']} is not modelled"))
+        others = cluster.placements([namespace_of(pod)]) if self._exclusive else []
         self._users: dict[tuple[str, str], int] = {}
         for other, info in others:
             self.moved(other, info, 1)
@@ -72,23 +72,23 @@ class VolumeFilter(Filter):
 
     def _look_up(self, name: str) -> Reason | None:
         claims, volumes = (
-            self._room.snapshot.of(kinds.PERSISTENT_VOLUME_CLAIM),
-            self._room.snapshot.of(kinds.PERSISTENT_VOLUME),
+            self._cluster.snapshot.of(kinds.PERSISTENT_VOLUME_CLAIM),
+            self._cluster.snapshot.of(kinds.PERSISTENT_VOLUME),
         )
         claim: PersistentVolumeClaim | None = claims.get(name, namespace_of(self._pod))
         if not claims.covers(namespace_of(self._pod)):
-            return Reason.doubt(f"its claim {name} could not be read")
+            return Reason.unknown(f"its claim {name} could not be read")
         if claim is None:  # a controller may yet make it
-            return Reason.doubt(f"its claim {name} does not exist yet")
+            return Reason.unknown(f"its claim {name} does not exist yet")
         if is_terminating(claim) or claim.get("status", {}).get("phase") == "Lost":
             return Reason(Cause.VOLUME, f"its claim {name} is being deleted or has lost its volume")
         if "ReadWriteOncePod" in claim.get("spec", {}).get("accessModes", ()):
             self._exclusive.append(name)
         volume_name = claim.get("spec", {}).get("volumeName")
         if not volume_name or "pv.kubernetes.io/bind-completed" not in annotations_of(claim):
-            return Reason.doubt(f"its claim {name} is not bound yet")
+            return Reason.unknown(f"its claim {name} is not bound yet")
         if (volume := volumes.get(volume_name)) is None:
-            return Reason.doubt(f"the volume of its claim {name} could not be read")
+            return Reason.unknown(f"the volume of its claim {name} could not be read")
         required = volume.get("spec", {}).get("nodeAffinity", {}).get("required")
         self._bound.append((name, volume, NodeTerms(required.get("nodeSelectorTerms", ())) if required else None))
         return None
@@ -98,9 +98,9 @@ class VolumeFilter(Filter):
         drivers = {volume["spec"]["csi"]["driver"] for _, volume, _ in self._bound if "csi" in volume.get("spec", {})}
         if not drivers:
             return
-        csi_nodes = self._room.snapshot.of(kinds.CSI_NODE)
+        csi_nodes = self._cluster.snapshot.of(kinds.CSI_NODE)
         if not csi_nodes.complete:
-            yield Reason.doubt("the nodes' limits on attached volumes could not be read")
+            yield Reason.unknown("the nodes' limits on attached volumes could not be read")
         for driver in (csi_nodes.get(info.name) or {}).get("spec", {}).get("drivers") or ():
             limit = driver.get("allocatable", {}).get("count")
             if driver["name"] in drivers and limit is not None:
@@ -108,7 +108,7 @@ class VolumeFilter(Filter):
                     (namespace_of(pod), name) for pod in (*info.pods, self._pod) for name in volume_claim_names(pod)
                 }
                 if len(claims) > limit:
-                    yield Reason.doubt(f"the node may be at its limit of {limit} {driver['name']} volumes")
+                    yield Reason.unknown(f"the node may be at its limit of {limit} {driver['name']} volumes")
 
 
 def _zones_missed(volume: PersistentVolume, info: NodeInfo) -> Iterator[tuple[str, str]]:

@@ -1,103 +1,71 @@
-"""Which pin the policies want for a workload, and what a pin's target comes to as node affinity."""
+"""Which PinPolicy applies to a workload."""
 
 from typing import NamedTuple
 
-from kubectl_pool.core.errors import PoolError
-from kubectl_pool.core.node_affinity import required_terms, with_node_name
-from kubectl_pool.core.objects import NodeSelectorTerm, Pod
-from kubectl_pool.engine.pin_spec.pool_terms import pool_terms, provably_disjoint
-from kubectl_pool.engine.pools.matching import any_of
-from kubectl_pool.engine.pools.membership import Membership, tied_with_first
-from kubectl_pool.model.pin_record import VERSION, PinRecord
-from kubectl_pool.model.policy import Matcher, Pin, PinPolicy, Pool
-from kubectl_pool.model.reports import UNKNOWN
+from kubectl_pool.core.objects import Pod
+from kubectl_pool.core.unknown import UNKNOWN, Answer, any_of
+from kubectl_pool.engine.fit.expected_pods import want_for_expected_pods
+from kubectl_pool.engine.pools.matching import want_for_matchers
+from kubectl_pool.engine.pools.membership import Membership
+from kubectl_pool.model.messages import Hint
+from kubectl_pool.model.needs import Needs
+from kubectl_pool.model.policy import Matcher, PinPolicy, Policy
+from kubectl_pool.model.refusal import Refusal, RefusalCode
 
 
-class ConflictError(PoolError):
-    """PinPolicies that want different pins match one workload."""
+def want_for_pin_policies(needs: Needs, policy: Policy | None) -> None:
+    """Asks for what is needed to tell the home of a workload's pods, and which PinPolicies match them."""
+    want_for_expected_pods(needs)
+    if policy:
+        want_for_matchers(needs, [*policy.pool_matchers(), *policy.pin_matchers()])
 
 
-class Claims(NamedTuple):
-    """The PinPolicies that match a pod, and those that may."""
+class PolicyMatches(NamedTuple):
+    """The PinPolicies that match a pod, and those of which that can't be told."""
 
     sure: list[PinPolicy]
-    doubtful: list[PinPolicy]
+    unknown: list[PinPolicy]
 
     @property
     def possible(self) -> list[PinPolicy]:
-        return self.sure + self.doubtful
+        return self.sure + self.unknown
 
-    def settled(self) -> PinPolicy:
-        """Raises PoolError if they leave any doubt about the pin."""
-        first = self.sure[0] if self.sure else None
+    def chosen(self) -> PinPolicy | Refusal:
+        """Returns the policy to apply. All that match, or may, must want the same pin."""
+        if not self.possible:
+            return Refusal(RefusalCode.NO_POLICY, "no PinPolicy matches it", Hint.CHOOSE_TARGET)
         for other in self.sure:
-            if first and not other.pin.agrees_with(first.pin):
-                raise ConflictError(f"{_cited(first)} and {_cited(other)} conflict on it; narrow one of them")
-        for other in self.doubtful:
-            if not (first and other.pin.agrees_with(first.pin)):
-                raise PoolError(f"can't tell whether {_cited(other)} matches it; see the warnings")
-        assert first
-        return first
+            if not other.pin.agrees_with(self.sure[0].pin):
+                text = f"{_cited(self.sure[0])} and {_cited(other)} conflict on it; narrow one of them"
+                return Refusal(RefusalCode.POLICY_CONFLICT, text)
+        for other in self.unknown:
+            if not (self.sure and other.pin.agrees_with(self.sure[0].pin)):
+                text = f"can't tell whether {_cited(other)} matches it; see the warnings"
+                return Refusal(RefusalCode.UNKNOWN_MATCH, text)
+        return self.sure[0]
 
 
-class PinChoice:
+class PinPolicies:
+    """Evaluates the PinPolicies of the rules on pods."""
+
     def __init__(self, membership: Membership) -> None:
         self._membership = membership
-        self._terms: dict[str, tuple[NodeSelectorTerm, ...]] = {}
 
-    def claims(self, pod: Pod) -> Claims:
-        claims = Claims([], [])
+    def matching(self, pod: Pod) -> PolicyMatches:
+        matches = PolicyMatches([], [])
         for policy in self._membership.policy.pins:
             answer = any_of(self.matches(matcher, pod) for matcher in policy.pods)
             if answer is not False:
-                (claims.sure if answer else claims.doubtful).append(policy)
-        return claims
+                (matches.sure if answer is True else matches.unknown).append(policy)
+        return matches
 
-    def record_for(self, pin: Pin, policy: str | None) -> PinRecord:
-        """What the pin asks for, before it has met a template. Raises PoolError if that can't be said."""
-        nodes = tuple(sorted(set(pin.nodes)))
-        # `matchFields` takes one name, so each node needs a term of its own.
-        terms = tuple(term for node in nodes for term in required_terms(with_node_name(None, node)))
-        return PinRecord(
-            version=VERSION,
-            source="policy" if policy else "manual",
-            policy=policy,
-            pool=pin.pool,
-            nodes=nodes,
-            mode=pin.mode,
-            terms=self._pool_terms(pin.pool) if pin.pool else terms,
-            tolerations=pin.tolerations,
-        )
-
-    def matches(self, matcher: Matcher, pod: Pod) -> bool | None:
+    def matches(self, matcher: Matcher, pod: Pod) -> Answer:
+        """Whether one matcher of a PinPolicy holds, including its field `home`."""
         answer = self._membership.matching.matches(matcher, pod)
         if answer is False or matcher.home is None:
             return answer
         home = self._membership.home(pod)
-        return None if home is UNKNOWN else home == matcher.home and answer
-
-    def _pool_terms(self, name: str) -> tuple[NodeSelectorTerm, ...]:
-        if name not in self._terms:
-            pool = self._membership.policy.pools[name]
-            self._check_ties(pool)
-            self._terms[name] = pool_terms(self._membership.policy, pool)
-        return self._terms[name]
-
-    def _check_ties(self, pool: Pool) -> None:
-        """Affinity can exclude a stronger pool, but a tie is an accident that we won't write into workloads."""
-        for node, pools in self._membership.pools_by_node.items():
-            if pool in tied_with_first(pools):
-                raise PoolError(
-                    f'pool "{pool.name}" lost node {node} to "{pools[0].name}" in a tie; give one a higher precedence'
-                )
-        if not self._membership.snapshot.nodes.complete:
-            for other in self._membership.policy.pools.values():
-                could_win = other.precedence == pool.precedence and other.name < pool.name
-                if could_win and not provably_disjoint(other.nodes, pool.nodes):
-                    self._membership.warnings.add(
-                        f'{pool.location}: pool "{pool.name}" would lose a tie to "{other.name}", and without the '
-                        "nodes we can't tell whether there is one; give one of them a higher precedence"
-                    )
+        return UNKNOWN if home is UNKNOWN else home == matcher.home and answer
 
 
 def _cited(policy: PinPolicy) -> str:

@@ -1,111 +1,132 @@
-"""Plays a workload's rollout through in a SimulatedCluster, as its controller would, to see whether it ends."""
+"""Replaces a workload's pods in a simulated cluster, in the order in which its controller would."""
 
-import math
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
-from kubectl_pool.core import kinds
 from kubectl_pool.core.fields import value_at
-from kubectl_pool.core.kinds import kind_of
 from kubectl_pool.core.listers import NodeInfo
 from kubectl_pool.core.objects import Pod, Workload
 from kubectl_pool.core.pods import is_ready, node_of
-from kubectl_pool.engine.fit.expected_pods import Expected, replica
+from kubectl_pool.core.workload_kind import RolloutStyle
+from kubectl_pool.core.workload_kinds import workload_kind_of
+from kubectl_pool.engine.fit.expected_pods import ExpectedPod, replica
 from kubectl_pool.engine.fit.fit import Fit
 from kubectl_pool.engine.fit.placing import ReplicaPlacer
+from kubectl_pool.engine.fit.reasons import Cause, verdict
 from kubectl_pool.engine.fit.simulated_cluster import SimulatedCluster
-from kubectl_pool.engine.workloads.restarts import ordinal_index, partition_of
+from kubectl_pool.engine.pin.target_checks import OWN_SELECTORS
+from kubectl_pool.engine.workloads.update_strategy import ordinal_index, partition_of, surge_limits, why_pods_stay
+
+
+class Stall(NamedTuple):
+    """The point at which a simulated rollout could not go on."""
+
+    fit: Fit
+    """The fit of the pod that found no node."""
+    nodes: Sequence[NodeInfo]
+    """The nodes that were tried for it."""
+    placed: int
+    """How many new pods had found a node until then."""
 
 
 @dataclass
-class Rehearsal:
-    """Each play changes the room, and returns the Fit of the pod that found no node, or None if all found one."""
+class RolloutSimulation:
+    """The rollout of one workload. A run changes the simulated cluster, and returns None if the rollout ends."""
 
-    room: SimulatedCluster
+    cluster: SimulatedCluster
     workload: Workload
-    expected: Expected
+    expected: ExpectedPod
+    """The pod that the new template gives."""
     replicas: int
     old: Sequence[Pod]
+    """The pods to be replaced."""
     nodes: Sequence[NodeInfo]
-    """Where the new pods may go."""
+    """The nodes on which the new pods may be placed."""
     target: Collection[str]
-    placed: int = 0
-    doubts: set[str] = field(default_factory=set)
+    """The names of the nodes that the pin requires or prefers."""
+    unknowns: set[str] = field(default_factory=set)
+    """What is unknown about the fit of the pods that were placed."""
 
-    def rolling(self) -> Fit | None:
-        if self.workload["kind"] == "StatefulSet":
-            return self._one_by_one()
-        if (
-            kind_of(self.workload) == kinds.DEPLOYMENT
-            and value_at(self.workload, "spec", "strategy", "type") != "Recreate"
-        ):
-            return self._surging()
-        return self.all_at_once()
+    def run(self) -> Stall | None:
+        """Simulates each step of the rollout, where we model how the workload's controller takes them."""
+        style = workload_kind_of(self.workload).rollout
+        if style is RolloutStyle.PER_NODE:
+            return self._on_each_node()
+        if why_pods_stay(self.workload):
+            return self.run_end_state()
+        if style is RolloutStyle.ORDINAL:
+            return self._in_order({ordinal_index(pod, self.workload): pod for pod in self.old})
+        if style is RolloutStyle.SURGE and value_at(self.workload, "spec", "strategy", "type") != "Recreate":
+            return self._with_surge()
+        return self.run_end_state()
 
-    def all_at_once(self) -> Fit | None:
-        """Where any rollout must end: the old pods gone, and the new ones placed."""
-        self.placed, placer = 0, self._placer(0)
-        for pod in self.old:
-            placer.fit.remove(pod)
-        has_own_claims = value_at(self.workload, "spec", "volumeClaimTemplates")
-        for index in self._indexes():
-            placer = self._placer(index) if has_own_claims else placer
-            if not self._place(placer, index):
-                return placer.fit
-        return None
+    def run_end_state(self) -> Stall | None:
+        """Simulates only the state in which any rollout ends: all old pods are gone, and all new ones are placed."""
+        self.cluster.remove_all(self.old)
+        return self._in_order({})
 
-    def _surging(self) -> Fit | None:
-        surge, unavailable = rolling_limits(self.workload, self.replicas)
-        # Unready pods go first. Among the rest we can't tell, so assume the worst: that those on the target go last.
+    @property
+    def surges_on_each_node(self) -> bool:
+        """Whether a node's new pod is started while its old one still runs, in a workload with a pod on each node."""
+        surge = value_at(self.workload, "spec", "updateStrategy", "rollingUpdate", "maxSurge")
+        return surge not in (None, 0, "0%") and not why_pods_stay(self.workload)
+
+    def _with_surge(self) -> Stall | None:
+        surge, unavailable = surge_limits(self.workload, self.replicas)
+        # Unready pods go first. The order of the rest is open, so assume the worst: that those on the target go last.
         old = sorted(self.old, key=lambda pod: (not is_ready(pod), node_of(pod) not in self.target))
-        self.placed, placer = 0, self._placer(0)
-        while self.placed < self.replicas or old:
-            may_add = self.placed < self.replicas and self.placed + len(old) < self.replicas + surge
-            if may_add and self._place(placer, self.placed):
-                continue
-            if not old or self.placed + len(old) <= self.replicas - unavailable:
-                return placer.fit
-            placer.fit.remove(old.pop())
+        placed, placer = 0, self._placer(0)
+        while placed < self.replicas or old:
+            may_add = placed < self.replicas and placed + len(old) < self.replicas + surge
+            if may_add and self._place(placer, placed):
+                placed += 1
+            elif not old or placed + len(old) <= self.replicas - unavailable:
+                return Stall(placer.fit, self.nodes, placed)
+            else:
+                placer.fit.remove(old.pop())
         return None
 
-    def _one_by_one(self) -> Fit | None:
-        old = {ordinal_index(pod, self.workload): pod for pod in self.old}
-        has_own_claims = value_at(self.workload, "spec", "volumeClaimTemplates")
-        self.placed, placer = 0, self._placer(0)
-        for index in self._indexes():
-            placer = self._placer(index) if has_own_claims else placer
-            if index in old:
-                placer.fit.remove(old[index])
+    def _in_order(self, old_by_index: Mapping[int | None, Pod]) -> Stall | None:
+        """Places the new pods from the last down to the partition, each after the old pod of its index has gone."""
+        placer = self._placer(0)
+        for placed, index in enumerate(range(self.replicas - 1, partition_of(self.workload) - 1, -1)):
+            if value_at(self.workload, "spec", "volumeClaimTemplates"):  # each pod has volumes of its own
+                placer = self._placer(index)
+            if index in old_by_index:
+                placer.fit.remove(old_by_index[index])
             if not self._place(placer, index):
-                return placer.fit
+                return Stall(placer.fit, self.nodes, placed)
         return None
 
-    def _indexes(self) -> range:
-        """A StatefulSet replaces its pods from the last down to its partition."""
-        return range(self.replicas - 1, partition_of(self.workload) - 1, -1)
+    def _on_each_node(self) -> Stall | None:
+        """The controller wants a pod on each node that the template selects and tolerates, and on no other."""
+        fit, placed = Fit(self.cluster, self.expected.pod, self.expected.reasons), 0
+        old_by_node: dict[str | None, list[Pod]] = {}
+        for pod in self.old:
+            old_by_node.setdefault(node_of(pod), []).append(pod)
+        for info in self.nodes:
+            for pod in () if self.surges_on_each_node else old_by_node.get(info.name, ()):
+                fit.remove(pod)
+            reasons = fit.reasons(info)
+            if any(reason.cause in (*OWN_SELECTORS, Cause.TAINT) for reason in reasons):
+                continue
+            if verdict(reasons) is False:
+                return Stall(fit, [info], placed)
+            self.unknowns.update(reason.text for reason in reasons)
+            fit.place(replica(self.expected.pod, self.workload, placed), info)
+            placed += 1
+            for pod in old_by_node.get(info.name, ()):
+                fit.remove(pod)
+        return None
 
     def _placer(self, index: int) -> ReplicaPlacer:
-        fit = Fit(self.room, replica(self.expected.pod, self.workload, index), self.expected.reasons)
+        fit = Fit(self.cluster, replica(self.expected.pod, self.workload, index), self.expected.reasons)
         return ReplicaPlacer(fit, self.nodes, self.target)
 
     def _place(self, placer: ReplicaPlacer, index: int) -> bool:
         pod = replica(self.expected.pod, self.workload, index)
-        placer.fit.remove(pod)  # a StatefulSet's pod keeps its name, so a terminating one must be gone first
-        found = placer.place(pod) is not None
-        self.placed += found
-        self.doubts |= placer.doubts
-        return found
-
-
-def rolling_limits(deployment: Workload, replicas: int) -> tuple[int, int]:
-    """maxSurge rounds up and maxUnavailable down; if both come to zero, one pod may be unavailable."""
-
-    def scaled(name: str) -> float:
-        value = value_at(deployment, "spec", "strategy", "rollingUpdate", name)
-        if isinstance(value, int):
-            return value
-        percent = str(value).removesuffix("%")
-        return (int(percent) if percent.isdecimal() else 25) * replicas / 100
-
-    surge, unavailable = math.ceil(scaled("maxSurge")), math.floor(scaled("maxUnavailable"))
-    return surge, unavailable or int(not surge)
+        placer.fit.remove(pod)  # a pod with an ordinal keeps its name, so a terminating one must be gone first
+        is_placed = placer.place(pod) is not None
+        self.unknowns |= placer.unknowns
+        return is_placed

@@ -1,113 +1,114 @@
-"""Whether a pin's target could ever take the pods, and the words for why not."""
+"""Checks whether the nodes of a pin's target could ever take the pods, however empty they were."""
 
-from collections.abc import Sequence
-from dataclasses import replace
+from collections.abc import Collection, Sequence
 
-from kubectl_pool.core.errors import PoolError
 from kubectl_pool.core.listers import NodeInfo
 from kubectl_pool.core.node_affinity import NodeTerms
-from kubectl_pool.core.objects import Workload
-from kubectl_pool.engine.fit import summary as fit_summary
-from kubectl_pool.engine.fit.expected_pods import Expected, replica
+from kubectl_pool.engine.fit.expected_pods import ExpectedPod, replica
 from kubectl_pool.engine.fit.fit import Fit
 from kubectl_pool.engine.fit.reasons import Cause, Reason
 from kubectl_pool.engine.fit.simulated_cluster import SimulatedCluster
-from kubectl_pool.engine.pin.planner import Pinning
+from kubectl_pool.engine.fit.summary import group_by_reason, reasons_by_node
+from kubectl_pool.engine.pin.planner import PinPlanner
 from kubectl_pool.engine.pin_spec.pool_terms import selects_no_node
+from kubectl_pool.model.messages import AddTolerations, Hint, Message
 from kubectl_pool.model.pin_plan import Change, Outcome
 from kubectl_pool.model.pin_record import PinRecord
 from kubectl_pool.model.policy import Mode
+from kubectl_pool.model.refusal import Refusal, RefusalCode
 from kubectl_pool.text.wording import did_you_mean
 
 OWN_SELECTORS = (Cause.NODE_SELECTOR, Cause.NODE_AFFINITY)
 _LASTING = (*OWN_SELECTORS, Cause.ADMISSION, Cause.CORDON, Cause.TAINT, Cause.VOLUME)
-
-
-class StrandedError(PoolError):
-    """Pods would be left Pending."""
+_CODE_IF_ON_EVERY_NODE = {Cause.TAINT: RefusalCode.UNTOLERATED_TAINT, Cause.VOLUME: RefusalCode.VOLUME_UNREACHABLE}
 
 
 class TargetChecks:
-    def __init__(self, pinning: Pinning, *, force: bool) -> None:
-        self.pinning = pinning
-        self.force = force
-        self.room = SimulatedCluster(pinning.membership.snapshot)
-        self._targets: dict[str, list[NodeInfo]] = {}
+    """Checks pins against the nodes of one snapshot. The other checks of a plan share its simulated cluster."""
 
-    def stranding(self, change: Change, error: StrandedError) -> Change:
+    def __init__(self, planner: PinPlanner, *, force: bool) -> None:
+        self.planner = planner
+        self.force = force
+        self.cluster = SimulatedCluster(planner.membership.snapshot)
+        self._nodes_by_target: dict[str, list[NodeInfo]] = {}
+
+    def refuse_unless_forced(self, change: Change, refusal: Refusal) -> Change:
+        """Returns the change as Refused because its pods would not run or, if it is forced, with a warning of that."""
         if self.force:
-            return replace(change, warnings=(*change.warnings, f"forced: {error}"))
-        return replace(change, outcome=Outcome.REFUSED, reason=f"{error} (--force pins it anyway)", warnings=())
+            return change.with_warnings(refusal.prefixed("forced: "))
+        return change.not_made(Outcome.REFUSED, refusal.with_advice(Hint.FORCE))
 
     def target_nodes(self, record: PinRecord) -> list[NodeInfo]:
-        if record.target not in self._targets:
+        if record.target not in self._nodes_by_target:
             terms = NodeTerms(record.terms)
-            self._targets[record.target] = [
-                info for info in self.room.nodes if not record.terms or terms.match(info.labels, info.name)
+            self._nodes_by_target[record.target] = [
+                info for info in self.cluster.nodes if not record.terms or terms.match(info.labels, info.name)
             ]
-        return self._targets[record.target]
+        return self._nodes_by_target[record.target]
 
-    def check_target_exists(self, record: PinRecord) -> None:
+    def missing_target(self, record: PinRecord) -> Refusal | None:
         for name in record.nodes:
-            if name not in self.room.infos:
-                raise StrandedError(f'there is no node "{name}"{did_you_mean(name, (i.name for i in self.room.nodes))}')
+            if name not in self.cluster.infos:
+                hint = did_you_mean(name, (info.name for info in self.cluster.nodes))
+                return Refusal(RefusalCode.NODE_NOT_FOUND, f'there is no node "{name}"{hint}')
         if not self.target_nodes(record):
-            raise StrandedError(f'pool "{record.pool}" has no nodes')
+            return Refusal(RefusalCode.POOL_EMPTY, f'pool "{record.pool}" has no nodes')
+        return None
 
-    def why_not(self, fit: Fit, nodes: Sequence[NodeInfo]) -> str:
-        """In words, with the way out of a taint. Nodes that its own selectors rule out matter only if all are."""
-        found = [(info, [r for r in reasons if r.certain]) for info, reasons in fit_summary.findings(fit, nodes)]
-        eligible = [(info, reasons) for info, reasons in found if not any(r.cause in OWN_SELECTORS for r in reasons)]
-        groups = fit_summary.grouped(eligible or found, None, self.pinning.membership)
+    def why_no_node(self, fit: Fit, nodes: Sequence[NodeInfo], code: RefusalCode) -> Refusal:
+        """Says why none of the nodes takes the pod. `code` is used unless one lasting cause rules them all out."""
+        found = [(info, [each for each in reasons if each.certain]) for info, reasons in reasons_by_node(fit, nodes)]
+        # The nodes that the pod's own selectors rule out are worth a mention only if there are no others.
+        selected = [(info, reasons) for info, reasons in found if not any(r.cause in OWN_SELECTORS for r in reasons)]
+        groups = group_by_reason(selected or found, None, self.planner.membership)
         text = ". Also, ".join(group.reason for group in groups)
-        if not eligible:
-            return f"its own selectors clash with the target: {text}"
-        taints = sorted({r.subject for _, reasons in eligible for r in reasons if r.cause is Cause.TAINT})
-        if taints := [taint for taint in taints if not taint.startswith("node.kubernetes.io/")]:
-            flags = " ".join(f"--toleration {taint}" for taint in taints)
-            return f"{text}; add {flags}, or the same to the PinPolicy's tolerations"
-        return text
+        if not selected:
+            return Refusal(RefusalCode.SELECTOR_CONFLICT, f"its own selectors clash with the target: {text}")
+        shared = set.intersection(*({reason.cause for reason in reasons} for _, reasons in selected))
+        code = next((each for cause, each in _CODE_IF_ON_EVERY_NODE.items() if cause in shared), code)
+        taints = {reason.subject for _, reasons in selected for reason in reasons if reason.cause is Cause.TAINT}
+        tolerable = tuple(sorted(taint for taint in taints if not taint.startswith("node.kubernetes.io/")))
+        return Refusal(code, text, AddTolerations(tolerable)) if tolerable else Refusal(code, text)
 
     def checked_without_pods(self, change: Change) -> Change:
-        """For a manifest, which will meet another cluster than today's: only what would strand it for good."""
+        """Checks a change to a manifest. That will be applied to a later cluster, so room is not checked."""
         if change.outcome is not Outcome.PINNED or not change.spec:
             return change
-        try:
-            return replace(
-                change, warnings=tuple(self.check_target(change, self.pinning.expected(change.subject, change.spec)))
-            )
-        except StrandedError as error:
-            return self.stranding(change, error)
+        result = self.check(change, self.planner.expected_pod(change.subject, change.spec))
+        return self.refuse_unless_forced(change, result) if isinstance(result, Refusal) else result
 
-    def check_target(self, change: Change, expected: Expected) -> list[str]:
-        """The warnings. Raises StrandedError."""
+    def check(self, change: Change, expected: ExpectedPod) -> Change | Refusal:
+        """Refuses a Required pin whose target can take none of its pods. A Preferred one only gets a warning."""
+        assert change.record
+        if not (refusal := self._lasting_obstacle(change, expected)):
+            return change
+        if change.record.mode is Mode.REQUIRED:
+            return refusal
+        return change.with_warnings(refusal.prefixed("the preference will have no effect: "))
+
+    def _lasting_obstacle(self, change: Change, expected: ExpectedPod) -> Refusal | None:
+        """Finds what no amount of waiting would mend, which matters even for a workload with no replicas."""
         assert change.record and change.spec
-        try:
-            if self.room.snapshot.nodes.complete:
-                self.check_target_exists(change.record)
-                self._check_lasting(change.driver or change.subject, expected, self.target_nodes(change.record))
-            elif selects_no_node(change.spec):
-                raise StrandedError("its own selectors clash with the target: no node could match both")
-        except StrandedError as error:
-            if change.record.mode is Mode.REQUIRED:
-                raise
-            return [f"the preference will have no effect: {error}"]
-        return []
-
-    def _check_lasting(self, workload: Workload, expected: Expected, target: Sequence[NodeInfo]) -> None:
-        """What no amount of waiting would mend, so it matters even at no replicas."""
-        fit = Fit(self.room, replica(expected.pod, workload, 0), expected.reasons)
+        if not self.cluster.snapshot.nodes.complete:
+            text = "its own selectors clash with the target: no node could match both"
+            return Refusal(RefusalCode.SELECTOR_CONFLICT, text) if selects_no_node(change.spec) else None
+        if refusal := self.missing_target(change.record):
+            return refusal
+        target = self.target_nodes(change.record)
+        fit = Fit(self.cluster, replica(expected.pod, change.pod_maker, 0), expected.reasons)
 
         def lasts(reason: Reason, info: NodeInfo) -> bool:
             if reason.cause is Cause.RESOURCES:
                 return fit.resources.needs[reason.subject] > info.allocatable.get(reason.subject, 0)
             return reason.cause in _LASTING
 
-        if all(any(lasts(reason, info) for reason in fit.reasons(info)) for info in target):
-            raise StrandedError(f"no node of the target can take its pods: {self.why_not(fit, target)}")
+        if not all(any(lasts(reason, info) for reason in fit.reasons(info)) for info in target):
+            return None
+        why = self.why_no_node(fit, target, RefusalCode.NO_SUITABLE_NODE)
+        return why.prefixed("no node of the target can take its pods: ")
 
 
-def unknown_fit(doubts: set[str]) -> list[str]:
-    """One warning for all the doubts, or none."""
-    more = f" (and {len(doubts) - 1} more)" if len(doubts) > 1 else ""
-    return [f"can't tell whether it fits: {min(doubts)}{more}"] if doubts else []
+def unknown_fit(unknowns: Collection[str]) -> list[Message]:
+    """Returns one warning for all that is unknown about a fit, or no warning if nothing is."""
+    more = f" (and {len(unknowns) - 1} more)" if len(unknowns) > 1 else ""
+    return [Message(f"can't tell whether it fits: {min(unknowns)}{more}")] if unknowns else []

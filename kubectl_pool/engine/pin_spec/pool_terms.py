@@ -2,11 +2,11 @@
 
 from collections.abc import Iterable
 
-from kubectl_pool.core.errors import PoolError
 from kubectl_pool.core.node_affinity import required_terms
 from kubectl_pool.core.objects import NodeSelectorTerm, PodSpec
 from kubectl_pool.core.selectors import Requirement, Selector
 from kubectl_pool.model.policy import Policy, Pool
+from kubectl_pool.model.refusal import Refusal, RefusalCode
 
 MAX_TERMS = 64
 _OPPOSITE = {"In": "NotIn", "NotIn": "In", "Exists": "DoesNotExist", "DoesNotExist": "Exists"}
@@ -14,16 +14,21 @@ _OPPOSITE = {"In": "NotIn", "NotIn": "In", "Exists": "DoesNotExist", "DoesNotExi
 _Term = tuple[Requirement, ...]
 
 
-def pool_terms(policy: Policy, pool: Pool) -> tuple[NodeSelectorTerm, ...]:
-    """In a canonical form, so that reordering the rules restarts no pod. No terms means every node."""
+def pool_terms(policy: Policy, pool: Pool) -> tuple[NodeSelectorTerm, ...] | Refusal:
+    """Returns the terms that select exactly the pool's nodes. An empty tuple selects every node.
+
+    The terms are in a canonical form, so that reordering the rules changes no template and restarts no pod.
+    """
     terms = _remainder(policy, pool)
     if len(terms) > MAX_TERMS:
-        raise PoolError(
+        return Refusal(
+            RefusalCode.TOO_MANY_TERMS,
             f'pool "{pool.name}" needs more than {MAX_TERMS} affinity terms to exclude the pools of higher '
-            "precedence; select the pools by different values of one label"
+            "precedence; select the pools by different values of one label",
         )
     if not terms:
-        raise PoolError(f'pool "{pool.name}" can have no node: its selector and the precedences leave it none')
+        text = f'pool "{pool.name}" can have no node: its selector and the precedences leave it none'
+        return Refusal(RefusalCode.SHADOWED_POOL, text)
     return tuple({"matchExpressions": [requirement.expression() for requirement in term]} for term in terms if term)
 
 

@@ -4,29 +4,47 @@ from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 
-from kubectl_pool.core.listers import NodeInfo
+from kubectl_pool.core import kinds
+from kubectl_pool.core.fields import Fields
+from kubectl_pool.core.metadata import name_of
+from kubectl_pool.core.node_usage import NODE_USAGE_FIELDS, NodeUsage, add_bound_pods
 from kubectl_pool.core.pods import is_finished, is_ready, is_system, node_of
-from kubectl_pool.core.requests import Resources, add_to, in_base_units, requests_with_slot, resource_sort_key
+from kubectl_pool.core.requests import (
+    REQUEST_FIELDS,
+    Resources,
+    add_to,
+    in_base_units,
+    requests_with_slot,
+    resource_sort_key,
+)
+from kubectl_pool.core.unknown import UNKNOWN, Unknown
 from kubectl_pool.engine.pools.membership import Membership, PoolName
 from kubectl_pool.engine.pools.ranking import pool_sort_key
 from kubectl_pool.model.capacity import Amount, Loan, NodeItem, PoolItem, PoolUsage, Usage
-from kubectl_pool.model.reports import UNKNOWN, Standing, Unknown
+from kubectl_pool.model.needs import Needs
+from kubectl_pool.model.reports import Standing
 
 
-def _totals() -> defaultdict[PoolName, Resources]:
+def want_for_accounting(needs: Needs) -> None:
+    """Asks for what `Accounting` reads, beside what `Membership` does."""
+    needs.want(kinds.POD, REQUEST_FIELDS)
+    needs.want(kinds.NODE, NODE_USAGE_FIELDS | Fields.of("status.conditions"))
+
+
+def _amounts_by_pool() -> defaultdict[PoolName, Resources]:
     return defaultdict(dict)
 
 
 @dataclass
-class Account:
+class Totals:
     """Of one node, or of several added up."""
 
-    nodes: list[NodeInfo] = field(default_factory=list)
+    nodes: list[NodeUsage] = field(default_factory=list)
     system: Resources = field(default_factory=dict)
-    by_home: defaultdict[PoolName, Resources] = field(default_factory=_totals)
+    by_home: defaultdict[PoolName, Resources] = field(default_factory=_amounts_by_pool)
     """What all other pods hold."""
 
-    def add(self, other: "Account") -> None:
+    def add(self, other: "Totals") -> None:
         self.nodes += other.nodes
         add_to(self.system, other.system)
         for home, amounts in other.by_home.items():
@@ -36,20 +54,25 @@ class Account:
         return {home: held for home, held in self.by_home.items() if isinstance(home, str) and home != host}
 
     def resources(self) -> set[str]:
-        return {name for info in self.nodes for name in (*info.allocatable, *info.requested)}
+        return {name for node in self.nodes for name in (*node.allocatable, *node.requested)}
 
 
 class Accounting:
-    def __init__(self, membership: Membership, infos: Iterable[NodeInfo]) -> None:
+    def __init__(self, membership: Membership, nodes: Iterable[NodeUsage] | None = None) -> None:
+        """`nodes` are the ones to count, with their pods. The default is every node of the snapshot."""
+        if nodes is None:
+            by_name = {name_of(node): NodeUsage(node) for node in membership.snapshot.nodes.items}
+            add_bound_pods(by_name, membership.snapshot.pods.items)
+            nodes = by_name.values()
         self._membership = membership
         self._saw_pods, self._saw_nodes = membership.snapshot.pods.complete, membership.snapshot.nodes.complete
-        self.by_node = {info.name: self._account(info) for info in infos}
+        self.by_node = {node.name: self._node_totals(node) for node in nodes}
 
     def node_item(self, name: str) -> NodeItem:
-        account, pool = self.by_node[name], self._membership.pool_of_node(name)
-        info = account.nodes[0]
-        usage = {each: Usage(*self._usage(account, pool, each)) for each in _in_order(account.resources())}
-        return NodeItem(name, pool, is_ready(info.node), info.cordoned, usage, self._loans(account, pool))
+        totals, pool = self.by_node[name], self._membership.pool_of_node(name)
+        node = totals.nodes[0]
+        usage = {each: Usage(*self._usage(totals, pool, each)) for each in _in_order(totals.resources())}
+        return NodeItem(name, pool, is_ready(node.node), node.cordoned, usage, self._loans(totals, pool))
 
     def is_idle(self, name: str) -> bool:
         """Whether it runs nothing but System pods. Never true of a node whose pods we could not all see."""
@@ -57,90 +80,93 @@ class Accounting:
 
     def pool_items(self) -> list[PoolItem]:
         """Nodes in no pool, and waiting pods with no home, get a last item if there are any."""
-        accounts: defaultdict[PoolName, Account] = defaultdict(
-            Account, {name: Account() for name in self._membership.policy.pools}
+        by_pool: defaultdict[PoolName, Totals] = defaultdict(
+            Totals, {name: Totals() for name in self._membership.policy.pools}
         )
-        for name, account in self.by_node.items():
-            accounts[self._membership.pool_of_node(name)].add(account)
-        waiting, borrowed = self._waiting(), _totals()
-        for host, account in accounts.items():
-            for home, held in account.by_home.items():
+        for name, totals in self.by_node.items():
+            by_pool[self._membership.pool_of_node(name)].add(totals)
+        waiting, borrowed = self._waiting(), _amounts_by_pool()
+        for host, totals in by_pool.items():
+            for home, held in totals.by_home.items():
                 if home != host:
                     add_to(borrowed[home], held)
         if None in waiting or not self._saw_nodes:
-            accounts.setdefault(None, Account())
-        return [
-            self._pool_item(pool, accounts[pool], borrowed, waiting) for pool in sorted(accounts, key=pool_sort_key)
-        ]
+            by_pool.setdefault(None, Totals())
+        return [self._pool_item(pool, by_pool[pool], borrowed, waiting) for pool in sorted(by_pool, key=pool_sort_key)]
 
-    def _account(self, info: NodeInfo) -> Account:
-        account = Account([info])
-        for pod, requests in info.requests_by_pod():
-            add_to(account.system if is_system(pod) else account.by_home[self._membership.home(pod)], requests)
-        return account
+    def _node_totals(self, node: NodeUsage) -> Totals:
+        totals = Totals([node])
+        for pod, requests in node.requests_by_pod():
+            add_to(totals.system if is_system(pod) else totals.by_home[self._membership.home(pod)], requests)
+        return totals
 
     def _waiting(self) -> defaultdict[PoolName, Resources]:
-        waiting = _totals()
+        waiting = _amounts_by_pool()
         for pod in self._membership.snapshot.pods.items:
             if (node := node_of(pod)) is None:
                 if (member := self._membership.member(pod)).standing is Standing.WAITING:
                     add_to(waiting[member.home], requests_with_slot(pod))
             elif node not in self.by_node and not is_finished(pod):
-                self._membership.pool_of_node(node)  # warns that it is in nobody's account
+                self._membership.pool_of_node(node)  # warns that it is in no pool's totals
         return waiting
 
     def _pool_item(
-        self, pool: PoolName, account: Account, borrowed: dict[PoolName, Resources], waiting: dict[PoolName, Resources]
+        self, pool: PoolName, totals: Totals, borrowed: dict[PoolName, Resources], waiting: dict[PoolName, Resources]
     ) -> PoolItem:
         assert pool is not UNKNOWN
-        away, queued = borrowed.get(pool, {}) if pool else {}, waiting.get(pool, {})
-        cordoned = [info for info in account.nodes if info.cordoned]
-        not_ready = [info for info in account.nodes if not is_ready(info.node)]
+        elsewhere, wanted = borrowed.get(pool, {}) if pool else {}, waiting.get(pool, {})
+        cordoned = [node for node in totals.nodes if node.cordoned]
+        not_ready = [node for node in totals.nodes if not is_ready(node.node)]
         saw_all = self._saw_pods and self._saw_nodes
 
         def usage(name: str) -> PoolUsage:
             # A pod whose home is unknown could be this pool's, whether it runs elsewhere or waits.
-            maybe_away = pool and borrowed.get(UNKNOWN, {}).get(name, 0) > account.by_home.get(UNKNOWN, {}).get(name, 0)
+            maybe_elsewhere = pool and borrowed.get(UNKNOWN, {}).get(name, 0) > totals.by_home.get(UNKNOWN, {}).get(
+                name, 0
+            )
             return PoolUsage(
-                *self._usage(account, pool, name),
-                _amount(name, away.get(name, 0), saw_all and not maybe_away),
-                _amount(name, queued.get(name, 0), self._saw_pods and not waiting.get(UNKNOWN, {}).get(name)),
-                _amount(name, sum(info.free(name) for info in cordoned), saw_all),
-                _amount(name, sum(info.free(name) for info in not_ready if not info.cordoned), saw_all),
+                *self._usage(totals, pool, name),
+                _amount(name, elsewhere.get(name, 0), saw_all and not maybe_elsewhere),
+                _amount(name, wanted.get(name, 0), self._saw_pods and not waiting.get(UNKNOWN, {}).get(name)),
+                _amount(name, sum(node.free(name) for node in cordoned), saw_all),
+                _amount(name, sum(node.free(name) for node in not_ready if not node.cordoned), saw_all),
             )
 
-        def count(nodes: list[NodeInfo]) -> int | Unknown:
+        def count(nodes: list[NodeUsage]) -> int | Unknown:
             return len(nodes) if self._saw_nodes else UNKNOWN
 
         return PoolItem(
             pool,
-            count(account.nodes),
+            count(totals.nodes),
             count(cordoned),
             count(not_ready),
-            queued.get("pods", 0) if self._saw_pods and UNKNOWN not in waiting else UNKNOWN,
-            {name: usage(name) for name in _in_order({"cpu", "memory", "pods", *account.resources(), *away, *queued})},
-            self._loans(account, pool),
+            wanted.get("pods", 0) if self._saw_pods and UNKNOWN not in waiting else UNKNOWN,
+            {
+                name: usage(name)
+                for name in _in_order({"cpu", "memory", "pods", *totals.resources(), *elsewhere, *wanted})
+            },
+            self._loans(totals, pool),
         )
 
     def _usage(
-        self, account: Account, pool: PoolName, name: str
+        self, totals: Totals, pool: PoolName, name: str
     ) -> tuple[Amount, Amount, Amount, Amount, Amount, Amount]:
         def held_by(home: PoolName) -> int:
-            return account.by_home.get(home, {}).get(name, 0)
+            return totals.by_home.get(home, {}).get(name, 0)
 
         saw_all = self._saw_pods and self._saw_nodes
         homes_known = saw_all and not held_by(UNKNOWN)
         return (
-            _amount(name, sum(info.allocatable.get(name, 0) for info in account.nodes), self._saw_nodes),
-            _amount(name, held_by(pool) if pool else 0, homes_known),
-            _amount(name, sum(held.get(name, 0) for held in account.lent(pool).values()), homes_known),
+            _amount(name, sum(node.allocatable.get(name, 0) for node in totals.nodes), self._saw_nodes),
+            _amount(name, held_by(pool) if pool is not None else 0, homes_known),
+            _amount(name, sum(held.get(name, 0) for held in totals.lent(pool).values()), homes_known),
             _amount(name, held_by(None), homes_known),
-            _amount(name, account.system.get(name, 0), saw_all),
-            _amount(name, sum(info.free(name) for info in account.nodes), saw_all),
+            _amount(name, totals.system.get(name, 0), saw_all),
+            _amount(name, sum(node.free(name) for node in totals.nodes), saw_all),
         )
 
-    def _loans(self, account: Account, host: PoolName) -> list[Loan] | Unknown:
-        if host is UNKNOWN or UNKNOWN in account.by_home or not (self._saw_pods and self._saw_nodes):
+    def _loans(self, totals: Totals, host: PoolName) -> list[Loan] | Unknown:
+        if host is UNKNOWN or UNKNOWN in totals.by_home or not (self._saw_pods and self._saw_nodes):
             return UNKNOWN
         return [
             Loan(
@@ -149,12 +175,12 @@ class Accounting:
                 held["pods"],
                 {name: in_base_units(name, held[name]) for name in _in_order(held) if name != "pods"},
             )
-            for home, held in sorted(account.lent(host).items(), key=lambda loan: pool_sort_key(loan[0]))
+            for home, held in sorted(totals.lent(host).items(), key=lambda loan: pool_sort_key(loan[0]))
         ]
 
 
 def _amount(resource: str, amount: int, known: bool) -> Amount:
-    return in_base_units(resource, amount) if known else None
+    return in_base_units(resource, amount) if known else UNKNOWN
 
 
 def _in_order(resources: Iterable[str]) -> list[str]:

@@ -14,6 +14,7 @@ class MatcherIndex:
         self._matchers = [(pool, matcher) for pool in policy.pools.values() for matcher in pool.pods]
         self._by_trait: dict[_Trait, list[int]] = {}
         self._always: list[int] = []
+        self._reads_node_selector = any(matcher.node_selector for _, matcher in self._matchers)
         for position, (_, matcher) in enumerate(self._matchers):
             traits = _necessary_traits(matcher)
             for trait in traits:
@@ -23,18 +24,17 @@ class MatcherIndex:
 
     def candidates(self, pod: Pod) -> list[tuple[Pool, Matcher]]:
         """Strongest pool first. No other matcher can hold."""
-        positions = [position for trait in _traits(pod) for position in self._by_trait.get(trait, ())]
+        positions = [position for trait in self._traits(pod) for position in self._by_trait.get(trait, ())]
         return [self._matchers[position] for position in sorted(positions + self._always)]
 
-
-def _traits(pod: Pod) -> Iterator[_Trait]:
-    yield "namespace", "", namespace_of(pod)
-    for key, value in annotations_of(pod).items():
-        yield "annotation", key, value
-    for key, value in labels_of(pod).items():
-        yield "label", key, value
-    for key, value in pod.get("spec", {}).get("nodeSelector", {}).items():
-        yield "nodeSelector", key, value
+    def _traits(self, pod: Pod) -> Iterator[_Trait]:
+        yield "namespace", "", namespace_of(pod)
+        for key, value in annotations_of(pod).items():
+            yield "annotation", key, value
+        for key, value in labels_of(pod).items():
+            yield "label", key, value
+        for key, value in pod.get("spec", {}).get("nodeSelector", {}).items() if self._reads_node_selector else ():
+            yield "nodeSelector", key, value
 
 
 def _necessary_traits(matcher: Matcher) -> set[_Trait]:

@@ -1,4 +1,4 @@
-"""Whether a matcher holds for a pod: yes, no, or None when that can't be told."""
+"""Whether a matcher of the rules holds for a pod, and what must be read to tell."""
 
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
@@ -7,69 +7,75 @@ from fnmatch import fnmatchcase
 from functools import cache
 
 from kubectl_pool.core import kinds
+from kubectl_pool.core.fields import DECLARED, Fields
 from kubectl_pool.core.kinds import kind_of
 from kubectl_pool.core.metadata import annotations_of, labels_of, namespace_of
 from kubectl_pool.core.objects import Pod
 from kubectl_pool.core.pods import display_name, is_responsible_for
 from kubectl_pool.core.selectors import Selector
 from kubectl_pool.core.services import selects
+from kubectl_pool.core.unknown import UNKNOWN, Answer, all_of, any_of
 from kubectl_pool.engine.pin_spec.spec import without_pin
 from kubectl_pool.engine.pools.warnings import Warnings
-from kubectl_pool.engine.workloads.ownership import Ownership
+from kubectl_pool.engine.workloads.ownership import Ownership, want_for_owner_kind
+from kubectl_pool.model.needs import Needs
 from kubectl_pool.model.pin_record import RecordError, record_of
-from kubectl_pool.model.policy import Expression, ExpressionError, Matcher, ObjectName
+from kubectl_pool.model.policy import Expression, ExpressionError, FieldNotSavedError, Matcher, ObjectName
 from kubectl_pool.model.snapshot import Snapshot
 
-
-def reads_pinned_fields(expression: Expression) -> bool:
-    """Whether a pin could change the expression's result."""
-    return expression.may_read("spec", "affinity") or expression.may_read("spec", "tolerations")
+NODE_SELECTOR_FIELDS = Fields.of("spec.nodeSelector")
+_PINNED_FIELDS = (("spec", "affinity"), ("spec", "tolerations"))
 
 
-def any_of(answers: Iterable[bool | None]) -> bool | None:
-    """A yes settles it, whatever else is unknown."""
-    result: bool | None = False
-    for answer in answers:
-        if answer:
-            return True
-        if answer is None:
-            result = None
-    return result
+def want_for_matchers(needs: Needs, matchers: Iterable[Matcher]) -> None:
+    """Asks for what `Matching` reads to evaluate these matchers."""
+    for matcher in matchers:
+        if matcher.node_selector:
+            needs.want(kinds.POD, NODE_SELECTOR_FIELDS)
+        if matcher.scheduler_name:
+            needs.want(kinds.POD, Fields.of("spec.schedulerName"))
+        if matcher.namespace_selector:
+            needs.want(kinds.NAMESPACE)
+        if matcher.services:
+            needs.want(kinds.SERVICE, DECLARED)
+        for workload in matcher.workloads:
+            want_for_owner_kind(needs, needs.resolve(workload.type))
+        if matcher.where:
+            needs.want(kinds.POD, Fields(whole=matcher.where.reads))
+            if _reads_pinned_fields(matcher.where):
+                needs.want(kinds.POD, Fields(whole=frozenset(_PINNED_FIELDS)))
+                needs.want_owners()
 
 
 class Matching:
-    """Judges every field of a matcher but `home`, which rests on the others."""
+    """Evaluates matchers on the pods of one snapshot.
+
+    It leaves aside the field `home`, which depends on the other matchers. `PinPolicies` evaluates that.
+    """
 
     def __init__(self, snapshot: Snapshot, ownership: Ownership, warnings: Warnings) -> None:
         self._snapshot = snapshot
         self._ownership = ownership
         self._warnings = warnings
-        self._usable: dict[Expression, Expression] = {}
+        self._guarded: dict[Expression, Expression] = {}
 
-    def usable(self, expression: Expression) -> Expression:
-        """The expression, or one that fails if it needs a field that was not saved: absence would be a wrong answer."""
-        if expression not in self._usable:
-            missing = min((path for path in self._snapshot.omitted if expression.may_read(*path)), default=None)
+    def matches(self, matcher: Matcher, pod: Pod) -> Answer:
+        return all_of(self._conditions(matcher, pod))
+
+    def guarded(self, expression: Expression) -> Expression:
+        """Returns the expression or, if it reads a field that the snapshot left out, one that fails and says so."""
+        if expression not in self._guarded:
+            paths = (self._snapshot.missing_field(kinds.POD, path) for path in expression.reads)
+            missing = min(filter(None, paths), default=None)
 
             def fail(_: object) -> None:
-                path = ".".join(missing or ())
-                raise ExpressionError(f"it needs {path}, which the snapshot left out; see snapshot --include-sensitive")
+                raise FieldNotSavedError(f"it needs {'.'.join(missing or ())}, which the snapshot left out")
 
-            self._usable[expression] = replace(expression, search=fail) if missing else expression
-        return self._usable[expression]
+            self._guarded[expression] = replace(expression, search=fail) if missing else expression
+        return self._guarded[expression]
 
-    def matches(self, matcher: Matcher, pod: Pod) -> bool | None:
-        """A no settles it, whatever else is unknown."""
-        result: bool | None = True
-        for answer in self._conditions(matcher, pod):
-            if answer is False:
-                return False
-            if answer is None:
-                result = None
-        return result
-
-    def _conditions(self, matcher: Matcher, pod: Pod) -> Iterator[bool | None]:
-        """Cheapest first."""
+    def _conditions(self, matcher: Matcher, pod: Pod) -> Iterator[Answer]:
+        """Yields the answer for each field that the matcher sets, the cheapest first."""
         if matcher.namespaces:
             yield _matches_a_glob(namespace_of(pod), matcher.namespaces)
         if matcher.annotations:
@@ -89,40 +95,45 @@ class Matching:
         if matcher.where:
             yield self._satisfies(matcher, matcher.where, pod)
 
-    def _in_namespace(self, selector: Selector, pod: Pod) -> bool | None:
+    def _in_namespace(self, selector: Selector, pod: Pod) -> Answer:
         namespace = self._snapshot.of(kinds.NAMESPACE).get(namespace_of(pod))
-        return selector.matches(labels_of(namespace)) if namespace else None
+        return selector.matches(labels_of(namespace)) if namespace else UNKNOWN
 
-    def _behind_service(self, name: str, pod: Pod) -> bool | None:
+    def _behind_service(self, name: str, pod: Pod) -> Answer:
         services = self._snapshot.of(kinds.SERVICE)
         if service := services.get(name, namespace_of(pod)):
             return selects(service, pod)
-        return False if services.covers(namespace_of(pod)) else None
+        return False if services.covers(namespace_of(pod)) else UNKNOWN
 
-    def _owned_by(self, workload: ObjectName, pod: Pod) -> bool | None:
-        kind, owner_chain = self._snapshot.types.get(workload.type), self._ownership.owner_chain(pod)
-        if any(owner["name"] == workload.name and kind_of(owner) == kind for owner in owner_chain.references):
+    def _owned_by(self, workload: ObjectName, pod: Pod) -> Answer:
+        kind, chain = self._snapshot.types.get(workload.type), self._ownership.owner_chain(pod)
+        if any(owner["name"] == workload.name and kind_of(owner) == kind for owner in chain.references):
             return True
-        return None if owner_chain.may_continue_to(kind) else False
+        return UNKNOWN if chain.may_continue_to(kind) else False
 
-    def _satisfies(self, matcher: Matcher, expression: Expression, pod: Pod) -> bool | None:
-        """The expression sees nothing of where or how the pod runs, even through `@` or `*`."""
+    def _satisfies(self, matcher: Matcher, expression: Expression, pod: Pod) -> Answer:
+        """Evaluates `where` on a copy of the pod that shows nothing of where or how it runs, even to `@` or `*`."""
         spec = pod.get("spec", {}).copy()
         if "name" not in pod["metadata"] and "priority" not in spec and ("spec", "priority") in expression.reads:
-            return None  # a template whose PriorityClass was not read
+            return UNKNOWN  # it is made from a template whose PriorityClass was not read
         spec.pop("nodeName", None)
-        if reads_pinned_fields(expression):
+        if _reads_pinned_fields(expression):
             with suppress(RecordError):
                 records = map(record_of, self._ownership.owner_chain(pod).owners)
                 spec = without_pin(spec, next(filter(None, records), None))
         view = {**pod, "spec": spec}
         view.pop("status", None)
         try:
-            return self.usable(expression).holds(view)
+            return self.guarded(expression).holds(view)
         except ExpressionError as error:
             subject = f"pod {display_name(pod)}" if "name" in pod["metadata"] else "a pod template"
-            self._warnings.add(f"{matcher.location}: where failed on {subject}: {error}", once_for=matcher)
-            return None
+            self._warnings.add_failure(f"{matcher.location}: where failed on {subject}", error, once_for=matcher)
+            return UNKNOWN
+
+
+def _reads_pinned_fields(expression: Expression) -> bool:
+    """Whether a pin could change the expression's result."""
+    return any(expression.may_read(*path) for path in _PINNED_FIELDS)
 
 
 @cache

@@ -1,63 +1,99 @@
-"""Which pool a node is in, and each pod's home, host and standing."""
+"""Which pool each node is in, and each pod's home, host and standing. docs/rules.md defines those words."""
 
 from collections.abc import Iterator, Sequence
 from functools import cached_property
 from typing import NamedTuple
 
+from kubectl_pool.core import kinds
+from kubectl_pool.core.fields import METADATA, Fields
 from kubectl_pool.core.metadata import name_of
 from kubectl_pool.core.objects import Pod
 from kubectl_pool.core.pods import display_name, is_finished, is_system, node_of
+from kubectl_pool.core.unknown import UNKNOWN, Answer, Unknown
+from kubectl_pool.engine.pools.guessing import guess_policy
 from kubectl_pool.engine.pools.matcher_index import MatcherIndex
-from kubectl_pool.engine.pools.matching import Matching
+from kubectl_pool.engine.pools.matching import NODE_SELECTOR_FIELDS, Matching, want_for_matchers
 from kubectl_pool.engine.pools.warnings import Warnings
 from kubectl_pool.engine.workloads.ownership import Ownership
+from kubectl_pool.model.needs import Needs
 from kubectl_pool.model.policy import Location, Policy, Pool
-from kubectl_pool.model.reports import UNKNOWN, ItemT, Report, Standing, Unknown
+from kubectl_pool.model.reports import ItemT, Report, Standing
 from kubectl_pool.model.snapshot import Snapshot
 
 PoolName = str | Unknown | None
+"""The name of a pool, or None for no pool."""
+
+STANDING_FIELDS = METADATA | Fields.of("spec.nodeName", "status.phase")
+"""The fields of a pod that `Membership` reads, beside those that the matchers do."""
+
+
+def want_for_membership(needs: Needs, policy: Policy | None) -> None:
+    """Asks for what `Membership` reads. With no policy, it asks for what the pools that are guessed will need."""
+    needs.want(kinds.NODE)
+    needs.want(kinds.POD, STANDING_FIELDS if policy else STANDING_FIELDS | NODE_SELECTOR_FIELDS)
+    if policy:
+        want_for_matchers(needs, policy.pool_matchers())
+
+
+class Tie(NamedTuple):
+    """Two pools of equal precedence that match one node or pod. The winner is the one whose name comes first."""
+
+    winner: Pool
+    loser: Pool
+
+
+class PoolMatch(NamedTuple):
+    """A pool that matches a node or a pod, or may."""
+
+    pool: Pool
+    location: Location
+    """Where the rule that matches stands."""
+    answer: Answer
 
 
 class Member(NamedTuple):
+    """A pod with what the rules make of it."""
+
     pod: Pod
     home: PoolName
     host: PoolName
     standing: Standing
+    tie: Tie | None
+    """The tie by which it got its home, if it did."""
 
     @property
     def pool(self) -> PoolName:
-        """The pool that it runs in or waits for."""
+        """The pool that the pod runs in or, if it has no node yet, the one that it waits for."""
         return self.host if node_of(self.pod) else self.home
 
 
 class Membership:
-    """The rules applied to one snapshot. Every other part of the engine starts from here."""
+    """The rules applied to one snapshot. Every report and every plan starts from one of these."""
 
-    def __init__(self, policy: Policy, snapshot: Snapshot) -> None:
-        self.policy = policy
+    def __init__(self, policy: Policy | None, snapshot: Snapshot) -> None:
+        """With no policy, the pools are guessed from the labels of the nodes."""
+        self.policy = policy or guess_policy(snapshot.nodes.items)
         self.snapshot = snapshot
         self.warnings = Warnings()
         self.ownership = Ownership(snapshot)
         self.matching = Matching(snapshot, self.ownership, self.warnings)
-        self.pod_ties: dict[tuple[int, str], tuple[Pod, Pool, Pool]] = {}
-        """Each pod whose home has been asked for and was a tie, with the winner and a loser."""
-        self.index = MatcherIndex(policy)
-        for matcher in (*policy.pool_matchers(), *policy.pin_matchers()):
+        self.index = MatcherIndex(self.policy)
+        for matcher in (*self.policy.pool_matchers(), *self.policy.pin_matchers()):
             for workload in matcher.workloads:
                 if workload.type not in snapshot.types:
                     self.warnings.add(f'{matcher.location}: the cluster has no resource type "{workload.type}"')
 
     @cached_property
     def pools_by_node(self) -> dict[str, list[Pool]]:
-        """For each node, the pools that select it. The first has it."""
-        pools_by_node: dict[str, list[Pool]] = {name_of(node): [] for node in self.snapshot.nodes.items}
+        """For each node, the pools whose selectors match it. The node belongs to the first."""
+        by_node: dict[str, list[Pool]] = {name_of(node): [] for node in self.snapshot.nodes.items}
         for pool in self.policy.pools.values():
             for node in self.snapshot.lister.nodes().list(pool.nodes):
-                pools_by_node[name_of(node)].append(pool)
-        for name, pools in sorted(pools_by_node.items()):
-            for loser in tied_with_first(pools):
-                self._warn_of_tie(pools[0], loser, "nodes", name)
-        return pools_by_node
+                by_node[name_of(node)].append(pool)
+        for name, pools in sorted(by_node.items()):
+            for tie in ties_among(pools):
+                self._warn_of_tie(tie, "nodes", name)
+        return by_node
 
     def pool_of_node(self, name: str) -> PoolName:
         pools = self.pools_by_node.get(name)
@@ -68,53 +104,32 @@ class Membership:
         return pools[0].name if pools else None
 
     def home(self, pod: Pod) -> PoolName:
-        if self.policy.guessed and not self.snapshot.nodes.complete:
-            return UNKNOWN
-        winner = doubtful = None
-        for pool, matcher in self.index.candidates(pod):
-            if (winner and pool.precedence < winner.precedence) or (doubtful and pool is not doubtful):
-                break
-            if pool is winner:
-                continue
-            answer = self.matching.matches(matcher, pod)
-            if answer and winner:
-                self._warn_of_tie(winner, pool, "pods", display_name(pod))
-                self.pod_ties[id(pod), pool.name] = pod, winner, pool
-            elif answer:
-                winner, doubtful = pool, None
-            elif answer is None and not winner:
-                doubtful = pool
-        return winner.name if winner else UNKNOWN if doubtful else None
-
-    def claims(self, pod: Pod) -> Iterator[tuple[Pool, Location, bool | None]]:
-        """Strongest first, each pool that claims the pod or may, with the matcher that says so."""
-        for pool in self.policy.pools.values():
-            answers = [(self.matching.matches(matcher, pod), matcher.location) for matcher in pool.pods]
-            for wanted in (True, None):
-                if location := next((location for answer, location in answers if answer is wanted), None):
-                    yield pool, location, wanted
-                    break
+        return self._home_and_tie(pod)[0]
 
     def member(self, pod: Pod) -> Member:
-        node = node_of(pod)
-        home, host = self.home(pod), self.pool_of_node(node) if node else None
-        return Member(pod, home, host, self._standing(pod, home, host))
+        node, (home, tie) = node_of(pod), self._home_and_tie(pod)
+        host = self.pool_of_node(node) if node else None
+        if is_finished(pod):
+            standing = Standing.FINISHED
+        else:
+            standing = self.standing_on(pod, home, host) if node or is_system(pod) else Standing.WAITING
+        return Member(pod, home, host, standing, tie)
+
+    def matching_pools(self, pod: Pod) -> Iterator[PoolMatch]:
+        """Yields each pool that matches the pod or may, the highest precedence first."""
+        for pool in self.policy.pools.values():
+            matches = [PoolMatch(pool, each.location, self.matching.matches(each, pod)) for each in pool.pods]
+            if possible := [each for each in matches if each.answer is not False]:
+                yield next((each for each in possible if each.answer is True), possible[0])
 
     def may_borrow(self, home: str, host: str | None) -> bool:
+        """Whether the lending rules let pods of one pool run on another's nodes, or with None on nodes in no pool."""
         borrow_from = self.policy.pools[home].borrow_from
         lend_to = self.policy.pools[host].lend_to if host else None
         return (borrow_from is None or host in borrow_from) and (lend_to is None or home in lend_to)
 
-    def report(self, items: Sequence[ItemT], namespace: str | None = None) -> Report[ItemT]:
-        return Report(items, self.snapshot.unreadable, self.warnings.messages(), namespace)
-
-    def _standing(self, pod: Pod, home: PoolName, host: PoolName) -> Standing:
-        if is_finished(pod):
-            return Standing.FINISHED
-        return self.standing_on(pod, home, host) if node_of(pod) or is_system(pod) else Standing.WAITING
-
     def standing_on(self, pod: Pod, home: PoolName, host: PoolName) -> Standing:
-        """What the pod is, or would be, on a node of the host."""
+        """Returns the standing that an unfinished pod with this home has, or would have, on a node of the host."""
         if is_system(pod):
             return Standing.SYSTEM
         if home is UNKNOWN or host is UNKNOWN:
@@ -125,13 +140,37 @@ class Membership:
             return Standing.OWN
         return Standing.BORROWING if self.may_borrow(home, host) else Standing.TRESPASSING
 
-    def _warn_of_tie(self, winner: Pool, loser: Pool, what: str, example: str) -> None:
+    def report(self, items: Sequence[ItemT], namespace: str | None = None) -> Report[ItemT]:
+        """Returns a report of the items, with what could not be read and the warnings so far."""
+        return Report(items, self.snapshot.unreadable, self.warnings.messages(), namespace)
+
+    def _home_and_tie(self, pod: Pod) -> tuple[PoolName, Tie | None]:
+        if self.policy.guessed and not self.snapshot.nodes.complete:
+            return UNKNOWN, None
+        winner = may_win = tie = None
+        for pool, matcher in self.index.candidates(pod):
+            if (winner and pool.precedence < winner.precedence) or (may_win and pool is not may_win):
+                break
+            if pool is winner:
+                continue
+            answer = self.matching.matches(matcher, pod)
+            if answer is True and winner:
+                self._warn_of_tie(tie := Tie(winner, pool), "pods", display_name(pod))
+            elif answer is True:
+                winner, may_win = pool, None
+            elif answer is UNKNOWN and not winner:
+                may_win = pool
+        return winner.name if winner else UNKNOWN if may_win else None, tie
+
+    def _warn_of_tie(self, tie: Tie, what: str, example: str) -> None:
+        winner, loser = tie
         self.warnings.add(
             f'{loser.location}: pools "{winner.name}" and "{loser.name}" tie for {what} such as {example}; '
             f'"{winner.name}" wins by its name, until you set a precedence',
-            once_for=(winner, loser, what),
+            once_for=(tie, what),
         )
 
 
-def tied_with_first(pools: Sequence[Pool]) -> list[Pool]:
-    return [pool for pool in pools[1:] if pool.precedence == pools[0].precedence]
+def ties_among(pools: Sequence[Pool]) -> list[Tie]:
+    """Returns the ties with the first of some pools that match one node, which are in order of precedence."""
+    return [Tie(pools[0], pool) for pool in pools[1:] if pool.precedence == pools[0].precedence]

@@ -5,19 +5,30 @@ from collections.abc import Callable, Iterable, Sequence
 from datetime import datetime
 from typing import Any, NamedTuple, assert_never
 
+from kubectl_pool.core import kinds
 from kubectl_pool.core.errors import InvalidValueError
+from kubectl_pool.core.fields import NO_FIELDS, Fields
 from kubectl_pool.core.metadata import annotations_of, labels_of
 from kubectl_pool.core.objects import Pod
 from kubectl_pool.core.ordering import Order, natural_key, own_first
-from kubectl_pool.core.pods import display_name, pod_priority, qos_class
+from kubectl_pool.core.pods import QOS_FIELDS, PodId, display_name, pod_id, pod_priority, qos_class
 from kubectl_pool.core.quantities import nanos
-from kubectl_pool.core.requests import pod_requests
+from kubectl_pool.core.requests import REQUEST_FIELDS, pod_requests
 from kubectl_pool.engine.pools.membership import Member, Membership, PoolName
 from kubectl_pool.engine.pools.warnings import Warnings
+from kubectl_pool.model.needs import Needs
 from kubectl_pool.model.policy import By, ExpressionError, OrderKey, ValueType
 from kubectl_pool.model.reports import Standing
 
 _QOS = ("Guaranteed", "Burstable", "BestEffort")
+_FIELDS_BY_KEY = {By.PRIORITY: Fields.of("spec.priority"), By.QOS: QOS_FIELDS, By.REQUEST: REQUEST_FIELDS}
+
+
+def want_for_order(needs: Needs, keys: Iterable[OrderKey]) -> None:
+    """Asks for the fields that these order keys read, beside a pod's metadata."""
+    for key in keys:
+        fields = Fields(whole=key.expression.reads) if key.expression else _FIELDS_BY_KEY.get(key.by, NO_FIELDS)
+        needs.want(kinds.POD, fields)
 
 
 class Ranking(NamedTuple):
@@ -30,12 +41,12 @@ class Ranking(NamedTuple):
 
 def rank(membership: Membership, members: Iterable[Member], keys: Sequence[OrderKey] | None = None) -> list[Ranking]:
     """One queue for each pool that has any of the members, in the pool's own order unless `keys` is given."""
-    groups: dict[str | None, dict[int, Member]] = {}
+    groups: dict[str | None, dict[PodId, Member]] = {}
     for member in members:
         pool = member.pool if member.standing is not Standing.FINISHED else None
-        groups.setdefault(pool if isinstance(pool, str) else None, {})[id(member.pod)] = member
+        groups.setdefault(pool if isinstance(pool, str) else None, {})[pod_id(member.pod)] = member
     return [
-        _queue(pool, groups[pool], keys or membership.policy.order_of(pool), membership)
+        _ranking(pool, groups[pool], keys or membership.policy.order_of(pool), membership)
         for pool in sorted(groups, key=pool_sort_key)
     ]
 
@@ -45,11 +56,13 @@ def pool_sort_key(pool: PoolName) -> tuple[bool, str]:
     return (False, natural_key(pool)) if isinstance(pool, str) else (True, "")
 
 
-def _queue(pool: str | None, by_pod: dict[int, Member], keys: Sequence[OrderKey], membership: Membership) -> Ranking:
+def _ranking(
+    pool: str | None, by_pod: dict[PodId, Member], keys: Sequence[OrderKey], membership: Membership
+) -> Ranking:
     order = Order()
     for key in keys:
-        order = order.then(_compile(key, lambda pod: pool is not None and by_pod[id(pod)].home == pool, membership))
-    return Ranking(pool, [by_pod[id(pod)] for pod in order.sorted(member.pod for member in by_pod.values())], order)
+        order = order.then(_compile(key, lambda pod: pool is not None and by_pod[pod_id(pod)].home == pool, membership))
+    return Ranking(pool, [by_pod[pod_id(pod)] for pod in order.sorted(member.pod for member in by_pod.values())], order)
 
 
 def _compile(key: OrderKey, is_own: Callable[[Pod], bool], membership: Membership) -> Order:
@@ -62,7 +75,7 @@ def _compile(key: OrderKey, is_own: Callable[[Pod], bool], membership: Membershi
         case By.QOS:
             return _as_listed(qos_class, _QOS)
         case By.AGE:  # the greatest age is the earliest time
-            return Order.by(_guarded(_created, key, warnings), descending=not key.descending)
+            return Order.by(_last_on_failure(_created, key, warnings), descending=not key.descending)
         case By.LABEL | By.ANNOTATION:
             read = labels_of if key.by is By.LABEL else annotations_of
             if key.values:
@@ -72,8 +85,8 @@ def _compile(key: OrderKey, is_own: Callable[[Pod], bool], membership: Membershi
             return Order.by(lambda pod: pod_requests(pod).get(key.name, 0), descending=key.descending)
         case By.EXPRESSION:
             assert key.expression and key.type
-            expression, value_type = membership.matching.usable(key.expression), key.type
-            value = _guarded(lambda pod: _typed(expression.search(pod), value_type), key, warnings)
+            expression, value_type = membership.matching.guarded(key.expression), key.type
+            value = _last_on_failure(lambda pod: _typed(expression.search(pod), value_type), key, warnings)
             return Order.by(value, descending=key.descending)
         case _:
             assert_never(key.by)
@@ -88,12 +101,12 @@ def _created(pod: Pod) -> Any:
     return _typed(pod["metadata"].get("creationTimestamp"), ValueType.TIME)
 
 
-def _guarded(value: Callable[[Pod], Any], key: OrderKey, warnings: Warnings) -> Callable[[Pod], Any]:
+def _last_on_failure(value: Callable[[Pod], Any], key: OrderKey, warnings: Warnings) -> Callable[[Pod], Any]:
     def guarded(pod: Pod) -> Any:
         try:
             return value(pod)
         except InvalidValueError as error:
-            warnings.add(f'order key "{key}" failed on pod {display_name(pod)}, which goes last: {error}', key)
+            warnings.add_failure(f'order key "{key}" failed on pod {display_name(pod)}, which goes last', error, key)
             return None
 
     return guarded

@@ -1,14 +1,26 @@
-"""Warnings, each given once however many pods cause it."""
+"""Collects the warnings of one command."""
 
 from collections.abc import Hashable
 
+from kubectl_pool.core.errors import InvalidValueError
+from kubectl_pool.model.messages import Advice, Hint, Message
+from kubectl_pool.model.policy import FieldNotSavedError
+
 
 class Warnings:
+    """The warnings so far. Each is given once, however many pods cause it."""
+
     def __init__(self) -> None:
-        self._messages: dict[Hashable, str] = {}
+        self._messages: dict[Hashable, Message] = {}
 
-    def add(self, message: str, once_for: Hashable = None) -> None:
-        self._messages.setdefault(message if once_for is None else once_for, message)
+    def add(self, text: str, *advice: Advice, once_for: Hashable = None) -> None:
+        """Adds a warning, unless there is one already with the same text or, if that is given, the same `once_for`."""
+        self._messages.setdefault(text if once_for is None else once_for, Message(text, *advice))
 
-    def messages(self) -> list[str]:
-        return sorted(self._messages.values())
+    def add_failure(self, what: str, error: InvalidValueError, once_for: Hashable) -> None:
+        """Adds a warning that an expression or an order key could not be evaluated."""
+        advice = [Hint.SAVE_SENSITIVE_FIELDS] if isinstance(error, FieldNotSavedError) else []
+        self.add(f"{what}: {error}", *advice, once_for=once_for)
+
+    def messages(self) -> list[Message]:
+        return sorted(self._messages.values(), key=lambda message: message.text)

@@ -1,4 +1,4 @@
-"""Disruption budgets, added up over a plan. The server's own dry runs do not add up."""
+"""Which disruption budget an eviction counts against, and how many evictions each budget allows."""
 
 from collections import Counter
 from collections.abc import Iterable
@@ -7,30 +7,42 @@ from kubectl_pool.core import kinds
 from kubectl_pool.core.budgets import pod_budgets
 from kubectl_pool.core.metadata import name_of, namespace_of
 from kubectl_pool.core.objects import DisruptionBudget, Pod
-from kubectl_pool.core.pods import display_name, is_ready, phase_of
+from kubectl_pool.core.pods import PodId, display_name, is_ready, phase_of, pod_id
+from kubectl_pool.model.refusal import Refusal, RefusalCode
 from kubectl_pool.model.snapshot import Snapshot
 
 
 class Budgets:
+    """The disruption budgets of a snapshot. We add evictions up ourselves, since the server's dry runs do not."""
+
     def __init__(self, snapshot: Snapshot) -> None:
         self._listing = snapshot.of(kinds.DISRUPTION_BUDGET)
-        self.left = {display_name(budget): _allowed(budget) for budget in self._listing.items}
-        """Disruptions, by the budget's `namespace/name`."""
-        self._matching: dict[str, list[DisruptionBudget]] = {}
+        self._allowed = {display_name(budget): _disruptions_allowed(budget) for budget in self._listing.items}
+        self._by_pod: dict[PodId, list[DisruptionBudget]] = {}
 
-    def protection(self, pod: Pod) -> str | None:
+    def protection(self, pod: Pod, used: Counter[str]) -> Refusal | None:
+        """Returns why the budgets keep the pod from being evicted, after the disruptions that are already `used`."""
         if not self._listing.covers(namespace_of(pod)):
-            return "its disruption budgets could not be read"
+            return Refusal(RefusalCode.BUDGETS_UNREADABLE, "its disruption budgets could not be read")
         if len(budgets := self._of(pod)) > 1:
-            return (
-                f"it is under several disruption budgets ({', '.join(map(name_of, budgets))}), so it can't be evicted"
-            )
-        if not self.allow([pod]):
-            return f"its disruption budget {self.charged(pod)} allows no more"
+            names = ", ".join(map(name_of, budgets))
+            text = f"it is under several disruption budgets ({names}), so it can't be evicted"
+            return Refusal(RefusalCode.DISRUPTION_BUDGET, text)
+        if not self.allow([pod], used):
+            text = f"its disruption budget {self._counted_against(pod)} allows no more"
+            return Refusal(RefusalCode.DISRUPTION_BUDGET, text)
         return None
 
-    def charged(self, pod: Pod) -> str | None:
-        """The budget that evicting the pod draws on. A pod that serves nobody is mostly free to go."""
+    def disruptions(self, pods: Iterable[Pod]) -> Counter[str]:
+        """Returns how many disruptions evicting the pods takes from each budget, by its `namespace/name`."""
+        return Counter(filter(None, map(self._counted_against, pods)))
+
+    def allow(self, pods: Iterable[Pod], used: Counter[str]) -> bool:
+        """Whether all the pods can be evicted, after the disruptions that are already `used`."""
+        return all(used[name] + count <= self._allowed[name] for name, count in self.disruptions(pods).items())
+
+    def _counted_against(self, pod: Pod) -> str | None:
+        """A Pending pod counts against no budget. Nor does an unready one, if the budget is met or always allows it."""
         budget = next(iter(self._of(pod)), None)
         if budget is None or phase_of(pod) == "Pending":
             return None
@@ -38,21 +50,14 @@ class Budgets:
         is_met = 0 < status.get("desiredHealthy", 0) <= status.get("currentHealthy", 0)
         return None if not is_ready(pod) and (is_met or policy == "AlwaysAllow") else display_name(budget)
 
-    def allow(self, pods: Iterable[Pod]) -> bool:
-        return all(count <= self.left[name] for name, count in Counter(filter(None, map(self.charged, pods))).items())
-
-    def spend(self, pods: Iterable[Pod]) -> None:
-        for name in filter(None, map(self.charged, pods)):
-            self.left[name] -= 1
-
     def _of(self, pod: Pod) -> list[DisruptionBudget]:
-        if (name := display_name(pod)) not in self._matching:
-            self._matching[name] = pod_budgets(self._listing.within(namespace_of(pod)), pod)
-        return self._matching[name]
+        if (key := pod_id(pod)) not in self._by_pod:
+            self._by_pod[key] = pod_budgets(self._listing.within(namespace_of(pod)), pod)
+        return self._by_pod[key]
 
 
-def _allowed(budget: DisruptionBudget) -> int:
-    """None while its status lags behind its spec."""
+def _disruptions_allowed(budget: DisruptionBudget) -> int:
+    """The server allows no disruption while a budget's status is older than its spec."""
     status = budget.get("status", {})
     is_current = status.get("observedGeneration", 0) >= budget["metadata"].get("generation", 0)
     return status.get("disruptionsAllowed", 0) if is_current else 0

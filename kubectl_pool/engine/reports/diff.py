@@ -1,10 +1,10 @@
 """What changes when one policy takes the place of another, on the same reading of the cluster."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, NamedTuple
 
 from kubectl_pool.core import kinds
-from kubectl_pool.core.errors import PoolError
+from kubectl_pool.core.fields import Fields
 from kubectl_pool.core.kinds import kind_of
 from kubectl_pool.core.metadata import name_of, namespace_of
 from kubectl_pool.core.node_affinity import terms_text
@@ -12,14 +12,17 @@ from kubectl_pool.core.objects import Pod
 from kubectl_pool.core.pods import display_name, is_finished
 from kubectl_pool.core.requests import Resources, add_to, in_base_units, resource_sort_key, scheduler_units
 from kubectl_pool.core.taints import toleration_text
-from kubectl_pool.engine.pin.planner import Pinning
+from kubectl_pool.engine.pin.planner import PinPlanner, is_per_node
 from kubectl_pool.engine.pin.subjects import Subject
 from kubectl_pool.engine.pools.membership import Member, Membership, PoolName
-from kubectl_pool.engine.pools.ranking import pool_sort_key, rank
-from kubectl_pool.model.differences import Difference
-from kubectl_pool.model.pin_plan import Change, Outcome
+from kubectl_pool.engine.pools.ranking import pool_sort_key, rank, want_for_order
+from kubectl_pool.model.differences import Difference, PinEffect
+from kubectl_pool.model.needs import Needs
+from kubectl_pool.model.pin_plan import Outcome
 from kubectl_pool.model.pin_record import PinRecord
-from kubectl_pool.model.policy import Location, Reclaim
+from kubectl_pool.model.pin_request import PinByPolicy, UnpinOrphans
+from kubectl_pool.model.policy import Location, Policy, Reclaim
+from kubectl_pool.model.refusal import Refusal
 
 
 class _Wanted(NamedTuple):
@@ -41,21 +44,28 @@ class _Wanted(NamedTuple):
         return f"{self.record.target} ({self.record.mode}: {terms_text(self.record.terms) or 'any node'}{tolerations})"
 
 
+def want_for_differences(needs: Needs, policies: Iterable[Policy]) -> None:
+    """Asks for what `differences` reads, beside what `Membership` and `PinPlanner` do."""
+    needs.want(kinds.NODE, Fields.of("status.allocatable"))
+    needs.want_owners()
+    want_for_order(needs, (key for policy in policies for key in policy.pool_order_keys()))
+
+
 def differences(old: Membership, new: Membership, subjects: Sequence[Subject]) -> Iterator[Difference]:
     pods = [pod for pod in new.snapshot.pods.items if not is_finished(pod)]
     before, after = ([each.member(pod) for pod in pods] for each in (old, new))
-    yield from _pools(old, new, _front(old, before), _front(new, after))
+    yield from _pools(old, new, _first_to_evict(old, before), _first_to_evict(new, after))
     for node in new.pools_by_node:
         if (was := old.pool_of_node(node)) != (now := new.pool_of_node(node)):
             yield Difference("Node", None, node, "pool", was, now, *_rule(new, now, was))
     for was_member, member in zip(before, after, strict=True):
         if (was_member.home, was_member.standing) != (member.home, member.standing):
             yield from _pod(new, was_member, member)
-    yield from _pins(Pinning(old), Pinning(new), subjects)
+    yield from _pins(PinPlanner(old), PinPlanner(new), subjects)
 
 
 def _pools(
-    old: Membership, new: Membership, old_front: dict[str, str], new_front: dict[str, str]
+    old: Membership, new: Membership, old_first: dict[str, str], new_first: dict[str, str]
 ) -> Iterator[Difference]:
     had, has = _capacity(old), _capacity(new)
     for pool in sorted({*old.policy.pools, *new.policy.pools}, key=pool_sort_key):
@@ -64,7 +74,7 @@ def _pools(
         for name in sorted({*before, *after}, key=lambda name: (name != "nodes", resource_sort_key(name))):
             field = name if name == "nodes" else f"allocatable.{name}"
             fields[field] = in_base_units(name, before.get(name, 0)), in_base_units(name, after.get(name, 0))
-        fields["firstToEvict"] = old_front.get(pool), new_front.get(pool)
+        fields["firstToEvict"] = old_first.get(pool), new_first.get(pool)
         for field, (was, now) in fields.items():
             if was != now:
                 yield Difference("Pool", None, pool, field, was, now, *_rule(new, pool))
@@ -78,7 +88,7 @@ def _capacity(membership: Membership) -> dict[PoolName, Resources]:
     return capacity
 
 
-def _front(membership: Membership, members: Sequence[Member]) -> dict[str, str]:
+def _first_to_evict(membership: Membership, members: Sequence[Member]) -> dict[str, str]:
     """For each pool that may reclaim, the guest that it would evict first."""
     rankings = rank(membership, (member for member in members if member.standing.is_guest))
     pools = membership.policy.pools
@@ -100,16 +110,16 @@ def _pod(new: Membership, was: Member, now: Member) -> Iterator[Difference]:
             yield Difference("Pod", namespace_of(pod), name_of(pod), field, before, after, *rule, workload=workload)
 
 
-def _pins(old: Pinning, new: Pinning, subjects: Sequence[Subject]) -> Iterator[Difference]:
+def _pins(old: PinPlanner, new: PinPlanner, subjects: Sequence[Subject]) -> Iterator[Difference]:
     for subject in subjects if old.membership.policy.pins or new.membership.policy.pins else ():
         workload = subject.workload
-        if subject.obstacle or kind_of(workload) == kinds.DAEMON_SET:
+        if subject.obstacle or is_per_node(workload):
             continue
         pod = new.unpinned_pod(workload)
         was, now = _wanted(old, pod), _wanted(new, pod)
         if was.in_full == now.in_full:
             continue
-        change: Change | None = next(iter(new.pin_by_policy([subject]) or new.unpin_orphans([subject])), None)
+        change = next(iter(new.changes(PinByPolicy(), [subject]) or new.changes(UnpinOrphans(), [subject])), None)
         if change and change.outcome is Outcome.SKIPPED:  # it is pinned by hand
             continue
         before, after = (was.target, now.target) if was.target != now.target else (was.in_full, now.in_full)
@@ -121,23 +131,26 @@ def _pins(old: Pinning, new: Pinning, subjects: Sequence[Subject]) -> Iterator[D
         )
 
 
-def _wanted(pinning: Pinning, pod: Pod) -> _Wanted:
-    claims = pinning.choice.claims(pod)
-    if not (matching := claims.possible):
+def _wanted(planner: PinPlanner, pod: Pod) -> _Wanted:
+    matches = planner.policies.matching(pod)
+    if not matches.possible:
         return _Wanted()
-    try:
-        policy = claims.settled()
-        return _Wanted(pinning.choice.record_for(policy.pin, policy.name), rule=policy.location)
-    except PoolError as error:
-        return _Wanted(refusal=f"refused: {error}", rule=matching[0].location)
+    policy = matches.chosen()
+    result = policy if isinstance(policy, Refusal) else planner.targets.record_for(policy.pin, policy.name)
+    rule = matches.possible[0].location
+    return (
+        _Wanted(refusal=f"refused: {result.text}", rule=rule)
+        if isinstance(result, Refusal)
+        else _Wanted(result, rule=rule)
+    )
 
 
-def _effect(was: _Wanted, now: _Wanted) -> str:
+def _effect(was: _Wanted, now: _Wanted) -> PinEffect:
     if not now.record:
-        return "Refused" if now.refusal else "Unpinned"
+        return PinEffect.REFUSED if now.refusal else PinEffect.UNPINNED
     if not was.record:
-        return "Pinned"
-    return "Restarted" if was.target == now.target else "Moved"
+        return PinEffect.PINNED
+    return PinEffect.RESTARTED if was.target == now.target else PinEffect.MOVED
 
 
 def _rule(membership: Membership, *pools: PoolName) -> tuple[str | None, int | None]:

@@ -7,67 +7,77 @@ from typing import Any
 from kubectl_pool.core import kinds
 from kubectl_pool.core.budgets import pod_budgets
 from kubectl_pool.core.errors import NotFoundError
-from kubectl_pool.core.fields import value_at
+from kubectl_pool.core.fields import DECLARED, value_at
 from kubectl_pool.core.kinds import typed_name
 from kubectl_pool.core.listers import NodeInfo
 from kubectl_pool.core.metadata import labels_of, name_of, namespace_of
 from kubectl_pool.core.objects import Node, Pod, Workload
 from kubectl_pool.core.pod_affinity import affinity_terms
-from kubectl_pool.core.pods import display_name, gates_of, is_mirror, is_terminating, node_of, unique_name
+from kubectl_pool.core.pods import display_name, gates_of, is_mirror, is_terminating, node_of, pod_id
 from kubectl_pool.core.requests import in_base_units, pod_requests
 from kubectl_pool.core.taints import taint_text
 from kubectl_pool.core.templates import template_of, template_spec
+from kubectl_pool.core.unknown import UNKNOWN, Unknown
+from kubectl_pool.core.workload_kinds import workload_kind_of
 from kubectl_pool.core.workloads import WorkloadPods
 from kubectl_pool.engine.fit import summary as fit_summary
-from kubectl_pool.engine.fit.expected_pods import NEW_REVISION, REVISION_LABELS, Expected, expected_pod, replica
+from kubectl_pool.engine.fit.expected_pods import NEW_REVISION, ExpectedPod, expected_pod, replica
 from kubectl_pool.engine.fit.fit import Fit
 from kubectl_pool.engine.fit.simulated_cluster import SimulatedCluster
 from kubectl_pool.engine.pin_spec.spec import in_force
 from kubectl_pool.engine.pools.accounting import Accounting
-from kubectl_pool.engine.pools.membership import Member, Membership
+from kubectl_pool.engine.pools.membership import Member, Membership, PoolMatch
 from kubectl_pool.engine.pools.ranking import Ranking, rank
 from kubectl_pool.engine.reports.pods import services_of
-from kubectl_pool.model import explanation as told
+from kubectl_pool.model import explanation as model
+from kubectl_pool.model.explanation import RuleOutcome
+from kubectl_pool.model.needs import Needs
 from kubectl_pool.model.pin_record import RecordError, record_of
-from kubectl_pool.model.policy import Location, Pool
-from kubectl_pool.model.reports import UNKNOWN, Standing, Unknown
+from kubectl_pool.model.reports import Standing
 
 
-def explain_node(membership: Membership, node: Node) -> told.NodeExplanation:
+def want_for_explanation(needs: Needs) -> None:
+    """Asks for what explaining a pod or a workload reads from its own namespace, beside what `Fit` does."""
+    needs.want(kinds.SERVICE, DECLARED)
+    needs.want(kinds.DISRUPTION_BUDGET, DECLARED)
+    needs.want_owners(None, DECLARED)
+
+
+def explain_node(membership: Membership, node: Node) -> model.NodeExplanation:
     name = name_of(node)
     infos = membership.snapshot.lister.node_infos()
     info = infos.get(name) if name in infos else NodeInfo(node)
     item = Accounting(membership, [info]).node_item(name)
-    return told.NodeExplanation(
+    return model.NodeExplanation(
         "Node",
         name,
         membership.pool_of_node(name),
         item.ready,
         item.cordoned,
         item.resources,
-        UNKNOWN if item.loans is None else item.loans,
-        _verdicts([(pool, pool.location, True) for pool in membership.pools_by_node.get(name, ())]),
+        item.loans,
+        _verdicts([PoolMatch(pool, pool.location, True) for pool in membership.pools_by_node.get(name, ())]),
         [taint_text(taint) for taint in node.get("spec", {}).get("taints", ())],
         _standings(membership, info.pods) if membership.snapshot.pods.complete else UNKNOWN,
     )
 
 
-def explain_pod(membership: Membership, pod: Pod) -> told.PodExplanation:
+def explain_pod(membership: Membership, pod: Pod) -> model.PodExplanation:
     workload = membership.ownership.highest_template_owner(pod)
-    room = SimulatedCluster(membership.snapshot)
-    if placement := room.placement(pod):
-        room.move(*placement, -1)
+    cluster = SimulatedCluster(membership.snapshot)
+    if placement := cluster.placement(pod):
+        cluster.move(*placement, -1)
     # Binding wrote the pod's nodeName, which is no wish of its own unless the template has it too.
     spec = pod.get("spec", {}).copy()
     if not is_mirror(pod) and not (workload and value_at(template_of(workload), "spec", "nodeName")):
         spec.pop("nodeName", None)
     member = membership.member(pod)
-    unread_owner = workload is None and membership.ownership.owner_chain(pod).cut
+    unread_owner = workload is None and membership.ownership.owner_chain(pod).unread
     return _explanation(
         membership,
-        room,
+        cluster,
         member,
-        Expected({**pod, "spec": spec}),
+        ExpectedPod({**pod, "spec": spec}),
         kind="Pod",
         name=name_of(pod),
         priority=spec.get("priority", 0),
@@ -77,14 +87,14 @@ def explain_pod(membership: Membership, pod: Pod) -> told.PodExplanation:
     )
 
 
-def explain_workload(membership: Membership, workload: Workload, pods: WorkloadPods | None) -> told.PodExplanation:
+def explain_workload(membership: Membership, workload: Workload, pods: WorkloadPods | Unknown) -> model.PodExplanation:
     """`pods` are its active ones, or None if they could not be read."""
-    holder, running = membership.ownership.template_holder(workload), pods.pods if pods else []
+    holder, running = membership.ownership.template_holder(workload), pods.pods if pods is not UNKNOWN else []
     if not template_of(holder):
         raise NotFoundError(f"the template of {typed_name(workload)} is missing or could not be read")
     revision = _revision(membership, holder, running)
-    expected = expected_pod(membership.snapshot, holder, template_spec(holder), driver=workload, revision=revision)
-    next_pod = replica(expected.pod, workload, (pods and pods.replicas) or 0)
+    expected = expected_pod(membership.snapshot, holder, template_spec(holder), user=workload, revision=revision)
+    next_pod = replica(expected.pod, workload, (pods.replicas or 0) if pods is not UNKNOWN else 0)
     unbound: Pod = {**expected.pod, "spec": expected.pod["spec"] | {"nodeName": ""}}
     return _explanation(
         membership,
@@ -96,54 +106,56 @@ def explain_workload(membership: Membership, workload: Workload, pods: WorkloadP
         priority=expected.pod["spec"].get("priority", UNKNOWN),
         workload=typed_name(workload),
         pin=_pin_state(
-            membership, membership.ownership.highest_template_owner(workload) or holder, pods.pods if pods else None
+            membership,
+            membership.ownership.highest_template_owner(workload) or holder,
+            pods.pods if pods is not UNKNOWN else UNKNOWN,
         ),
-        replicas=pods.replicas if pods else None,
-        pods=_standings(membership, running) if pods else UNKNOWN,
+        replicas=pods.replicas if pods is not UNKNOWN else UNKNOWN,
+        pods=_standings(membership, running) if pods is not UNKNOWN else UNKNOWN,
     )
 
 
 def _explanation(
-    membership: Membership, room: SimulatedCluster, member: Member, expected: Expected, **fields: Any
-) -> told.PodExplanation:
+    membership: Membership, cluster: SimulatedCluster, member: Member, expected: ExpectedPod, **fields: Any
+) -> model.PodExplanation:
     pod, snapshot = member.pod, membership.snapshot
-    fit = Fit(room, expected.pod, expected.reasons)
-    found = fit_summary.findings(fit, room.nodes)
+    fit = Fit(cluster, expected.pod, expected.reasons)
+    found = fit_summary.reasons_by_node(fit, cluster.nodes)
     budgets = snapshot.of(kinds.DISRUPTION_BUDGET)
     states = [
-        told.BudgetState(name_of(budget), budget.get("status", {}).get("disruptionsAllowed"))
+        model.BudgetState(name_of(budget), budget.get("status", {}).get("disruptionsAllowed", UNKNOWN))
         for budget in pod_budgets(budgets.items, pod)
     ]
-    return told.PodExplanation(
+    return model.PodExplanation(
         namespace=namespace_of(pod),
         node=node_of(pod),
         phase=pod.get("status", {}).get("phase"),
         home=member.home,
         host=member.host,
         standing=member.standing,
-        rules=_verdicts(list(membership.claims(pod))),
+        rules=_verdicts(list(membership.matching_pools(pod))),
         requests={name: in_base_units(name, amount) for name, amount in pod_requests(pod).items()},
         services=services_of(snapshot, pod),
         budgets=states if budgets.covers(namespace_of(pod)) else UNKNOWN,
-        notes=list(_notes(pod, room)),
+        notes=list(_notes(pod, cluster)),
         nodes=fit_summary.node_fits(found, fit, member.home, membership) if snapshot.nodes.complete else UNKNOWN,
-        obstacles=fit_summary.grouped(found, member.home, membership),
+        obstacles=fit_summary.group_by_reason(found, member.home, membership),
         **fields,
     )
 
 
-def _verdicts(claims: Sequence[tuple[Pool, Location, bool | None]]) -> list[told.RuleVerdict]:
-    """From the rules that match or may, strongest first."""
-    verdicts: list[told.RuleVerdict] = []
-    winner = next((pool for pool, _, matches in claims if matches), None)
-    for pool, location, matches in claims:
-        if not matches or (pool is winner and claims[0][0] is not winner):
-            outcome = "Unknown"
+def _verdicts(matches: Sequence[PoolMatch]) -> list[model.RuleVerdict]:
+    """Says what became of each pool that matches or may. They come in order of precedence."""
+    verdicts: list[model.RuleVerdict] = []
+    winner = next((match.pool for match in matches if match.answer is True), None)
+    for pool, location, answer in matches:
+        if answer is UNKNOWN or (pool is winner and matches[0].pool is not winner):
+            outcome = RuleOutcome.UNKNOWN
         elif pool is winner:
-            outcome = "Won"
+            outcome = RuleOutcome.WON
         else:
-            outcome = "LostTie" if winner and pool.precedence == winner.precedence else "Outranked"
-        verdicts.append(told.RuleVerdict(pool.name, location.file, location.line, pool.precedence, outcome))
+            outcome = RuleOutcome.LOST_TIE if winner and pool.precedence == winner.precedence else RuleOutcome.OUTRANKED
+        verdicts.append(model.RuleVerdict(pool.name, location.file, location.line, pool.precedence, outcome))
     return verdicts
 
 
@@ -155,28 +167,28 @@ def _rank(membership: Membership, member: Member) -> dict[str, Any]:
     others = (
         membership.member(pod)
         for pod in membership.snapshot.pods.items
-        if unique_name(pod) != unique_name(member.pod)
+        if pod_id(pod) != pod_id(member.pod)
         and (not (node := node_of(pod)) or membership.pool_of_node(node) == member.pool)
     )
-    queue = next(each for each in rank(membership, [member, *others]) if each.pool == member.pool)
-    position = next(index for index, other in enumerate(queue.members) if other is member)
-    fields: dict[str, Any] = {"pool": member.pool, "rank": position + 1, "ranked": len(queue.members)}
+    ranking = next(each for each in rank(membership, [member, *others]) if each.pool == member.pool)
+    position = next(index for index, other in enumerate(ranking.members) if other is member)
+    fields: dict[str, Any] = {"pool": member.pool, "rank": position + 1, "ranked": len(ranking.members)}
     for name, index in (("behind", position - 1), ("ahead_of", position + 1)):
-        if 0 <= index < len(queue.members):
-            fields[name] = _neighbour(membership, queue, member.pod, queue.members[index].pod)
+        if 0 <= index < len(ranking.members):
+            fields[name] = _neighbour(membership, ranking, member.pod, ranking.members[index].pod)
     return fields
 
 
-def _neighbour(membership: Membership, queue: Ranking, pod: Pod, other: Pod) -> told.Neighbour:
-    keys = zip(membership.policy.order_of(queue.pool), queue.order.keys, strict=True)
-    return told.Neighbour(
+def _neighbour(membership: Membership, ranking: Ranking, pod: Pod, other: Pod) -> model.Neighbour:
+    keys = zip(membership.policy.order_of(ranking.pool), ranking.order.keys, strict=True)
+    return model.Neighbour(
         display_name(other), next((str(key) for key, value in keys if value(pod) != value(other)), "name")
     )
 
 
 def _pin_state(
-    membership: Membership, workload: Workload | None, pods: list[Pod] | None
-) -> told.PinState | Unknown | None:
+    membership: Membership, workload: Workload | None, pods: list[Pod] | Unknown
+) -> model.PinState | Unknown | None:
     try:
         record = record_of(workload) if workload else None
     except RecordError as error:
@@ -184,13 +196,13 @@ def _pin_state(
         return UNKNOWN
     if workload is None or record is None:
         return None
-    return told.PinState(
+    return model.PinState(
         typed_name(workload),
         record.target,
         record.mode,
         record.policy,
         in_force(template_spec(workload), record),
-        None if pods is None else all(in_force(pod["spec"], record) for pod in pods),
+        UNKNOWN if pods is UNKNOWN else all(in_force(pod["spec"], record) for pod in pods),
     )
 
 
@@ -201,7 +213,7 @@ def _revision(membership: Membership, workload: Workload, pods: Iterable[Pod]) -
     for pod in pods:
         owners = membership.ownership.owner_chain(pod).owners
         if owners and value_at(template_of(owners[0]), "spec") == value_at(template_of(workload), "spec"):
-            return labels_of(pod).get(REVISION_LABELS.get(workload["kind"], ""), NEW_REVISION)
+            return labels_of(pod).get(workload_kind_of(workload).revision_label or "", NEW_REVISION)
     return NEW_REVISION
 
 
@@ -210,7 +222,7 @@ def _standings(membership: Membership, pods: Iterable[Pod]) -> dict[str, int]:
     return {standing.value: counts[standing] for standing in Standing if counts[standing]}
 
 
-def _notes(pod: Pod, room: SimulatedCluster) -> Iterator[str]:
+def _notes(pod: Pod, cluster: SimulatedCluster) -> Iterator[str]:
     """What `fits` leaves aside."""
     if gates := gates_of(pod):
         yield f"the scheduler ignores it until its scheduling gates are removed: {', '.join(gates)}"
@@ -218,12 +230,12 @@ def _notes(pod: Pod, room: SimulatedCluster) -> Iterator[str]:
         yield f"the scheduler is preempting pods on {nominated} for it"
     if is_terminating(pod):
         yield "it is terminating"
-    followers = sorted(
+    dependants = sorted(
         display_name(other)
-        for info in room.infos.having_pods_with_affinity()
+        for info in cluster.infos.having_pods_with_affinity()
         for other in info.pods_with_affinity
-        if any(term.matches(pod, room.namespace_labels) for term in affinity_terms(other, "podAffinity"))
+        if any(term.matches(pod, cluster.namespace_labels) is True for term in affinity_terms(other, "podAffinity"))
     )
-    if followers:
-        more = f" and {len(followers) - 1} more" if len(followers) > 1 else ""
-        yield f"the required pod affinity of {followers[0]}{more} is drawn to it"
+    if dependants:
+        more = f" and {len(dependants) - 1} more" if len(dependants) > 1 else ""
+        yield f"the required pod affinity of {dependants[0]}{more} is drawn to it"

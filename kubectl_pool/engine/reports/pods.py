@@ -2,24 +2,37 @@
 
 from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass
-from typing import Any
 
 from kubectl_pool.core import kinds
+from kubectl_pool.core.fields import DECLARED, Fields
 from kubectl_pool.core.metadata import name_of, namespace_of
 from kubectl_pool.core.node_affinity import node_name_of
 from kubectl_pool.core.objects import Pod
-from kubectl_pool.core.pods import display_name, is_active, is_responsible_for, node_of, phase_of, pod_priority
-from kubectl_pool.core.ports import host_ports
+from kubectl_pool.core.ordering import BY_NAME
+from kubectl_pool.core.pods import (
+    display_name,
+    is_active,
+    is_finished,
+    is_responsible_for,
+    node_of,
+    phase_of,
+    pod_priority,
+)
+from kubectl_pool.core.ports import PORT_FIELDS, host_ports
 from kubectl_pool.core.services import pod_services
+from kubectl_pool.core.unknown import UNKNOWN, Unknown
+from kubectl_pool.core.workload_kinds import CHILD_KINDS
 from kubectl_pool.engine.pools.membership import Member, Membership
+from kubectl_pool.engine.pools.ranking import Ranking
+from kubectl_pool.model.needs import Needs
 from kubectl_pool.model.policy import Expression, ExpressionError
-from kubectl_pool.model.reports import UNKNOWN, PodItem, Standing, Unknown
+from kubectl_pool.model.reports import PodItem, Standing
 from kubectl_pool.model.snapshot import Snapshot
 
 
 @dataclass(frozen=True)
 class PodFilter:
-    """Every field must hold; the values within one are alternatives. An empty field sets no condition."""
+    """Conditions that a pod must all meet to be shown. A field that is empty sets no condition."""
 
     pools: Collection[str] = ()
     standings: Collection[Standing] = ()
@@ -28,55 +41,81 @@ class PodFilter:
     active: bool = False
     where: Expression | None = None
 
+    def want(self, needs: Needs) -> None:
+        """Asks for what `select` reads, beside what `Membership` does."""
+        if self.scheduler:
+            needs.want(kinds.POD, Fields.of("spec.schedulerName"))
+        if self.where:
+            needs.want(kinds.POD, Fields(whole=self.where.reads))
+
     def select(self, membership: Membership, pods: Iterable[Pod]) -> Iterator[Member]:
         for pod in pods:
-            if self._admits(pod, membership):
+            if self._accepts(pod, membership):
                 member = membership.member(pod)
                 if _among(member.pool, self.pools) and _among(member.standing, self.standings):
                     yield member
 
-    def _admits(self, pod: Pod, membership: Membership) -> bool:
+    def _accepts(self, pod: Pod, membership: Membership) -> bool:
         if (self.active and not is_active(pod)) or not _among(node_of(pod), self.nodes):
             return False
         if self.scheduler and not is_responsible_for(self.scheduler, pod):
             return False
         try:
-            return self.where is None or membership.matching.usable(self.where).holds(pod)
+            return self.where is None or membership.matching.guarded(self.where).holds(pod)
         except ExpressionError as error:
-            membership.warnings.add(f"--where failed on pod {display_name(pod)}, which is left out: {error}", "--where")
+            what = f"the filter's expression failed on pod {display_name(pod)}, which is left out"
+            membership.warnings.add_failure(what, error, once_for=self.where)
             return False
+
+
+def want_for_pod_items(needs: Needs, *, wide: bool) -> None:
+    """Asks for what `listed_items` and `ranked_items` read, beside what `Membership` and the order keys do."""
+    needs.want(kinds.POD, Fields.of("spec.priority"))
+    if wide:
+        needs.want(kinds.POD, PORT_FIELDS | Fields.of("spec.affinity.nodeAffinity"))
+        needs.want(kinds.SERVICE, DECLARED)
+        needs.want_owners(CHILD_KINDS)
+
+
+def listed_items(membership: Membership, members: Iterable[Member], *, wide: bool) -> list[PodItem]:
+    """Returns the items of `list`, in order of namespace and name."""
+    in_order = sorted(members, key=lambda member: BY_NAME.sort_key(member.pod))
+    return [_item(membership, member, wide=wide) for member in in_order]
+
+
+def ranked_items(membership: Membership, ranking: Ranking, *, wide: bool) -> list[PodItem]:
+    """Returns the items of `sort` for one pool, the most important first."""
+    items = [_item(membership, member, wide=wide) for member in ranking.members]
+    for position, (item, member) in enumerate(zip(items, ranking.members, strict=True), 1):
+        if ranking.pool:
+            item.pool, item.rank = ranking.pool, position
+        elif member.pool is UNKNOWN and not is_finished(member.pod):
+            item.pool = item.rank = UNKNOWN
+        else:
+            item.pool = item.rank = None
+    return items
+
+
+def services_of(snapshot: Snapshot, pod: Pod) -> list[str] | Unknown:
+    """Returns the names of the Services that select the pod."""
+    services, namespace = snapshot.of(kinds.SERVICE), namespace_of(pod)
+    if not services.covers(namespace):
+        return UNKNOWN
+    return sorted(map(name_of, pod_services(services.within(namespace), pod)))
 
 
 def _among(value: object, wanted: Collection[object]) -> bool:
     return not wanted or value in wanted
 
 
-def pod_item(member: Member, **more: Any) -> PodItem:
-    pod = member.pod
-    return PodItem(
-        namespace_of(pod),
-        name_of(pod),
-        node_of(pod),
-        phase_of(pod),
-        pod_priority(pod),
-        member.home,
-        member.host,
-        member.standing,
-        **more,
+def _item(membership: Membership, member: Member, *, wide: bool) -> PodItem:
+    pod, home, host, standing, _ = member
+    item = PodItem(
+        namespace_of(pod), name_of(pod), node_of(pod), phase_of(pod), pod_priority(pod), home, host, standing
     )
-
-
-def services_of(snapshot: Snapshot, pod: Pod) -> list[str] | Unknown:
-    services, namespace = snapshot.of(kinds.SERVICE), namespace_of(pod)
-    return (
-        sorted(map(name_of, pod_services(services.within(namespace), pod))) if services.covers(namespace) else UNKNOWN
-    )
-
-
-def wide_fields(membership: Membership, pod: Pod) -> dict[str, Any]:
-    return {
-        "workload": membership.ownership.workload_name(pod),
-        "services": services_of(membership.snapshot, pod),
-        "host_ports": [str(port) for port in host_ports(pod)],
-        "pinned_to": node_name_of(pod.get("spec", {}).get("affinity")),
-    }
+    if wide:
+        item.workload = membership.ownership.workload_name(pod)
+        item.services = services_of(membership.snapshot, pod)
+        item.host_ports = [str(port) for port in host_ports(pod)]
+        item.pinned_to = node_name_of(pod.get("spec", {}).get("affinity"))
+    return item

@@ -1,31 +1,47 @@
-"""Who controls what: the chain from a pod up to its highest owner."""
+"""Who controls whom: the chain of controllers from a pod up to its highest owner."""
 
+from functools import cached_property
 from typing import NamedTuple
 
-from kubectl_pool.core.kinds import ARGO_ROLLOUT, BUILT_IN_WORKLOADS, NODE, GroupKind, kind_of
+from kubectl_pool.core import kinds
+from kubectl_pool.core.kinds import GroupKind, kind_of
 from kubectl_pool.core.metadata import controller_of, name_of, namespace_of, uid_of
 from kubectl_pool.core.objects import Object, OwnerReference, Workload
-from kubectl_pool.core.templates import borrowed_template, template_of
-from kubectl_pool.core.workloads import CHILD_KIND
-from kubectl_pool.model.reports import UNKNOWN, Unknown
+from kubectl_pool.core.templates import TemplateReference, referenced_template, template_of
+from kubectl_pool.core.unknown import UNKNOWN, Unknown
+from kubectl_pool.core.workload_kinds import BUILT_IN_WORKLOADS, CHILD_KINDS, WORKLOAD_KINDS, workload_kind
+from kubectl_pool.model.needs import Needs
 from kubectl_pool.model.snapshot import Snapshot
 
 
+def want_for_owner_kind(needs: Needs, kind: GroupKind | None) -> None:
+    """Asks for the owners that may stand between a pod and a workload of this kind."""
+    if kind is None or kind not in BUILT_IN_WORKLOADS:
+        needs.want_owners()
+    elif child := workload_kind(kind).child:
+        needs.want_owners([child])
+
+
 class OwnerChain(NamedTuple):
-    """An object's controllers, nearest first."""
+    """An object's controller, that one's controller, and so on."""
 
     references: tuple[OwnerReference, ...] = ()
     owners: tuple[Workload, ...] = ()
-    """The objects behind the references. The last is missing if it is gone or was not read."""
-    cut: GroupKind | None = None
-    """The kind of the last reference, if it was not read: more owners may stand above it."""
+    """The objects behind the references. The last reference has none if its object is gone or was not read."""
+    unread: GroupKind | None = None
+    """The kind of the last reference, if that kind was not read. More owners may then stand above it."""
 
     def may_continue_to(self, kind: GroupKind | None) -> bool:
-        """Whether an owner of this kind could stand above the cut. Kubernetes' own kinds own only what they make."""
-        return self.cut is not None and (kind not in BUILT_IN_WORKLOADS or CHILD_KIND.get(kind) == self.cut)
+        """Whether an owner of this kind could stand above the one that was not read."""
+        if self.unread is None:
+            return False
+        # One of Kubernetes' own kinds controls only what it creates, but a custom kind may control anything.
+        return kind is None or kind not in BUILT_IN_WORKLOADS or workload_kind(kind).child == self.unread
 
 
 class Ownership:
+    """Follows the controller references among the objects of one snapshot."""
+
     def __init__(self, snapshot: Snapshot) -> None:
         self._snapshot = snapshot
         self._chains: dict[tuple[str, str, str], OwnerChain] = {}
@@ -36,45 +52,48 @@ class Ownership:
             return OwnerChain()
         key = namespace_of(obj), reference["name"], reference["uid"] or reference["kind"]
         if key not in self._chains:
-            self._chains[key] = OwnerChain()  # ends a cycle of owners
+            self._chains[key] = OwnerChain()  # this ends the recursion if the owners form a cycle
             self._chains[key] = self._chain_from(reference, namespace_of(obj))
         return self._chains[key]
 
     def workload_of(self, obj: Object) -> OwnerReference | None:
-        """The controller, or the Deployment or CronJob that works through it, as far as we can see."""
+        """Returns the object's controller or, if that is a child such as a ReplicaSet, the workload that has it."""
         references = self.owner_chain(obj).references
-        if not references or kind_of(references[0]) == NODE:
+        if not references or kind_of(references[0]) == kinds.NODE:
             return None
-        return references[:2][-1] if kind_of(references[0]) in CHILD_KIND.values() else references[0]
+        return references[:2][-1] if kind_of(references[0]) in CHILD_KINDS else references[0]
 
     def workload_name(self, obj: Object) -> str | Unknown | None:
-        """As `TYPE/NAME`."""
+        """Returns `workload_of` as TYPE/NAME. It is unknown if the controller is a child that was not read."""
         if not (workload := self.workload_of(obj)):
             return None
         kind = kind_of(workload)
-        return (
-            UNKNOWN
-            if kind in CHILD_KIND.values() and kind == self.owner_chain(obj).cut
-            else f"{kind}/{workload['name']}"
-        )
+        return UNKNOWN if kind in CHILD_KINDS and kind == self.owner_chain(obj).unread else f"{kind}/{workload['name']}"
 
     def highest_template_owner(self, obj: Object) -> Workload | None:
+        """Returns the workload whose template the object comes from in the end, which is the one to pin."""
         holders = map(self.template_holder, reversed(self.owner_chain(obj).owners))
         return next((holder for holder in holders if template_of(holder)), None)
 
     def template_holder(self, workload: Workload) -> Workload:
-        """The workload itself, unless it borrows its template from another, as an Argo Rollout can."""
-        if borrowed := borrowed_template(workload):
-            return self._snapshot.of(borrowed.kind).get(borrowed.name, namespace_of(workload)) or workload
+        """Returns the workload itself, unless it uses the template of another, as an Argo Rollout can."""
+        if reference := referenced_template(workload):
+            return self._snapshot.of(reference.kind).get(reference.name, namespace_of(workload)) or workload
         return workload
 
-    def driver(self, workload: Workload) -> Workload:
-        """What makes pods from the workload's template: the workload itself, or the Rollout that borrows it."""
-        rollouts: list[Workload] = self._snapshot.of(ARGO_ROLLOUT).within(namespace_of(workload))
-        for rollout in rollouts:
-            if borrowed_template(rollout) == (kind_of(workload), name_of(workload)):
-                return rollout
-        return workload
+    def template_user(self, holder: Workload) -> Workload:
+        """Returns the workload that makes pods from this one's template: itself, unless another refers to it."""
+        return self._template_users.get((namespace_of(holder), kind_of(holder), name_of(holder)), holder)
+
+    @cached_property
+    def referring_workloads(self) -> list[tuple[Workload, TemplateReference]]:
+        """Each workload that uses the template of another, with its reference to that."""
+        listings = (self._snapshot.of(each.kind) for each in WORKLOAD_KINDS if each.template_reference)
+        return [(obj, found) for listing in listings for obj in listing.items if (found := referenced_template(obj))]
+
+    @cached_property
+    def _template_users(self) -> dict[tuple[str, GroupKind, str], Workload]:
+        return {(namespace_of(user), *reference): user for user, reference in reversed(self.referring_workloads)}
 
     def _chain_from(self, reference: OwnerReference, namespace: str) -> OwnerChain:
         listing = self._snapshot.of(kind_of(reference))
@@ -82,4 +101,4 @@ class Ownership:
         if owner is None or uid_of(owner) != reference["uid"]:
             return OwnerChain((reference,), (), None if listing.covers(namespace) else kind_of(reference))
         above = self.owner_chain(owner)
-        return OwnerChain((reference, *above.references), (owner, *above.owners), above.cut)
+        return OwnerChain((reference, *above.references), (owner, *above.owners), above.unread)

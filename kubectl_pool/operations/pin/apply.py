@@ -1,112 +1,98 @@
-"""Carries out a plan to pin or unpin. Each workload ends up wholly changed or untouched."""
+"""Makes one change of a plan to pin or unpin. The workload ends up either wholly changed or untouched."""
 
 from collections.abc import Callable
 from dataclasses import replace
 
 from kubectl_pool.cluster.errors import AnswerLostError, ApiError, ClusterError
 from kubectl_pool.cluster.live.cluster import LiveCluster
+from kubectl_pool.cluster.live.retry import retry
 from kubectl_pool.cluster.live.writer import Writer
-from kubectl_pool.core.errors import PoolError
+from kubectl_pool.core.errors import NotFoundError, PoolError
 from kubectl_pool.core.fields import value_at
 from kubectl_pool.core.kinds import kind_of
 from kubectl_pool.core.metadata import annotations_of, labels_of, name_of, namespace_of, uid_of
 from kubectl_pool.core.objects import Workload
-from kubectl_pool.model.pin_plan import Change, Outcome, Plan, Rollout
-from kubectl_pool.operations.stop import Stop
+from kubectl_pool.core.workload_kinds import workload_kind_of
+from kubectl_pool.model.messages import Message
+from kubectl_pool.model.pin_plan import Change, Outcome
+from kubectl_pool.model.refusal import Refusal, RefusalCode
+from kubectl_pool.operations.write.failures import StepFailedError, is_rejection, refusal_for
 
 ATTEMPTS = 5
-_REVISION = "deployment.kubernetes.io/revision"
 
 
-class Applier:
-    def __init__(self, cluster: LiveCluster, plan_again: Callable[[Workload], Change]) -> None:
-        self._cluster = cluster
-        self._plan_again = plan_again
+class _ChangedMeanwhileError(ClusterError):
+    """A write did not land, and is worth trying again on the workload as it is now."""
 
-    def rehearse(self, plan: Plan) -> Plan:
-        """Has the server check every patch, admission included, and store none."""
-        writer = Writer(self._cluster, dry_run=True)
-        return replace(plan, changes=[self._attempt(change, writer) for change in plan.changes])
 
-    def apply(self, plan: Plan, stop: Stop, then: Callable[[Change], Change]) -> Plan:
-        """`then` sees each change once it is made, and may follow its rollout. `stop` is heeded between changes."""
-        writer, results = Writer(self._cluster), list[Change]()
-        stalled: Change | None = None
-        for change in plan.changes:
-            if not (stop.requested or stalled):
-                change = then(self._handed_back(self._attempt(change, writer), writer))
-                stalled = change if change.rollout is Rollout.STALLED else None
-            elif change.writes and stalled:
-                change = _untouched(change, Outcome.SKIPPED, f"{stalled.title} stalled before it")
-            elif change.writes:
-                change = _untouched(change, Outcome.FAILED, "interrupted before it; run again to finish")
-            results.append(change)
-        return replace(plan, changes=results)
+def apply_change(
+    cluster: LiveCluster, writer: Writer, change: Change, plan_again: Callable[[Workload], Change]
+) -> Change:
+    """Returns the change as it was made, or as Failed. After a conflict it may be one that `plan_again` gave."""
 
-    def _attempt(self, change: Change, writer: Writer) -> Change:
+    def write() -> None:
+        nonlocal change
         try:
-            for _ in range(ATTEMPTS):
-                if not change.writes or not (failure := _try(change, writer)):
-                    return change
-                # Looking first keeps a write from being repeated blindly.
-                current = self._look_after(failure, change.subject)
-                if _is_made(change, current):
-                    return change
-                # A stale patch may be called invalid before it is called a conflict, so go by the version.
-                if _is_refusal(failure) and _version(current) == _version(change.subject):
-                    raise failure
-                change = self._renewed(change, current)
-            raise PoolError(f"gave up after {ATTEMPTS} attempts: {failure}")
-        except AnswerLostError as error:
-            return replace(
-                change, outcome=Outcome.FAILED, reason=f"may or may not have been changed: {error}; run again"
-            )
-        except PoolError as error:
-            return _untouched(change, Outcome.FAILED, str(error))
+            if change.writes:
+                writer.apply(change)
+        except (ApiError, AnswerLostError) as failure:
+            # The write may have landed though it seemed to fail, so look before writing again.
+            current = _read_after(failure, cluster, change.subject)
+            if _is_made(change, current):
+                return
+            # The server may call a stale patch invalid before it calls it a conflict, so go by the version.
+            if is_rejection(failure) and _version(current) == _version(change.subject):
+                raise
+            change = _renewed(change, current, plan_again)
+            raise _ChangedMeanwhileError(str(failure)) from None
 
-    def _look_after(self, failure: ClusterError, workload: Workload) -> Workload:
-        try:
-            current: Workload | None = self._cluster.get(kind_of(workload), namespace_of(workload), name_of(workload))
-        except PoolError:
-            raise (failure if _is_refusal(failure) else AnswerLostError(str(failure))) from None
-        if current is None or uid_of(current) != uid_of(workload):
-            raise PoolError("it was deleted after the plan was made")
-        return current
-
-    def _renewed(self, change: Change, current: Workload) -> Change:
-        """Mostly only the status has moved on, and the plan still stands."""
-        if _essence(current) == _essence(change.subject):
-            return replace(change, subject=current)
-        renewed = self._plan_again(current)
-        if renewed.writes and _aim(renewed) != _aim(change):
-            raise PoolError("it changed after the plan was made, and now needs another change; run again")
-        return renewed
-
-    def _handed_back(self, change: Change, writer: Writer) -> Change:
-        if change.outcome is Outcome.UNPINNED:
-            try:
-                writer.return_fields_to_managers(change.subject)
-            except PoolError as error:
-                warning = f"its next server-side apply may need --force-conflicts: {error}"
-                return replace(change, warnings=(*change.warnings, warning))
-        return change
-
-
-def _try(change: Change, writer: Writer) -> ClusterError | None:
     try:
-        writer.apply(change)
-    except (ApiError, AnswerLostError) as error:
-        return error
-    return None
+        retry(write, attempts=ATTEMPTS, when=lambda error: isinstance(error, _ChangedMeanwhileError))
+    except _ChangedMeanwhileError as error:
+        why = Refusal(RefusalCode.CHANGED_SINCE_PLAN, f"gave up after {ATTEMPTS} attempts: {error}")
+        return not_changed(change, Outcome.FAILED, why)
+    except AnswerLostError as error:
+        why = Refusal(RefusalCode.ANSWER_LOST, f"may or may not have been changed: {error}; run again")
+        return replace(change, outcome=Outcome.FAILED, reason=why)
+    except PoolError as error:
+        return not_changed(change, Outcome.FAILED, refusal_for(error))
+    return change
 
 
-def _is_refusal(failure: ClusterError) -> bool:
-    """Whether the server has said that it did nothing."""
-    return isinstance(failure, ApiError) and failure.status < 500
+def not_changed(change: Change, outcome: Outcome, why: Refusal) -> Change:
+    """Returns the change as one that is known not to have been made."""
+    return change.not_made(outcome, why.prefixed("not changed: "))
 
 
-def _untouched(change: Change, outcome: Outcome, why: str) -> Change:
-    return replace(change, outcome=outcome, reason=f"not changed: {why}", warnings=())
+def with_fields_returned(change: Change, writer: Writer) -> Change:
+    """After an unpin, gives fields back to the managers that had them. A failure to do so is only a warning."""
+    if change.outcome is Outcome.UNPINNED:
+        try:
+            writer.return_fields_to_managers(change.subject)
+        except PoolError as error:
+            return change.with_warnings(Message(f"its next server-side apply may need --force-conflicts: {error}"))
+    return change
+
+
+def _read_after(failure: ClusterError, cluster: LiveCluster, workload: Workload) -> Workload:
+    try:
+        current: Workload | None = cluster.get(kind_of(workload), namespace_of(workload), name_of(workload))
+    except PoolError:
+        raise (failure if is_rejection(failure) else AnswerLostError(str(failure))) from None
+    if current is None or uid_of(current) != uid_of(workload):
+        raise NotFoundError("it was deleted after the plan was made")
+    return current
+
+
+def _renewed(change: Change, current: Workload, plan_again: Callable[[Workload], Change]) -> Change:
+    """Returns the change for the workload as it is now. Mostly only its status has moved on, and the plan stands."""
+    if _what_users_write(current) == _what_users_write(change.subject):
+        return replace(change, subject=current)
+    renewed = plan_again(current)
+    if renewed.writes and _what_was_approved(renewed) != _what_was_approved(change):
+        text = "it changed after the plan was made, and now needs another change; run again"
+        raise StepFailedError(Refusal(RefusalCode.CHANGED_SINCE_PLAN, text))
+    return renewed
 
 
 def _is_made(change: Change, current: Workload) -> bool:
@@ -115,22 +101,21 @@ def _is_made(change: Change, current: Workload) -> bool:
 
 
 def _includes(found: object, written: object) -> bool:
-    """A controller may have added annotations of its own to those that we created."""
-    return (
-        found.items() >= written.items() if isinstance(found, dict) and isinstance(written, dict) else found == written
-    )
+    """Whether a field has what we wrote. A controller may have added its own annotations to those that we created."""
+    if isinstance(found, dict) and isinstance(written, dict):
+        return found.items() >= written.items()
+    return found == written
 
 
 def _version(workload: Workload) -> str:
     return workload["metadata"]["resourceVersion"]
 
 
-def _essence(workload: Workload) -> object:
-    annotations = annotations_of(workload)
-    users = {key: value for key, value in annotations.items() if key != _REVISION}
+def _what_users_write(workload: Workload) -> object:
+    annotations, ignored = annotations_of(workload), workload_kind_of(workload).controller_annotations
+    users = {key: value for key, value in annotations.items() if key not in ignored}
     return workload["spec"], labels_of(workload), workload["metadata"].get("ownerReferences"), users, bool(annotations)
 
 
-def _aim(change: Change) -> object:
-    """What the user agreed to."""
+def _what_was_approved(change: Change) -> object:
     return uid_of(change.subject), change.bind_to, change.record and (change.record.target, change.record.mode)

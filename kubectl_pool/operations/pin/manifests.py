@@ -7,67 +7,73 @@ from typing import NamedTuple
 
 from kubectl_pool.cluster.saved.cluster import SavedCluster
 from kubectl_pool.core import kinds
-from kubectl_pool.core.errors import NotFoundError, PoolError
+from kubectl_pool.core.errors import NotFoundError
 from kubectl_pool.core.fields import DECLARED
 from kubectl_pool.core.kinds import GroupKind, kind_of
 from kubectl_pool.core.metadata import name_of, namespace_of
 from kubectl_pool.core.objects import Workload
 from kubectl_pool.core.templates import template_of, template_spec
+from kubectl_pool.core.unknown import UNKNOWN
+from kubectl_pool.engine.pin.plan import planner_for, want_for_request
 from kubectl_pool.engine.pin.subjects import manifest_subject
 from kubectl_pool.engine.pin.target_checks import TargetChecks
 from kubectl_pool.engine.pin_spec.spec import without_pin
+from kubectl_pool.files.errors import FileFormatError, FileWriteError
 from kubectl_pool.files.finding import read_files
 from kubectl_pool.files.lists import DocumentPath
 from kubectl_pool.manifests.document import Document
 from kubectl_pool.manifests.file import Manifest
-from kubectl_pool.model.pin_plan import Change, Outcome, Plan
+from kubectl_pool.manifests.tree import UneditableError
+from kubectl_pool.model.messages import Message
+from kubectl_pool.model.pin_plan import Change, Outcome, PinPlan
 from kubectl_pool.model.pin_record import record_of
-from kubectl_pool.model.reports import UNKNOWN
+from kubectl_pool.model.pin_request import PinPods, PinRequest
+from kubectl_pool.model.refusal import Refusal, RefusalCode
 from kubectl_pool.model.snapshot import Listing, Snapshot, Unreadable
-from kubectl_pool.operations.pin.plan import PinRequest, Request, pinning_for, selection
 from kubectl_pool.operations.read.reader import SnapshotReader
 from kubectl_pool.operations.read.scope import Scope
 
 
-class _Found(NamedTuple):
+class _FoundObject(NamedTuple):
     document: Document
     at: DocumentPath
     workload: Workload
 
 
 @dataclass
-class Edited:
+class EditedManifests:
     files: list[Manifest | bytes] = field(default_factory=list)
     """In order. One that can't be parsed stays bytes."""
     problems: list[str] = field(default_factory=list)
-    plan: Plan = field(default_factory=lambda: Plan([]))
+    plan: PinPlan = field(default_factory=lambda: PinPlan([]))
 
     @property
     def changed(self) -> list[Manifest]:
         return [file for file in self.files if isinstance(file, Manifest) and file.text != file.original]
 
 
-def edit_manifests(paths: Sequence[str], saved: SavedCluster, request: Request, scope: Scope) -> Edited:
+def edit_manifests(paths: Sequence[str], saved: SavedCluster, request: PinRequest, scope: Scope) -> EditedManifests:
     """In memory only. `saved` is whatever `--snapshot` tells of the cluster, which may be nothing."""
-    edited, in_files = Edited(), SavedCluster([], saved.namespace)
+    assert not isinstance(request.action, PinPods)
+    edited, in_files = EditedManifests(), SavedCluster([], saved.namespace)
     found = list(_read(paths, edited, in_files))
     named = {(in_files.resolve(name.type).kind, name.name) for name in scope.names}
     if missing := named - {_key(each.workload) for each in found}:
         raise NotFoundError("{}/{} is not a workload in these files".format(*min(missing)))
-    is_selected = selection(scope)
+    is_selected = scope.predicate()
     found = [each for each in found if is_selected(each.workload)]
 
-    pinning = pinning_for(request, _snapshot(saved, in_files, request))
-    checks = TargetChecks(pinning, force=isinstance(request, PinRequest) and request.force)
+    planner = planner_for(request, _snapshot(saved, in_files, request))
+    checks = TargetChecks(planner, force=request.force)
     copies = Counter(_key(each.workload) for each in found)
     changes = []
     for each in found:
         if not named or _key(each.workload) in named:
             subject = manifest_subject(each.workload, named=bool(named), has_twin=copies[_key(each.workload)] > 1)
-            for change in map(checks.checked_without_pods, request.decide(pinning, [subject])):
+            for change in map(checks.checked_without_pods, planner.changes(request.action, [subject])):
                 changes.append(_edit(each, replace(change, file=each.document.file, restarts=UNKNOWN)))
-    plan = Plan(changes, warnings=[*edited.problems, *pinning.membership.warnings.messages()])
-    edited.plan = replace(plan, unreadable=pinning.membership.snapshot.unreadable) if plan.failed else plan
+    plan = PinPlan(changes, warnings=[*map(Message, edited.problems), *planner.membership.warnings.messages()])
+    edited.plan = replace(plan, unreadable=planner.membership.snapshot.unreadable) if plan.failed else plan
     return edited
 
 
@@ -75,13 +81,13 @@ def _key(workload: Workload) -> tuple[GroupKind, str]:
     return kind_of(workload), name_of(workload)
 
 
-def write_manifests(edited: Edited) -> Plan:
+def write_manifests(edited: EditedManifests) -> PinPlan:
     failures = {}
     for file in edited.changed:
         try:
             file.write()
-        except PoolError as error:
-            failures[file.name] = f"not changed: {error}"
+        except FileWriteError as error:
+            failures[file.name] = Refusal(RefusalCode.WRITE_FAILED, f"not changed: {error}")
     changes = [
         replace(change, outcome=Outcome.FAILED, reason=failures[change.file])
         if change.writes and change.file in failures
@@ -91,21 +97,23 @@ def write_manifests(edited: Edited) -> Plan:
     return replace(edited.plan, changes=changes)
 
 
-def _read(paths: Sequence[str], edited: Edited, in_files: SavedCluster) -> Iterator[_Found]:
+def _read(paths: Sequence[str], edited: EditedManifests, in_files: SavedCluster) -> Iterator[_FoundObject]:
     files = {file.identity: file for path in paths for file in read_files(path, limit=-1)}
     if not files:
         raise NotFoundError(f"no .yaml, .yml or .json file in {', '.join(paths)}")
     for file in files.values():
         try:
             manifest = Manifest(file.name, file.content)
-            found = [_Found(document, *each) for document in manifest.documents for each in document.objects()]
-            found = [each for each in found if template_of(each.workload) or kind_of(each.workload) in _CONSULTED]
+            found = [_FoundObject(document, *each) for document in manifest.documents for each in document.objects()]
+            found = [
+                each for each in found if template_of(each.workload) or kind_of(each.workload) in _READ_BY_MATCHERS
+            ]
             for each in found:
                 metadata = each.workload["metadata"]
                 metadata.setdefault("name", str(metadata.get("generateName", "")))
                 metadata["namespace"] = metadata.get("namespace") or in_files.namespace
                 in_files.add(file.name, each.workload)
-        except PoolError as error:
+        except FileFormatError as error:
             edited.files.append(file.content)
             edited.problems.append(f"{error}; the file is left alone")
         else:
@@ -113,14 +121,14 @@ def _read(paths: Sequence[str], edited: Edited, in_files: SavedCluster) -> Itera
             yield from (each for each in found if template_of(each.workload) or kind_of(each.workload) == kinds.POD)
 
 
-_CONSULTED = (kinds.POD, kinds.SERVICE, kinds.NAMESPACE, kinds.PRIORITY_CLASS, kinds.LIMIT_RANGE)
+_READ_BY_MATCHERS = (kinds.POD, kinds.SERVICE, kinds.NAMESPACE, kinds.PRIORITY_CLASS, kinds.LIMIT_RANGE)
 
 
-def _snapshot(saved: SavedCluster, in_files: SavedCluster, request: Request) -> Snapshot:
+def _snapshot(saved: SavedCluster, in_files: SavedCluster, request: PinRequest) -> Snapshot:
     """The files win over the saved cluster, but never prove that an object does not exist."""
     readers = SnapshotReader(saved, None), SnapshotReader(in_files, None)
     for reader in readers:
-        request.want(reader)
+        want_for_request(reader, request)
     for kind in in_files.kinds:
         readers[1].want(kind, DECLARED)
     cluster, files = (reader.read() for reader in readers)
@@ -135,7 +143,7 @@ def _snapshot(saved: SavedCluster, in_files: SavedCluster, request: Request) -> 
     return Snapshot(listings, {**cluster.types, **files.types})
 
 
-def _edit(found: _Found, change: Change) -> Change:
+def _edit(found: _FoundObject, change: Change) -> Change:
     """A new pin is an unpin and then a pin, so that the record always describes the unpinned text."""
     if not change.writes:
         return change
@@ -146,7 +154,7 @@ def _edit(found: _Found, change: Change) -> Change:
             document.unpin(found.at, without_pin(spec, old), old)
         if change.outcome is Outcome.PINNED:
             document.pin(found.at, change.spec or spec, change.record)
-    except PoolError as error:
+    except UneditableError as error:
         document.text = before
-        return replace(change, outcome=Outcome.REFUSED, reason=str(error))
+        return replace(change, outcome=Outcome.REFUSED, reason=Refusal(RefusalCode.UNEDITABLE, str(error)))
     return change

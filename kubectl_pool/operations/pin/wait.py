@@ -1,83 +1,92 @@
-"""Follows the rollout that a pin or an unpin has started."""
+"""Waits for the rollout that a pin or an unpin has started."""
 
-import shlex
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 from kubectl_pool.cluster.source import Cluster
 from kubectl_pool.core import kinds
 from kubectl_pool.core.errors import PoolError
-from kubectl_pool.core.fields import METADATA, Fields
 from kubectl_pool.core.kinds import kind_of, typed_name
 from kubectl_pool.core.listers import PodLister
 from kubectl_pool.core.metadata import name_of, namespace_of
-from kubectl_pool.core.objects import Workload
-from kubectl_pool.core.taints import toleration_text
+from kubectl_pool.core.objects import Pod, Workload
 from kubectl_pool.core.workloads import pods_of_workload
-from kubectl_pool.engine.workloads.rollout_status import can_follow, hindrance, progress
-from kubectl_pool.model.pin_plan import Change, Outcome, Rollout
+from kubectl_pool.engine.workloads.rollout_status import STALL_REASON_FIELDS, can_follow, rollout_status, stall_reason
+from kubectl_pool.model.messages import Message, UndoPin
+from kubectl_pool.model.pin_plan import Change, Outcome, RolloutResult
 from kubectl_pool.model.pin_record import record_of
-from kubectl_pool.operations.stop import Stop
+from kubectl_pool.operations.write.stop import Stop
 
-_POLL = 0.5
-_WITH_STATUS = METADATA | Fields(whole=frozenset({("status",)}))
+_POLL_SECONDS = 0.5
 
 
 @dataclass(frozen=True)
-class Follower:
-    cluster: Cluster
+class WaitOptions:
+    """How to wait for rollouts."""
+
     timeout: float
-    """For each rollout. 0 waits for ever."""
+    """The seconds to wait for each rollout. 0 waits for ever."""
+    connection: tuple[str, ...]
+    """The arguments with which the user chose the cluster, to be repeated in the command that undoes a pin."""
+
+
+class _Stalled(NamedTuple):
+    reason: str
+
+
+@dataclass(frozen=True)
+class RolloutWaiter:
+    """Polls one workload at a time until its rollout is complete or has stalled."""
+
+    cluster: Cluster
+    options: WaitOptions
     stop: Stop
     tell: Callable[[str], None]
-    flags: Sequence[str]
-    """Those that a command needs to reach this cluster."""
 
-    def follow(self, change: Change) -> Change:
-        """Also a pin that was there already, so that running again after an interruption waits for it."""
+    def wait(self, change: Change) -> Change:
+        """Returns the change with the result of its rollout.
+
+        It also waits for a pin that was there already, so that running again after an interruption finishes the job.
+        """
         if not (change.writes or (change.outcome is Outcome.UNCHANGED and change.record)):
             return change
-        workload = change.driver or change.subject
-        if not can_follow(workload):
-            return replace(change, rollout=Rollout.NOT_FOLLOWED)
         try:
-            return replace(change, rollout=self._wait(change, workload))
+            result = self._poll(change) if can_follow(change.pod_maker) else RolloutResult.NOT_FOLLOWED
         except PoolError as error:
-            undo = "" if change.outcome is Outcome.UNPINNED else f"; undo it with: {self._undo(change)}"
-            reason = f"its template is as planned, but the rollout stalled: {error}{undo}"
-            return replace(change, rollout=Rollout.STALLED, reason=reason)
+            result = _Stalled(str(error))
+        if isinstance(result, RolloutResult):
+            return replace(change, rollout=result)
+        advice = [] if change.outcome is Outcome.UNPINNED else [self._undo(change)]
+        reason = Message(f"its template is as planned, but the rollout stalled: {result.reason}", *advice)
+        return replace(change, rollout=RolloutResult.STALLED, reason=reason)
 
-    def _wait(self, change: Change, workload: Workload) -> Rollout:
-        deadline, told = time.monotonic() + self.timeout, None
-        # A pause first: what borrows the template has no generation to show that it has seen the change.
-        while self.stop.sleep(_POLL):
+    def _poll(self, change: Change) -> RolloutResult | _Stalled:
+        workload, timeout = change.pod_maker, self.options.timeout
+        deadline, told = time.monotonic() + timeout, None
+        # The pause comes first: a workload that uses another's template has no generation to show that it has seen
+        # the change.
+        while self.stop.sleep(_POLL_SECONDS):
             if not (current := self.cluster.get(kind_of(workload), namespace_of(workload), name_of(workload))):
-                raise PoolError("it was deleted")
-            now = progress(current)
-            if now.text != told:
-                self.tell(f"{change.title}: {(told := now.text)}")
-            if now.done:
-                return Rollout.COMPLETE
-            if now.gave_up or (self.timeout and time.monotonic() > deadline):
-                raise PoolError(self._hindrance(current) or now.text)
-        return Rollout.NOT_FOLLOWED
+                return _Stalled("it was deleted")
+            status = rollout_status(current)
+            if status.text != told:
+                self.tell(f"{change.title}: {(told := status.text)}")
+            if status.is_complete:
+                return RolloutResult.COMPLETE
+            if status.is_past_deadline or (timeout and time.monotonic() > deadline):
+                return _Stalled(stall_reason(current, self._active_pods(current)) or status.text)
+        return RolloutResult.NOT_FOLLOWED
 
-    def _hindrance(self, workload: Workload) -> str | None:
-        namespace, pods = namespace_of(workload), []
-        with suppress(PoolError):
-            lister = PodLister(lambda: self.cluster.list(kinds.POD, namespace, _WITH_STATUS))
-            pods = pods_of_workload(
-                self.cluster, lister, kind_of(workload), namespace, name_of(workload), active_only=True
-            ).pods
-        return hindrance(workload, pods)
+    def _active_pods(self, workload: Workload) -> list[Pod]:
+        kind, namespace, name = kind_of(workload), namespace_of(workload), name_of(workload)
+        with suppress(PoolError):  # the pods only add detail to the reason
+            lister = PodLister(lambda: self.cluster.list(kinds.POD, namespace, STALL_REASON_FIELDS))
+            return pods_of_workload(self.cluster, lister, kind, namespace, name, active_only=True).pods
+        return []
 
-    def _undo(self, change: Change) -> str:
-        subject = change.subject
-        words = [typed_name(subject), "-n", namespace_of(subject), *self.flags]
-        if not (change.writes and (old := record_of(subject))):
-            return shlex.join(["kubectl", "pool", "unpin", *words])
-        words += [f"--to-pool={old.pool}"] if old.pool else [f"--to-node={node}" for node in old.nodes]
-        words += [f"--mode={old.mode}", *(f"--toleration={toleration_text(each)}" for each in old.tolerations)]
-        return shlex.join(["kubectl", "pool", "pin", *words])
+    def _undo(self, change: Change) -> UndoPin:
+        earlier = record_of(change.subject) if change.writes else None
+        return UndoPin(typed_name(change.subject), namespace_of(change.subject), earlier, self.options.connection)

@@ -5,17 +5,16 @@ from dataclasses import dataclass
 
 from kubectl_pool.cluster.source import Cluster
 from kubectl_pool.core import kinds
-from kubectl_pool.core.fields import DECLARED, PORTS, Fields
 from kubectl_pool.core.listers import PodLister
 from kubectl_pool.core.metadata import name_of
 from kubectl_pool.core.objects import Pod
-from kubectl_pool.core.pods import node_of
+from kubectl_pool.core.pods import node_of, pod_id
 from kubectl_pool.core.services import selects
-from kubectl_pool.core.workloads import CHILD_KIND, pods_of_workload
-from kubectl_pool.engine.pools.membership import Member, Membership
-from kubectl_pool.engine.reports.pods import PodFilter
+from kubectl_pool.core.workloads import pods_of_workload
+from kubectl_pool.engine.pools.membership import Member, Membership, want_for_membership
+from kubectl_pool.engine.pools.ranking import want_for_order
+from kubectl_pool.engine.reports.pods import PodFilter, want_for_pod_items
 from kubectl_pool.model.policy import ObjectName, OrderKey, Policy
-from kubectl_pool.operations.read import needs
 from kubectl_pool.operations.read.reader import SnapshotReader
 from kubectl_pool.operations.read.scope import Scope, get_named
 
@@ -32,26 +31,22 @@ def select_pods(
 ) -> tuple[Membership, list[Member]]:
     scope, pod_filter = query.scope, query.filter
     reader = SnapshotReader(cluster, scope.namespace)
-    needs.want_membership(reader, policy)
-    needs.want_order(reader, keys)
-    if pod_filter.where:
-        needs.want_expression(reader, pod_filter.where)
-    if query.wide:
-        reader.want(kinds.POD, PORTS | Fields.of("spec.affinity.nodeAffinity"))
-        reader.want(kinds.SERVICE, DECLARED)
-        reader.want_owners(CHILD_KIND.values())
+    want_for_membership(reader, policy)
+    want_for_order(reader, keys)
+    pod_filter.want(reader)
+    want_for_pod_items(reader, wide=query.wide)
     on_node = [f"spec.nodeName={node}" for node in pod_filter.nodes] if len(pod_filter.nodes) == 1 else []
     reader.narrow(kinds.POD, scope.labels, ",".join(filter(None, [scope.field_selector, *on_node])))
 
-    snapshot = reader.read(needs=[kinds.POD])
-    membership = needs.membership_of(policy, snapshot)
+    snapshot = reader.read(required=[kinds.POD])
+    membership = Membership(policy, snapshot)
     for name in pod_filter.pools:
         membership.policy.pool_named(name)
     lister = snapshot.lister.pods()
     pods = lister.list()
     if scope.names:
         named = (_pods_named(cluster, lister, scope.namespace or "", name) for name in scope.names)
-        pods = list({id(pod): pod for each in named for pod in each}.values())
+        pods = list({pod_id(pod): pod for each in named for pod in each}.values())
     return membership, list(pod_filter.select(membership, pods))
 
 

@@ -1,4 +1,4 @@
-"""Reads what a command needs into a Snapshot: side by side, and noting whatever could not be read."""
+"""Reads what a command needs into a Snapshot, several kinds at a time, and notes whatever could not be read."""
 
 from collections.abc import Iterable
 from concurrent.futures import ThreadPoolExecutor
@@ -18,83 +18,99 @@ from kubectl_pool.core.kinds import GroupKind, kind_of
 from kubectl_pool.core.metadata import controller_of, namespace_of
 from kubectl_pool.core.objects import Object
 from kubectl_pool.core.selectors import EVERYTHING, Selector
+from kubectl_pool.model.needs import Needs
 from kubectl_pool.model.snapshot import Listing, Snapshot
 
 
 @dataclass(frozen=True)
-class _Want:
+class _Query:
+    """Which objects of one kind are to be read, and which of their fields."""
+
     fields: Fields
     namespace: str | None
     labels: Selector = EVERYTHING
     field_selector: str = ""
 
-    def covering(self, other: "_Want") -> "_Want":
+    def widened_to(self, other: "_Query") -> "_Query":
         namespace = self.namespace if self.namespace == other.namespace else None
         return replace(self, fields=self.fields | other.fields, namespace=namespace)
 
 
 @dataclass
 class _State:
-    wanted: dict[GroupKind, _Want] = field(default_factory=dict)
-    owners: list[tuple[set[GroupKind] | None, _Want]] = field(default_factory=list)
-    read: dict[GroupKind, _Want] = field(default_factory=dict)
+    """What has been asked for and read so far. The readers that `in_namespace` returns all share one."""
+
+    wanted: dict[GroupKind, _Query] = field(default_factory=dict)
+    owners: list[tuple[set[GroupKind] | None, _Query]] = field(default_factory=list)
+    read: dict[GroupKind, _Query] = field(default_factory=dict)
     listings: dict[GroupKind, Listing[Any]] = field(default_factory=dict)
     types: dict[str, GroupKind] = field(default_factory=dict)
 
 
-class SnapshotReader:
+class SnapshotReader(Needs):
+    """Collects what a command needs from a live or a saved cluster, and then reads it.
+
+    `read` may be called again after more has been asked for. It then lists only the kinds whose query has grown.
+    """
+
     def __init__(self, cluster: Cluster, namespace: str | None, *, fallback: str | None = None) -> None:
         """`namespace` is where to look, or None for everywhere. `fallback` is tried where everywhere is forbidden."""
         self.cluster = cluster
-        self.namespace = namespace
+        self._namespace = namespace
         self._fallback = fallback
         self._state = _State()
 
-    def within(self, namespace: str | None) -> "SnapshotReader":
-        """The same reader, for wanting things from another part of the cluster."""
+    def in_namespace(self, namespace: str | None) -> "SnapshotReader":
+        """Returns a reader that adds to the same snapshot, but looks in another namespace, or with None in all."""
         other = copy(self)
-        other.namespace = namespace
+        other._namespace = namespace
         return other
 
     def want(self, kind: GroupKind, fields: Fields = METADATA) -> None:
-        self._add(kind, _Want(fields, self.namespace))
-
-    def narrow(self, kind: GroupKind, labels: Selector, field_selector: str) -> None:
-        self._state.wanted[kind] = replace(self._state.wanted[kind], labels=labels, field_selector=field_selector)
+        self._add(kind, _Query(fields, self._namespace))
 
     def want_owners(self, owner_kinds: Iterable[GroupKind] | None = None, fields: Fields = METADATA) -> None:
-        """Lists of these kinds, or of any kind, as far as something that we read is controlled by one."""
-        self._state.owners.append((None if owner_kinds is None else set(owner_kinds), _Want(fields, self.namespace)))
+        self._state.owners.append((None if owner_kinds is None else set(owner_kinds), _Query(fields, self._namespace)))
 
     def resolve(self, type_name: str) -> GroupKind | None:
         with suppress(UnknownTypeError):
             self._state.types[type_name] = self.cluster.resolve(type_name).kind
         return self._state.types.get(type_name)
 
-    def read(self, *, needs: Iterable[GroupKind] = (), also_owners_of: Iterable[Object] = ()) -> Snapshot:
-        """Fetches what is not there yet. Raises UnreadableError if nothing can be read of a kind in `needs`."""
+    def narrow(self, kind: GroupKind, labels: Selector, field_selector: str) -> None:
+        """Has the server send only those objects of a kind, already asked for, that match the selectors."""
+        self._state.wanted[kind] = replace(self._state.wanted[kind], labels=labels, field_selector=field_selector)
+
+    def read(self, *, required: Iterable[GroupKind] = (), also_owners_of: Iterable[Object] = ()) -> Snapshot:
+        """Fetches what is not there yet. Raises UnreadableError if nothing can be read of a `required` kind."""
         fresh = self._read_wanted()
-        for kind in needs:
+        for kind in required:
             if (listing := self._state.listings[kind]).unreadable and not listing.namespaces:
                 raise UnreadableError(listing.unreadable)
         fresh += also_owners_of
         while fresh and self._state.owners:
-            controllers = {(namespace_of(obj), kind_of(owner)) for obj in fresh if (owner := controller_of(obj))}
-            for namespace, kind in sorted(controllers):
-                for owner_kinds, want in self._state.owners:
-                    if (owner_kinds is None or kind in owner_kinds) and want.namespace in (None, namespace):
-                        self._add(kind, replace(want, fields=METADATA) if kind in (kinds.NODE, kinds.POD) else want)
+            self._want_controllers_of(fresh)
             fresh = self._read_wanted()
         now = self.cluster.taken or datetime.now(UTC)
-        return Snapshot(dict(self._state.listings), self._state.types, self.cluster.omitted, now)
+        return Snapshot(dict(self._state.listings), self._state.types, self.cluster.saved_fields, now)
 
-    def _add(self, kind: GroupKind, want: _Want) -> None:
-        want = replace(want, namespace=None) if kind in kinds.CLUSTER_SCOPED else want
-        self._state.wanted[kind] = self._state.wanted.get(kind, want).covering(want)
+    def _want_controllers_of(self, objects: Iterable[Object]) -> None:
+        controllers = {(namespace_of(obj), kind_of(owner)) for obj in objects if (owner := controller_of(obj))}
+        for namespace, kind in sorted(controllers):
+            for owner_kinds, query in self._state.owners:
+                if (owner_kinds is None or kind in owner_kinds) and query.namespace in (None, namespace):
+                    # Nodes and pods can be controllers too, and must not be listed again for fields of workloads.
+                    self._add(kind, replace(query, fields=METADATA) if kind in (kinds.NODE, kinds.POD) else query)
+
+    def _add(self, kind: GroupKind, query: _Query) -> None:
+        query = replace(query, namespace=None) if kind in kinds.CLUSTER_SCOPED else query
+        query = replace(query, fields=query.fields | METADATA)  # it is always decoded, so asking must not list again
+        self._state.wanted[kind] = self._state.wanted.get(kind, query).widened_to(query)
 
     def _read_wanted(self) -> list[Object]:
+        """Lists the kinds whose query is new or has grown, and returns their objects."""
         state = self._state
-        missing = {kind: want for kind, want in state.wanted.items() if state.read.get(kind) != want}
+        missing = {kind: query for kind, query in state.wanted.items() if state.read.get(kind) != query}
         threads = ThreadPoolExecutor(PARALLEL_REQUESTS)
         try:
             listings = list(threads.map(self._list, missing, missing.values()))
@@ -104,14 +120,14 @@ class SnapshotReader:
         state.listings.update(zip(missing, listings, strict=True))
         return [item for listing in listings for item in listing.items]
 
-    def _list(self, kind: GroupKind, want: _Want) -> Listing[Any]:
+    def _list(self, kind: GroupKind, query: _Query) -> Listing[Any]:
         try:
-            if kind == kinds.NAMESPACE and want.namespace:  # one who may read only their own may not list them
-                own = self.cluster.get(kind, "", want.namespace)
+            if kind == kinds.NAMESPACE and query.namespace:  # a user who may get their own may not list them all
+                own = self.cluster.get(kind, "", query.namespace)
                 return Listing([own] if own else [])
-            items = self.cluster.list(kind, want.namespace, want.fields, want.labels, want.field_selector)
-            return Listing(items, frozenset([want.namespace]) if want.namespace else None)
+            items = self.cluster.list(kind, query.namespace, query.fields, query.labels, query.field_selector)
+            return Listing(items, frozenset([query.namespace]) if query.namespace else None)
         except UnreadableError as error:
-            if want.namespace is None and self._fallback and kind not in kinds.CLUSTER_SCOPED:
-                return replace(self._list(kind, replace(want, namespace=self._fallback)), unreadable=error.unreadable)
+            if query.namespace is None and self._fallback and kind not in kinds.CLUSTER_SCOPED:
+                return replace(self._list(kind, replace(query, namespace=self._fallback)), unreadable=error.unreadable)
             return Listing(unreadable=error.unreadable)

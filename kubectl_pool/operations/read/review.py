@@ -4,26 +4,26 @@ from collections.abc import Sequence
 
 from kubectl_pool.core import kinds
 from kubectl_pool.core.fields import DECLARED
+from kubectl_pool.engine.pin.policies import want_for_pin_policies
 from kubectl_pool.engine.pin.subjects import Subject, all_subjects
-from kubectl_pool.engine.pools.membership import Membership
+from kubectl_pool.engine.pools.membership import Membership, want_for_membership
 from kubectl_pool.model.policy import Policy
 from kubectl_pool.model.snapshot import Snapshot
-from kubectl_pool.operations.read import needs
 from kubectl_pool.operations.read.reader import SnapshotReader
+from kubectl_pool.operations.read.workloads import read_workloads, served_workload_kinds
 
 
 def read_for_review(reader: SnapshotReader, policies: Sequence[Policy], *, for_pins: bool) -> Snapshot:
-    reader.want(kinds.NODE, DECLARED)
     for policy in policies:
-        needs.want_membership(reader, policy)
-    reader.want_owners(None, DECLARED)
+        want_for_membership(reader, policy)
     if for_pins:
+        reader.want_owners(None, DECLARED)
         for policy in policies:
-            needs.want_templates_matched(reader, policy)
-        for kind in sorted(needs.workload_kinds(reader.cluster)):
+            want_for_pin_policies(reader, policy)
+        for kind in served_workload_kinds(reader.cluster):
             reader.want(kind, DECLARED)
-    reader.read(needs=[kinds.POD])
-    return needs.read_workloads(reader, [])
+    reader.read(required=[kinds.POD])
+    return read_workloads(reader, [])
 
 
 def review_subjects(membership: Membership) -> list[Subject]:

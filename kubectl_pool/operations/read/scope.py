@@ -1,10 +1,14 @@
 """Which objects a command is about, in kubectl's terms."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
+from kubectl_pool.cluster.field_selectors import field_predicate
 from kubectl_pool.cluster.source import Cluster
 from kubectl_pool.core.errors import NotFoundError
+from kubectl_pool.core.metadata import labels_of, namespace_of
+from kubectl_pool.core.objects import Object
 from kubectl_pool.core.selectors import EVERYTHING, Selector
 from kubectl_pool.model.policy import ObjectName
 
@@ -16,6 +20,13 @@ class Scope:
     names: tuple[ObjectName, ...] = ()
     labels: Selector = EVERYTHING
     field_selector: str = ""
+
+    def predicate(self) -> Callable[[Object], bool]:
+        """Returns a test for the namespace and selectors. The server could apply them, but would also hide owners."""
+        has_fields = field_predicate(self.field_selector)
+        return lambda obj: (
+            self.namespace in (None, namespace_of(obj)) and self.labels.matches(labels_of(obj)) and has_fields(obj)
+        )
 
 
 def get_named(cluster: Cluster, namespace: str, name: ObjectName) -> Any:

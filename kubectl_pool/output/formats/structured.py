@@ -11,7 +11,9 @@ import yaml
 
 from kubectl_pool.core.errors import UsageError
 from kubectl_pool.core.objects import Json
-from kubectl_pool.model.reports import API_VERSION, Report
+from kubectl_pool.core.unknown import UNKNOWN
+from kubectl_pool.model.reports import API_VERSION, Item, Report
+from kubectl_pool.output.advice import notices, spelt_out
 from kubectl_pool.text.escaping import is_plain_in_yaml, printable
 
 _FORMULA_STARTS = ("=", "+", "-", "@")
@@ -23,9 +25,19 @@ def document(kind: str, report: Report[Any]) -> Json:
         "kind": kind,
         **({"dryRun": True} if report.dry_run else {}),
         "partial": [unreadable.resource for unreadable in report.unreadable],
-        "warnings": report.notices(),
-        "items": msgspec.to_builtins(report.items),
+        "warnings": notices(report),
+        "items": _plain_items(report.items),
     }
+
+
+def _plain_items(items: Sequence[Item]) -> list[Json]:
+    """Converts items to plain values. Unknown and none are both null, so an item names its unknown fields."""
+    plain: list[Json] = msgspec.to_builtins(items, enc_hook=spelt_out)
+    for item, fields in zip(items, plain, strict=True):
+        if UNKNOWN in (values := msgspec.structs.astuple(item)):
+            names = zip(item.__struct_encode_fields__, values, strict=True)
+            fields["unknown"] = [name for name, value in names if value is UNKNOWN]
+    return plain
 
 
 def as_json(value: object) -> str:
@@ -43,11 +55,11 @@ def as_yaml(value: object) -> str:
     return text
 
 
-def as_csv(items: Sequence[Json], always: Sequence[str], *, headers: bool) -> str:
+def as_csv(items: Sequence[Json], always: Sequence[str], last: Sequence[str], *, headers: bool) -> str:
     """The fields of the JSON items, with dots for nesting. `always` are the columns to show even with no items."""
     rows = [dict(_flattened("", item)) for item in items]
     columns = list(dict.fromkeys([*(name for row in rows for name in row)] if rows else always))
-    columns.sort(key=lambda name: name == "unknown")
+    columns.sort(key=lambda name: last.index(name) if name in last else -1)
     stream = io.StringIO()
     writer = csv.writer(stream, lineterminator="\n")
     if headers:

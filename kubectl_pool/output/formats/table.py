@@ -1,13 +1,16 @@
 """Tables as kubectl prints them."""
 
-import re
 from collections.abc import Callable, Iterable, Sequence
+from operator import attrgetter
 from typing import Any, NamedTuple
 
-from kubectl_pool.model.reports import UNKNOWN
+from kubectl_pool.core.unknown import UNKNOWN
+from kubectl_pool.model.messages import Message
+from kubectl_pool.output.advice import spelt_out
 from kubectl_pool.text.escaping import printable
 
-NONE = "<none>"
+NONE_TEXT = "<none>"
+UNKNOWN_TEXT = "<unknown>"
 
 
 class Column(NamedTuple):
@@ -16,15 +19,8 @@ class Column(NamedTuple):
 
 
 def field(header: str, attribute: str = "") -> Column:
-    """A column for one field of an item, which tells unknown from none."""
-    attribute = attribute or header.lower().replace("-", "_")
-    json_name = re.sub(r"_(.)", lambda letter: letter[1].upper(), attribute)
-
-    def value(item: Any) -> object:
-        found = getattr(item, attribute)
-        return UNKNOWN if found is None and json_name in (item.unknown or ()) else found
-
-    return Column(header, value)
+    """Returns a column that shows one attribute of each item. By default the attribute is named like the header."""
+    return Column(header, attrgetter(attribute or header.lower().replace("-", "_")))
 
 
 def table(columns: Sequence[Column], items: Iterable[Any], *, headers: bool = True, gutter: int = 3) -> str:
@@ -41,7 +37,9 @@ def aligned(rows: Sequence[Sequence[str]], gutter: int = 3) -> str:
 
 def cell(value: object) -> str:
     if isinstance(value, str):
-        return printable(value) or NONE
+        return printable(value) or NONE_TEXT
+    if isinstance(value, Message):
+        return cell(spelt_out(value))
     if isinstance(value, list):
         return cell(",".join(value))
-    return NONE if value is None else UNKNOWN.value if value is UNKNOWN else str(value)
+    return NONE_TEXT if value is None else UNKNOWN_TEXT if value is UNKNOWN else str(value)

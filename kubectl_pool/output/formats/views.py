@@ -36,6 +36,8 @@ class View:
     """For `-o name`."""
     others: Mapping[str, Callable[[Report[Any]], str]] = field(default_factory=dict)
     """Formats that only some commands have."""
+    added_fields: Sequence[str] = ()
+    """The fields that later releases added to the item, oldest first. CSV has them last, so that no column moves."""
 
 
 def render(view: View, report: Report[Any], style: Style) -> str:
@@ -48,9 +50,8 @@ def render(view: View, report: Report[Any], style: Style) -> str:
     document = structured.document(view.kind, report)
     if style.format == "csv":
         required = len(view.item.__struct_fields__) - len(view.item.__struct_defaults__)
-        return structured.as_csv(
-            document["items"], view.item.__struct_encode_fields__[:required], headers=style.headers
-        )
+        always = [*view.item.__struct_encode_fields__[:required], *view.added_fields]
+        return structured.as_csv(document["items"], always, ["unknown", *view.added_fields], headers=style.headers)
     value = style.query.search(document) if style.query else document
     return structured.as_yaml(value) if style.format == "yaml" else structured.as_json(value)
 

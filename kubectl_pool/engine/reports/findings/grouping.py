@@ -6,6 +6,7 @@ from typing import NamedTuple
 from kubectl_pool.core.metadata import name_of, namespace_of
 from kubectl_pool.engine.pools.membership import Member, Membership
 from kubectl_pool.model.findings import Finding, FindingCode, finding
+from kubectl_pool.model.messages import Message
 from kubectl_pool.model.policy import Location
 from kubectl_pool.text.wording import counted
 
@@ -24,7 +25,7 @@ class Replicas(NamedTuple):
     def pods(self) -> str:
         return counted(len(self.members), "pod")
 
-    def finding(self, code: FindingCode, message: str, rule: Location | None) -> Finding:
+    def finding(self, code: FindingCode, message: str | Message, rule: Location | None) -> Finding:
         return finding(code, self.kind, self.namespace, self.name, message, rule)
 
 

@@ -8,6 +8,7 @@ from typing import Any
 from kubectl_pool.core.selectors import Selector
 from kubectl_pool.engine.pin_spec.pool_terms import can_have_nodes, provably_within
 from kubectl_pool.model.findings import Finding, FindingCode, finding
+from kubectl_pool.model.messages import Hint, Message
 from kubectl_pool.model.policy import Matcher, Policy, Pool
 
 
@@ -23,8 +24,8 @@ def lint(policy: Policy) -> Iterator[Finding]:
         for mistake in (mistake for key in order.keys if key.expression for mistake in key.expression.mistakes):
             yield finding(FindingCode.SUSPECT_EXPRESSION, "PodOrder", "", order.name, mistake, order.location)
         if order.name not in used:
-            message = "no Pool uses it; name it in a pool's spec.order, unless it is only for sort --order"
-            yield finding(FindingCode.UNUSED_ORDER, "PodOrder", "", order.name, message, order.location)
+            advised = Message("no Pool uses it; name it in a pool's spec.order", Hint.ORDER_FOR_SORT_ONLY)
+            yield finding(FindingCode.UNUSED_ORDER, "PodOrder", "", order.name, advised, order.location)
 
     for pool in policy.pools.values():
         if not can_have_nodes(policy, pool):

@@ -1,124 +1,118 @@
-"""Findings about pins: each workload against what the policies want for it."""
+"""Findings about pins: each workload is compared with what the PinPolicies want for it."""
 
 from collections.abc import Iterator, Sequence
 
 from kubectl_pool.core import kinds
-from kubectl_pool.core.errors import PoolError
+from kubectl_pool.core.fields import Fields
 from kubectl_pool.core.kinds import kind_of, typed_name
 from kubectl_pool.core.metadata import name_of, namespace_of
 from kubectl_pool.core.objects import Pod, Workload
 from kubectl_pool.core.templates import template_spec
-from kubectl_pool.engine.pin.planner import Pinning
-from kubectl_pool.engine.pin.policies import Claims, ConflictError
-from kubectl_pool.engine.pin.subjects import WORKLOAD_KINDS, Subject
+from kubectl_pool.core.workload_kind import Lifetime
+from kubectl_pool.core.workload_kinds import KNOWN_WORKLOADS, workload_kind_of
+from kubectl_pool.engine.pin.planner import PinPlanner, is_per_node
+from kubectl_pool.engine.pin.policies import PolicyMatches
+from kubectl_pool.engine.pin.subjects import Subject
 from kubectl_pool.engine.pin_spec.spec import in_force
-from kubectl_pool.engine.workloads.restarts import why_pods_stay
+from kubectl_pool.engine.workloads.update_strategy import why_pods_stay
 from kubectl_pool.model.findings import Finding, FindingCode, finding
+from kubectl_pool.model.messages import ApplyPolicies, Hint, Message
+from kubectl_pool.model.needs import Needs
 from kubectl_pool.model.pin_plan import Outcome
 from kubectl_pool.model.pin_record import PinRecord, RecordError, record_of
+from kubectl_pool.model.pin_request import PinByPolicy
 from kubectl_pool.model.policy import Pin, PinPolicy
+from kubectl_pool.model.refusal import Refusal, RefusalCode
 from kubectl_pool.text.wording import counted
 
-_Problem = tuple[FindingCode, str]
+_Problem = tuple[FindingCode, str | Message]
 
 
-def pin_findings(pinning: Pinning, subjects: Sequence[tuple[Subject, Pod]]) -> Iterator[Finding]:
-    """Each subject comes with the pod that it would create without our pin."""
+def want_for_pin_findings(needs: Needs) -> None:
+    """Asks for what `pin_findings` reads, beside the workloads and what their matchers do."""
+    needs.want(kinds.POD, Fields.of("spec.affinity.nodeAffinity", "spec.tolerations"))
+
+
+def pin_findings(planner: PinPlanner, subjects: Sequence[tuple[Subject, Pod]]) -> Iterator[Finding]:
+    """Yields the findings for the subjects, each of which comes with the pod that it would create without our pin."""
     for subject, pod in subjects:
         workload = subject.workload
         if kind_of(workload) != kinds.POD:
-            claims = pinning.choice.claims(pod)
-            rule = next(iter(claims.possible), None)
-            for code, message in _problems(pinning, subject, claims):
-                yield finding(
-                    code,
-                    workload["kind"],
-                    namespace_of(workload),
-                    name_of(workload),
-                    message,
-                    rule.location if rule else None,
-                )
+            matches = planner.policies.matching(pod)
+            rule = next((policy.location for policy in matches.possible), None)
+            for code, message in _problems(planner, subject, matches):
+                yield finding(code, workload["kind"], namespace_of(workload), name_of(workload), message, rule)
 
-    snapshot = pinning.membership.snapshot
-    if not any(snapshot.of(kind).unreadable for kind in WORKLOAD_KINDS):
-        for policy in pinning.membership.policy.pins:
+    if not any(planner.membership.snapshot.of(kind).unreadable for kind in KNOWN_WORKLOADS):
+        for policy in planner.membership.policy.pins:
             for matcher in policy.pods:
-                if all(pinning.choice.matches(matcher, pod) is False for _, pod in subjects):
+                if all(planner.policies.matches(matcher, pod) is False for _, pod in subjects):
                     message = "this matcher matches no workload; check its spelling, or remove it"
                     yield finding(FindingCode.UNUSED_MATCHER, "PinPolicy", "", policy.name, message, matcher.location)
 
 
-def _problems(pinning: Pinning, subject: Subject, claims: Claims) -> Iterator[_Problem]:
+def _problems(planner: PinPlanner, subject: Subject, matches: PolicyMatches) -> Iterator[_Problem]:
     workload = subject.workload
     try:
         record = record_of(workload)
     except RecordError as error:
         yield FindingCode.PIN_UNREADABLE, str(error)
         return
-    if subject.obstacle or (kind_of(workload) == kinds.DAEMON_SET and not record):
+    if subject.obstacle or (is_per_node(workload) and not record):
         return
     if record and record.source == "manual":
-        yield from _upkeep(pinning, workload, record, "pin it again, or unpin it")
-    elif not claims.possible:
+        yield from _problems_of_any_pin(planner, workload, record, Message("; pin it again, or unpin it"))
+    elif not matches.possible:
         if record:
-            yield (
-                FindingCode.PIN_ORPHANED,
-                f"no PinPolicy asks for its pin to {record.target}; run: kubectl pool unpin --orphans",
-            )
+            text = f"no PinPolicy asks for its pin to {record.target}"
+            yield FindingCode.PIN_ORPHANED, Message(text, Hint.UNPIN_ORPHANS)
+    elif isinstance(policy := matches.chosen(), Refusal):
+        yield FindingCode.POLICY_CONFLICT if policy.code is RefusalCode.POLICY_CONFLICT else FindingCode.UNKNOWN, policy
     else:
-        try:
-            policy = claims.settled()
-        except PoolError as error:
-            yield FindingCode.POLICY_CONFLICT if isinstance(error, ConflictError) else FindingCode.UNKNOWN, str(error)
-        else:
-            yield from _against_policy(pinning, workload, record, policy)
+        yield from _against_policy(planner, workload, record, policy)
 
 
 def _against_policy(
-    pinning: Pinning, workload: Workload, record: PinRecord | None, policy: PinPolicy
+    planner: PinPlanner, workload: Workload, record: PinRecord | None, policy: PinPolicy
 ) -> Iterator[_Problem]:
-    [change] = pinning.pin_by_policy([Subject(workload, named=True)])
+    [change] = planner.changes(PinByPolicy(), [Subject(workload, named=True)])
     wanted = f'PinPolicy "{policy.name}" wants it on {policy.pin.target}'
-    command = f"run: kubectl pool pin {typed_name(workload)} -n {namespace_of(workload)}"
-    advice = f"but {change.reason}" if change.outcome is Outcome.REFUSED else command
+    ending = Message("", ApplyPolicies(typed_name(workload), namespace_of(workload)))
+    if change.outcome is Outcome.REFUSED:
+        ending = change.reason.prefixed("; but ")
     if record is None:
-        yield FindingCode.PIN_MISSING, f"{wanted}; {advice}"
+        yield FindingCode.PIN_MISSING, ending.prefixed(wanted)
     elif change.outcome is not Outcome.UNCHANGED and in_force(template_spec(workload), record):
-        yield FindingCode.PIN_STALE, f"its pin to {record.target} is not what the rules now say: {wanted}; {advice}"
+        text = f"its pin to {record.target} is not what the rules now say: {wanted}"
+        yield FindingCode.PIN_STALE, ending.prefixed(text)
     else:
-        yield from _upkeep(pinning, workload, record, advice)
+        yield from _problems_of_any_pin(planner, workload, record, ending)
 
 
-def _upkeep(pinning: Pinning, workload: Workload, record: PinRecord, advice: str) -> Iterator[_Problem]:
-    """What can go wrong with a pin whoever made it."""
-    membership = pinning.membership
+def _problems_of_any_pin(
+    planner: PinPlanner, workload: Workload, record: PinRecord, ending: Message
+) -> Iterator[_Problem]:
+    """Yields what can go wrong with a pin whoever made it. `ending` says how to make the pin again."""
+    membership = planner.membership
     if not in_force(template_spec(workload), record):
-        yield (
-            FindingCode.PIN_ERASED,
-            f"its template has lost its pin to {record.target}, probably to an apply; {advice}",
-        )
+        text = f"its template has lost its pin to {record.target}, probably to an apply"
+        yield FindingCode.PIN_ERASED, ending.prefixed(text)
         return
-    if record.source == "manual" and record.pool and not _matches_its_pool(pinning, record):
-        yield FindingCode.PIN_STALE, f"{record.target} has changed or gone since it was pinned by hand; {advice}"
-    if membership.snapshot.nodes.complete and (
-        gone := [node for node in record.nodes if node not in membership.pools_by_node]
-    ):
-        yield (
-            FindingCode.PIN_NODE_GONE,
-            f"it is pinned to {', '.join(gone)}, which is gone; pin it elsewhere, or unpin it",
-        )
-    behind = [pod for pod in pinning.restarts.pods_of(workload) if not in_force(pod["spec"], record)]
-    if behind and kind_of(workload) != kinds.CRON_JOB:
-        why = why_pods_stay(membership.ownership.driver(workload))
+    if record.source == "manual" and record.pool and not _matches_its_pool(planner, record):
+        yield FindingCode.PIN_STALE, ending.prefixed(f"{record.target} has changed or gone since it was pinned by hand")
+    gone = ", ".join(node for node in record.nodes if node not in membership.pools_by_node)
+    if gone and membership.snapshot.nodes.complete:
+        yield FindingCode.PIN_NODE_GONE, f"it is pinned to {gone}, which is gone; pin it elsewhere, or unpin it"
+    behind = [pod for pod in planner.pods.of(workload) if not in_force(pod["spec"], record)]
+    if behind and workload_kind_of(workload).lifetime is not Lifetime.SCHEDULED:
+        why = why_pods_stay(membership.ownership.template_user(workload))
         what_to_do = f"{why}, so replace them yourself" if why else "wait for its rollout, or see why that has stalled"
         yield FindingCode.PIN_NOT_ROLLED_OUT, f"its pin has not reached {counted(len(behind), 'pod')}; {what_to_do}"
 
 
-def _matches_its_pool(pinning: Pinning, record: PinRecord) -> bool:
-    try:
-        return (
-            record.pool in pinning.membership.policy.pools
-            and pinning.choice.record_for(Pin(record.pool), None).terms == record.terms
-        )
-    except PoolError:
+def _matches_its_pool(planner: PinPlanner, record: PinRecord) -> bool:
+    """Whether the pool of a pin still exists, and still comes to the terms that the pin has."""
+    if record.pool not in planner.membership.policy.pools:
         return False
+    current = planner.targets.record_for(Pin(record.pool), None)
+    return not isinstance(current, Refusal) and current.terms == record.terms

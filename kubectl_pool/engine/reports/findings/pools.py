@@ -2,17 +2,28 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 
+from kubectl_pool.core import kinds
+from kubectl_pool.core.fields import Fields
 from kubectl_pool.core.kinds import POD
 from kubectl_pool.core.metadata import name_of
 from kubectl_pool.core.objects import Pod
 from kubectl_pool.core.pods import gates_of, pod_priority
-from kubectl_pool.engine.pin.subjects import WORKLOAD_KINDS
-from kubectl_pool.engine.pools.membership import Member, Membership, tied_with_first
+from kubectl_pool.core.workload_kinds import KNOWN_WORKLOADS
+from kubectl_pool.engine.pools.membership import Member, Membership, Tie, ties_among
 from kubectl_pool.engine.reports.findings.grouping import by_workload
 from kubectl_pool.model.findings import Finding, FindingCode, finding
-from kubectl_pool.model.hold import hold_on
+from kubectl_pool.model.hold import HOLD_FIELDS, hold_on
+from kubectl_pool.model.messages import Message, PreviewReclaim
+from kubectl_pool.model.needs import Needs
 from kubectl_pool.model.policy import Pool, Reclaim
 from kubectl_pool.model.reports import Standing
+
+
+def want_for_pool_findings(needs: Needs) -> None:
+    """Asks for what `pool_findings` reads, beside what `Membership` does."""
+    needs.want(kinds.POD, Fields.of("spec.priority", "spec.preemptionPolicy", "spec.schedulingGates"))
+    needs.want(kinds.NODE, HOLD_FIELDS)
+    needs.want_owners()
 
 
 def pool_findings(membership: Membership, members: Sequence[Member], templates: Iterable[Pod]) -> Iterator[Finding]:
@@ -43,7 +54,9 @@ def _trespassers(membership: Membership, members: Sequence[Member]) -> Iterator[
     pools = membership.policy.pools
     for group in by_workload(membership, (each for each in members if each.standing is Standing.TRESPASSING)):
         home, host = pools[str(group.first.home)], group.first.host
-        hosts = sorted({f'pool "{each.host}"' if each.host else "a node in no pool" for each in group.members})
+        hosts = sorted(
+            {f'pool "{each.host}"' if each.host is not None else "a node in no pool" for each in group.members}
+        )
         may_leave = home.borrow_from is None or host in home.borrow_from
         rule, field = (pools[str(host)], "lendTo") if may_leave else (home, "borrowFrom")
         message = (
@@ -54,16 +67,16 @@ def _trespassers(membership: Membership, members: Sequence[Member]) -> Iterator[
 
 
 def _ties(membership: Membership, members: Sequence[Member]) -> Iterator[Finding]:
-    def message(winner: Pool, loser: Pool) -> str:
+    def message(tie: Tie) -> str:
+        winner, loser = tie
         return f'pools "{winner.name}" and "{loser.name}" tie for it, and the first wins by name; set a precedence'
 
     for node, pools in membership.pools_by_node.items():
-        for loser in tied_with_first(pools)[:1]:
-            yield finding(FindingCode.PRECEDENCE_TIE, "Node", "", node, message(pools[0], loser), loser.location)
-    ties = {id(pod): (winner, loser) for pod, winner, loser in membership.pod_ties.values()}
-    for group in by_workload(membership, (each for each in members if id(each.pod) in ties)):
-        winner, loser = ties[id(group.first.pod)]
-        yield group.finding(FindingCode.PRECEDENCE_TIE, message(winner, loser), loser.location)
+        for tie in ties_among(pools)[:1]:
+            yield finding(FindingCode.PRECEDENCE_TIE, "Node", "", node, message(tie), tie.loser.location)
+    for group in by_workload(membership, (each for each in members if each.tie)):
+        assert group.first.tie
+        yield group.finding(FindingCode.PRECEDENCE_TIE, message(group.first.tie), group.first.tie.loser.location)
 
 
 def _unused_matchers(membership: Membership, pods: Iterable[Pod]) -> Iterator[Finding]:
@@ -74,7 +87,7 @@ def _unused_matchers(membership: Membership, pods: Iterable[Pod]) -> Iterator[Fi
         for _, matcher in membership.index.candidates(pod):
             if matcher in unused and membership.matching.matches(matcher, pod) is not False:
                 del unused[matcher]
-    saw_all = not any(membership.snapshot.of(kind).unreadable for kind in (POD, *WORKLOAD_KINDS))
+    saw_all = not any(membership.snapshot.of(kind).unreadable for kind in (POD, *KNOWN_WORKLOADS))
     for matcher, pool in unused.items() if saw_all else ():
         message = "this matcher matches no pod and no workload; check its spelling, or remove it"
         yield finding(FindingCode.UNUSED_MATCHER, "Pool", "", pool.name, message, matcher.location)
@@ -86,14 +99,14 @@ def _guests(membership: Membership, pool: Pool, members: Sequence[Member]) -> It
             message = f'{group.pods} of no pool on "{pool.name}", which lends to nobody; claim it in a pool, or move it'
             yield group.finding(FindingCode.UNCLAIMED_ON_CLOSED_POOL, message, pool.location)
 
-    guests = [each for each in members if each.standing.is_guest and each.home]
+    guests = [each for each in members if each.standing.is_guest and each.home is not None]
     waiting = [each for each in members if each.standing is Standing.WAITING and not gates_of(each.pod)]
-    advice = f"see: kubectl pool reclaim {pool.name} --dry-run"
-    if pool.reclaim is Reclaim.NEVER:
-        advice = "it has reclaim: Never, so add nodes or move the guests"
     for group in by_workload(membership, waiting if guests else ()):
-        message = f'{group.pods} waiting, while pool "{pool.name}" hosts {len(guests)} of other pools; {advice}'
-        yield group.finding(FindingCode.OWNERS_WAITING, message, pool.location)
+        text = f'{group.pods} waiting, while pool "{pool.name}" hosts {len(guests)} of other pools'
+        advised = Message(text, PreviewReclaim(pool.name))
+        if pool.reclaim is Reclaim.NEVER:
+            advised = Message(f"{text}; it has reclaim: Never, so add nodes or move the guests")
+        yield group.finding(FindingCode.OWNERS_WAITING, advised, pool.location)
 
     owners = [pod_priority(each.pod) for each in members if each.standing in (Standing.OWN, Standing.WAITING)]
     lowest = min(owners, default=None)

@@ -1,0 +1,78 @@
+"""The flags and arguments that choose which objects a command is about."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import click
+
+from kubectl_pool.cli.flags.group import FlagGroup
+from kubectl_pool.cli.flags.values import Parsed, object_name, one_of, parse_names
+from kubectl_pool.core.selectors import EVERYTHING, Selector
+from kubectl_pool.engine.reports.pods import PodFilter
+from kubectl_pool.model.reports import Standing
+from kubectl_pool.operations.read.scope import Scope
+from kubectl_pool.rulefile.expressions.compiling import compile_condition
+
+NAME = Parsed("name", object_name)
+SELECTOR = click.option("-l", "--selector", type=Parsed("selector", Selector.parse), help="Only what has these labels")
+POOLS = click.option("--pool", "pools", multiple=True, metavar="POOL", help="Only this pool; repeatable")
+WHOLE_CLUSTER = click.option("-A", "--all-namespaces", is_flag=True, hidden=True, expose_value=False)
+"""Commands that always look at the whole cluster accept -A too, since users type it out of habit."""
+
+
+@dataclass(frozen=True)
+class Selection:
+    """The objects that the user chose. It becomes a `Scope` once the current namespace is known."""
+
+    names: tuple[str, ...]
+    all_namespaces: bool
+    selector: Selector | None
+    field_selector: str | None
+
+    @property
+    def narrows(self) -> bool:
+        """Whether it names objects or has a label selector that is not empty, and so does not stand for everything."""
+        return bool(self.names or (self.selector and self.selector.requirements))
+
+    def scope(self, current_namespace: Callable[[], str]) -> Scope:
+        """`current_namespace` is called last, so that a usage error comes before any error about the kubeconfig."""
+        names = parse_names(self.names)
+        if names and self.all_namespaces:
+            raise click.UsageError("a name can't be looked up across all namespaces; use -n in place of -A")
+        namespace = None if self.all_namespaces else current_namespace()
+        return Scope(namespace, names, self.selector or EVERYTHING, self.field_selector or "")
+
+
+SELECTION = FlagGroup(
+    "selection",
+    Selection,
+    [
+        click.argument("names", nargs=-1, metavar="[TYPE/NAME]..."),
+        click.option("-A", "--all-namespaces", is_flag=True, help="Look in every namespace"),
+        SELECTOR,
+        click.option("--field-selector", metavar="SELECTOR", help="Only what has these fields"),
+    ],
+)
+POD_FILTER = FlagGroup(
+    "pod_filter",
+    PodFilter,
+    [
+        POOLS,
+        click.option(
+            "--standing",
+            "standings",
+            multiple=True,
+            type=one_of(tuple(Standing)),
+            metavar="STANDING",
+            help=f"Only pods that are {', '.join(Standing)}; repeatable",
+        ),
+        click.option("--node", "nodes", multiple=True, type=NAME, help="Only pods on this node; repeatable"),
+        click.option("--scheduler", metavar="NAME", help="Only pods that this scheduler is responsible for"),
+        click.option("--active", is_flag=True, help="Only pods that are neither finished nor terminating"),
+        click.option(
+            "--where",
+            type=Parsed("expr", compile_condition),
+            help="Only pods for which this JMESPath expression is true",
+        ),
+    ],
+)

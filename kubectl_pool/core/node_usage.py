@@ -1,0 +1,53 @@
+"""How much of a node's resources its pods have requested."""
+
+from collections.abc import Iterable, Mapping
+
+from kubectl_pool.core.fields import Fields
+from kubectl_pool.core.metadata import labels_of, name_of
+from kubectl_pool.core.objects import Node, Pod
+from kubectl_pool.core.pods import is_finished, node_of, unique_name
+from kubectl_pool.core.requests import Resources, add_to, requests_with_slot, scheduler_units
+
+NODE_USAGE_FIELDS = Fields.of("metadata", "spec.unschedulable", "status.allocatable")
+"""The fields of a node that `NodeUsage` reads. Of a pod it reads `REQUEST_FIELDS`."""
+
+
+class NodeUsage:
+    """A node, its pods, and the sum of their requests. `requested` counts the pods too, as the resource `pods`."""
+
+    def __init__(self, node: Node) -> None:
+        self.node = node
+        self.name = name_of(node)
+        self.labels = labels_of(node)
+        self.allocatable = scheduler_units(node.get("status", {}).get("allocatable", {}))
+        self.cordoned = node.get("spec", {}).get("unschedulable", False)
+        self.requested: Resources = {}
+        self._pods: dict[str, tuple[Pod, Resources]] = {}
+
+    @property
+    def pods(self) -> list[Pod]:
+        return [pod for pod, _ in self._pods.values()]
+
+    def free(self, resource: str) -> int:
+        """Returns the amount that no pod has requested, which is negative if the node is overcommitted."""
+        return self.allocatable.get(resource, 0) - self.requested.get(resource, 0)
+
+    def requests_by_pod(self) -> Iterable[tuple[Pod, Resources]]:
+        """Returns each pod with its part of `requested`."""
+        return self._pods.values()
+
+    def add(self, pod: Pod) -> None:
+        requests = requests_with_slot(pod)
+        self._pods[unique_name(pod)] = pod, requests
+        add_to(self.requested, requests)
+
+    def remove(self, pod: Pod) -> None:
+        _, requests = self._pods.pop(unique_name(pod))
+        add_to(self.requested, requests, times=-1)
+
+
+def add_bound_pods(nodes: Mapping[str, NodeUsage], pods: Iterable[Pod]) -> None:
+    """Adds each unfinished pod to its node, if that is among `nodes`. A terminating pod still uses its resources."""
+    for pod in pods:
+        if (node := nodes.get(node_of(pod) or "")) and not is_finished(pod):
+            node.add(pod)

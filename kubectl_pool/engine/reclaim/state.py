@@ -1,0 +1,104 @@
+"""Everything that the steps of a plan change, kept in one place so that it can be rolled back as a whole."""
+
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import NamedTuple
+
+from kubectl_pool.core.listers import NodeInfo
+from kubectl_pool.core.objects import Pod
+from kubectl_pool.core.pods import PodId, display_name, node_of, pod_id, pod_priority
+from kubectl_pool.engine.fit.simulated_cluster import SimulatedCluster
+from kubectl_pool.engine.pools.membership import Membership
+from kubectl_pool.engine.reclaim.budgets import Budgets
+from kubectl_pool.engine.reclaim.candidates import Candidates
+from kubectl_pool.engine.reclaim.job_failures import JobFailures
+from kubectl_pool.engine.reclaim.replacements import Replacements
+from kubectl_pool.model.reclaim_plan import Limits, Replacement
+
+
+@dataclass(frozen=True)
+class Tally:
+    """What the steps so far have used up or decided, beside where pods are. It is replaced, and never changed."""
+
+    lowest_own: Mapping[str, Pod]
+    """For each node, the pool's own pod of lowest priority on it."""
+    evicted: frozenset[PodId] = frozenset()
+    disruptions: Counter[str] = field(default_factory=Counter)
+    """How many disruptions each budget has lost, by its `namespace/name`."""
+    job_failures: Counter[str] = field(default_factory=Counter)
+    """How many failures each Job has gained, by its UID."""
+    replacements: Mapping[PodId, Replacement] = field(default_factory=dict)
+    """What becomes of each victim's replacement, as far as that has been decided."""
+    unplaced: tuple[Pod, ...] = ()
+    """The victims whose replacements were found no node that we are sure of."""
+
+
+class Checkpoint(NamedTuple):
+    """A state to return to."""
+
+    moves: int
+    tally: Tally
+
+
+class ReclaimState:
+    """The cluster as it will be after the steps that have been planned so far, with what those steps have cost."""
+
+    def __init__(self, membership: Membership, candidates: Candidates, limits: Limits) -> None:
+        self.cluster = SimulatedCluster(membership.snapshot)
+        self.budgets = Budgets(membership.snapshot)
+        self.jobs = JobFailures(membership.ownership)
+        self.replacements = Replacements(self.cluster, membership.ownership)
+        self.limits = limits
+        self.nodes = {name: self.cluster.infos.get(name) for name in candidates.nodes}
+        """The nodes of the pool."""
+        self._guests = candidates.guests
+        lowest: dict[str, Pod] = {}
+        for pod in candidates.own:
+            if node := node_of(pod):
+                lowest[node] = min(pod, lowest.get(node, pod), key=pod_priority)
+        self.tally = Tally(lowest)
+
+    @property
+    def evictions_left(self) -> int:
+        return self.limits.max_evictions - len(self.tally.evicted)
+
+    def guests_on(self, node: str) -> list[Pod]:
+        """Returns the node's guests that no step has evicted, the least important first."""
+        return [guest for guest in self._guests[node] if pod_id(guest) not in self.tally.evicted]
+
+    def budgets_allow(self, victims: Iterable[Pod]) -> bool:
+        return self.budgets.allow(victims, self.tally.disruptions)
+
+    def serve(self, pod: Pod, info: NodeInfo, victims: Sequence[Pod], leaving: Sequence[Pod] = ()) -> None:
+        """Evicts the victims, lets the terminating pods in `leaving` go, and places the waiting pod on the node."""
+        self.cluster.remove_all([*victims, *leaving])
+        self.cluster.move(pod, info, 1)
+        old = self.tally
+        self.tally = replace(
+            old,
+            lowest_own={**old.lowest_own, info.name: min(pod, old.lowest_own.get(info.name, pod), key=pod_priority)},
+            evicted=old.evicted | set(map(pod_id, victims)),
+            disruptions=old.disruptions + self.budgets.disruptions(victims),
+            job_failures=old.job_failures + self.jobs.caused_by(victims),
+        )
+
+    def replacement_of(self, victim: Pod, held_node: str) -> Replacement:
+        """Returns what becomes of an evicted pod's replacement. The first call places it, which uses up room."""
+        old = self.tally
+        if pod_id(victim) not in old.replacements:
+            if self.jobs.is_over_limit(victim, old.job_failures):
+                found = Replacement(display_name(victim), None, "its Job will fail")
+            else:
+                found = self.replacements.place(victim, held_node)
+            unplaced = old.unplaced if found.node else (*old.unplaced, victim)
+            self.tally = replace(old, replacements={**old.replacements, pod_id(victim): found}, unplaced=unplaced)
+        return self.tally.replacements[pod_id(victim)]
+
+    def checkpoint(self) -> Checkpoint:
+        return Checkpoint(self.cluster.checkpoint(), self.tally)
+
+    def roll_back(self, checkpoint: Checkpoint) -> None:
+        """Undoes everything since the checkpoint. A `Fit` that was made since then must not be used again."""
+        self.cluster.roll_back(checkpoint.moves)
+        self.tally = checkpoint.tally

@@ -1,0 +1,101 @@
+"""Messages that end with advice on how to get past a problem.
+
+The engine knows what would help, but not how a command line spells it. So it gives the advice as a value, and
+`output/advice.py` turns that into flags and commands.
+"""
+
+from dataclasses import dataclass
+from enum import Enum, auto
+
+from kubectl_pool.model.pin_record import PinRecord
+
+
+class Hint(Enum):
+    """Advice that needs no particulars."""
+
+    FORCE = auto()
+    """The pin can be made in spite of this."""
+    CHOOSE_TARGET = auto()
+    """The user can name a pool or nodes."""
+    PIN_POD_ITSELF = auto()
+    """A Pending pod can be pinned in place of a workload."""
+    PIN_WORKLOAD = auto()
+    """The pod's workload can be pinned in place of the pod."""
+    EDIT_MANIFEST = auto()
+    """The change lasts if it is made in the manifest."""
+    UNPIN_ORPHANS = auto()
+    """The pins that no policy asks for can be removed."""
+    SAVE_SENSITIVE_FIELDS = auto()
+    """A snapshot can keep the fields that may hold secrets."""
+    WAIT_LONGER = auto()
+    """A longer timeout may be enough."""
+    ORDER_FOR_SORT_ONLY = auto()
+    """A PodOrder that no pool uses may be meant for sorting by hand."""
+
+
+@dataclass(frozen=True)
+class AddTolerations:
+    """Advice to tolerate some taints."""
+
+    taints: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class AllowVictims:
+    """Advice to let `reclaim` evict a class of pods that it protects by default."""
+
+    allowance: str
+
+
+@dataclass(frozen=True)
+class RaiseEvictionLimit:
+    """Advice that the limit on evictions is what stands in the way."""
+
+    left: int
+
+
+@dataclass(frozen=True)
+class ApplyPolicies:
+    """Advice to pin one workload as the PinPolicies ask."""
+
+    workload: str
+    namespace: str
+
+
+@dataclass(frozen=True)
+class PreviewReclaim:
+    """Advice to look at the plan of `reclaim` for a pool."""
+
+    pool: str
+
+
+@dataclass(frozen=True)
+class UndoPin:
+    """Advice on how to put back what a workload had before it was pinned."""
+
+    workload: str
+    namespace: str
+    earlier: PinRecord | None
+    """The pin that it had before, if any."""
+    connection: tuple[str, ...]
+    """The arguments with which the user chose the cluster."""
+
+
+Advice = Hint | AddTolerations | AllowVictims | RaiseEvictionLimit | ApplyPolicies | PreviewReclaim | UndoPin
+
+
+class Message:
+    """A text and the advice that follows it.
+
+    It is a plain class, and not a dataclass, so that the JSON encoder hands it to us to be spelt out.
+    """
+
+    def __init__(self, text: str, *advice: Advice) -> None:
+        self.text = text
+        self.advice = advice
+
+    def prefixed(self, prefix: str) -> "Message":
+        return Message(prefix + self.text, *self.advice)
+
+    def __repr__(self) -> str:
+        return f"{type(self).__name__}({vars(self)})"

@@ -1,0 +1,20 @@
+"""The interface through which the engine says what must be read before it runs."""
+
+from collections.abc import Iterable
+from typing import Protocol
+
+from kubectl_pool.core.fields import METADATA, Fields
+from kubectl_pool.core.kinds import GroupKind
+
+
+class Needs(Protocol):
+    """Collects what a command must read. An engine module fills it in a function `want_for_…`, beside its reading."""
+
+    def want(self, kind: GroupKind, fields: Fields = METADATA) -> None:
+        """Asks for the objects of a kind, with at least these fields."""
+
+    def want_owners(self, owner_kinds: Iterable[GroupKind] | None = None, fields: Fields = METADATA) -> None:
+        """Asks for the controllers of whatever is read, and for theirs in turn. None stands for every kind."""
+
+    def resolve(self, type_name: str) -> GroupKind | None:
+        """Returns the kind behind a type name in the rules, or None if the cluster has no such type."""

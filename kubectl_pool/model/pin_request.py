@@ -1,0 +1,61 @@
+"""What `pin` or `unpin` is asked to do. There is one class for each of their modes."""
+
+from dataclasses import dataclass
+
+from kubectl_pool.core.objects import Toleration
+from kubectl_pool.model.policy import Mode, Pin, Policy
+
+
+@dataclass(frozen=True)
+class PinByPolicy:
+    """Give each workload the pin that the PinPolicies want for it."""
+
+
+@dataclass(frozen=True)
+class PinToTarget:
+    """Give each workload this pin, whatever the policies want."""
+
+    pin: Pin
+
+
+@dataclass(frozen=True)
+class PinHere:
+    """Pin each workload to the nodes on which its pods run now."""
+
+    mode: Mode
+    tolerations: tuple[Toleration, ...]
+
+
+@dataclass(frozen=True)
+class PinPods:
+    """Give this pin to the named Pending pods themselves, and not to their workloads."""
+
+    pin: Pin
+
+
+@dataclass(frozen=True)
+class Unpin:
+    """Remove each workload's pin."""
+
+
+@dataclass(frozen=True)
+class UnpinOrphans:
+    """Remove each pin that a PinPolicy made and that none asks for any more."""
+
+
+WorkloadAction = PinByPolicy | PinToTarget | PinHere | Unpin | UnpinOrphans
+
+
+@dataclass(frozen=True)
+class PinRequest:
+    """One run of `pin` or `unpin`, less the objects that it is about."""
+
+    action: WorkloadAction | PinPods
+    policy: Policy | None
+    """The rules, or None if there are no rule files or the action needs none."""
+    force: bool = False
+    """Whether to make a pin even though its pods would not run."""
+
+    @property
+    def is_unpin(self) -> bool:
+        return isinstance(self.action, Unpin | UnpinOrphans)

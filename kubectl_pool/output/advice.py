@@ -1,0 +1,74 @@
+"""Spells out advice in the words of the command line. The engine itself names no flag."""
+
+import shlex
+from typing import Any, assert_never
+
+from kubectl_pool.core.taints import toleration_text
+from kubectl_pool.model.messages import (
+    AddTolerations,
+    Advice,
+    AllowVictims,
+    ApplyPolicies,
+    Hint,
+    Message,
+    PreviewReclaim,
+    RaiseEvictionLimit,
+    UndoPin,
+)
+from kubectl_pool.model.reports import Report
+
+_HINTS = {
+    Hint.FORCE: " (--force pins it anyway)",
+    Hint.CHOOSE_TARGET: "; choose with --to-pool or --to-node",
+    Hint.PIN_POD_ITSELF: " or, while it is Pending, use --pod-only",
+    Hint.PIN_WORKLOAD: "; pin its workload, without --pod-only",
+    Hint.EDIT_MANIFEST: "; change the manifest instead, with -f",
+    Hint.UNPIN_ORPHANS: "; run: kubectl pool unpin --orphans",
+    Hint.SAVE_SENSITIVE_FIELDS: "; see snapshot --include-sensitive",
+    Hint.WAIT_LONGER: ", or raise --timeout",
+    Hint.ORDER_FOR_SORT_ONLY: ", unless it is only for sort --order",
+}
+
+
+def spelt_out(message: Message) -> str:
+    """Returns the message's text, followed by its advice."""
+    return message.text + "".join(map(_phrase, message.advice))
+
+
+def _phrase(advice: Advice) -> str:
+    match advice:
+        case Hint():
+            return _HINTS[advice]
+        case AddTolerations(taints):
+            flags = " ".join(f"--toleration {taint}" for taint in taints)
+            return f"; add {flags}, or the same to the PinPolicy's tolerations"
+        case AllowVictims(allowance):
+            return f" (see --allow {allowance})"
+        case RaiseEvictionLimit(left):
+            return f", and --max-evictions leaves {left}"
+        case ApplyPolicies(workload, namespace):
+            return f"; run: kubectl pool pin {workload} -n {namespace}"
+        case PreviewReclaim(pool):
+            return f"; see: kubectl pool reclaim {pool} --dry-run"
+        case UndoPin():
+            return f"; undo it with: {_undo_command(advice)}"
+        case _:
+            assert_never(advice)
+
+
+def _undo_command(advice: UndoPin) -> str:
+    words, old = [advice.workload, "-n", advice.namespace, *advice.connection], advice.earlier
+    if old is None:
+        return shlex.join(["kubectl", "pool", "unpin", *words])
+    words += [f"--to-pool={old.pool}"] if old.pool else [f"--to-node={node}" for node in old.nodes]
+    words += [f"--mode={old.mode}", *(f"--toleration={toleration_text(each)}" for each in old.tolerations)]
+    return shlex.join(["kubectl", "pool", "pin", *words])
+
+
+def notices(report: Report[Any]) -> list[str]:
+    """Returns a report's warnings as text: first what could not be read and why, then the others."""
+    by_reason: dict[str, list[str]] = {}
+    for each in report.unreadable:
+        by_reason.setdefault(each.reason, []).append(each.resource)
+    unread = [f"partial: could not read {', '.join(names)}: {reason}" for reason, names in by_reason.items()]
+    return [*unread, *map(spelt_out, report.warnings)]
