@@ -3,7 +3,7 @@ BIN := .venv/bin
 DEMO := $(BIN)/kubectl-pool
 SAVED := --rules rules --snapshot examples/cluster.yaml
 
-.PHONY: demo test lint bench krew
+.PHONY: demo test test-offline lint bench krew
 
 demo: .venv/installed
 	$(DEMO) sort -A $(SAVED)
@@ -11,6 +11,10 @@ demo: .venv/installed
 
 test: .venv/installed-dev
 	$(BIN)/pytest --numprocesses=2 $(ARGS)
+
+# The tests that need no control plane.
+test-offline: .venv/installed-dev
+	$(BIN)/pytest --numprocesses=2 --ignore=tests/e2e --fork-plugin $(ARGS)
 
 lint: .venv/installed-dev
 	$(BIN)/ruff check .

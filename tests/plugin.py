@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from tests.builders import write_documents
+from tests.forked import run_forked
 
 ROOT = Path(__file__).parent.parent
 BIN = Path(sys.executable).parent
@@ -51,13 +52,17 @@ class Plugin:
             [*self.command, *map(str, args)], cwd=self.folder, env=self.env | (env or {}), **streams
         )
 
-    def __call__(self, *args, code=0, stdin=b"", env=None):
+    def _run(self, args, stdin, env):
         with self.start(*args, env=env) as process:
             try:
                 out, err = process.communicate(stdin, timeout=120)
             finally:
                 process.kill()
-        result = Result(process.returncode, out.decode(), err.decode())
+        return process.returncode, out, err
+
+    def __call__(self, *args, code=0, stdin=b"", env=None):
+        exit_code, out, err = self._run(args, stdin, env or {})
+        result = Result(exit_code, out.decode(), err.decode())
         assert "Traceback" not in result.err, result.err
         assert code is None or result.code == code, result.err + result.out
         return result
@@ -74,3 +79,15 @@ class Plugin:
         """The flags that read these objects. `empty` are the kinds of which the cluster has none."""
         lists = [{"apiVersion": version, "kind": f"{kind}List", "items": []} for version, kind in empty]
         return "--snapshot", write_documents(self.folder / "cluster.json", [*objects, *lists])
+
+
+class ForkedPlugin(Plugin):
+    """Runs each call in a fork that has the imports done already. `start` still starts the executable afresh."""
+
+    def __init__(self, folder, *, whole_objects=False):
+        super().__init__(folder)
+        self._whole_objects = whole_objects
+
+    def _run(self, args, stdin, env):
+        argv = [*map(str, (*self.command, *args))]
+        return run_forked(argv, self.folder, self.env | env, stdin, whole_objects=self._whole_objects)
