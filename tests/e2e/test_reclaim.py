@@ -2,7 +2,7 @@
 
 import json
 import signal
-import time
+from contextlib import contextmanager
 
 import pytest
 
@@ -66,21 +66,54 @@ def finished(process):
     return process.returncode, json.loads(out)["items"]
 
 
-def test_the_owner_gets_its_node_when_victims_exit_at_different_times(scene, cluster, plugin):
+@contextmanager
+def killed_at_the_end(process):
+    """Without this, a failed assertion would wait for the run's own timeout."""
+    with process:
+        try:
+            yield process
+        finally:
+            process.kill()
+
+
+def verdict(pod):
+    """The scheduler's latest word on the pod: where it is bound, or why it is not. It is empty before the first try."""
+    if node_name := pod["spec"].get("nodeName"):
+        return f"bound to {node_name}"
+    conditions = pod["status"].get("conditions", ())
+    return next((each["message"] for each in conditions if each.get("reason") == "Unschedulable"), "")
+
+
+def await_reaction(proxy):
+    """The run's next list of pods shows it the present state. When it asks for another, it has acted on that one."""
+    earlier = len(proxy.seen)
+    eventually(lambda: sum("/pods?" in request.path for request in proxy.seen[earlier:]) >= 2)
+
+
+def test_the_owner_gets_its_node_when_victims_exit_at_different_times(scene, cluster, plugin, proxy):
     scene.guests(2, "4", linger=True)
     owner = scene.owner()
-    with plugin.start(*RECLAIM, *cluster.user_with("reader", "reclaimer")) as process:
+    with killed_at_the_end(plugin.start(*RECLAIM, *proxy.flags, *cluster.user_with("reader", "reclaimer"))) as process:
         first, second = scene.terminating(2)
         eventually(lambda: sum(map(is_unschedulable, cluster.pods("guest"))) == 2)
+        await_reaction(proxy)
         cluster.admin.delete(first)
-        time.sleep(1.5)  # long enough for a replacement to take the room, were it not held
+        await_reaction(proxy)
+        # The scheduler does not retry a pod that a taint kept out merely because another pod has gone.
+        # So a new pod of a replacement's size makes it judge the room that is now free.
+        latecomer = cluster.create(pod("latecomer", labels={"pool": "b"}, requests={"cpu": "4"}))
+        assert "untolerated taint" in eventually(lambda: verdict(cluster.admin.get(latecomer)))
+        cluster.admin.delete(latecomer)
+        eventually(lambda: sum("untolerated taint" in verdict(each) for each in cluster.pods("guest")) == 2)
         assert scene.hold()["pods"] == [f"{cluster.namespace}/owner"]
         cluster.admin.delete(second)
         code, [item] = finished(process)
     assert (code, item["outcome"], item["node"], len(item["victims"])) == (0, "Placed", "a1", 2)
     assert not scene.hold()
     cluster.await_on("owner", 1, ["a1"])
-    time.sleep(1.5)
+    # Removing the taint makes the scheduler try both replacements again, and now it finds the node full.
+    refused = cluster.await_pods("guest", 2, lambda each: "Insufficient cpu" in verdict(each))
+    assert not any(each["status"].get("nominatedNodeName") for each in refused)
     assert cluster.admin.get(owner)["spec"]["nodeName"] == "a1"
     cluster.await_pods("guest", 2, is_unschedulable)
     events = cluster.admin.list("Event", fieldSelector="source=kubectl-pool")
