@@ -114,9 +114,11 @@ def test_krew(pools, cluster, plugin, tmp_path):
         )
 
 
-def test_the_release_workflow_and_the_documented_one_pass_actionlint():
+def test_every_workflow_and_the_documented_one_pass_actionlint():
     with skipped_if_missing():
         actionlint = from_conda_forge("actionlint", ["actionlint"], ["actionlint"]) / "actionlint"
-    assert run(actionlint, ROOT / ".github" / "workflows" / "release.yml", cwd=ROOT) == ""
+    workflows = sorted((ROOT / ".github" / "workflows").glob("*.y*ml"))
+    assert {"ci.yml", "release.yml"} <= {each.name for each in workflows}
+    assert run(actionlint, *workflows, cwd=ROOT) == ""
     [documented] = [block for block in blocks("yaml") if "runs-on" in block]
     assert run(actionlint, "-", input=documented) == ""
