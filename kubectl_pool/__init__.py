@@ -1,3 +1,3 @@
-"""kubectl pool. The library is `kubectl_pool.core`; every other package is private."""
+"""The kubectl plugin `kubectl pool`. Only `kubectl_pool.core` is a public library; every other package is private."""
 
 __version__ = "0.1.0"

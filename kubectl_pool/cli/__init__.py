@@ -1,1 +1,1 @@
-"""The command line: one thin module a command, loaded only when it runs."""
+"""The command line. It turns flags into typed values, calls an operation, and prints. No other package knows click."""

@@ -1,4 +1,4 @@
-"""Tab completion. kubectl passes the words so far, and reads one candidate a line and then a directive."""
+"""Tab completion. kubectl passes the words typed so far, and reads one candidate on each line and then a directive."""
 
 import sys
 from collections.abc import Iterable, Sequence
@@ -27,7 +27,7 @@ _TYPE_OF_FLAG = {"--namespace": "namespaces", "--node": "nodes", "--to-node": "n
 def main(words: Sequence[str] | None = None) -> None:
     *before, word = (sys.argv[1:] if words is None else words) or [""]
     candidates, directive = list[str](), _NO_FILES
-    with suppress(PoolError, click.ClickException):  # a shell is no place for an error
+    with suppress(PoolError, click.ClickException):  # an error message would garble the line that the user is typing
         candidates, directive = _complete(before, word)
     click.echo("".join(f"{printable(each)}\n" for each in candidates) + f":{directive}")
 
@@ -49,7 +49,7 @@ def _complete(before: list[str], word: str) -> tuple[list[str], int]:
 
 
 def _context(words: list[str], flag: str | None) -> tuple[click.Context, click.Option | None]:
-    """Of the innermost command so far, with the option whose value is being typed."""
+    """Returns click's context for the innermost command so far, and the option whose value is being typed."""
     command: click.Command = pool
     ctx = None
     for index, word in enumerate(words):

@@ -1,4 +1,4 @@
-"""Lets a command that writes finish its step, clean up and report, when it is told to stop."""
+"""Lets a command that writes finish its step, clean up and report when it gets a signal to stop."""
 
 import signal
 from collections.abc import Iterator
@@ -12,7 +12,7 @@ _SIGNALS = [getattr(signal, name) for name in ("SIGINT", "SIGTERM", "SIGHUP") if
 
 @contextmanager
 def stopping_gracefully() -> Iterator[Stop]:
-    """A stop is requested by Ctrl-C, SIGTERM or a closed terminal."""
+    """Within this context, Ctrl-C, SIGTERM and a closed terminal only set `requested` on the `Stop` that it gives."""
     stop = Stop()
 
     def request(*_: object) -> None:

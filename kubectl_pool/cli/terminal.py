@@ -1,4 +1,4 @@
-"""A line of progress on the terminal, for a read that takes a while."""
+"""Everything that is printed: data on stdout, and messages and a line of progress on stderr."""
 
 import os
 import sys
@@ -11,15 +11,17 @@ import click
 from kubectl_pool.files.errors import FileWriteError
 from kubectl_pool.text.escaping import printable
 
-_PATIENCE = 1.0
+_QUIET_SECONDS = 1.0
 _ERASE_LINE = "\r\x1b[K"
 
 
 class ProgressLine:
+    """Shows how many objects have been read, once a read has taken a while and if stderr is a terminal."""
+
     def __init__(self) -> None:
         self._enabled = sys.stderr.isatty() and not os.environ.get("NO_COLOR") and os.environ.get("TERM") != "dumb"
         self._lock = threading.Lock()
-        self._quiet_until = time.monotonic() + _PATIENCE
+        self._quiet_until = time.monotonic() + _QUIET_SECONDS
         self._shown = False
 
     def update(self, resource: str, count: int) -> None:
@@ -27,8 +29,8 @@ class ProgressLine:
             self._write(f"reading {resource}: {count:,}")
 
     def clear(self) -> None:
-        """Before anything else is printed."""
-        self._quiet_until = time.monotonic() + _PATIENCE
+        """Erases the line, which must be done before anything else is printed."""
+        self._quiet_until = time.monotonic() + _QUIET_SECONDS
         if self._shown:
             self._write("")
 
@@ -40,18 +42,18 @@ class ProgressLine:
 
 
 PROGRESS = ProgressLine()
-"""There is one terminal."""
+"""The one progress line, since a process has only one terminal."""
 
 
 def say(message: str) -> None:
-    """All that is not data goes to stderr."""
+    """Prints a message on stderr, where everything goes that is not data."""
     with suppress(OSError):  # a terminal that has gone must not keep a write from being cleaned up
         PROGRESS.clear()
         click.echo(printable(message), err=True)
 
 
 def write(data: str | bytes) -> None:
-    """A reader that has seen enough, such as `head`, is no error."""
+    """Prints data on stdout. It is no error if the reader has closed the pipe, as `head` does."""
     PROGRESS.clear()
     try:
         sys.stdout.buffer.write(data.encode(errors="backslashreplace") if isinstance(data, str) else data)

@@ -1,1 +1,1 @@
-"""Everything that touches a cluster, live or saved: kubeconfig, HTTP, discovery, reading and the one writer."""
+"""Access to a cluster, whether it is live or saved in files. `source.Cluster` is the interface to both."""

@@ -1,4 +1,4 @@
-"""Decoder types that hold only the fields a command needs. msgspec skips the rest without building it."""
+"""Builds the types that objects are decoded into. msgspec skips each field that a type lacks, at almost no cost."""
 
 from functools import cache
 from typing import Any, TypedDict, get_args, get_origin, get_type_hints, is_typeddict
@@ -36,7 +36,7 @@ def pruned_type(kind: GroupKind, fields: Fields) -> Any:
 
 
 def check_shape(kind: GroupKind, obj: Json) -> None:
-    """For what no API server has validated. Raises msgspec.ValidationError."""
+    """Checks the types of the fields of an object from a file. Raises msgspec.ValidationError."""
     checked: objects.Workload = msgspec.convert(obj, _DECLARED.get(kind, objects.Workload))
     if kind not in _DECLARED and (template := template_of(checked)):
         msgspec.convert({"spec": template["spec"]}, objects.PodTemplate)

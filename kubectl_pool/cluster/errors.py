@@ -1,4 +1,4 @@
-"""What can go wrong between us and a cluster. The server's own message is always kept."""
+"""What can go wrong in talking to a cluster. Each error keeps the server's own message, if there is one."""
 
 from kubectl_pool.core.errors import PoolError
 from kubectl_pool.model.snapshot import Unreadable
@@ -21,7 +21,7 @@ class AnswerLostError(ClusterError):
 
 
 class UnreadableError(PoolError):
-    """One kind is forbidden or was not saved. A command may be able to go on without it."""
+    """The user may not read one kind, or the snapshot lacks it. A command may be able to go on without it."""
 
     def __init__(self, unreadable: Unreadable) -> None:
         super().__init__(f"can't read {unreadable.resource}: {unreadable.reason}")

@@ -1,4 +1,4 @@
-"""Field selectors on saved objects, for the fields that the API server allows."""
+"""Evaluates field selectors without an API server. Only the fields that a server accepts are allowed."""
 
 import re
 from collections.abc import Callable

@@ -21,6 +21,8 @@ class UnknownTypeError(PoolError):
 
 @dataclass(frozen=True)
 class Resource:
+    """A kind as the API serves it: its version, its names, and whether it is namespaced."""
+
     kind: GroupKind
     version: str
     plural: str
@@ -62,7 +64,7 @@ BUILT_IN = (
     Resource(kinds.PRIORITY_CLASS, "v1", "priorityclasses", ("pc",), namespaced=False),
     Resource(kinds.DISRUPTION_BUDGET, "v1", "poddisruptionbudgets", ("pdb",)),
 )
-"""Every cluster has these, and kubectl prefers them to custom kinds of the same name, so they need no discovery."""
+"""The resources that need no discovery: every cluster has them, and kubectl prefers them to custom ones."""
 
 BUILT_IN_BY_KIND = {resource.kind: resource for resource in BUILT_IN}
 
@@ -71,7 +73,10 @@ WELL_KNOWN = tuple(each for each in _WORKLOADS if each not in BUILT_IN)
 
 
 def find_resource(type_name: str, resources: Sequence[Resource]) -> Resource | None:
-    """The first that `NAME`, `NAME.GROUP` or `NAME.VERSION.GROUP` stands for. A full name beats a short one."""
+    """Returns the first resource that `NAME`, `NAME.GROUP` or `NAME.VERSION.GROUP` stands for.
+
+    A resource that has NAME as a full name is preferred to one that has it as a short name.
+    """
     name, _, qualifier = type_name.lower().partition(".")
     exact = [each for each in resources if qualifier in ("", each.kind.group, f"{each.version}.{each.kind.group}")]
     candidates = exact or [each for each in resources if each.kind.group.startswith(qualifier)]

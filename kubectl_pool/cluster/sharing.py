@@ -1,4 +1,4 @@
-"""Replicas are nearly the same object. Keeping one copy of what they have in common halves our memory."""
+"""Lets the replicas of a workload share one copy of the fields in which they are equal, which halves our memory."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -14,7 +14,10 @@ _encode = msgspec.json.Encoder().encode
 
 
 def share_equal_fields(page: Sequence[Any]) -> Sequence[Any]:
-    """Within one page, since lists come sorted by name. The pods must not be changed in place afterwards."""
+    """Makes the pods of one page share their equal fields, after which none of them may be changed in place.
+
+    One page is enough, since a list comes sorted by name and so has replicas side by side.
+    """
     seen: dict[bytes, Any] = {}
     for pod in page:
         for section, names in _SHARED.items():

@@ -1,4 +1,4 @@
-"""What a live cluster and a saved one have in common."""
+"""The interface that a live cluster and a saved one have in common."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
@@ -16,34 +16,34 @@ T = TypeVar("T")
 
 
 class Cluster(ABC):
-    """A read raises UnreadableError when its kind is forbidden or was not saved."""
+    """A cluster to read from. A method raises UnreadableError if the kind is forbidden or was not saved."""
 
     namespace: str
-    """The current namespace."""
+    """The namespace that a command uses unless it is told to look in all."""
     description: str
     saved_fields: Mapping[GroupKind, SavedFields] = {}
     """Which fields of each kind its snapshot files hold. A kind that is not in here is whole."""
     taken: datetime | None = None
-    """When it was saved, if it was and that is known."""
+    """When the cluster was saved. It is None for a live cluster and for a dump."""
 
     @abstractmethod
     def resources(self) -> Sequence[Resource]:
-        """In kubectl's order of preference."""
+        """Returns the resources that the cluster has, in kubectl's order of preference."""
 
     @abstractmethod
     def pages(self, kind: GroupKind, fields: Fields, reduce: Callable[[Sequence[Any]], T]) -> Sequence[T]:
-        """All objects of a kind, with no more than one page of them in memory at a time."""
+        """Returns what `reduce` makes of each page of a kind, so that all its objects need never be in memory."""
 
     @abstractmethod
     def resolve(self, type_name: str) -> Resource:
-        """Raises UnknownTypeError."""
+        """Returns the resource for a type name as kubectl takes it, such as "deploy". Raises UnknownTypeError."""
 
     @abstractmethod
     def serves(self, kind: GroupKind) -> bool: ...
 
     @abstractmethod
     def get(self, kind: GroupKind, namespace: str, name: str) -> Any:
-        """The whole object, or None if there is none."""
+        """Returns one object with all its fields, or None if it does not exist."""
 
     @abstractmethod
     def scale(self, kind: GroupKind, namespace: str, name: str) -> Scale | None: ...
@@ -57,4 +57,4 @@ class Cluster(ABC):
         labels: Selector = EVERYTHING,
         field_selector: str = "",
     ) -> list[Any]:
-        """The objects of one namespace, or of all, each with at least these fields."""
+        """Returns the objects of one namespace, or with None of all. They have these fields and their metadata."""

@@ -1,4 +1,4 @@
-"""What the API server's own defaulting and admission add to a pod. Webhooks can add more, which we can't foresee."""
+"""What the API server adds to a pod when it admits it. Webhooks may add more, which we can't foresee."""
 
 from collections.abc import Iterable
 from copy import deepcopy
@@ -22,11 +22,14 @@ from kubectl_pool.core.pods import DEFAULT_SCHEDULER
 from kubectl_pool.core.requests import is_pod_level, pod_requests
 from kubectl_pool.core.taints import is_tolerated
 
-_GRACE_TAINTS = ("node.kubernetes.io/not-ready", "node.kubernetes.io/unreachable")
+_TOLERATED_BY_DEFAULT = ("node.kubernetes.io/not-ready", "node.kubernetes.io/unreachable")
 
 
 def admitted(pod: Pod, limit_ranges: Iterable[LimitRange], runtime_class: RuntimeClass | None) -> Pod:
-    """A copy, in the server's order: a container's own limit becomes its request before any LimitRange is asked."""
+    """Returns a copy of the pod as the API server would store it.
+
+    The steps are in the server's order, so a container's own limit becomes its request before a LimitRange applies.
+    """
     pod = deepcopy(pod)
     spec = pod["spec"]
     spec.setdefault("schedulerName", DEFAULT_SCHEDULER)
@@ -37,7 +40,7 @@ def admitted(pod: Pod, limit_ranges: Iterable[LimitRange], runtime_class: Runtim
     for limit in (each for limit_range in limit_ranges for each in limit_range.get("spec", {}).get("limits") or ()):
         for container in containers if limit.get("type") == "Container" else ():
             _default(container, {"requests": limit.get("defaultRequest", {}), "limits": limit.get("default", {})})
-    for key in _GRACE_TAINTS:
+    for key in _TOLERATED_BY_DEFAULT:
         if not is_tolerated(Taint(key=key, effect="NoExecute"), spec.setdefault("tolerations", [])):
             spec["tolerations"].append(
                 {"key": key, "operator": "Exists", "effect": "NoExecute", "tolerationSeconds": 300}
@@ -50,7 +53,7 @@ def admitted(pod: Pod, limit_ranges: Iterable[LimitRange], runtime_class: Runtim
 
 
 def priority_class_of(spec: PodSpec, classes: Iterable[PriorityClass]) -> PriorityClass | None:
-    """The one that it names or, if it names none, the lowest global default."""
+    """Returns the PriorityClass that the spec names or, if it names none, the lowest global default."""
     name = spec.get("priorityClassName")
     candidates = (each for each in classes if (each["metadata"]["name"] == name if name else each.get("globalDefault")))
     return min(candidates, key=lambda each: each.get("value", 0), default=None)
@@ -65,7 +68,10 @@ def _default(container: Container, defaults: ResourceRequirements) -> None:
 
 
 def _default_pod_level_requests(spec: PodSpec) -> None:
-    """With pod-level limits, a missing request is what the containers ask for or, if they don't, the limit."""
+    """Fills in the requests of a pod that has pod-level limits.
+
+    A missing request becomes the sum of what the containers request or, if they request none, the limit.
+    """
     resources = spec.get("resources", {})
     if limits := resources.get("limits"):
         containers_only = PodSpec(containers=spec["containers"], initContainers=spec.get("initContainers", []))

@@ -1,4 +1,4 @@
-"""PodDisruptionBudgets."""
+"""Which PodDisruptionBudgets cover a pod."""
 
 from collections.abc import Iterable
 
@@ -8,7 +8,7 @@ from kubectl_pool.core.selectors import Selector
 
 
 def pod_budgets(budgets: Iterable[DisruptionBudget], pod: Pod) -> list[DisruptionBudget]:
-    """Unlike a Service's, an empty selector here matches every pod of the namespace. A missing one matches none."""
+    """Returns the budgets that select the pod. An empty selector matches every pod, and a missing one none."""
     return [
         budget
         for budget in budgets

@@ -1,4 +1,4 @@
-"""The root of every error that we raise on purpose."""
+"""The base of every error that we raise on purpose, and the errors that several layers raise."""
 
 
 class PoolError(Exception):

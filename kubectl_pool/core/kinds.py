@@ -1,4 +1,4 @@
-"""Kinds, told apart by API group: a custom `StatefulSet` is not the one in `apps`."""
+"""Kinds of object. A kind is always known together with its API group, since several groups may use one name."""
 
 from typing import NamedTuple
 
@@ -7,11 +7,13 @@ from kubectl_pool.core.objects import Object, OwnerReference
 
 
 class GroupKind(NamedTuple):
+    """The API group and the kind of an object. The core group is ""."""
+
     group: str
     kind: str
 
     def __str__(self) -> str:
-        """A type name that kubectl accepts. Kubernetes' own kinds need no group."""
+        """Returns a type name that kubectl accepts. It has the group only if the kind is not one of Kubernetes' own."""
         built_in = "." not in self.group or self.group.endswith(".k8s.io")
         return self.kind.lower() if built_in else f"{self.kind.lower()}.{self.group}"
 
@@ -21,7 +23,7 @@ def kind_of(obj: Object | OwnerReference) -> GroupKind:
 
 
 def typed_name(obj: Object) -> str:
-    """`TYPE/NAME`, as kubectl takes it."""
+    """Returns the object's name as kubectl takes it, which is `TYPE/NAME`."""
     return f"{kind_of(obj)}/{name_of(obj)}"
 
 

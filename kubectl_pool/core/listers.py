@@ -1,4 +1,4 @@
-"""Listers: read-only views of nodes and pods, in the order of their source."""
+"""Listers, which are read-only views of nodes and pods. They keep the order of their source."""
 
 from collections.abc import Callable, Iterable, Sequence
 
@@ -12,7 +12,7 @@ from kubectl_pool.core.selectors import EVERYTHING, Selector
 
 
 class NodeLister:
-    """Calls its source on every list, and lets the source's errors through."""
+    """Lists nodes from a source, which is a function that is called on every list. Its errors are passed on."""
 
     def __init__(self, source: Callable[[], Iterable[Node]]) -> None:
         self._source = source
@@ -22,7 +22,7 @@ class NodeLister:
 
 
 class PodLister:
-    """Calls its source on every list, and lets the source's errors through."""
+    """Lists pods from a source, which is a function that is called on every list. Its errors are passed on."""
 
     def __init__(self, source: Callable[[], Iterable[Pod]]) -> None:
         self._source = source
@@ -65,7 +65,7 @@ class NodeInfo(NodeUsage):
 
 
 class NodeInfoLister:
-    """Every node with its unfinished pods, terminating ones too. Built once, so that its answers agree."""
+    """Every node with its unfinished pods, including terminating ones. It reads its input only once."""
 
     def __init__(self, nodes: Iterable[Node], pods: Iterable[Pod]) -> None:
         self._infos = {name_of(node): NodeInfo(node) for node in nodes}
@@ -83,7 +83,7 @@ class NodeInfoLister:
         return self._infos[name]
 
     def having_pods_with_affinity(self) -> Sequence[NodeInfo]:
-        """Those with a pod that has any inter-pod affinity or anti-affinity term, required or preferred."""
+        """Returns the nodes with a pod that has pod affinity or anti-affinity, whether required or preferred."""
         return [info for info in self._infos.values() if info.pods_with_affinity]
 
     def having_pods_with_required_anti_affinity(self) -> Sequence[NodeInfo]:
@@ -91,7 +91,7 @@ class NodeInfoLister:
 
 
 class SharedLister:
-    """Hands out the listers of one cluster."""
+    """Gives the listers for the nodes and the pods of one cluster."""
 
     def __init__(self, nodes: Callable[[], Iterable[Node]], pods: Callable[[], Iterable[Pod]]) -> None:
         self._nodes, self._pods = NodeLister(nodes), PodLister(pods)
@@ -103,5 +103,5 @@ class SharedLister:
         return self._pods
 
     def node_infos(self) -> NodeInfoLister:
-        """A fresh view of the sources, which the caller may add pods to and remove pods from."""
+        """Reads the sources afresh. The caller may add pods to the result and remove pods from it."""
         return NodeInfoLister(self._nodes.list(), self._pods.list())

@@ -1,4 +1,7 @@
-"""Required node affinity: terms are ORed, a term's requirements are ANDed, and an empty term matches nothing."""
+"""Required node affinity.
+
+A node must match any one term, and all the requirements within that term. An empty term matches no node.
+"""
 
 from collections.abc import Iterable, Sequence
 from copy import deepcopy
@@ -14,7 +17,7 @@ NAME_FIELD = "metadata.name"
 
 
 class AffinityConflictError(PoolError):
-    """The affinity already rules out the node that it was to demand."""
+    """A pod's own node affinity rules out the node that it was to be confined to."""
 
 
 def required_terms(affinity: Affinity | None) -> list[NodeSelectorTerm]:
@@ -26,7 +29,7 @@ def is_empty(term: NodeSelectorTerm) -> bool:
 
 
 def with_node_name(affinity: Affinity | None, node: str) -> Affinity:
-    """A copy in which every required term also demands this node, in place of any node that it demanded."""
+    """Returns a copy in which every required term also demands this node, in place of any other node."""
     result = deepcopy(affinity or {})
     terms = [term_with_node_name(term, node) for term in required_terms(result)] or [{"matchFields": [_demand(node)]}]
     node_affinity = result.setdefault("nodeAffinity", {})
@@ -35,7 +38,7 @@ def with_node_name(affinity: Affinity | None, node: str) -> Affinity:
 
 
 def term_with_node_name(term: NodeSelectorTerm, node: str) -> NodeSelectorTerm:
-    """An empty term stays empty: adding to it would turn "no node" into "this node"."""
+    """Returns the term with a demand for this node. An empty term stays empty, so that it still matches none."""
     if is_empty(term):
         return term
     if node in node_names(term, "NotIn"):
@@ -45,7 +48,7 @@ def term_with_node_name(term: NodeSelectorTerm, node: str) -> NodeSelectorTerm:
 
 
 def node_name_of(affinity: Affinity | None) -> str | None:
-    """The node that every non-empty required term demands, if there is one."""
+    """Returns the node that every non-empty required term demands, or None if there is no such node."""
     demanded = {frozenset(node_names(term, "In")) for term in required_terms(affinity) if not is_empty(term)}
     if len(demanded) == 1 and len(names := demanded.pop()) == 1:
         return next(iter(names))
@@ -62,7 +65,7 @@ def node_names(term: NodeSelectorTerm, operator: str) -> set[str]:
 
 
 class NodeTerms:
-    """Terms parsed once, to be matched against many nodes."""
+    """Node selector terms that are parsed once, to be matched against many nodes."""
 
     def __init__(self, terms: Sequence[NodeSelectorTerm]) -> None:
         self._terms = [
@@ -72,7 +75,7 @@ class NodeTerms:
         ]
 
     def match(self, labels: Labels, name: str | None) -> bool:
-        """With no name, `matchFields` are passed over, as the scheduler does for a volume's affinity."""
+        """Whether a node matches any term. With no name, `matchFields` are ignored, as they are for a volume."""
         return any(
             on_labels.matches(labels) and (name is None or on_fields.matches({NAME_FIELD: name}))
             for on_labels, on_fields in self._terms
@@ -84,7 +87,7 @@ def _selector(expressions: Iterable[SelectorRequirement]) -> Selector:
 
 
 def terms_text(terms: Sequence[NodeSelectorTerm]) -> str:
-    """In the syntax of `kubectl -l`, with `node` for the node's name."""
+    """Returns the terms in the syntax of `kubectl -l`, with the key `node` for the node's name."""
 
     def text(term: NodeSelectorTerm) -> str:
         fields = (field | {"key": "node"} for field in term.get("matchFields", ()))

@@ -1,6 +1,6 @@
-"""Kubernetes objects as the API's JSON has them, with only the fields that we read.
+"""The types of Kubernetes objects, as the API's JSON has them, with only the fields that we read.
 
-These declarations are also the decoders' schema: a field that is missing here is dropped on reading.
+Lists are decoded into these types, so a field that is not declared here is dropped when a cluster is read.
 """
 
 from collections.abc import Mapping
@@ -138,7 +138,7 @@ class PersistentVolumeClaimSource(TypedDict):
 
 
 class Present(TypedDict):
-    """An object of which we need to know only that it is there."""
+    """An object of which we need to know only whether it is there, and none of its fields."""
 
 
 class Volume(TypedDict, total=False):
@@ -241,7 +241,10 @@ class Service(Object, total=False):
 
 
 class Workload(Object, total=False):
-    """Anything that may control pods. Kept whole: custom kinds have no fixed shape, and a patch must lose nothing."""
+    """Any object that may control pods.
+
+    Its spec and status are kept whole, since a custom kind has no fixed shape and a patch must lose nothing.
+    """
 
     spec: Json
     status: Json

@@ -1,4 +1,4 @@
-"""Comparators that compose, and compile to sort keys."""
+"""Orders of pods, which can be combined and are turned into sort keys."""
 
 import re
 from collections.abc import Callable, Iterable
@@ -14,13 +14,16 @@ _NUMBERS = re.compile(r"[0-9]+")
 
 
 def natural_key(text: str) -> str:
-    """Sorts `web-2` before `web-10`. The text itself comes last, to part `web-02` from `web-2`."""
+    """Returns a key that sorts `web-2` before `web-10`. It ends with the text, so `web-02` differs from `web-2`."""
     return f"{_NUMBERS.sub(lambda digits: _by_length(digits[0]), text)}\0{text}"
 
 
 @lru_cache(maxsize=4096)
 def _by_length(digits: str) -> str:
-    """Of two numbers the shorter is the smaller, so each is led by its length. The "0" keeps it among the digits."""
+    """Returns a number's digits after their count, so that the shorter number sorts first.
+
+    The leading "0" makes the result sort where a digit would among other characters.
+    """
     significant = digits.lstrip("0")
     return f"0{chr(len(significant) + 1)}{significant}"
 
@@ -41,7 +44,7 @@ class Order:
 
     @staticmethod
     def by(value: Callable[[Pod], Any], *, descending: bool = False) -> "Order":
-        """By a number or a string. Pods for which it is None come last, in either direction."""
+        """Returns an order by a number or a string of each pod. Pods for which it is None are last either way."""
 
         def key(pod: Pod) -> tuple[Any, ...]:
             found = value(pod)
@@ -54,7 +57,7 @@ class Order:
         return Order((key,))
 
     def then(self, other: "Order") -> "Order":
-        """This order, with its ties broken by the other."""
+        """Returns this order with its ties broken by the other."""
         return Order(self.keys + other.keys)
 
     def sort_key(self, pod: Pod) -> list[Any]:
@@ -65,7 +68,7 @@ class Order:
         return self.sort_key(pod) < self.sort_key(other)
 
     def sorted(self, pods: Iterable[Pod]) -> list[Pod]:
-        """The pods in this order. Namespace and name break the last ties, so input order never matters."""
+        """Returns the pods in this order. Namespace and name break the last ties, so input order never matters."""
         return sorted(pods, key=self.then(BY_NAME).sort_key)
 
 
@@ -80,5 +83,5 @@ def own_first(is_own: Callable[[Pod], bool]) -> Order:
 
 
 def own_pool_first(is_own: Callable[[Pod], bool]) -> Order:
-    """A pool's own pods before all others, whatever their priority; then higher priority first."""
+    """Returns the order that has a pool's own pods before all others, and within each part higher priority first."""
     return own_first(is_own).then(HIGHER_PRIORITY_FIRST)

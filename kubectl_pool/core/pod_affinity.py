@@ -1,4 +1,4 @@
-"""Required inter-pod affinity terms."""
+"""The required terms of a pod's affinity to other pods, and of its anti-affinity."""
 
 from collections.abc import Callable
 from typing import Literal, NamedTuple
@@ -15,12 +15,14 @@ NamespaceLabels = Callable[[str], Labels | Unknown]
 
 
 class AffinityTerm(NamedTuple):
+    """One term of pod affinity or anti-affinity, parsed so that it can be matched against many pods."""
+
     topology_key: str
     selector: Selector | None
-    """None matches no pod."""
+    """The labels of the pods that the term is about. None matches no pod."""
     namespaces: frozenset[str]
     namespace_selector: Selector | None
-    """None adds no namespace, and an empty one adds all."""
+    """Selects namespaces in addition to `namespaces`. None adds none, and an empty selector adds all."""
 
     def matches(self, pod: Pod, namespace_labels: NamespaceLabels) -> Answer:
         if self.selector is None or not self.selector.matches(labels_of(pod)):
@@ -43,7 +45,7 @@ def raw_terms(pod: Pod, direction: Direction) -> list[PodAffinityTerm]:
 
 
 def affinity_terms(pod: Pod, direction: Direction) -> list[AffinityTerm]:
-    """`matchLabelKeys` is not read here: the API server folds it into the selector when it admits the pod."""
+    """Returns the pod's required terms. The API server has already merged `matchLabelKeys` into their selectors."""
     terms = []
     for term in raw_terms(pod, direction):
         selector = Selector.from_structured(term["labelSelector"]) if "labelSelector" in term else None

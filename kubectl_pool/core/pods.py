@@ -1,4 +1,4 @@
-"""Plain facts about one pod."""
+"""Facts that can be read from one pod alone."""
 
 from kubectl_pool.core.fields import Fields
 from kubectl_pool.core.metadata import annotations_of, controller_of, name_of, namespace_of, uid_of
@@ -23,7 +23,7 @@ def pod_priority(pod: Pod) -> int:
 
 
 def unique_name(pod: Pod) -> str:
-    """`name_namespace`, the scheduler's key for a pod. No name may hold an underscore, so it can't be ambiguous."""
+    """Returns `name_namespace`, as the scheduler names a pod. No name may hold an underscore, so it is unique."""
     return f"{name_of(pod)}_{namespace_of(pod)}"
 
 
@@ -64,7 +64,7 @@ def is_mirror(pod: Pod) -> bool:
 
 
 def is_system(pod: Pod) -> bool:
-    """Whether the pod belongs to its node rather than to a tenant."""
+    """Whether the pod belongs to its node rather than to a tenant, as a static pod or a DaemonSet's does."""
     controller = controller_of(pod)
     return is_mirror(pod) or (controller is not None and workload_kind_of(controller).pods is PodRole.PER_NODE)
 
@@ -85,7 +85,7 @@ QOS_FIELDS = Fields.of(
 
 
 def qos_class(pod: Pod) -> str:
-    """The class that the API server recorded or, for a pod that it has not seen, would record."""
+    """Returns the QoS class that the API server recorded or, for a pod that it has not seen, would record."""
     if recorded := pod.get("status", {}).get("qosClass"):
         return recorded
     spec = pod.get("spec", {})

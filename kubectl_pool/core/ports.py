@@ -1,4 +1,4 @@
-"""A pod's ports."""
+"""The ports of a pod's containers, and those that it takes on its node."""
 
 from typing import NamedTuple
 
@@ -15,6 +15,8 @@ PORT_FIELDS = Fields.of(
 
 
 class HostPort(NamedTuple):
+    """A port that a pod takes on its node, on one address or on all of them."""
+
     port: int
     protocol: str = "TCP"
     ip: str = _ANY_ADDRESS
@@ -29,14 +31,14 @@ class HostPort(NamedTuple):
 
 
 def container_ports(pod: Pod) -> list[ContainerPort]:
-    """The ports of the containers that run as long as the pod does, sidecars first."""
+    """Returns the ports of the containers that run for as long as the pod does, the sidecars' first."""
     spec = pod.get("spec", {})
     lasting = (*filter(is_sidecar, spec.get("initContainers", ())), *spec.get("containers", ()))
     return [port for container in lasting for port in container.get("ports", ())]
 
 
 def host_ports(pod: Pod) -> list[HostPort]:
-    """The ports that the pod takes on its node. With hostNetwork that is every container port."""
+    """Returns the ports that the pod takes on its node. With hostNetwork, that is every container port."""
     host_network = pod.get("spec", {}).get("hostNetwork")
     return [
         HostPort(number, port.get("protocol") or "TCP", port.get("hostIP") or _ANY_ADDRESS)

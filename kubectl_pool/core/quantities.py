@@ -1,4 +1,4 @@
-"""Exact resource quantities."""
+"""Parses resource quantities, such as 500m or 1.5Gi, without rounding errors."""
 
 import math
 import re
@@ -14,17 +14,17 @@ NANO = 10**9
 
 
 class QuantityError(InvalidValueError):
-    """Text that is not a Kubernetes quantity."""
+    """Some text is not a Kubernetes quantity."""
 
 
 def parse_quantity(quantity: str | int | float) -> Fraction:
-    """The value in base units (cores, bytes). Like Kubernetes, it rounds away from zero past nine decimals."""
+    """Returns the value in cores, bytes or units. As in Kubernetes, it is rounded up past nine decimals."""
     return Fraction(nanos(quantity), NANO)
 
 
 @lru_cache(maxsize=8192, typed=True)
 def nanos(quantity: str | int | float) -> int:
-    """The value in billionths, which makes every quantity an integer."""
+    """Returns the value in billionths of its unit, in which every quantity is an integer."""
     parts = _QUANTITY.fullmatch(str(quantity))
     if not parts or not (parts[2] or parts[3] in _DECIMAL or parts[3] in _BINARY):
         raise QuantityError(f'"{quantity}" is not a quantity such as 2, 500m or 1.5Gi')

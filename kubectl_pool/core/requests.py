@@ -7,7 +7,7 @@ from kubectl_pool.core.objects import Container, ContainerStatus, Pod, ResourceL
 from kubectl_pool.core.quantities import NANO, nanos
 
 Resources = dict[str, int]
-"""Amounts in the scheduler's own units: millicores for cpu, and bytes or pieces for all else."""
+"""Amounts by resource, in the scheduler's units: millicores for cpu, and bytes or units for all else."""
 
 REQUEST_FIELDS = Fields.of(
     *(f"spec.{group}.{field}" for group in ("containers", "initContainers") for field in ("name", "resources")),
@@ -18,7 +18,7 @@ REQUEST_FIELDS = Fields.of(
 
 
 def pod_requests(pod: Pod) -> Resources:
-    """The most that the pod needs at any moment of its life, with its overhead."""
+    """Returns the most that the pod needs at any moment of its life, including its overhead."""
     spec, status = pod.get("spec", {}), pod.get("status", {})
     statuses = {
         container.get("name"): container
@@ -49,7 +49,7 @@ def pod_requests(pod: Pod) -> Resources:
 
 
 def requests_with_slot(pod: Pod) -> Resources:
-    """All that the pod takes on a node: its requests, and one of the node's `pods`."""
+    """Returns all that the pod takes on a node: its requests, and 1 of the resource `pods`."""
     requests = pod_requests(pod)
     requests["pods"] = 1
     return requests
@@ -60,14 +60,14 @@ def scheduler_units(resources: ResourceList) -> Resources:
 
 
 def in_base_units(resource: str, amount: int) -> int | float:
-    """Cores in place of millicores."""
+    """Converts an amount from the scheduler's units. Only cpu changes, from millicores to cores."""
     if resource != "cpu":
         return amount
     return amount / 1000 if amount % 1000 else amount // 1000
 
 
 def amount_text(resource: str, amount: float) -> str:
-    """An amount in base units, for people. Bytes are rounded to four digits."""
+    """Formats an amount that is in cores, bytes or units. Bytes are rounded to four digits."""
     if resource in ("memory", "ephemeral-storage") or resource.startswith("hugepages-"):
         for power, suffix in reversed(list(enumerate(("Ki", "Mi", "Gi", "Ti", "Pi", "Ei"), 1))):
             if abs(amount) >= 1024**power:
@@ -76,12 +76,12 @@ def amount_text(resource: str, amount: float) -> str:
 
 
 def quantity_text(resource: str, amount: int) -> str:
-    """An amount in the scheduler's units, for people."""
+    """Formats an amount that is in the scheduler's units."""
     return amount_text(resource, in_base_units(resource, amount))
 
 
 def resource_sort_key(resource: str) -> tuple[bool, bool, str]:
-    """cpu and memory first, pods last."""
+    """Returns a key that sorts cpu and memory first, pods last, and the other resources by name."""
     return resource not in ("cpu", "memory"), resource == "pods", resource
 
 
@@ -100,7 +100,10 @@ def add_to(total: dict[str, int], amounts: Mapping[str, int], times: int = 1) ->
 
 
 def _running_requests(pod: Pod, container: Container, status: ContainerStatus | None) -> dict[str, int]:
-    """During an in-place resize a container holds the larger of old and new, unless the new can never fit."""
+    """Returns what a running container holds.
+
+    During an in-place resize that is the larger of the old and the new request, unless the new one can never fit.
+    """
     desired = container.get("resources", {}).get("requests", {})
     if status is None or "resources" not in status:
         return _exact(desired)

@@ -1,4 +1,4 @@
-"""Label selectors, from their string and their structured form. Parse once, match many times."""
+"""Label selectors, in their string form and in their structured form. One is parsed once and matched many times."""
 
 import re
 from collections.abc import Iterable
@@ -26,7 +26,7 @@ SET_OPERATORS = ("In", "NotIn", "Exists", "DoesNotExist")
 
 
 class SelectorError(InvalidValueError):
-    """A selector that the API server would reject."""
+    """A selector, a label key or a label value is one that the API server would reject."""
 
 
 def check_label_key(key: str) -> None:
@@ -61,7 +61,7 @@ class Requirement:
         return cls(expression["key"], expression["operator"], tuple(expression.get("values", ())))
 
     def checked(self) -> Self:
-        """This requirement, if the API server would accept it."""
+        """Returns this requirement, or raises SelectorError if the API server would reject it."""
         check_label_key(self.key)
         for value in self.values:
             check_label_value(value)
@@ -107,13 +107,13 @@ class Requirement:
 
 @dataclass(frozen=True, slots=True)
 class Selector:
-    """Requirements that must all hold. With none, it matches everything."""
+    """A label selector, whose requirements must all hold. With no requirements it matches everything."""
 
     requirements: tuple[Requirement, ...] = ()
 
     @classmethod
     def parse(cls, text: str) -> Self:
-        """From the syntax of `kubectl -l`."""
+        """Parses the syntax of `kubectl -l`."""
         clauses = _CLAUSE_SEPARATOR.split(text) if text.strip() else []
         try:
             return cls(tuple(_parse_clause(clause.strip()).checked() for clause in clauses))
@@ -122,12 +122,12 @@ class Selector:
 
     @classmethod
     def from_labels(cls, labels: Labels) -> Self:
-        """From a plain map, as in a Service's selector or a pod's nodeSelector."""
+        """Makes a selector of a plain map, such as a Service's selector or a pod's nodeSelector."""
         return cls(tuple(Requirement(key, "In", (value,)) for key, value in sorted(labels.items())))
 
     @classmethod
     def from_structured(cls, selector: LabelSelector) -> Self:
-        """From `matchLabels` and `matchExpressions`."""
+        """Makes a selector of `matchLabels` and `matchExpressions`."""
         expressions = [Requirement.of(expression) for expression in selector.get("matchExpressions", ())]
         for requirement in expressions:
             if requirement.operator not in SET_OPERATORS:

@@ -11,6 +11,6 @@ def pod_services(services: Iterable[Service], pod: Pod) -> list[Service]:
 
 
 def selects(service: Service, pod: Pod) -> bool:
-    """A Service with no selector, or an empty one, has its endpoints set by hand and selects nothing."""
+    """Whether the Service sends traffic to the pod. A Service whose selector is missing or empty selects none."""
     selector = service.get("spec", {}).get("selector", {})
     return bool(selector) and selector.items() <= labels_of(pod).items() and namespace_of(service) == namespace_of(pod)

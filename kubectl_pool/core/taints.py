@@ -1,4 +1,4 @@
-"""Taints and tolerations."""
+"""Which taints of a node a pod tolerates, and how taints and tolerations are written."""
 
 from collections.abc import Sequence
 
@@ -8,13 +8,13 @@ CORDON = Taint(key="node.kubernetes.io/unschedulable", effect="NoSchedule")
 
 
 def untolerated_taints(node: Node, tolerations: Sequence[Toleration]) -> list[Taint]:
-    """Those that keep a pod off the node, which a PreferNoSchedule taint never does."""
+    """Returns the taints that keep a pod off the node. A PreferNoSchedule taint never does."""
     taints = node.get("spec", {}).get("taints", ())
     return [taint for taint in taints if taint["effect"] != "PreferNoSchedule" and not is_tolerated(taint, tolerations)]
 
 
 def is_tolerated(taint: Taint, tolerations: Sequence[Toleration]) -> bool:
-    """An empty key or effect in a toleration stands for any."""
+    """Whether any of the tolerations covers the taint. An empty key or effect in one stands for any."""
     return any(
         each.get("effect", "") in ("", taint["effect"])
         and each.get("key", "") in ("", taint["key"])
@@ -29,7 +29,7 @@ def taint_text(taint: Taint) -> str:
 
 
 def toleration_text(toleration: Toleration) -> str:
-    """In the syntax of `kubectl taint`, which `--toleration` takes too."""
+    """Returns the toleration in the syntax of `kubectl taint`."""
     value = "" if toleration.get("operator") == "Exists" else f"={toleration.get('value', '')}"
     effect = f":{toleration['effect']}" if toleration.get("effect") else ""
     return f"{toleration.get('key') or '*'}{value}{effect}"

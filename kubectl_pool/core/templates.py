@@ -1,4 +1,4 @@
-"""Pod templates: where a workload keeps its own, and the pod that it would create."""
+"""Finds the pod template of a workload, and makes from it the pod that the workload would create."""
 
 from typing import NamedTuple
 
@@ -14,7 +14,7 @@ def template_path(workload: Workload) -> tuple[str, ...]:
 
 
 def template_of(workload: Workload) -> PodTemplate | None:
-    """None unless it really is a pod template: other kinds have a `spec.template` of something else."""
+    """Returns the workload's pod template, or None. Some kinds have a `spec.template` of something else."""
     if kind_of(workload) in NOT_WORKLOADS:
         return None
     template: PodTemplate | None = value_at(workload, *template_path(workload))
@@ -22,18 +22,20 @@ def template_of(workload: Workload) -> PodTemplate | None:
 
 
 def template_spec(workload: Workload) -> PodSpec:
-    """Of a workload that is known to have a template."""
+    """Returns the pod spec of a workload that is known to have a template."""
     spec: PodSpec = value_at(workload, *template_path(workload), "spec")
     return spec
 
 
 class TemplateReference(NamedTuple):
+    """The kind and name of another workload in the same namespace, whose template is to be used."""
+
     kind: GroupKind
     name: str
 
 
 def referenced_template(workload: Workload) -> TemplateReference | None:
-    """Where an Argo Rollout with `workloadRef` keeps its template."""
+    """Returns the workload whose template this one uses, as an Argo Rollout with `workloadRef` does, or None."""
     path = workload_kind_of(workload).template_reference
     reference = path and value_at(workload, *path)
     if not reference or not all(value_at(reference, key) for key in ("apiVersion", "kind", "name")):
@@ -42,7 +44,7 @@ def referenced_template(workload: Workload) -> TemplateReference | None:
 
 
 def pod_from(template: PodTemplate, workload: Workload) -> Pod:
-    """The pod as the controller sends it to the API server. It has no name yet."""
+    """Returns the pod that the workload's controller would send to the API server. It has no name yet."""
     owner = OwnerReference(
         apiVersion=workload["apiVersion"],
         kind=workload["kind"],

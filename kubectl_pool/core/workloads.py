@@ -1,4 +1,4 @@
-"""The pods of a workload, found by controller UID: labels alone can't tell two workloads apart."""
+"""Finds the pods of a workload by controller UID, since two workloads may have the same labels."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -21,29 +21,35 @@ class NotAWorkloadError(PoolError):
 
 
 class WorkloadSource(Protocol):
-    """Where workloads come from. Its errors pass through the lookup."""
+    """What `pods_of_workload` reads workloads from. Any error that it raises is passed on."""
 
     def get(self, kind: GroupKind, namespace: str, name: str) -> Workload | None:
-        """None if there is no such object."""
+        """Returns the object, or None if it does not exist."""
 
     def list(self, kind: GroupKind, namespace: str) -> Iterable[Object]:
-        """Only the metadata is read."""
+        """Returns the objects of a kind in a namespace. Only their metadata is read."""
 
     def scale(self, kind: GroupKind, namespace: str, name: str) -> Scale | None:
-        """None if the kind has no scale subresource."""
+        """Returns the object's scale subresource, or None if its kind has none."""
 
 
 @dataclass(frozen=True)
 class WorkloadPods:
+    """The pods that a workload has, and how many it wants."""
+
     pods: list[Pod]
     replicas: int | None
-    """How many pods it wants, or None where that is unknown."""
+    """It is None if the workload states no number, as a CronJob does not."""
 
 
 def pods_of_workload(
     source: WorkloadSource, pods: PodLister, kind: GroupKind, namespace: str, name: str, *, active_only: bool = False
 ) -> WorkloadPods:
-    """Pods that outlive a scale to zero or the start of a deletion are included: they still hold resources."""
+    """Returns the pods of the named workload.
+
+    Pods that outlive a scale to zero are included, since they still hold resources. So are terminating and finished
+    ones, unless `active_only` is set.
+    """
     workload = source.get(kind, namespace, name)
     if workload is None:
         raise NotFoundError(f'{kind}/{name} not found in namespace "{namespace}"')

@@ -1,1 +1,1 @@
-"""Pure decisions: from a Policy and a Snapshot to reports and plans. No I/O."""
+"""The decisions. Everything here turns a Policy and a Snapshot into reports and plans, and does no I/O."""

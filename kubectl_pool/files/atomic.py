@@ -10,7 +10,7 @@ from kubectl_pool.files.errors import FileWriteError
 
 
 def write_atomically(name: str, chunks: Iterable[bytes]) -> None:
-    """Through any link, and keeping the mode of a file that is replaced."""
+    """Replaces the file by one with this content. It follows links, and keeps the mode of the old file."""
     path = Path(name).resolve()
     if path.exists() and not path.is_file():
         raise FileWriteError(f"can't write {name}: it is not a regular file")

@@ -1,4 +1,4 @@
-"""From the bytes of a JSON or YAML file, as kubectl writes and reads them, to plain values."""
+"""Parses JSON and YAML files, as kubectl writes and reads them, into plain values."""
 
 import json
 import re
@@ -14,7 +14,7 @@ _VALUES_PER_BYTE = 100
 
 
 class _Loader(yaml.CSafeLoader):
-    """Kubernetes has only JSON's types, so a date stays a string."""
+    """A YAML loader that gives only JSON's types, as Kubernetes has them. A date stays a string."""
 
 
 for _tag in ("timestamp", "value"):
@@ -22,7 +22,10 @@ for _tag in ("timestamp", "value"):
 
 
 def load_documents(name: str, content: bytes) -> list[Any]:
-    """With no nulls, which in Kubernetes mean absence. Errors quote nothing: the file may hold secrets."""
+    """Returns the documents of a file, without null fields, which in Kubernetes are the same as absent ones.
+
+    No error quotes the content, since the file may hold secrets.
+    """
     try:
         text = content.decode(json.detect_encoding(content))
         is_json = re.match(r'\s*\{\s*"', text) and "\n---" not in text
@@ -43,7 +46,7 @@ def load_documents(name: str, content: bytes) -> list[Any]:
 
 
 def _json_documents(text: str) -> Iterator[Any]:
-    """Several, where the output of several commands went into one file."""
+    """Yields each JSON value in the text. There are several if the output of several commands went to one file."""
     decoder, position = json.JSONDecoder(), 0
     while (space := _SPACE.match(text, position)) and space.end() < len(text):
         document, position = decoder.raw_decode(text, space.end())

@@ -1,4 +1,4 @@
-"""Finding YAML and JSON files and reading their bytes."""
+"""Finds the YAML and JSON files behind a path that the user gave, and reads their bytes."""
 
 import sys
 from collections.abc import Iterator
@@ -11,14 +11,16 @@ SUFFIXES = (".yaml", ".yml", ".json")
 
 
 class File(NamedTuple):
+    """A file that has been read."""
+
     name: str
     identity: str
-    """The same for two paths to one file."""
+    """A key that is the same for any two paths to one file."""
     content: bytes
 
 
 def read_files(argument: str, limit: int) -> Iterator[File]:
-    """The files behind one path, each cut off at `limit` bytes unless that is -1."""
+    """Yields the file at a path, those in a folder, or stdin for "-". Each is cut at `limit` bytes unless it is -1."""
     try:
         yield from _read(argument, limit)
     except OSError as error:
@@ -36,7 +38,10 @@ def _read(argument: str, limit: int) -> Iterator[File]:
 
 
 def files_under(folder: Path, visited: set[Path]) -> Iterator[Path]:
-    """Follows links and skips dot-entries: a mounted ConfigMap shows each file as a link into `..data`."""
+    """Yields the YAML and JSON files at any depth, following links and skipping names that start with a dot.
+
+    A mounted ConfigMap shows each file as a link into `..data`, and must give each file once.
+    """
     visited.add(folder.resolve())
     for path in sorted(folder.iterdir()):
         if path.name.startswith("."):

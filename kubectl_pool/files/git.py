@@ -1,4 +1,4 @@
-"""Rule files as they are in a git commit. Only git's object store is read, never the work tree or the index."""
+"""Reads files as they are in a git commit. Only git's object store is used, never the work tree or the index."""
 
 import subprocess
 from collections.abc import Iterator
@@ -13,7 +13,7 @@ class GitError(PoolError):
 
 
 def files_at(ref: str, argument: str) -> Iterator[File]:
-    """What one `--rules` path held then: nothing, if it did not exist yet."""
+    """Yields the files that were at the path in that commit, which are none if the path did not exist yet."""
     path = Path(argument).resolve()
     folder = path if path.is_dir() else path.parent
     prefix = _git(folder, "rev-parse", "--show-prefix").decode().rstrip("\n")

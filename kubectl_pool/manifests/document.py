@@ -1,4 +1,4 @@
-"""One document of a manifest: the objects in it, and pins put into them and taken out."""
+"""Puts pins into one document of a manifest, and takes them out."""
 
 from collections.abc import Iterator
 from copy import deepcopy
@@ -21,12 +21,14 @@ _ANNOTATIONS = ("metadata", "annotations")
 
 
 class Document:
+    """The text of one YAML or JSON document, which `pin` and `unpin` replace with an edited text."""
+
     def __init__(self, file: str, text: str) -> None:
         self.file = file
         self.text = text
 
     def objects(self) -> Iterator[tuple[DocumentPath, Any]]:
-        """Each Kubernetes object with its place in the document, which is the root unless this is a List."""
+        """Yields each Kubernetes object with its path in the document, which is empty unless that is a List."""
         for entry in open_lists(self._value(self.text)):
             has_type = all(isinstance(value_at(entry.value, name), str) for name in ("apiVersion", "kind"))
             if has_type and not entry.is_list and isinstance(entry.value.get("metadata"), dict):
@@ -36,7 +38,7 @@ class Document:
         self.text, _ = self._edited(self.text, at, spec, None, record.blanks)
 
     def pin(self, at: DocumentPath, spec: PodSpec, record: PinRecord) -> None:
-        """Of an unpinned object. It is changed only if unpinning would give back the very same text."""
+        """Pins an unpinned object. Raises UneditableError unless unpinning would give back the very same text."""
         _, blanks = self._edited(self.text, at, spec, record, {})
         pinned, _ = self._edited(self.text, at, spec, replace(record, blanks=blanks), {})
         if self._edited(pinned, at, template_spec(_at(self._value(self.text), at)), None, blanks)[0] != self.text:
@@ -46,7 +48,10 @@ class Document:
     def _edited(
         self, text: str, at: DocumentPath, spec: PodSpec, record: PinRecord | None, blanks: dict[str, str]
     ) -> tuple[str, dict[str, str]]:
-        """Reads the result back, so that an anchor can't carry the edit to anything else."""
+        """Returns the text with this spec and record, and how each empty field that it filled was spelt.
+
+        It parses the result again, to be sure that no YAML anchor has carried the edit to anything else.
+        """
         expected = self._value(text)
         obj = _at(expected, at)
         old_annotations = value_at(obj, *_ANNOTATIONS)

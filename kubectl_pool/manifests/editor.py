@@ -1,4 +1,4 @@
-"""Turns one value into another in a document's text, by insertions and removals that undo each other exactly."""
+"""Changes values in the text of a document, by insertions and removals that undo each other exactly."""
 
 import re
 from collections.abc import Mapping
@@ -12,16 +12,18 @@ from kubectl_pool.manifests.tree import Span, UneditableError, tree_of
 
 
 class Editor:
+    """Edits the text of one document. It raises UneditableError for a change that it can't make safely."""
+
     def __init__(self, text: str, blanks: Mapping[str, str] = {}) -> None:
-        """`blanks` spells the fields that are to be left empty or null rather than removed."""
+        """`blanks` has the spelling of each field that is to be left empty or null, rather than removed."""
         self.text = text
         self.filled: dict[str, str] = {}
-        """How each empty or null field that got a value was spelt."""
+        """For each empty or null field that was given a value, how it had been spelt."""
         self._blanks = blanks
         self._layout = Layout.of(text, tree_of(text))
 
     def change(self, path: DocumentPath, old: Any, new: Any) -> None:
-        """None is absence. A scalar is only ever added or removed."""
+        """Changes the value at the path. None stands for an absent field. A scalar can only be added or removed."""
         if old == new:
             return
         if old and new and isinstance(old, dict):
@@ -43,7 +45,7 @@ class Editor:
             self._fill(path, new)
 
     def _change_list(self, path: DocumentPath, old: list[Any], new: list[Any]) -> None:
-        """A pin only extends entries and adds more after them. An unpin does the opposite."""
+        """Changes a list. A pin only extends entries and adds more after them, and an unpin does the opposite."""
         grows = len(new) >= len(old)
         longer, remaining = (new, list(old)) if grows else (old, list(new))
         index = 0
@@ -109,18 +111,18 @@ class Editor:
             self._splice(start, start, spelling)
 
     def _remove_lines(self, start: int, end: int) -> None:
-        """With the line break before them, since the last line of a file may have none after it."""
+        """Removes whole lines with the line break before them, since the last line of a file may have none after it."""
         if self._margin(start) is None:
             raise UneditableError
         self._splice(self._line_end(line_start(self.text, start)), self._line_end(end), "")
 
     def _margin(self, position: int) -> str | None:
-        """The indentation, if nothing else comes before the position on its line."""
+        """Returns the indentation of the position's line, or None if anything else comes before it on that line."""
         before = self.text[line_start(self.text, position) : position]
         return None if before.strip() else before
 
     def _line_end(self, position: int) -> int:
-        """Before the line break. A block scalar ends after its own, at the start of a line."""
+        """Returns where the line break after a value starts. A block scalar ends at the start of the next line."""
         if self._margin(position) is not None:
             position = line_start(self.text, position) - 1
             return position - self.text[:position].endswith("\r")
@@ -138,7 +140,7 @@ class Editor:
 
 
 def _extends(larger: Any, smaller: Any) -> bool:
-    """Whether it is the same entry, or the same term with more requirements."""
+    """Whether `larger` is the same entry as `smaller`, or the same term with more requirements."""
     if larger == smaller or not (isinstance(larger, dict) and isinstance(smaller, dict) and smaller):
         return bool(larger == smaller)
     return all(

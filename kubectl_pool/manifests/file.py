@@ -1,4 +1,4 @@
-"""A manifest file: cut into documents, and put together again in its own encoding."""
+"""Cuts a manifest file into documents, and puts it together again in its own encoding."""
 
 import codecs
 import re
@@ -23,6 +23,8 @@ _ENCODINGS = {
 
 
 class Manifest:
+    """One manifest file, whose documents may have been edited since it was read."""
+
     def __init__(self, name: str, content: bytes) -> None:
         """Raises FileFormatError if it can't be parsed."""
         self.name = name
@@ -47,7 +49,7 @@ class Manifest:
         return self._mark + self.text.encode(_ENCODINGS[self._mark])
 
     def write(self) -> None:
-        """Only over what we read."""
+        """Writes the edited text back. Raises FileWriteError if the file has changed since it was read."""
         with suppress(OSError):
             if Path(self.name).read_bytes() == self._content:
                 return write_atomically(self.name, [self.content])

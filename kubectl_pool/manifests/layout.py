@@ -12,6 +12,8 @@ from kubectl_pool.text.escaping import is_plain_in_yaml
 
 @dataclass(frozen=True)
 class Layout:
+    """How a document is laid out: its line breaks and its indentation."""
+
     newline: str
     indent: str
     dash_indent: int
@@ -27,14 +29,14 @@ class Layout:
         return cls("\r\n" if "\r\n" in text else "\n", indent, next(dashes, 0))
 
     def block(self, value: object, left: int) -> str:
-        """The entries of a mapping or list, each on a new line."""
+        """Returns the entries of a mapping or a list in block style, each on a new line at column `left`."""
         return "".join(self.newline + " " * left + line for line in self._lines(value))
 
     def below(self, value: object, key_column: int) -> str:
         return self.block(value, key_column + (self.dash_indent if isinstance(value, list) else len(self.indent)))
 
     def flow(self, value: object, margin: str | None) -> str:
-        """On one line, unless there is a margin to continue at."""
+        """Returns the value as JSON. It is on one line, unless there is a margin at which further lines start."""
         if margin is None:
             return json.dumps(value)
         return json.dumps(value, indent=self.indent).replace("\n", self.newline + margin)

@@ -1,4 +1,4 @@
-"""A YAML document as a tree of spans in its text. JSON is YAML too."""
+"""Parses a YAML or JSON document into a tree that knows where in the text each value is."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -12,6 +12,8 @@ PathStep = str | int
 
 
 class UneditableError(PoolError):
+    """A change can't be made in a document's text without also changing something else."""
+
     def __init__(self) -> None:
         super().__init__(
             "it can't be edited in place without changing other text; "
@@ -22,11 +24,13 @@ class UneditableError(PoolError):
 
 @dataclass
 class Span:
+    """Where one value stands in the text of a document, with the spans of its keys and values."""
+
     start: int
     end: int
-    """Just past its last character, leaving out trailing comments."""
+    """The position just past its last character. Trailing comments are not part of it."""
     text: str | None = None
-    """A scalar's."""
+    """The value, if it is a scalar."""
     flow: bool = False
     keys: list["Span"] = field(default_factory=list)
     values: list["Span"] = field(default_factory=list)
@@ -49,7 +53,7 @@ class Span:
 
 
 def document_starts(text: str) -> list[int]:
-    """Where the text can be cut so that each part holds one document."""
+    """Returns the positions at which the text can be cut so that each part holds one document."""
     events = _events(text)
     starts = [_span(event)[0] for event in events if isinstance(event, yaml.DocumentStartEvent)]
     return [0, *starts[1:]]
@@ -61,7 +65,7 @@ def tree_of(document: str) -> Span:
 
 
 def _events(text: str) -> Iterator[yaml.Event]:
-    """libyaml rejects JSON's escapes for surrogate pairs. Only positions matter here, so others of that length do."""
+    """Parses the text. libyaml rejects JSON's escaped surrogates, so they are replaced by escapes of equal length."""
     return iter(yaml.parse(re.sub(r"\\u[dD][89a-fA-F]", r"\\u01", text), yaml.CSafeLoader))
 
 

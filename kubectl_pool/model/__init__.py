@@ -1,1 +1,1 @@
-"""Plain data: the rules, the cluster as it was read, and what the engine makes of the two."""
+"""Plain data that the layers pass to each other: the rules, the cluster as it was read, plans and reports."""

@@ -9,7 +9,7 @@ Amount = int | float | Unknown
 
 
 class Usage(Struct, rename="camel"):
-    """`allocatable` is the sum of the five that follow it."""
+    """How one resource of a node or a pool is used. `allocatable` is the sum of the five amounts after it."""
 
     allocatable: Amount
     own: Amount
@@ -20,6 +20,8 @@ class Usage(Struct, rename="camel"):
 
 
 class PoolUsage(Usage):
+    """How one resource of a pool is used, with what the pool's pods hold elsewhere and wait for."""
+
     borrowed: Amount
     waiting: Amount
     cordoned: Amount
@@ -29,6 +31,8 @@ class PoolUsage(Usage):
 
 
 class Loan(Struct):
+    """What the pods of one pool hold on the nodes of another."""
+
     borrower: str
     trespassing: bool
     pods: int
@@ -36,6 +40,8 @@ class Loan(Struct):
 
 
 class PoolItem(Item):
+    """One row of the report of `status`."""
+
     pool: str | None
     nodes: int | Unknown
     cordoned_nodes: int | Unknown
@@ -46,6 +52,8 @@ class PoolItem(Item):
 
 
 class NodeItem(Item):
+    """One row of the report of `nodes`."""
+
     name: str
     pool: str | Unknown | None
     ready: bool

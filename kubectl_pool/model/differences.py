@@ -20,6 +20,8 @@ class PinEffect(StrEnum):
 
 
 class Difference(Item):
+    """One row of the report of `diff`: a field of an object that the new rules would change."""
+
     kind: str
     namespace: str | None
     name: str
@@ -28,8 +30,8 @@ class Difference(Item):
     after: Any
     file: str | None = None
     line: int | None = None
-    """Of the current rule that is behind it, where there is one."""
+    """With `file`, where the new rule that causes it stands, if there is one."""
     workload: str | UnsetType | None = UNSET
-    """Of a pod."""
+    """For a pod, the workload that it belongs to."""
     effect: PinEffect | UnsetType = UNSET
     restarts: int | Unknown | UnsetType = UNSET

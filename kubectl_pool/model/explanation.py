@@ -20,6 +20,8 @@ class RuleOutcome(StrEnum):
 
 
 class RuleVerdict(Struct):
+    """A pool whose rule matches the node or pod, and whether that pool got it."""
+
     pool: str
     file: str
     line: int
@@ -28,12 +30,16 @@ class RuleVerdict(Struct):
 
 
 class Neighbour(Struct):
+    """The pod that is ranked just before or just after the one that is explained."""
+
     pod: str
     key: str
-    """The order key that parts the two."""
+    """The first order key in which the two pods differ."""
 
 
 class PinState(Struct, rename="camel"):
+    """The pin of a workload, and how far it has taken effect."""
+
     workload: str
     target: str
     mode: Mode
@@ -45,26 +51,32 @@ class PinState(Struct, rename="camel"):
 
 
 class BudgetState(Struct, rename="camel"):
+    """A disruption budget that covers the pod."""
+
     name: str
     disruptions_allowed: int | Unknown
 
 
 class NodeFit(Struct):
+    """Whether the pod fits one node, and the reasons why not."""
+
     name: str
     pool: str | Unknown | None
     fits: Answer
     reasons: list[str]
     standing: Standing
-    """What the pod would be there, by the lending rules."""
+    """The standing that the pod would have on that node."""
 
 
 class ReasonGroup(Struct):
+    """One reason why the pod does not fit, and the nodes for which it holds."""
+
     reason: str
     nodes: list[str]
 
 
 class PodExplanation(Item):
-    """Of a pod, or of the next pod that a workload would create."""
+    """The item of `explain` for a pod, or for the next pod that a workload would create."""
 
     kind: str
     name: str
@@ -96,6 +108,8 @@ class PodExplanation(Item):
 
 
 class NodeExplanation(Item):
+    """The item of `explain` for a node."""
+
     kind: str
     name: str
     pool: str | Unknown | None

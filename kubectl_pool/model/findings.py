@@ -1,4 +1,4 @@
-"""What `validate`, `check` and `diff` report."""
+"""What `validate` and `check` report."""
 
 from collections.abc import Iterable
 from enum import StrEnum
@@ -9,7 +9,7 @@ from kubectl_pool.model.reports import Item
 
 
 class Severity(StrEnum):
-    """Worst first."""
+    """How serious a finding is. The worst comes first."""
 
     ERROR = "error"
     WARNING = "warning"
@@ -17,6 +17,8 @@ class Severity(StrEnum):
 
 
 class FindingCode(StrEnum):
+    """The `code` of a finding. Scripts depend on these words, and docs/findings.md lists them."""
+
     INVALID_RULE = "InvalidRule"
     SUSPECT_EXPRESSION = "SuspectExpression"
     POOLS_ALWAYS_TIE = "PoolsAlwaysTie"
@@ -54,6 +56,8 @@ _ERRORS = {
 
 
 class Finding(Item):
+    """One row of the report of `validate` or `check`."""
+
     code: FindingCode
     severity: Severity
     kind: str | None

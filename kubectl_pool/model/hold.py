@@ -1,4 +1,4 @@
-"""The hold that `reclaim` puts on a node: a taint, and an annotation that says whose it is and until when."""
+"""The hold that `reclaim` puts on a node: a taint that keeps other pods off, and an annotation that describes it."""
 
 from datetime import UTC, datetime
 from typing import Annotated
@@ -16,29 +16,31 @@ HOLD_FIELDS = Fields.of("metadata.annotations", "spec.taints")
 
 
 class Hold(msgspec.Struct, frozen=True):
+    """The content of the annotation. It is stored on clusters, so what any release wrote must stay readable."""
+
     run: str
     holder: str
     pool: str
     pods: tuple[str, ...]
-    """The waiting pods that it is for, as `namespace/name`."""
+    """The waiting pods that the node is held for, each as `namespace/name`."""
     expires: Annotated[datetime, msgspec.Meta(tz=True)]
-    """A live run keeps moving this on."""
+    """When the hold may be removed by anyone. A run that is alive keeps putting this off."""
 
     def annotation(self) -> str:
         return msgspec.json.encode(self).decode()
 
 
-_ANONYMOUS = Hold("", "an unknown run", "", (), datetime.fromtimestamp(0, UTC))
+_EXPIRED_UNKNOWN_HOLD = Hold("", "an unknown run", "", (), datetime.fromtimestamp(0, UTC))
 
 
 def hold_on(node: Node) -> Hold | None:
-    """A taint of ours with no readable annotation counts as long expired."""
+    """Returns the node's hold, or None. Our taint with no readable annotation counts as a hold long expired."""
     if not any(taint["key"] == KEY for taint in node.get("spec", {}).get("taints", ())):
         return None
     try:
         return msgspec.json.decode(annotations_of(node).get(KEY, ""), type=Hold)
     except ValueError:
-        return _ANONYMOUS
+        return _EXPIRED_UNKNOWN_HOLD
 
 
 def other_taints(node: Node) -> list[Taint]:

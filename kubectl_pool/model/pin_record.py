@@ -1,4 +1,4 @@
-"""The annotation in which a pin says what it changed. Every released version must stay readable."""
+"""The annotation in which a pin records what it changed. Every version that was released must stay readable."""
 
 from typing import Literal
 
@@ -11,15 +11,17 @@ from kubectl_pool.model.policy import Mode, Pin
 
 ANNOTATION = "kubectl-pool/pin"
 MANAGERS_ANNOTATION = "kubectl-pool/pin-managers"
-"""Set beside it when the pin took fields from a server-side apply."""
+"""A second annotation, which is set if the pin took fields over from a server-side apply."""
 VERSION = 1
 
 
 class RecordError(PoolError):
-    """The annotation is damaged, or from a later release."""
+    """The annotation of a pin is damaged, or was written by a later release."""
 
 
 class PinRecord(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True, rename="camel"):
+    """What a pin asked for, and all that is needed to undo it exactly."""
+
     version: int
     source: Literal["policy", "manual"]
     policy: str | None = None
@@ -27,13 +29,13 @@ class PinRecord(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True, r
     nodes: tuple[str, ...] = ()
     mode: Mode
     terms: tuple[NodeSelectorTerm, ...] = ()
-    """The target as node selector terms. With none, every node is in the target."""
+    """The target as node selector terms. If there are none, every node is in the target."""
     tolerations: tuple[Toleration, ...] = ()
-    """The tolerations that we added: not those that the template already had."""
+    """The tolerations that the pin added, without those that the template already had."""
     own_terms: tuple[NodeSelectorTerm, ...] = ()
     """The template's required terms before a Required pin."""
     empty: tuple[str, ...] = ()
-    """Fields that were present but empty. An unpin removes any other field that it empties."""
+    """The fields that were present but empty before the pin. An unpin removes any other field that it empties."""
     blanks: dict[str, str] = {}
     """In a manifest, how each field that we filled was spelt while it was empty or null."""
 

@@ -1,4 +1,4 @@
-"""The rules, once loaded."""
+"""The rules, as they are once the rule files have been loaded."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -13,6 +13,8 @@ from kubectl_pool.text.wording import did_you_mean
 
 
 class Location(NamedTuple):
+    """The file and line at which something stands in the rules. The line is 0 if it is about the whole file."""
+
     file: str
     line: int = 0
 
@@ -21,7 +23,7 @@ class Location(NamedTuple):
 
 
 class ExpressionError(InvalidValueError):
-    """A JMESPath expression that is malformed, or that failed on some input."""
+    """A JMESPath expression is malformed, or has failed on some input."""
 
 
 class FieldNotSavedError(ExpressionError):
@@ -30,16 +32,18 @@ class FieldNotSavedError(ExpressionError):
 
 @dataclass(frozen=True)
 class Expression:
+    """A compiled JMESPath expression."""
+
     text: str
     reads: frozenset[FieldPath]
-    """Its result depends on nothing outside these paths."""
+    """The fields of the input on which its result depends."""
     search: Callable[[object], Any] = field(compare=False)
-    """Raises ExpressionError."""
+    """Evaluates it on a value. Raises ExpressionError."""
     mistakes: tuple[str, ...] = ()
-    """What about it is surely a mistake, if its input is a pod."""
+    """A sentence for each part of it that is surely a mistake, if its input is a pod."""
 
     def holds(self, value: object) -> bool:
-        """By JMESPath's truthiness, in which 0 is true."""
+        """Whether the result is true by the rules of JMESPath, in which 0 is true and what is empty is false."""
         result = self.search(value)
         return result is not None and result is not False and result not in ("", [], {})
 
@@ -48,7 +52,7 @@ class Expression:
 
 
 class ObjectName(NamedTuple):
-    """`TYPE/NAME` as a user wrote it. Only a cluster can tell which kind the type is."""
+    """`TYPE/NAME` as a user wrote it. Only a cluster can tell which kind the type stands for."""
 
     type: str
     name: str
@@ -72,27 +76,31 @@ class Matcher:
 
 
 class Reclaim(StrEnum):
+    """Whom `reclaim` may evict from a pool."""
+
     BORROWERS = "Borrowers"
     NEVER = "Never"
 
 
 @dataclass(frozen=True, eq=False)
 class Pool:
+    """A Pool rule: a set of nodes, the pods whose home it is, and what it lends and borrows."""
+
     name: str
     location: Location
     nodes: Selector
     precedence: int = 0
     pods: tuple[Matcher, ...] = ()
     lend_to: tuple[str, ...] | None = None
-    """None means every pool."""
+    """The pools whose pods may run on its nodes. None means every pool."""
     borrow_from: tuple[str, ...] | None = None
-    """None means every pool, and nodes in no pool too."""
+    """The pools on whose nodes its pods may run. None means every pool, and nodes in no pool too."""
     reclaim: Reclaim = Reclaim.BORROWERS
     order: str | None = None
 
 
 class By(StrEnum):
-    """What an order key reads, spelt as in `--by`."""
+    """What an order key reads from a pod. The values are spelt as on the command line."""
 
     OWN_POOL = "own-pool"
     PRIORITY = "priority"
@@ -105,6 +113,8 @@ class By(StrEnum):
 
 
 class ValueType(StrEnum):
+    """How the results of an order key's expression are compared."""
+
     NUMBER = "Number"
     STRING = "String"
     QUANTITY = "Quantity"
@@ -113,9 +123,11 @@ class ValueType(StrEnum):
 
 @dataclass(frozen=True)
 class OrderKey:
+    """One key of an order of pods."""
+
     by: By
     name: str = ""
-    """The label, annotation or resource."""
+    """The label, annotation or resource that the key reads, if it reads one."""
     descending: bool = False
     values: tuple[str, ...] = ()
     expression: Expression | None = None
@@ -131,19 +143,23 @@ DEFAULT_ORDER = (OrderKey(By.OWN_POOL), OrderKey(By.PRIORITY, descending=True), 
 
 @dataclass(frozen=True)
 class PodOrder:
+    """A PodOrder rule: a named list of order keys, of which the first is the most important."""
+
     name: str
     location: Location
     keys: tuple[OrderKey, ...]
 
 
 class Mode(StrEnum):
+    """Whether a pin demands its target or only prefers it."""
+
     REQUIRED = "Required"
     PREFERRED = "Preferred"
 
 
 @dataclass(frozen=True)
 class Pin:
-    """Where a workload's pods are to go: a pool, or else some nodes."""
+    """Where a workload's pods are to go, which is a pool or else some nodes, and what they need to tolerate."""
 
     pool: str | None = None
     nodes: tuple[str, ...] = ()
@@ -155,14 +171,16 @@ class Pin:
         return f"pool/{self.pool}" if self.pool else ",".join(f"node/{node}" for node in self.nodes)
 
     def agrees_with(self, other: "Pin") -> bool:
-        def essence(pin: Pin) -> object:
+        def meaning(pin: Pin) -> object:
             return pin.pool, set(pin.nodes), pin.mode, {frozenset(each.items()) for each in pin.tolerations}
 
-        return essence(self) == essence(other)
+        return meaning(self) == meaning(other)
 
 
 @dataclass(frozen=True)
 class PinPolicy:
+    """A PinPolicy rule: the pin that every workload whose pods match is to have."""
+
     name: str
     location: Location
     pods: tuple[Matcher, ...]
@@ -171,15 +189,17 @@ class PinPolicy:
 
 @dataclass(frozen=True)
 class Policy:
+    """All the rules together."""
+
     pools: Mapping[str, Pool]
-    """Strongest first: by precedence, then by name."""
+    """The pools by name. They are in order of precedence, the highest first, and then of name."""
     orders: Mapping[str, PodOrder] = field(default_factory=dict)
     pins: tuple[PinPolicy, ...] = ()
     guessed: bool = False
     """Whether the pools were made up from node labels, for lack of rule files."""
 
     def pool_named(self, name: str) -> Pool:
-        """For a name that the user typed."""
+        """Returns the pool that the user named. Raises NotFoundError with a hint if there is none."""
         if name not in self.pools:
             hint = did_you_mean(name, self.pools) or f" (known: {', '.join(sorted(self.pools)) or 'none'})"
             raise NotFoundError(f'there is no pool "{name}"{hint}')
@@ -200,7 +220,7 @@ class Policy:
         return (matcher for policy in self.pins for matcher in policy.pods)
 
 
-def strongest_first(pools: list[Pool]) -> dict[str, Pool]:
+def by_precedence(pools: list[Pool]) -> dict[str, Pool]:
     return {pool.name: pool for pool in sorted(pools, key=lambda pool: (-pool.precedence, pool.name))}
 
 

@@ -1,4 +1,4 @@
-"""What the commands report. The items' field names, in camel case, are the JSON contract."""
+"""What the commands report. The fields of the items, in camel case, are the JSON that scripts depend on."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -15,6 +15,8 @@ API_VERSION = "kubectl-pool/v1"
 
 
 class Standing(StrEnum):
+    """What a pod is to the pool that it runs in. docs/rules.md defines each."""
+
     FINISHED = "Finished"
     SYSTEM = "System"
     WAITING = "Waiting"
@@ -35,6 +37,8 @@ class Item(Struct, rename="camel"):
 
 
 class PodItem(Item):
+    """One row of the report of `list` or `sort`."""
+
     namespace: str
     name: str
     node: str | None
@@ -56,9 +60,11 @@ ItemT = TypeVar("ItemT", bound=Item)
 
 @dataclass(frozen=True)
 class Report(Generic[ItemT]):
+    """The result of a command: its items, what could not be read, and its warnings."""
+
     items: Sequence[ItemT]
     unreadable: Sequence[Unreadable] = ()
     warnings: Sequence[Message] = ()
     namespace: str | None = None
-    """The one namespace that it is about, if any."""
+    """The namespace that the report is about, or None if it is about all of them."""
     dry_run: bool = False

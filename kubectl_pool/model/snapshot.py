@@ -1,4 +1,4 @@
-"""The cluster as one command read it. Forbidden, not fetched and empty are three different things."""
+"""The cluster as one command has read it. A kind that is forbidden, one not fetched and an empty one all differ."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
@@ -18,7 +18,7 @@ T = TypeVar("T", bound=Object)
 
 
 class Unreadable(NamedTuple):
-    """Something that we asked for and did not get."""
+    """A resource that was asked for and could not be read, with the reason."""
 
     resource: str
     reason: str
@@ -26,11 +26,11 @@ class Unreadable(NamedTuple):
 
 @dataclass(frozen=True)
 class Listing(Generic[T]):
-    """The objects of one kind. The default is a kind that nobody asked for."""
+    """The objects of one kind. The default value stands for a kind that nobody asked for."""
 
     items: Sequence[T] = ()
     namespaces: frozenset[str] | None = frozenset()
-    """Those that were read. None means the whole cluster."""
+    """The namespaces that were read. None means the whole cluster."""
     unreadable: Unreadable | None = None
 
     @property
@@ -59,13 +59,15 @@ _NOT_FETCHED: Listing[Any] = Listing()
 
 @dataclass(frozen=True)
 class Snapshot:
+    """The objects that a command has read, by kind. It is all that the engine knows of a cluster."""
+
     listings: Mapping[GroupKind, Listing[Any]]
     types: Mapping[str, GroupKind] = field(default_factory=dict)
-    """The kind behind each type name in the rules. A name that the cluster does not know is absent."""
+    """The kind behind each type name in the rules. A name that the cluster does not know is left out."""
     saved_fields: Mapping[GroupKind, SavedFields] = field(default_factory=dict)
     """For a cluster that was read from snapshot files, which fields they hold of each kind."""
     now: datetime = field(default_factory=lambda: datetime.now(UTC))
-    """When it was read or saved."""
+    """When the cluster was read or, if it comes from a file, saved."""
 
     def of(self, kind: GroupKind) -> Listing[Any]:
         return self.listings.get(kind, _NOT_FETCHED)

@@ -1,4 +1,4 @@
-"""`explain`."""
+"""The command `explain`."""
 
 from contextlib import suppress
 
@@ -31,6 +31,7 @@ from kubectl_pool.operations.read.workloads import read_workloads
 
 
 def explain(cluster: Cluster, policy: Policy | None, name: ObjectName) -> Report[PodExplanation | NodeExplanation]:
+    """Reads the named pod, workload or node, and as much of the cluster as explaining it takes."""
     subject = get_named(cluster, cluster.namespace, name)
     kind = kind_of(subject)
     reader = SnapshotReader(cluster, None, fallback=cluster.namespace)

@@ -1,4 +1,4 @@
-"""`init`."""
+"""The command `init`."""
 
 from pathlib import Path
 
@@ -13,6 +13,7 @@ from kubectl_pool.text.wording import did_you_mean
 
 
 def starter_policy(cluster: Cluster, label: str | None) -> Policy:
+    """Returns the pools that the nodes' labels suggest. Raises NotFoundError if they suggest none."""
     nodes = cluster.list(kinds.NODE, None)
     if (policy := guess_policy(nodes, label)).pools:
         return policy
@@ -25,6 +26,7 @@ def starter_policy(cluster: Cluster, label: str | None) -> Policy:
 
 
 def write_new(folder: str, text: str) -> Path:
+    """Writes pools.yaml in the folder, unless that file exists, and returns its path."""
     path = Path(folder, "pools.yaml")
     try:
         path.parent.mkdir(parents=True, exist_ok=True)

@@ -1,4 +1,4 @@
-"""`snapshot`."""
+"""The command `snapshot`."""
 
 import zlib
 from collections.abc import Callable, Iterable, Iterator
@@ -15,7 +15,10 @@ _GZIP_CONTAINER = 16 + zlib.MAX_WBITS
 def save(
     cluster: Cluster, destination: str | Callable[[bytes], None], *, gzipped: bool, include_sensitive: bool
 ) -> tuple[int, Report[Any]]:
-    """To a file, which appears only once it is whole, or chunk by chunk."""
+    """Saves the cluster, and returns the number of objects and a report of what could not be read.
+
+    `destination` is the name of a file, which appears only once it is complete, or a function that takes each piece.
+    """
     writer = SnapshotWriter(cluster, include_sensitive=include_sensitive)
     chunks = _gzipped(writer.chunks()) if gzipped else writer.chunks()
     if isinstance(destination, str):

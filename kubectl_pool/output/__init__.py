@@ -1,1 +1,1 @@
-"""Reports as text. Whatever came from a cluster or a file stays text in every format."""
+"""Turns reports into text, with a module for each command. Text from a cluster or a file is never taken for markup."""

@@ -1,4 +1,4 @@
-"""How `status` and `nodes` look."""
+"""The tables of `status` and `nodes`."""
 
 import textwrap
 from collections.abc import Iterable, Mapping, Sequence
@@ -22,13 +22,18 @@ _LEGEND = "█ own  ▒ lent  ░ unclaimed and system  · free\n"
 
 
 class Row(NamedTuple):
+    """The use of one resource of one pool or node."""
+
     item: Any
     resource: str
     usage: Usage
 
 
 def usage_rows(items: Iterable[Any], style: Style) -> list[Row]:
-    """Unless the format is wide, without a resource that is all zeros, or that every node has and nobody asks for."""
+    """Returns a row for each resource of each item.
+
+    Unless the format is wide, it leaves out rows of zeros, and resources such as storage if no pod asks for them.
+    """
     rows = [Row(item, name, usage) for item in items for name, usage in item.resources.items()]
     if style.format == "wide":
         return rows
@@ -86,11 +91,11 @@ def _status(report: Report[PoolItem], style: Style) -> str:
     for resource in sorted({row.resource for row in rows}, key=resource_sort_key):
         columns = [Column(resource, lambda row: _short(row.item.pool)), *usage_columns(_POOL_USAGE)]
         blocks.append(_with_bars(columns, [row for row in rows if row.resource == resource], style))
-    blocks += [_unusable(rows, style), _loans(report.items, style)]
+    blocks += [_unusable_table(rows, style), _loans(report.items, style)]
     return "\n".join(filter(None, blocks)) + _legend(blocks)
 
 
-def _unusable(rows: Sequence[Row], style: Style) -> str:
+def _unusable_table(rows: Sequence[Row], style: Style) -> str:
     affected = [row for row in rows if _is_some(row, "cordoned") or _is_some(row, "not_ready")]
     columns = [
         Column("FREE-BUT-UNUSABLE", lambda row: _short(row.item.pool)),
@@ -134,7 +139,7 @@ def _nodes(report: Report[NodeItem], style: Style) -> str:
 
 
 def _with_bars(columns: list[Column], rows: Sequence[Row], style: Style) -> str:
-    """Bars only on a terminal, and only where they fit."""
+    """Returns the table, with a column of bars if stdout is a terminal that is wide enough."""
     if style.terminal_width:
         text = table([*columns, Column("USE", lambda row: _bar(row.usage))], rows, headers=style.headers, gutter=2)
         if max(map(len, text.splitlines()), default=0) <= style.terminal_width:

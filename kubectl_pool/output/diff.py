@@ -1,4 +1,4 @@
-"""How `diff` looks: a summary, then the differences with each workload's pods as one row."""
+"""The output of `diff`: a summary, and then the differences, with the pods of each workload as one row."""
 
 from collections import Counter
 from operator import attrgetter

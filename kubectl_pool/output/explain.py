@@ -1,4 +1,4 @@
-"""How `explain` looks: labelled lines, as in `kubectl describe`."""
+"""The output of `explain`, which is lines with labels, as in `kubectl describe`."""
 
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any

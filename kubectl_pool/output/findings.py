@@ -1,4 +1,4 @@
-"""How `validate` and `check` look."""
+"""The output of `validate` and `check`."""
 
 from collections import Counter
 from functools import partial

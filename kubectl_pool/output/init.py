@@ -1,4 +1,4 @@
-"""Guessed pools as a commented rule file."""
+"""The output of `init`, which is the guessed pools as a rule file with comments."""
 
 import json
 

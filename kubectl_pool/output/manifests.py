@@ -1,4 +1,4 @@
-"""Edited manifests, whole or as a diff."""
+"""The output of `pin -f` and `unpin -f`: the edited manifests, either whole or as a diff."""
 
 import difflib
 import re
@@ -6,12 +6,12 @@ from collections.abc import Iterable, Sequence
 
 
 def joined(contents: Sequence[bytes]) -> bytes:
-    """Several files as one YAML stream."""
+    """Returns several files as one YAML stream."""
     return b"---\n".join(each if each.endswith(b"\n") else each + b"\n" for each in contents)
 
 
 def unified_diff(files: Iterable[tuple[str, str, str]]) -> str:
-    """From each file's name, old text and new text, in the form that `patch -p0` takes."""
+    """Returns a diff that `patch -p0` takes. Each file is given as its name, its old text and its new text."""
     lines = (line for name, old, new in files for line in difflib.unified_diff(_lines(old), _lines(new), name, name))
     return "".join(line if line.endswith("\n") else f"{line}\n\\ No newline at end of file\n" for line in lines)
 

@@ -1,4 +1,4 @@
-"""How the plans and results of `pin` and `unpin` look."""
+"""The table of the plans and results of `pin` and `unpin`."""
 
 from kubectl_pool.core.kinds import kind_of
 from kubectl_pool.core.unknown import UNKNOWN

@@ -1,4 +1,4 @@
-"""How `list` and `sort` look."""
+"""The tables of `list` and `sort`."""
 
 from kubectl_pool.model.reports import PodItem
 from kubectl_pool.output.formats.table import field

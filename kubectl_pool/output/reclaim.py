@@ -1,4 +1,4 @@
-"""How the plans and results of `reclaim` look."""
+"""The tables of the plans and results of `reclaim`."""
 
 from kubectl_pool.model.reclaim_plan import ReclaimItem, ReclaimPlan
 from kubectl_pool.model.reports import Report

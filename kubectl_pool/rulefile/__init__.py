@@ -1,1 +1,1 @@
-"""From files to a Policy: finding, parsing and validating rules, and compiling their expressions."""
+"""Turns rule files into a Policy: it parses them, checks them against the format, and compiles their expressions."""

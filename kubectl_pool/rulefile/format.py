@@ -1,4 +1,7 @@
-"""The rule format. It may be loosened but never tightened, so whatever is doubtful is an error."""
+"""The format of rule files, declared as shapes.
+
+A later release may accept more but never less, so anything whose meaning is in doubt is an error.
+"""
 
 from typing import Any
 

@@ -1,4 +1,4 @@
-"""From the paths that a user named to one Policy: the union of their documents, in any order."""
+"""Loads the rule files behind some paths into one Policy. The order of the files and documents does not matter."""
 
 import os
 from collections.abc import Callable, Iterator, Sequence
@@ -12,7 +12,7 @@ from ruamel.yaml.nodes import Node
 from kubectl_pool.files.finding import File, read_files
 from kubectl_pool.files.git import files_at
 from kubectl_pool.files.lists import open_lists
-from kubectl_pool.model.policy import Location, PinPolicy, PodOrder, Policy, Pool, strongest_first
+from kubectl_pool.model.policy import Location, PinPolicy, PodOrder, Policy, Pool, by_precedence
 from kubectl_pool.model.reports import API_VERSION
 from kubectl_pool.rulefile.format import DOCUMENTS
 from kubectl_pool.rulefile.parsing import MAX_BYTES, child, line_of, parse, plain_child, text_at
@@ -27,14 +27,17 @@ _GROUP = API_VERSION.partition("/")[0]
 
 @dataclass(frozen=True)
 class Rules:
+    """The rules that a command will use, and where they were found."""
+
     policy: Policy | None
-    """None when there are no rule files."""
+    """It is None if there are no rule files."""
     paths: Sequence[str] = ()
     note: str | None = None
-    """Which rules were used, if the user did not name them."""
+    """A message that says which rules are used, if the user did not name them."""
 
 
 def find_rules(paths: Sequence[str]) -> Rules:
+    """Loads the rules from the given paths, or else from the environment variable, or else from ./rules."""
     if paths:
         return Rules(load_rules(paths), paths)
     if paths := [path for path in os.environ.get(VARIABLE, "").split(os.pathsep) if path]:
@@ -46,7 +49,7 @@ def find_rules(paths: Sequence[str]) -> Rules:
 
 
 def load_rules(paths: Sequence[str]) -> Policy:
-    """Raises RulesError with every problem at once."""
+    """Loads the rules behind the paths. Raises RulesError, which has all their problems at once."""
     loader = _Loader()
     for path in dict.fromkeys(paths):
         if not loader.add_path(path):
@@ -56,7 +59,7 @@ def load_rules(paths: Sequence[str]) -> Policy:
 
 
 def load_rules_at(ref: str, paths: Sequence[str]) -> Policy:
-    """The rules in a git commit. Before there were any, the policy is empty."""
+    """Loads the rules as they were in a git commit. If there were none yet, the policy is empty."""
     loader = _Loader(partial(files_at, ref))
     for path in paths:
         loader.add_path(path)
@@ -74,16 +77,16 @@ class _Loader:
         self._references: list[tuple[Place, str, str]] = []
         self._declared: dict[str, dict[str, Location]] = {kind: {} for kind in DOCUMENTS}
         self._documents: list[object] = []
-        self._concerns_us: dict[str, bool] = {}
+        self._holds_rules: dict[str, bool] = {}
         self._all_parsed = True
 
     def add_path(self, path: str) -> bool:
-        """Whether it holds our documents, or may: a file that can't be parsed could be ours."""
+        """Loads the files behind a path, and returns whether they hold rules. One that can't be parsed may."""
         files = list(self._read(path))
         for file in files:
-            if file.identity not in self._concerns_us:
-                self._concerns_us[file.identity] = self._add_file(file)
-        return any(self._concerns_us[file.identity] for file in files)
+            if file.identity not in self._holds_rules:
+                self._holds_rules[file.identity] = self._add_file(file)
+        return any(self._holds_rules[file.identity] for file in files)
 
     def policy(self) -> Policy:
         for at, kind, name in self._references if self._all_parsed else ():
@@ -92,7 +95,7 @@ class _Loader:
         if self.problems:
             raise RulesError(self.problems)
         return Policy(
-            strongest_first([pool for pool in self._documents if isinstance(pool, Pool)]),
+            by_precedence([pool for pool in self._documents if isinstance(pool, Pool)]),
             {order.name: order for order in self._documents if isinstance(order, PodOrder)},
             tuple(sorted((pin for pin in self._documents if isinstance(pin, PinPolicy)), key=lambda pin: pin.name)),
         )
@@ -138,5 +141,5 @@ def _our_documents(document: Node) -> Iterator[Node]:
 
 
 def _resembles_our_group(group: str) -> bool:
-    """A custom resource's group always has a dot, so one without can't be another project's."""
+    """Whether the group is probably a misspelling of ours. The group of a custom resource always has a dot."""
     return "." not in group or _GROUP in group or SequenceMatcher(None, group, _GROUP).ratio() > 0.75

@@ -1,4 +1,4 @@
-"""Names of Kubernetes objects, in rules and on the command line."""
+"""Checks and parses the names of Kubernetes objects, in rules and on the command line."""
 
 import re
 

@@ -1,4 +1,4 @@
-"""Order keys, as a PodOrder and as `--by` spell them."""
+"""Parses order keys, as a PodOrder writes them and as `sort --by` does."""
 
 from typing import Any
 
@@ -23,7 +23,7 @@ def check_resource_name(name: str) -> None:
 
 
 def order_key(fields: dict[str, Any]) -> OrderKey:
-    """From the fields of one entry of `spec.by`."""
+    """Returns the key for one entry of a PodOrder's `by`, after checking that its fields go together."""
     by = BUILTINS[fields["builtin"]] if "builtin" in fields else next(by for by in By if by in fields)
     if "values" in fields and by not in (By.LABEL, By.ANNOTATION):
         raise InvalidValueError("values goes only with label or annotation")
@@ -47,7 +47,7 @@ def order_key(fields: dict[str, Any]) -> OrderKey:
 
 
 def parse_by(text: str) -> tuple[OrderKey, ...]:
-    """From `priority,request:cpu:desc`."""
+    """Parses keys in the form `priority,request:cpu:desc`."""
     return tuple(_parse_key(key.strip()) for key in text.split(","))
 
 

@@ -1,4 +1,4 @@
-"""From bytes to YAML nodes, which know their lines. Nothing is constructed, so no tag can run code."""
+"""Parses a rule file into YAML nodes, which know their lines. No object is constructed, so no tag can run code."""
 
 import warnings
 
@@ -18,7 +18,7 @@ _TOO_DEEP = f"nested more than {MAX_DEPTH} levels deep"
 
 
 def parse(file: str, content: bytes) -> list[Node]:
-    """The file's documents. Raises RulesError."""
+    """Returns the documents of a file. Raises RulesError."""
     if len(content) > MAX_BYTES:
         raise _file_error(file, 0, "larger than 1 MiB; split it into several files")
     yaml = YAML(typ="safe", pure=True)
@@ -45,13 +45,13 @@ def line_of(node: Node) -> int:
 
 
 def type_of(node: Node) -> str:
-    """YAML's own name for it: str, int, float, bool, null, timestamp, seq, map or merge; or a custom tag."""
+    """Returns YAML's name for the node's type, such as str, int, bool, null, seq or map, or else its custom tag."""
     name = str(node.tag).removeprefix("tag:yaml.org,2002:")
     return "str" if name == "value" else name
 
 
 def entries(mapping: MappingNode) -> list[tuple[Node, Node]]:
-    """Keys and values, with `<<` merged in. A key comes twice only if it was written twice."""
+    """Returns the keys and values of a mapping, with `<<` merged in. A key that was written twice comes twice."""
     own = [(key, value) for key, value in mapping.value if type_of(key) != "merge"]
     merged = []
     taken = {key.value for key, _ in own if isinstance(key, ScalarNode)}
@@ -83,7 +83,7 @@ def text_at(node: Node | None, key: str) -> str:
 
 
 def _check_expansion(file: str, documents: list[Node]) -> None:
-    """An alias shares its node, so a few lines can stand for billions of values, or contain themselves."""
+    """Raises RulesError if the aliases expand too far. A few lines can stand for billions of values."""
     pending = [(document, 1) for document in documents]
     for _ in range(MAX_VALUES + 1):
         if not pending:

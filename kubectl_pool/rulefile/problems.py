@@ -9,6 +9,8 @@ from kubectl_pool.model.policy import Location
 
 @dataclass(frozen=True, order=True)
 class Problem:
+    """One error in the rules, with where it stands and the kind and name of its document."""
+
     location: Location
     message: str
     kind: str = ""
@@ -20,7 +22,7 @@ class Problem:
 
 
 class RulesError(PoolError):
-    """Every problem of the rules at once, one in each of `args`."""
+    """The rules are invalid. The error has all their problems, and one line for each of them in `args`."""
 
     def __init__(self, problems: Iterable[Problem]) -> None:
         self.problems = sorted(set(problems))

@@ -1,4 +1,4 @@
-"""JSON Schema for editors, from the shapes that load the rules."""
+"""Makes the JSON Schema of rule files, for editors, from the same shapes that load them."""
 
 from kubectl_pool.core.objects import Json
 from kubectl_pool.model.reports import API_VERSION
@@ -6,7 +6,7 @@ from kubectl_pool.rulefile.format import DOCUMENTS
 
 
 def json_schema() -> Json:
-    """It judges one document's structure. References, names and expressions are left to `validate`."""
+    """Returns a schema for one document. It checks structure, but not references, names or expressions."""
     return {
         "$schema": "http://json-schema.org/draft-07/schema#",
         "title": "kubectl pool rule",

@@ -1,4 +1,4 @@
-"""The vocabulary in which the rule format is declared. A shape reads a YAML node and reports all that is wrong."""
+"""Shapes, in which the rule format is declared. Each reads a YAML node, reports its errors, and gives a schema."""
 
 import re
 from abc import ABC, abstractmethod
@@ -29,7 +29,7 @@ _TYPE_NAMES = {
 
 @dataclass(frozen=True)
 class Place:
-    """A position in a document, and the lists in which reading it leaves its findings."""
+    """A position in a document that is being read, and the lists that collect problems and references."""
 
     document: Location
     location: Location
@@ -37,7 +37,7 @@ class Place:
     name: str
     problems: list[Problem]
     references: list[tuple["Place", str, str]]
-    """Where which kind of document is referred to, and by what name."""
+    """Each reference to another document so far: its place, the kind that it refers to, and the name."""
     path: str = ""
 
     def report(self, message: str) -> None:
@@ -49,8 +49,10 @@ class Place:
 
 
 class Shape(ABC):
+    """What may stand at one place in a rule."""
+
     def read(self, node: Node, at: Place) -> Any:
-        """The value, or None after a problem was reported."""
+        """Returns the node's value, or reports a problem and returns None."""
         try:
             return self._read(node, at)
         except InvalidValueError as error:
@@ -65,6 +67,8 @@ class Shape(ABC):
 
 @dataclass(frozen=True)
 class Text(Shape):
+    """A string, which `check` may reject and `convert` turns into its value."""
+
     check: Callable[[str], None] = lambda _: None
     convert: Callable[[str], Any] = str
 
@@ -75,7 +79,7 @@ class Text(Shape):
             )
         if not isinstance(node, ScalarNode) or type_of(node) != "str":
             raise _mismatch(node, "a string")
-        text = node.value.encode("utf-16", "surrogatepass").decode("utf-16", "replace")  # JSON escapes an emoji as two
+        text = node.value.encode("utf-16", "surrogatepass").decode("utf-16", "replace")  # joins escaped surrogate pairs
         self.check(text)
         return self.convert(text)
 
@@ -85,6 +89,8 @@ class Text(Shape):
 
 @dataclass(frozen=True)
 class Reference(Shape):
+    """The name of another rule. Whether that rule exists is checked once all files have been read."""
+
     kind: str
 
     def _read(self, node: Node, at: Place) -> Any:
@@ -98,6 +104,8 @@ class Reference(Shape):
 
 @dataclass(frozen=True)
 class Choice(Shape):
+    """One of a fixed set of strings."""
+
     options: Collection[str]
 
     def _read(self, node: Node, at: Place) -> Any:
@@ -113,6 +121,8 @@ class Choice(Shape):
 
 
 class Integer(Shape):
+    """A whole number."""
+
     def _read(self, node: Node, at: Place) -> Any:
         # Plain digits only: YAML versions disagree about 010 and 1_0.
         if type_of(node) != "int" or not re.fullmatch(r"[-+]?(0|[1-9][0-9]{0,17})", str(node.value)):
@@ -124,6 +134,8 @@ class Integer(Shape):
 
 
 class AlwaysTrue(Shape):
+    """The value `true`, for a field such as `all` that is either true or left out."""
+
     def _read(self, node: Node, at: Place) -> Any:
         if type_of(node) != "bool" or str(node.value).lower() != "true":
             raise InvalidValueError("can only be true, with no quotes")
@@ -134,6 +146,8 @@ class AlwaysTrue(Shape):
 
 
 class Anything(Shape):
+    """Any value at all, which is not looked at."""
+
     def _read(self, node: Node, at: Place) -> Any:
         return node
 
@@ -143,9 +157,11 @@ class Anything(Shape):
 
 @dataclass(frozen=True)
 class ListOf(Shape):
+    """A list whose items all have one shape."""
+
     item: Shape
     if_empty: str | None = "give it an entry, or leave it out"
-    """The advice for an empty list. None allows one."""
+    """The advice to give if the list is empty, which is then an error. None allows an empty list."""
 
     def _read(self, node: Node, at: Place) -> Any:
         if self.if_empty and _is_empty(node):
@@ -160,6 +176,8 @@ class ListOf(Shape):
 
 @dataclass(frozen=True)
 class MapOf(Shape):
+    """A mapping from any keys to strings, which must not be empty."""
+
     key: Text
     value: Text
     if_empty: str
@@ -175,15 +193,17 @@ class MapOf(Shape):
 
 @dataclass(frozen=True)
 class Record(Shape):
+    """A mapping with known fields, from which `build` makes a value."""
+
     fields: Mapping[str, Shape]
     build: Callable[[dict[str, Any], Place], Any] = lambda values, _: values
-    """Called only if every field is sound. It may raise InvalidValueError about how they combine."""
+    """It is called only if every field is valid, and may raise InvalidValueError about how they combine."""
     required: Collection[str] = ()
     one_of: Collection[str] = ()
     """Fields of which exactly one must be given."""
     if_empty: str | None = None
     others: Shape | None = field(default=None, kw_only=True)
-    """The shape of fields that are not listed. None makes them errors."""
+    """The shape of any field that is not listed. With None, such a field is an error."""
 
     def _read(self, node: Node, at: Place) -> Any:
         if self.if_empty and _is_empty(node):

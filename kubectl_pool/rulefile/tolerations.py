@@ -1,4 +1,4 @@
-"""Tolerations, as a PinPolicy and as `--toleration` spell them, held to the API server's rules."""
+"""Parses tolerations, as a PinPolicy and the command line write them, and checks them as the API server would."""
 
 from typing import Any
 
@@ -11,7 +11,7 @@ EFFECTS = ("NoSchedule", "PreferNoSchedule", "NoExecute")
 
 
 def toleration(fields: dict[str, Any]) -> Toleration:
-    """Leaves out empty fields, as the API server does, so that the stored toleration equals ours."""
+    """Returns the toleration without empty fields, as the API server stores it, so that the two compare equal."""
     result = Toleration(operator=fields.get("operator", "Equal"))
     if key := fields.get("key"):
         check_label_key(key)
@@ -35,7 +35,7 @@ def toleration(fields: dict[str, Any]) -> Toleration:
 
 
 def parse_toleration(text: str) -> Toleration:
-    """From `KEY[=VALUE][:EFFECT]`."""
+    """Parses a toleration in the form `KEY[=VALUE][:EFFECT]`."""
     pair, _, effect = text.partition(":")
     key, equals, value = pair.partition("=")
     check_label_key(key)

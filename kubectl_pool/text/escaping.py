@@ -6,12 +6,12 @@ _PLAIN = re.compile(r"(?!(?i:y|n|yes|no|on|off|true|false|null)$)[A-Za-z][-A-Za-
 
 
 def is_plain_in_yaml(text: str) -> bool:
-    """Whether every version of YAML reads it as this string, without quotes."""
+    """Whether the text needs no quotes, because every version of YAML reads it as this very string."""
     return bool(_PLAIN.fullmatch(text))
 
 
 def printable(text: str) -> str:
-    """Shows control and invisible characters as escapes, so that none can move the cursor or forge a line."""
+    """Returns the text with control and invisible characters escaped, so that none can move the cursor."""
     if text.isprintable():
         return text
     return "".join(each if each.isprintable() else each.encode("unicode_escape").decode() for each in text)

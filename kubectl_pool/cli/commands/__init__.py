@@ -1,1 +1,1 @@
-"""Each module holds the `command` of its name: it checks its arguments, calls one operation and reports."""
+"""One module for each subcommand. Its `command` checks the arguments, calls one operation, and prints the report."""

@@ -1,4 +1,4 @@
-"""kubectl's connection flags. They may stand before or after the command, so their values meet in the context."""
+"""kubectl's connection flags. They may stand before or after the command, so click's context collects their values."""
 
 from collections.abc import Callable
 from typing import Any, NamedTuple, TypeVar
@@ -66,7 +66,7 @@ class ConnectionFlags(NamedTuple):
 
 
 def connection_flags(*, hidden: bool) -> Callable[[F], F]:
-    """With `hidden`, help shows only the common ones."""
+    """Returns a decorator that adds the flags to a command. With `hidden`, its help shows only the common ones."""
 
     def decorate(command: F) -> F:
         for spelling, text in reversed((_COMMON | _OTHERS).items()):

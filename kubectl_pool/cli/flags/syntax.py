@@ -1,4 +1,4 @@
-"""kubectl's ways of spelling flags, which click does not know."""
+"""Accepts the ways of spelling flags that kubectl allows and click does not."""
 
 from collections.abc import Iterator
 
@@ -6,10 +6,12 @@ import click
 
 
 class KubectlSyntax(click.Command):
-    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
-        return super().parse_args(ctx, list(self._respelt(ctx, iter(args))))
+    """A command that understands `-o=json`, `--flag=true`, and `--dry-run` with no value."""
 
-    def _respelt(self, ctx: click.Context, args: Iterator[str]) -> Iterator[str]:
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        return super().parse_args(ctx, list(self._in_clicks_syntax(ctx, iter(args))))
+
+    def _in_clicks_syntax(self, ctx: click.Context, args: Iterator[str]) -> Iterator[str]:
         options = {name: each for each in self.get_params(ctx) if isinstance(each, click.Option) for name in each.opts}
         for arg in args:
             name, equals, value = arg.partition("=")

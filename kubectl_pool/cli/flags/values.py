@@ -1,4 +1,4 @@
-"""Turning the text of a flag or argument into a value, with a usage error for what is wrong."""
+"""Turns the text of a flag or an argument into a value. Text that is malformed becomes a usage error."""
 
 import re
 from collections.abc import Callable, Sequence
@@ -16,6 +16,8 @@ _DURATION_PART = re.compile(r"([0-9]{1,9}(?:\.[0-9]+)?)(ms|s|m|h)")
 
 
 class Parsed(click.ParamType):  # type: ignore[type-arg]
+    """A type for click that converts text with one of our own parsers. Tab completion offers its `choices`."""
+
     def __init__(self, name: str, parse: Callable[[str], Any], choices: Sequence[str] = ()) -> None:
         self.choices = choices
         self.name = name
@@ -29,7 +31,7 @@ class Parsed(click.ParamType):  # type: ignore[type-arg]
 
 
 def one_of(options: Sequence[str]) -> Parsed:
-    """Whatever the case."""
+    """Returns a type that accepts one of the options, in upper or lower case."""
 
     def parse(text: str) -> str:
         for option in options:
@@ -46,7 +48,7 @@ def object_name(text: str) -> str:
 
 
 def parse_duration(text: str) -> float:
-    """Seconds, from `90`, `1m30s` or `500ms`."""
+    """Returns the seconds in a duration such as `90`, `1m30s` or `500ms`."""
     spelt = f"{text}s" if text.isdecimal() else text
     if not spelt or _DURATION_PART.sub("", spelt):
         raise InvalidValueError(f'"{text}" is not a duration such as 30s or 5m')
@@ -54,7 +56,7 @@ def parse_duration(text: str) -> float:
 
 
 def parse_names(words: Sequence[str]) -> tuple[ObjectName, ...]:
-    """From `TYPE/NAME…` or `TYPE NAME…`."""
+    """Returns the objects that the arguments name, either as `TYPE/NAME…` or as `TYPE NAME…`."""
     if len(words) > 1 and not any("/" in word for word in words):
         words = [f"{words[0]}/{name}" for name in words[1:]]
     return tuple(dict.fromkeys(map(parse_object_name, words)))

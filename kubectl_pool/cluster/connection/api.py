@@ -1,4 +1,4 @@
-"""Requests to the API server. Reads are retried; a write only when the server says that it did nothing."""
+"""Sends requests to the API server. A read is retried, but a write only if the server says that it did nothing."""
 
 import logging
 import re
@@ -56,6 +56,8 @@ class _Request(NamedTuple):
 
 
 class Api:
+    """An HTTP client for one API server and one user. Several threads may use it at once."""
+
     def __init__(self, connection: Connection) -> None:
         self._connection = connection
         self._url = base_url(connection.server)
@@ -79,7 +81,10 @@ class Api:
         accept: str = JSON,
         on_head: OnHead | None = None,
     ) -> T:
-        """`on_head` sees the start of a good answer while the rest is still on its way, once for each try."""
+        """Returns the answer decoded as `shape`.
+
+        On each attempt, `on_head` is given the start of a successful answer while the rest is still arriving.
+        """
         return self._decoded(
             self._send_with_retries(_Request("GET", path, query, {"Accept": accept}, None, on_head)), shape, path
         )
@@ -147,7 +152,11 @@ class Api:
         return response, content
 
     def _login(self, rejected: Credential | None) -> tuple[Credential, urllib3.PoolManager]:
-        """One thread at a time, and no second try after a failure: a plugin may be asking the user."""
+        """Returns the credential and the connections to use, and renews them if they expired or were `rejected`.
+
+        Only one thread logs in, and a failure is not tried again, because a credential plugin may be prompting the
+        user.
+        """
         with self._lock:
             if self._login_error:
                 raise self._login_error
@@ -198,7 +207,10 @@ def _was_cut_off(error: exceptions.HTTPError) -> bool:
 
 
 def _is_temporary(response: BaseHTTPResponse, is_read: bool) -> bool:
-    """A 429 for a write is the server's load only if it says when to come back. Else it is a disruption budget."""
+    """Whether trying again may succeed.
+
+    A 429 for a write means that the server is busy only if it has Retry-After. Otherwise a disruption budget refused.
+    """
     if is_read:
         return response.status == 429 or response.status >= 500
     return response.status == 429 and "Retry-After" in response.headers

@@ -1,4 +1,4 @@
-"""Proof of who the user is. If it can't be had we stop, and no message ever holds it."""
+"""Obtains the user's credentials. If that fails the command stops, and no message ever includes a credential."""
 
 import base64
 import json
@@ -22,6 +22,8 @@ _TOKEN_FILE_LIFETIME = timedelta(minutes=1)
 
 @dataclass(frozen=True)
 class Credential:
+    """What proves who the user is: an Authorization header, a client certificate with its key, or both."""
+
     authorization: str = field(default="", repr=False)
     certificate_and_key: bytes = field(default=b"", repr=False)
     expires: datetime | None = None
@@ -45,7 +47,7 @@ class _ExecCredential(msgspec.Struct, rename="camel"):
 
 
 def obtain(user: User, server: Server) -> Credential:
-    """In kubectl's order: a credential plugin runs only if the kubeconfig and flags hold nothing else."""
+    """Returns the credential that kubectl would use. A credential plugin runs only if nothing else is configured."""
     pem = b""
     if certificate := file_or_data(user.client_certificate, user.client_certificate_data):
         pem = certificate + b"\n" + file_or_data(user.client_key, user.client_key_data)

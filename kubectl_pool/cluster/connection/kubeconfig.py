@@ -1,4 +1,4 @@
-"""Which server, user and namespace kubectl would use: its merging of files and flags. Nothing is ever written."""
+"""Merges kubeconfig files and flags as kubectl does, to find the server, user and namespace. It writes nothing."""
 
 import os
 from collections.abc import Collection, Iterator
@@ -23,11 +23,15 @@ class KubeconfigError(PoolError):
 
 
 class Extension(Struct):
+    """An entry of a cluster's `extensions`, which a credential plugin may be given."""
+
     name: str
     extension: Any = None
 
 
 class Server(Struct, rename="kebab"):
+    """A `cluster` entry of a kubeconfig: where the API server is, and how to trust it."""
+
     server: str = ""
     certificate_authority: str = ""
     certificate_authority_data: bytes = b""
@@ -39,11 +43,15 @@ class Server(Struct, rename="kebab"):
 
 
 class Variable(Struct):
+    """An environment variable for a credential plugin."""
+
     name: str
     value: str = ""
 
 
 class Exec(Struct, rename="camel"):
+    """A credential plugin, which is a program that prints credentials."""
+
     command: str
     api_version: str
     args: tuple[str, ...] = ()
@@ -54,11 +62,15 @@ class Exec(Struct, rename="camel"):
 
 
 class AuthProvider(Struct):
+    """A user's `auth-provider`, the older way of getting a token."""
+
     name: str
     config: dict[str, str] = msgspec.field(default_factory=dict)
 
 
 class User(Struct, rename="kebab"):
+    """A `user` entry of a kubeconfig: credentials, and whom to impersonate."""
+
     token: str = ""
     token_file: str = msgspec.field(default="", name="tokenFile")
     client_certificate: str = ""
@@ -76,6 +88,8 @@ class User(Struct, rename="kebab"):
 
 
 class Context(Struct):
+    """A `context` entry of a kubeconfig, which names a cluster, a user and a namespace."""
+
     cluster: str = ""
     user: str = ""
     namespace: str = ""
@@ -97,7 +111,7 @@ class _File(Struct, rename="kebab"):
 
 @dataclass(frozen=True)
 class Overrides:
-    """kubectl's connection flags. A field that is empty overrides nothing."""
+    """What kubectl's connection flags say. A field that is empty overrides nothing in the kubeconfig."""
 
     kubeconfig: str = ""
     context_name: str = ""
@@ -109,6 +123,8 @@ class Overrides:
 
 @dataclass(frozen=True)
 class Connection:
+    """The server, user and namespace that a command will use, once the kubeconfig and the flags are merged."""
+
     context: str
     server: Server
     user_name: str
@@ -119,7 +135,7 @@ class Connection:
 
 @dataclass
 class Kubeconfig:
-    """The files merged: the first to set a name or the current context wins."""
+    """Several kubeconfig files merged. The first file to set a name, or the current context, wins."""
 
     current_context: str = ""
     clusters: dict[str, Server] = field(default_factory=dict)
@@ -166,7 +182,7 @@ def connection_for(flags: Overrides) -> Connection:
 
 
 def _paths(explicit: str) -> Iterator[Path]:
-    """Only a file that `--kubeconfig` names must exist."""
+    """Yields the kubeconfig files to read. A missing file is an error only if `--kubeconfig` names it."""
     if explicit:
         yield Path(explicit)
         return
@@ -188,7 +204,7 @@ Entry = TypeVar("Entry", Server, User, Context)
 
 
 def _with_absolute_paths(section: Entry, folder: Path) -> Entry:
-    """A path is relative to the file that it stands in. A command with no slash is looked up on PATH."""
+    """Resolves the entry's paths against the folder of its file. A command with no slash is left for PATH."""
     for name in ("certificate_authority", "client_certificate", "client_key", "token_file"):
         if path := getattr(section, name, ""):
             setattr(section, name, str(folder / path))
@@ -207,7 +223,10 @@ def _overridden(section: Entry, flags: Entry) -> Entry:
 
 
 def _server(configured: Server, flags: Server) -> Server:
-    """A flag about trust replaces all that the file says about it, and a new address drops the old TLS name."""
+    """Applies the flags to a cluster entry.
+
+    A flag about trust replaces all that the file says about trust, and a new address drops the old TLS server name.
+    """
     if flags.insecure_skip_tls_verify or flags.certificate_authority:
         configured = replace(
             configured, insecure_skip_tls_verify=False, certificate_authority="", certificate_authority_data=b""

@@ -1,4 +1,4 @@
-"""The way to the server: its address, TLS and any proxy."""
+"""Opens connections to the API server: its address, TLS, and any proxy."""
 
 import ipaddress
 import os
@@ -20,7 +20,7 @@ PARALLEL_REQUESTS = 8
 
 
 def base_url(server: Server) -> Url:
-    """An address with no scheme is taken as https, never as plain text."""
+    """Returns the server's URL. An address with no scheme is taken to be https, and never plain http."""
     url = _parsed(server.server, "the server address", "https")
     if url.scheme not in ("http", "https"):
         raise KubeconfigError(f'the server address must start with https://, not "{url.scheme}://"')
@@ -54,7 +54,10 @@ def _parsed(address: str, what: str, default_scheme: str) -> Url:
 
 
 def _tls_context(server: Server, certificate_and_key: bytes) -> ssl.SSLContext:
-    """Not `create_default_context`: from Python 3.13 on it rejects older cluster CAs that kubectl accepts."""
+    """Returns the TLS settings for the server.
+
+    It avoids `ssl.create_default_context`, which from Python 3.13 on rejects older cluster CAs that kubectl accepts.
+    """
     context = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
     context.verify_flags |= ssl.VERIFY_X509_PARTIAL_CHAIN
     authority = file_or_data(server.certificate_authority, server.certificate_authority_data)
@@ -85,7 +88,7 @@ def _tls_context(server: Server, certificate_and_key: bytes) -> ssl.SSLContext:
 
 
 def _proxy_from_environment(url: Url) -> str | None:
-    """By Go's rules, which never proxy loopback and allow networks in NO_PROXY."""
+    """Returns the proxy that kubectl would use. By Go's rules, loopback has none and NO_PROXY may hold networks."""
     host = (url.host or "").strip("[]")
     proxy = _variable(f"{url.scheme}_proxy")
     if not proxy or host == "localhost":

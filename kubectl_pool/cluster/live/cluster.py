@@ -1,4 +1,4 @@
-"""Reading a real cluster: raw pages, pruned while they are decoded."""
+"""Reads a real cluster. Lists are fetched in pages, and fields that nobody asked for are dropped in decoding."""
 
 import threading
 from collections.abc import Callable, Iterator, Sequence
@@ -27,8 +27,10 @@ _METADATA_ONLY = f"{JSON};as=PartialObjectMetadataList;g=meta.k8s.io;v=v1,{JSON}
 
 
 class LiveCluster(Cluster):
+    """A cluster that is reached through its API server. It only reads; `Writer` does the writing."""
+
     def __init__(self, connection: Connection, on_progress: Callable[[str, int], None] = lambda *_: None) -> None:
-        """`on_progress` hears, from any thread, how many objects of a resource have been read."""
+        """`on_progress` is called, from any thread, with a resource and how many of its objects have been read."""
         self.on_progress = on_progress
         self.api = Api(connection)
         self.namespace = connection.namespace
@@ -113,7 +115,7 @@ class LiveCluster(Cluster):
             yield page
 
     def _readable(self, kind: GroupKind) -> Resource | None:
-        """None for a kind that the server does not have, of which there can be no objects."""
+        """Returns the kind's resource, or None if the server has no such kind and so no objects of it."""
         resource = self.resource(kind)
         if resource is None and kind.group in self._discovery().broken_groups:
             raise UnreadableError(Unreadable(str(kind), f"discovery failed for {kind.group}"))

@@ -1,4 +1,4 @@
-"""Which resources a server has, in kubectl's order of preference."""
+"""Asks the server which resources it has, and lists them in kubectl's order of preference."""
 
 from dataclasses import dataclass, field
 
@@ -42,7 +42,7 @@ class _Group(Struct):
 
 
 class _Groups(Struct):
-    """Aggregated discovery fills `items`. A server from before it fills `groups`, with no resources."""
+    """The answer to /apis. A server with aggregated discovery fills `items`, and an older one only `groups`."""
 
     items: tuple[_Group, ...] = ()
     groups: tuple[_Group, ...] = ()
@@ -62,9 +62,11 @@ class _PlainResources(Struct):
 
 @dataclass
 class Discovery:
+    """The resources that a server has."""
+
     resources: list[Resource] = field(default_factory=list)
     broken_groups: set[str] = field(default_factory=set)
-    """Those whose server did not answer. They must not stop us from using the others."""
+    """The API groups whose own server did not answer. They must not keep us from using the others."""
 
 
 def discover(api: Api) -> Discovery:

@@ -19,7 +19,7 @@ from kubectl_pool.model.pin_record import MANAGERS_ANNOTATION
 FIELD_MANAGER = "kubectl-pool"
 
 FieldsByManager = dict[str, list[FieldPath]]
-"""Fields by the name of the manager that applied them."""
+"""For the name of each field manager, the fields that it applied."""
 
 
 def recorded_managers(obj: Object) -> FieldsByManager:
@@ -29,7 +29,10 @@ def recorded_managers(obj: Object) -> FieldsByManager:
 
 
 def managers_annotation(paths: Iterable[FieldPath], raw: Json, known: FieldsByManager) -> str | None:
-    """The annotation that adds, to what is known, who has applied these fields. None if there is nothing to record."""
+    """Returns the annotation that records who applied these fields, and what is `known` already.
+
+    It returns None if there is nothing to record. `raw` is the object with its managedFields.
+    """
     owned = {manager: set(fields) for manager, fields in known.items()}
     for path in paths:
         for entry in raw["metadata"].get("managedFields", ()):
@@ -42,7 +45,7 @@ def managers_annotation(paths: Iterable[FieldPath], raw: Json, known: FieldsByMa
 
 
 def return_fields_patch(raw: Json, owned: FieldsByManager) -> list[Json]:
-    """A JSON Patch that gives the fields back and drops our own entry."""
+    """Returns a JSON Patch that gives the fields back to their managers and removes our own entry."""
     operations: list[Json] = []
     for index, entry in reversed(list(enumerate(raw["metadata"].get("managedFields", ())))):
         pointer, manager = f"/metadata/managedFields/{index}", entry.get("manager")

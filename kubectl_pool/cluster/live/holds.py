@@ -1,4 +1,4 @@
-"""One run's holds on nodes. A hold is a lease: if the run dies, it soon shows as expired."""
+"""Puts holds on nodes for `reclaim`, renews them and removes them. If the run dies, its holds soon expire."""
 
 import getpass
 import os
@@ -27,19 +27,19 @@ class HeldByAnotherRunError(PoolError):
 
 
 class Holds:
-    """A context manager, which keeps the holds alive and at the end releases them, whatever has happened."""
+    """The holds of one run. As a context manager, it renews them and at the end releases them, whatever happened."""
 
     def __init__(self, cluster: LiveCluster, writer: Writer, pool: str) -> None:
         self.run = secrets.token_hex(8)
         self.not_released: dict[str, PoolError] = {}
-        """Nodes that could not be released."""
+        """The nodes whose hold could not be removed, each with the error."""
         self._cluster, self._writer, self._pool = cluster, writer, pool
         self._held: dict[str, Sequence[str]] = {}
         self._lock = threading.Lock()
         self._ended = threading.Event()
 
     def __enter__(self) -> "Holds":
-        threading.Thread(target=self._keep_alive, daemon=True).start()
+        threading.Thread(target=self._renew_until_ended, daemon=True).start()
         return self
 
     def __exit__(self, *_: object) -> None:
@@ -51,10 +51,10 @@ class Holds:
         def decide(present: Hold | None) -> Hold:
             if present and present.run != self.run and present.expires > datetime.now(UTC):
                 raise HeldByAnotherRunError(f"another run, of {present.holder}, holds {node}")
-            return self._fresh(pods)
+            return self._new_hold(pods)
 
         with self._lock:
-            self._held[node] = pods  # first, since a write whose answer is lost may still have landed
+            self._held[node] = pods  # noted first, since a write whose answer is lost may still have landed
             self._update(node, decide)
 
     def release(self, node: str) -> None:
@@ -70,16 +70,18 @@ class Holds:
     def clear_expired(self, node: str) -> None:
         self._update(node, lambda present: present if present and present.expires > datetime.now(UTC) else None)
 
-    def _keep_alive(self) -> None:
+    def _renew_until_ended(self) -> None:
         while not self._ended.wait(LEASE.total_seconds() / 3):
             for node in list(self._held):
                 with self._lock, suppress(PoolError):  # a lost hold is noticed before anything is evicted or bound
                     self._update(
                         node,
-                        lambda present: self._fresh(present.pods) if present and present.run == self.run else present,
+                        lambda present: (
+                            self._new_hold(present.pods) if present and present.run == self.run else present
+                        ),
                     )
 
-    def _fresh(self, pods: Sequence[str]) -> Hold:
+    def _new_hold(self, pods: Sequence[str]) -> Hold:
         return Hold(self.run, _holder(), self._pool, tuple(pods), (datetime.now(UTC) + LEASE).replace(microsecond=0))
 
     def _update(self, name: str, decide: Callable[[Hold | None], Hold | None]) -> None:

@@ -1,4 +1,4 @@
-"""Reads a list page by page, two at a time: the server takes longer to encode a page than we take to use it."""
+"""Reads a list in pages, two at a time, since the server takes longer to encode a page than we take to use it."""
 
 import re
 from collections.abc import Callable, Iterator, Mapping
@@ -27,7 +27,7 @@ class _Page(msgspec.Struct, Generic[T]):
 def read_pages(
     api: Api, path: str, query: Mapping[str, str], accept: str, item_type: Any, reduce: Callable[[list[Any]], T]
 ) -> Iterator[tuple[int, T]]:
-    """In order, each page's size and what `reduce` made of it."""
+    """Yields, for each page in order, its number of items and what `reduce` returned for them."""
     threads = ThreadPoolExecutor(_IN_FLIGHT)
     ahead: dict[str, Future[tuple[str, int, T]]] = {}
 
@@ -37,7 +37,7 @@ def read_pages(
         return page.metadata.token, len(page.items or ()), reduce(page.items or [])
 
     def look_ahead(head: bytes) -> None:
-        """The next page's token comes before the items. This is only a guess: the decoded token decides."""
+        """Starts on the next page, whose token comes before the items. A wrong guess is simply never used."""
         if (found := _EARLY_TOKEN.search(head.partition(b'"items"')[0])) and (token := found[1].decode()) not in ahead:
             ahead[token] = threads.submit(fetch, token)
 

@@ -1,4 +1,7 @@
-"""The one place that changes a cluster. Every write is guarded, so that it can't land on what we did not see."""
+"""The only module that changes a cluster.
+
+Each write names a UID or a resourceVersion, so it can't hit another object.
+"""
 
 from datetime import UTC, datetime
 
@@ -19,19 +22,21 @@ _JSON_PATCH = "application/json-patch+json"
 
 
 class Writer:
+    """Sends writes to a cluster. With `dry_run`, the server checks each of them and stores none."""
+
     def __init__(self, cluster: LiveCluster, *, dry_run: bool = False) -> None:
         self._cluster = cluster
         self._query = {"fieldManager": FIELD_MANAGER} | ({"dryRun": "All"} if dry_run else {})
 
     def apply(self, change: Change) -> None:
-        """The template and the record in one patch: both change, or neither does."""
+        """Makes a pin or an unpin. The template and the record are in one patch, so both change or neither does."""
         if change.edits:
             self._patch(change.subject, [_operation(edit) for edit in (*change.edits, *self._managers_edit(change))])
         if change.bind_to:
             self.bind(change.subject, change.bind_to)
 
     def bind(self, pod: Object, node: str) -> None:
-        """The server checks only that this is still the same pod and is unbound: not the fit, nor even the node."""
+        """Binds a pod to a node. The server checks that the pod is the same and unbound, but not that it fits."""
         binding = {
             "apiVersion": "v1",
             "kind": "Binding",
@@ -41,7 +46,7 @@ class Writer:
         self._cluster.api.write("POST", self._path(pod, "binding"), binding, self._query)
 
     def evict(self, pod: Object) -> None:
-        """Through the Eviction API, which enforces disruption budgets."""
+        """Evicts a pod through the Eviction API, which enforces disruption budgets."""
         eviction = {
             "apiVersion": "policy/v1",
             "kind": "Eviction",
@@ -51,7 +56,7 @@ class Writer:
         self._cluster.api.write("POST", self._path(pod, "eviction"), eviction, self._query)
 
     def set_hold(self, node: Node, hold: Hold | None) -> None:
-        """The taint and its annotation in one patch. None takes both away."""
+        """Sets the hold's taint and annotation in one patch, or with None removes both."""
         annotations = {KEY: hold.annotation() if hold else None}
         patch = {
             "metadata": {"resourceVersion": node["metadata"]["resourceVersion"], "annotations": annotations},

@@ -1,4 +1,4 @@
-"""A cluster read from files. It never touches the network or the kubeconfig."""
+"""Reads a cluster from files. It never uses the network or the kubeconfig."""
 
 import gzip
 import sys
@@ -38,13 +38,13 @@ _SELECTABLE = Fields(whole=frozenset(tuple(field.split(".")) for field in POD_FI
 
 
 class SavedCluster(Cluster):
-    """Where several files hold an object, the last one counts."""
+    """A cluster made of snapshots and dumps. If several files hold the same object, the last one counts."""
 
     def __init__(self, paths: Sequence[str], namespace: str) -> None:
         self.namespace = namespace or "default"
         self.description = "snapshot " + ", ".join(paths)
         self._parts: dict[GroupKind, list[Any]] = {}
-        """Objects, and sections that hold many."""
+        """For each kind, the objects from dumps and the sections of snapshots, in the order of the files."""
         self._reasons: dict[GroupKind, str] = {}
         self._saved_fields: defaultdict[GroupKind, SavedFields] = defaultdict(SavedFields)
         self.saved_fields = self._saved_fields
@@ -64,7 +64,7 @@ class SavedCluster(Cluster):
         return self._parts.keys()
 
     def add(self, file: str, obj: Any) -> None:
-        """An object that no API server is known to have validated."""
+        """Adds an object from a dump or a manifest, after checking it, since no API server may have done so."""
         kind, name = kind_of(obj), value_at(obj, "metadata", "name")
         try:
             check_shape(kind, obj)
@@ -74,13 +74,13 @@ class SavedCluster(Cluster):
             raise FileFormatError(f"{file}: a {kind.kind} has no metadata.name")
         metadata = obj["metadata"]
         metadata.pop("managedFields", None)
-        if self._learn(obj, namespaced="namespace" in metadata).namespaced:
+        if self._resource_of(obj, namespaced="namespace" in metadata).namespaced:
             metadata.setdefault("namespace", "default")
         else:
             metadata.pop("namespace", None)
         self._parts.setdefault(kind, []).append(obj)
         for owner in metadata.get("ownerReferences", ()):
-            self._learn(owner, namespaced=True)
+            self._resource_of(owner, namespaced=True)
 
     def resources(self) -> Sequence[Resource]:
         return [*self._resources.values()]
@@ -104,9 +104,9 @@ class SavedCluster(Cluster):
         return [reduce(self.list(kind, None, fields))]
 
     def _open(self, name: str, stream: Any) -> None:
-        is_packed = stream.peek(2).startswith(b"\x1f\x8b")
-        seekable = stream.seekable() and not is_packed
-        stream = gzip.open(stream) if is_packed else stream  # noqa: SIM115
+        is_gzipped = stream.peek(2).startswith(b"\x1f\x8b")
+        seekable = stream.seekable() and not is_gzipped
+        stream = gzip.open(stream) if is_gzipped else stream  # noqa: SIM115
         if is_snapshot(head := stream.peek(64)[:64]):
             self._add_snapshot(SnapshotFile(name, stream, head, seekable=seekable))
             return
@@ -115,7 +115,7 @@ class SavedCluster(Cluster):
         for obj in dump.objects:
             self.add(name, obj)
         for listed in dump.listed_types:
-            self._parts.setdefault(self._learn(listed, namespaced=True).kind, [])
+            self._parts.setdefault(self._resource_of(listed, namespaced=True).kind, [])
 
     def _add_snapshot(self, file: SnapshotFile) -> None:
         self.taken = file.header.taken
@@ -129,7 +129,7 @@ class SavedCluster(Cluster):
             else:
                 self._parts.setdefault(resource.kind, []).append(saved)
 
-    def _learn(self, obj: Any, *, namespaced: bool) -> Resource:
+    def _resource_of(self, obj: Any, *, namespaced: bool) -> Resource:
         kind = kind_of(obj)
         if kind not in self._resources:
             version = obj["apiVersion"].rpartition("/")[2]
@@ -157,7 +157,7 @@ class SavedCluster(Cluster):
             for obj in self._objects(kind, fields | _SELECTABLE if field_selector else fields)
             if namespace is None or namespace_of(obj) in (namespace, "")
         }
-        in_order = map(found.__getitem__, sorted(found))  # the API server's
+        in_order = map(found.__getitem__, sorted(found))  # the order in which an API server lists them
         return [obj for obj in in_order if labels.matches(labels_of(obj)) and (not field_selector or selected(obj))]
 
 
@@ -167,7 +167,7 @@ def _pruned(obj: Json, kind: GroupKind, fields: Fields) -> Any:
 
 
 def _plural(singular: str) -> str:
-    """As kubectl guesses it when it has no discovery."""
+    """Guesses the plural of a kind, as kubectl does when it has no discovery."""
     if singular.endswith("s"):
         return f"{singular}es"
     return f"{singular[:-1]}ies" if singular.endswith("y") else f"{singular}s"

@@ -1,4 +1,4 @@
-"""The snapshot file: JSON Lines. A header, then each kind's section line and objects, then an end record."""
+"""The format of a snapshot file, which is JSON Lines: a header, a section for each kind, and an end record."""
 
 from datetime import datetime
 from typing import Annotated
@@ -18,6 +18,8 @@ class _Record(Struct, tag_field="record", rename="camel", kw_only=True, omit_def
 
 
 class Header(_Record, tag="kubectl-pool/snapshot"):
+    """The first line of a snapshot."""
+
     version: int
     taken: Annotated[datetime, Meta(tz=True)]
     omitted: tuple[FieldPath, ...] = ()
@@ -25,6 +27,8 @@ class Header(_Record, tag="kubectl-pool/snapshot"):
 
 
 class Section(_Record, tag="section"):
+    """The line that describes one kind. The objects of that kind follow it, one on each line."""
+
     group: str
     version: str
     kind: str
@@ -33,7 +37,7 @@ class Section(_Record, tag="section"):
     short_names: tuple[str, ...] = ()
     singular: str = ""
     unreadable: str = ""
-    """Why the kind could not be read, in which case no objects follow."""
+    """Why the kind could not be read, if it could not. No objects follow in that case."""
     kept: tuple[FieldPath, ...] | None = None
     """Nothing was saved of the kind but what is at and below these paths. The first release did not write this."""
     omitted: tuple[FieldPath, ...] = ()
@@ -50,5 +54,7 @@ class Section(_Record, tag="section"):
 
 
 class End(_Record, tag="end"):
+    """The last line of a snapshot, which shows that the file is complete."""
+
     lines: int
     """How many lines came before it."""

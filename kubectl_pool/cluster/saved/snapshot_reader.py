@@ -28,13 +28,15 @@ def is_snapshot(head: bytes) -> bool:
 
 @dataclass
 class SavedSection:
+    """The objects of one kind in a snapshot file."""
+
     file: "SnapshotFile"
     section: Section
     chunk_offsets: list[int] = field(default_factory=list)
-    """The offsets at which its lines are cut into chunks."""
+    """The positions in the file at which its lines are cut into chunks, to be decoded one at a time."""
 
     def objects(self, fields: Fields, name: str | None = None) -> Iterator[Any]:
-        """With a name, perhaps not only the objects of that name."""
+        """Yields the objects with these fields. A `name` lets it skip most others, but the caller must still filter."""
         kind = self.section.resource.kind
         decoder = msgspec.json.Decoder(pruned_type(kind, fields))
         for start, end in zip(self.chunk_offsets, self.chunk_offsets[1:], strict=False):
@@ -51,6 +53,8 @@ class SavedSection:
 
 
 class SnapshotFile:
+    """An open snapshot file, which has been checked to be complete."""
+
     def __init__(self, name: str, stream: IO[bytes], head: bytes, *, seekable: bool) -> None:
         self.name = name
         self.sections: list[SavedSection] = []
@@ -104,7 +108,7 @@ class SnapshotFile:
 
 
 def _copied_to_utf8_file(stream: IO[bytes], encoding: str) -> IO[bytes]:
-    """As UTF-8 in a file of our own, which the system removes when we exit."""
+    """Returns a temporary UTF-8 copy of the stream, in which we can seek. The system removes it when we exit."""
     copy = tempfile.TemporaryFile()  # noqa: SIM115 - it is read for as long as the command runs
     copy.writelines(map(str.encode, io.TextIOWrapper(stream, encoding)))
     copy.seek(0)

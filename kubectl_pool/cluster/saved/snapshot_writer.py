@@ -1,4 +1,4 @@
-"""Saves everything that any command reads."""
+"""Writes a snapshot, which holds every kind that any command reads."""
 
 import zlib
 from collections.abc import Iterator, Sequence
@@ -26,12 +26,14 @@ _ENCODER = msgspec.json.Encoder()
 
 class _Page(NamedTuple):
     packed: bytes
-    """Its lines, compressed: a list can't be written before it is whole, since it may have to start again."""
+    """Its lines, compressed. They are kept in memory until the list is complete, since a list may start again."""
     names: list[tuple[str, str]]
     owners: set[GroupKind]
 
 
 class SnapshotWriter:
+    """Reads a cluster kind by kind, and gives the bytes of its snapshot."""
+
     def __init__(self, cluster: Cluster, *, include_sensitive: bool) -> None:
         self._cluster = cluster
         self._redacting = not include_sensitive
@@ -39,7 +41,7 @@ class SnapshotWriter:
         self.objects = 0
 
     def chunks(self) -> Iterator[bytes]:
-        """Raises UnreadableError without pods, before it has yielded anything."""
+        """Yields the file in pieces. If pods can't be read, it raises UnreadableError before the first piece."""
         known = {each.kind: each for each in reversed(self._cluster.resources())} | BUILT_IN_BY_KIND
         custom = [kind for kind, each in known.items() if each.scalable or kind in KNOWN_WORKLOADS]
         queue = list(dict.fromkeys([*BUILT_IN_BY_KIND, *filter(self._cluster.serves, reversed(custom))]))

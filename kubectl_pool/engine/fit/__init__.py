@@ -1,1 +1,4 @@
-"""The scheduler's filters, giving every reason against a node. What we do not model is unknown, never a yes."""
+"""A model of the scheduler's filters, which gives every reason why a pod does not fit a node.
+
+Whatever we do not model makes the answer unknown, and never yes.
+"""

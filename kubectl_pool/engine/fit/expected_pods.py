@@ -1,4 +1,4 @@
-"""The pod that a workload would create: its template, with what its controller and the API server add."""
+"""Foresees the pod that a workload would create: its template, with what its controller and the API server add."""
 
 from typing import NamedTuple
 
@@ -16,7 +16,7 @@ from kubectl_pool.model.needs import Needs
 from kubectl_pool.model.snapshot import Snapshot
 
 NEW_REVISION = "new-revision"
-"""Stands for the hash of a template that has no pods yet."""
+"""The value that stands in for the hash of a template that has no pods yet."""
 
 _DAEMON_TOLERATES = {
     "NoExecute": ("not-ready", "unreachable"),
@@ -31,15 +31,20 @@ def want_for_expected_pods(needs: Needs) -> None:
 
 
 class ExpectedPod(NamedTuple):
+    """A pod that does not exist yet, as we expect the API server to admit it."""
+
     pod: Pod
     reasons: tuple[Reason, ...] = ()
-    """What keeps us from knowing the pod, or the server from admitting it. They hold for every node."""
+    """Why the server would not admit it, or why we can't be sure of it. These hold for every node."""
 
 
 def expected_pod(
     snapshot: Snapshot, workload: Workload, spec: PodSpec, *, user: Workload, revision: str = NEW_REVISION
 ) -> ExpectedPod:
-    """`spec` takes the place of the template's own. `user` is what creates the pod: mostly the workload itself."""
+    """Returns the pod that would be made if the workload's template had this spec.
+
+    `user` is the workload that creates the pod, which is another one only if that refers to this one's template.
+    """
     template, namespace = template_of(workload), namespace_of(workload)
     assert template
     limit_ranges, runtime_classes = snapshot.of(kinds.LIMIT_RANGE), snapshot.of(kinds.RUNTIME_CLASS)
@@ -66,8 +71,8 @@ def expected_pod(
 
 
 def replica(pod: Pod, workload: Workload, index: int) -> Pod:
-    """The pod with a name of its own, and with the claims that a StatefulSet gives that ordinal."""
-    if not has_ordinals(workload):  # the kind's capital letter keeps the name apart from any real pod's
+    """Returns the pod as the replica of that index: with a name, and with the volume claims of its ordinal."""
+    if not has_ordinals(workload):  # the capital letter of the kind keeps the name apart from any real pod's
         return {
             **pod,
             "metadata": pod["metadata"] | {"name": f"{name_of(workload)}-{workload['kind']}-{index}"},

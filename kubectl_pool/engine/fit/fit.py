@@ -1,4 +1,4 @@
-"""All the filters together, for one pod."""
+"""Runs all the filters for one pod."""
 
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
@@ -32,10 +32,13 @@ def want_for_fit(needs: Needs) -> None:
 
 
 class Fit:
-    """While it is in use, the cluster must change only through its `place` and `remove`: it keeps counts."""
+    """Tells whether one pod fits each node of a simulated cluster, and why not.
+
+    Its filters keep counts of other pods. So while it is in use, pods must be moved only through its own methods.
+    """
 
     def __init__(self, cluster: SimulatedCluster, pod: Pod, known_reasons: Sequence[Reason] = ()) -> None:
-        """The pod must not be in the cluster. `known_reasons` hold for every node."""
+        """The pod must not be on a node of the cluster. `known_reasons` are reasons that hold for every node."""
         self.pod = pod
         self._cluster = cluster
         self._everywhere = [*known_reasons, *_not_modelled(pod, cluster)]
@@ -57,7 +60,7 @@ class Fit:
         return self.resources.suffice(info) and verdict(self._reasons(info))
 
     def place(self, pod: Pod, info: NodeInfo) -> None:
-        """Puts this pod or any other on the node, where it uses up cluster."""
+        """Puts this pod, or any other, on the node."""
         self._move(pod, info, 1)
 
     def remove(self, pod: Pod) -> None:
@@ -67,7 +70,7 @@ class Fit:
 
     @contextmanager
     def without(self, pods: Iterable[Pod]) -> Iterator[None]:
-        """Lifts the pods, and puts them back afterwards."""
+        """Within this context the pods are off their nodes. They are put back afterwards."""
         placements = list(filter(None, map(self._cluster.placement, pods)))
         for placement in placements:
             self._move(*placement, -1)
@@ -96,7 +99,7 @@ class Fit:
         yield from self._everywhere
 
     def _blocked_by_nominated_pods(self, info: NodeInfo) -> list[Reason]:
-        """The pod must also fit beside those nominated for the node, unless it outranks them."""
+        """Checks that the pod also fits beside the pods of at least its priority that are nominated for the node."""
         nominated = [
             other
             for other in self._cluster.nominated_pods[info.name]

@@ -1,4 +1,4 @@
-"""Inter-pod affinity and anti-affinity: the pod's own terms, and those of the pods that are already placed."""
+"""The filter for pod affinity and anti-affinity."""
 
 from collections import Counter
 from collections.abc import Iterator
@@ -13,6 +13,8 @@ from kubectl_pool.engine.fit.simulated_cluster import SimulatedCluster
 
 
 class InterPodFilter(Filter):
+    """Checks the pod's own required terms, and the anti-affinity that the pods already placed have against it."""
+
     def __init__(self, pod: Pod, cluster: SimulatedCluster) -> None:
         self._pod = pod
         self._cluster = cluster
@@ -84,7 +86,10 @@ class InterPodFilter(Filter):
         return answer is True
 
     def _holder(self, term: AffinityTerm, info: NodeInfo) -> str:
-        """Named only where it is on the node itself, which keeps this from scanning the cluster for each node."""
+        """Says who has the anti-affinity term.
+
+        Only a pod on the node itself is named, to avoid scanning the cluster.
+        """
         for other in info.pods_with_required_anti_affinity:
             if term in affinity_terms(other, "podAntiAffinity"):
                 return f"{display_name(other)} has it"

@@ -1,4 +1,4 @@
-"""The filters that look at one node alone."""
+"""The filters that need to look at only the one node."""
 
 from collections.abc import Iterator
 
@@ -14,7 +14,7 @@ from kubectl_pool.engine.fit.reasons import Cause, Filter, Reason
 
 
 class NodeSelectionFilter(Filter):
-    """nodeName, nodeSelector and required node affinity."""
+    """Checks the pod's nodeName, nodeSelector and required node affinity."""
 
     def __init__(self, pod: Pod) -> None:
         self._node_name = node_of(pod)
@@ -37,6 +37,8 @@ class NodeSelectionFilter(Filter):
 
 
 class TaintFilter(Filter):
+    """Checks that the pod tolerates the node's taints, and its cordon if it has one."""
+
     def __init__(self, pod: Pod) -> None:
         self._tolerations = pod["spec"].get("tolerations", ())
 
@@ -49,6 +51,8 @@ class TaintFilter(Filter):
 
 
 class ResourceFilter(Filter):
+    """Checks that the node has enough of each resource free, including a slot for one more pod."""
+
     def __init__(self, pod: Pod) -> None:
         self.needs = {name: amount for name, amount in requests_with_slot(pod).items() if amount > 0}
 
@@ -61,11 +65,13 @@ class ResourceFilter(Filter):
                 yield Reason(Cause.RESOURCES, f"needs {need}", detail, name)
 
     def suffice(self, info: NodeInfo) -> bool:
-        """The same test, with no words to build."""
+        """Makes the same check as `reasons`, but faster, since it builds no text."""
         return all(amount <= info.free(name) for name, amount in self.needs.items())
 
 
 class HostPortFilter(Filter):
+    """Checks that no pod on the node has a host port that this pod needs."""
+
     def __init__(self, pod: Pod) -> None:
         self._wanted = host_ports(pod)
 

@@ -1,4 +1,4 @@
-"""Places pods in turn, each using up cluster."""
+"""Places the replicas of a workload one after another, so that each uses up room for the next."""
 
 import heapq
 from collections.abc import Collection, Iterable
@@ -10,18 +10,22 @@ from kubectl_pool.engine.fit.fit import Fit
 
 
 class ReplicaPlacer:
-    """For pods that are alike. It takes the emptiest node, as the scheduler does: packing would promise too much."""
+    """Places pods that are alike.
+
+    Like the scheduler, it takes the emptiest node. Packing them tightly would promise a fit that the scheduler may
+    miss.
+    """
 
     def __init__(self, fit: Fit, nodes: Iterable[NodeInfo], preferred: Collection[str] = ()) -> None:
         self.fit = fit
         self.unknowns: set[str] = set()
-        """What is unknown about the places that were chosen."""
+        """What is unknown about the fit on the nodes that were chosen."""
         self._nodes = {info.name: info for info in nodes}
         self._preferred = preferred
         self._queue: list[tuple[bool, float, str]] = []
 
     def place(self, pod: Pod) -> NodeInfo | None:
-        """None if no node can take it. A node that may fit counts as fitting."""
+        """Places the pod and returns its node, or None if it fits none. An unknown fit counts as a fit."""
         info = self._next()
         if info is None:  # a node that was passed over may have been freed since
             self._queue = sorted(map(self._entry, self._nodes.values()))

@@ -1,4 +1,4 @@
-"""Why a pod does not fit a node, or may not."""
+"""The reasons why a pod does not fit a node, or may not, and the interface of the filters that give them."""
 
 from collections.abc import Iterable
 from enum import Enum, auto
@@ -10,6 +10,8 @@ from kubectl_pool.core.unknown import UNKNOWN, Answer, all_of
 
 
 class Cause(Enum):
+    """What kind of thing stands in a pod's way. Reasons are listed in this order."""
+
     ADMISSION = auto()
     CORDON = auto()
     NODE_NAME = auto()
@@ -29,13 +31,15 @@ class Cause(Enum):
 
 
 class Reason(NamedTuple):
+    """One reason why a pod does not fit a node or, if its cause is UNKNOWN, why we can't tell."""
+
     cause: Cause
     text: str
-    """The same for every node that has this reason, so that they can be grouped."""
+    """The words that every node with this reason shares, by which such nodes are grouped."""
     detail: str = ""
-    """What is particular to one node."""
+    """The words that are particular to one node."""
     subject: str = ""
-    """The resource or the taint that it is about."""
+    """The resource or the taint that the reason is about, if any."""
 
     @classmethod
     def unknown(cls, text: str) -> "Reason":
@@ -56,10 +60,10 @@ def verdict(reasons: Iterable[Reason]) -> Answer:
 
 
 class Filter:
-    """One concern of the scheduler, prepared for one pod."""
+    """One of the scheduler's checks, prepared for one pod."""
 
     def reasons(self, info: NodeInfo) -> Iterable[Reason]:
         raise NotImplementedError
 
     def moved(self, pod: Pod, info: NodeInfo, delta: int) -> None:
-        """Another pod has come to the node (+1) or left it (-1). Only a filter that keeps counts needs to know."""
+        """Hears that another pod has come to the node (+1) or left it (-1). Only a filter that counts pods cares."""

@@ -1,4 +1,4 @@
-"""The nodes and what runs on them, in a form in which a plan can try things out and take them back."""
+"""A copy of the cluster's nodes and pods, in which a plan can move pods and take the moves back."""
 
 from collections import Counter
 from collections.abc import Iterable
@@ -17,6 +17,11 @@ Placement = tuple[Pod, NodeInfo]
 
 
 class SimulatedCluster:
+    """Which pod is on which node. It starts as the snapshot has it, and records each move so as to undo it.
+
+    Pods are found by namespace and name, so that a StatefulSet's new pod takes the place of its old one.
+    """
+
     def __init__(self, snapshot: Snapshot) -> None:
         self.snapshot = snapshot
         self.infos = snapshot.lister.node_infos()
@@ -45,7 +50,7 @@ class SimulatedCluster:
 
     @cached_property
     def nominated_pods(self) -> dict[str, list[Pod]]:
-        """Waiting pods by the node that the scheduler is clearing for them."""
+        """For each node, the waiting pods for which the scheduler is preempting others there."""
         nominated_pods: dict[str, list[Pod]] = {}
         for pod in self.snapshot.pods.items:
             if (node := pod.get("status", {}).get("nominatedNodeName")) and not node_of(pod) and is_active(pod):
@@ -73,7 +78,7 @@ class SimulatedCluster:
         return len(self._journal)
 
     def roll_back(self, checkpoint: int) -> None:
-        """Undoes every move since the mark. A Fit from before must not be used again."""
+        """Undoes every move since the checkpoint. A `Fit` that saw those moves must not be used again."""
         for pod, info, delta in reversed(self._journal[checkpoint:]):
             self.move(pod, info, -delta)
         del self._journal[checkpoint:]

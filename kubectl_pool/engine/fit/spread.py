@@ -1,4 +1,4 @@
-"""Topology spread constraints that say DoNotSchedule."""
+"""The filter for topology spread constraints. Only those that say DoNotSchedule can rule a node out."""
 
 from collections.abc import Iterator, Sequence
 
@@ -20,6 +20,8 @@ def spread_filters(pod: Pod, cluster: SimulatedCluster) -> list["SpreadFilter"]:
 
 
 class SpreadFilter(Filter):
+    """Checks that placing the pod keeps the skew of one constraint within its maxSkew."""
+
     def __init__(
         self, pod: Pod, cluster: SimulatedCluster, constraint: SpreadConstraint, all_keys: Sequence[str]
     ) -> None:

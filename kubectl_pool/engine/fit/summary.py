@@ -1,4 +1,4 @@
-"""Where a pod fits and why not elsewhere, with the nodes group_by_reason by reason."""
+"""Sums up where a pod fits and why it does not fit elsewhere, with the nodes grouped by reason."""
 
 from collections.abc import Sequence
 
@@ -29,7 +29,7 @@ def node_fits(found: ReasonsByNode, fit: Fit, home: PoolName, membership: Member
 
 
 def group_by_reason(found: ReasonsByNode, home: PoolName, membership: Membership) -> list[ReasonGroup]:
-    """A doubt about a node that is ruled out anyway is left out."""
+    """Returns each reason with its nodes. What is unknown about a node that is ruled out anyway is left out."""
     groups: dict[Reason, ReasonsByNode] = {}
     for info, reasons in found:
         for reason in [each for each in reasons if each.certain] or reasons:
@@ -49,7 +49,10 @@ def _sentence(reason: Reason, group: ReasonsByNode, home: PoolName, membership: 
 
 
 def _shortage(resource: str, group: ReasonsByNode, home: PoolName, membership: Membership) -> list[str]:
-    """Judged on the nodes that lack only room, if there are any: room on a node that is ruled out is no use."""
+    """Says how much of the resource is free at most, and how much is lent.
+
+    It looks at the nodes that lack only room, if there are any, since room on a node that is ruled out is of no use.
+    """
     having = [(info, reasons) for info, reasons in group if info.allocatable.get(resource)]
     if not having:
         return ["these nodes have none"]

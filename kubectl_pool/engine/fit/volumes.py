@@ -1,4 +1,4 @@
-"""Volumes: where the bound ones can be reached. Binding and provisioning are not modelled."""
+"""The filter for volumes. It knows where a bound volume can be reached, and does not model binding or provisioning."""
 
 from collections.abc import Iterator
 
@@ -38,6 +38,8 @@ def volume_claim_names(pod: Pod) -> list[str]:
 
 
 class VolumeFilter(Filter):
+    """Checks that the node can reach the pod's volumes, and that no other pod has one of them exclusively."""
+
     def __init__(self, pod: Pod, cluster: SimulatedCluster) -> None:
         self._pod = pod
         self._cluster = cluster
@@ -94,7 +96,11 @@ class VolumeFilter(Filter):
         return None
 
     def _attach_limits(self, info: NodeInfo) -> Iterator[Reason]:
-        """Counting every claim on the node against the driver gives an upper bound: under it, the answer is sure."""
+        """Yields an unknown if the node may be at a CSI driver's limit of attached volumes.
+
+        It counts every claim on the node against the driver. That is an upper bound, so below the limit the answer is
+        sure.
+        """
         drivers = {volume["spec"]["csi"]["driver"] for _, volume, _ in self._bound if "csi" in volume.get("spec", {})}
         if not drivers:
             return
@@ -112,7 +118,10 @@ class VolumeFilter(Filter):
 
 
 def _zones_missed(volume: PersistentVolume, info: NodeInfo) -> Iterator[tuple[str, str]]:
-    """A node with no zone or region label at all is taken to be in a one-zone cluster."""
+    """Yields each zone or region label of the volume that the node does not match.
+
+    As in the scheduler, a node with no such label at all is taken to be in a cluster of one zone.
+    """
     if not any(key in info.labels for key in _ZONE_LABELS):
         return
     for key, value in labels_of(volume).items():

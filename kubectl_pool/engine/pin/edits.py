@@ -1,4 +1,4 @@
-"""The difference that a pin or an unpin makes to a workload: as edits for the writer, and in words for the plan."""
+"""The difference that a pin or an unpin makes to a workload, as edits for the writer and as words for the plan."""
 
 from collections.abc import Iterator
 from typing import NamedTuple
@@ -23,7 +23,10 @@ class _Statement(NamedTuple):
 
 
 def edits(workload: Workload, spec: PodSpec, record: PinRecord | None) -> tuple[Edit, ...]:
-    """Each as deep as it can be, so that all around it stays untouched, even fields that we don't know."""
+    """Returns the edits that give the workload this pod spec and this record, or with None no record.
+
+    Each edit is as deep as it can be, so that everything around it stays untouched, even fields that we don't know.
+    """
     path = (*template_path(workload), "spec")
     annotations = dict(annotations_of(workload))
     if record:
@@ -56,6 +59,7 @@ def _statements(spec: PodSpec) -> list[_Statement]:
 
 
 def differences(path: FieldPath, old: object, new: object) -> Iterator[Edit]:
+    """Yields the edits that turn the old value at the path into the new one."""
     if isinstance(old, dict) and isinstance(new, dict):
         for key in old | new:
             yield from differences((*path, key), old.get(key), new.get(key))

@@ -1,4 +1,7 @@
-"""A pool as node selector terms: its selector, less every pool of higher precedence, judged from selectors alone."""
+"""Works out node selector terms for a pool: its selector, less the nodes of every pool of higher precedence.
+
+It reasons from the selectors alone, so the terms also hold for nodes that join the cluster later.
+"""
 
 from collections.abc import Iterable
 
@@ -37,10 +40,10 @@ def can_have_nodes(policy: Policy, pool: Pool) -> bool:
 
 
 def _remainder(policy: Policy, pool: Pool) -> list[_Term]:
-    """It gives up once there are too many terms."""
+    """Returns the pool's selector less those of higher precedence. It stops once it has more than MAX_TERMS."""
     terms = _simplest([pool.nodes.requirements])
-    stronger = (other.nodes for other in policy.pools.values() if other.precedence > pool.precedence)
-    for excluded in _simplest(each.requirements for each in stronger if not provably_disjoint(each, pool.nodes)):
+    higher = (other.nodes for other in policy.pools.values() if other.precedence > pool.precedence)
+    for excluded in _simplest(each.requirements for each in higher if not provably_disjoint(each, pool.nodes)):
         if len(terms) <= MAX_TERMS:
             terms = _simplest(remainder for term in terms for remainder in _without(term, excluded))
     return terms
@@ -55,7 +58,7 @@ def provably_within(inner: Selector, outer: Selector) -> bool:
 
 
 def selects_no_node(spec: PodSpec) -> bool:
-    """Whether its nodeSelector and required affinity contradict each other, whatever the cluster."""
+    """Whether the spec's nodeSelector and required affinity contradict each other, on any cluster."""
     demanded, terms = (
         Selector.from_labels(spec.get("nodeSelector", {})).requirements,
         required_terms(spec.get("affinity")),
@@ -78,7 +81,7 @@ def _negated(requirement: Requirement) -> Requirement:
 
 
 def _simplest(terms: Iterable[_Term]) -> list[_Term]:
-    """Drops the terms that nothing satisfies, and those that another includes."""
+    """Returns the terms in canonical form, less those that no node can match and those that another includes."""
     possible = sorted({term for term in map(_canonical, terms) if term is not None})
     return [term for term in possible if not any(other != term and _implies(term, other) for other in possible)]
 
@@ -89,7 +92,7 @@ def _implies(term: _Term, other: _Term) -> bool:
 
 
 def _canonical(term: _Term) -> _Term | None:
-    """The same nodes with the fewest requirements, sorted. None if no node can match."""
+    """Returns the term with the fewest requirements, sorted, that match the same nodes. None means no node can."""
     result: list[Requirement] = []
     for key in sorted({requirement.key for requirement in term}):
         own = [requirement for requirement in term if requirement.key == key]

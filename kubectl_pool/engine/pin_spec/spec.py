@@ -1,4 +1,4 @@
-"""A pin in a pod spec: putting it in, taking it out, and telling whether it is still there."""
+"""Puts a pin into a pod spec, takes it out again, and tells whether it is still there."""
 
 from collections.abc import Iterable
 from typing import Any, cast
@@ -20,7 +20,7 @@ _FIELDS = (*(_TERMS[:length] for length in range(1, 5)), _PREFERENCES, _TOLERATI
 
 
 def with_pin(spec: PodSpec, wanted: PinRecord) -> tuple[PodSpec, PinRecord]:
-    """The pinned copy of an unpinned spec, and `wanted` completed with all that undoing it takes."""
+    """Returns a pinned copy of an unpinned spec, and the record `wanted` with all that undoing it takes added."""
     added = unique(each for each in wanted.tolerations if not _has_toleration(spec, each))
     empty = tuple(path[-1] for path in _FIELDS if value_at(spec, *path) in ({}, []))
     record = replace(wanted, tolerations=tuple(added), empty=empty)
@@ -33,18 +33,18 @@ def with_pin(spec: PodSpec, wanted: PinRecord) -> tuple[PodSpec, PinRecord]:
 
 
 def without_pin(spec: PodSpec, record: PinRecord | None) -> PodSpec:
-    """Takes out as much of the pin as is still there, and nothing else."""
+    """Returns a copy of the spec without as much of the pin as is still there. Nothing else is changed."""
     if record is None:
         return spec
     if record.mode is Mode.PREFERRED:
-        spec = _with(spec, _PREFERENCES, _less(_at(spec, _PREFERENCES), _preferences(record)), record)
+        spec = _with(spec, _PREFERENCES, _without(_at(spec, _PREFERENCES), _preferences(record)), record)
     elif record.terms:
         spec = _with(spec, _TERMS, restore_terms(_at(spec, _TERMS), record.own_terms, record.terms), record)
-    return _with(spec, _TOLERATIONS, _less(_at(spec, _TOLERATIONS), list(record.tolerations)), record)
+    return _with(spec, _TOLERATIONS, _without(_at(spec, _TOLERATIONS), list(record.tolerations)), record)
 
 
 def in_force(spec: PodSpec, record: PinRecord) -> bool:
-    """The record never proves it: `kubectl apply` can erase the pin and leave the annotation."""
+    """Whether the spec has the whole pin. `kubectl apply` can erase a pin and leave its record in place."""
     if record.mode is Mode.REQUIRED:
         placed = is_confined_to(_at(spec, _TERMS), record.terms)
     else:
@@ -65,8 +65,8 @@ def _has_toleration(spec: PodSpec, wanted: Toleration) -> bool:
     return any({"operator": "Equal"} | each == wanted for each in _at(spec, _TOLERATIONS))
 
 
-def _less(items: list[Any], ours: list[Any]) -> list[Any]:
-    """We append, so of two equal entries the last is ours."""
+def _without(items: list[Any], ours: list[Any]) -> list[Any]:
+    """Returns the items without ours. A pin appends, so of two equal entries the last one is ours."""
     remaining = items[::-1]
     for each in ours:
         if each in remaining:
@@ -79,7 +79,10 @@ def _at(spec: PodSpec, path: tuple[str, ...]) -> list[Any]:
 
 
 def _with(spec: PodSpec, path: tuple[str, ...], items: list[Any], record: PinRecord) -> PodSpec:
-    """A copy with this list. Fields left empty go: a leftover `nodeAffinity: {}` would make a new ReplicaSet."""
+    """Returns a copy of the spec with this list at the path.
+
+    A field that is left empty is removed, since a leftover `nodeAffinity: {}` would make a new ReplicaSet.
+    """
 
     def put(parent: Json, key: str, *rest: str) -> Json:
         value = put(parent.get(key) or {}, *rest) if rest else items

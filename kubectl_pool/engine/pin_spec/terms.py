@@ -1,4 +1,4 @@
-"""Required node affinity terms: intersecting the user's with a pin's, and taking the pin's out again."""
+"""Intersects a workload's own required node affinity terms with those of a pin, and undoes that."""
 
 from collections.abc import Iterable, Sequence
 from typing import Literal, TypeVar
@@ -12,7 +12,7 @@ _PARTS: tuple[Literal["matchExpressions", "matchFields"], ...] = ("matchExpressi
 
 
 def intersect_terms(own: Terms, pin: Terms) -> list[NodeSelectorTerm]:
-    """The nodes that both allow. No terms means every node."""
+    """Returns terms for the nodes that both lists allow. An empty list allows every node."""
     if not own or not pin:
         return list(own or pin)
     for ours in pin:
@@ -37,13 +37,13 @@ def restore_terms(current: Terms, own: Terms, pin: Terms) -> list[NodeSelectorTe
         ours_found = True
         origins = [origin for each, origin in made if each == term]
         nearest = max(own, key=lambda each: _shared(term, each), default=NodeSelectorTerm())
-        result += origins or [each for each in [_less(term, ours, keep=nearest)] if not is_empty(each)]
+        result += origins or [each for each in [_without_ours(term, ours, keep=nearest)] if not is_empty(each)]
     dropped = [term for term in own if not _intersect_term(term, pin)]
     return unique(result + dropped) if ours_found else result
 
 
 def is_confined_to(current: Terms, pin: Terms) -> bool:
-    """Whether every term demands one of the pin's."""
+    """Whether every one of the current terms includes all the requirements of some term of the pin."""
     real = [term for term in current if not is_empty(term)]
     return not pin or (bool(real) and all(any(_includes(term, ours) for ours in pin) for term in real))
 
@@ -57,7 +57,7 @@ def unique(items: Iterable[T]) -> list[T]:
 
 
 def _intersect_term(term: NodeSelectorTerm, pin: Terms) -> list[NodeSelectorTerm]:
-    """An empty term matches nothing, and adding to it would make it match something."""
+    """Intersects one term with a pin. An empty term matches no node, and stays empty so that it still does."""
     if is_empty(term):
         return [term]
     return [_joined(term, ours) for ours in pin if not _names_clash(term, ours)]
@@ -71,7 +71,7 @@ def _joined(term: NodeSelectorTerm, ours: NodeSelectorTerm) -> NodeSelectorTerm:
     return joined
 
 
-def _less(term: NodeSelectorTerm, ours: Terms, keep: NodeSelectorTerm) -> NodeSelectorTerm:
+def _without_ours(term: NodeSelectorTerm, ours: Terms, keep: NodeSelectorTerm) -> NodeSelectorTerm:
     result = NodeSelectorTerm()
     for part in _PARTS:
         added = [each for one in ours for each in _part(one, part) if each not in _part(keep, part)]

@@ -1,4 +1,4 @@
-"""Who holds how much of each node and each pool."""
+"""Adds up how much of each node and each pool is requested, and by whose pods."""
 
 from collections import defaultdict
 from collections.abc import Iterable
@@ -37,12 +37,12 @@ def _amounts_by_pool() -> defaultdict[PoolName, Resources]:
 
 @dataclass
 class Totals:
-    """Of one node, or of several added up."""
+    """The requests on one node, or on several added up."""
 
     nodes: list[NodeUsage] = field(default_factory=list)
     system: Resources = field(default_factory=dict)
     by_home: defaultdict[PoolName, Resources] = field(default_factory=_amounts_by_pool)
-    """What all other pods hold."""
+    """The requests of the pods that are not System pods, by their home."""
 
     def add(self, other: "Totals") -> None:
         self.nodes += other.nodes
@@ -58,6 +58,8 @@ class Totals:
 
 
 class Accounting:
+    """Makes the items of `status` and `nodes`. An amount that depends on anything unread is UNKNOWN."""
+
     def __init__(self, membership: Membership, nodes: Iterable[NodeUsage] | None = None) -> None:
         """`nodes` are the ones to count, with their pods. The default is every node of the snapshot."""
         if nodes is None:
@@ -75,11 +77,11 @@ class Accounting:
         return NodeItem(name, pool, is_ready(node.node), node.cordoned, usage, self._loans(totals, pool))
 
     def is_idle(self, name: str) -> bool:
-        """Whether it runs nothing but System pods. Never true of a node whose pods we could not all see."""
+        """Whether the node runs nothing but System pods. That is never so if some pods could not be read."""
         return self._saw_pods and not self.by_node[name].by_home
 
     def pool_items(self) -> list[PoolItem]:
-        """Nodes in no pool, and waiting pods with no home, get a last item if there are any."""
+        """Returns an item for each pool, and a last one for any nodes in no pool and waiting pods with no home."""
         by_pool: defaultdict[PoolName, Totals] = defaultdict(
             Totals, {name: Totals() for name in self._membership.policy.pools}
         )
@@ -107,7 +109,7 @@ class Accounting:
                 if (member := self._membership.member(pod)).standing is Standing.WAITING:
                     add_to(waiting[member.home], requests_with_slot(pod))
             elif node not in self.by_node and not is_finished(pod):
-                self._membership.pool_of_node(node)  # warns that it is in no pool's totals
+                self._membership.pool_of_node(node)  # this warns that the pod is counted in no pool
         return waiting
 
     def _pool_item(

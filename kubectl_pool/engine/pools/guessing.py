@@ -1,4 +1,4 @@
-"""Pools made up from node labels, for a user who has no rule files yet."""
+"""Guesses pools from node labels, for a user who has no rule files yet."""
 
 from collections.abc import Iterable
 from typing import NamedTuple
@@ -6,7 +6,7 @@ from typing import NamedTuple
 from kubectl_pool.core.metadata import labels_of
 from kubectl_pool.core.objects import Labels, Node
 from kubectl_pool.core.selectors import Requirement, Selector
-from kubectl_pool.model.policy import Location, Matcher, Policy, Pool, strongest_first
+from kubectl_pool.model.policy import Location, Matcher, Policy, Pool, by_precedence
 
 PROVIDER_LABELS = (
     "karpenter.sh/nodepool",
@@ -26,14 +26,14 @@ PROVIDER_LABELS = (
     "kai.scheduler/node-pool",
     "volcano.sh/nodegroup-name",
 )
-"""Where a node has several, the earlier one names its pool."""
+"""The labels in which providers name a node's pool. If a node has several, the earliest here counts."""
 
 _ROLE_PREFIX = "node-role.kubernetes.io/"
-_GUESSED = Location("<node labels>")
+_GUESSED_LOCATION = Location("<node labels>")
 
 
 class _PoolLabel(NamedTuple):
-    """A label that names a node's pool. Marks sort by preference."""
+    """A label that names a node's pool. Of several, the one that sorts first is used."""
 
     rank: int
     key: str
@@ -41,7 +41,7 @@ class _PoolLabel(NamedTuple):
 
 
 def guess_policy(nodes: Iterable[Node], label: str | None = None) -> Policy:
-    """Each pool matchers the pods whose nodeSelector names it. `label` takes the place of the known ones."""
+    """Returns a pool for each value of a known label, or of `label`. Its pods are those whose nodeSelector has it."""
     values: dict[_PoolLabel, set[str]] = {}
     for labels in map(labels_of, nodes):
         if found := min(_pool_labels(labels, label), default=None):
@@ -56,9 +56,11 @@ def guess_policy(nodes: Iterable[Node], label: str | None = None) -> Policy:
             name = f"{found.name[:58]}-{copy}"
         is_role = found.rank == len(PROVIDER_LABELS)
         requirement = Requirement(found.key, "Exists") if is_role else Requirement(found.key, "In", (found.name,))
-        matchers = tuple(Matcher(_GUESSED, node_selector={found.key: value}) for value in sorted(values[found]))
-        pools[name] = Pool(name, _GUESSED, Selector((requirement,)), keys.index(found.key), matchers)
-    return Policy(strongest_first(list(pools.values())), guessed=True)
+        matchers = tuple(
+            Matcher(_GUESSED_LOCATION, node_selector={found.key: value}) for value in sorted(values[found])
+        )
+        pools[name] = Pool(name, _GUESSED_LOCATION, Selector((requirement,)), keys.index(found.key), matchers)
+    return Policy(by_precedence(list(pools.values())), guessed=True)
 
 
 def _pool_labels(labels: Labels, chosen: str | None) -> Iterable[_PoolLabel]:

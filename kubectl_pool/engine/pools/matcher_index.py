@@ -1,4 +1,4 @@
-"""Narrows the pools' matchers to those worth trying on a pod, so that a hundred pools cost little more than eight."""
+"""Finds the few matchers that could hold for a pod, so that a hundred pools cost little more than eight."""
 
 from collections.abc import Iterator
 
@@ -10,6 +10,8 @@ _Trait = tuple[str, str, str]
 
 
 class MatcherIndex:
+    """The pools' matchers, indexed by a trait that each needs a pod to have, such as a label or a namespace."""
+
     def __init__(self, policy: Policy) -> None:
         self._matchers = [(pool, matcher) for pool in policy.pools.values() for matcher in pool.pods]
         self._by_trait: dict[_Trait, list[int]] = {}
@@ -23,7 +25,7 @@ class MatcherIndex:
                 self._always.append(position)
 
     def candidates(self, pod: Pod) -> list[tuple[Pool, Matcher]]:
-        """Strongest pool first. No other matcher can hold."""
+        """Returns every matcher that could hold for the pod, with its pool, in order of precedence."""
         positions = [position for trait in self._traits(pod) for position in self._by_trait.get(trait, ())]
         return [self._matchers[position] for position in sorted(positions + self._always)]
 
@@ -38,6 +40,7 @@ class MatcherIndex:
 
 
 def _necessary_traits(matcher: Matcher) -> set[_Trait]:
+    """Returns traits of which a pod must have at least one to match. An empty set means that any pod may."""
     for place, pairs in (("annotation", matcher.annotations), ("nodeSelector", matcher.node_selector)):
         if pairs:
             return {(place, *min(pairs.items()))}

@@ -1,4 +1,4 @@
-"""Compiles order keys to comparators, and ranks each pool's pods."""
+"""Turns the order keys of the rules into orders, and ranks each pool's pods by them."""
 
 import math
 from collections.abc import Callable, Iterable, Sequence
@@ -32,7 +32,7 @@ def want_for_order(needs: Needs, keys: Iterable[OrderKey]) -> None:
 
 
 class Ranking(NamedTuple):
-    """Pods in order, most important first. Those of no pool form a last queue, which has no ranks."""
+    """The pods of one pool, the most important first. The ranking whose pool is None has all other pods."""
 
     pool: str | None
     members: list[Member]
@@ -40,7 +40,7 @@ class Ranking(NamedTuple):
 
 
 def rank(membership: Membership, members: Iterable[Member], keys: Sequence[OrderKey] | None = None) -> list[Ranking]:
-    """One queue for each pool that has any of the members, in the pool's own order unless `keys` is given."""
+    """Returns a ranking for each pool that has any of the members, by `keys` or else in the pool's own order."""
     groups: dict[str | None, dict[PodId, Member]] = {}
     for member in members:
         pool = member.pool if member.standing is not Standing.FINISHED else None
@@ -52,7 +52,7 @@ def rank(membership: Membership, members: Iterable[Member], keys: Sequence[Order
 
 
 def pool_sort_key(pool: PoolName) -> tuple[bool, str]:
-    """By name, with no pool last."""
+    """Returns a key that sorts pools by name, and puts "no pool" last."""
     return (False, natural_key(pool)) if isinstance(pool, str) else (True, "")
 
 
@@ -113,7 +113,7 @@ def _last_on_failure(value: Callable[[Pod], Any], key: OrderKey, warnings: Warni
 
 
 def _typed(value: object, value_type: ValueType) -> str | float | None:
-    """Something that sorts as the type says. Raises InvalidValueError for a value of another type."""
+    """Returns the value in a form that sorts as its type says. Raises InvalidValueError if it has another type."""
     match value_type, value:
         case _, None:
             return None
@@ -131,7 +131,7 @@ def _typed(value: object, value_type: ValueType) -> str | float | None:
 
 
 def _moment(text: str) -> float | None:
-    """A time without a zone is no moment: the order would depend on the machine."""
+    """Returns the time in seconds, or None if it is malformed or has no zone, which would depend on the machine."""
     try:
         moment = datetime.fromisoformat(text)
     except ValueError:

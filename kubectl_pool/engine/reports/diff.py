@@ -1,4 +1,4 @@
-"""What changes when one policy takes the place of another, on the same reading of the cluster."""
+"""Finds what would change if one version of the rules took the place of another, on the same snapshot."""
 
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, NamedTuple
@@ -26,7 +26,7 @@ from kubectl_pool.model.refusal import Refusal
 
 
 class _Wanted(NamedTuple):
-    """The pin that a policy wants for a workload, or why it can't have one."""
+    """The pin that one version of the rules wants for a workload, or why it can't have one."""
 
     record: PinRecord | None = None
     refusal: str | None = None
@@ -89,7 +89,7 @@ def _capacity(membership: Membership) -> dict[PoolName, Resources]:
 
 
 def _first_to_evict(membership: Membership, members: Sequence[Member]) -> dict[str, str]:
-    """For each pool that may reclaim, the guest that it would evict first."""
+    """Returns, for each pool that may reclaim, the name of the guest that it would evict first."""
     rankings = rank(membership, (member for member in members if member.standing.is_guest))
     pools = membership.policy.pools
     return {
@@ -154,6 +154,6 @@ def _effect(was: _Wanted, now: _Wanted) -> PinEffect:
 
 
 def _rule(membership: Membership, *pools: PoolName) -> tuple[str | None, int | None]:
-    """Where the first of these pools that exists is defined."""
+    """Returns the file and line of the first of these pools that the rules have."""
     known = membership.policy.pools
     return next((known[pool].location for pool in pools if isinstance(pool, str) and pool in known), (None, None))

@@ -1,4 +1,4 @@
-"""Why a pod, a workload or a node is where it is."""
+"""Makes the item of `explain`, which says why a pod, a workload or a node is where it is."""
 
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
@@ -67,7 +67,7 @@ def explain_pod(membership: Membership, pod: Pod) -> model.PodExplanation:
     cluster = SimulatedCluster(membership.snapshot)
     if placement := cluster.placement(pod):
         cluster.move(*placement, -1)
-    # Binding wrote the pod's nodeName, which is no wish of its own unless the template has it too.
+    # The pod's nodeName was written when it was bound. It is a demand only if the template has it too.
     spec = pod.get("spec", {}).copy()
     if not is_mirror(pod) and not (workload and value_at(template_of(workload), "spec", "nodeName")):
         spec.pop("nodeName", None)
@@ -88,7 +88,7 @@ def explain_pod(membership: Membership, pod: Pod) -> model.PodExplanation:
 
 
 def explain_workload(membership: Membership, workload: Workload, pods: WorkloadPods | Unknown) -> model.PodExplanation:
-    """`pods` are its active ones, or None if they could not be read."""
+    """Explains the next pod that the workload would create. `pods` are its active ones."""
     holder, running = membership.ownership.template_holder(workload), pods.pods if pods is not UNKNOWN else []
     if not template_of(holder):
         raise NotFoundError(f"the template of {typed_name(workload)} is missing or could not be read")
@@ -207,7 +207,7 @@ def _pin_state(
 
 
 def _revision(membership: Membership, workload: Workload, pods: Iterable[Pod]) -> str:
-    """The hash that the workload's next pod would get, which `matchLabelKeys` may compare."""
+    """Returns the template hash that the workload's next pod would get, which `matchLabelKeys` may compare."""
     if revision := value_at(workload, "status", "updateRevision"):
         return str(revision)
     for pod in pods:
@@ -223,7 +223,7 @@ def _standings(membership: Membership, pods: Iterable[Pod]) -> dict[str, int]:
 
 
 def _notes(pod: Pod, cluster: SimulatedCluster) -> Iterator[str]:
-    """What `fits` leaves aside."""
+    """Yields what else bears on the pod's scheduling, beside whether it fits."""
     if gates := gates_of(pod):
         yield f"the scheduler ignores it until its scheduling gates are removed: {', '.join(gates)}"
     if nominated := pod.get("status", {}).get("nominatedNodeName"):

@@ -1,4 +1,4 @@
-"""`pin -f` and `unpin -f`: the same rules, applied to manifests."""
+"""`pin -f` and `unpin -f`, which apply the same plan to manifests in place of a cluster."""
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
@@ -42,8 +42,10 @@ class _FoundObject(NamedTuple):
 
 @dataclass
 class EditedManifests:
+    """The files that the user named, with their edits, which have not been written yet."""
+
     files: list[Manifest | bytes] = field(default_factory=list)
-    """In order. One that can't be parsed stays bytes."""
+    """The files in order. One that can't be parsed is kept as its bytes."""
     problems: list[str] = field(default_factory=list)
     plan: PinPlan = field(default_factory=lambda: PinPlan([]))
 
@@ -53,7 +55,7 @@ class EditedManifests:
 
 
 def edit_manifests(paths: Sequence[str], saved: SavedCluster, request: PinRequest, scope: Scope) -> EditedManifests:
-    """In memory only. `saved` is whatever `--snapshot` tells of the cluster, which may be nothing."""
+    """Edits the manifests in memory. `saved` is what any snapshots tell of the cluster, which may be nothing."""
     assert not isinstance(request.action, PinPods)
     edited, in_files = EditedManifests(), SavedCluster([], saved.namespace)
     found = list(_read(paths, edited, in_files))
@@ -82,6 +84,7 @@ def _key(workload: Workload) -> tuple[GroupKind, str]:
 
 
 def write_manifests(edited: EditedManifests) -> PinPlan:
+    """Writes each changed file, and returns the plan with the changes in files that could not be written as Failed."""
     failures = {}
     for file in edited.changed:
         try:
@@ -125,7 +128,7 @@ _READ_BY_MATCHERS = (kinds.POD, kinds.SERVICE, kinds.NAMESPACE, kinds.PRIORITY_C
 
 
 def _snapshot(saved: SavedCluster, in_files: SavedCluster, request: PinRequest) -> Snapshot:
-    """The files win over the saved cluster, but never prove that an object does not exist."""
+    """Merges the objects in the files into the saved cluster. Their absence from the files proves nothing."""
     readers = SnapshotReader(saved, None), SnapshotReader(in_files, None)
     for reader in readers:
         want_for_request(reader, request)
@@ -144,7 +147,7 @@ def _snapshot(saved: SavedCluster, in_files: SavedCluster, request: PinRequest) 
 
 
 def _edit(found: _FoundObject, change: Change) -> Change:
-    """A new pin is an unpin and then a pin, so that the record always describes the unpinned text."""
+    """Makes the change in the text. A pin is first removed and then made, so its record describes unpinned text."""
     if not change.writes:
         return change
     assert change.record

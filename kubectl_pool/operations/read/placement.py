@@ -15,7 +15,7 @@ from kubectl_pool.operations.read.reader import SnapshotReader
 
 
 def read_for_placing(reader: SnapshotReader, subjects: Sequence[Any]) -> Snapshot:
-    """Reads on, for what only some pods need. The subjects are pods or workloads."""
+    """Reads what else is needed to place these pods, or the pods of these workloads, and returns all read so far."""
     specs = (each.get("spec") if kind_of(each) == kinds.POD else template_spec(each) for each in subjects)
     pods = [Pod(metadata={}, spec=cast(PodSpec, spec)) for spec in specs if spec]
     workloads = [each for each in subjects if kind_of(each) != kinds.POD]

@@ -1,4 +1,4 @@
-"""`list` and `sort`."""
+"""Reads and selects the pods that `list` and `sort` show."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -21,6 +21,8 @@ from kubectl_pool.operations.read.scope import Scope, get_named
 
 @dataclass(frozen=True)
 class PodQuery:
+    """Which pods to show, and whether with the fields of the wide format."""
+
     scope: Scope
     filter: PodFilter
     wide: bool = False
@@ -29,6 +31,7 @@ class PodQuery:
 def select_pods(
     cluster: Cluster, policy: Policy | None, query: PodQuery, keys: Sequence[OrderKey]
 ) -> tuple[Membership, list[Member]]:
+    """Reads the pods in the query's scope, with what the order keys need, and returns those that pass its filter."""
     scope, pod_filter = query.scope, query.filter
     reader = SnapshotReader(cluster, scope.namespace)
     want_for_membership(reader, policy)

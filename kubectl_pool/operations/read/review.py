@@ -1,4 +1,4 @@
-"""`validate`, `check` and `diff`."""
+"""Reads what `check` and `diff` both look at."""
 
 from collections.abc import Sequence
 
@@ -14,6 +14,7 @@ from kubectl_pool.operations.read.workloads import read_workloads, served_worklo
 
 
 def read_for_review(reader: SnapshotReader, policies: Sequence[Policy], *, for_pins: bool) -> Snapshot:
+    """Reads what is needed to apply each of the policies to the pods and, with `for_pins`, to the workloads."""
     for policy in policies:
         want_for_membership(reader, policy)
     if for_pins:
@@ -27,4 +28,5 @@ def read_for_review(reader: SnapshotReader, policies: Sequence[Policy], *, for_p
 
 
 def review_subjects(membership: Membership) -> list[Subject]:
+    """Returns every workload that a pin could apply to."""
     return all_subjects(membership.snapshot, membership.ownership, lambda _: True)

@@ -15,8 +15,10 @@ from kubectl_pool.model.policy import ObjectName
 
 @dataclass(frozen=True)
 class Scope:
+    """The objects that a command is about: a namespace, and names or selectors."""
+
     namespace: str | None
-    """None means every namespace, and then there are no names."""
+    """None means every namespace, in which case there are no names."""
     names: tuple[ObjectName, ...] = ()
     labels: Selector = EVERYTHING
     field_selector: str = ""
@@ -30,6 +32,7 @@ class Scope:
 
 
 def get_named(cluster: Cluster, namespace: str, name: ObjectName) -> Any:
+    """Returns the whole object that the user named. Raises NotFoundError if it does not exist."""
     resource = cluster.resolve(name.type)
     if found := cluster.get(resource.kind, namespace, name.name):
         return found

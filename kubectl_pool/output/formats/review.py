@@ -1,4 +1,4 @@
-"""Markdown for a pull-request comment, and GitHub's workflow commands. Names from a cluster stay text in both."""
+"""Markdown for a pull-request comment, and GitHub's workflow commands. Names from a cluster are escaped in both."""
 
 import re
 from collections.abc import Sequence
@@ -6,24 +6,24 @@ from collections.abc import Sequence
 from kubectl_pool.text.escaping import printable
 
 _MOST_ROWS = 150
-"""GitHub refuses a comment of over 65,536 characters."""
+"""The most rows in a table, since GitHub refuses a comment of over 65,536 characters."""
 
 
 def markdown_text(text: str) -> str:
-    """The invisible character keeps GitHub from making a mention or a link of what follows."""
+    """Escapes the text. An invisible character keeps GitHub from making a mention or a link of any part of it."""
     escaped = re.sub(r"[\\`*_\[\]<>|~&!$]", r"\\\g<0>", printable(text))
     return re.sub(r"(?<=[@#])|(?<=:)(?=//)|(?<=www)(?=\.)", "&#8203;", escaped)
 
 
 def markdown_code(text: str) -> str:
-    """As code where that is safe in a table cell."""
+    """Returns the text as inline code, or as escaped text where code would not be safe in a table cell."""
     return markdown_text(text) if re.search(r"[`|\\<]", text) or not text else f"`{printable(text)}`"
 
 
 def markdown_report(
     title: str, summary: str, notices: Sequence[str], header: Sequence[str], rows: Sequence[Sequence[str]]
 ) -> str:
-    """The rows are Markdown already."""
+    """Returns a comment with a title, a summary, warnings and a table. The cells must be Markdown already."""
     blocks = [f"### {title}", markdown_text(summary), *(f"> Warning: {markdown_text(each)}" for each in notices)]
     if rows:
         lines = [header, ["---"] * len(header), *rows[:_MOST_ROWS]]

@@ -1,4 +1,4 @@
-"""JSON, YAML and CSV."""
+"""Prints reports as JSON, YAML and CSV."""
 
 import csv
 import io
@@ -20,6 +20,7 @@ _FORMULA_STARTS = ("=", "+", "-", "@")
 
 
 def document(kind: str, report: Report[Any]) -> Json:
+    """Returns the report as the plain values of its JSON form."""
     return {
         "apiVersion": API_VERSION,
         "kind": kind,
@@ -41,7 +42,10 @@ def _plain_items(items: Sequence[Item]) -> list[Json]:
 
 
 def as_json(value: object) -> str:
-    """All ASCII, so that no control character reaches a terminal. Only msgspec indents at C speed."""
+    """Returns indented JSON that is all ASCII, so that no control character reaches a terminal.
+
+    msgspec does the indenting, which the json module does many times more slowly.
+    """
     try:
         return msgspec.json.format(json.dumps(value), indent=4) + "\n"
     except (ValueError, TypeError):
@@ -49,14 +53,17 @@ def as_json(value: object) -> str:
 
 
 def as_yaml(value: object) -> str:
-    """Straight to libyaml's emitter, with every string quoted that any YAML version might read as something else."""
+    """Returns YAML in which every string is quoted that some version of YAML would read as something else."""
     events = [yaml.StreamStartEvent(), yaml.DocumentStartEvent(), *_events(value), yaml.DocumentEndEvent()]
     text: str = yaml.emit([*events, yaml.StreamEndEvent()], Dumper=yaml.CSafeDumper, width=2**30)
     return text
 
 
 def as_csv(items: Sequence[Json], always: Sequence[str], last: Sequence[str], *, headers: bool) -> str:
-    """The fields of the JSON items, with dots for nesting. `always` are the columns to show even with no items."""
+    """Returns the fields of the JSON items as CSV, with dots in the names of nested ones.
+
+    `always` are the columns to show when there are no items, and `last` are those to put at the end, in that order.
+    """
     rows = [dict(_flattened("", item)) for item in items]
     columns = list(dict.fromkeys([*(name for row in rows for name in row)] if rows else always))
     columns.sort(key=lambda name: last.index(name) if name in last else -1)

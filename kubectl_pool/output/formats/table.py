@@ -1,4 +1,4 @@
-"""Tables as kubectl prints them."""
+"""Tables in the style of kubectl."""
 
 from collections.abc import Callable, Iterable, Sequence
 from operator import attrgetter
@@ -14,6 +14,8 @@ UNKNOWN_TEXT = "<unknown>"
 
 
 class Column(NamedTuple):
+    """A column of a table: its header, and a function that gives its value for a row."""
+
     header: str
     value: Callable[[Any], object]
 

@@ -1,4 +1,4 @@
-"""A view is how one command's report looks in each format."""
+"""Prints a report in the format that the user chose."""
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -19,7 +19,7 @@ class Style:
     headers: bool = True
     query: Expression | None = None
     terminal_width: int | None = None
-    """None unless stdout is a terminal."""
+    """The width of the terminal, or None if stdout is not one."""
 
     @property
     def is_table(self) -> bool:
@@ -28,14 +28,17 @@ class Style:
 
 @dataclass(frozen=True)
 class View:
+    """How one command's report looks in each format."""
+
     kind: str
+    """The `kind` of the report in JSON."""
     item: type[Item]
     text: Callable[[Report[Any], Style], str]
-    """For people: the default format, and `wide`."""
+    """Returns the report for people, in the default format or the wide one."""
     name: Callable[[Any], str]
-    """For `-o name`."""
+    """Returns an item's line in the format `name`."""
     others: Mapping[str, Callable[[Report[Any]], str]] = field(default_factory=dict)
-    """Formats that only some commands have."""
+    """The formats that only this command has, by name."""
     added_fields: Sequence[str] = ()
     """The fields that later releases added to the item, oldest first. CSV has them last, so that no column moves."""
 
@@ -57,7 +60,7 @@ def render(view: View, report: Report[Any], style: Style) -> str:
 
 
 def tabular(columns: Sequence[Column], wide: Sequence[Column] = ()) -> Callable[[Report[Any], Style], str]:
-    """As in kubectl, the NAMESPACE column shows only across namespaces."""
+    """Returns a `View.text` that prints a table. As in kubectl, NAMESPACE shows only across namespaces."""
 
     def text(report: Report[Any], style: Style) -> str:
         shown = [column for column in columns if column.header != "NAMESPACE" or report.namespace is None]

@@ -1,4 +1,4 @@
-"""JMESPath: compiling, the checks that the library leaves for later, and finding which fields an expression reads."""
+"""Compiles JMESPath expressions. It also checks their function calls, which the library does only on evaluation."""
 
 import warnings
 from typing import Any
@@ -19,13 +19,13 @@ _PLACEMENT = (("status",), ("spec", "nodeName"))
 
 
 def compile_expression(text: str) -> Expression:
-    """One whose value is used."""
+    """Compiles an expression whose value will be used."""
     tree = _parse(text)
     return _compiled(text, tree, Paths(tree, as_condition=False))
 
 
 def compile_condition(text: str) -> Expression:
-    """One of which only `holds` is asked, so that less must be read for it."""
+    """Compiles an expression of which only the truth will be used, for which fewer fields need to be read."""
     tree = _parse(text)
     return _compiled(text, tree, Paths(tree, as_condition=True))
 
@@ -44,6 +44,7 @@ def _compiled(text: str, tree: Tree, paths: Paths) -> Expression:
 
 
 def compile_matcher_expression(text: str) -> Expression:
+    """Compiles the `where` of a matcher, which may not name where or how a pod runs."""
     named = Paths(_parse(text), as_condition=True).named
     for path in _PLACEMENT:
         if path in named:

@@ -1,4 +1,4 @@
-"""JMESPath that is legal on a pod, and surely not what its author meant."""
+"""Finds the parts of a JMESPath expression that are valid on a pod, but surely not what the author meant."""
 
 from collections.abc import Iterator
 
@@ -36,7 +36,7 @@ def mistakes(tree: Tree, paths: Paths) -> Iterator[str]:
 
 
 def _past_string_map(path: FieldPath) -> int:
-    """How many steps the path takes inside a map of strings."""
+    """Returns how many steps the path takes inside a map of strings, such as `labels`."""
     return next((len(path) - index - 1 for index, step in enumerate(path) if step in _STRING_MAPS), 0)
 
 

@@ -1,4 +1,4 @@
-"""Which fields of its input a JMESPath expression names, and which its result depends on."""
+"""Works out which fields of its input a JMESPath expression names, and which of them its result depends on."""
 
 from collections.abc import Iterator
 from typing import Any
@@ -19,24 +19,24 @@ def walk(tree: Tree) -> Iterator[Tree]:
 
 
 class Paths:
-    """Follows an expression from the root of its input, as evaluation would, but with paths in place of values."""
+    """Walks an expression as evaluation would, but carries the paths of fields in place of their values."""
 
     def __init__(self, tree: Tree, *, as_condition: bool) -> None:
         self.named: set[FieldPath] = set()
         self.read: set[FieldPath] = set()
-        """One that ends in "" needs only that its parent is there."""
+        """The fields that the result depends on. A path that ends in "" needs only that its parent exists."""
         self.compared: list[tuple[Tree, set[FieldPath]]] = []
-        """Each comparison, with where its operands lie."""
+        """Each comparison in the expression, with the paths of its operands."""
         (self._test if as_condition else self._use)(tree, {()})
 
     def _use(self, node: Tree, current: set[FieldPath]) -> set[FieldPath]:
-        """The node's value is looked at, so all of it is needed."""
+        """Notes that the whole value of the node is needed, and returns its paths."""
         reached = self._follow(node, current)
         self.read |= reached
         return reached
 
     def _test(self, node: Tree, current: set[FieldPath]) -> None:
-        """Only the node's truth matters."""
+        """Notes what is needed when only the truth of the node matters."""
         if node["type"] in ("or_expression", "and_expression", "not_expression"):
             for child in node["children"]:
                 self._test(child, current)
@@ -44,7 +44,7 @@ class Paths:
             self._count(node, current)
 
     def _count(self, node: Tree, current: set[FieldPath]) -> None:
-        """Only the size of the node's value matters, which for a list does not depend on what its elements hold."""
+        """Notes what is needed when only the size of the node's value matters. A list's elements then do not."""
         last = node
         while last["type"] == "pipe":
             last = last["children"][-1]
@@ -54,7 +54,7 @@ class Paths:
             self._use(node, current)
 
     def _follow(self, node: Tree, current: set[FieldPath]) -> set[FieldPath]:
-        """Where the node's value lies in the input. A computed value lies nowhere, and uses what it is made of."""
+        """Returns the paths in the input at which the node's value lies. A computed value has none."""
         children = node["children"]
         match node["type"]:
             case "field":
@@ -89,7 +89,10 @@ class Paths:
         return set()
 
     def _step(self, node: Tree, current: set[FieldPath]) -> set[FieldPath]:
-        """Even a value that is not looked into must be there: `a.[`1`]` is null without `a`."""
+        """Follows one step of a chain.
+
+        A value that the step ignores must still exist: `a.[`1`]` is null without `a`.
+        """
         reached = self._follow(node, current)
         if not reached:
             self._need_presence(current)

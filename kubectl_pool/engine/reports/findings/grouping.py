@@ -1,4 +1,4 @@
-"""The replicas of one workload are one finding."""
+"""Groups pods by workload, so that the replicas of one workload give one finding and not one each."""
 
 from collections.abc import Hashable, Iterable, Iterator
 from typing import NamedTuple
@@ -12,6 +12,8 @@ from kubectl_pool.text.wording import counted
 
 
 class Replicas(NamedTuple):
+    """Some pods of one workload."""
+
     kind: str
     namespace: str
     name: str
@@ -30,7 +32,7 @@ class Replicas(NamedTuple):
 
 
 def by_workload(membership: Membership, members: Iterable[Member]) -> Iterator[Replicas]:
-    """A pod with no controller stands for itself."""
+    """Groups the pods by their workload. A pod with no controller is a group of its own."""
     groups: dict[Hashable, Replicas] = {}
     for member in members:
         owner = membership.ownership.workload_of(member.pod)

@@ -1,4 +1,4 @@
-"""Rules that are legal and surely a mistake, judged with no cluster."""
+"""Finds rules that are valid but surely a mistake. It needs no cluster."""
 
 from collections.abc import Iterator
 from fnmatch import fnmatchcase
@@ -40,12 +40,12 @@ def lint(policy: Policy) -> Iterator[Finding]:
 def _always_shared(one: Pool, other: Pool) -> Iterator[str]:
     if provably_within(one.nodes, other.nodes) or provably_within(other.nodes, one.nodes):
         yield "nodes"
-    if any(_within(a, b) or _within(b, a) for a in one.pods for b in other.pods):
+    if any(_is_within(a, b) or _is_within(b, a) for a in one.pods for b in other.pods):
         yield "pods"
 
 
-def _within(inner: Matcher, outer: Matcher) -> bool:
-    """Whether every pod that the first matches is sure to match the second."""
+def _is_within(inner: Matcher, outer: Matcher) -> bool:
+    """Whether every pod that the first matcher matches is sure to match the second."""
     for name, wide in vars(outer).items():
         if wide and name != "location" and not ((narrow := getattr(inner, name)) and _narrower(name, narrow, wide)):
             return False
