@@ -13,9 +13,10 @@ from kubectl_pool.operations.read.review import read_for_review, review_subjects
 def diff(cluster: Cluster, old: Policy, new: Policy) -> Report[Difference]:
     reader = SnapshotReader(cluster, None, fallback=cluster.namespace)
     want_for_differences(reader, [old, new])
-    snapshot = read_for_review(reader, [old, new], for_pins=bool(old.pins or new.pins))
+    has_pins = bool(old.pins or new.pins)
+    snapshot = read_for_review(reader, [old, new], for_pins=has_pins)
     before, after = Membership(old, snapshot), Membership(new, snapshot)
-    items = list(differences(before, after, review_subjects(after)))
+    items = list(differences(before, after, review_subjects(after) if has_pins else []))
     shared = {message.text for message in after.warnings.messages()}
     for message in before.warnings.messages():
         if message.text not in shared:

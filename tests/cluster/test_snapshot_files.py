@@ -3,8 +3,10 @@ import json
 
 import pytest
 
+from kubectl_pool.cluster.saved.cluster import SavedCluster
+from kubectl_pool.core import GroupKind, kinds
 from tests.builders import container, node, obj, pod, pool, workload
-from tests.plugin import EXAMPLE
+from tests.plugin import EXAMPLE, ROOT
 
 SECRET = "hunter2"
 
@@ -89,3 +91,29 @@ def test_a_rule_that_needs_what_was_left_out_says_so(plugin, secretive, where, i
             ["Own" if known else "Unknown"],
             not known,
         )
+
+
+def test_a_field_that_no_command_reads_yet_is_saved_or_known_to_be_missing(plugin, tmp_path):
+    volume = obj("PersistentVolume", "v", spec={"capacity": {"storage": "1Gi"}, "mountOptions": [SECRET]})
+    database = obj("Database", "db", namespace="default", api_version="example.com/v1", spec={"size": "large"})
+    saved = plugin.saved(node("n", podCIDR="10.0.0.0/24"), volume, database, pod("p", owner=database))
+    plugin("snapshot", *saved, "--output-file", "taken.jsonl")
+    cluster = SavedCluster([str(tmp_path / "taken.jsonl")], "")
+    for kind, name, field, value in (
+        (kinds.NODE, "n", "podCIDR", "10.0.0.0/24"),
+        (kinds.PERSISTENT_VOLUME, "v", "capacity", {"storage": "1Gi"}),
+        (kinds.PERSISTENT_VOLUME, "v", "mountOptions", None),
+        (GroupKind("example.com", "Database"), "db", "size", None),
+    ):
+        assert cluster.get(kind, "default", name)["spec"].get(field) == value
+        assert cluster.saved_fields[kind].missing(("spec", field)) == (None if value else ("spec", field))
+
+
+def test_what_the_first_release_left_out_stays_known_to_be_missing_when_it_is_saved_again(plugin, tmp_path):
+    first = ROOT / "tests" / "compat" / "v1" / "snapshot.jsonl"
+    plugin("snapshot", "--snapshot", first, "--include-sensitive", "--output-file", "again.jsonl")
+    for path in (first, tmp_path / "again.jsonl"):
+        fields = SavedCluster([str(path)], "").saved_fields
+        assert fields[kinds.NODE].missing(("status", "allocatable", "cpu")) is None
+        assert fields[kinds.NODE].missing(("status", "capacity")) == ("status", "capacity")
+        assert fields[kinds.POD].missing(("spec", "containers", "env")) == ("spec", "containers", "env", "value")

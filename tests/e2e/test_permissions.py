@@ -32,7 +32,7 @@ def test_the_reader_sees_everything_and_only_the_pinner_writes(busy, cluster, pl
 
     pin = ("pin", "deploy/web", "--to-pool", "b", "--yes")
     [item] = plugin.json(*pin, *reader, code=1).items
-    assert item["outcome"] == "Failed"
+    assert (item["outcome"], item["code"]) == ("Failed", "ServerRefused")
     assert 'cannot patch resource "deployments"' in item["reason"]
     pinner = cluster.user_with("reader", namespaced=["pinner"])
     for args, outcome in ((pin, "Pinned"), (("unpin", "--all", "--yes"), "Unpinned")):

@@ -169,6 +169,7 @@ def test_the_hold_is_released_however_the_run_ends(scene, cluster, plugin, how, 
         exit_code, [item] = finished(process)
     assert (exit_code, item["outcome"], len(item["victims"])) == (code, "Failed", 1)
     assert reason in item["reason"]
+    assert item["code"] == {"timeout": "Timeout", "gone": "Deleted"}.get(how, "Interrupted")
     assert not scene.hold()
 
 
@@ -215,7 +216,7 @@ def test_two_runs_at_once_evict_once(scene, cluster, plugin, proxy, sees_the_sam
     proxy.intercept = let_the_first_overtake
     [late] = plugin(*RECLAIM, *proxy.flags, *([] if sees_the_same else ["--allow", "bare"]), code=1).items
     assert (late["node"], late["outcome"], late["victims"]) == ("a1" if sees_the_same else "a2", "Failed", [])
-    assert "another run" in late["reason"]
+    assert ("another run" in late["reason"], late["code"]) == (True, "HeldByAnotherRun")
     assert "deletionTimestamp" not in cluster.admin.get(other)["metadata"]
     for victim in scene.terminating(2):
         cluster.admin.delete(victim)
@@ -244,6 +245,7 @@ def test_a_step_that_fails_does_not_stop_the_next(scene, cluster, plugin, proxy,
     first, second = plugin(*RECLAIM, *proxy.flags, code=1).items
     assert (first["outcome"], first["victims"], second["outcome"]) == ("Failed", [], "Placed")
     assert ("a budget says no" if fault == "refusal" else "has changed") in first["reason"]
+    assert first["code"] == ("ServerRefused" if fault == "refusal" else "DoNotDisrupt")
     assert (scene.guests_left(), scene.hold()) == (1, None)
 
 

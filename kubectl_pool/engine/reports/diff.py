@@ -111,7 +111,7 @@ def _pod(new: Membership, was: Member, now: Member) -> Iterator[Difference]:
 
 
 def _pins(old: PinPlanner, new: PinPlanner, subjects: Sequence[Subject]) -> Iterator[Difference]:
-    for subject in subjects if old.membership.policy.pins or new.membership.policy.pins else ():
+    for subject in subjects:
         workload = subject.workload
         if subject.obstacle or is_per_node(workload):
             continue

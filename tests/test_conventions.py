@@ -1,0 +1,52 @@
+"""Rules for the source that no linter holds. CONTRIBUTING.md gives the reasons."""
+
+import ast
+import re
+
+from kubectl_pool.core.workload_kinds import WORKLOAD_KINDS
+from tests.plugin import ROOT
+
+PACKAGE = ROOT / "kubectl_pool"
+
+
+def where(is_wrong, *packages):
+    """The places in these packages, or in all, whose syntax node is wrong."""
+    files = [file for package in packages or [""] for file in (PACKAGE / package).rglob("*.py")]
+    assert files
+    return [
+        f"{file.relative_to(PACKAGE)}:{each.lineno}"
+        for file in files
+        for each in ast.walk(ast.parse(file.read_text()))
+        if is_wrong(each)
+    ]
+
+
+def text_of(syntax):
+    return syntax.value if isinstance(syntax, ast.Constant) and isinstance(syntax.value, str) else ""
+
+
+def calls(name):
+    return lambda syntax: isinstance(syntax, ast.Call) and getattr(syntax.func, "id", None) == name
+
+
+def test_the_engine_names_no_flag_and_no_command_line():
+    def names_a_flag(syntax):
+        return re.search(r"(^|\s)--[a-z]|kubectl pool (?!to read)", text_of(syntax))
+
+    assert where(names_a_flag, "engine", "model", "core") == []
+    assert where(names_a_flag, "output")
+
+
+def test_workload_kinds_are_named_only_in_their_table():
+    names = {each.kind.kind for each in WORKLOAD_KINDS}
+    assert {place.partition(":")[0] for place in where(lambda each: text_of(each) in names)} == {
+        "core/workload_kinds.py"
+    }
+
+
+def test_the_base_error_is_never_raised_itself():
+    assert (where(calls("PoolError")), bool(where(calls("NotFoundError")))) == ([], True)
+
+
+def test_no_object_is_known_by_its_address():
+    assert where(calls("id")) == []
