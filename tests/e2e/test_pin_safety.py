@@ -30,7 +30,7 @@ def manifest(**fields):
     return json.dumps(web | {"metadata": {"name": "web"}})
 
 
-def test_every_patch_is_rehearsed_before_any_is_made_and_one_failure_holds_back_no_other(three, plugin, proxy):
+def test_every_patch_is_tried_as_a_dry_run_before_any_is_made_and_one_failure_holds_back_no_other(three, plugin, proxy):
     denial = {"message": "admission webhook denied the request"}
     proxy.intercept = lambda request: (
         request.command == "PATCH" and "/two" in request.path and request.reply(400, denial)
@@ -38,6 +38,7 @@ def test_every_patch_is_rehearsed_before_any_is_made_and_one_failure_holds_back_
     result = plugin(*PIN, *proxy.flags, code=1)
     assert result.column("outcome") == ["Pinned", "Failed", "Pinned"]
     assert denial["message"] in result.items[1]["reason"]
+    assert result.column("code") == [None, "ServerRefused", None]
     patches = [request.is_write for request in proxy.seen if request.command == "PATCH"]
     assert patches == sorted(patches)
     assert three() == [True, False, True]
@@ -59,6 +60,7 @@ def test_after_an_interruption_the_report_says_what_was_done_and_a_second_run_fi
     if how != signal.SIGKILL:
         assert process.returncode == 130
         assert [item["outcome"] for item in json.loads(out)["items"]] == ["Pinned", "Pinned", "Failed"]
+        assert json.loads(out)["items"][2]["code"] == "Interrupted"
     assert three() == [True, how != signal.SIGKILL, False]
     assert plugin(*PIN).column("outcome")[::2] == ["Unchanged", "Pinned"]
     assert three() == [True] * 3
@@ -72,7 +74,8 @@ def test_a_workload_that_never_stops_changing_is_given_up_on(three, cluster, plu
             cluster.admin.patch(one, metadata={"labels": {"edit": str(len(proxy.seen))}})
 
     proxy.intercept = edit_first
-    assert "gave up after 5 attempts" in plugin(*PIN, *proxy.flags, code=1).items[0]["reason"]
+    item = plugin(*PIN, *proxy.flags, code=1).items[0]
+    assert ("gave up after 5 attempts" in item["reason"], item["code"]) == (True, "ChangedSincePlan")
     assert three() == [False, True, True]
 
 
@@ -98,6 +101,7 @@ def test_a_write_that_cannot_be_confirmed_is_not_reported_as_untouched(three, pl
     [item] = plugin("pin", "deploy/one", *PIN[4:], *proxy.flags, code=1).items
     assert (item["outcome"], three()[0]) == ("Failed", True)
     assert item["reason"].startswith("may or may not have been changed")
+    assert item["code"] == "AnswerLost"
 
 
 def test_a_pin_erased_by_kubectl_apply_is_seen_and_restored(pools, cluster, plugin):
