@@ -40,7 +40,8 @@ def test_the_engine_names_no_flag_and_no_command_line():
 def test_workload_kinds_are_named_only_in_their_table():
     names = {each.kind.kind for each in WORKLOAD_KINDS}
     assert {place.partition(":")[0] for place in where(lambda each: text_of(each) in names)} == {
-        "core/workload_kinds.py"
+        "core/workload_kinds.py",
+        "core/pod_groups.py",
     }
 
 

@@ -13,7 +13,7 @@ from kubectl_pool.cli.root import COMMANDS, pool
 from kubectl_pool.cluster.connection.kubeconfig import load_kubeconfig
 from kubectl_pool.core import kinds
 from kubectl_pool.core.errors import PoolError
-from kubectl_pool.core.metadata import name_of
+from kubectl_pool.core.metadata import labels_of, name_of
 from kubectl_pool.core.workload_kinds import BUILT_IN_WORKLOADS
 from kubectl_pool.engine.pools.guessing import guess_policy
 from kubectl_pool.rulefile.loading import find_rules
@@ -102,7 +102,7 @@ def _arguments(ctx: click.Context, word: str) -> Iterable[str]:
 
 def _pools(ctx: click.Context) -> Iterable[str]:
     policy = find_rules(ctx.params.get("rules") or ()).policy
-    return (policy or guess_policy(_invocation(ctx).cluster.list(kinds.NODE, None))).pools
+    return (policy or guess_policy(map(labels_of, _invocation(ctx).cluster.list(kinds.NODE, None)))).pools
 
 
 def _names(ctx: click.Context, type_name: str) -> Iterable[str]:

@@ -15,8 +15,9 @@ from kubectl_pool.cluster.connection import kubeconfig
 from kubectl_pool.cluster.live.cluster import LiveCluster
 from kubectl_pool.cluster.saved.cluster import SavedCluster
 from kubectl_pool.cluster.source import Cluster
-from kubectl_pool.core.errors import UsageError
-from kubectl_pool.model.policy import Policy
+from kubectl_pool.core.errors import PoolError, UsageError
+from kubectl_pool.core.template_search import WorkloadKinds
+from kubectl_pool.model.policy import Policy, workload_kinds_of
 from kubectl_pool.model.reports import Report
 from kubectl_pool.operations.read.scope import Scope
 from kubectl_pool.output.advice import notices
@@ -80,6 +81,14 @@ class Invocation:
             raise UsageError(f"{purpose} needs rule files: pass --rules, set ${VARIABLE}, or keep them in ./rules")
         self.policy()
         return self._rules.policy
+
+    def workload_kinds(self) -> WorkloadKinds:
+        """Returns the workload kinds for a command that needs no other rule, and so runs even with bad rules."""
+        try:
+            return workload_kinds_of(self._rules.policy)
+        except PoolError as error:
+            say(f"warning: no WorkloadKind rule is used, because the rules can't be loaded: {error.args[0]}")
+            return WorkloadKinds()
 
     @property
     def rule_paths(self) -> Sequence[str]:

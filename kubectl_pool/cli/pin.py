@@ -59,13 +59,14 @@ def _deliver(run: Invocation, view: View, edited: EditedManifests, route: RouteF
         elif len(edited.files) == 1:
             write(file if isinstance(file := edited.files[0], bytes) else file.content)
         else:
-            write(joined([file if isinstance(file, bytes) else file.text.encode() for file in edited.files]))
+            write(joined([file if isinstance(file, bytes) else file.text_for_stream.encode() for file in edited.files]))
     return 1 if plan.failed or edited.problems else 0
 
 
 def _check_manifest_flags(run: Invocation, request: PinRequest, route: RouteFlags, writing: WriteFlags) -> None:
     need_a_cluster = {
         "--wait": route.wait,
+        "--from-pool": request.from_pool,
         "--here": isinstance(request.action, PinHere),
         "--pod-only": isinstance(request.action, PinPods),
         "--dry-run=server": writing.dry_run is DryRun.SERVER,

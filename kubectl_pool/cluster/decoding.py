@@ -9,7 +9,9 @@ from kubectl_pool.core import kinds, objects
 from kubectl_pool.core.fields import FieldPath, Fields, value_at
 from kubectl_pool.core.kinds import GroupKind
 from kubectl_pool.core.objects import Json
-from kubectl_pool.core.templates import template_of
+from kubectl_pool.core.template_search import check_template
+from kubectl_pool.core.templates import usual_pod_spec
+from kubectl_pool.core.workload_kinds import workload_kind
 
 _DECLARED: dict[GroupKind, type] = {
     kinds.POD: objects.Pod,
@@ -19,6 +21,9 @@ _DECLARED: dict[GroupKind, type] = {
     kinds.PERSISTENT_VOLUME_CLAIM: objects.PersistentVolumeClaim,
     kinds.PERSISTENT_VOLUME: objects.PersistentVolume,
     kinds.CSI_NODE: objects.CsiNode,
+    kinds.CSI_DRIVER: objects.CsiDriver,
+    kinds.RESOURCE_QUOTA: objects.ResourceQuota,
+    kinds.KARPENTER_NODE_POOL: objects.KarpenterNodePool,
     kinds.LIMIT_RANGE: objects.LimitRange,
     kinds.RUNTIME_CLASS: objects.RuntimeClass,
     kinds.PRIORITY_CLASS: objects.PriorityClass,
@@ -38,10 +43,8 @@ def pruned_type(kind: GroupKind, fields: Fields) -> Any:
 def check_shape(kind: GroupKind, obj: Json) -> None:
     """Checks the types of the fields of an object from a file. Raises msgspec.ValidationError."""
     checked: objects.Workload = msgspec.convert(obj, _DECLARED.get(kind, objects.Workload))
-    if kind not in _DECLARED and (template := template_of(checked)):
-        msgspec.convert({"spec": template["spec"]}, objects.PodTemplate)
-        for name in ("labels", "annotations"):
-            msgspec.convert(value_at(template, "metadata", name), dict[str, str] | None)
+    if usual_pod_spec(checked):
+        check_template(value_at(checked, *workload_kind(kind).template))
 
 
 def _prune(declared: Any, kept: frozenset[FieldPath], whole: frozenset[FieldPath]) -> Any:

@@ -59,6 +59,8 @@ BUILT_IN = (
     Resource(kinds.PERSISTENT_VOLUME_CLAIM, "v1", "persistentvolumeclaims", ("pvc",)),
     Resource(kinds.PERSISTENT_VOLUME, "v1", "persistentvolumes", ("pv",), namespaced=False),
     Resource(kinds.CSI_NODE, "v1", "csinodes", namespaced=False),
+    Resource(kinds.CSI_DRIVER, "v1", "csidrivers", namespaced=False),
+    Resource(kinds.RESOURCE_QUOTA, "v1", "resourcequotas", ("quota",)),
     Resource(kinds.LIMIT_RANGE, "v1", "limitranges", ("limits",)),
     Resource(kinds.RUNTIME_CLASS, "v1", "runtimeclasses", namespaced=False),
     Resource(kinds.PRIORITY_CLASS, "v1", "priorityclasses", ("pc",), namespaced=False),

@@ -7,7 +7,16 @@ import msgspec
 
 _SHARED = {
     "metadata": ("namespace", "labels", "annotations", "ownerReferences"),
-    "spec": ("containers", "initContainers", "tolerations", "affinity", "nodeSelector", "schedulerName"),
+    "spec": (
+        "containers",
+        "initContainers",
+        "tolerations",
+        "affinity",
+        "nodeSelector",
+        "schedulerName",
+        "securityContext",
+        "topologySpreadConstraints",
+    ),
     "status": ("phase", "conditions", "containerStatuses"),
 }
 _encode = msgspec.json.Encoder().encode

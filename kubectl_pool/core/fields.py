@@ -10,6 +10,9 @@ from typing import Any, Self
 FieldPath = tuple[str, ...]
 """The mapping keys that lead from the root of an object to a field. A list on the way adds no step to the path."""
 
+DocumentPath = tuple[str | int, ...]
+"""The mapping keys and list indexes that lead from the root of an object or a document to one value in it."""
+
 
 @dataclass(frozen=True)
 class Fields:
@@ -48,10 +51,13 @@ def overlap(one: FieldPath, other: FieldPath) -> bool:
     return is_below(one, other) or is_below(other, one)
 
 
-def value_at(obj: object, *path: str) -> Any:
-    """Returns the value at a path of mapping keys, or None if the path ends early."""
-    for key in path:
-        if not isinstance(obj, dict):
+def value_at(obj: object, *path: str | int) -> Any:
+    """Returns the value at a path of mapping keys and list indexes, or None if the path ends early."""
+    for step in path:
+        if isinstance(obj, dict):
+            obj = obj.get(step)
+        elif isinstance(obj, list) and isinstance(step, int) and step < len(obj):
+            obj = obj[step]
+        else:
             return None
-        obj = obj.get(key)
     return obj

@@ -161,6 +161,10 @@ class Named(TypedDict):
     name: str
 
 
+class PodSecurityContext(TypedDict, total=False):
+    supplementalGroupsPolicy: str
+
+
 class PodSpec(TypedDict, total=False):
     nodeName: str
     schedulerName: str
@@ -180,6 +184,9 @@ class PodSpec(TypedDict, total=False):
     volumes: list[Volume]
     resourceClaims: list[Named]
     schedulingGates: list[Named]
+    activeDeadlineSeconds: int
+    os: Named
+    securityContext: PodSecurityContext
 
 
 class Condition(TypedDict, total=False):
@@ -222,7 +229,17 @@ class NodeSpec(TypedDict, total=False):
     taints: list[Taint]
 
 
+class NodeFeatures(TypedDict, total=False):
+    supplementalGroupsPolicy: bool
+
+
+class RuntimeHandler(TypedDict, total=False):
+    name: str
+
+
 class NodeStatus(TypedDict, total=False):
+    features: NodeFeatures
+    runtimeHandlers: list[RuntimeHandler]
     allocatable: ResourceList
     conditions: list[Condition]
 
@@ -288,6 +305,16 @@ class CsiSource(TypedDict):
 class PersistentVolumeSpec(TypedDict, total=False):
     nodeAffinity: VolumeAffinity
     csi: CsiSource
+    accessModes: list[str]
+    awsElasticBlockStore: Present
+    azureDisk: Present
+    cinder: Present
+    fc: Present
+    gcePersistentDisk: Present
+    iscsi: Present
+    portworxVolume: Present
+    rbd: Present
+    vsphereVolume: Present
 
 
 class PersistentVolume(Object, total=False):
@@ -298,12 +325,12 @@ class AttachLimit(TypedDict, total=False):
     count: int
 
 
-class CsiDriver(Named, total=False):
+class CsiNodeDriver(Named, total=False):
     allocatable: AttachLimit
 
 
 class CsiNodeSpec(TypedDict, total=False):
-    drivers: list[CsiDriver] | None
+    drivers: list[CsiNodeDriver] | None
 
 
 class CsiNode(Object, total=False):
@@ -334,6 +361,7 @@ class Scheduling(TypedDict, total=False):
 
 
 class RuntimeClass(Object, total=False):
+    handler: str
     overhead: Overhead
     scheduling: Scheduling
 
@@ -359,3 +387,55 @@ class DisruptionBudgetStatus(TypedDict, total=False):
 class DisruptionBudget(Object, total=False):
     spec: DisruptionBudgetSpec
     status: DisruptionBudgetStatus
+
+
+class CsiDriverSpec(TypedDict, total=False):
+    attachRequired: bool
+
+
+class CsiDriver(Object, total=False):
+    spec: CsiDriverSpec
+
+
+class ScopeRequirement(TypedDict):
+    scopeName: str
+    operator: str
+    values: NotRequired[list[str]]
+
+
+class ScopeSelector(TypedDict, total=False):
+    matchExpressions: list[ScopeRequirement]
+
+
+class ResourceQuotaSpec(TypedDict, total=False):
+    scopes: list[str]
+    scopeSelector: ScopeSelector
+
+
+class ResourceQuotaStatus(TypedDict, total=False):
+    hard: ResourceList
+    used: ResourceList
+
+
+class ResourceQuota(Object, total=False):
+    spec: ResourceQuotaSpec
+    status: ResourceQuotaStatus
+
+
+class NodeClaimSpec(TypedDict, total=False):
+    taints: list[Taint]
+    requirements: list[SelectorRequirement]
+
+
+class NodeClaimTemplate(TypedDict, total=False):
+    metadata: Metadata
+    spec: NodeClaimSpec
+
+
+class KarpenterNodePoolSpec(TypedDict, total=False):
+    template: NodeClaimTemplate
+    replicas: int
+
+
+class KarpenterNodePool(Object, total=False):
+    spec: KarpenterNodePoolSpec

@@ -1,11 +1,9 @@
 """Facts that can be read from one pod alone."""
 
 from kubectl_pool.core.fields import Fields
-from kubectl_pool.core.metadata import annotations_of, controller_of, name_of, namespace_of, uid_of
+from kubectl_pool.core.metadata import annotations_of, name_of, namespace_of, uid_of
 from kubectl_pool.core.objects import Node, Object, Pod
 from kubectl_pool.core.quantities import nanos
-from kubectl_pool.core.workload_kind import PodRole
-from kubectl_pool.core.workload_kinds import workload_kind_of
 
 DEFAULT_SCHEDULER = "default-scheduler"
 
@@ -61,12 +59,6 @@ def is_active(pod: Pod) -> bool:
 
 def is_mirror(pod: Pod) -> bool:
     return "kubernetes.io/config.mirror" in annotations_of(pod)
-
-
-def is_system(pod: Pod) -> bool:
-    """Whether the pod belongs to its node rather than to a tenant, as a static pod or a DaemonSet's does."""
-    controller = controller_of(pod)
-    return is_mirror(pod) or (controller is not None and workload_kind_of(controller).pods is PodRole.PER_NODE)
 
 
 def is_ready(obj: Pod | Node) -> bool:

@@ -1,30 +1,72 @@
-"""Finds the pod template of a workload, and makes from it the pod that the workload would create."""
+"""The pod templates of a workload, and the pod that each would make."""
 
+from dataclasses import dataclass, field
+from functools import cached_property
 from typing import NamedTuple
 
-from kubectl_pool.core.fields import value_at
+from kubectl_pool.core.fields import DocumentPath, value_at
 from kubectl_pool.core.kinds import NOT_WORKLOADS, GroupKind, kind_of
 from kubectl_pool.core.metadata import name_of, namespace_of, uid_of
-from kubectl_pool.core.objects import Metadata, OwnerReference, Pod, PodSpec, PodTemplate, Workload
+from kubectl_pool.core.objects import Labels, Metadata, OwnerReference, Pod, PodSpec, Workload
+from kubectl_pool.core.template_paths import stable_path_text
+from kubectl_pool.core.workload_kind import PodRole
 from kubectl_pool.core.workload_kinds import workload_kind_of
 
 
-def template_path(workload: Workload) -> tuple[str, ...]:
-    return workload_kind_of(workload).template
+@dataclass(frozen=True, eq=False)
+class Template:
+    """One pod template of a workload."""
+
+    workload: Workload
+    path: DocumentPath
+    role: PodRole
+    replicas: int | None
+    """How many pods it has while its workload runs, or None if that is not stated."""
+    added_labels: Labels = field(default_factory=dict)
+    """The labels that the controller adds to its pods, which tell them from those of the workload's other templates."""
+
+    @cached_property
+    def key(self) -> str:
+        """What tells it from the workload's other templates, even after their list has been reordered."""
+        return stable_path_text(self.workload, self.path)
+
+    @property
+    def spec(self) -> PodSpec:
+        spec: PodSpec = value_at(self.workload, *self.path, "spec")
+        return spec
+
+    @property
+    def labels(self) -> Labels:
+        return value_at(self.workload, *self.path, "metadata", "labels") or {}
+
+    @property
+    def is_usual(self) -> bool:
+        """Whether it is at the place where a workload with just one template has that, which needs no mention."""
+        return self.path == workload_kind_of(self.workload).template
+
+    def pod(self, spec: PodSpec, creator: Workload) -> Pod:
+        """Returns the pod that the creator's controller would send to the API server if the template had this spec."""
+        owner = OwnerReference(
+            apiVersion=creator["apiVersion"],
+            kind=creator["kind"],
+            name=name_of(creator),
+            uid=uid_of(creator),
+            controller=True,
+        )
+        metadata = Metadata(namespace=namespace_of(creator), ownerReferences=[owner])
+        if labels := {**self.labels, **self.added_labels}:
+            metadata["labels"] = labels
+        if annotations := value_at(self.workload, *self.path, "metadata", "annotations"):
+            metadata["annotations"] = annotations
+        return {"apiVersion": "v1", "kind": "Pod", "metadata": metadata, "spec": spec}
 
 
-def template_of(workload: Workload) -> PodTemplate | None:
-    """Returns the workload's pod template, or None. Some kinds have a `spec.template` of something else."""
+def usual_pod_spec(workload: Workload) -> PodSpec | None:
+    """Returns the pod spec of a workload that has its template in the usual place, as a Deployment does."""
     if kind_of(workload) in NOT_WORKLOADS:
         return None
-    template: PodTemplate | None = value_at(workload, *template_path(workload))
-    return template if value_at(template, "spec", "containers") else None
-
-
-def template_spec(workload: Workload) -> PodSpec:
-    """Returns the pod spec of a workload that is known to have a template."""
-    spec: PodSpec = value_at(workload, *template_path(workload), "spec")
-    return spec
+    spec: PodSpec | None = value_at(workload, *workload_kind_of(workload).template, "spec")
+    return spec if value_at(spec, "containers") else None
 
 
 class TemplateReference(NamedTuple):
@@ -41,19 +83,3 @@ def referenced_template(workload: Workload) -> TemplateReference | None:
     if not reference or not all(value_at(reference, key) for key in ("apiVersion", "kind", "name")):
         return None
     return TemplateReference(kind_of(reference), reference["name"])
-
-
-def pod_from(template: PodTemplate, workload: Workload) -> Pod:
-    """Returns the pod that the workload's controller would send to the API server. It has no name yet."""
-    owner = OwnerReference(
-        apiVersion=workload["apiVersion"],
-        kind=workload["kind"],
-        name=name_of(workload),
-        uid=uid_of(workload),
-        controller=True,
-    )
-    metadata = Metadata(namespace=namespace_of(workload), ownerReferences=[owner])
-    for key in ("labels", "annotations"):
-        if found := value_at(template, "metadata", key):
-            metadata[key] = found
-    return {"apiVersion": "v1", "kind": "Pod", "metadata": metadata, "spec": template["spec"]}

@@ -1,13 +1,14 @@
 """What there is to know about a kind of workload. `workload_kinds.py` holds the answers for each kind."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from enum import Enum, StrEnum, auto
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from kubectl_pool.core.fields import FieldPath, value_at
 from kubectl_pool.core.kinds import GroupKind
-from kubectl_pool.core.objects import Workload
+from kubectl_pool.core.objects import Json, Workload
+from kubectl_pool.core.template_paths import PathPattern
 
 
 class PodRole(StrEnum):
@@ -17,6 +18,10 @@ class PodRole(StrEnum):
     """Each is replaced when it is lost."""
     PER_NODE = "PerNode"
     """There is one on each node. Such pods have the standing System, and are pinned only when the user names them."""
+    GANG = "Gang"
+    """They are of use only all together."""
+    RUN_ONCE = "RunOnce"
+    """Losing one loses its work, and nothing replaces it."""
 
 
 class Lifetime(Enum):
@@ -25,7 +30,7 @@ class Lifetime(Enum):
     CONTINUOUS = auto()
     """It has them for as long as it exists."""
     UNTIL_COMPLETE = auto()
-    """It has them until their work is done. Its template can change only while it is suspended and has not started."""
+    """It has them until their work is done. A pin is of use only before it starts, or while it is suspended."""
     SCHEDULED = auto()
     """It has them at set times, so it uses no room between its runs."""
 
@@ -41,8 +46,10 @@ class RolloutStyle(Enum):
     """Its pods have fixed, numbered names. It replaces one at a time, from the last down to its partition."""
     PER_NODE = auto()
     """It replaces the pod on each node, and deletes those on nodes that the template no longer selects."""
+    BESIDE = auto()
+    """It starts all the new pods while all the old ones still run, and removes the old ones afterwards."""
     OTHER = auto()
-    """It replaces them in an order that we do not model, so only the state at the end is checked."""
+    """It removes all the old ones first, or uses an order that we do not model. Only the end state is checked."""
 
 
 class ApiNames(NamedTuple):
@@ -59,15 +66,76 @@ class RolloutCounts(NamedTuple):
     updated: str = "updatedReplicas"
     available: str = "availableReplicas"
     total: str = "replicas"
+    phase: str | None = None
+    """A field that sums the rollout up as Healthy, Progressing, Paused or Degraded, and outranks the counts."""
 
 
-ReplicaCount = Callable[[Workload], int | None]
-"""Returns how many pods a workload wants while it runs, or None if it states no number."""
+ReplicaCount = Callable[[Any], int | None]
+"""Reads a number of pods from a workload, or from a part of one. It returns None if that states no number."""
 
 
 def count_at(*path: str, default: int | None = None) -> ReplicaCount:
     """Returns a `ReplicaCount` that reads one field."""
     return lambda workload: value if isinstance(value := value_at(workload, *path), int) else default
+
+
+def job_pods(*job_spec: str) -> ReplicaCount:
+    """Returns the `ReplicaCount` of a Job's spec: `parallelism` pods, but never more than it needs completions."""
+
+    def count(obj: object) -> int:
+        parallelism = count_at(*job_spec, "parallelism", default=1)(obj) or 0
+        return min(parallelism, count_at(*job_spec, "completions", default=parallelism)(obj) or 0)
+
+    return count
+
+
+class PodGroup(NamedTuple):
+    """The part of a workload that describes the pods of one template, such as one of a RayCluster's worker groups."""
+
+    workload: Workload
+    key: str | int
+    """Its key in its mapping, or its index in its list."""
+    fields: Json
+
+
+@dataclass(frozen=True)
+class TemplatePlace:
+    """A place at which a kind has pod templates, and what its controller makes of each."""
+
+    pattern: PathPattern
+    replicas: Callable[[PodGroup], int | None] | None = None
+    """Returns how many pods the template is to have. None leaves that to a `replicas` beside the template."""
+    labels: Callable[[PodGroup], dict[str, str]] = lambda _: {}
+    """Returns the labels that the controller adds to these pods, which tell them from those of its other templates."""
+    pods: PodRole | None = None
+    """What these pods are to the workload, if that is not what its kind says."""
+
+
+class StyleIf(NamedTuple):
+    """A rollout style that applies if a field of the workload has some value, or with None is there at all."""
+
+    path: str
+    value: str | None
+    style: RolloutStyle
+
+
+Partition = Callable[[Workload, int], int]
+"""Given a workload and its number of replicas, returns how many of them a rollout leaves as they are."""
+
+
+def partition_at(*paths: str, percent: Callable[[int, int], int] = lambda *_: 0) -> Partition:
+    """Returns a `Partition` that reads the first of these fields. `percent` takes a percentage and the replicas."""
+
+    def partition(workload: Workload, replicas: int) -> int:
+        value = next((found for path in paths if (found := value_at(workload, *path.split(".")))), 0)
+        if isinstance(value, str) and value.removesuffix("%").isdecimal():
+            return percent(int(value.removesuffix("%")), replicas)
+        return value if isinstance(value, int) else 0
+
+    return partition
+
+
+USUAL_TEMPLATE = ("spec", "template")
 
 
 @dataclass(frozen=True)
@@ -76,17 +144,28 @@ class WorkloadKind:
 
     kind: GroupKind
     api: ApiNames | None = None
-    template: FieldPath = ("spec", "template")
-    """Where its pod template is."""
+    template: FieldPath = USUAL_TEMPLATE
+    """Where it has its pod template, if it has just one."""
+    places: tuple[TemplatePlace, ...] = ()
+    """Where else it has templates. Those of a custom kind are also found by their shape, wherever they are."""
     template_reference: FieldPath | None = None
     """Where it may name another workload, whose template it then uses in place of its own."""
-    pods: PodRole = PodRole.REPLICAS
+    affinity_field: str | None = None
+    """For a kind that makes pods from no pod template, the field in which its users set their affinity."""
+    pods: PodRole | None = PodRole.REPLICAS
+    """None means that it makes no pods, though it holds something in the shape of a template."""
     lifetime: Lifetime = Lifetime.CONTINUOUS
+    suspend: FieldPath = ("spec", "suspend")
     replicas: ReplicaCount | None = None
-    """None leaves the number to its scale subresource or, if it has none, to `spec.replicas`."""
+    """How many pods its one template has. None leaves that to its scale subresource, or else to `spec.replicas`."""
     child: GroupKind | None = None
     """The kind through which it controls its pods, if it does not control them itself."""
     rollout: RolloutStyle = RolloutStyle.OTHER
+    rollout_if: tuple[StyleIf, ...] = ()
+    """The cases in which it has another rollout style."""
+    partition: Partition = field(default=partition_at("spec.updateStrategy.rollingUpdate.partition"))
+    ordinal_label: str | None = None
+    """The label that has the number of the replica that a pod belongs to, if a replica is several pods."""
     rollout_counts: RolloutCounts | None = None
     """None means that we can't follow its rollouts."""
     revision_label: str | None = None

@@ -1,19 +1,34 @@
 """The one table of workload kinds. No other module decides anything by the name of a workload's kind.
 
-To add a kind, add an entry to `WORKLOAD_KINDS`.
+To add a kind, add one entry to the part of the table that it belongs in. Users add theirs with a WorkloadKind rule.
 """
 
+from functools import partial
+
 from kubectl_pool.core.kinds import GroupKind, kind_of
-from kubectl_pool.core.objects import Object, OwnerReference, Workload
+from kubectl_pool.core.objects import Object, OwnerReference
+from kubectl_pool.core.pod_groups import (
+    clone_set_percent,
+    kubeflow_replicas,
+    leader_and_workers,
+    place,
+    ray_cluster,
+    ray_job,
+    replicated_jobs,
+    volcano_tasks,
+)
+from kubectl_pool.core.template_paths import path_text
 from kubectl_pool.core.workload_kind import (
     ApiNames,
     Lifetime,
     PodRole,
-    ReplicaCount,
     RolloutCounts,
     RolloutStyle,
+    StyleIf,
     WorkloadKind,
     count_at,
+    job_pods,
+    partition_at,
 )
 
 REPLICA_SET = GroupKind("apps", "ReplicaSet")
@@ -23,17 +38,11 @@ _REPLICAS = count_at("spec", "replicas", default=1)
 _REVISION_HASH = "controller-revision-hash"
 
 
-def _job_pods(*job_spec: str) -> ReplicaCount:
-    """A Job runs `parallelism` pods at once, but never more than it needs completions."""
+_DAEMON_COUNTS = RolloutCounts("updatedNumberScheduled", "numberAvailable", "currentNumberScheduled")
+_gang_job = partial(WorkloadKind, pods=PodRole.GANG, lifetime=Lifetime.UNTIL_COMPLETE, rollout=RolloutStyle.NONE)
+_runs_later = partial(WorkloadKind, lifetime=Lifetime.SCHEDULED, rollout=RolloutStyle.NONE)
 
-    def count(workload: Workload) -> int:
-        parallelism = count_at(*job_spec, "parallelism", default=1)(workload) or 0
-        return min(parallelism, count_at(*job_spec, "completions", default=parallelism)(workload) or 0)
-
-    return count
-
-
-WORKLOAD_KINDS = (
+_KUBERNETES_AND_REPLICATED = (
     WorkloadKind(
         GroupKind("", "ReplicationController"),
         ApiNames("v1", "replicationcontrollers", ("rc",)),
@@ -46,6 +55,7 @@ WORKLOAD_KINDS = (
         replicas=_REPLICAS,
         child=REPLICA_SET,
         rollout=RolloutStyle.SURGE,
+        rollout_if=(StyleIf("spec.strategy.type", "Recreate", RolloutStyle.OTHER),),
         rollout_counts=RolloutCounts(),
         revision_label="pod-template-hash",
         controller_annotations=("deployment.kubernetes.io/revision",),
@@ -65,14 +75,14 @@ WORKLOAD_KINDS = (
         pods=PodRole.PER_NODE,
         replicas=count_at("status", "desiredNumberScheduled"),
         rollout=RolloutStyle.PER_NODE,
-        rollout_counts=RolloutCounts("updatedNumberScheduled", "numberAvailable", "currentNumberScheduled"),
+        rollout_counts=_DAEMON_COUNTS,
         revision_label=_REVISION_HASH,
     ),
     WorkloadKind(
         JOB,
         ApiNames("v1", "jobs"),
         lifetime=Lifetime.UNTIL_COMPLETE,
-        replicas=_job_pods("spec"),
+        replicas=job_pods("spec"),
         rollout=RolloutStyle.NONE,
     ),
     WorkloadKind(
@@ -80,7 +90,7 @@ WORKLOAD_KINDS = (
         ApiNames("v1", "cronjobs", ("cj",)),
         template=("spec", "jobTemplate", "spec", "template"),
         lifetime=Lifetime.SCHEDULED,
-        replicas=_job_pods("spec", "jobTemplate", "spec"),
+        replicas=job_pods("spec", "jobTemplate", "spec"),
         child=JOB,
         rollout=RolloutStyle.NONE,
     ),
@@ -88,6 +98,9 @@ WORKLOAD_KINDS = (
         GroupKind("apps.kruise.io", "CloneSet"),
         ApiNames("v1alpha1", "clonesets", ("clone",)),
         replicas=_REPLICAS,
+        partition=partition_at(
+            "spec.updateStrategy.partition", "spec.updateStrategy.rollingUpdate.partition", percent=clone_set_percent
+        ),
         rollout_counts=RolloutCounts(),
         revision_label=_REVISION_HASH,
     ),
@@ -103,21 +116,165 @@ WORKLOAD_KINDS = (
         GroupKind("argoproj.io", "Rollout"),
         ApiNames("v1alpha1", "rollouts", ("ro",)),
         template_reference=("spec", "workloadRef"),
-        rollout_counts=RolloutCounts(),
+        rollout_if=(StyleIf("spec.strategy.blueGreen", None, RolloutStyle.BESIDE),),
+        rollout_counts=RolloutCounts(phase="phase"),
         revision_label="rollouts-pod-template-hash",
     ),
 )
+
+_OPERATORS = (
+    WorkloadKind(
+        GroupKind("ray.io", "RayCluster"),
+        places=ray_cluster("spec"),
+        rollout=RolloutStyle.NONE,
+        rollout_if=(StyleIf("spec.upgradeStrategy.type", "Recreate", RolloutStyle.OTHER),),
+    ),
+    WorkloadKind(
+        GroupKind("ray.io", "RayService"),
+        places=ray_cluster("spec.rayClusterConfig"),
+        rollout=RolloutStyle.BESIDE,
+        rollout_if=(StyleIf("spec.upgradeStrategy.type", "None", RolloutStyle.NONE),),
+    ),
+    _gang_job(GroupKind("ray.io", "RayJob"), places=ray_job("spec")),
+    _runs_later(GroupKind("ray.io", "RayCronJob"), places=ray_job("spec.jobTemplate")),
+    *(
+        _gang_job(
+            GroupKind("kubeflow.org", kind),
+            places=kubeflow_replicas(f"{prefix}ReplicaSpecs"),
+            suspend=("spec", "runPolicy", "suspend"),
+        )
+        for kind, prefix in {
+            "PyTorchJob": "pytorch",
+            "TFJob": "tf",
+            "MPIJob": "mpi",
+            "XGBoostJob": "xgb",
+            "PaddleJob": "paddle",
+            "JAXJob": "jax",
+            "MXJob": "mx",
+        }.items()
+    ),
+    WorkloadKind(GroupKind("kubeflow.org", "Notebook"), replicas=lambda _: 1),
+    *(
+        _runs_later(GroupKind("trainer.kubeflow.org", kind), places=replicated_jobs("spec.template.spec"))
+        for kind in ("TrainingRuntime", "ClusterTrainingRuntime")
+    ),
+    _gang_job(GroupKind("jobset.x-k8s.io", "JobSet"), places=replicated_jobs("spec"), child=JOB),
+    WorkloadKind(
+        GroupKind("leaderworkerset.x-k8s.io", "LeaderWorkerSet"),
+        ApiNames("v1", "leaderworkersets", ("lws",)),
+        places=leader_and_workers(),
+        pods=PodRole.GANG,
+        partition=partition_at("spec.rolloutStrategy.rollingUpdateConfiguration.partition"),
+        ordinal_label="leaderworkerset.sigs.k8s.io/group-index",
+        rollout_counts=RolloutCounts(available="readyReplicas"),
+    ),
+    _gang_job(
+        GroupKind("batch.volcano.sh", "Job"),
+        ApiNames("v1alpha1", "jobs", ("vcjob", "vj")),
+        places=volcano_tasks("spec"),
+    ),
+    _runs_later(
+        GroupKind("batch.volcano.sh", "CronJob"),
+        ApiNames("v1alpha1", "cronjobs", ("cronvcjob", "cronvj")),
+        places=volcano_tasks("spec.jobTemplate.spec"),
+    ),
+    _gang_job(GroupKind("workload.codeflare.dev", "AppWrapper"), ApiNames("v1beta2", "appwrappers", ("aw",))),
+    WorkloadKind(
+        GroupKind("apps.kruise.io", "DaemonSet"),
+        ApiNames("v1alpha1", "daemonsets", ("daemon", "ads")),
+        pods=PodRole.PER_NODE,
+        replicas=count_at("status", "desiredNumberScheduled"),
+        rollout=RolloutStyle.PER_NODE,
+        partition=partition_at(
+            "spec.updateStrategy.rollingUpdate.partition", percent=lambda percent, pods: percent * pods // 100
+        ),
+        rollout_counts=_DAEMON_COUNTS,
+        revision_label=_REVISION_HASH,
+    ),
+    WorkloadKind(
+        GroupKind("apps.kruise.io", "BroadcastJob"),
+        ApiNames("v1alpha1", "broadcastjobs", ("bcj",)),
+        pods=PodRole.PER_NODE,
+        lifetime=Lifetime.UNTIL_COMPLETE,
+        suspend=("spec", "paused"),
+        rollout=RolloutStyle.NONE,
+    ),
+    _runs_later(
+        GroupKind("apps.kruise.io", "AdvancedCronJob"),
+        ApiNames("v1alpha1", "advancedcronjobs", ("acj",)),
+        places=(place("spec.template.broadcastJobTemplate.spec.template", pods=PodRole.PER_NODE),),
+    ),
+    WorkloadKind(
+        GroupKind("apps.kruise.io", "UnitedDeployment"),
+        ApiNames("v1alpha1", "uniteddeployments", ("ud",)),
+        places=(place("spec.template.*.spec.template", replicas=lambda group: _REPLICAS(group.workload)),),
+        rollout_counts=RolloutCounts(available="readyReplicas"),
+    ),
+    WorkloadKind(
+        GroupKind("argoproj.io", "Experiment"),
+        ApiNames("v1alpha1", "experiments", ("exp",)),
+        lifetime=Lifetime.UNTIL_COMPLETE,
+        rollout=RolloutStyle.NONE,
+    ),
+)
+
+_WITHOUT_TEMPLATES = tuple(
+    WorkloadKind(GroupKind(group, kind), affinity_field=affinity, pods=pods)
+    for group, kinds, affinity, pods in (
+        ("argoproj.io", "Workflow WorkflowTemplate", "spec.affinity", PodRole.RUN_ONCE),
+        ("argoproj.io", "CronWorkflow", "spec.workflowSpec.affinity", PodRole.RUN_ONCE),
+        ("tekton.dev", "TaskRun", "spec.podTemplate.affinity", PodRole.RUN_ONCE),
+        ("tekton.dev", "PipelineRun", "spec.taskRunTemplate.podTemplate.affinity", PodRole.RUN_ONCE),
+        ("sparkoperator.k8s.io", "SparkApplication", "spec.driver and spec.executor", PodRole.RUN_ONCE),
+        ("sparkoperator.k8s.io", "ScheduledSparkApplication", "spec.template", PodRole.RUN_ONCE),
+        ("trainer.kubeflow.org", "TrainJob", "the runtime that it names", PodRole.GANG),
+        ("monitoring.coreos.com", "Prometheus PrometheusAgent", "spec.affinity", PodRole.REPLICAS),
+        ("monitoring.coreos.com", "Alertmanager ThanosRuler", "spec.affinity", PodRole.REPLICAS),
+        ("serving.kserve.io", "InferenceService", "spec.predictor.affinity", PodRole.REPLICAS),
+        ("postgresql.cnpg.io", "Cluster", "spec.affinity", PodRole.REPLICAS),
+        ("kafka.strimzi.io", "Kafka", "spec.kafka.template.pod.affinity", PodRole.REPLICAS),
+        ("kafka.strimzi.io", "KafkaNodePool KafkaConnect", "spec.template.pod.affinity", PodRole.REPLICAS),
+        ("kubevirt.io", "VirtualMachine", "spec.template.spec.affinity", PodRole.REPLICAS),
+        ("opentelemetry.io", "OpenTelemetryCollector", "spec.affinity", PodRole.REPLICAS),
+        ("rabbitmq.com", "RabbitmqCluster", "spec.affinity", PodRole.REPLICAS),
+    )
+    for kind in kinds.split()
+)
+
+_WITHOUT_PODS = tuple(
+    WorkloadKind(GroupKind(group, kind), pods=None)
+    for group, kinds in (
+        ("", "PodTemplate"),
+        ("apps", "ControllerRevision"),
+        ("apps.kruise.io", "SidecarSet"),
+        ("kueue.x-k8s.io", "Workload"),
+        ("kyverno.io", "ClusterPolicy Policy"),
+        ("policy.open-cluster-management.io", "Policy ConfigurationPolicy"),
+        ("apiextensions.crossplane.io", "Composition CompositionRevision"),
+        ("kro.run", "ResourceGraphDefinition"),
+    )
+    for kind in kinds.split()
+)
+
+WORKLOAD_KINDS = (*_KUBERNETES_AND_REPLICATED, *_OPERATORS, *_WITHOUT_TEMPLATES)
+ALWAYS_LISTED = frozenset(each.kind for each in _KUBERNETES_AND_REPLICATED)
+"""The kinds that our roles have always had to allow. If another kind is forbidden, a report is not partial for that."""
 
 KNOWN_WORKLOADS = {each.kind: each for each in WORKLOAD_KINDS}
 BUILT_IN_WORKLOADS = tuple(each.kind for each in WORKLOAD_KINDS if each.is_built_in)
 CHILD_KINDS = frozenset(each.child for each in WORKLOAD_KINDS if each.child)
 """The kinds through which some other kind controls its pods, as a Deployment does through ReplicaSets."""
+_ENTRIES = KNOWN_WORKLOADS | {each.kind: each for each in _WITHOUT_PODS}
 
 
 def workload_kind(kind: GroupKind) -> WorkloadKind:
     """Returns the table's entry for a group and kind, or one with the defaults if the table has none."""
-    return KNOWN_WORKLOADS.get(kind) or WorkloadKind(kind)
+    return _ENTRIES.get(kind) or WorkloadKind(kind)
 
 
 def workload_kind_of(obj: Object | OwnerReference) -> WorkloadKind:
     return workload_kind(kind_of(obj))
+
+
+USUAL_PATHS = {path_text(each.template) for each in WORKLOAD_KINDS}
+"""The paths at which a workload with just one template has that, which tables need not show."""

@@ -11,7 +11,7 @@ from kubectl_pool.core.metadata import controller_of, namespace_of, uid_of
 from kubectl_pool.core.objects import Object, Pod, Scale, Workload
 from kubectl_pool.core.pods import is_active
 from kubectl_pool.core.selectors import Selector
-from kubectl_pool.core.templates import template_of
+from kubectl_pool.core.templates import usual_pod_spec
 from kubectl_pool.core.workload_kind import Lifetime, count_at
 from kubectl_pool.core.workload_kinds import workload_kind, workload_kind_of
 
@@ -66,8 +66,8 @@ def pods_of_workload(
         selector = Selector.parse(scale.get("status", {}).get("selector", ""))
         if not found and selector.requirements:
             found = pods.filtered_list(lambda pod: namespace_of(pod) == namespace, selector)
-    elif found or template_of(workload):
-        replicas = desired_replicas(workload) if template_of(workload) else None
+    elif found or usual_pod_spec(workload) or workload_kind(kind).places:
+        replicas = desired_replicas(workload) if usual_pod_spec(workload) else None
     else:
         raise NotAWorkloadError(
             f"can't tell the pods of {kind}/{name}: it controls none, and no scale subresource selects any"
@@ -76,13 +76,9 @@ def pods_of_workload(
 
 
 def desired_replicas(workload: Workload) -> int | None:
-    """Returns how many pods the workload wants now, or None if it states no number or that depends on the clock."""
-    return None if workload_kind_of(workload).lifetime is Lifetime.SCHEDULED else replicas_while_running(workload)
-
-
-def replicas_while_running(workload: Workload) -> int | None:
-    """Returns how many pods the workload wants while it runs, or None if it states no number."""
-    return (workload_kind_of(workload).replicas or count_at("spec", "replicas"))(workload)
+    """Returns how many replicas the workload wants now, or None if it states no number or that depends on the clock."""
+    entry = workload_kind_of(workload)
+    return None if entry.lifetime is Lifetime.SCHEDULED else (entry.replicas or count_at("spec", "replicas"))(workload)
 
 
 def _controller_uid(obj: Object) -> str | None:

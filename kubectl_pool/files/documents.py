@@ -3,7 +3,7 @@
 import json
 import re
 from collections.abc import Iterator
-from typing import Any
+from typing import Any, NamedTuple
 
 import yaml
 
@@ -28,8 +28,7 @@ def load_documents(name: str, content: bytes) -> list[Any]:
     """
     try:
         text = content.decode(json.detect_encoding(content))
-        is_json = re.match(r'\s*\{\s*"', text) and "\n---" not in text
-        documents = _json_documents(text) if is_json else yaml.load_all(text, _Loader)
+        documents = (each.value for each in json_documents(text)) if is_json(text) else yaml.load_all(text, _Loader)
         budget = iter(range(_VALUES_PER_BYTE * len(content)))
         return [_without_nulls(document, budget) for document in documents if document is not None]
     except json.JSONDecodeError as error:
@@ -45,12 +44,24 @@ def load_documents(name: str, content: bytes) -> list[Any]:
         raise FileFormatError(f"{name}: nested too deeply, or its aliases expand too far") from None
 
 
-def _json_documents(text: str) -> Iterator[Any]:
+def is_json(text: str) -> bool:
+    return bool(re.match(r'\s*\{\s*"', text)) and "\n---" not in text
+
+
+class JsonDocument(NamedTuple):
+    """A JSON value, and where it starts and ends in its file."""
+
+    value: Any
+    start: int
+    end: int
+
+
+def json_documents(text: str) -> Iterator[JsonDocument]:
     """Yields each JSON value in the text. There are several if the output of several commands went to one file."""
     decoder, position = json.JSONDecoder(), 0
     while (space := _SPACE.match(text, position)) and space.end() < len(text):
-        document, position = decoder.raw_decode(text, space.end())
-        yield document
+        value, position = decoder.raw_decode(text, space.end())
+        yield JsonDocument(value, space.end(), position)
 
 
 def _without_nulls(value: Any, budget: Iterator[int]) -> Any:

@@ -3,10 +3,7 @@
 from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
 
-from kubectl_pool.core.fields import value_at
-
-DocumentPath = tuple[str | int, ...]
-"""The mapping keys and list indexes that lead from the root of a document to a value in it."""
+from kubectl_pool.core.fields import DocumentPath, value_at
 
 
 class Entry(NamedTuple):

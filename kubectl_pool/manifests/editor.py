@@ -6,21 +6,24 @@ from typing import Any
 
 import yaml
 
-from kubectl_pool.files.lists import DocumentPath
+from kubectl_pool.core.fields import DocumentPath
 from kubectl_pool.manifests.layout import Layout, column, dash_before, dash_column, line_start
 from kubectl_pool.manifests.tree import Span, UneditableError, tree_of
+from kubectl_pool.model.pin_record import Splice
 
 
 class Editor:
     """Edits the text of one document. It raises UneditableError for a change that it can't make safely."""
 
-    def __init__(self, text: str, blanks: Mapping[str, str] = {}) -> None:
+    def __init__(self, text: str, layout: Layout, blanks: Mapping[str, str] = {}) -> None:
         """`blanks` has the spelling of each field that is to be left empty or null, rather than removed."""
         self.text = text
         self.filled: dict[str, str] = {}
         """For each empty or null field that was given a value, how it had been spelt."""
+        self.splices: list[Splice] = []
+        """The edits that were made, with their offsets from the start of the text."""
         self._blanks = blanks
-        self._layout = Layout.of(text, tree_of(text))
+        self._layout = layout
 
     def change(self, path: DocumentPath, old: Any, new: Any) -> None:
         """Changes the value at the path. None stands for an absent field. A scalar can only be added or removed."""
@@ -136,6 +139,7 @@ class Editor:
             raise UneditableError from None
 
     def _splice(self, start: int, end: int, new: str) -> None:
+        self.splices.append(Splice(start, self.text[start:end], len(new)))
         self.text = self.text[:start] + new + self.text[end:]
 
 

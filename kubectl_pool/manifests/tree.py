@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
+from functools import lru_cache
 
 import yaml
 
@@ -59,6 +60,11 @@ def document_starts(text: str) -> list[int]:
     return [0, *starts[1:]]
 
 
+def has_anchors(document: str) -> bool:
+    return any(isinstance(event, yaml.NodeEvent) and event.anchor for event in _events(document))
+
+
+@lru_cache(maxsize=8)
 def tree_of(document: str) -> Span:
     events = _events(document)
     return _build(next(event for event in events if isinstance(event, yaml.NodeEvent)), events)

@@ -25,7 +25,7 @@ class PoolUsage(Usage):
     borrowed: Amount
     waiting: Amount
     cordoned: Amount
-    """The part of `free` that is on cordoned nodes."""
+    """The part of `free` that is on nodes that are cordoned or are being removed."""
     not_ready: Amount
     """The part of `free` that is on nodes that are not ready, and not cordoned."""
 

@@ -35,3 +35,5 @@ class Difference(Item):
     """For a pod, the workload that it belongs to."""
     effect: PinEffect | UnsetType = UNSET
     restarts: int | Unknown | UnsetType = UNSET
+    template: str | UnsetType = UNSET
+    """For a pin, the path of its pod template, unless that is the usual one."""

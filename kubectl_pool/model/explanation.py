@@ -68,6 +68,16 @@ class NodeFit(Struct):
     """The standing that the pod would have on that node."""
 
 
+class NewNodeFit(Struct):
+    """Whether the pod would fit a node that an autoscaler adds to a pool."""
+
+    pool: str
+    source: str
+    """Where the description of the node comes from."""
+    fits: bool
+    reasons: list[str]
+
+
 class ReasonGroup(Struct):
     """One reason why the pod does not fit, and the nodes for which it holds."""
 
@@ -105,6 +115,10 @@ class PodExplanation(Item):
     """How many pods a workload wants. It is None for one that states no number, such as a CronJob."""
     pods: dict[str, int] | Unknown | UnsetType = UNSET
     """How many of a workload's pods have each standing."""
+    template: str | UnsetType = UNSET
+    """For a workload, the path of the pod template that the item is about."""
+    new_nodes: list[NewNodeFit] | UnsetType = UNSET
+    """It is left out if no pool grows."""
 
 
 class NodeExplanation(Item):

@@ -3,6 +3,8 @@
 from collections.abc import Iterable
 from enum import StrEnum
 
+from msgspec import UNSET, UnsetType
+
 from kubectl_pool.model.messages import Message
 from kubectl_pool.model.policy import Location
 from kubectl_pool.model.reports import Item
@@ -67,6 +69,8 @@ class Finding(Item):
     """What is wrong, and what to do."""
     file: str | None
     line: int | None
+    template: str | UnsetType = UNSET
+    """The path of the pod template that it is about, unless that is the usual one."""
 
 
 def finding(

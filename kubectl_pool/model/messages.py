@@ -15,6 +15,8 @@ class Hint(Enum):
 
     FORCE = auto()
     """The pin can be made in spite of this."""
+    REPLACE_SELECTOR = auto()
+    """The selectors that clash with the target can be taken out."""
     CHOOSE_TARGET = auto()
     """The user can name a pool or nodes."""
     PIN_POD_ITSELF = auto()

@@ -1,16 +1,18 @@
 """A plan to pin or unpin. What the user is shown and what is then written are the same object."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from enum import StrEnum
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from msgspec import UNSET, UnsetType
 
-from kubectl_pool.core.fields import FieldPath
+from kubectl_pool.core.fields import DocumentPath
 from kubectl_pool.core.kinds import typed_name
 from kubectl_pool.core.metadata import name_of, namespace_of
 from kubectl_pool.core.objects import PodSpec, Workload
+from kubectl_pool.core.template_paths import path_text
+from kubectl_pool.core.templates import Template
 from kubectl_pool.core.unknown import Unknown
 from kubectl_pool.model.messages import Message
 from kubectl_pool.model.pin_record import PinRecord
@@ -21,7 +23,7 @@ from kubectl_pool.model.snapshot import Unreadable
 
 
 class Outcome(StrEnum):
-    """What happens, or has happened, to one workload."""
+    """What happens, or has happened, to one template."""
 
     PINNED = "Pinned"
     UNPINNED = "Unpinned"
@@ -42,7 +44,7 @@ class RolloutResult(StrEnum):
 class Edit(NamedTuple):
     """A new value for one field of an object."""
 
-    path: FieldPath
+    path: DocumentPath
     value: object
     """None removes the field."""
 
@@ -66,24 +68,26 @@ class ChangeItem(Item):
     node: str | UnsetType = UNSET
     file: str | UnsetType = UNSET
     code: RefusalCode | None = None
+    template: str | None = None
 
 
 @dataclass(frozen=True)
 class Change:
-    """What is to be done to one workload, or why nothing is."""
+    """What is to be done to one template of a workload, or why nothing is."""
 
     subject: Workload
     """The workload as it was read."""
     outcome: Outcome
     reason: Message
     """It is a Refusal if the outcome is Skipped, Refused or Failed."""
+    template: Template | None = None
+    """It is None if the subject is a pod, or has no template."""
     record: PinRecord | None = None
     """The pin that is put in or taken out."""
     spec: PodSpec | None = None
     """The spec that the pod template will have, or None if that does not change."""
-    edits: tuple[Edit, ...] = ()
     summary: tuple[str, ...] = ()
-    """The edits in words."""
+    """What changes in the spec, in words."""
     restarts: int | Unknown = 0
     warnings: tuple[Message, ...] = ()
     template_user: Workload | None = None
@@ -96,11 +100,17 @@ class Change:
 
     @property
     def title(self) -> str:
-        return f"{typed_name(self.subject)} in {namespace_of(self.subject)}"
+        where = f" ({path_text(self.template.path)})" if self.template and not self.template.is_usual else ""
+        return title_of(self.subject) + where
 
     @property
     def writes(self) -> bool:
         return self.outcome in (Outcome.PINNED, Outcome.UNPINNED)
+
+    @property
+    def spec_path(self) -> DocumentPath:
+        """Where in the subject the pod spec is that this change is about."""
+        return (*self.template.path, "spec") if self.template else ("spec",)
 
     @property
     def pod_maker(self) -> Workload:
@@ -132,17 +142,71 @@ class Change:
             self.bind_to or UNSET,
             self.file or UNSET,
             code_of(self.reason),
+            path_text(self.template.path) if self.template else None,
         )
+
+
+@dataclass(frozen=True)
+class ObjectChange:
+    """The changes to the templates of one object. They are written together, in one patch, or not at all."""
+
+    changes: tuple[Change, ...]
+
+    @classmethod
+    def whole_or_none(cls, changes: Sequence[Change]) -> "ObjectChange":
+        """Returns the changes as they are or, if any is refused, with all those refused that would have written."""
+        cause = next((change for change in changes if change.outcome is Outcome.REFUSED), None)
+        if cause is None or cause.template is None:
+            return cls(tuple(changes))
+        text = f"its template {path_text(cause.template.path)} is refused, so none of its templates is changed"
+        return cls(tuple(changes)).not_made(Outcome.REFUSED, Refusal(RefusalCode.OTHER_TEMPLATE_REFUSED, text))
+
+    @property
+    def subject(self) -> Workload:
+        return self.changes[0].subject
+
+    @property
+    def writing(self) -> list[Change]:
+        return [change for change in self.changes if change.writes]
+
+    def with_each(self, **fields: Any) -> "ObjectChange":
+        """Returns the changes with these fields replaced in every one."""
+        return ObjectChange(tuple(replace(change, **fields) for change in self.changes))
+
+    def with_writing(self, alter: Callable[[Change], Change]) -> "ObjectChange":
+        """Returns the changes with each one that writes replaced by what `alter` makes of it."""
+        return ObjectChange(tuple(alter(change) if change.writes else change for change in self.changes))
+
+    def not_made(self, outcome: Outcome, refusal: Refusal) -> "ObjectChange":
+        return self.with_writing(lambda change: change.not_made(outcome, refusal))
+
+
+class Patch(NamedTuple):
+    """All that is written to one object on a cluster."""
+
+    subject: Workload
+    edits: tuple[Edit, ...]
+    bind_to: str | None
+    is_pinned_afterwards: bool
+    """Whether the object is left with the record of a pin."""
+
+
+def title_of(obj: Workload) -> str:
+    return f"{typed_name(obj)} in {namespace_of(obj)}" if namespace_of(obj) else typed_name(obj)
 
 
 @dataclass(frozen=True)
 class PinPlan:
     """The changes of one run, in the order in which they are made."""
 
-    changes: Sequence[Change]
+    objects: Sequence[ObjectChange]
     unreadable: Sequence[Unreadable] = ()
     warnings: Sequence[Message] = ()
     namespace: str | None = None
+
+    @property
+    def changes(self) -> list[Change]:
+        return [change for each in self.objects for change in each.changes]
 
     @property
     def failed(self) -> bool:

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from kubectl_pool.core.objects import Toleration
+from kubectl_pool.core.template_search import WorkloadKinds
 from kubectl_pool.model.policy import Mode, Pin, Policy
 
 
@@ -52,9 +53,17 @@ class PinRequest:
 
     action: WorkloadAction | PinPods
     policy: Policy | None
-    """The rules, or None if there are no rule files or the action needs none."""
+    """The rules, or None if there are no rule files."""
     force: bool = False
     """Whether to make a pin even though its pods would not run."""
+    replace_selector: bool = False
+    """Whether to take out those of a template's own selectors that clash with the target."""
+    from_pool: str | None = None
+    """If it is set, only templates that have pods on this pool's nodes are pinned."""
+
+    @property
+    def workload_kinds(self) -> WorkloadKinds:
+        return self.policy.kinds if self.policy else WorkloadKinds()
 
     @property
     def is_unpin(self) -> bool:

@@ -7,8 +7,10 @@ from typing import Any, NamedTuple
 
 from kubectl_pool.core.errors import InvalidValueError, NotFoundError
 from kubectl_pool.core.fields import FieldPath, overlap
+from kubectl_pool.core.new_nodes import NewNodes
 from kubectl_pool.core.objects import Labels, Toleration
 from kubectl_pool.core.selectors import Selector
+from kubectl_pool.core.template_search import WorkloadKinds
 from kubectl_pool.text.wording import did_you_mean
 
 
@@ -97,6 +99,8 @@ class Pool:
     """The pools on whose nodes its pods may run. None means every pool, and nodes in no pool too."""
     reclaim: Reclaim = Reclaim.BORROWERS
     order: str | None = None
+    new_nodes: NewNodes | None = None
+    """The nodes that an autoscaler adds to it, if its rule describes them."""
 
 
 class By(StrEnum):
@@ -195,6 +199,8 @@ class Policy:
     """The pools by name. They are in order of precedence, the highest first, and then of name."""
     orders: Mapping[str, PodOrder] = field(default_factory=dict)
     pins: tuple[PinPolicy, ...] = ()
+    kinds: WorkloadKinds = field(default_factory=WorkloadKinds)
+    """The workload kinds, with what the WorkloadKind rules add or override."""
     guessed: bool = False
     """Whether the pools were made up from node labels, for lack of rule files."""
 
@@ -227,3 +233,7 @@ def by_precedence(pools: list[Pool]) -> dict[str, Pool]:
 def order_keys_of(policy: Policy | None) -> Sequence[OrderKey]:
     """Returns every order key in use. Pools that are guessed, for lack of a policy, all have the default order."""
     return policy.pool_order_keys() if policy else DEFAULT_ORDER
+
+
+def workload_kinds_of(policy: Policy | None) -> WorkloadKinds:
+    return policy.kinds if policy else WorkloadKinds()

@@ -20,6 +20,7 @@ class RefusalCode(StrEnum):
     PER_NODE = "PerNode"
     PIN_UNREADABLE = "PinUnreadable"
     NODE_NAME_SET = "NodeNameSet"
+    OTHER_TEMPLATE_REFUSED = "OtherTemplateRefused"
     KUSTOMIZE_PATCH = "KustomizePatch"
     UNEDITABLE = "Uneditable"
 
@@ -39,8 +40,13 @@ class RefusalCode(StrEnum):
     NODE_NOT_FOUND = "NodeNotFound"
     POOL_EMPTY = "PoolEmpty"
     SELECTOR_CONFLICT = "SelectorConflict"
+    ADMISSION_CONFLICT = "AdmissionConflict"
+    NODES_BEING_REMOVED = "NodesBeingRemoved"
+    KUBELET_WOULD_REJECT = "KubeletWouldReject"
     UNTOLERATED_TAINT = "UntoleratedTaint"
     VOLUME_UNREACHABLE = "VolumeUnreachable"
+    MULTI_ATTACH = "MultiAttach"
+    QUOTA_EXCEEDED = "QuotaExceeded"
     NO_SUITABLE_NODE = "NoSuitableNode"
     NO_ROOM = "NoRoom"
     ROLLOUT_DEADLOCK = "RolloutDeadlock"
@@ -78,6 +84,7 @@ class RefusalCode(StrEnum):
     SERVER_REFUSED = "ServerRefused"
     SERVER_UNAVAILABLE = "ServerUnavailable"
     ANSWER_LOST = "AnswerLost"
+    PIN_DROPPED = "PinDropped"
     WRITE_FAILED = "WriteFailed"
 
 

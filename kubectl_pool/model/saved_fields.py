@@ -13,6 +13,8 @@ class SavedFields:
     """Nothing was saved but the fields at and below these paths."""
     omitted: frozenset[FieldPath] = frozenset()
     """These fields were left out, even where `kept` includes them."""
+    has_all_templates: bool = True
+    """Whether every pod template was saved, wherever it is. The first release saved only one at `spec.template`."""
 
     def missing(self, path: FieldPath) -> FieldPath | None:
         """Returns a field at, above or below the path that was not saved, or None if all of the path's value was."""
@@ -23,7 +25,9 @@ class SavedFields:
     def __and__(self, other: "SavedFields") -> "SavedFields":
         """Returns the fields that both have."""
         kept = {*filter(other._keeps, self.kept), *filter(self._keeps, other.kept)}
-        return SavedFields(frozenset(kept), self.omitted | other.omitted)
+        return SavedFields(
+            frozenset(kept), self.omitted | other.omitted, self.has_all_templates and other.has_all_templates
+        )
 
     def _keeps(self, path: FieldPath) -> bool:
         return any(is_below(path, each) for each in self.kept)

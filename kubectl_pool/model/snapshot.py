@@ -1,6 +1,6 @@
 """The cluster as one command has read it. A kind that is forbidden, one not fetched and an empty one all differ."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from functools import cached_property
@@ -32,6 +32,8 @@ class Listing(Generic[T]):
     namespaces: frozenset[str] | None = frozenset()
     """The namespaces that were read. None means the whole cluster."""
     unreadable: Unreadable | None = None
+    is_optional: bool = False
+    """Whether the kind was asked for only by checks that are left out if it can't be read."""
 
     @property
     def complete(self) -> bool:
@@ -90,4 +92,9 @@ class Snapshot:
 
     @property
     def unreadable(self) -> list[Unreadable]:
-        return sorted(listing.unreadable for listing in self.listings.values() if listing.unreadable)
+        """The resources for lack of which a report is partial."""
+        return sorted(each.unreadable for each in self.listings.values() if each.unreadable and not each.is_optional)
+
+    def lacks_any(self, wanted: Iterable[GroupKind]) -> bool:
+        """Whether any of these kinds was needed and could not be read."""
+        return any(self.of(kind).unreadable and not self.of(kind).is_optional for kind in wanted)

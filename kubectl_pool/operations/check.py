@@ -4,13 +4,13 @@ from kubectl_pool.cluster.source import Cluster
 from kubectl_pool.core.pods import is_finished
 from kubectl_pool.engine.pin.planner import PinPlanner
 from kubectl_pool.engine.pools.membership import Membership
-from kubectl_pool.engine.reports.findings.pins import pin_findings, want_for_pin_findings
+from kubectl_pool.engine.reports.findings.pins import pin_findings, templates_under_review, want_for_pin_findings
 from kubectl_pool.engine.reports.findings.pools import pool_findings, want_for_pool_findings
 from kubectl_pool.model.findings import Finding, worst_first
 from kubectl_pool.model.policy import Policy
 from kubectl_pool.model.reports import Report
 from kubectl_pool.operations.read.reader import SnapshotReader
-from kubectl_pool.operations.read.review import read_for_review, review_subjects
+from kubectl_pool.operations.read.review import read_for_review
 
 
 def check(cluster: Cluster, policy: Policy) -> Report[Finding]:
@@ -20,6 +20,6 @@ def check(cluster: Cluster, policy: Policy) -> Report[Finding]:
     membership = Membership(policy, read_for_review(reader, [policy], for_pins=True))
     planner = PinPlanner(membership)
     members = [membership.member(pod) for pod in membership.snapshot.pods.items if not is_finished(pod)]
-    subjects = [(subject, planner.unpinned_pod(subject.workload)) for subject in review_subjects(membership)]
-    findings = pool_findings(membership, members, (pod for _, pod in subjects))
-    return membership.report(worst_first([*findings, *pin_findings(planner, subjects)]))
+    templates = templates_under_review(planner)
+    findings = pool_findings(membership, members, (each.pod for each in templates))
+    return membership.report(worst_first([*findings, *pin_findings(planner, templates)]))

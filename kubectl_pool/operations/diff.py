@@ -7,7 +7,7 @@ from kubectl_pool.model.differences import Difference
 from kubectl_pool.model.policy import Policy
 from kubectl_pool.model.reports import Report
 from kubectl_pool.operations.read.reader import SnapshotReader
-from kubectl_pool.operations.read.review import read_for_review, review_subjects
+from kubectl_pool.operations.read.review import read_for_review
 
 
 def diff(cluster: Cluster, old: Policy, new: Policy) -> Report[Difference]:
@@ -16,7 +16,7 @@ def diff(cluster: Cluster, old: Policy, new: Policy) -> Report[Difference]:
     has_pins = bool(old.pins or new.pins)
     snapshot = read_for_review(reader, [old, new], for_pins=has_pins)
     before, after = Membership(old, snapshot), Membership(new, snapshot)
-    items = list(differences(before, after, review_subjects(after) if has_pins else []))
+    items = list(differences(before, after, with_pins=has_pins))
     shared = {message.text for message in after.warnings.messages()}
     for message in before.warnings.messages():
         if message.text not in shared:

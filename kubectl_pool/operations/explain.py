@@ -1,6 +1,7 @@
 """The command `explain`."""
 
 from contextlib import suppress
+from functools import partial
 
 from kubectl_pool.cluster.errors import UnreadableError
 from kubectl_pool.cluster.source import Cluster
@@ -11,11 +12,13 @@ from kubectl_pool.core.kinds import kind_of
 from kubectl_pool.core.metadata import name_of, namespace_of
 from kubectl_pool.core.objects import Workload
 from kubectl_pool.core.selectors import EVERYTHING
-from kubectl_pool.core.templates import referenced_template, template_of
+from kubectl_pool.core.template_search import WorkloadKinds
+from kubectl_pool.core.templates import referenced_template
 from kubectl_pool.core.unknown import UNKNOWN, Unknown
 from kubectl_pool.core.workloads import WorkloadPods, pods_of_workload
 from kubectl_pool.engine.fit.expected_pods import want_for_expected_pods
 from kubectl_pool.engine.fit.fit import want_for_fit
+from kubectl_pool.engine.fit.observed_admission import want_for_observed_admission
 from kubectl_pool.engine.pools.membership import Membership, want_for_membership
 from kubectl_pool.engine.pools.ranking import want_for_order
 from kubectl_pool.engine.reports.explain import explain_node, explain_pod, explain_workload, want_for_explanation
@@ -42,7 +45,8 @@ def explain(cluster: Cluster, policy: Policy | None, name: ObjectName) -> Report
         membership = Membership(policy, reader.read())
         return membership.report([explain_node(membership, subject)])
 
-    if not (kind == kinds.POD or template_of(subject) or referenced_template(subject)):
+    workload_kinds = policy.kinds if policy else WorkloadKinds()
+    if not (kind == kinds.POD or workload_kinds.templates(subject) or referenced_template(subject)):
         raise UsageError(f"{kind}/{name.name} has no pod template; name a pod, a workload or a node")
     nearby = reader.in_namespace(cluster.namespace)
     want_for_explanation(nearby)
@@ -51,12 +55,15 @@ def explain(cluster: Cluster, policy: Policy | None, name: ObjectName) -> Report
     else:
         nearby.want(kind, DECLARED)
         want_for_expected_pods(nearby)
-    holder = Ownership(read_workloads(nearby, [subject])).template_holder(subject)
-    snapshot = read_for_placing(nearby, [holder])
+        want_for_observed_admission(nearby)
+    ownership = Ownership(read_workloads(nearby, [subject]), workload_kinds)
+    snapshot = read_for_placing(nearby, ownership.templates(ownership.template_holder(subject)) or [subject])
     membership = Membership(policy, snapshot)
     if kind == kinds.POD:
         return membership.report([explain_pod(membership, subject)])
-    return membership.report([explain_workload(membership, subject, _active_pods(cluster, snapshot, subject))])
+    return membership.report(
+        [*explain_workload(membership, subject, partial(_active_pods, cluster, snapshot, subject))]
+    )
 
 
 def _active_pods(cluster: Cluster, snapshot: Snapshot, workload: Workload) -> WorkloadPods | Unknown:

@@ -19,6 +19,7 @@ from kubectl_pool.model.reports import Report
 
 _HINTS = {
     Hint.FORCE: " (--force pins it anyway)",
+    Hint.REPLACE_SELECTOR: "; --replace-selector takes out what clashes, and unpin puts it back",
     Hint.CHOOSE_TARGET: "; choose with --to-pool or --to-node",
     Hint.PIN_POD_ITSELF: " or, while it is Pending, use --pod-only",
     Hint.PIN_WORKLOAD: "; pin its workload, without --pod-only",
@@ -62,6 +63,7 @@ def _undo_command(advice: UndoPin) -> str:
         return shlex.join(["kubectl", "pool", "unpin", *words])
     words += [f"--to-pool={old.pool}"] if old.pool else [f"--to-node={node}" for node in old.nodes]
     words += [f"--mode={old.mode}", *(f"--toleration={toleration_text(each)}" for each in old.tolerations)]
+    words += ["--replace-selector"] if old.removed else []
     return shlex.join(["kubectl", "pool", "pin", *words])
 
 

@@ -44,7 +44,11 @@ def _summary(report: Report[Difference]) -> str:
             ("changes the home of", "pod", count("Pod", "home")),
             ("changes the standing of", "pod", count("Pod", "standing")),
             ("changes who is evicted first in", "pool", count("Pool", "firstToEvict")),
-            ("changes the pin of", "workload", sum(item.field == "pin" for item in report.items)),
+            (
+                "changes the pin of",
+                "workload",
+                len({(i.namespace, _name(i)) for i in report.items if i.field == "pin"}),
+            ),
             ("restarts", "pod", sum(item.restarts for item in report.items if isinstance(item.restarts, int))),
         )
         if number
@@ -67,7 +71,8 @@ def _row(item: Difference) -> _Row:
         note = ("+" if change > 0 else "") + amount_text(resource, change)
     elif item.effect:
         note = f"{item.effect}; restarts: {cell(item.restarts)}"
-    return _Row(item.namespace, item.workload or _name(item), item.field, before, after, note, item.file, item.line)
+    subject = (item.workload or _name(item)) + (f":{item.template}" if item.template else "")
+    return _Row(item.namespace, subject, item.field, before, after, note, item.file, item.line)
 
 
 def _name(item: Difference) -> str:
@@ -101,4 +106,6 @@ def _github(report: Report[Difference]) -> str:
     )
 
 
-DIFF = View("DiffReport", Difference, _text, _name, {"markdown": _markdown, "github": _github})
+DIFF = View(
+    "DiffReport", Difference, _text, _name, {"markdown": _markdown, "github": _github}, added_fields=("template",)
+)

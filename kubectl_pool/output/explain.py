@@ -4,7 +4,16 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
 from kubectl_pool.core.unknown import UNKNOWN, Answer
-from kubectl_pool.model.explanation import NodeExplanation, NodeFit, PinState, PodExplanation, RuleOutcome, RuleVerdict
+from kubectl_pool.core.workload_kinds import USUAL_PATHS
+from kubectl_pool.model.explanation import (
+    NewNodeFit,
+    NodeExplanation,
+    NodeFit,
+    PinState,
+    PodExplanation,
+    RuleOutcome,
+    RuleVerdict,
+)
 from kubectl_pool.model.policy import Location
 from kubectl_pool.model.reports import Report
 from kubectl_pool.output.capacity import amounts_text, node_condition, usage_columns, usage_rows
@@ -24,13 +33,15 @@ _OUTCOMES = {
 
 
 def _text(report: Report[Any], style: Style) -> str:
-    [item] = report.items
-    is_node = isinstance(item, NodeExplanation)
+    return "\n".join(_item_text(item, style) for item in report.items)
+
+
+def _item_text(item: PodExplanation | NodeExplanation, style: Style) -> str:
     text = ""
-    for label, lines in _node(item) if is_node else _pod(item, style):
+    for label, lines in _node(item) if isinstance(item, NodeExplanation) else _pod(item, style):
         for index, line in enumerate(lines):
             text += f"{'' if index else label + ':':<12}{printable(line)}\n"
-    if is_node:
+    if isinstance(item, NodeExplanation):
         columns = [Column("RESOURCE", lambda row: row.resource), *usage_columns()]
         text += "\n" + table(columns, usage_rows([item], style))
     return text
@@ -56,6 +67,7 @@ def _pod(item: PodExplanation, style: Style) -> Lines:
         yield "Standing", [item.standing + (f" on {item.node}, in pool {cell(item.host)}" if item.node else "")]
     else:
         yield "Workload", [f"{item.workload} in {item.namespace}"]
+        yield "Template", [item.template] if item.template and item.template not in USUAL_PATHS else []
         yield (
             "Pods",
             [_standings(item.pods) + (f"; it wants {item.replicas}" if isinstance(item.replicas, int) else "")],
@@ -76,6 +88,7 @@ def _pod(item: PodExplanation, style: Style) -> Lines:
     else:
         yield "Budgets", [UNKNOWN_TEXT]
     yield "Notes", item.notes
+    yield "New nodes", map(_new_node, item.new_nodes or ())
     if not isinstance(item.nodes, list):
         yield "Fits", [UNKNOWN_TEXT]
         return
@@ -86,6 +99,11 @@ def _pod(item: PodExplanation, style: Style) -> Lines:
     )
     yield "May fit", _places(item.nodes, UNKNOWN, style)
     yield "Why not", [line for group in item.obstacles for line in (group.reason, f"  {_names(group.nodes, style)}")]
+
+
+def _new_node(fit: NewNodeFit) -> str:
+    verdict = "would take it" if fit.fits else f"would not take it: {'; '.join(fit.reasons)}"
+    return f"in pool {fit.pool}, a new node of {fit.source} {verdict}"
 
 
 def _rule(rule: RuleVerdict) -> str:
@@ -133,4 +151,6 @@ def _standings(counts: object) -> str:
     return ", ".join(f"{count} {standing}" for standing, count in counts.items()) or NONE_TEXT
 
 
-EXPLAIN = View("ExplainReport", PodExplanation, _text, lambda item: f"{item.kind.lower()}/{item.name}")
+EXPLAIN = View(
+    "ExplainReport", PodExplanation, _text, lambda item: f"{item.kind.lower()}/{item.name}", added_fields=("template",)
+)

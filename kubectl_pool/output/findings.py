@@ -24,17 +24,27 @@ def _object(item: Finding) -> str:
     return "/".join(filter(None, ((item.kind or "").lower(), item.name)))
 
 
+def _object_and_template(item: Finding) -> str:
+    return _object(item) + (f":{item.template}" if item.template else "")
+
+
 def _rule(item: Finding) -> str:
     return str(Location(item.file, item.line or 0)) if item.file else ""
 
 
 def _where(item: Finding) -> str:
-    return _object(item) + (f" in {item.namespace}" if item.namespace else "")
+    return _object_and_template(item) + (f" in {item.namespace}" if item.namespace else "")
 
 
 def _text(report: Report[Finding], style: Style) -> str:
     namespaces = [field("NAMESPACE")] if any(item.namespace for item in report.items) else []
-    columns = [field("SEVERITY"), field("CODE"), *namespaces, Column("OBJECT", _object), Column("RULE", _rule)]
+    columns = [
+        field("SEVERITY"),
+        field("CODE"),
+        *namespaces,
+        Column("OBJECT", _object_and_template),
+        Column("RULE", _rule),
+    ]
     return table([*columns, field("MESSAGE")], report.items, headers=style.headers)
 
 
@@ -73,6 +83,7 @@ VALIDATE, CHECK = (
         _text,
         _object,
         {"markdown": partial(_markdown, command), "github": _github},
+        added_fields=("template",),
     )
     for command in ("validate", "check")
 )

@@ -38,6 +38,7 @@ spec:
 {matchers}    # - namespaces: [team-a, team-a-*]
   # lendTo: []      # the pools that may use these nodes; left out, all may
   # borrowFrom: []  # the pools whose nodes these pods may use; left out, any
+  # newNodes: {{labels: {{...}}, taints: [...]}}  # if an autoscaler other than Karpenter grows it from zero
 """
 
 

@@ -2,6 +2,7 @@
 
 from kubectl_pool.core.kinds import kind_of
 from kubectl_pool.core.unknown import UNKNOWN
+from kubectl_pool.core.workload_kinds import USUAL_PATHS
 from kubectl_pool.model.messages import Message
 from kubectl_pool.model.pin_plan import ChangeItem, PinPlan, RolloutResult
 from kubectl_pool.model.reports import Report
@@ -19,7 +20,8 @@ def describe_pins(plan: PinPlan) -> str | None:
     restarts = [change.restarts for change in plan.changes if change.writes]
     known = counted(sum(count for count in restarts if count is not UNKNOWN), "pod")
     pods = "an unknown number of pods" if UNKNOWN in restarts else known
-    return f"change {counted(len(restarts), 'workload')} and restart {pods}" if restarts else None
+    workloads = sum(bool(each.writing) for each in plan.objects)
+    return f"change {counted(workloads, 'workload')} and restart {pods}" if restarts else None
 
 
 def _detail(item: ChangeItem) -> str | Message:
@@ -30,8 +32,12 @@ def _text(report: Report[ChangeItem], style: Style) -> str:
     in_files = any(item.file for item in report.items)
     columns = [field("NAMESPACE"), Column("NAME", workload_name), field("OUTCOME"), field("TARGET")]
     columns += [field("MODE"), field("POLICY")] if style.format == "wide" else []
-    return tabular([*columns, field("FILE" if in_files else "RESTARTS"), Column("DETAIL", _detail)])(report, style)
+    columns += [field("FILE" if in_files else "RESTARTS"), Column("DETAIL", _detail)]
+    if any(item.template not in (None, *USUAL_PATHS) for item in report.items):
+        # Programs read the other two layouts by position, so there a new column goes last.
+        columns.insert(2 if style.headers and style.format != "wide" else len(columns), field("TEMPLATE"))
+    return tabular(columns)(report, style)
 
 
-PIN = View("PinReport", ChangeItem, _text, workload_name, added_fields=("code",))
-UNPIN = View("UnpinReport", ChangeItem, _text, workload_name, added_fields=("code",))
+PIN = View("PinReport", ChangeItem, _text, workload_name, added_fields=("code", "template"))
+UNPIN = View("UnpinReport", ChangeItem, _text, workload_name, added_fields=("code", "template"))

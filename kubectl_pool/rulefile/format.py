@@ -5,6 +5,9 @@ A later release may accept more but never less, so anything whose meaning is in 
 
 from typing import Any
 
+from kubectl_pool.core.errors import InvalidValueError
+from kubectl_pool.core.kinds import NOT_WORKLOADS, GroupKind
+from kubectl_pool.core.new_nodes import NewNodes
 from kubectl_pool.core.objects import LabelSelector
 from kubectl_pool.core.selectors import (
     EVERYTHING,
@@ -14,9 +17,19 @@ from kubectl_pool.core.selectors import (
     check_label_key,
     check_label_value,
 )
+from kubectl_pool.core.template_paths import PathPattern
+from kubectl_pool.core.template_search import DeclaredKind
+from kubectl_pool.core.workload_kind import PodRole
 from kubectl_pool.model.policy import Matcher, Mode, Pin, PinPolicy, PodOrder, Pool, Reclaim, ValueType
 from kubectl_pool.rulefile.expressions.compiling import compile_expression, compile_matcher_expression
-from kubectl_pool.rulefile.names import check_document_name, check_name, check_namespace_glob, parse_object_name
+from kubectl_pool.rulefile.names import (
+    check_document_name,
+    check_group,
+    check_kind,
+    check_name,
+    check_namespace_glob,
+    parse_object_name,
+)
 from kubectl_pool.rulefile.order_keys import BUILTINS, check_resource_name, order_key
 from kubectl_pool.rulefile.shapes import (
     AlwaysTrue,
@@ -26,6 +39,7 @@ from kubectl_pool.rulefile.shapes import (
     ListOf,
     MapOf,
     Place,
+    Quantity,
     Record,
     Reference,
     Shape,
@@ -90,6 +104,32 @@ _MATCHER_FIELDS: dict[str, Shape] = {
     "where": Text(convert=compile_matcher_expression),
 }
 
+
+def _check_allocatable_name(name: str) -> None:
+    if name != "pods":
+        check_resource_name(name)
+
+
+_TAINT = Record({"key": _KEY, "value": Text(check_label_value), "effect": Choice(EFFECTS)}, required=("key", "effect"))
+_NEW_NODES = Record(
+    {
+        "labels": MapOf(_KEY, Text(check_label_value), "give it a label, or leave it out"),
+        "taints": ListOf(_TAINT, if_empty=None),
+        "allocatable": MapOf(Text(_check_allocatable_name), Quantity(), "give it a resource, or leave it out"),
+    }
+)
+
+
+def _new_nodes(fields: dict[str, Any], selector: Selector, at: Place) -> NewNodes:
+    """A new node of the pool matches the pool's selector, so `labels` need not repeat that, but may not deny it."""
+    labels = fields.get("labels", {})
+    for requirement in selector.requirements:
+        if requirement.key in labels and not requirement.matches(labels):
+            raise InvalidValueError(f"newNodes.labels do not match the pool's own selector, which needs {requirement}")
+    taints, allocatable = fields.get("taints", ()), fields.get("allocatable", {})
+    return NewNodes(f"newNodes ({at.document})", labels, selector.requirements, taints, allocatable)
+
+
 _POOL = Record(
     {
         "precedence": Integer(),
@@ -104,6 +144,7 @@ _POOL = Record(
         "borrowFrom": _POOLS,
         "reclaim": Choice(tuple(Reclaim)),
         "order": Reference("PodOrder"),
+        "newNodes": _NEW_NODES,
     },
     lambda fields, at: Pool(
         at.name,
@@ -115,6 +156,7 @@ _POOL = Record(
         borrow_from=fields.get("borrowFrom"),
         reclaim=fields.get("reclaim", Reclaim.BORROWERS),
         order=fields.get("order"),
+        new_nodes=_new_nodes(fields["newNodes"], fields["nodes"], at) if "newNodes" in fields else None,
     ),
     required=("nodes",),
 )
@@ -172,6 +214,31 @@ _PIN_POLICY = Record(
     required=("pods", "target"),
 )
 
+_WORKLOAD_KIND = Record(
+    {
+        "group": Text(check_group),
+        "kind": Text(check_kind),
+        "templates": ListOf(Text(convert=PathPattern.parse), "give it a path, or leave it out to find them by shape"),
+        "pods": Choice(tuple(PodRole)),
+    },
+    lambda fields, _: _declared_kind(GroupKind(fields["group"], fields["kind"]), fields),
+    required=("group", "kind", "pods"),
+)
+
+
+def _is_inside_a_template(pattern: PathPattern) -> bool:
+    return pattern.steps[-1] == "containers" or pattern.steps[-2:] == ("template", "spec")
+
+
+def _declared_kind(kind: GroupKind, fields: dict[str, Any]) -> DeclaredKind:
+    if kind in NOT_WORKLOADS:
+        raise InvalidValueError(f"a {kind.kind} is not a workload")
+    for pattern in (templates := fields.get("templates", ())):
+        if pattern.steps[0] in ("metadata", "status") or _is_inside_a_template(pattern):
+            raise InvalidValueError("templates must name the pod templates themselves, which hold metadata and spec")
+    return DeclaredKind(kind, fields["pods"], templates)
+
+
 # Helm and Kustomize add labels, annotations, a namespace and more.
 _METADATA = Record({"name": Text(check_document_name)}, required=("name",), others=Anything())
 
@@ -184,4 +251,9 @@ def _document(spec: Record) -> Record:
     )
 
 
-DOCUMENTS = {"Pool": _document(_POOL), "PodOrder": _document(_POD_ORDER), "PinPolicy": _document(_PIN_POLICY)}
+DOCUMENTS = {
+    "Pool": _document(_POOL),
+    "PodOrder": _document(_POD_ORDER),
+    "PinPolicy": _document(_PIN_POLICY),
+    "WorkloadKind": _document(_WORKLOAD_KIND),
+}

@@ -9,6 +9,8 @@ from pathlib import Path
 
 from ruamel.yaml.nodes import Node
 
+from kubectl_pool.core.kinds import GroupKind
+from kubectl_pool.core.template_search import DeclaredKind, WorkloadKinds
 from kubectl_pool.files.finding import File, read_files
 from kubectl_pool.files.git import files_at
 from kubectl_pool.files.lists import open_lists
@@ -78,6 +80,7 @@ class _Loader:
         self._declared: dict[str, dict[str, Location]] = {kind: {} for kind in DOCUMENTS}
         self._documents: list[object] = []
         self._holds_rules: dict[str, bool] = {}
+        self._workload_kinds: dict[GroupKind, Location] = {}
         self._all_parsed = True
 
     def add_path(self, path: str) -> bool:
@@ -98,6 +101,7 @@ class _Loader:
             by_precedence([pool for pool in self._documents if isinstance(pool, Pool)]),
             {order.name: order for order in self._documents if isinstance(order, PodOrder)},
             tuple(sorted((pin for pin in self._documents if isinstance(pin, PinPolicy)), key=lambda pin: pin.name)),
+            WorkloadKinds(each for each in self._documents if isinstance(each, DeclaredKind)),
         )
 
     def _add_file(self, file: File) -> bool:
@@ -125,7 +129,11 @@ class _Loader:
         if name and name in self._declared[kind]:
             at.report(f"duplicate name (also at {self._declared[kind][name]})")
         self._declared[kind].setdefault(name, location)
-        self._documents.append(DOCUMENTS[kind].read(node, at))
+        self._documents.append(document := DOCUMENTS[kind].read(node, at))
+        if isinstance(document, DeclaredKind):
+            if document.kind in self._workload_kinds:
+                at.report(f"{document.kind} is declared twice (also at {self._workload_kinds[document.kind]})")
+            self._workload_kinds.setdefault(document.kind, location)
 
 
 def _our_documents(document: Node) -> Iterator[Node]:

@@ -29,3 +29,13 @@ def parse_object_name(text: str) -> ObjectName:
         raise InvalidValueError(f'"{text}" is not TYPE/NAME, as in deployment/web')
     check_name(name)
     return ObjectName(type_name, name)
+
+
+def check_group(group: str) -> None:
+    if group and not is_subdomain(group):
+        raise InvalidValueError(f'"{group}" is not an API group such as example.com; leave out any version')
+
+
+def check_kind(kind: str) -> None:
+    if not re.fullmatch(r"[A-Z][A-Za-z0-9]*", kind):
+        raise InvalidValueError(f'"{kind}" is not a kind as manifests spell it, such as RayCluster')

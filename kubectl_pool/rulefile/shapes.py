@@ -10,6 +10,7 @@ from ruamel.yaml.nodes import MappingNode, Node, ScalarNode, SequenceNode
 
 from kubectl_pool.core.errors import InvalidValueError
 from kubectl_pool.core.objects import Json
+from kubectl_pool.core.quantities import nanos
 from kubectl_pool.model.policy import Location
 from kubectl_pool.rulefile.parsing import entries, line_of, type_of
 from kubectl_pool.rulefile.problems import Problem
@@ -133,6 +134,20 @@ class Integer(Shape):
         return {"type": "integer"}
 
 
+class Quantity(Shape):
+    """An amount of a resource, such as 8, 500m or 1.5Ti."""
+
+    def _read(self, node: Node, at: Place) -> Any:
+        if type_of(node) not in ("str", "int", "float"):
+            raise _mismatch(node, "a quantity such as 8 or 1.5Ti")
+        if nanos(node.value) < 0:
+            raise InvalidValueError("must not be negative")
+        return node.value
+
+    def schema(self) -> Json:
+        return {"type": ["string", "number"]}
+
+
 class AlwaysTrue(Shape):
     """The value `true`, for a field such as `all` that is either true or left out."""
 
@@ -176,10 +191,10 @@ class ListOf(Shape):
 
 @dataclass(frozen=True)
 class MapOf(Shape):
-    """A mapping from any keys to strings, which must not be empty."""
+    """A mapping from any keys to values of one shape, which must not be empty."""
 
     key: Text
-    value: Text
+    value: Shape
     if_empty: str
 
     def _read(self, node: Node, at: Place) -> Any:

@@ -169,15 +169,14 @@ def test_every_namespace_is_considered_and_a_job_has_not_started(plugin):
     assert plugin.json("pin", "-f", "-", "ds/daemonset", stdin=text).by_name("outcome") == {"daemonset": "Pinned"}
 
 
-def test_patches_and_what_a_cluster_made_are_skipped(plugin):
+def test_what_a_cluster_made_is_skipped(plugin):
     base, job = (
         workload("Deployment", "web"),
         workload("Job", "ran") | {"status": {"startTime": "2026-01-01T00:00:00Z"}},
     )
-    patch = base | {"spec": {"template": template(base)}}
     child = obj("ReplicaSet", "web-1", owner=base, spec=base["spec"])
-    text = "\n---\n".join(map(json.dumps, (base, patch, child, job, obj("Pod", "bare", spec={})))).encode()
-    assert plugin.json("pin", "-f", "-", stdin=text).column("outcome") == ["Pinned", *["Skipped"] * 4]
+    text = "\n---\n".join(map(json.dumps, (base, child, job, obj("Pod", "bare", spec={})))).encode()
+    assert plugin.json("pin", "-f", "-", stdin=text).column("outcome") == ["Pinned", *["Skipped"] * 3]
 
 
 def test_a_pin_that_could_never_be_scheduled_is_refused(plugin):

@@ -60,7 +60,8 @@ def test_a_replica_set_is_never_pinned_past_an_owner_that_was_not_read(plugin):
 
 
 @pytest.mark.parametrize(
-    ("record", "reason"), [('{"version": 2}', "upgrade"), ("{", "damaged"), ('{"version": 1}', "damaged")]
+    ("record", "reason"),
+    [('{"version": 3}', "upgrade"), ('{"version": 2}', "damaged"), ("{", "damaged"), ('{"version": 1}', "damaged")],
 )
 @pytest.mark.parametrize("command", [["unpin"], ["pin", "--to-node", "a1"]])
 def test_a_record_that_we_cannot_read_is_left_alone(plugin, command, record, reason):

@@ -7,12 +7,14 @@ from copy import deepcopy
 import pytest
 
 from kubectl_pool.core import AffinityConflictError
+from kubectl_pool.core.template_search import WorkloadKinds
+from kubectl_pool.engine.pin.edits import patch_for
 from kubectl_pool.engine.pin.planner import PinPlanner
 from kubectl_pool.engine.pin.subjects import Subject
 from kubectl_pool.engine.pin.targets import PinTargets
 from kubectl_pool.engine.pin_spec.pool_terms import pool_terms
 from kubectl_pool.engine.pin_spec.spec import in_force, with_pin, without_pin
-from kubectl_pool.model.pin_plan import Outcome
+from kubectl_pool.model.pin_plan import ObjectChange, Outcome
 from kubectl_pool.model.pin_request import PinToTarget, Unpin
 from kubectl_pool.model.policy import Mode, Pin
 from tests.builders import PREFERRED, REQUIRED, expression, membership, name_term, node, pool, required, term, workload
@@ -77,9 +79,14 @@ def random_pin(dice):
     )
 
 
+def planned(planner, action, current):
+    [change] = planner.changes(action, Subject(current, WorkloadKinds().templates(current), named=True))
+    return change
+
+
 def applied(subject, change):
     result = deepcopy(subject)
-    for (*parents, key), value in change.edits:
+    for (*parents, key), value in patch_for(ObjectChange((change,)), WorkloadKinds()).edits:
         parent = result
         for step in parents:
             parent = parent[step]
@@ -117,15 +124,15 @@ def test_a_pin_is_idempotent_never_widens_and_is_undone_exactly(tmp_path, seed):
         original = current = workload("Deployment", "web", **random_spec(dice))
         own = allowed(original["spec"]["template"]["spec"])
         for pin in (random_pin(dice), random_pin(dice)):
-            [change] = planner.changes(PinToTarget(pin), [Subject(current, True)])
+            change = planned(planner, PinToTarget(pin), current)
             if change.outcome is not Outcome.PINNED:
                 continue
             made += 1
             current = applied(current, change)
             target = allowed({"affinity": required(*change.record.terms)}) if pin.mode is Mode.REQUIRED else own
             assert allowed(current["spec"]["template"]["spec"]) == own & target
-            assert planner.changes(PinToTarget(pin), [Subject(current, True)])[0].outcome is Outcome.UNCHANGED
-        assert applied(current, planner.changes(Unpin(), [Subject(current, True)])[0]) == original
+            assert planned(planner, PinToTarget(pin), current).outcome is Outcome.UNCHANGED
+        assert applied(current, planned(planner, Unpin(), current)) == original
     assert made > 4
 
 

@@ -6,7 +6,7 @@ import click
 
 from kubectl_pool.cli.command import pool_command
 from kubectl_pool.cli.flags.selection import WHOLE_CLUSTER
-from kubectl_pool.cli.flags.sources import SNAPSHOT
+from kubectl_pool.cli.flags.sources import RULES, SNAPSHOT
 from kubectl_pool.cli.invocation import Invocation
 from kubectl_pool.cli.terminal import say, write
 from kubectl_pool.operations.snapshot import save
@@ -21,6 +21,7 @@ from kubectl_pool.text.wording import counted
         is_flag=True,
         help="Keep environment values, commands, arguments and last-applied annotations",
     ),
+    RULES,
     SNAPSHOT,
     WHOLE_CLUSTER,
 )
@@ -36,6 +37,12 @@ def command(run: Invocation, output_file: str | None, gzip: bool, include_sensit
     gzipped = gzip or bool(path and path.endswith(".gz"))
     if gzipped and not path and sys.stdout.isatty():
         raise click.UsageError("compressed data is not written to a terminal; pass --output-file")
-    count, report = save(run.cluster, path or write, gzipped=gzipped, include_sensitive=include_sensitive)
+    count, report = save(
+        run.cluster,
+        path or write,
+        gzipped=gzipped,
+        include_sensitive=include_sensitive,
+        more_kinds=run.workload_kinds().declared,
+    )
     run.warn(report)
     say(f"saved {counted(count, 'object')} from {run.cluster.description}")

@@ -11,6 +11,7 @@ from kubectl_pool.cli.flags.writing import WRITING, WriteFlags
 from kubectl_pool.cli.invocation import Invocation
 from kubectl_pool.cli.pin import run_request
 from kubectl_pool.model.pin_request import PinRequest, Unpin, UnpinOrphans
+from kubectl_pool.model.policy import Policy
 from kubectl_pool.output.pin import UNPIN
 
 
@@ -43,5 +44,8 @@ def command(
         raise click.UsageError("--all goes with neither names nor --orphans")
     if not (selection.narrows or route.filenames or everything or orphans):
         raise click.UsageError("name what to unpin, as in deployment/web, or pass -l, --all or --orphans")
-    request = PinRequest(UnpinOrphans(), run.policy_from_files("--orphans")) if orphans else PinRequest(Unpin(), None)
+    if orphans:
+        request = PinRequest(UnpinOrphans(), run.policy_from_files("--orphans"))
+    else:
+        request = PinRequest(Unpin(), Policy({}, kinds=run.workload_kinds()))
     return run_request(run, UNPIN, request, selection, route, writing)

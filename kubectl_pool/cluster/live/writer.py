@@ -10,11 +10,11 @@ from kubectl_pool.cluster.live.cluster import LiveCluster
 from kubectl_pool.cluster.live.field_managers import FIELD_MANAGER
 from kubectl_pool.cluster.live.retry import has_status, retry
 from kubectl_pool.core.fields import value_at
-from kubectl_pool.core.kinds import POD, kind_of
+from kubectl_pool.core.kinds import kind_of
 from kubectl_pool.core.metadata import name_of, namespace_of, uid_of
 from kubectl_pool.core.objects import Json, Node, Object
 from kubectl_pool.model.hold import KEY, TAINT, Hold, other_taints
-from kubectl_pool.model.pin_plan import Change, Edit, Outcome
+from kubectl_pool.model.pin_plan import Edit, Patch
 from kubectl_pool.model.pin_record import MANAGERS_ANNOTATION
 
 _ATTEMPTS = 5
@@ -28,12 +28,16 @@ class Writer:
         self._cluster = cluster
         self._query = {"fieldManager": FIELD_MANAGER} | ({"dryRun": "All"} if dry_run else {})
 
-    def apply(self, change: Change) -> None:
-        """Makes a pin or an unpin. The template and the record are in one patch, so both change or neither does."""
-        if change.edits:
-            self._patch(change.subject, [_operation(edit) for edit in (*change.edits, *self._managers_edit(change))])
-        if change.bind_to:
-            self.bind(change.subject, change.bind_to)
+    def apply(self, patch: Patch) -> Json | None:
+        """Makes a pin or an unpin, and returns the object as the server has patched it, if there was anything to patch.
+
+        The templates and the record are in one request, so all change or none does.
+        """
+        operations = [_operation(edit) for edit in (*patch.edits, *self._managers_edit(patch))]
+        patched = self._patch(patch.subject, operations) if operations else None
+        if patch.bind_to:
+            self.bind(patch.subject, patch.bind_to)
+        return patched
 
     def bind(self, pod: Object, node: str) -> None:
         """Binds a pod to a node. The server checks that the pod is the same and unbound, but not that it fits."""
@@ -97,14 +101,18 @@ class Writer:
         # The patch fails with 422 if a controller's write has reordered the entries of managedFields.
         retry(read_and_patch, attempts=_ATTEMPTS, when=has_status(422))
 
-    def _managers_edit(self, change: Change) -> list[Edit]:
-        replaced = [
-            edit.path for edit in change.edits if edit.path[0] == "spec" and value_at(change.subject, *edit.path)
+    def _managers_edit(self, patch: Patch) -> list[Edit]:
+        subject = patch.subject
+        # Adding a field takes nothing from anyone, unless it is inside a list, which may be owned as a whole.
+        taken = [
+            path
+            for path, _ in patch.edits
+            if path[0] != "metadata" and (value_at(subject, *path) or any(isinstance(step, int) for step in path))
         ]
-        if change.outcome is not Outcome.PINNED or kind_of(change.subject) == POD or not replaced:
+        if not (patch.is_pinned_afterwards and taken):
             return []
-        raw = self._cluster.api.get(self._path(change.subject), dict)
-        note = field_managers.managers_annotation(replaced, raw, field_managers.recorded_managers(change.subject))
+        raw = self._cluster.api.get(self._path(subject), dict)
+        note = field_managers.managers_annotation(taken, raw, field_managers.recorded_managers(subject))
         return [Edit(("metadata", "annotations", MANAGERS_ANNOTATION), note)] if note else []
 
     def _patch(self, obj: Object, operations: list[Json]) -> Json:
@@ -123,7 +131,7 @@ class Writer:
 
 
 def _operation(edit: Edit) -> Json:
-    pointer = "".join("/" + step.replace("~", "~0").replace("/", "~1") for step in edit.path)
+    pointer = "".join("/" + str(step).replace("~", "~0").replace("/", "~1") for step in edit.path)
     return (
         {"op": "remove", "path": pointer} if edit.value is None else {"op": "add", "path": pointer, "value": edit.value}
     )

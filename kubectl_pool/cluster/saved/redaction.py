@@ -2,6 +2,7 @@
 
 import hmac
 import secrets
+from collections.abc import Sequence
 from functools import cache
 from typing import Any
 
@@ -9,10 +10,10 @@ import msgspec
 
 from kubectl_pool.cluster.resources import BUILT_IN_BY_KIND
 from kubectl_pool.core import kinds
-from kubectl_pool.core.fields import FieldPath, Fields, value_at
+from kubectl_pool.core.fields import DocumentPath, FieldPath, Fields, value_at
 from kubectl_pool.core.kinds import GroupKind, kind_of
 from kubectl_pool.core.objects import Json, Workload
-from kubectl_pool.core.templates import template_of
+from kubectl_pool.core.template_search import paths_by_shape
 from kubectl_pool.model.saved_fields import SavedFields
 
 _HANDLERS = ("livenessProbe", "readinessProbe", "startupProbe", "lifecycle.postStart", "lifecycle.preStop")
@@ -33,12 +34,15 @@ _OMITTED_BY_KIND = {
     ).declared,
 }
 _CUSTOM_SPEC = (
-    *("replicas", "selector", "paused", "updateStrategy", "workloadRef"),
-    *("ordinals", "podManagementPolicy", "volumeClaimTemplates"),
+    *("replicas", "selector", "paused", "suspend", "workloadRef", "ordinals", "podManagementPolicy"),
+    *("volumeClaimTemplates", "updateStrategy", "rolloutStrategy", "upgradeStrategy", "runPolicy"),
 )
+_CUSTOM_STATUS = ("updateRevision", "desiredNumberScheduled", "startTime", "phase", "terminalState")
+_NAMES = ("apiVersion", "kind", "name", "groupName")
 _KEPT_OF_CUSTOM_KINDS = Fields.of(
-    *("apiVersion", "kind", "metadata", "status.updateRevision"),
-    *(f"spec.{name}" for name in (*_CUSTOM_SPEC, "template")),
+    *("apiVersion", "kind", "metadata"),
+    *(f"spec.{name}" for name in _CUSTOM_SPEC),
+    *(f"status.{name}" for name in _CUSTOM_STATUS),
 ).declared
 _KEY = secrets.token_bytes(32)
 
@@ -47,29 +51,56 @@ _KEY = secrets.token_bytes(32)
 def fields_after_redaction(kind: GroupKind) -> SavedFields:
     """Returns the fields that `redact` leaves of a kind. A pod template loses what a pod loses."""
     omitted = _LAST_APPLIED | _OMITTED_BY_KIND.get(kind, frozenset())
-    return SavedFields(omitted=omitted) if kind in BUILT_IN_BY_KIND else SavedFields(_KEPT_OF_CUSTOM_KINDS, omitted)
+    return SavedFields(omitted=omitted) if _has_known_fields(kind) else SavedFields(_KEPT_OF_CUSTOM_KINDS, omitted)
 
 
 def redact(obj: Workload) -> None:
     """Removes from the object, in place, whatever may hold a secret."""
-    kind, template = kind_of(obj), template_of(obj)
+    kind = kind_of(obj)
     _remove(obj, _tree(fields_after_redaction(kind).omitted))
-    if template:
+    paths = [] if kind in kinds.NOT_WORKLOADS else paths_by_shape(obj)
+    for template in (value_at(obj, *path) for path in paths):
         # Plans compare templates, so two that differ only in what is left out must still differ. The key is not kept.
-        spec: Any = template["spec"]
         removed = msgspec.json.encode(_remove(template, _tree(_IN_POD_SPEC)), order="sorted")
-        spec["omittedDigest"] = hmac.digest(_KEY, removed, "sha256")[:8].hex()
+        template["spec"]["omittedDigest"] = hmac.digest(_KEY, removed, "sha256")[:8].hex()
         _remove(template, _tree(_LAST_APPLIED))
-    if kind not in BUILT_IN_BY_KIND:
-        _keep_only_what_we_read(obj)
+    if not _has_known_fields(kind):
+        _keep_only_what_we_read(obj, paths)
 
 
-def _keep_only_what_we_read(custom: Workload) -> None:
-    """A custom resource may hold a secret in any field, so only the fields that we know are kept."""
-    kept = (*_CUSTOM_SPEC, "template") if template_of(custom) else _CUSTOM_SPEC
-    custom["spec"] = {key: value for key in kept if (value := value_at(custom, "spec", key)) is not None}
-    revision = value_at(custom, "status", "updateRevision")
-    custom["status"] = {"updateRevision": revision} if revision else {}
+def _has_known_fields(kind: GroupKind) -> bool:
+    """Whether we know each field of the kind, and so can save all but those that may hold secrets."""
+    return kind in BUILT_IN_BY_KIND or kind in kinds.NOT_WORKLOADS
+
+
+def _keep_only_what_we_read(custom: Any, templates: Sequence[DocumentPath]) -> None:
+    """A custom resource may hold a secret in any field, so only its templates and the fields that we know are kept."""
+    spec = {key: value for key in _CUSTOM_SPEC if (value := value_at(custom, "spec", key)) is not None}
+    if value_at(custom, "spec", "strategy", "blueGreen") is not None:
+        spec["strategy"] = {"blueGreen": {}}
+    status = {key: value for key in _CUSTOM_STATUS if (value := value_at(custom, "status", key)) is not None}
+    metadata, kept = custom["metadata"], _on_the_way_to(custom, templates)
+    custom.clear()
+    custom.update(kept, metadata=metadata, spec=kept.get("spec", {}) | spec, status=status)
+
+
+def _on_the_way_to(value: Any, paths: Sequence[DocumentPath]) -> Any:
+    """Returns what is at the paths, and of each mapping on the way there its numbers, booleans and names."""
+    if () in paths:
+        return value
+    if isinstance(value, list):
+        return [_on_the_way_to(item, _below(paths, index)) for index, item in enumerate(value)]
+    if not isinstance(value, dict):
+        return {}
+    return {
+        key: _on_the_way_to(item, below) if below else item
+        for key, item in value.items()
+        if (below := _below(paths, key)) or isinstance(item, int) or (key in _NAMES and isinstance(item, str))
+    }
+
+
+def _below(paths: Sequence[DocumentPath], step: str | int) -> list[DocumentPath]:
+    return [path[1:] for path in paths if path[0] == step]
 
 
 @cache

@@ -41,7 +41,8 @@ def saved_fields(header: Header, section: Section) -> SavedFields:
     """Returns the fields that the section holds of its kind."""
     kept = _kept_by_first_release(header, section) if section.kept is None else frozenset(section.kept)
     omitted = header.omitted if section.resource.kind == kinds.POD else section.omitted
-    return SavedFields(kept, frozenset(omitted))
+    was_cut_down = section.kept is None and section.resource.kind not in BUILT_IN_BY_KIND and bool(header.omitted)
+    return SavedFields(kept, frozenset(omitted), not (was_cut_down or section.lacks_templates))
 
 
 def _kept_by_first_release(header: Header, section: Section) -> frozenset[FieldPath]:

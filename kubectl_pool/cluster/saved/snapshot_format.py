@@ -42,6 +42,8 @@ class Section(_Record, tag="section"):
     """Nothing was saved of the kind but what is at and below these paths. The first release did not write this."""
     omitted: tuple[FieldPath, ...] = ()
     """The fields of the kind that were left out, beside those that the header lists for pods and pod templates."""
+    lacks_templates: bool = False
+    """Whether pod templates may be missing, because the kind was copied from a snapshot of the first release."""
     scales: dict[str, Json] = {}
     """The scale subresources of a custom kind, by `namespace/name`."""
 

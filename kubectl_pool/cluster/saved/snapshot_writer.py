@@ -1,7 +1,7 @@
 """Writes a snapshot, which holds every kind that any command reads."""
 
 import zlib
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from datetime import UTC, datetime
 from typing import Any, NamedTuple
 
@@ -34,7 +34,9 @@ class _Page(NamedTuple):
 class SnapshotWriter:
     """Reads a cluster kind by kind, and gives the bytes of its snapshot."""
 
-    def __init__(self, cluster: Cluster, *, include_sensitive: bool) -> None:
+    def __init__(self, cluster: Cluster, *, include_sensitive: bool, more_kinds: Collection[GroupKind]) -> None:
+        """`more_kinds` are custom kinds to save even if they own no pods, beside those that we know."""
+        self._more_kinds = more_kinds
         self._cluster = cluster
         self._redacting = not include_sensitive
         self.unreadable: list[Unreadable] = []
@@ -43,7 +45,8 @@ class SnapshotWriter:
     def chunks(self) -> Iterator[bytes]:
         """Yields the file in pieces. If pods can't be read, it raises UnreadableError before the first piece."""
         known = {each.kind: each for each in reversed(self._cluster.resources())} | BUILT_IN_BY_KIND
-        custom = [kind for kind, each in known.items() if each.scalable or kind in KNOWN_WORKLOADS]
+        wanted = {*KNOWN_WORKLOADS, *self._more_kinds, kinds.KARPENTER_NODE_POOL}
+        custom = [kind for kind, each in known.items() if each.scalable or kind in wanted]
         queue = list(dict.fromkeys([*BUILT_IN_BY_KIND, *filter(self._cluster.serves, reversed(custom))]))
         omitted = sorted(self._saved_fields(kinds.POD).omitted)
         taken = self._cluster.taken or datetime.now(UTC).replace(microsecond=0)
@@ -68,12 +71,13 @@ class SnapshotWriter:
             namespaced=resource.namespaced,
             short_names=resource.short_names,
             singular=resource.singular,
+            lacks_templates=not fields.has_all_templates,
             kept=tuple(sorted(fields.kept)),
             omitted=() if kind == kinds.POD else tuple(sorted(fields.omitted)),
         )
         try:
             pages = self._cluster.pages(kind, WHOLE, self._page)
-            if resource.scalable and not workload_kind(kind).replicas:
+            if resource.scalable and kind not in kinds.NOT_WORKLOADS and not workload_kind(kind).replicas:
                 names = [each for page in pages for each in page.names]
                 section.scales = {
                     f"{namespace}/{name}": self._scale(kind, namespace, name) for namespace, name in names

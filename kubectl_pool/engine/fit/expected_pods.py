@@ -7,7 +7,7 @@ from kubectl_pool.core.admission import admitted, priority_class_of
 from kubectl_pool.core.fields import DECLARED, value_at
 from kubectl_pool.core.metadata import name_of, namespace_of
 from kubectl_pool.core.objects import Pod, PodSpec, Workload
-from kubectl_pool.core.templates import pod_from, template_of
+from kubectl_pool.core.templates import Template
 from kubectl_pool.core.workload_kind import RolloutStyle
 from kubectl_pool.core.workload_kinds import workload_kind_of
 from kubectl_pool.engine.fit.reasons import Cause, Reason
@@ -39,17 +39,16 @@ class ExpectedPod(NamedTuple):
 
 
 def expected_pod(
-    snapshot: Snapshot, workload: Workload, spec: PodSpec, *, user: Workload, revision: str = NEW_REVISION
+    snapshot: Snapshot, template: Template, spec: PodSpec, *, user: Workload, revision: str = NEW_REVISION
 ) -> ExpectedPod:
-    """Returns the pod that would be made if the workload's template had this spec.
+    """Returns the pod that would be made if the template had this spec.
 
-    `user` is the workload that creates the pod, which is another one only if that refers to this one's template.
+    `user` is the workload that creates the pod, which is another one only if that refers to this template.
     """
-    template, namespace = template_of(workload), namespace_of(workload)
-    assert template
+    namespace = namespace_of(user)
     limit_ranges, runtime_classes = snapshot.of(kinds.LIMIT_RANGE), snapshot.of(kinds.RUNTIME_CLASS)
     runtime_name = spec.get("runtimeClassName", "")
-    sent = pod_from({**template, "spec": _with_daemon_tolerations(workload, spec)}, user)
+    sent = template.pod(_with_daemon_tolerations(user, spec), user)
     if label := workload_kind_of(user).revision_label:
         sent["metadata"]["labels"] = sent["metadata"].get("labels", {}) | {label: revision}
     pod = admitted(sent, limit_ranges.within(namespace), runtime_classes.get(runtime_name))
@@ -61,6 +60,7 @@ def expected_pod(
         reasons.append(_missing("RuntimeClass", runtime_name, read=runtime_classes.complete))
     priority_classes = snapshot.of(kinds.PRIORITY_CLASS)
     if priority_class := priority_class_of(spec, priority_classes.items):
+        pod["spec"]["priorityClassName"] = name_of(priority_class)
         pod["spec"]["priority"] = priority_class.get("value", 0)
         pod["spec"]["preemptionPolicy"] = priority_class.get("preemptionPolicy", "PreemptLowerPriority")
     elif priority_classes.complete and spec.get("priorityClassName"):
@@ -70,12 +70,12 @@ def expected_pod(
     return ExpectedPod(pod, tuple(reasons))
 
 
-def replica(pod: Pod, workload: Workload, index: int) -> Pod:
+def replica(pod: Pod, workload: Workload, index: int, template: Template) -> Pod:
     """Returns the pod as the replica of that index: with a name, and with the volume claims of its ordinal."""
     if not has_ordinals(workload):  # the capital letter of the kind keeps the name apart from any real pod's
         return {
             **pod,
-            "metadata": pod["metadata"] | {"name": f"{name_of(workload)}-{workload['kind']}-{index}"},
+            "metadata": pod["metadata"] | {"name": f"{name_of(workload)}-{workload['kind']}-{template.key}-{index}"},
         }
     name = f"{name_of(workload)}-{index + first_ordinal(workload)}"
     claimed = [value_at(each, "metadata", "name") for each in value_at(workload, "spec", "volumeClaimTemplates") or ()]

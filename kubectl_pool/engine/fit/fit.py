@@ -18,11 +18,13 @@ from kubectl_pool.core.pods import (
 from kubectl_pool.core.unknown import Answer
 from kubectl_pool.engine.fit.inter_pod import InterPodFilter
 from kubectl_pool.engine.fit.node_filters import HostPortFilter, NodeSelectionFilter, ResourceFilter, TaintFilter
-from kubectl_pool.engine.fit.reasons import Cause, Filter, Reason, verdict
+from kubectl_pool.engine.fit.reasons import OWN_SELECTORS, Cause, Filter, Reason, verdict
 from kubectl_pool.engine.fit.simulated_cluster import SimulatedCluster
 from kubectl_pool.engine.fit.spread import spread_filters
 from kubectl_pool.engine.fit.volumes import VolumeFilter
 from kubectl_pool.model.needs import Needs
+
+_LASTING = (*OWN_SELECTORS, Cause.ADMISSION, Cause.CORDON, Cause.TAINT, Cause.VOLUME)
 
 
 def want_for_fit(needs: Needs) -> None:
@@ -43,18 +45,29 @@ class Fit:
         self._cluster = cluster
         self._everywhere = [*known_reasons, *_not_modelled(pod, cluster)]
         self.resources = ResourceFilter(pod)
+        self.volumes = VolumeFilter(pod, cluster)
         self._filters: list[Filter] = [
             NodeSelectionFilter(pod),
             TaintFilter(pod),
             self.resources,
             HostPortFilter(pod),
-            VolumeFilter(pod, cluster),
+            self.volumes,
             InterPodFilter(pod, cluster),
             *spread_filters(pod, cluster),
         ]
 
     def reasons(self, info: NodeInfo) -> list[Reason]:
         return sorted(self._reasons(info), key=lambda reason: (reason.cause.value, reason.text))
+
+    def lasting_reasons(self, info: NodeInfo) -> list[Reason]:
+        """Returns the reasons that would still hold if the node had no other pods."""
+
+        def lasts(reason: Reason) -> bool:
+            if reason.cause is Cause.RESOURCES:
+                return self.resources.needs[reason.subject] > info.allocatable.get(reason.subject, 0)
+            return reason.cause in _LASTING
+
+        return list(filter(lasts, self.reasons(info)))
 
     def fits(self, info: NodeInfo) -> Answer:
         return self.resources.suffice(info) and verdict(self._reasons(info))

@@ -30,6 +30,9 @@ class Cause(Enum):
     UNKNOWN = auto()
 
 
+OWN_SELECTORS = (Cause.NODE_SELECTOR, Cause.NODE_AFFINITY)
+
+
 class Reason(NamedTuple):
     """One reason why a pod does not fit a node or, if its cause is UNKNOWN, why we can't tell."""
 

@@ -3,10 +3,11 @@
 from collections.abc import Iterator
 
 from kubectl_pool.core import kinds
+from kubectl_pool.core.fields import value_at
 from kubectl_pool.core.listers import NodeInfo
 from kubectl_pool.core.metadata import annotations_of, labels_of, name_of, namespace_of
 from kubectl_pool.core.node_affinity import NodeTerms, terms_text
-from kubectl_pool.core.objects import PersistentVolume, PersistentVolumeClaim, Pod
+from kubectl_pool.core.objects import NodeSelectorTerm, PersistentVolume, PersistentVolumeClaim, Pod
 from kubectl_pool.core.pods import display_name, is_terminating
 from kubectl_pool.engine.fit.reasons import Cause, Filter, Reason
 from kubectl_pool.engine.fit.simulated_cluster import SimulatedCluster
@@ -71,6 +72,11 @@ class VolumeFilter(Filter):
             for key, zones in _zones_missed(volume, info):
                 yield Reason(Cause.VOLUME, f"its volume {name} is in {key.partition('/')[2]} {zones}")
         yield from self._attach_limits(info)
+
+    def node_affinities(self) -> list[list[NodeSelectorTerm]]:
+        """Returns the terms of each bound volume that can be reached only from some nodes."""
+        required = (value_at(volume, "spec", "nodeAffinity", "required") for _, volume, _ in self._bound)
+        return [each.get("nodeSelectorTerms", []) for each in required if each]
 
     def _look_up(self, name: str) -> Reason | None:
         claims, volumes = (

@@ -1,16 +1,26 @@
 """The difference that a pin or an unpin makes to a workload, as edits for the writer and as words for the plan."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
-from kubectl_pool.core.fields import FieldPath, value_at
+from kubectl_pool.core import kinds
+from kubectl_pool.core.fields import DocumentPath, value_at
+from kubectl_pool.core.kinds import kind_of
 from kubectl_pool.core.metadata import annotations_of
 from kubectl_pool.core.node_affinity import PREFERRED, required_terms, terms_text
-from kubectl_pool.core.objects import PodSpec, Workload
+from kubectl_pool.core.objects import PodSpec
 from kubectl_pool.core.taints import toleration_text
-from kubectl_pool.core.templates import template_path
-from kubectl_pool.model.pin_plan import Edit
-from kubectl_pool.model.pin_record import ANNOTATION, MANAGERS_ANNOTATION, PinRecord
+from kubectl_pool.core.template_search import WorkloadKinds
+from kubectl_pool.core.templates import Template
+from kubectl_pool.engine.workloads.ownership import templates_with_pinned
+from kubectl_pool.model.pin_plan import Edit, ObjectChange, Outcome, Patch
+from kubectl_pool.model.pin_record import (
+    ANNOTATION,
+    MANAGERS_ANNOTATION,
+    Records,
+    annotation_for,
+    records_of,
+)
 
 _REQUIRE = "require"
 
@@ -22,21 +32,39 @@ class _Statement(NamedTuple):
     subject: str
 
 
-def edits(workload: Workload, spec: PodSpec, record: PinRecord | None) -> tuple[Edit, ...]:
-    """Returns the edits that give the workload this pod spec and this record, or with None no record.
+def records_after(change: ObjectChange, templates: Iterable[Template]) -> Records:
+    """Returns the pins that the object will have. Those of templates that it no longer has are dropped."""
+    keys = {template.key for template in templates}
+    records = {key: record for key, record in records_of(change.subject).items() if key in keys}
+    for each in change.writing:
+        if each.template and each.record and each.outcome is Outcome.PINNED:
+            records[each.template.key] = each.record
+        elif each.template:
+            del records[each.template.key]
+    return records
+
+
+def patch_for(change: ObjectChange, workload_kinds: WorkloadKinds) -> Patch:
+    """Returns the edits that make the change on a cluster.
 
     Each edit is as deep as it can be, so that everything around it stays untouched, even fields that we don't know.
     """
-    path = (*template_path(workload), "spec")
-    annotations = dict(annotations_of(workload))
-    if record:
-        annotations[ANNOTATION] = record.annotation()
+    subject = change.subject
+    edits = [
+        edit
+        for each in change.writing
+        if each.spec
+        for edit in _differences(each.spec_path, value_at(subject, *each.spec_path), each.spec)
+    ]
+    if kind_of(subject) == kinds.POD:
+        return Patch(subject, tuple(edits), change.changes[0].bind_to, is_pinned_afterwards=False)
+    annotations = dict(annotations_of(subject))
+    if text := annotation_for(subject, records_after(change, templates_with_pinned(subject, workload_kinds))):
+        annotations[ANNOTATION] = text
     else:
         annotations = {key: value for key, value in annotations.items() if key not in (ANNOTATION, MANAGERS_ANNOTATION)}
-    return (
-        *differences(("metadata", "annotations"), workload["metadata"].get("annotations"), annotations or None),
-        *differences(path, value_at(workload, *path), spec),
-    )
+    of_record = _differences(("metadata", "annotations"), subject["metadata"].get("annotations"), annotations or None)
+    return Patch(subject, (*of_record, *edits), None, is_pinned_afterwards=bool(text))
 
 
 def summary(before: PodSpec, after: PodSpec) -> tuple[str, ...]:
@@ -53,15 +81,16 @@ def _statements(spec: PodSpec) -> list[_Statement]:
     preferences = value_at(spec, "affinity", "nodeAffinity", PREFERRED) or ()
     return [
         *([_Statement(_REQUIRE, terms_text(terms))] if terms else []),
+        *(_Statement("select", f"{key}={value}") for key, value in spec.get("nodeSelector", {}).items()),
         *(_Statement("prefer", terms_text([each["preference"]])) for each in preferences),
         *(_Statement("tolerate", toleration_text(each)) for each in spec.get("tolerations") or ()),
     ]
 
 
-def differences(path: FieldPath, old: object, new: object) -> Iterator[Edit]:
+def _differences(path: DocumentPath, old: object, new: object) -> Iterator[Edit]:
     """Yields the edits that turn the old value at the path into the new one."""
     if isinstance(old, dict) and isinstance(new, dict):
         for key in old | new:
-            yield from differences((*path, key), old.get(key), new.get(key))
+            yield from _differences((*path, key), old.get(key), new.get(key))
     elif old != new:
         yield Edit(path, new)

@@ -1,27 +1,33 @@
 """Puts the steps of planning together: decide on each pin, check that its pods would run, and add warnings."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 from kubectl_pool.core import kinds
 from kubectl_pool.core.fields import DECLARED
-from kubectl_pool.engine.pin.planner import PinPlanner
-from kubectl_pool.engine.pin.pod_only import pin_pods
+from kubectl_pool.core.objects import Pod
+from kubectl_pool.core.pods import node_of
+from kubectl_pool.engine.fit.observed_admission import want_for_observed_admission
+from kubectl_pool.engine.pin.planner import PinPlanner, is_worth_a_row
 from kubectl_pool.engine.pin.policies import want_for_pin_policies
 from kubectl_pool.engine.pin.room_checks import RoomChecks
 from kubectl_pool.engine.pin.subjects import Subject
 from kubectl_pool.engine.pin.target_checks import TargetChecks
 from kubectl_pool.engine.pin.warnings import with_warnings
+from kubectl_pool.engine.pools.growth import want_for_growth
 from kubectl_pool.engine.pools.membership import Membership
 from kubectl_pool.model.needs import Needs
-from kubectl_pool.model.pin_plan import Change
+from kubectl_pool.model.pin_plan import ObjectChange
 from kubectl_pool.model.pin_request import PinPods, PinRequest, PinToTarget, Unpin
+from kubectl_pool.model.refusal import Refusal, RefusalCode
 from kubectl_pool.model.snapshot import Snapshot
 
 
 def want_for_request(needs: Needs, request: PinRequest) -> None:
-    """Asks for what deciding on the pins reads. Checking room needs `want_for_fit` too."""
+    """Asks for what deciding on the pins and checking their targets reads, on a cluster and for manifests alike."""
     if not request.is_unpin:
         needs.want(kinds.NODE, DECLARED)
+        want_for_growth(needs)
+        want_for_observed_admission(needs)
     if not isinstance(request.action, Unpin):
         want_for_pin_policies(needs, request.policy)
 
@@ -29,16 +35,43 @@ def want_for_request(needs: Needs, request: PinRequest) -> None:
 def planner_for(request: PinRequest, snapshot: Snapshot) -> PinPlanner:
     """Raises NotFoundError if the request names a pool that does not exist. Guessed pools are known only by now."""
     membership = Membership(request.policy, snapshot)
-    if isinstance(request.action, PinToTarget | PinPods) and request.action.pin.pool:
-        membership.policy.pool_named(request.action.pin.pool)
-    return PinPlanner(membership)
+    target = request.action.pin.pool if isinstance(request.action, PinToTarget | PinPods) else None
+    for name in filter(None, (target, request.from_pool)):
+        membership.policy.pool_named(name)
+    return PinPlanner(membership, replace_selector=request.replace_selector)
 
 
-def plan_on_cluster(request: PinRequest, planner: PinPlanner, subjects: Sequence[Subject]) -> list[Change]:
-    """Returns the changes for workloads, or pods, that are on the cluster."""
-    if isinstance(request.action, PinPods):
-        return pin_pods(subjects, request.action.pin, TargetChecks(planner, force=request.force))
-    changes = planner.changes(request.action, subjects)
+def decide(request: PinRequest, planner: PinPlanner, subject: Subject) -> ObjectChange | None:
+    """Returns what the request does to one subject, before any check of its pods, or None if that is worth no row."""
+    assert not isinstance(request.action, PinPods)
+    changes = planner.changes(request.action, subject)
+    # Whoever empties a pool must hear of everything that stays in it.
+    rows = [change for change in changes if request.from_pool or is_worth_a_row(change, subject)]
+    return ObjectChange.whole_or_none(rows) if rows else None
+
+
+def plan_on_cluster(request: PinRequest, planner: PinPlanner, subjects: Sequence[Subject]) -> list[ObjectChange]:
+    """Returns the changes for workloads that are on the cluster."""
+    if request.from_pool:
+        subjects = list(_with_pods_in(request.from_pool, planner, subjects))
+    objects = [found for subject in subjects if (found := decide(request, planner, subject))]
     if not request.is_unpin:
-        changes = RoomChecks(TargetChecks(planner, force=request.force)).checked(changes)
-    return [with_warnings(change, planner) for change in changes]
+        objects = RoomChecks(TargetChecks(planner, force=request.force)).checked(objects)
+    return [each.with_writing(lambda change: with_warnings(change, planner)) for each in objects]
+
+
+def _with_pods_in(pool: str, planner: PinPlanner, subjects: Iterable[Subject]) -> Iterator[Subject]:
+    """Yields the subjects that have pods on the pool's nodes, each with only the templates that have."""
+
+    def any_in_pool(pods: Iterable[Pod]) -> bool:
+        return any((node := node_of(pod)) and planner.membership.pool_of_node(node) == pool for pod in pods)
+
+    for subject in subjects:
+        workload, index = subject.workload, planner.pods
+        if any_in_pool(planner.pods_of(workload)):
+            there = [each for each in subject.templates if any_in_pool(index.of(each)) or not index.are_all_known(each)]
+            if there or not subject.templates:
+                yield subject._replace(templates=there)
+            else:
+                text = "its pods in the pool come from none of its templates, so no pin would move them"
+                yield subject._replace(templates=[], obstacle=Refusal(RefusalCode.NO_TEMPLATE, text))

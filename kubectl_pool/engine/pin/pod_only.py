@@ -7,32 +7,33 @@ from typing import NamedTuple
 import msgspec
 
 from kubectl_pool.core.listers import NodeInfo
+from kubectl_pool.core.new_nodes import HOSTNAME_LABEL
 from kubectl_pool.core.node_affinity import AffinityConflictError, required_terms
 from kubectl_pool.core.objects import NodeSelectorTerm, Pod, PodSpec, Workload
 from kubectl_pool.core.pods import gates_of, is_active, node_of
 from kubectl_pool.engine.fit.fit import Fit
 from kubectl_pool.engine.fit.placing import ReplicaPlacer
-from kubectl_pool.engine.pin.edits import differences, summary
-from kubectl_pool.engine.pin.planner import BY_HAND, refused
-from kubectl_pool.engine.pin.subjects import Subject, as_pod
+from kubectl_pool.engine.pin.edits import summary
+from kubectl_pool.engine.pin.planner import BY_HAND
+from kubectl_pool.engine.pin.subjects import as_pod
 from kubectl_pool.engine.pin.target_checks import TargetChecks, unknown_fit
 from kubectl_pool.engine.pin.warnings import forbidden_loans
 from kubectl_pool.engine.pin_spec.spec import in_force, with_pin, with_tolerations
 from kubectl_pool.model.messages import Hint, Message
-from kubectl_pool.model.pin_plan import Change, Outcome
+from kubectl_pool.model.pin_plan import Change, ObjectChange, Outcome
 from kubectl_pool.model.pin_record import PinRecord
 from kubectl_pool.model.policy import Mode, Pin
 from kubectl_pool.model.refusal import Refusal, RefusalCode
 
-_HOSTNAME = "kubernetes.io/hostname"
 _CANNOT_BE_UNDONE = Message("this changes the pod itself and can't be undone")
 _ALREADY_PINNED = Message("it is already pinned there")
 
 
-def pin_pods(subjects: Iterable[Subject], pin: Pin, checks: TargetChecks) -> list[Change]:
-    """Returns a change for each subject, which must be a pod. Each pod that is placed uses up room for the next."""
-    results = ((subject.workload, _pin_pod(subject.workload, pin, checks)) for subject in subjects)
-    return [refused(pod, result) if isinstance(result, Refusal) else result for pod, result in results]
+def pin_pods(pods: Iterable[Workload], pin: Pin, checks: TargetChecks) -> list[ObjectChange]:
+    """Returns the change for each pod. Each one that is placed uses up room for the next."""
+    results = ((pod, _pin_pod(pod, pin, checks)) for pod in pods)
+    changes = (Change(pod, Outcome.REFUSED, each) if isinstance(each, Refusal) else each for pod, each in results)
+    return [ObjectChange((change,)) for change in changes]
 
 
 def _pin_pod(subject: Workload, pin: Pin, checks: TargetChecks) -> Change | Refusal:
@@ -43,25 +44,25 @@ def _pin_pod(subject: Workload, pin: Pin, checks: TargetChecks) -> Change | Refu
         text = "the nodes could not be read, and a change that can't be undone is not made blindly"
         return Refusal(RefusalCode.UNKNOWN_FIT, text)
     if node := node_of(pod):
-        if any(info.name == node for info in checks.target_nodes(record)):
-            return Change(subject, Outcome.UNCHANGED, Message(f"it is already on {node}"), record)
+        if any(info.name == node for info in checks.target(record).nodes):
+            return Change(subject, Outcome.UNCHANGED, Message(f"it is already on {node}"), record=record)
         return Refusal(RefusalCode.NOT_WAITING, f"it is on {node}, and a pod can't move", Hint.PIN_WORKLOAD)
     if not is_active(pod):
         return Refusal(RefusalCode.NOT_WAITING, "it is finished or being deleted")
-    warnings = (_CANNOT_BE_UNDONE, *forbidden_loans(subject, record, checks.planner))
-    change = Change(subject, Outcome.PINNED, Message(BY_HAND), record, warnings=warnings)
+    warnings = (_CANNOT_BE_UNDONE, *forbidden_loans(pod, record, checks.planner.membership))
+    change = Change(subject, Outcome.PINNED, Message(BY_HAND), record=record, warnings=warnings)
     return _narrow(change, pod, record, checks) if gates_of(pod) else _bind(change, pod, record, checks)
 
 
 def _narrow(change: Change, pod: Pod, record: PinRecord, checks: TargetChecks) -> Change | Refusal:
     """The API lets us add requirements to the terms of a gated pod, but not add or remove a term."""
     own = required_terms(pod["spec"].get("affinity"))
-    unchanged = Change(change.subject, Outcome.UNCHANGED, _ALREADY_PINNED, record)
+    unchanged = Change(change.subject, Outcome.UNCHANGED, _ALREADY_PINNED, record=record)
     if in_force(pod["spec"], record):
         return unchanged
     if own and len(record.terms) > 1 and record.mode is Mode.REQUIRED:
-        if not (term := _term_by_hostname(checks.target_nodes(record), checks.cluster.nodes)):
-            text = f"its terms can only be appended to, and {_HOSTNAME} does not single out the target's nodes"
+        if not (term := _term_by_hostname(checks.target(record).nodes, checks.cluster.nodes)):
+            text = f"its terms can only be appended to, and {HOSTNAME_LABEL} does not single out the target's nodes"
             return Refusal(RefusalCode.GATED_TERMS_FIXED, text)
         record = msgspec.structs.replace(record, terms=(term,))
     try:
@@ -105,7 +106,7 @@ class _Placed(NamedTuple):
 def _place(pod: Pod, record: PinRecord, checks: TargetChecks) -> _Placed | Refusal:
     if refusal := checks.missing_target(record):
         return refusal
-    nodes = checks.target_nodes(record) if record.mode is Mode.REQUIRED else checks.cluster.nodes
+    nodes = checks.target(record).usable if record.mode is Mode.REQUIRED else checks.cluster.nodes
     placer = ReplicaPlacer(Fit(checks.cluster, pod), nodes)
     if not (info := placer.place(pod)):
         return checks.why_no_node(placer.fit, nodes, RefusalCode.NO_ROOM).prefixed("it fits no node of the target: ")
@@ -113,13 +114,16 @@ def _place(pod: Pod, record: PinRecord, checks: TargetChecks) -> _Placed | Refus
 
 
 def _with_spec(change: Change, pod: Pod, spec: PodSpec) -> Change:
-    edits = tuple(differences(("spec",), pod["spec"], spec))
-    return replace(change, spec=spec, edits=edits, summary=summary(pod["spec"], spec))
+    return replace(change, spec=spec, summary=summary(pod["spec"], spec))
 
 
 def _term_by_hostname(target: Sequence[NodeInfo], nodes: Sequence[NodeInfo]) -> NodeSelectorTerm | None:
     """Returns one term that selects just the target's nodes, or None if their hostname labels can't do that."""
-    hostnames = sorted({info.labels.get(_HOSTNAME, "") for info in target})
-    if not target or "" in hostnames or sum(info.labels.get(_HOSTNAME) in hostnames for info in nodes) != len(target):
+    hostnames = sorted({info.labels.get(HOSTNAME_LABEL, "") for info in target})
+    if (
+        not target
+        or "" in hostnames
+        or sum(info.labels.get(HOSTNAME_LABEL) in hostnames for info in nodes) != len(target)
+    ):
         return None
-    return {"matchExpressions": [{"key": _HOSTNAME, "operator": "In", "values": hostnames}]}
+    return {"matchExpressions": [{"key": HOSTNAME_LABEL, "operator": "In", "values": hostnames}]}

@@ -1,13 +1,16 @@
 """Which PinPolicy applies to a workload."""
 
+from collections.abc import Callable
+from functools import cache, partial
 from typing import NamedTuple
 
-from kubectl_pool.core.objects import Pod
-from kubectl_pool.core.unknown import UNKNOWN, Answer, any_of
+from kubectl_pool.core.objects import Pod, Workload
+from kubectl_pool.core.templates import Template
+from kubectl_pool.core.unknown import UNKNOWN, Answer, all_of, any_of
+from kubectl_pool.core.workload_kind import PodRole
 from kubectl_pool.engine.fit.expected_pods import want_for_expected_pods
 from kubectl_pool.engine.pools.matching import want_for_matchers
-from kubectl_pool.engine.pools.membership import Membership
-from kubectl_pool.model.messages import Hint
+from kubectl_pool.engine.pools.membership import Membership, PoolName
 from kubectl_pool.model.needs import Needs
 from kubectl_pool.model.policy import Matcher, PinPolicy, Policy
 from kubectl_pool.model.refusal import Refusal, RefusalCode
@@ -30,10 +33,10 @@ class PolicyMatches(NamedTuple):
     def possible(self) -> list[PinPolicy]:
         return self.sure + self.unknown
 
-    def chosen(self) -> PinPolicy | Refusal:
-        """Returns the policy to apply. All that match, or may, must want the same pin."""
+    def chosen(self) -> PinPolicy | Refusal | None:
+        """Returns the policy to apply, or None if none matches. All that match, or may, must want the same pin."""
         if not self.possible:
-            return Refusal(RefusalCode.NO_POLICY, "no PinPolicy matches it", Hint.CHOOSE_TARGET)
+            return None
         for other in self.sure:
             if not other.pin.agrees_with(self.sure[0].pin):
                 text = f"{_cited(self.sure[0])} and {_cited(other)} conflict on it; narrow one of them"
@@ -53,19 +56,37 @@ class PinPolicies:
 
     def matching(self, pod: Pod) -> PolicyMatches:
         matches = PolicyMatches([], [])
+        home = cache(partial(self._membership.home, pod))
         for policy in self._membership.policy.pins:
-            answer = any_of(self.matches(matcher, pod) for matcher in policy.pods)
+            answer = any_of(self._matches(matcher, pod, home) for matcher in policy.pods)
             if answer is not False:
                 (matches.sure if answer is True else matches.unknown).append(policy)
         return matches
 
     def matches(self, matcher: Matcher, pod: Pod) -> Answer:
         """Whether one matcher of a PinPolicy holds, including its field `home`."""
-        answer = self._membership.matching.matches(matcher, pod)
-        if answer is False or matcher.home is None:
-            return answer
-        home = self._membership.home(pod)
-        return UNKNOWN if home is UNKNOWN else home == matcher.home and answer
+        return self._matches(matcher, pod, partial(self._membership.home, pod))
+
+    def may_reach(self, obj: Workload) -> bool:
+        """Whether any policy could match the pods of an object, of which we know only the namespace and the owner."""
+        policy = self._membership.policy
+        pod = Template(obj, (), PodRole.REPLICAS, None).pod({}, obj)
+
+        def may_match(matcher: Matcher) -> bool:
+            known = Matcher(
+                matcher.location, matcher.namespaces, matcher.namespace_selector, workloads=matcher.workloads
+            )
+            may_be_at_home = matcher.home is None or any(map(may_match, policy.pools[matcher.home].pods))
+            return may_be_at_home and self._membership.matching.matches(known, pod) is not False
+
+        return any(map(may_match, policy.pin_matchers()))
+
+    def _matches(self, matcher: Matcher, pod: Pod, home: Callable[[], PoolName]) -> Answer:
+        if matcher.home is None:
+            return self._membership.matching.matches(matcher, pod)
+        if home() not in (matcher.home, UNKNOWN):
+            return False
+        return all_of([UNKNOWN if home() is UNKNOWN else True, self._membership.matching.matches(matcher, pod)])
 
 
 def _cited(policy: PinPolicy) -> str:

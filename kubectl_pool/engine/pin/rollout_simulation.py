@@ -8,15 +8,21 @@ from kubectl_pool.core.fields import value_at
 from kubectl_pool.core.listers import NodeInfo
 from kubectl_pool.core.objects import Pod, Workload
 from kubectl_pool.core.pods import is_ready, node_of
-from kubectl_pool.core.workload_kind import RolloutStyle
-from kubectl_pool.core.workload_kinds import workload_kind_of
+from kubectl_pool.core.templates import Template
+from kubectl_pool.core.workload_kind import PodRole, RolloutStyle
 from kubectl_pool.engine.fit.expected_pods import ExpectedPod, replica
 from kubectl_pool.engine.fit.fit import Fit
 from kubectl_pool.engine.fit.placing import ReplicaPlacer
-from kubectl_pool.engine.fit.reasons import Cause, verdict
+from kubectl_pool.engine.fit.reasons import OWN_SELECTORS, Cause, verdict
 from kubectl_pool.engine.fit.simulated_cluster import SimulatedCluster
-from kubectl_pool.engine.pin.target_checks import OWN_SELECTORS
-from kubectl_pool.engine.workloads.update_strategy import ordinal_index, partition_of, surge_limits, why_pods_stay
+from kubectl_pool.engine.workloads.update_strategy import (
+    has_ordinals,
+    ordinal_index,
+    partition_of,
+    rollout_style,
+    surge_limits,
+    why_pods_stay,
+)
 
 
 class Stall(NamedTuple):
@@ -36,9 +42,11 @@ class RolloutSimulation:
 
     cluster: SimulatedCluster
     workload: Workload
+    template: Template
     expected: ExpectedPod
     """The pod that the new template gives."""
     replicas: int
+    """How many new pods there are to be, which is fewer than the workload wants if a partition keeps some."""
     old: Sequence[Pod]
     """The pods to be replaced."""
     nodes: Sequence[NodeInfo]
@@ -50,21 +58,46 @@ class RolloutSimulation:
 
     def run(self) -> Stall | None:
         """Simulates each step of the rollout, where we model how the workload's controller takes them."""
-        style = workload_kind_of(self.workload).rollout
-        if style is RolloutStyle.PER_NODE:
+        style = rollout_style(self.workload)
+        if self.template.role is PodRole.PER_NODE:
             return self._on_each_node()
         if why_pods_stay(self.workload):
             return self.run_end_state()
         if style is RolloutStyle.ORDINAL:
             return self._in_order({ordinal_index(pod, self.workload): pod for pod in self.old})
-        if style is RolloutStyle.SURGE and value_at(self.workload, "spec", "strategy", "type") != "Recreate":
+        if style is RolloutStyle.SURGE:
             return self._with_surge()
+        if style is RolloutStyle.BESIDE:
+            stall = self._in_order({})
+            self.cluster.remove_all(self.old)
+            return stall
         return self.run_end_state()
 
     def run_end_state(self) -> Stall | None:
         """Simulates only the state in which any rollout ends: all old pods are gone, and all new ones are placed."""
         self.cluster.remove_all(self.old)
         return self._in_order({})
+
+    @property
+    def overlap(self) -> int:
+        """How many new pods must be running before the first old one may go."""
+        if not self.old or why_pods_stay(self.workload):
+            return 0
+        if (style := rollout_style(self.workload)) is RolloutStyle.BESIDE:
+            return self.replicas
+        if style is RolloutStyle.SURGE:
+            return int(surge_limits(self.workload, self.replicas)[1] == 0)
+        return int(self.surges_on_each_node and self.template.role is PodRole.PER_NODE)
+
+    def way_out_of_overlap(self, otherwise: str) -> str:
+        """Returns how to let old pods go before new ones run, or `otherwise` if the workload's kind has no such way."""
+        if rollout_style(self.workload) is not RolloutStyle.SURGE:
+            return otherwise
+        _, unavailable = surge_limits(self.workload, self.replicas)
+        return f"raise its maxUnavailable (now {unavailable}), or use the Recreate strategy"
+
+    def new_pod(self, index: int) -> Pod:
+        return replica(self.expected.pod, self.workload, index, self.template)
 
     @property
     def surges_on_each_node(self) -> bool:
@@ -89,8 +122,8 @@ class RolloutSimulation:
 
     def _in_order(self, old_by_index: Mapping[int | None, Pod]) -> Stall | None:
         """Places the new pods from the last down to the partition, each after the old pod of its index has gone."""
-        placer = self._placer(0)
-        for placed, index in enumerate(range(self.replicas - 1, partition_of(self.workload) - 1, -1)):
+        placer, first = self._placer(0), partition_of(self.workload) if has_ordinals(self.workload) else 0
+        for placed, index in enumerate(reversed(range(first, first + self.replicas))):
             if value_at(self.workload, "spec", "volumeClaimTemplates"):  # each pod has volumes of its own
                 placer = self._placer(index)
             if index in old_by_index:
@@ -114,18 +147,18 @@ class RolloutSimulation:
             if verdict(reasons) is False:
                 return Stall(fit, [info], placed)
             self.unknowns.update(reason.text for reason in reasons)
-            fit.place(replica(self.expected.pod, self.workload, placed), info)
+            fit.place(self.new_pod(placed), info)
             placed += 1
             for pod in old_by_node.get(info.name, ()):
                 fit.remove(pod)
         return None
 
     def _placer(self, index: int) -> ReplicaPlacer:
-        fit = Fit(self.cluster, replica(self.expected.pod, self.workload, index), self.expected.reasons)
+        fit = Fit(self.cluster, self.new_pod(index), self.expected.reasons)
         return ReplicaPlacer(fit, self.nodes, self.target)
 
     def _place(self, placer: ReplicaPlacer, index: int) -> bool:
-        pod = replica(self.expected.pod, self.workload, index)
+        pod = self.new_pod(index)
         placer.fit.remove(pod)  # a pod with an ordinal keeps its name, so a terminating one must be gone first
         is_placed = placer.place(pod) is not None
         self.unknowns |= placer.unknowns

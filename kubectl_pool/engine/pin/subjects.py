@@ -1,21 +1,26 @@
-"""What a pin applies to: the workload that an object stands for, and why some can't take a pin."""
+"""What a pin applies to: the workload that an object stands for, its templates, and why some can't take a pin."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any, NamedTuple, cast
 
 from kubectl_pool.core import kinds
 from kubectl_pool.core.fields import value_at
 from kubectl_pool.core.kinds import kind_of
-from kubectl_pool.core.metadata import controller_of, name_of, namespace_of
+from kubectl_pool.core.metadata import annotations_of, controller_of, name_of, namespace_of
 from kubectl_pool.core.objects import Object, Pod, Workload
 from kubectl_pool.core.ordering import natural_key
 from kubectl_pool.core.pods import is_finished, is_mirror, is_terminating
-from kubectl_pool.core.templates import referenced_template, template_of
+from kubectl_pool.core.template_search import WorkloadKinds
+from kubectl_pool.core.templates import Template, TemplateReference, referenced_template
 from kubectl_pool.core.workload_kind import Lifetime
-from kubectl_pool.core.workload_kinds import CHILD_KINDS, KNOWN_WORKLOADS, workload_kind_of
-from kubectl_pool.engine.workloads.ownership import Ownership
+from kubectl_pool.core.workload_kinds import ALWAYS_LISTED, CHILD_KINDS, KNOWN_WORKLOADS, workload_kind_of
+from kubectl_pool.engine.pools.membership import Membership
+from kubectl_pool.engine.workloads.ownership import templates_with_pinned
+from kubectl_pool.engine.workloads.workload_pods import PodsByWorkload
 from kubectl_pool.model.messages import Hint
+from kubectl_pool.model.pin_record import ANNOTATION
 from kubectl_pool.model.refusal import Refusal, RefusalCode
+from kubectl_pool.model.saved_fields import EVERY_FIELD
 from kubectl_pool.model.snapshot import Snapshot
 
 
@@ -23,36 +28,101 @@ class Subject(NamedTuple):
     """An object that `pin` or `unpin` has to decide on."""
 
     workload: Workload
-    """The workload to pin. It is a pod only if no workload with a template controls that pod."""
+    """The workload to pin. It is a pod only if nothing else that we have read stands for that pod."""
+    templates: Sequence[Template]
+    """The templates to decide on. If there are none, `obstacle` says why."""
     named: bool
     """Whether the user named it. What can't be pinned is refused if so, and is otherwise skipped."""
     obstacle: Refusal | None = None
     """Why it can't take any pin."""
 
 
-def named_subjects(objects: Iterable[Any], ownership: Ownership) -> list[Subject]:
-    """Returns the workloads that the objects stand for, each once. A pod or a ReplicaSet stands for its owner."""
-    tops = (ownership.highest_template_owner(obj) or ownership.template_holder(obj) for obj in objects)
-    return [Subject(top, True, _obstacle(top, ownership)) for top in {_sort_key(top): top for top in tops}.values()]
+class Subjects:
+    """Finds the subjects among the objects of a cluster."""
+
+    def __init__(self, membership: Membership, pods: PodsByWorkload) -> None:
+        self._snapshot, self._ownership, self._pods = membership.snapshot, membership.ownership, pods
+
+    def named(self, objects: Iterable[Any]) -> list[Subject]:
+        """Returns the workloads that the objects stand for, each once. A pod or a ReplicaSet stands for its owner."""
+        ownership = self._ownership
+        tops = (ownership.highest_template_owner(obj) or ownership.template_holder(obj) for obj in objects)
+        return [self._subject(top, named=True) for top in {_sort_key(top): top for top in tops}.values()]
+
+    def all(self, selected: Callable[[Object], bool] = bool) -> list[Subject]:
+        """Returns each selected object that makes pods and that no workload controls, and each pod on its own."""
+        listed = (obj for listing in self._snapshot.listings.values() for obj in listing.items)
+        found = (obj for obj in listed if selected(obj) and self._stands_for_itself(obj))
+        return [self._subject(obj, named=False) for obj in sorted(found, key=_sort_key)]
+
+    def _stands_for_itself(self, obj: Workload) -> bool:
+        ownership, chain = self._ownership, self._ownership.owner_chain(obj)
+        # If a known kind of owner could not be read, the report says so once, and not for each of its pods.
+        if ownership.highest_template_owner(obj) or chain.unread in ALWAYS_LISTED:
+            return False
+        owners = [owner for owner in chain.owners if kind_of(owner) not in kinds.NOT_WORKLOADS]
+        if kind_of(obj) == kinds.POD:
+            return not is_finished(as_pod(obj)) and not owners
+        if ownership.templates(obj):
+            # An operator that has a field for affinity would undo a pin in the workloads that it has made.
+            is_operated = any(workload_kind_of(owner).affinity_field for owner in owners)
+            return not is_operated or ANNOTATION in annotations_of(obj)
+        if owners or referenced_template(obj) or kind_of(obj) in kinds.NOT_WORKLOADS:
+            return False
+        has_own_pods = any(not ownership.highest_template_owner(pod) for pod in self._pods.of_workload(obj))
+        return has_own_pods or kind_of(obj) in KNOWN_WORKLOADS or kind_of(obj) in ownership.kinds.declared
+
+    def _subject(self, obj: Workload, *, named: bool) -> Subject:
+        templates = self._ownership.templates(obj)
+        return Subject(obj, templates, named, self._obstacle(obj, templates))
+
+    def _obstacle(self, obj: Workload, templates: Sequence[Template]) -> Refusal | None:
+        kind, chain = kind_of(obj), self._ownership.owner_chain(obj)
+        if kind == kinds.POD and is_mirror(as_pod(obj)):
+            return Refusal(RefusalCode.STATIC_POD, "it is a static pod; change its manifest on the node")
+        if chain.unread in ALWAYS_LISTED or (chain.unread and kind in (kinds.POD, *CHILD_KINDS)):
+            text = f"it stands for its owner {chain.unread}/{chain.references[-1]['name']}, which could not be read"
+            return Refusal(RefusalCode.OWNER_UNREADABLE, text)
+        for each in (obj, *chain.owners):
+            if (reference := referenced_template(each)) and self._ownership.template_holder(each) is each:
+                return _template_elsewhere(reference, "is missing or could not be read")
+        if kind == kinds.POD:
+            text = "it has no workload to pin; recreate it with the affinity"
+            return Refusal(RefusalCode.BARE_POD, text, Hint.PIN_POD_ITSELF)
+        if not templates:
+            return why_no_template(obj, self._snapshot)
+        if is_terminating(obj):
+            return Refusal(RefusalCode.TERMINATING, "it is being deleted")
+        return self._job_that_has_started(obj)
+
+    def _job_that_has_started(self, obj: Workload) -> Refusal | None:
+        entry = workload_kind_of(obj)
+        if entry.lifetime is not Lifetime.UNTIL_COMPLETE:
+            return None
+        is_suspended, field = value_at(obj, *entry.suspend), ".".join(entry.suspend)
+        if entry.is_built_in and (not is_suspended or value_at(obj, "status", "startTime")):
+            text = f"a Job's template is fixed once it starts; create it with {field}: true, pin it, then resume it"
+            return Refusal(RefusalCode.JOB_STARTED, text)
+        if not entry.is_built_in and (self._pods.of_workload(obj) or (obj.get("status") and not is_suspended)):
+            text = f"it has started, and a {obj['kind']} does not move its pods after that"
+            return Refusal(RefusalCode.JOB_STARTED, text, Hint.EDIT_MANIFEST)
+        return None
 
 
-def all_subjects(snapshot: Snapshot, ownership: Ownership, selected: Callable[[Object], bool]) -> list[Subject]:
-    """Returns every selected workload that no other controls, and every unfinished pod that has no workload."""
-    subjects = []
-    for kind, listing in snapshot.listings.items():
-        for obj in listing.items:
-            is_candidate = not is_finished(obj) if kind == kinds.POD else template_of(obj)
-            if not is_candidate or not selected(obj) or ownership.highest_template_owner(obj):
-                continue
-            # If a known kind of owner could not be read, the report says so once, and not for each of its pods.
-            if ownership.owner_chain(obj).unread not in KNOWN_WORKLOADS:
-                subjects.append(Subject(obj, False, _obstacle(obj, ownership)))
-    return sorted(subjects, key=lambda subject: _sort_key(subject.workload))
+def manifest_subject(obj: Workload, workload_kinds: WorkloadKinds, *, named: bool, patch_of: str | None) -> Subject:
+    """Returns the subject for an object in a manifest. `patch_of` is the kustomization that has it as a patch."""
+    templates = templates_with_pinned(obj, workload_kinds)
+    return Subject(obj, templates, named, _manifest_obstacle(obj, templates, patch_of))
 
 
-def manifest_subject(obj: Workload, *, named: bool, has_twin: bool) -> Subject:
-    """Returns the subject for an object in a manifest. `has_twin` says that the files hold another of its name."""
-    return Subject(obj, named, _manifest_obstacle(obj, has_twin=has_twin))
+def why_no_template(obj: Workload, snapshot: Snapshot | None = None) -> Refusal:
+    """Returns the refusal for an object in which no pod template was found."""
+    if field := workload_kind_of(obj).affinity_field:
+        return Refusal(RefusalCode.NO_TEMPLATE, f"it has no pod template; set the affinity yourself, in {field}")
+    if snapshot and not snapshot.saved_fields.get(kind_of(obj), EVERY_FIELD).has_all_templates:
+        text = "the snapshot is from a release that did not save its pod templates; take it again"
+        return Refusal(RefusalCode.TEMPLATE_UNREADABLE, text)
+    return Refusal(RefusalCode.NO_TEMPLATE, "it has no pod template with containers, so there is nothing to pin in it")
 
 
 def as_pod(subject: Workload) -> Pod:
@@ -63,53 +133,23 @@ def _sort_key(obj: Object) -> tuple[str, str, str]:
     return namespace_of(obj), str(kind_of(obj)), natural_key(name_of(obj))
 
 
-def _obstacle(obj: Workload, ownership: Ownership) -> Refusal | None:
-    kind, chain = kind_of(obj), ownership.owner_chain(obj)
-    if kind == kinds.POD and is_mirror(as_pod(obj)):
-        return Refusal(RefusalCode.STATIC_POD, "it is a static pod; change its manifest on the node")
-    if chain.unread in KNOWN_WORKLOADS or (chain.unread and kind in (kinds.POD, *CHILD_KINDS)):
-        text = f"it stands for its owner {chain.unread}/{chain.references[-1]['name']}, which could not be read"
-        return Refusal(RefusalCode.OWNER_UNREADABLE, text)
-    for each in (obj, *chain.owners):
-        if (reference := referenced_template(each)) and ownership.template_holder(each) is each:
-            text = f"its template is in {reference.kind}/{reference.name}, which is missing or could not be read"
-            return Refusal(RefusalCode.TEMPLATE_UNREADABLE, text)
-    if kind == kinds.POD:
-        text = "it has no workload to pin; recreate it with the affinity"
-        return Refusal(RefusalCode.BARE_POD, text, Hint.PIN_POD_ITSELF)
-    if not template_of(obj):
-        text = "it has no pod template at spec.template; name a workload or one of its pods"
-        return Refusal(RefusalCode.NO_TEMPLATE, text)
-    if is_terminating(obj):
-        return Refusal(RefusalCode.TERMINATING, "it is being deleted")
-    if _runs_once(obj) and (not value_at(obj, "spec", "suspend") or value_at(obj, "status", "startTime")):
-        text = "a Job's template is fixed once it starts; create it with spec.suspend: true, pin it, then resume it"
-        return Refusal(RefusalCode.JOB_STARTED, text)
-    return None
+def _template_elsewhere(reference: TemplateReference, state: str) -> Refusal:
+    text = f"its template is in {reference.kind}/{reference.name}, which {state}"
+    return Refusal(RefusalCode.TEMPLATE_UNREADABLE, text)
 
 
-def _manifest_obstacle(obj: Workload, *, has_twin: bool) -> Refusal | None:
+def _manifest_obstacle(obj: Workload, templates: Sequence[Template], patch_of: str | None) -> Refusal | None:
     """An object in a manifest has an owner, or has started, only if it was printed from a cluster."""
+    if patch_of:
+        text = f"it is a patch in {patch_of}, where a pin would replace the base's own tolerations and affinity"
+        return Refusal(RefusalCode.KUSTOMIZE_PATCH, f"{text}; pin the base, or the output")
     if kind_of(obj) == kinds.POD:
         return Refusal(RefusalCode.BARE_POD, "it is a pod, not a workload")
     if (owner := controller_of(obj)) and kind_of(owner) in KNOWN_WORKLOADS:
         return Refusal(RefusalCode.OWNED_BY_WORKLOAD, f"it stands for its owner, {kind_of(owner)}/{owner['name']}")
-    if _runs_once(obj) and value_at(obj, "status", "startTime"):
+    if not templates:
+        reference = referenced_template(obj)
+        return _template_elsewhere(reference, "is not in these files") if reference else why_no_template(obj)
+    if workload_kind_of(obj).lifetime is Lifetime.UNTIL_COMPLETE and value_at(obj, "status", "startTime"):
         return Refusal(RefusalCode.JOB_STARTED, "it has started, and a Job's template is then fixed")
-    if _looks_like_a_patch(obj, has_twin=has_twin):
-        text = "it looks like a Kustomize patch, in which a pin would replace the base's own tolerations and affinity"
-        return Refusal(RefusalCode.KUSTOMIZE_PATCH, text)
     return None
-
-
-def _runs_once(obj: Workload) -> bool:
-    return workload_kind_of(obj).lifetime is Lifetime.UNTIL_COMPLETE
-
-
-def _looks_like_a_patch(obj: Workload, *, has_twin: bool) -> bool:
-    """Whether it lacks a field that a whole workload needs, and another sign points to a patch too."""
-    template = template_of(obj)
-    if workload_kind_of(obj).lifetime is Lifetime.CONTINUOUS:
-        is_unlabelled = kind_of(obj).group == "apps" and not value_at(template, "metadata", "labels")
-        return not value_at(obj, "spec", "selector") and (has_twin or is_unlabelled)
-    return has_twin and not value_at(template, "spec", "restartPolicy")

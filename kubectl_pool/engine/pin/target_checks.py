@@ -1,16 +1,27 @@
-"""Checks whether the nodes of a pin's target could ever take the pods, however empty they were."""
+"""Checks whether the nodes of a pin's target could ever run the pods, however empty they were."""
 
 from collections.abc import Collection, Sequence
+from typing import NamedTuple
 
+from kubectl_pool.core import kinds
+from kubectl_pool.core.kubelet import KubeletDemands
 from kubectl_pool.core.listers import NodeInfo
+from kubectl_pool.core.metadata import namespace_of
 from kubectl_pool.core.node_affinity import NodeTerms
+from kubectl_pool.core.node_state import is_being_removed, tells_of_node_state, why_kubelet_starts_nothing
+from kubectl_pool.core.objects import Taint
+from kubectl_pool.core.taints import taint_text, toleration_text, untolerated_taints
 from kubectl_pool.engine.fit.expected_pods import ExpectedPod, replica
 from kubectl_pool.engine.fit.fit import Fit
-from kubectl_pool.engine.fit.reasons import Cause, Reason
+from kubectl_pool.engine.fit.new_nodes import stand_in
+from kubectl_pool.engine.fit.node_filters import NodeSelectionFilter
+from kubectl_pool.engine.fit.observed_admission import ObservedAdmission
+from kubectl_pool.engine.fit.reasons import OWN_SELECTORS, Cause
 from kubectl_pool.engine.fit.simulated_cluster import SimulatedCluster
 from kubectl_pool.engine.fit.summary import group_by_reason, reasons_by_node
 from kubectl_pool.engine.pin.planner import PinPlanner
 from kubectl_pool.engine.pin_spec.pool_terms import selects_no_node
+from kubectl_pool.model import hold
 from kubectl_pool.model.messages import AddTolerations, Hint, Message
 from kubectl_pool.model.pin_plan import Change, Outcome
 from kubectl_pool.model.pin_record import PinRecord
@@ -18,9 +29,16 @@ from kubectl_pool.model.policy import Mode
 from kubectl_pool.model.refusal import Refusal, RefusalCode
 from kubectl_pool.text.wording import did_you_mean
 
-OWN_SELECTORS = (Cause.NODE_SELECTOR, Cause.NODE_AFFINITY)
-_LASTING = (*OWN_SELECTORS, Cause.ADMISSION, Cause.CORDON, Cause.TAINT, Cause.VOLUME)
 _CODE_IF_ON_EVERY_NODE = {Cause.TAINT: RefusalCode.UNTOLERATED_TAINT, Cause.VOLUME: RefusalCode.VOLUME_UNREACHABLE}
+_NEVER_WORTH_FORCING = (RefusalCode.SELECTOR_CONFLICT, RefusalCode.ADMISSION_CONFLICT, RefusalCode.NODES_BEING_REMOVED)
+
+
+class Target(NamedTuple):
+    """The nodes that a pin names, as the snapshot has them."""
+
+    nodes: list[NodeInfo]
+    usable: list[NodeInfo]
+    """Those that are not being removed, and whose kubelet starts pods."""
 
 
 class TargetChecks:
@@ -30,30 +48,51 @@ class TargetChecks:
         self.planner = planner
         self.force = force
         self.cluster = SimulatedCluster(planner.membership.snapshot)
-        self._nodes_by_target: dict[str, list[NodeInfo]] = {}
+        self._admission = ObservedAdmission(planner.membership, planner.pods)
+        self._targets: dict[str, Target] = {}
 
     def refuse_unless_forced(self, change: Change, refusal: Refusal) -> Change:
         """Returns the change as Refused because its pods would not run or, if it is forced, with a warning of that."""
         if self.force:
             return change.with_warnings(refusal.prefixed("forced: "))
-        return change.not_made(Outcome.REFUSED, refusal.with_advice(Hint.FORCE))
+        is_hopeless = refusal.code in _NEVER_WORTH_FORCING
+        return change.not_made(Outcome.REFUSED, refusal if is_hopeless else refusal.with_advice(Hint.FORCE))
 
-    def target_nodes(self, record: PinRecord) -> list[NodeInfo]:
-        if record.target not in self._nodes_by_target:
+    def target(self, record: PinRecord) -> Target:
+        if record.target not in self._targets:
             terms = NodeTerms(record.terms)
-            self._nodes_by_target[record.target] = [
-                info for info in self.cluster.nodes if not record.terms or terms.match(info.labels, info.name)
-            ]
-        return self._nodes_by_target[record.target]
+            nodes = [info for info in self.cluster.nodes if not record.terms or terms.match(info.labels, info.name)]
+            self._targets[record.target] = Target(nodes, [info for info in nodes if not _why_unusable(info)])
+        return self._targets[record.target]
+
+    def expected_pod(self, change: Change) -> ExpectedPod:
+        """Returns the pod that the change's template would give, with all that we can foresee of its admission."""
+        assert change.template and change.spec
+        return self._admission.completed(self.planner.expected_pod(change.template, change.spec), change.template)
+
+    def new_nodes(self, record: PinRecord, fit: Fit) -> list[NodeInfo]:
+        """Returns a stand-in for each kind of node that an autoscaler could add to the target."""
+        growth, pool = self.planner.growth, record.pool
+        return [stand_in(each, growth.terms(pool), fit) for each in growth.new_nodes(pool)] if pool else []
 
     def missing_target(self, record: PinRecord) -> Refusal | None:
+        """Returns why the target has no node on which any pod could start now."""
         for name in record.nodes:
             if name not in self.cluster.infos:
                 hint = did_you_mean(name, (info.name for info in self.cluster.nodes))
                 return Refusal(RefusalCode.NODE_NOT_FOUND, f'there is no node "{name}"{hint}')
-        if not self.target_nodes(record):
-            return Refusal(RefusalCode.POOL_EMPTY, f'pool "{record.pool}" has no nodes')
-        return None
+        nodes, usable = self.target(record)
+        if not nodes:
+            self.planner.growth.warn_if_unread()
+            text = f'pool "{record.pool}" has no nodes; if an autoscaler adds them, describe them in its newNodes'
+            return Refusal(RefusalCode.POOL_EMPTY, text)
+        if usable:
+            return None
+        if staying := [info for info in nodes if not is_being_removed(info.node)]:
+            text = f"no node of the target can start a pod now: {staying[0].name} {_why_unusable(staying[0])}"
+            return Refusal(RefusalCode.KUBELET_WOULD_REJECT, f"{text}; wait for it to recover, or pin it elsewhere")
+        text = "every node of the target is being removed; wait for new ones, or pin it elsewhere"
+        return Refusal(RefusalCode.NODES_BEING_REMOVED, text)
 
     def why_no_node(self, fit: Fit, nodes: Sequence[NodeInfo], code: RefusalCode) -> Refusal:
         """Says why none of the nodes takes the pod. `code` is used unless one lasting cause rules them all out."""
@@ -66,49 +105,87 @@ class TargetChecks:
             return Refusal(RefusalCode.SELECTOR_CONFLICT, f"its own selectors clash with the target: {text}")
         shared = set.intersection(*({reason.cause for reason in reasons} for _, reasons in selected))
         code = next((each for cause, each in _CODE_IF_ON_EVERY_NODE.items() if cause in shared), code)
-        taints = {reason.subject for _, reasons in selected for reason in reasons if reason.cause is Cause.TAINT}
-        tolerable = tuple(sorted(taint for taint in taints if not taint.startswith("node.kubernetes.io/")))
-        return Refusal(code, text, AddTolerations(tolerable)) if tolerable else Refusal(code, text)
+        tolerations = fit.pod["spec"].get("tolerations", ())
+        taints = (each for info, _ in selected for each in untolerated_taints(info.node, tolerations))
+        wise = sorted({taint_text(each) for each in taints if _is_wise_to_tolerate(each)})
+        return Refusal(code, text, AddTolerations(tuple(wise))) if wise else Refusal(code, text)
 
     def checked_without_pods(self, change: Change) -> Change:
         """Checks a change to a manifest. That will be applied to a later cluster, so room is not checked."""
         if change.outcome is not Outcome.PINNED or not change.spec:
             return change
-        result = self.check(change, self.planner.expected_pod(change.subject, change.spec))
+        result = self.check(change, self.expected_pod(change))
         return self.refuse_unless_forced(change, result) if isinstance(result, Refusal) else result
 
     def check(self, change: Change, expected: ExpectedPod) -> Change | Refusal:
         """Refuses a Required pin whose target can take none of its pods. A Preferred one only gets a warning."""
-        assert change.record
-        if not (refusal := self._lasting_obstacle(change, expected)):
-            return change
+        assert change.record and change.template
+        if forbidden := self._admission.forbidden_toleration(namespace_of(expected.pod), change.record.tolerations):
+            text = f"its namespace admits no pod with the toleration {toleration_text(forbidden)}"
+            return Refusal(RefusalCode.ADMISSION_CONFLICT, f"{text}; add that to the namespace's tolerationsWhitelist")
+        fit = Fit(self.cluster, replica(expected.pod, change.pod_maker, 0, change.template), expected.reasons)
+        if not (refusal := self._lasting_obstacle(change, fit)):
+            return self._kubelet_obstacle(change.record, fit) or change
         if change.record.mode is Mode.REQUIRED:
             return refusal
         return change.with_warnings(refusal.prefixed("the preference will have no effect: "))
 
-    def _lasting_obstacle(self, change: Change, expected: ExpectedPod) -> Refusal | None:
+    def _lasting_obstacle(self, change: Change, fit: Fit) -> Refusal | None:
         """Finds what no amount of waiting would mend, which matters even for a workload with no replicas."""
         assert change.record and change.spec
-        if not self.cluster.snapshot.nodes.complete:
-            text = "its own selectors clash with the target: no node could match both"
-            return Refusal(RefusalCode.SELECTOR_CONFLICT, text) if selects_no_node(change.spec) else None
-        if refusal := self.missing_target(change.record):
+        new_nodes = self.new_nodes(change.record, fit)
+        if not new_nodes and not self.cluster.snapshot.nodes.complete:
+            if not selects_no_node(fit.pod["spec"]):
+                return None
+            return self._clash(change, "no node could match both", is_own=selects_no_node(change.spec))
+        if not new_nodes and (refusal := self.missing_target(change.record)):
             return refusal
-        target = self.target_nodes(change.record)
-        fit = Fit(self.cluster, replica(expected.pod, change.pod_maker, 0), expected.reasons)
-
-        def lasts(reason: Reason, info: NodeInfo) -> bool:
-            if reason.cause is Cause.RESOURCES:
-                return fit.resources.needs[reason.subject] > info.allocatable.get(reason.subject, 0)
-            return reason.cause in _LASTING
-
-        if not all(any(lasts(reason, info) for reason in fit.reasons(info)) for info in target):
+        nodes = [*self.target(change.record).usable, *new_nodes]
+        if not all(map(fit.lasting_reasons, nodes)):
             return None
-        why = self.why_no_node(fit, target, RefusalCode.NO_SUITABLE_NODE)
-        return why.prefixed("no node of the target can take its pods: ")
+        why = self.why_no_node(fit, nodes, RefusalCode.NO_SUITABLE_NODE)
+        if why.code is not RefusalCode.SELECTOR_CONFLICT:
+            return why.prefixed("no node of the target can take its pods: ")
+        own = NodeSelectionFilter({"metadata": {}, "spec": change.spec})
+        demands = sorted({r.text for info in nodes for r in fit.reasons(info) if r.cause in OWN_SELECTORS})
+        return self._clash(change, ", and ".join(demands), is_own=all(any(own.by_labels(info)) for info in nodes))
+
+    def _clash(self, change: Change, detail: str, *, is_own: bool) -> Refusal:
+        """Returns the refusal for selectors that rule out the target, which are the template's own or admission's."""
+        assert change.record
+        if not is_own:
+            return Refusal(
+                RefusalCode.ADMISSION_CONFLICT,
+                f"the selectors that admission adds to its pods clash with the target: {detail}; change them in its "
+                "namespace, its RuntimeClass or the webhook that adds them, or pin it elsewhere",
+            )
+        refusal = Refusal(RefusalCode.SELECTOR_CONFLICT, f"its own selectors clash with the target: {detail}")
+        could_replace = change.record.mode is Mode.REQUIRED and not self.planner.replace_selector
+        return refusal.with_advice(Hint.REPLACE_SELECTOR) if could_replace else refusal
+
+    def _kubelet_obstacle(self, record: PinRecord, fit: Fit) -> Refusal | None:
+        """One such node is enough: it stays empty, so the scheduler would choose it again for each new pod."""
+        runtime_class = self.cluster.snapshot.of(kinds.RUNTIME_CLASS).get(fit.pod["spec"].get("runtimeClassName", ""))
+        demands = KubeletDemands.of(fit.pod, runtime_class)
+        for info in self.target(record).usable if any(demands) else ():
+            if (why := demands.unmet_by(info.node)) and not fit.lasting_reasons(info):
+                return Refusal(
+                    RefusalCode.KUBELET_WOULD_REJECT,
+                    f"the scheduler may put its pods on {info.name}, whose kubelet would not start them: {why}; "
+                    "give it a nodeSelector that rules such nodes out, or pin it elsewhere",
+                )
+        return None
 
 
 def unknown_fit(unknowns: Collection[str]) -> list[Message]:
     """Returns one warning for all that is unknown about a fit, or no warning if nothing is."""
     more = f" (and {len(unknowns) - 1} more)" if len(unknowns) > 1 else ""
     return [Message(f"can't tell whether it fits: {min(unknowns)}{more}")] if unknowns else []
+
+
+def _why_unusable(info: NodeInfo) -> str | None:
+    return "is being removed" if is_being_removed(info.node) else why_kubelet_starts_nothing(info.node)
+
+
+def _is_wise_to_tolerate(taint: Taint) -> bool:
+    return not tells_of_node_state(taint["key"]) and taint["key"] != hold.KEY

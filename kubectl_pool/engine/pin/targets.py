@@ -6,7 +6,7 @@ from kubectl_pool.core.node_affinity import required_terms, with_node_name
 from kubectl_pool.core.objects import NodeSelectorTerm
 from kubectl_pool.engine.pin_spec.pool_terms import pool_terms, provably_disjoint
 from kubectl_pool.engine.pools.membership import Membership, ties_among
-from kubectl_pool.model.pin_record import VERSION, PinRecord
+from kubectl_pool.model.pin_record import PinRecord
 from kubectl_pool.model.policy import Pin, Pool
 from kubectl_pool.model.refusal import Refusal, RefusalCode
 
@@ -27,7 +27,6 @@ class PinTargets:
         if isinstance(terms, Refusal):
             return terms
         return PinRecord(
-            version=VERSION,
             source="policy" if policy else "manual",
             policy=policy,
             pool=pin.pool,

@@ -2,20 +2,26 @@
 
 from collections.abc import Iterator
 
-from kubectl_pool.core import kinds
-from kubectl_pool.core.fields import value_at
 from kubectl_pool.core.kinds import kind_of
 from kubectl_pool.core.metadata import annotations_of, controller_of, labels_of, name_of
-from kubectl_pool.core.objects import Workload
+from kubectl_pool.core.objects import Pod
 from kubectl_pool.core.pods import node_of
+from kubectl_pool.core.templates import Template
 from kubectl_pool.core.unknown import UNKNOWN
-from kubectl_pool.core.workload_kind import Lifetime
+from kubectl_pool.core.workload_kind import Lifetime, PodRole
 from kubectl_pool.core.workload_kinds import workload_kind_of
-from kubectl_pool.engine.pin.planner import PinPlanner, is_per_node
-from kubectl_pool.engine.workloads.update_strategy import has_ordinals, partition_of, why_pods_stay
+from kubectl_pool.engine.pin.planner import PinPlanner
+from kubectl_pool.engine.pools.membership import Membership
+from kubectl_pool.engine.workloads.update_strategy import (
+    has_ordinals,
+    partition_of,
+    pod_that_blocks_rollout,
+    why_pods_stay,
+)
 from kubectl_pool.model.messages import Hint, Message
 from kubectl_pool.model.pin_plan import Change, Outcome
 from kubectl_pool.model.pin_record import PinRecord
+from kubectl_pool.text.wording import counted
 
 _TOOLS_BY_KEY = {
     "argocd.argoproj.io/tracking-id": "Argo CD",
@@ -28,19 +34,23 @@ _TOOLS_BY_KEY = {
 
 def with_warnings(change: Change, planner: PinPlanner) -> Change:
     """Returns the change with warnings of pods that will stay, of tools that may undo it, and of forbidden loans."""
-    if not change.writes or not change.spec or kind_of(change.subject) == kinds.POD:
+    if not (change.spec and change.template):
         return change
-    warnings = [*map(Message, _pods_that_stay(change, planner)), *_other_writers(change)]
-    if change.outcome is Outcome.PINNED and change.record:
-        warnings += forbidden_loans(change.subject, change.record, planner)
+    warnings = [*map(Message, _pods_that_stay(change, change.template, planner)), *_other_writers(change)]
+    if change.outcome is Outcome.PINNED and change.record and change.template.role is not PodRole.PER_NODE:
+        membership, pod = planner.membership, planner.unpinned_pod(change.template)
+        if change.record.removed:
+            home, pod = membership.home(pod), planner.expected_pod(change.template, change.spec).pod
+            if isinstance(home, str) and membership.home(pod) != home:
+                text = f'pool "{home}" is the home of its pods only by the selector that is taken out'
+                warnings.append(Message(f"{text}; give its pods a home with another matcher"))
+        warnings += forbidden_loans(pod, change.record, membership)
     return change.with_warnings(*warnings)
 
 
-def forbidden_loans(subject: Workload, record: PinRecord, planner: PinPlanner) -> Iterator[Message]:
-    """Yields a warning for each pool of the target on which the lending rules do not allow the subject's pods."""
-    membership = planner.membership
-    home = membership.home(planner.unpinned_pod(subject))
-    if not isinstance(home, str) or is_per_node(subject):
+def forbidden_loans(pod: Pod, record: PinRecord, membership: Membership) -> Iterator[Message]:
+    """Yields a warning for each pool of the target on which the lending rules do not allow the pod."""
+    if not isinstance(home := membership.home(pod), str):
         return
     hosts = [membership.pool_of_node(node) for node in record.nodes if node in membership.pools_by_node]
     for host in dict.fromkeys([record.pool] if record.pool else hosts):
@@ -49,18 +59,20 @@ def forbidden_loans(subject: Workload, record: PinRecord, planner: PinPlanner) -
             yield Message(f'it would be Trespassing: the lending rules keep pods of pool "{home}" off {where}')
 
 
-def _pods_that_stay(change: Change, planner: PinPlanner) -> Iterator[str]:
-    workload, pods = change.pod_maker, planner.pods.of(change.subject)
+def _pods_that_stay(change: Change, template: Template, planner: PinPlanner) -> Iterator[str]:
+    workload, pods = change.pod_maker, planner.pods.of(template)
     if why := why_pods_stay(workload):
         if pods or workload_kind_of(workload).lifetime is Lifetime.CONTINUOUS:
             yield f"{why}, so the pods that it has stay where they are"
-    elif has_ordinals(workload):
-        if partition := partition_of(workload):
-            yield f"its partition keeps its first {partition} pods where they are"
-        if value_at(workload, "spec", "podManagementPolicy") != "Parallel":
-            for pod in pods:
-                if not node_of(pod):
-                    yield f"it does not replace a pod that is Pending; delete pod/{name_of(pod)} afterwards"
+        return
+    if partition := partition_of(workload):
+        which = "its first" if has_ordinals(workload) or workload_kind_of(workload).ordinal_label else "any"
+        yield f"its partition keeps {which} {counted(partition, 'replica')} where they are"
+    if pod := pod_that_blocks_rollout(workload, pods):
+        if node_of(pod):
+            yield f"it replaces no pod while pod/{name_of(pod)} is not ready; mend that pod, or delete it afterwards"
+        else:
+            yield f"it does not replace a pod that is Pending; delete pod/{name_of(pod)} afterwards"
 
 
 def _other_writers(change: Change) -> Iterator[Message]:
@@ -73,6 +85,22 @@ def _other_writers(change: Change) -> Iterator[Message]:
     tools += ["Helm"] if metadata.get("app.kubernetes.io/managed-by") == "Helm" else []
     if tools:
         yield Message(f"{tools[0]} manages it, and may undo this", Hint.EDIT_MANIFEST)
-    elif change.outcome is Outcome.PINNED and change.record and change.record.own_terms:
-        text = "it has required node affinity of its own, so applying its manifest erases the pin"
+    if change.outcome is Outcome.PINNED and (text := _what_an_apply_erases(change, is_managed=bool(tools))):
         yield Message(text, Hint.EDIT_MANIFEST)
+
+
+def _what_an_apply_erases(change: Change, *, is_managed: bool) -> str | None:
+    """`kubectl apply` replaces a whole list if the manifest has it, and puts back a selector that the manifest has."""
+    assert change.record and change.template and change.spec
+    record, is_in_a_list = change.record, any(isinstance(step, int) for step in change.template.path)
+    if is_in_a_list or record.own_terms or (record.removed and record.removed.terms):
+        cause = "its template is in a list" if is_in_a_list else "it has required node affinity of its own"
+        return None if is_managed else f"{cause}, so applying its manifest erases the pin"
+    if record.removed:
+        return "applying its manifest puts its nodeSelector back and keeps our affinity, which would strand its pods"
+    if record.tolerations and len(change.spec.get("tolerations", ())) > len(record.tolerations):
+        return (
+            "it has tolerations of its own, so applying its manifest erases ours and keeps our affinity, "
+            "which may strand its next pod"
+        )
+    return None

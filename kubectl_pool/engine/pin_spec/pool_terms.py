@@ -22,7 +22,7 @@ def pool_terms(policy: Policy, pool: Pool) -> tuple[NodeSelectorTerm, ...] | Ref
 
     The terms are in a canonical form, so that reordering the rules changes no template and restarts no pod.
     """
-    terms = _remainder(policy, pool)
+    terms = pool_requirements(policy, pool)
     if len(terms) > MAX_TERMS:
         return Refusal(
             RefusalCode.TOO_MANY_TERMS,
@@ -36,10 +36,10 @@ def pool_terms(policy: Policy, pool: Pool) -> tuple[NodeSelectorTerm, ...] | Ref
 
 
 def can_have_nodes(policy: Policy, pool: Pool) -> bool:
-    return bool(_remainder(policy, pool))
+    return bool(pool_requirements(policy, pool))
 
 
-def _remainder(policy: Policy, pool: Pool) -> list[_Term]:
+def pool_requirements(policy: Policy, pool: Pool) -> list[_Term]:
     """Returns the pool's selector less those of higher precedence. It stops once it has more than MAX_TERMS."""
     terms = _simplest([pool.nodes.requirements])
     higher = (other.nodes for other in policy.pools.values() if other.precedence > pool.precedence)

@@ -1,13 +1,14 @@
 """Puts a pin into a pod spec, takes it out again, and tells whether it is still there."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable, Sequence
+from contextlib import suppress
 from typing import Any, cast
 
 from msgspec.structs import replace
 
 from kubectl_pool.core.fields import value_at
-from kubectl_pool.core.node_affinity import PREFERRED, REQUIRED
-from kubectl_pool.core.objects import Json, PodSpec, PreferredTerm, Toleration
+from kubectl_pool.core.node_affinity import PREFERRED, REQUIRED, AffinityConflictError
+from kubectl_pool.core.objects import Json, Labels, NodeSelectorTerm, PodSpec, PreferredTerm, Toleration
 from kubectl_pool.engine.pin_spec.terms import intersect_terms, is_confined_to, restore_terms, unique
 from kubectl_pool.model.pin_record import PinRecord
 from kubectl_pool.model.policy import Mode
@@ -26,9 +27,9 @@ def with_pin(spec: PodSpec, wanted: PinRecord) -> tuple[PodSpec, PinRecord]:
     record = replace(wanted, tolerations=tuple(added), empty=empty)
     if wanted.mode is Mode.REQUIRED:
         record = replace(record, own_terms=tuple(_at(spec, _TERMS)))
-        spec = _with(spec, _TERMS, intersect_terms(record.own_terms, record.terms), record)
+        spec = _with(spec, _TERMS, intersect_terms(record.own_terms, record.terms), record.empty)
     else:
-        spec = _with(spec, _PREFERENCES, _at(spec, _PREFERENCES) + _preferences(record), record)
+        spec = _with(spec, _PREFERENCES, _at(spec, _PREFERENCES) + _preferences(record), record.empty)
     return with_tolerations(spec, added), record
 
 
@@ -36,11 +37,21 @@ def without_pin(spec: PodSpec, record: PinRecord | None) -> PodSpec:
     """Returns a copy of the spec without as much of the pin as is still there. Nothing else is changed."""
     if record is None:
         return spec
+    without = without_additions(spec, record)
+    return (
+        _with_selectors_restored(without, record, was_confined=is_confined_to(_at(spec, _TERMS), record.terms))
+        if record.removed
+        else without
+    )
+
+
+def without_additions(spec: PodSpec, record: PinRecord) -> PodSpec:
+    """Returns a copy of the spec without what the pin added, and still without any selectors that it took out."""
     if record.mode is Mode.PREFERRED:
-        spec = _with(spec, _PREFERENCES, _without(_at(spec, _PREFERENCES), _preferences(record)), record)
+        spec = _with(spec, _PREFERENCES, _without(_at(spec, _PREFERENCES), _preferences(record)), record.empty)
     elif record.terms:
-        spec = _with(spec, _TERMS, restore_terms(_at(spec, _TERMS), record.own_terms, record.terms), record)
-    return _with(spec, _TOLERATIONS, _without(_at(spec, _TOLERATIONS), list(record.tolerations)), record)
+        spec = _with(spec, _TERMS, restore_terms(_at(spec, _TERMS), record.own_terms, record.terms), record.empty)
+    return _with(spec, _TOLERATIONS, _without(_at(spec, _TOLERATIONS), list(record.tolerations)), record.empty)
 
 
 def in_force(spec: PodSpec, record: PinRecord) -> bool:
@@ -49,12 +60,36 @@ def in_force(spec: PodSpec, record: PinRecord) -> bool:
         placed = is_confined_to(_at(spec, _TERMS), record.terms)
     else:
         placed = all(each in _at(spec, _PREFERENCES) for each in _preferences(record))
-    return placed and all(_has_toleration(spec, each) for each in record.tolerations)
+    removed = record.removed.node_selector if record.removed else {}
+    has_clash_again = bool(removed.items() & spec.get("nodeSelector", {}).items())
+    return placed and not has_clash_again and all(_has_toleration(spec, each) for each in record.tolerations)
 
 
 def with_tolerations(spec: PodSpec, wanted: Iterable[Toleration]) -> PodSpec:
     added = unique(each for each in wanted if not _has_toleration(spec, each))
     return spec | {"tolerations": _at(spec, _TOLERATIONS) + added} if added else spec
+
+
+def with_selectors(spec: PodSpec, node_selector: Labels, terms: Sequence[NodeSelectorTerm]) -> PodSpec:
+    """Returns a copy of the spec with this nodeSelector and these required terms. A field that is emptied goes."""
+    spec = _with(spec, _TERMS, list(terms), ())
+    if node_selector == spec.get("nodeSelector", {}):
+        return spec
+    spec = spec | {"nodeSelector": dict(node_selector)}
+    if not node_selector:
+        del spec["nodeSelector"]
+    return spec
+
+
+def _with_selectors_restored(spec: PodSpec, record: PinRecord, *, was_confined: bool) -> PodSpec:
+    """Puts back what the pin took out, unless the user has set that key again or replaced the terms since."""
+    assert record.removed
+    terms = _at(spec, _TERMS)
+    if record.removed.terms and was_confined:
+        is_untouched = terms == list(record.own_terms)
+        with suppress(AffinityConflictError):
+            terms = list(record.removed.terms) if is_untouched else intersect_terms(terms, record.removed.terms)
+    return with_selectors(spec, record.removed.node_selector | spec.get("nodeSelector", {}), terms)
 
 
 def _preferences(record: PinRecord) -> list[PreferredTerm]:
@@ -78,15 +113,16 @@ def _at(spec: PodSpec, path: tuple[str, ...]) -> list[Any]:
     return value_at(spec, *path) or []
 
 
-def _with(spec: PodSpec, path: tuple[str, ...], items: list[Any], record: PinRecord) -> PodSpec:
+def _with(spec: PodSpec, path: tuple[str, ...], items: list[Any], keep_empty: Collection[str]) -> PodSpec:
     """Returns a copy of the spec with this list at the path.
 
-    A field that is left empty is removed, since a leftover `nodeAffinity: {}` would make a new ReplicaSet.
+    A field that is left empty is removed, unless `keep_empty` names it, since a leftover `nodeAffinity: {}` would make
+    a new ReplicaSet.
     """
 
     def put(parent: Json, key: str, *rest: str) -> Json:
         value = put(parent.get(key) or {}, *rest) if rest else items
-        if value or key in record.empty:
+        if value or key in keep_empty:
             return parent | {key: value}
         return {name: other for name, other in parent.items() if name != key}
 

@@ -5,10 +5,10 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 
 from kubectl_pool.core import kinds
-from kubectl_pool.core.fields import Fields
 from kubectl_pool.core.metadata import name_of
+from kubectl_pool.core.node_state import NODE_STATE_FIELDS, is_being_removed
 from kubectl_pool.core.node_usage import NODE_USAGE_FIELDS, NodeUsage, add_bound_pods
-from kubectl_pool.core.pods import is_finished, is_ready, is_system, node_of
+from kubectl_pool.core.pods import is_finished, is_ready, node_of
 from kubectl_pool.core.requests import (
     REQUEST_FIELDS,
     Resources,
@@ -28,7 +28,7 @@ from kubectl_pool.model.reports import Standing
 def want_for_accounting(needs: Needs) -> None:
     """Asks for what `Accounting` reads, beside what `Membership` does."""
     needs.want(kinds.POD, REQUEST_FIELDS)
-    needs.want(kinds.NODE, NODE_USAGE_FIELDS | Fields.of("status.conditions"))
+    needs.want(kinds.NODE, NODE_USAGE_FIELDS | NODE_STATE_FIELDS)
 
 
 def _amounts_by_pool() -> defaultdict[PoolName, Resources]:
@@ -99,7 +99,12 @@ class Accounting:
     def _node_totals(self, node: NodeUsage) -> Totals:
         totals = Totals([node])
         for pod, requests in node.requests_by_pod():
-            add_to(totals.system if is_system(pod) else totals.by_home[self._membership.home(pod)], requests)
+            add_to(
+                totals.system
+                if self._membership.policy.kinds.is_system(pod)
+                else totals.by_home[self._membership.home(pod)],
+                requests,
+            )
         return totals
 
     def _waiting(self) -> defaultdict[PoolName, Resources]:
@@ -117,7 +122,7 @@ class Accounting:
     ) -> PoolItem:
         assert pool is not UNKNOWN
         elsewhere, wanted = borrowed.get(pool, {}) if pool else {}, waiting.get(pool, {})
-        cordoned = [node for node in totals.nodes if node.cordoned]
+        cordoned = [node for node in totals.nodes if _takes_no_new_pods(node)]
         not_ready = [node for node in totals.nodes if not is_ready(node.node)]
         saw_all = self._saw_pods and self._saw_nodes
 
@@ -131,7 +136,7 @@ class Accounting:
                 _amount(name, elsewhere.get(name, 0), saw_all and not maybe_elsewhere),
                 _amount(name, wanted.get(name, 0), self._saw_pods and not waiting.get(UNKNOWN, {}).get(name)),
                 _amount(name, sum(node.free(name) for node in cordoned), saw_all),
-                _amount(name, sum(node.free(name) for node in not_ready if not node.cordoned), saw_all),
+                _amount(name, sum(node.free(name) for node in not_ready if not _takes_no_new_pods(node)), saw_all),
             )
 
         def count(nodes: list[NodeUsage]) -> int | Unknown:
@@ -179,6 +184,11 @@ class Accounting:
             )
             for home, held in sorted(totals.lent(host).items(), key=lambda loan: pool_sort_key(loan[0]))
         ]
+
+
+def _takes_no_new_pods(node: NodeUsage) -> bool:
+    """A node that is being removed counts as cordoned, since that is how autoscalers cordon one."""
+    return node.cordoned or is_being_removed(node.node)
 
 
 def _amount(resource: str, amount: int, known: bool) -> Amount:

@@ -3,8 +3,7 @@
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from kubectl_pool.core.metadata import labels_of
-from kubectl_pool.core.objects import Labels, Node
+from kubectl_pool.core.objects import Labels
 from kubectl_pool.core.selectors import Requirement, Selector
 from kubectl_pool.model.policy import Location, Matcher, Policy, Pool, by_precedence
 
@@ -40,14 +39,22 @@ class _PoolLabel(NamedTuple):
     name: str
 
 
-def guess_policy(nodes: Iterable[Node], label: str | None = None) -> Policy:
-    """Returns a pool for each value of a known label, or of `label`. Its pods are those whose nodeSelector has it."""
-    values: dict[_PoolLabel, set[str]] = {}
-    for labels in map(labels_of, nodes):
-        if found := min(_pool_labels(labels, label), default=None):
-            values.setdefault(found, set()).add(labels[found.key])
+def guess_policy(nodes: Iterable[Labels], label: str | None = None) -> Policy:
+    """Returns a pool for each value of a known label, or of `label`. Its pods are those whose nodeSelector has it.
 
-    keys = list(dict.fromkeys(found.key for found in sorted(values, reverse=True)))
+    Each node is given by its labels.
+    """
+    values: dict[_PoolLabel, set[str]] = {}
+    beaten: dict[_PoolLabel, set[_PoolLabel]] = {}
+    for labels in nodes:
+        if candidates := sorted(_pool_labels(labels, label)):
+            values.setdefault(candidates[0], set()).add(labels[candidates[0].key])
+            beaten.setdefault(candidates[0], set()).update(candidates[1:])
+
+    # A pin to a pool has to rule out every pool above it, so a pool is raised only above those that share its nodes.
+    precedence: dict[_PoolLabel, int] = {}
+    for found in sorted(values, reverse=True):
+        precedence[found] = max((precedence[other] + 1 for other in beaten[found] if other in precedence), default=0)
     pools: dict[str, Pool] = {}
     for found in sorted(values):
         name, copy = found.name, 1
@@ -59,7 +66,7 @@ def guess_policy(nodes: Iterable[Node], label: str | None = None) -> Policy:
         matchers = tuple(
             Matcher(_GUESSED_LOCATION, node_selector={found.key: value}) for value in sorted(values[found])
         )
-        pools[name] = Pool(name, _GUESSED_LOCATION, Selector((requirement,)), keys.index(found.key), matchers)
+        pools[name] = Pool(name, _GUESSED_LOCATION, Selector((requirement,)), precedence[found], matchers)
     return Policy(by_precedence(list(pools.values())), guessed=True)
 
 

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import replace
 from fnmatch import fnmatchcase
-from functools import cache
+from functools import cache, partial
 
 from kubectl_pool.core import kinds
 from kubectl_pool.core.fields import DECLARED, Fields
@@ -15,11 +15,11 @@ from kubectl_pool.core.pods import display_name, is_responsible_for
 from kubectl_pool.core.selectors import Selector
 from kubectl_pool.core.services import selects
 from kubectl_pool.core.unknown import UNKNOWN, Answer, all_of, any_of
-from kubectl_pool.engine.pin_spec.spec import without_pin
+from kubectl_pool.engine.pin_spec.spec import in_force, without_pin
 from kubectl_pool.engine.pools.warnings import Warnings
 from kubectl_pool.engine.workloads.ownership import Ownership, want_for_owner_kind
 from kubectl_pool.model.needs import Needs
-from kubectl_pool.model.pin_record import RecordError, record_of
+from kubectl_pool.model.pin_record import RecordError, records_of
 from kubectl_pool.model.policy import Expression, ExpressionError, FieldNotSavedError, Matcher, ObjectName
 from kubectl_pool.model.snapshot import Snapshot
 
@@ -43,7 +43,7 @@ def want_for_matchers(needs: Needs, matchers: Iterable[Matcher]) -> None:
         if matcher.where:
             needs.want(kinds.POD, Fields(whole=matcher.where.reads))
             if _reads_pinned_fields(matcher.where):
-                needs.want(kinds.POD, Fields(whole=frozenset(_PINNED_FIELDS)))
+                needs.want(kinds.POD, NODE_SELECTOR_FIELDS | Fields(whole=frozenset(_PINNED_FIELDS)))
                 needs.want_owners()
 
 
@@ -119,8 +119,9 @@ class Matching:
         spec.pop("nodeName", None)
         if _reads_pinned_fields(expression):
             with suppress(RecordError):
-                records = map(record_of, self._ownership.owner_chain(pod).owners)
-                spec = without_pin(spec, next(filter(None, records), None))
+                owners = self._ownership.owner_chain(pod).owners
+                records = [record for owner in owners for record in records_of(owner).values()]
+                spec = without_pin(spec, max(records, key=partial(in_force, spec), default=None))
         view = {**pod, "spec": spec}
         view.pop("status", None)
         try:

@@ -6,9 +6,9 @@ from typing import NamedTuple
 
 from kubectl_pool.core import kinds
 from kubectl_pool.core.fields import METADATA, Fields
-from kubectl_pool.core.metadata import name_of
+from kubectl_pool.core.metadata import labels_of, name_of
 from kubectl_pool.core.objects import Pod
-from kubectl_pool.core.pods import display_name, is_finished, is_system, node_of
+from kubectl_pool.core.pods import display_name, is_finished, node_of
 from kubectl_pool.core.unknown import UNKNOWN, Answer, Unknown
 from kubectl_pool.engine.pools.guessing import guess_policy
 from kubectl_pool.engine.pools.matcher_index import MatcherIndex
@@ -72,10 +72,10 @@ class Membership:
 
     def __init__(self, policy: Policy | None, snapshot: Snapshot) -> None:
         """With no policy, the pools are guessed from the labels of the nodes."""
-        self.policy = policy or guess_policy(snapshot.nodes.items)
+        self.policy = policy or guess_policy(map(labels_of, snapshot.nodes.items))
         self.snapshot = snapshot
         self.warnings = Warnings()
-        self.ownership = Ownership(snapshot)
+        self.ownership = Ownership(snapshot, self.policy.kinds)
         self.matching = Matching(snapshot, self.ownership, self.warnings)
         self.index = MatcherIndex(self.policy)
         for matcher in (*self.policy.pool_matchers(), *self.policy.pin_matchers()):
@@ -112,7 +112,9 @@ class Membership:
         if is_finished(pod):
             standing = Standing.FINISHED
         else:
-            standing = self.standing_on(pod, home, host) if node or is_system(pod) else Standing.WAITING
+            standing = (
+                self.standing_on(pod, home, host) if node or self.policy.kinds.is_system(pod) else Standing.WAITING
+            )
         return Member(pod, home, host, standing, tie)
 
     def matching_pools(self, pod: Pod) -> Iterator[PoolMatch]:
@@ -130,7 +132,7 @@ class Membership:
 
     def standing_on(self, pod: Pod, home: PoolName, host: PoolName) -> Standing:
         """Returns the standing that an unfinished pod with this home has, or would have, on a node of the host."""
-        if is_system(pod):
+        if self.policy.kinds.is_system(pod):
             return Standing.SYSTEM
         if home is UNKNOWN or host is UNKNOWN:
             return Standing.UNKNOWN

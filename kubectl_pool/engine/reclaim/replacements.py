@@ -6,7 +6,7 @@ from kubectl_pool.core.metadata import controller_of, name_of
 from kubectl_pool.core.objects import Pod
 from kubectl_pool.core.pods import display_name
 from kubectl_pool.core.taints import is_tolerated
-from kubectl_pool.core.templates import template_of, template_spec
+from kubectl_pool.core.templates import usual_pod_spec
 from kubectl_pool.engine.fit.fit import Fit
 from kubectl_pool.engine.fit.placing import ReplicaPlacer
 from kubectl_pool.engine.fit.simulated_cluster import SimulatedCluster
@@ -63,8 +63,7 @@ class Replacements:
         spec = victim["spec"].copy()
         spec.pop("nodeName", None)
         owners = self._ownership.owner_chain(victim).owners
-        if owners and template_of(owners[0]):
-            template = template_spec(owners[0])
+        if owners and (template := usual_pod_spec(owners[0])):
             spec["nodeName"] = template.get("nodeName", "")
             spec["priorityClassName"] = template.get("priorityClassName") or spec.get("priorityClassName", "")
             spec["tolerations"] = [*spec.get("tolerations", ()), *template.get("tolerations", ())]

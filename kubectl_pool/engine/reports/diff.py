@@ -3,6 +3,8 @@
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, NamedTuple
 
+from msgspec import UNSET
+
 from kubectl_pool.core import kinds
 from kubectl_pool.core.fields import Fields
 from kubectl_pool.core.kinds import kind_of
@@ -12,7 +14,10 @@ from kubectl_pool.core.objects import Pod
 from kubectl_pool.core.pods import display_name, is_finished
 from kubectl_pool.core.requests import Resources, add_to, in_base_units, resource_sort_key, scheduler_units
 from kubectl_pool.core.taints import toleration_text
-from kubectl_pool.engine.pin.planner import PinPlanner, is_per_node
+from kubectl_pool.core.template_paths import path_text
+from kubectl_pool.core.templates import Template
+from kubectl_pool.core.workload_kind import PodRole
+from kubectl_pool.engine.pin.planner import PinPlanner
 from kubectl_pool.engine.pin.subjects import Subject
 from kubectl_pool.engine.pools.membership import Member, Membership, PoolName
 from kubectl_pool.engine.pools.ranking import pool_sort_key, rank, want_for_order
@@ -51,7 +56,7 @@ def want_for_differences(needs: Needs, policies: Iterable[Policy]) -> None:
     want_for_order(needs, (key for policy in policies for key in policy.pool_order_keys()))
 
 
-def differences(old: Membership, new: Membership, subjects: Sequence[Subject]) -> Iterator[Difference]:
+def differences(old: Membership, new: Membership, *, with_pins: bool) -> Iterator[Difference]:
     pods = [pod for pod in new.snapshot.pods.items if not is_finished(pod)]
     before, after = ([each.member(pod) for pod in pods] for each in (old, new))
     yield from _pools(old, new, _first_to_evict(old, before), _first_to_evict(new, after))
@@ -61,7 +66,8 @@ def differences(old: Membership, new: Membership, subjects: Sequence[Subject]) -
     for was_member, member in zip(before, after, strict=True):
         if (was_member.home, was_member.standing) != (member.home, member.standing):
             yield from _pod(new, was_member, member)
-    yield from _pins(PinPlanner(old), PinPlanner(new), subjects)
+    if with_pins:
+        yield from _pins(PinPlanner(old), PinPlanner(new))
 
 
 def _pools(
@@ -110,32 +116,36 @@ def _pod(new: Membership, was: Member, now: Member) -> Iterator[Difference]:
             yield Difference("Pod", namespace_of(pod), name_of(pod), field, before, after, *rule, workload=workload)
 
 
-def _pins(old: PinPlanner, new: PinPlanner, subjects: Sequence[Subject]) -> Iterator[Difference]:
-    for subject in subjects:
-        workload = subject.workload
-        if subject.obstacle or is_per_node(workload):
-            continue
-        pod = new.unpinned_pod(workload)
-        was, now = _wanted(old, pod), _wanted(new, pod)
-        if was.in_full == now.in_full:
-            continue
-        change = next(iter(new.changes(PinByPolicy(), [subject]) or new.changes(UnpinOrphans(), [subject])), None)
-        if change and change.outcome is Outcome.SKIPPED:  # it is pinned by hand
-            continue
-        before, after = (was.target, now.target) if was.target != now.target else (was.in_full, now.in_full)
-        file, line = now.rule or (None, None)
-        yield Difference(
-            *(workload["kind"], namespace_of(workload), name_of(workload), "pin", before, after, file, line),
-            effect=_effect(was, now),
-            restarts=change.restarts if change else 0,
-        )
+def _pins(old: PinPlanner, new: PinPlanner) -> Iterator[Difference]:
+    for subject in new.subjects.all():
+        templates = () if subject.obstacle else subject.templates
+        for template in (each for each in templates if each.role is not PodRole.PER_NODE):
+            pod = new.unpinned_pod(template)
+            was, now = _wanted(old, pod), _wanted(new, pod)
+            if was.in_full != now.in_full:
+                yield from _pin(new, subject, template, was, now)
+
+
+def _pin(planner: PinPlanner, subject: Subject, template: Template, was: _Wanted, now: _Wanted) -> Iterator[Difference]:
+    changes = planner.changes(PinByPolicy() if now.rule else UnpinOrphans(), subject)
+    change = next(each for each in changes if each.template is template)
+    if change.outcome is Outcome.SKIPPED:  # it is pinned by hand
+        return
+    workload = subject.workload
+    before, after = (was.target, now.target) if was.target != now.target else (was.in_full, now.in_full)
+    file, line = now.rule or (None, None)
+    yield Difference(
+        *(workload["kind"], namespace_of(workload), name_of(workload), "pin", before, after, file, line),
+        effect=_effect(was, now),
+        restarts=change.restarts,
+        template=UNSET if template.is_usual else path_text(template.path),
+    )
 
 
 def _wanted(planner: PinPlanner, pod: Pod) -> _Wanted:
     matches = planner.policies.matching(pod)
-    if not matches.possible:
+    if (policy := matches.chosen()) is None:
         return _Wanted()
-    policy = matches.chosen()
     result = policy if isinstance(policy, Refusal) else planner.targets.record_for(policy.pin, policy.name)
     rule = matches.possible[0].location
     return (

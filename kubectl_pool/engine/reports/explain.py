@@ -1,8 +1,10 @@
 """Makes the item of `explain`, which says why a pod, a workload or a node is where it is."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any
+
+from msgspec import UNSET
 
 from kubectl_pool.core import kinds
 from kubectl_pool.core.budgets import pod_budgets
@@ -16,23 +18,28 @@ from kubectl_pool.core.pod_affinity import affinity_terms
 from kubectl_pool.core.pods import display_name, gates_of, is_mirror, is_terminating, node_of, pod_id
 from kubectl_pool.core.requests import in_base_units, pod_requests
 from kubectl_pool.core.taints import taint_text
-from kubectl_pool.core.templates import template_of, template_spec
+from kubectl_pool.core.template_paths import path_text
+from kubectl_pool.core.templates import Template, usual_pod_spec
 from kubectl_pool.core.unknown import UNKNOWN, Unknown
 from kubectl_pool.core.workload_kinds import workload_kind_of
 from kubectl_pool.core.workloads import WorkloadPods
 from kubectl_pool.engine.fit import summary as fit_summary
 from kubectl_pool.engine.fit.expected_pods import NEW_REVISION, ExpectedPod, expected_pod, replica
 from kubectl_pool.engine.fit.fit import Fit
+from kubectl_pool.engine.fit.new_nodes import stand_in
+from kubectl_pool.engine.fit.observed_admission import ObservedAdmission
 from kubectl_pool.engine.fit.simulated_cluster import SimulatedCluster
 from kubectl_pool.engine.pin_spec.spec import in_force
 from kubectl_pool.engine.pools.accounting import Accounting
+from kubectl_pool.engine.pools.growth import Growth, want_for_growth
 from kubectl_pool.engine.pools.membership import Member, Membership, PoolMatch
 from kubectl_pool.engine.pools.ranking import Ranking, rank
 from kubectl_pool.engine.reports.pods import services_of
+from kubectl_pool.engine.workloads.workload_pods import PodsByWorkload, template_of_pod, want_for_pods_by_workload
 from kubectl_pool.model import explanation as model
 from kubectl_pool.model.explanation import RuleOutcome
 from kubectl_pool.model.needs import Needs
-from kubectl_pool.model.pin_record import RecordError, record_of
+from kubectl_pool.model.pin_record import RecordError, records_of
 from kubectl_pool.model.reports import Standing
 
 
@@ -40,7 +47,8 @@ def want_for_explanation(needs: Needs) -> None:
     """Asks for what explaining a pod or a workload reads from its own namespace, beside what `Fit` does."""
     needs.want(kinds.SERVICE, DECLARED)
     needs.want(kinds.DISRUPTION_BUDGET, DECLARED)
-    needs.want_owners(None, DECLARED)
+    want_for_pods_by_workload(needs)
+    want_for_growth(needs)
 
 
 def explain_node(membership: Membership, node: Node) -> model.NodeExplanation:
@@ -63,16 +71,15 @@ def explain_node(membership: Membership, node: Node) -> model.NodeExplanation:
 
 
 def explain_pod(membership: Membership, pod: Pod) -> model.PodExplanation:
-    workload = membership.ownership.highest_template_owner(pod)
+    template = _pinned_template(membership, pod)
     cluster = SimulatedCluster(membership.snapshot)
     if placement := cluster.placement(pod):
         cluster.move(*placement, -1)
     # The pod's nodeName was written when it was bound. It is a demand only if the template has it too.
     spec = pod.get("spec", {}).copy()
-    if not is_mirror(pod) and not (workload and value_at(template_of(workload), "spec", "nodeName")):
+    if not is_mirror(pod) and not (isinstance(template, Template) and template.spec.get("nodeName")):
         spec.pop("nodeName", None)
     member = membership.member(pod)
-    unread_owner = workload is None and membership.ownership.owner_chain(pod).unread
     return _explanation(
         membership,
         cluster,
@@ -82,37 +89,62 @@ def explain_pod(membership: Membership, pod: Pod) -> model.PodExplanation:
         name=name_of(pod),
         priority=spec.get("priority", 0),
         workload=membership.ownership.workload_name(pod),
-        pin=UNKNOWN if unread_owner else _pin_state(membership, workload, [pod]),
+        pin=_pin_state(membership, template, [pod]),
         **_rank(membership, member),
     )
 
 
-def explain_workload(membership: Membership, workload: Workload, pods: WorkloadPods | Unknown) -> model.PodExplanation:
-    """Explains the next pod that the workload would create. `pods` are its active ones."""
-    holder, running = membership.ownership.template_holder(workload), pods.pods if pods is not UNKNOWN else []
-    if not template_of(holder):
+def explain_workload(
+    membership: Membership, workload: Workload, by_selector: Callable[[], WorkloadPods | Unknown]
+) -> Iterator[model.PodExplanation]:
+    """Explains the next pod of each template. `by_selector` finds the pods of a workload with the usual template."""
+    ownership = membership.ownership
+    if not (templates := ownership.templates(ownership.template_holder(workload))):
         raise NotFoundError(f"the template of {typed_name(workload)} is missing or could not be read")
-    revision = _revision(membership, holder, running)
-    expected = expected_pod(membership.snapshot, holder, template_spec(holder), user=workload, revision=revision)
-    next_pod = replica(expected.pod, workload, (pods.replicas or 0) if pods is not UNKNOWN else 0)
-    unbound: Pod = {**expected.pod, "spec": expected.pod["spec"] | {"nodeName": ""}}
-    return _explanation(
-        membership,
-        SimulatedCluster(membership.snapshot),
-        membership.member(unbound),
-        expected._replace(pod=next_pod),
-        kind=workload["kind"],
-        name=name_of(workload),
-        priority=expected.pod["spec"].get("priority", UNKNOWN),
-        workload=typed_name(workload),
-        pin=_pin_state(
+    index, cluster = PodsByWorkload(membership.snapshot, ownership), SimulatedCluster(membership.snapshot)
+    admission = ObservedAdmission(membership, index)
+    for template in templates:
+        pods: list[Pod] | Unknown = index.of(template) if index.are_all_known(template) else UNKNOWN
+        replicas: int | Unknown | None = template.replicas
+        if template.is_usual and len(templates) == 1:
+            found = by_selector()
+            pods, replicas = (UNKNOWN, UNKNOWN) if found is UNKNOWN else (found.pods, found.replicas)
+        revision = _revision(membership, template, [] if pods is UNKNOWN else pods)
+        expected = expected_pod(membership.snapshot, template, template.spec, user=workload, revision=revision)
+        admitted = admission.completed(expected, template)
+        next_pod = replica(admitted.pod, workload, replicas if isinstance(replicas, int) else 0, template)
+        higher = ownership.highest_template_owner(workload)
+        pinned = template_of_pod(expected.pod, ownership.templates(higher)) if higher else template
+        yield _explanation(
             membership,
-            membership.ownership.highest_template_owner(workload) or holder,
-            pods.pods if pods is not UNKNOWN else UNKNOWN,
-        ),
-        replicas=pods.replicas if pods is not UNKNOWN else UNKNOWN,
-        pods=_standings(membership, running) if pods is not UNKNOWN else UNKNOWN,
-    )
+            cluster,
+            membership.member({**expected.pod, "spec": expected.pod["spec"] | {"nodeName": ""}}),
+            admitted._replace(pod=next_pod),
+            kind=workload["kind"],
+            name=name_of(workload),
+            priority=expected.pod["spec"].get("priority", UNKNOWN),
+            workload=typed_name(workload),
+            pin=_pin_state(membership, pinned, pods),
+            replicas=replicas,
+            pods=UNKNOWN if pods is UNKNOWN else _standings(membership, pods),
+            template=path_text(template.path),
+        )
+
+
+def _pinned_template(membership: Membership, pod: Pod) -> Template | Unknown | None:
+    """Returns the template that a pin of this pod would change."""
+    ownership = membership.ownership
+    if workload := ownership.highest_template_owner(pod):
+        return template_of_pod(pod, ownership.templates(workload))
+    return UNKNOWN if ownership.owner_chain(pod).unread else None
+
+
+def _new_node_fits(membership: Membership, fit: Fit) -> Iterator[model.NewNodeFit]:
+    growth = Growth(membership)
+    for pool in sorted(membership.policy.pools):
+        for new in growth.new_nodes(pool):
+            reasons = [reason.text for reason in fit.lasting_reasons(stand_in(new, growth.terms(pool), fit))]
+            yield model.NewNodeFit(pool, new.source, not reasons, reasons)
 
 
 def _explanation(
@@ -140,6 +172,7 @@ def _explanation(
         notes=list(_notes(pod, cluster)),
         nodes=fit_summary.node_fits(found, fit, member.home, membership) if snapshot.nodes.complete else UNKNOWN,
         obstacles=fit_summary.group_by_reason(found, member.home, membership),
+        new_nodes=list(_new_node_fits(membership, fit)) or UNSET,
         **fields,
     )
 
@@ -187,32 +220,35 @@ def _neighbour(membership: Membership, ranking: Ranking, pod: Pod, other: Pod) -
 
 
 def _pin_state(
-    membership: Membership, workload: Workload | None, pods: list[Pod] | Unknown
+    membership: Membership, template: Template | Unknown | None, pods: list[Pod] | Unknown
 ) -> model.PinState | Unknown | None:
+    if not isinstance(template, Template):
+        return template
     try:
-        record = record_of(workload) if workload else None
+        record = records_of(template.workload).get(template.key)
     except RecordError as error:
         membership.warnings.add(str(error))
         return UNKNOWN
-    if workload is None or record is None:
+    if record is None:
         return None
     return model.PinState(
-        typed_name(workload),
+        typed_name(template.workload),
         record.target,
         record.mode,
         record.policy,
-        in_force(template_spec(workload), record),
+        in_force(template.spec, record),
         UNKNOWN if pods is UNKNOWN else all(in_force(pod["spec"], record) for pod in pods),
     )
 
 
-def _revision(membership: Membership, workload: Workload, pods: Iterable[Pod]) -> str:
-    """Returns the template hash that the workload's next pod would get, which `matchLabelKeys` may compare."""
+def _revision(membership: Membership, template: Template, pods: Iterable[Pod]) -> str:
+    """Returns the hash that the template's next pod would get, which `matchLabelKeys` may compare."""
+    workload = template.workload
     if revision := value_at(workload, "status", "updateRevision"):
         return str(revision)
     for pod in pods:
         owners = membership.ownership.owner_chain(pod).owners
-        if owners and value_at(template_of(owners[0]), "spec") == value_at(template_of(workload), "spec"):
+        if owners and usual_pod_spec(owners[0]) == template.spec:
             return labels_of(pod).get(workload_kind_of(workload).revision_label or "", NEW_REVISION)
     return NEW_REVISION
 

@@ -1,5 +1,6 @@
 """Who controls whom: the chain of controllers from a pod up to its highest owner."""
 
+from contextlib import suppress
 from functools import cached_property
 from typing import NamedTuple
 
@@ -7,10 +8,13 @@ from kubectl_pool.core import kinds
 from kubectl_pool.core.kinds import GroupKind, kind_of
 from kubectl_pool.core.metadata import controller_of, name_of, namespace_of, uid_of
 from kubectl_pool.core.objects import Object, OwnerReference, Workload
-from kubectl_pool.core.templates import TemplateReference, referenced_template, template_of
+from kubectl_pool.core.template_search import WorkloadKinds, paths_by_shape, template_at
+from kubectl_pool.core.templates import Template, TemplateReference, referenced_template
 from kubectl_pool.core.unknown import UNKNOWN, Unknown
+from kubectl_pool.core.workload_kind import PodRole
 from kubectl_pool.core.workload_kinds import BUILT_IN_WORKLOADS, CHILD_KINDS, WORKLOAD_KINDS, workload_kind
 from kubectl_pool.model.needs import Needs
+from kubectl_pool.model.pin_record import RecordError, records_of
 from kubectl_pool.model.snapshot import Snapshot
 
 
@@ -42,8 +46,10 @@ class OwnerChain(NamedTuple):
 class Ownership:
     """Follows the controller references among the objects of one snapshot."""
 
-    def __init__(self, snapshot: Snapshot) -> None:
+    def __init__(self, snapshot: Snapshot, workload_kinds: WorkloadKinds) -> None:
         self._snapshot = snapshot
+        self.kinds = workload_kinds
+        self._templates: dict[tuple[GroupKind, str, str], list[Template]] = {}
         self._chains: dict[tuple[str, str, str], OwnerChain] = {}
 
     def owner_chain(self, obj: Object) -> OwnerChain:
@@ -73,7 +79,14 @@ class Ownership:
     def highest_template_owner(self, obj: Object) -> Workload | None:
         """Returns the workload whose template the object comes from in the end, which is the one to pin."""
         holders = map(self.template_holder, reversed(self.owner_chain(obj).owners))
-        return next((holder for holder in holders if template_of(holder)), None)
+        return next((holder for holder in holders if self.templates(holder)), None)
+
+    def templates(self, workload: Workload) -> list[Template]:
+        """Returns the templates of one of the snapshot's workloads. It looks for them only once."""
+        key = kind_of(workload), namespace_of(workload), name_of(workload)
+        if key not in self._templates:
+            self._templates[key] = templates_with_pinned(workload, self.kinds)
+        return self._templates[key]
 
     def template_holder(self, workload: Workload) -> Workload:
         """Returns the workload itself, unless it uses the template of another, as an Argo Rollout can."""
@@ -86,14 +99,10 @@ class Ownership:
         return self._template_users.get((namespace_of(holder), kind_of(holder), name_of(holder)), holder)
 
     @cached_property
-    def referring_workloads(self) -> list[tuple[Workload, TemplateReference]]:
-        """Each workload that uses the template of another, with its reference to that."""
-        listings = (self._snapshot.of(each.kind) for each in WORKLOAD_KINDS if each.template_reference)
-        return [(obj, found) for listing in listings for obj in listing.items if (found := referenced_template(obj))]
-
-    @cached_property
     def _template_users(self) -> dict[tuple[str, GroupKind, str], Workload]:
-        return {(namespace_of(user), *reference): user for user, reference in reversed(self.referring_workloads)}
+        return {
+            (namespace_of(user), *reference): user for user, reference in reversed(referring_workloads(self._snapshot))
+        }
 
     def _chain_from(self, reference: OwnerReference, namespace: str) -> OwnerChain:
         listing = self._snapshot.of(kind_of(reference))
@@ -102,3 +111,19 @@ class Ownership:
             return OwnerChain((reference,), (), None if listing.covers(namespace) else kind_of(reference))
         above = self.owner_chain(owner)
         return OwnerChain((reference, *above.references), (owner, *above.owners), above.unread)
+
+
+def referring_workloads(snapshot: Snapshot) -> list[tuple[Workload, TemplateReference]]:
+    """Returns each workload that uses the template of another, with its reference to that."""
+    listings = (snapshot.of(each.kind) for each in WORKLOAD_KINDS if each.template_reference)
+    return [(obj, found) for listing in listings for obj in listing.items if (found := referenced_template(obj))]
+
+
+def templates_with_pinned(workload: Workload, workload_kinds: WorkloadKinds) -> list[Template]:
+    """Returns the workload's templates, and any other that has a pin, so that no change of the rules strands a pin."""
+    templates = workload_kinds.templates(workload)
+    with suppress(RecordError):
+        if keys := records_of(workload).keys() - {template.key for template in templates}:
+            others = (template_at(workload, path, PodRole.REPLICAS) for path in paths_by_shape(workload))
+            templates += (template for template in others if template.key in keys)
+    return templates

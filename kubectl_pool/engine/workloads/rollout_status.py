@@ -1,27 +1,37 @@
 """How far a rollout has come, by the same fields that `kubectl rollout status` reads."""
 
 from collections.abc import Iterable
+from enum import Enum, auto
 from typing import NamedTuple
 
 from kubectl_pool.core.fields import METADATA, Fields, value_at
-from kubectl_pool.core.metadata import labels_of, name_of
+from kubectl_pool.core.metadata import labels_of, name_of, uid_of
 from kubectl_pool.core.objects import Pod, Workload
 from kubectl_pool.core.pods import is_ready
 from kubectl_pool.core.workload_kinds import workload_kind_of
 from kubectl_pool.core.workloads import desired_replicas
-from kubectl_pool.engine.workloads.update_strategy import partition_of, why_pods_stay
+from kubectl_pool.engine.workloads.update_strategy import partition_of, pod_that_blocks_rollout, why_pods_stay
 
 STALL_REASON_FIELDS = METADATA | Fields(whole=frozenset({("status",)}))
 """The fields of a pod that `stall_reason` reads."""
 
 
-class RolloutStatus(NamedTuple):
-    """The state of a rollout at one moment."""
+class RolloutState(Enum):
+    """Where a rollout stands."""
 
-    is_complete: bool
+    UNDER_WAY = auto()
+    COMPLETE = auto()
+    FAILED = auto()
+    """Its controller has given up, as it does when the workload's own progress deadline has passed."""
+    CANNOT_FOLLOW = auto()
+    """It waits for a person to promote it, or its controller does not say which change it has seen."""
+
+
+class RolloutStatus(NamedTuple):
+    """The state of a rollout at one moment, and the same in words."""
+
+    state: RolloutState
     text: str
-    is_past_deadline: bool = False
-    """Whether its controller reports that the workload's own progress deadline has passed."""
 
 
 def can_follow(workload: Workload) -> bool:
@@ -29,21 +39,43 @@ def can_follow(workload: Workload) -> bool:
     return workload_kind_of(workload).rollout_counts is not None and not why_pods_stay(workload)
 
 
-def rollout_status(workload: Workload) -> RolloutStatus:
-    """Returns the state of the rollout of a workload that we can follow."""
+def rollout_status(workload: Workload, template_holder: Workload) -> RolloutStatus:
+    """Returns the status of a workload that we can follow. `template_holder` is itself or the one it refers to."""
     status, fields = workload.get("status", {}), workload_kind_of(workload).rollout_counts
     assert fields
-    # An Argo Rollout keeps this number in a string.
-    if str(status.get("observedGeneration")) != str(workload["metadata"].get("generation")):
-        return RolloutStatus(False, "its controller has not seen the change yet")
+    if status and "observedGeneration" not in status and not workload_kind_of(workload).is_built_in:
+        return RolloutStatus(RolloutState.CANNOT_FOLLOW, "its controller does not report which change it has seen")
+    is_referring = uid_of(template_holder) != uid_of(workload)
+    if not _has_seen(workload, status.get("observedGeneration")) or (
+        is_referring and not _has_seen(template_holder, status.get("workloadObservedGeneration"))
+    ):
+        return RolloutStatus(RolloutState.UNDER_WAY, "its controller has not seen the change yet")
+
     wanted = desired_replicas(workload) or 0
-    updated, available, total = (status.get(name, 0) for name in fields)
+    updated, available, total = (status.get(name, 0) for name in (fields.updated, fields.available, fields.total))
     to_update = max(wanted - partition_of(workload), 0)
-    return RolloutStatus(
-        updated >= to_update and available >= wanted and total <= wanted,
-        f"{updated} of {to_update} updated, {available} of {wanted} available",
-        any(each.get("reason") == "ProgressDeadlineExceeded" for each in status.get("conditions") or ()),
-    )
+    text = f"{updated} of {to_update} updated, {available} of {wanted} available"
+    phase = status.get(fields.phase) if fields.phase else None
+    if phase == "Paused" and _waits_for_promotion(workload):
+        return RolloutStatus(RolloutState.CANNOT_FOLLOW, f"{text}; it waits for you to promote it")
+    if phase == "Healthy" if phase else updated >= to_update and available >= wanted and total <= wanted:
+        return RolloutStatus(RolloutState.COMPLETE, text)
+    is_late = any(each.get("reason") == "ProgressDeadlineExceeded" for each in status.get("conditions") or ())
+    return RolloutStatus(RolloutState.FAILED if is_late or phase == "Degraded" else RolloutState.UNDER_WAY, text)
+
+
+def _has_seen(workload: Workload, observed: object) -> bool:
+    """An Argo Rollout keeps these numbers in strings."""
+    return str(observed) == str(workload["metadata"].get("generation"))
+
+
+def _waits_for_promotion(workload: Workload) -> bool:
+    """Whether a paused Argo Rollout will not go on by itself, because its pause has no duration."""
+    strategy = value_at(workload, "spec", "strategy")
+    if blue_green := value_at(strategy, "blueGreen"):
+        return value_at(blue_green, "autoPromotionEnabled") is False
+    step = value_at(strategy, "canary", "steps", value_at(workload, "status", "currentStepIndex") or 0)
+    return value_at(step, "pause", "duration") is None
 
 
 def stall_reason(workload: Workload, pods: Iterable[Pod]) -> str | None:
@@ -51,17 +83,20 @@ def stall_reason(workload: Workload, pods: Iterable[Pod]) -> str | None:
     for condition in value_at(workload, "status", "conditions") or ():
         if condition.get("type") == "ReplicaFailure":
             return str(condition.get("message"))
-    pod = min((pod for pod in pods if not is_ready(pod)), key=name_of, default=None)
-    return f"pod/{name_of(pod)} is {_state_of(pod, workload)}" if pod else None
+    if not (pod := min((pod for pod in pods if not is_ready(pod)), key=name_of, default=None)):
+        return None
+    revision = labels_of(pod).get(workload_kind_of(workload).revision_label or "")
+    is_old = value_at(workload, "status", "updateRevision") not in (None, revision)
+    text = f"pod/{name_of(pod)} is {_state_of(pod)}"
+    if is_old and pod_that_blocks_rollout(workload, [pod]):
+        return f"{text} (it has the old template, and the rollout goes on only once it is ready or you delete it)"
+    return text
 
 
-def _state_of(pod: Pod, workload: Workload) -> str:
+def _state_of(pod: Pod) -> str:
     for condition in value_at(pod, "status", "conditions") or ():
         if condition.get("type") == "PodScheduled" and condition.get("status") == "False":
-            revision = labels_of(pod).get(workload_kind_of(workload).revision_label or "")
-            is_old = value_at(workload, "status", "updateRevision") not in (None, revision)
-            stuck = " (it has the old template, and only deleting it lets the rollout go on)" if is_old else ""
-            return f"{condition.get('reason')}: {condition.get('message', '').partition('. ')[0]}{stuck}"
+            return f"{condition.get('reason')}: {condition.get('message', '').partition('. ')[0]}"
     for container in value_at(pod, "status", "containerStatuses") or ():
         if reason := value_at(container, "state", "waiting", "reason"):
             return f"in {reason}"

@@ -1,23 +1,50 @@
 """What a workload's update strategy says about replacing its pods."""
 
 import math
+from collections.abc import Iterable
 
 from kubectl_pool.core.fields import value_at
-from kubectl_pool.core.metadata import name_of
+from kubectl_pool.core.metadata import labels_of, name_of
 from kubectl_pool.core.objects import Pod, Workload
+from kubectl_pool.core.pods import phase_of
 from kubectl_pool.core.workload_kind import RolloutStyle
 from kubectl_pool.core.workload_kinds import workload_kind_of
+from kubectl_pool.core.workloads import desired_replicas
+
+_PAUSED = ("spec.paused", "spec.updateStrategy.paused", "spec.updateStrategy.rollingUpdate.paused")
+
+
+def rollout_style(workload: Workload) -> RolloutStyle:
+    """Returns how the workload's controller replaces its pods, which may depend on the workload's own fields."""
+    entry = workload_kind_of(workload)
+    for path, wanted, style in entry.rollout_if:
+        if (value := value_at(workload, *path.split("."))) is not None and wanted in (None, value):
+            return style
+    return entry.rollout
 
 
 def why_pods_stay(workload: Workload) -> str | None:
     """Returns why the pods that exist will not be replaced when the template changes, or None if they will."""
-    if workload_kind_of(workload).rollout is RolloutStyle.NONE:
+    if rollout_style(workload) is RolloutStyle.NONE:
         return f"a {workload['kind']} does not replace its pods"
-    if value_at(workload, "spec", "paused") or value_at(workload, "spec", "updateStrategy", "paused"):
+    if any(value_at(workload, *path.split(".")) for path in _PAUSED):
         return "it is paused"
     if value_at(workload, "spec", "updateStrategy", "type") == "OnDelete":
         return "its update strategy is OnDelete"
     return None
+
+
+def pod_that_blocks_rollout(workload: Workload, pods: Iterable[Pod]) -> Pod | None:
+    """Returns an unready pod of a workload that replaces none of its pods until all of them are ready."""
+    if not has_ordinals(workload) or value_at(workload, "spec", "podManagementPolicy") == "Parallel":
+        return None
+    return min(filter(_is_known_to_be_unready, pods), key=name_of, default=None)
+
+
+def _is_known_to_be_unready(pod: Pod) -> bool:
+    conditions = pod.get("status", {}).get("conditions", ())
+    has_failed_check = any(each.get("type") == "Ready" and each.get("status") != "True" for each in conditions)
+    return has_failed_check or phase_of(pod) == "Pending"
 
 
 def has_ordinals(workload: Workload) -> bool:
@@ -26,9 +53,8 @@ def has_ordinals(workload: Workload) -> bool:
 
 
 def partition_of(workload: Workload) -> int:
-    """Returns how many of its pods keep the old template in a rollout. With ordinals, they are the first ones."""
-    partition = value_at(workload, "spec", "updateStrategy", "rollingUpdate", "partition")
-    return partition if isinstance(partition, int) else 0
+    """Returns how many of its replicas keep the old template in a rollout. With ordinals, they are the first ones."""
+    return workload_kind_of(workload).partition(workload, desired_replicas(workload) or 0)
 
 
 def first_ordinal(workload: Workload) -> int:
@@ -36,8 +62,9 @@ def first_ordinal(workload: Workload) -> int:
 
 
 def ordinal_index(pod: Pod, workload: Workload) -> int | None:
-    """Returns the pod's place among the numbered replicas, counted from 0, or None if its name has no number."""
-    ordinal = name_of(pod).rpartition("-")[2]
+    """Returns the pod's place among the numbered replicas, counted from 0, or None if it has no number."""
+    label = workload_kind_of(workload).ordinal_label
+    ordinal = labels_of(pod).get(label, "") if label else name_of(pod).rpartition("-")[2]
     return int(ordinal) - first_ordinal(workload) if ordinal.isdecimal() else None
 
 

@@ -1,9 +1,7 @@
 """`pin -f` and `unpin -f`, which apply the same plan to manifests in place of a cluster."""
 
-from collections import Counter
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field, replace
-from typing import NamedTuple
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 
 from kubectl_pool.cluster.saved.cluster import SavedCluster
 from kubectl_pool.core import kinds
@@ -11,43 +9,37 @@ from kubectl_pool.core.errors import NotFoundError
 from kubectl_pool.core.fields import DECLARED
 from kubectl_pool.core.kinds import GroupKind, kind_of
 from kubectl_pool.core.metadata import name_of, namespace_of
-from kubectl_pool.core.objects import Workload
-from kubectl_pool.core.templates import template_of, template_spec
+from kubectl_pool.core.objects import PodSpec, Workload
+from kubectl_pool.core.templates import Template, referenced_template
 from kubectl_pool.core.unknown import UNKNOWN
-from kubectl_pool.engine.pin.plan import planner_for, want_for_request
+from kubectl_pool.engine.pin.edits import records_after
+from kubectl_pool.engine.pin.plan import decide, planner_for, want_for_request
 from kubectl_pool.engine.pin.subjects import manifest_subject
 from kubectl_pool.engine.pin.target_checks import TargetChecks
-from kubectl_pool.engine.pin_spec.spec import without_pin
-from kubectl_pool.files.errors import FileFormatError, FileWriteError
-from kubectl_pool.files.finding import read_files
-from kubectl_pool.files.lists import DocumentPath
-from kubectl_pool.manifests.document import Document
+from kubectl_pool.engine.pin_spec.spec import with_selectors, without_additions, without_pin
+from kubectl_pool.files.errors import FileWriteError
 from kubectl_pool.manifests.file import Manifest
+from kubectl_pool.manifests.pins import PinnedText, TemplateEdit
 from kubectl_pool.manifests.tree import UneditableError
 from kubectl_pool.model.messages import Message
-from kubectl_pool.model.pin_plan import Change, Outcome, PinPlan
-from kubectl_pool.model.pin_record import record_of
-from kubectl_pool.model.pin_request import PinPods, PinRequest
+from kubectl_pool.model.pin_plan import ObjectChange, Outcome, PinPlan
+from kubectl_pool.model.pin_record import PinRecord, records_of
+from kubectl_pool.model.pin_request import PinRequest
 from kubectl_pool.model.refusal import Refusal, RefusalCode
 from kubectl_pool.model.snapshot import Listing, Snapshot, Unreadable
+from kubectl_pool.operations.pin.manifest_objects import FoundObject, ManifestObjects
 from kubectl_pool.operations.read.reader import SnapshotReader
 from kubectl_pool.operations.read.scope import Scope
 
 
-class _FoundObject(NamedTuple):
-    document: Document
-    at: DocumentPath
-    workload: Workload
-
-
-@dataclass
+@dataclass(frozen=True)
 class EditedManifests:
     """The files that the user named, with their edits, which have not been written yet."""
 
-    files: list[Manifest | bytes] = field(default_factory=list)
+    files: list[Manifest | bytes]
     """The files in order. One that can't be parsed is kept as its bytes."""
-    problems: list[str] = field(default_factory=list)
-    plan: PinPlan = field(default_factory=lambda: PinPlan([]))
+    problems: list[str]
+    plan: PinPlan
 
     @property
     def changed(self) -> list[Manifest]:
@@ -56,27 +48,29 @@ class EditedManifests:
 
 def edit_manifests(paths: Sequence[str], saved: SavedCluster, request: PinRequest, scope: Scope) -> EditedManifests:
     """Edits the manifests in memory. `saved` is what any snapshots tell of the cluster, which may be nothing."""
-    assert not isinstance(request.action, PinPods)
-    edited, in_files = EditedManifests(), SavedCluster([], saved.namespace)
-    found = list(_read(paths, edited, in_files))
-    named = {(in_files.resolve(name.type).kind, name.name) for name in scope.names}
-    if missing := named - {_key(each.workload) for each in found}:
+    objects = ManifestObjects(paths, saved.namespace, request.workload_kinds)
+    named = {(objects.as_cluster.resolve(name.type).kind, name.name) for name in scope.names}
+    if missing := named - {_key(each.workload) for each in objects.found}:
         raise NotFoundError("{}/{} is not a workload in these files".format(*min(missing)))
     is_selected = scope.predicate()
-    found = [each for each in found if is_selected(each.workload)]
-
-    planner = planner_for(request, _snapshot(saved, in_files, request))
-    checks = TargetChecks(planner, force=request.force)
-    copies = Counter(_key(each.workload) for each in found)
-    changes = []
-    for each in found:
-        if not named or _key(each.workload) in named:
-            subject = manifest_subject(each.workload, named=bool(named), has_twin=copies[_key(each.workload)] > 1)
-            for change in map(checks.checked_without_pods, planner.changes(request.action, [subject])):
-                changes.append(_edit(each, replace(change, file=each.document.file, restarts=UNKNOWN)))
-    plan = PinPlan(changes, warnings=[*map(Message, edited.problems), *planner.membership.warnings.messages()])
-    edited.plan = replace(plan, unreadable=planner.membership.snapshot.unreadable) if plan.failed else plan
-    return edited
+    planner = planner_for(request, _snapshot(saved, objects.as_cluster, request))
+    checks, results = TargetChecks(planner, force=request.force), []
+    in_files = {(namespace_of(each.workload), *_key(each.workload)) for each in objects.found}
+    for found in objects.found:
+        workload, reference = found.workload, referenced_template(found.workload)
+        if not is_selected(workload) or (named and _key(workload) not in named):
+            continue
+        if reference and not named and (namespace_of(workload), *reference) in in_files:
+            continue  # the workload that holds its template stands for it
+        # A pin that is in a patch must come out again, however it got there.
+        patch_of = None if request.is_unpin else found.patch_of
+        subject = manifest_subject(workload, request.workload_kinds, named=bool(named), patch_of=patch_of)
+        if decided := decide(request, planner, subject):
+            checked = ObjectChange.whole_or_none([checks.checked_without_pods(each) for each in decided.changes])
+            results.append(_edit(found, checked.with_each(file=found.file, restarts=UNKNOWN), subject.templates))
+    plan = PinPlan(results, warnings=[*map(Message, objects.problems), *planner.membership.warnings.messages()])
+    plan = replace(plan, unreadable=planner.membership.snapshot.unreadable) if plan.failed else plan
+    return EditedManifests(objects.files, objects.problems, plan)
 
 
 def _key(workload: Workload) -> tuple[GroupKind, str]:
@@ -85,46 +79,17 @@ def _key(workload: Workload) -> tuple[GroupKind, str]:
 
 def write_manifests(edited: EditedManifests) -> PinPlan:
     """Writes each changed file, and returns the plan with the changes in files that could not be written as Failed."""
-    failures = {}
-    for file in edited.changed:
+    failures: dict[str | None, Refusal] = {}
+    for manifest in edited.changed:
         try:
-            file.write()
+            manifest.write()
         except FileWriteError as error:
-            failures[file.name] = Refusal(RefusalCode.WRITE_FAILED, f"not changed: {error}")
-    changes = [
-        replace(change, outcome=Outcome.FAILED, reason=failures[change.file])
-        if change.writes and change.file in failures
-        else change
-        for change in edited.plan.changes
+            failures[manifest.name] = Refusal(RefusalCode.WRITE_FAILED, f"not changed: {error}")
+    objects = [
+        each.not_made(Outcome.FAILED, failures[file]) if (file := each.changes[0].file) in failures else each
+        for each in edited.plan.objects
     ]
-    return replace(edited.plan, changes=changes)
-
-
-def _read(paths: Sequence[str], edited: EditedManifests, in_files: SavedCluster) -> Iterator[_FoundObject]:
-    files = {file.identity: file for path in paths for file in read_files(path, limit=-1)}
-    if not files:
-        raise NotFoundError(f"no .yaml, .yml or .json file in {', '.join(paths)}")
-    for file in files.values():
-        try:
-            manifest = Manifest(file.name, file.content)
-            found = [_FoundObject(document, *each) for document in manifest.documents for each in document.objects()]
-            found = [
-                each for each in found if template_of(each.workload) or kind_of(each.workload) in _READ_BY_MATCHERS
-            ]
-            for each in found:
-                metadata = each.workload["metadata"]
-                metadata.setdefault("name", str(metadata.get("generateName", "")))
-                metadata["namespace"] = metadata.get("namespace") or in_files.namespace
-                in_files.add(file.name, each.workload)
-        except FileFormatError as error:
-            edited.files.append(file.content)
-            edited.problems.append(f"{error}; the file is left alone")
-        else:
-            edited.files.append(manifest)
-            yield from (each for each in found if template_of(each.workload) or kind_of(each.workload) == kinds.POD)
-
-
-_READ_BY_MATCHERS = (kinds.POD, kinds.SERVICE, kinds.NAMESPACE, kinds.PRIORITY_CLASS, kinds.LIMIT_RANGE)
+    return replace(edited.plan, objects=objects)
 
 
 def _snapshot(saved: SavedCluster, in_files: SavedCluster, request: PinRequest) -> Snapshot:
@@ -146,18 +111,29 @@ def _snapshot(saved: SavedCluster, in_files: SavedCluster, request: PinRequest) 
     return Snapshot(listings, {**cluster.types, **files.types})
 
 
-def _edit(found: _FoundObject, change: Change) -> Change:
-    """Makes the change in the text. A pin is first removed and then made, so its record describes unpinned text."""
-    if not change.writes:
+def _edit(found: FoundObject, change: ObjectChange, templates: Sequence[Template]) -> ObjectChange:
+    """Makes the changes in the text. A pin is first removed and then made, so its record describes unpinned text."""
+    if not change.writing:
         return change
-    assert change.record
-    document, spec, before = found.document, template_spec(found.workload), found.document.text
+    text, before = PinnedText(found.fragment, found.at), found.fragment.text
+    old, records = records_of(found.workload), dict(records_after(change, templates))
     try:
-        if old := record_of(found.workload):
-            document.unpin(found.at, without_pin(spec, old), old)
-        if change.outcome is Outcome.PINNED:
-            document.pin(found.at, change.spec or spec, change.record)
+        text.remove_record(old)
+        for each in change.writing:
+            if (template := each.template) and each.spec:
+                if earlier := old.get(template.key):
+                    text.unpin(template.path, _stages(template.spec, earlier), earlier)
+                if record := records.get(template.key):
+                    records[template.key] = text.pin(template.path, _stages(each.spec, record), record)
+        if records:
+            text.add_record(records)
     except UneditableError as error:
-        document.text = before
-        return replace(change, outcome=Outcome.REFUSED, reason=Refusal(RefusalCode.UNEDITABLE, str(error)))
+        found.fragment.text = before
+        return change.not_made(Outcome.REFUSED, Refusal(RefusalCode.UNEDITABLE, str(error)))
     return change
+
+
+def _stages(pinned: PodSpec, record: PinRecord) -> TemplateEdit:
+    between = without_additions(pinned, record)
+    without_terms = with_selectors(between, between.get("nodeSelector", {}), [])
+    return TemplateEdit(without_pin(pinned, record), between, pinned, without_terms)

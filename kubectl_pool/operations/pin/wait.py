@@ -11,13 +11,19 @@ from kubectl_pool.core import kinds
 from kubectl_pool.core.errors import PoolError
 from kubectl_pool.core.kinds import kind_of, typed_name
 from kubectl_pool.core.listers import PodLister
-from kubectl_pool.core.metadata import name_of, namespace_of
+from kubectl_pool.core.metadata import name_of, namespace_of, uid_of
 from kubectl_pool.core.objects import Pod, Workload
 from kubectl_pool.core.workloads import pods_of_workload
-from kubectl_pool.engine.workloads.rollout_status import STALL_REASON_FIELDS, can_follow, rollout_status, stall_reason
+from kubectl_pool.engine.workloads.rollout_status import (
+    STALL_REASON_FIELDS,
+    RolloutState,
+    can_follow,
+    rollout_status,
+    stall_reason,
+)
 from kubectl_pool.model.messages import Message, UndoPin
-from kubectl_pool.model.pin_plan import Change, Outcome, RolloutResult
-from kubectl_pool.model.pin_record import record_of
+from kubectl_pool.model.pin_plan import Change, ObjectChange, Outcome, RolloutResult, title_of
+from kubectl_pool.model.pin_record import records_of
 from kubectl_pool.operations.write.stop import Stop
 
 _POLL_SECONDS = 0.5
@@ -46,39 +52,47 @@ class RolloutWaiter:
     stop: Stop
     tell: Callable[[str], None]
 
-    def wait(self, change: Change) -> Change:
-        """Returns the change with the result of its rollout.
-
-        It also waits for a pin that was there already, so that running again after an interruption finishes the job.
-        """
-        if not (change.writes or (change.outcome is Outcome.UNCHANGED and change.record)):
-            return change
+    def wait(self, planned: ObjectChange) -> ObjectChange:
+        """Returns the changes with the result of their rollout, which is one for all of a workload's templates."""
+        if not (first := next(filter(_is_waited_for, planned.changes), None)):
+            return planned
         try:
-            result = self._poll(change) if can_follow(change.pod_maker) else RolloutResult.NOT_FOLLOWED
+            result = self._poll(first) if can_follow(first.pod_maker) else RolloutResult.NOT_FOLLOWED
         except PoolError as error:
             result = _Stalled(str(error))
-        if isinstance(result, RolloutResult):
-            return replace(change, rollout=result)
-        advice = [] if change.outcome is Outcome.UNPINNED else [self._undo(change)]
-        reason = Message(f"its template is as planned, but the rollout stalled: {result.reason}", *advice)
-        return replace(change, rollout=RolloutResult.STALLED, reason=reason)
+
+        def ended(change: Change) -> Change:
+            if isinstance(result, RolloutResult):
+                return replace(change, rollout=result)
+            text = f"its template is as planned, but the rollout stalled: {result.reason}"
+            return replace(change, rollout=RolloutResult.STALLED, reason=Message(text, *self._undo(planned, change)))
+
+        return ObjectChange(tuple(ended(change) if _is_waited_for(change) else change for change in planned.changes))
 
     def _poll(self, change: Change) -> RolloutResult | _Stalled:
-        workload, timeout = change.pod_maker, self.options.timeout
+        timeout = self.options.timeout
         deadline, told = time.monotonic() + timeout, None
-        # The pause comes first: a workload that uses another's template has no generation to show that it has seen
-        # the change.
         while self.stop.sleep(_POLL_SECONDS):
-            if not (current := self.cluster.get(kind_of(workload), namespace_of(workload), name_of(workload))):
+            current = self._as_it_is_now(change.pod_maker)
+            holder = (
+                current if uid_of(change.pod_maker) == uid_of(change.subject) else self._as_it_is_now(change.subject)
+            )
+            if not (current and holder):
                 return _Stalled("it was deleted")
-            status = rollout_status(current)
+            status = rollout_status(current, holder)
             if status.text != told:
-                self.tell(f"{change.title}: {(told := status.text)}")
-            if status.is_complete:
+                self.tell(f"{title_of(change.subject)}: {(told := status.text)}")
+            if status.state is RolloutState.COMPLETE:
                 return RolloutResult.COMPLETE
-            if status.is_past_deadline or (timeout and time.monotonic() > deadline):
+            if status.state is RolloutState.CANNOT_FOLLOW:
+                break
+            if status.state is RolloutState.FAILED or (timeout and time.monotonic() > deadline):
                 return _Stalled(stall_reason(current, self._active_pods(current)) or status.text)
         return RolloutResult.NOT_FOLLOWED
+
+    def _as_it_is_now(self, workload: Workload) -> Workload | None:
+        current: Workload | None = self.cluster.get(kind_of(workload), namespace_of(workload), name_of(workload))
+        return current
 
     def _active_pods(self, workload: Workload) -> list[Pod]:
         kind, namespace, name = kind_of(workload), namespace_of(workload), name_of(workload)
@@ -87,6 +101,16 @@ class RolloutWaiter:
             return pods_of_workload(self.cluster, lister, kind, namespace, name, active_only=True).pods
         return []
 
-    def _undo(self, change: Change) -> UndoPin:
-        earlier = record_of(change.subject) if change.writes else None
-        return UndoPin(typed_name(change.subject), namespace_of(change.subject), earlier, self.options.connection)
+    def _undo(self, planned: ObjectChange, change: Change) -> list[UndoPin]:
+        """Returns the advice that restores the earlier pin. No one command restores those of several templates."""
+        subject = change.subject
+        earlier = records_of(subject) if planned.writing else {}
+        if change.outcome is Outcome.UNPINNED or not change.template or (earlier and not change.template.is_usual):
+            return []
+        record = earlier.get(change.template.key)
+        return [UndoPin(typed_name(subject), namespace_of(subject), record, self.options.connection)]
+
+
+def _is_waited_for(change: Change) -> bool:
+    """A pin that was there already is waited for too, so that running again after an interruption finishes the job."""
+    return change.writes or (change.outcome is Outcome.UNCHANGED and change.record is not None)

@@ -9,8 +9,8 @@ from datetime import UTC, datetime
 from typing import Any
 
 from kubectl_pool.cluster.connection.transport import PARALLEL_REQUESTS
-from kubectl_pool.cluster.errors import UnreadableError
-from kubectl_pool.cluster.resources import UnknownTypeError
+from kubectl_pool.cluster.errors import ApiError, UnreadableError
+from kubectl_pool.cluster.resources import BUILT_IN_BY_KIND, UnknownTypeError
 from kubectl_pool.cluster.source import Cluster
 from kubectl_pool.core import kinds
 from kubectl_pool.core.fields import METADATA, Fields
@@ -45,6 +45,8 @@ class _State:
     read: dict[GroupKind, _Query] = field(default_factory=dict)
     listings: dict[GroupKind, Listing[Any]] = field(default_factory=dict)
     types: dict[str, GroupKind] = field(default_factory=dict)
+    needed: set[GroupKind] = field(default_factory=set)
+    """The kinds that were not only asked for as optional."""
 
 
 class SnapshotReader(Needs):
@@ -67,6 +69,10 @@ class SnapshotReader(Needs):
         return other
 
     def want(self, kind: GroupKind, fields: Fields = METADATA) -> None:
+        self._state.needed.add(kind)
+        self.want_optional(kind, fields)
+
+    def want_optional(self, kind: GroupKind, fields: Fields = METADATA) -> None:
         self._add(kind, _Query(fields, self._namespace))
 
     def want_owners(self, owner_kinds: Iterable[GroupKind] | None = None, fields: Fields = METADATA) -> None:
@@ -92,13 +98,20 @@ class SnapshotReader(Needs):
             self._want_controllers_of(fresh)
             fresh = self._read_wanted()
         now = self.cluster.taken or datetime.now(UTC)
-        return Snapshot(dict(self._state.listings), self._state.types, self.cluster.saved_fields, now)
+        listings = {
+            kind: replace(listing, is_optional=True)
+            if listing.unreadable and kind not in self._state.needed
+            else listing
+            for kind, listing in self._state.listings.items()
+        }
+        return Snapshot(listings, self._state.types, self.cluster.saved_fields, now)
 
     def _want_controllers_of(self, objects: Iterable[Object]) -> None:
         controllers = {(namespace_of(obj), kind_of(owner)) for obj in objects if (owner := controller_of(obj))}
         for namespace, kind in sorted(controllers):
             for owner_kinds, query in self._state.owners:
                 if (owner_kinds is None or kind in owner_kinds) and query.namespace in (None, namespace):
+                    self._state.needed.add(kind)
                     # Nodes and pods can be controllers too, and must not be listed again for fields of workloads.
                     self._add(kind, replace(query, fields=METADATA) if kind in (kinds.NODE, kinds.POD) else query)
 
@@ -120,7 +133,15 @@ class SnapshotReader(Needs):
         state.listings.update(zip(missing, listings, strict=True))
         return [item for listing in listings for item in listing.items]
 
+    def _is_served(self, kind: GroupKind) -> bool:
+        """A failure of discovery must not stop a command that only wanted the kind if it was there."""
+        with suppress(ApiError):
+            return self.cluster.serves(kind)
+        return False
+
     def _list(self, kind: GroupKind, query: _Query) -> Listing[Any]:
+        if kind not in self._state.needed and kind not in BUILT_IN_BY_KIND and not self._is_served(kind):
+            return Listing()
         try:
             if kind == kinds.NAMESPACE and query.namespace:  # a user who may get their own may not list them all
                 own = self.cluster.get(kind, "", query.namespace)

@@ -3,14 +3,13 @@
 from collections.abc import Sequence
 
 from kubectl_pool.core import kinds
-from kubectl_pool.core.fields import DECLARED
 from kubectl_pool.engine.pin.policies import want_for_pin_policies
-from kubectl_pool.engine.pin.subjects import Subject, all_subjects
-from kubectl_pool.engine.pools.membership import Membership, want_for_membership
+from kubectl_pool.engine.pools.membership import want_for_membership
+from kubectl_pool.engine.workloads.workload_pods import want_for_pods_by_workload
 from kubectl_pool.model.policy import Policy
 from kubectl_pool.model.snapshot import Snapshot
 from kubectl_pool.operations.read.reader import SnapshotReader
-from kubectl_pool.operations.read.workloads import read_workloads, served_workload_kinds
+from kubectl_pool.operations.read.workloads import read_workloads, want_all_workloads
 
 
 def read_for_review(reader: SnapshotReader, policies: Sequence[Policy], *, for_pins: bool) -> Snapshot:
@@ -18,15 +17,9 @@ def read_for_review(reader: SnapshotReader, policies: Sequence[Policy], *, for_p
     for policy in policies:
         want_for_membership(reader, policy)
     if for_pins:
-        reader.want_owners(None, DECLARED)
+        want_for_pods_by_workload(reader)
         for policy in policies:
             want_for_pin_policies(reader, policy)
-        for kind in served_workload_kinds(reader.cluster):
-            reader.want(kind, DECLARED)
+            want_all_workloads(reader, policy.kinds)
     reader.read(required=[kinds.POD])
     return read_workloads(reader, [])
-
-
-def review_subjects(membership: Membership) -> list[Subject]:
-    """Returns every workload that a pin could apply to."""
-    return all_subjects(membership.snapshot, membership.ownership, lambda _: True)

@@ -2,23 +2,31 @@
 
 from collections.abc import Sequence
 
-from kubectl_pool.cluster.source import Cluster
 from kubectl_pool.core.fields import DECLARED
 from kubectl_pool.core.kinds import GroupKind
 from kubectl_pool.core.objects import Workload
-from kubectl_pool.core.workload_kinds import WORKLOAD_KINDS
-from kubectl_pool.engine.workloads.ownership import Ownership
+from kubectl_pool.core.template_search import WorkloadKinds
+from kubectl_pool.core.workload_kinds import ALWAYS_LISTED, BUILT_IN_WORKLOADS, KNOWN_WORKLOADS
+from kubectl_pool.engine.workloads.ownership import referring_workloads
 from kubectl_pool.model.snapshot import Snapshot
 from kubectl_pool.operations.read.reader import SnapshotReader
 
 
-def served_workload_kinds(cluster: Cluster) -> list[GroupKind]:
-    """Returns the kinds to list when the user names no workload. Any other kind is found through its pods."""
-    return sorted(each.kind for each in WORKLOAD_KINDS if each.is_built_in or cluster.serves(each.kind))
+def want_all_workloads(reader: SnapshotReader, workload_kinds: WorkloadKinds) -> list[GroupKind]:
+    """Asks for each kind in the table or the rules that the cluster has. Any other kind is found through its pods.
+
+    It returns the kinds that must be readable for a report not to be partial.
+    """
+    known = sorted({*KNOWN_WORKLOADS, *workload_kinds.declared})
+    served = [kind for kind in known if kind in BUILT_IN_WORKLOADS or reader.cluster.serves(kind)]
+    needed = [kind for kind in served if kind in ALWAYS_LISTED or kind in workload_kinds.declared]
+    for kind in served:
+        (reader.want if kind in needed else reader.want_optional)(kind, DECLARED)
+    return needed
 
 
 def read_workloads(reader: SnapshotReader, named: Sequence[Workload]) -> Snapshot:
     """Reads what has been asked for, the owners of the named objects, and each workload whose template another uses."""
-    for _, reference in Ownership(reader.read(also_owners_of=named)).referring_workloads:
+    for _, reference in referring_workloads(reader.read(also_owners_of=named)):
         reader.want(reference.kind, DECLARED)
     return reader.read()

@@ -1,7 +1,8 @@
 """Prints a report in the format that the user chose."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from itertools import groupby
 from typing import Any
 
 from kubectl_pool.model.policy import Expression
@@ -49,7 +50,7 @@ def render(view: View, report: Report[Any], style: Style) -> str:
     if style.format in view.others:
         return view.others[style.format](report)
     if style.format == "name":
-        return "".join(printable(view.name(item)) + "\n" for item in report.items)
+        return "".join(printable(name) + "\n" for name in _names(view, report.items))
     document = structured.document(view.kind, report)
     if style.format == "csv":
         required = len(view.item.__struct_fields__) - len(view.item.__struct_defaults__)
@@ -67,3 +68,10 @@ def tabular(columns: Sequence[Column], wide: Sequence[Column] = ()) -> Callable[
         return table([*shown, *(wide if style.format == "wide" else ())], report.items, headers=style.headers)
 
     return text
+
+
+def _names(view: View, items: Sequence[Item]) -> Iterator[str]:
+    """Yields the name of each item, but only once for items that are the templates of one workload."""
+    for (_, name), same in groupby(items, lambda item: (getattr(item, "namespace", None), view.name(item))):
+        templates = [getattr(item, "template", None) for item in same]
+        yield from [name] * templates.count(templates[0])

@@ -1,25 +1,30 @@
-"""Findings about pins: each workload is compared with what the PinPolicies want for it."""
+"""Findings about pins: each pod template is compared with what the PinPolicies want for it."""
 
 from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+import msgspec
 
 from kubectl_pool.core import kinds
 from kubectl_pool.core.fields import Fields
-from kubectl_pool.core.kinds import kind_of, typed_name
+from kubectl_pool.core.kinds import typed_name
 from kubectl_pool.core.metadata import name_of, namespace_of
-from kubectl_pool.core.objects import Pod, Workload
-from kubectl_pool.core.templates import template_spec
-from kubectl_pool.core.workload_kind import Lifetime
+from kubectl_pool.core.objects import Pod
+from kubectl_pool.core.template_paths import path_text
+from kubectl_pool.core.templates import Template
+from kubectl_pool.core.workload_kind import Lifetime, PodRole
 from kubectl_pool.core.workload_kinds import KNOWN_WORKLOADS, workload_kind_of
-from kubectl_pool.engine.pin.planner import PinPlanner, is_per_node
+from kubectl_pool.engine.pin.planner import PinPlanner
 from kubectl_pool.engine.pin.policies import PolicyMatches
 from kubectl_pool.engine.pin.subjects import Subject
 from kubectl_pool.engine.pin_spec.spec import in_force
 from kubectl_pool.engine.workloads.update_strategy import why_pods_stay
+from kubectl_pool.engine.workloads.workload_pods import want_for_pods_by_workload
 from kubectl_pool.model.findings import Finding, FindingCode, finding
 from kubectl_pool.model.messages import ApplyPolicies, Hint, Message
 from kubectl_pool.model.needs import Needs
 from kubectl_pool.model.pin_plan import Outcome
-from kubectl_pool.model.pin_record import PinRecord, RecordError, record_of
+from kubectl_pool.model.pin_record import PinRecord, RecordError, records_of
 from kubectl_pool.model.pin_request import PinByPolicy
 from kubectl_pool.model.policy import Pin, PinPolicy
 from kubectl_pool.model.refusal import Refusal, RefusalCode
@@ -30,71 +35,89 @@ _Problem = tuple[FindingCode, str | Message]
 
 def want_for_pin_findings(needs: Needs) -> None:
     """Asks for what `pin_findings` reads, beside the workloads and what their matchers do."""
-    needs.want(kinds.POD, Fields.of("spec.affinity.nodeAffinity", "spec.tolerations"))
+    needs.want(kinds.POD, Fields.of("spec.affinity.nodeAffinity", "spec.tolerations", "spec.nodeSelector"))
+    want_for_pods_by_workload(needs)
 
 
-def pin_findings(planner: PinPlanner, subjects: Sequence[tuple[Subject, Pod]]) -> Iterator[Finding]:
-    """Yields the findings for the subjects, each of which comes with the pod that it would create without our pin."""
-    for subject, pod in subjects:
-        workload = subject.workload
-        if kind_of(workload) != kinds.POD:
-            matches = planner.policies.matching(pod)
+class ReviewedTemplate(NamedTuple):
+    """A template, or a pod that has none, with the pod that it would give without our pin."""
+
+    subject: Subject
+    template: Template | None
+    pod: Pod
+
+
+def templates_under_review(planner: PinPlanner) -> list[ReviewedTemplate]:
+    """Returns every template of the snapshot, and each pod that comes from none."""
+    found = []
+    for subject in planner.subjects.all():
+        found += [ReviewedTemplate(subject, each, planner.unpinned_pod(each)) for each in subject.templates]
+        if not subject.templates:
+            found += [ReviewedTemplate(subject, None, pod) for pod in planner.pods_of(subject.workload)]
+    return found
+
+
+def pin_findings(planner: PinPlanner, reviewed: Sequence[ReviewedTemplate]) -> Iterator[Finding]:
+    for subject, template, pod in reviewed:
+        if template:
+            workload, matches = subject.workload, planner.policies.matching(pod)
             rule = next((policy.location for policy in matches.possible), None)
-            for code, message in _problems(planner, subject, matches):
-                yield finding(code, workload["kind"], namespace_of(workload), name_of(workload), message, rule)
+            for code, message in _problems(planner, subject, template, matches):
+                found = finding(code, workload["kind"], namespace_of(workload), name_of(workload), message, rule)
+                yield found if template.is_usual else msgspec.structs.replace(found, template=path_text(template.path))
 
-    if not any(planner.membership.snapshot.of(kind).unreadable for kind in KNOWN_WORKLOADS):
+    if not planner.membership.snapshot.lacks_any(KNOWN_WORKLOADS):
         for policy in planner.membership.policy.pins:
             for matcher in policy.pods:
-                if all(planner.policies.matches(matcher, pod) is False for _, pod in subjects):
+                if all(planner.policies.matches(matcher, each.pod) is False for each in reviewed):
                     message = "this matcher matches no workload; check its spelling, or remove it"
                     yield finding(FindingCode.UNUSED_MATCHER, "PinPolicy", "", policy.name, message, matcher.location)
 
 
-def _problems(planner: PinPlanner, subject: Subject, matches: PolicyMatches) -> Iterator[_Problem]:
-    workload = subject.workload
+def _problems(planner: PinPlanner, subject: Subject, template: Template, matches: PolicyMatches) -> Iterator[_Problem]:
     try:
-        record = record_of(workload)
+        record = records_of(subject.workload).get(template.key)
     except RecordError as error:
         yield FindingCode.PIN_UNREADABLE, str(error)
         return
-    if subject.obstacle or (is_per_node(workload) and not record):
+    if subject.obstacle or (template.role is PodRole.PER_NODE and not record):
         return
     if record and record.source == "manual":
-        yield from _problems_of_any_pin(planner, workload, record, Message("; pin it again, or unpin it"))
-    elif not matches.possible:
+        yield from _problems_of_any_pin(planner, template, record, Message("; pin it again, or unpin it"))
+    elif (policy := matches.chosen()) is None:
         if record:
             text = f"no PinPolicy asks for its pin to {record.target}"
             yield FindingCode.PIN_ORPHANED, Message(text, Hint.UNPIN_ORPHANS)
-    elif isinstance(policy := matches.chosen(), Refusal):
+    elif isinstance(policy, Refusal):
         yield FindingCode.POLICY_CONFLICT if policy.code is RefusalCode.POLICY_CONFLICT else FindingCode.UNKNOWN, policy
     else:
-        yield from _against_policy(planner, workload, record, policy)
+        yield from _against_policy(planner, template, record, policy)
 
 
 def _against_policy(
-    planner: PinPlanner, workload: Workload, record: PinRecord | None, policy: PinPolicy
+    planner: PinPlanner, template: Template, record: PinRecord | None, policy: PinPolicy
 ) -> Iterator[_Problem]:
-    [change] = planner.changes(PinByPolicy(), [Subject(workload, named=True)])
+    workload = template.workload
+    [change] = planner.changes(PinByPolicy(), Subject(workload, [template], named=True))
     wanted = f'PinPolicy "{policy.name}" wants it on {policy.pin.target}'
     ending = Message("", ApplyPolicies(typed_name(workload), namespace_of(workload)))
     if change.outcome is Outcome.REFUSED:
         ending = change.reason.prefixed("; but ")
     if record is None:
         yield FindingCode.PIN_MISSING, ending.prefixed(wanted)
-    elif change.outcome is not Outcome.UNCHANGED and in_force(template_spec(workload), record):
+    elif change.outcome is not Outcome.UNCHANGED and in_force(template.spec, record):
         text = f"its pin to {record.target} is not what the rules now say: {wanted}"
         yield FindingCode.PIN_STALE, ending.prefixed(text)
     else:
-        yield from _problems_of_any_pin(planner, workload, record, ending)
+        yield from _problems_of_any_pin(planner, template, record, ending)
 
 
 def _problems_of_any_pin(
-    planner: PinPlanner, workload: Workload, record: PinRecord, ending: Message
+    planner: PinPlanner, template: Template, record: PinRecord, ending: Message
 ) -> Iterator[_Problem]:
     """Yields what can go wrong with a pin whoever made it. `ending` says how to make the pin again."""
-    membership = planner.membership
-    if not in_force(template_spec(workload), record):
+    membership, workload = planner.membership, template.workload
+    if not in_force(template.spec, record):
         text = f"its template has lost its pin to {record.target}, probably to an apply"
         yield FindingCode.PIN_ERASED, ending.prefixed(text)
         return
@@ -103,7 +126,7 @@ def _problems_of_any_pin(
     gone = ", ".join(node for node in record.nodes if node not in membership.pools_by_node)
     if gone and membership.snapshot.nodes.complete:
         yield FindingCode.PIN_NODE_GONE, f"it is pinned to {gone}, which is gone; pin it elsewhere, or unpin it"
-    behind = [pod for pod in planner.pods.of(workload) if not in_force(pod["spec"], record)]
+    behind = [pod for pod in planner.pods.of(template) if not in_force(pod["spec"], record)]
     if behind and workload_kind_of(workload).lifetime is not Lifetime.SCHEDULED:
         why = why_pods_stay(membership.ownership.template_user(workload))
         what_to_do = f"{why}, so replace them yourself" if why else "wait for its rollout, or see why that has stalled"

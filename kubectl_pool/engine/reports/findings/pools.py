@@ -9,6 +9,7 @@ from kubectl_pool.core.metadata import name_of
 from kubectl_pool.core.objects import Pod
 from kubectl_pool.core.pods import gates_of, pod_priority
 from kubectl_pool.core.workload_kinds import KNOWN_WORKLOADS
+from kubectl_pool.engine.pools.growth import Growth, want_for_growth
 from kubectl_pool.engine.pools.membership import Member, Membership, Tie, ties_among
 from kubectl_pool.engine.reports.findings.grouping import by_workload
 from kubectl_pool.model.findings import Finding, FindingCode, finding
@@ -24,6 +25,7 @@ def want_for_pool_findings(needs: Needs) -> None:
     needs.want(kinds.POD, Fields.of("spec.priority", "spec.preemptionPolicy", "spec.schedulingGates"))
     needs.want(kinds.NODE, HOLD_FIELDS)
     needs.want_owners()
+    want_for_growth(needs)
 
 
 def pool_findings(membership: Membership, members: Sequence[Member], templates: Iterable[Pod]) -> Iterator[Finding]:
@@ -34,9 +36,11 @@ def pool_findings(membership: Membership, members: Sequence[Member], templates: 
     for member in members:
         by_pool.setdefault(member.pool, []).append(member)
     having_nodes = {pools[0] for pools in membership.pools_by_node.values() if pools}
+    growth = Growth(membership)
     for pool in membership.policy.pools.values():
-        if pool not in having_nodes and membership.snapshot.nodes.complete:
-            message = "it has no nodes; check its selector and precedence, unless an autoscaler grows it from zero"
+        if pool not in having_nodes and membership.snapshot.nodes.complete and not growth.new_nodes(pool.name):
+            growth.warn_if_unread()
+            message = "it has no nodes; check its selector and precedence or, if it grows from zero, give it newNodes"
             yield finding(FindingCode.EMPTY_POOL, "Pool", "", pool.name, message, pool.location)
         yield from _guests(membership, pool, by_pool.get(pool.name, []))
     for group in by_workload(membership, (each for each in members if each.standing is Standing.UNKNOWN)):
@@ -87,7 +91,7 @@ def _unused_matchers(membership: Membership, pods: Iterable[Pod]) -> Iterator[Fi
         for _, matcher in membership.index.candidates(pod):
             if matcher in unused and membership.matching.matches(matcher, pod) is not False:
                 del unused[matcher]
-    saw_all = not any(membership.snapshot.of(kind).unreadable for kind in (POD, *KNOWN_WORKLOADS))
+    saw_all = not membership.snapshot.lacks_any((POD, *KNOWN_WORKLOADS))
     for matcher, pool in unused.items() if saw_all else ():
         message = "this matcher matches no pod and no workload; check its spelling, or remove it"
         yield finding(FindingCode.UNUSED_MATCHER, "Pool", "", pool.name, message, matcher.location)

@@ -1,0 +1,37 @@
+"""What a kubelet checks before it starts a pod, and the scheduler does not."""
+
+from typing import NamedTuple
+
+from kubectl_pool.core.fields import value_at
+from kubectl_pool.core.metadata import labels_of
+from kubectl_pool.core.objects import Node, Pod, RuntimeClass
+
+_OS_LABEL = "kubernetes.io/os"
+
+
+class KubeletDemands(NamedTuple):
+    """What a pod needs of the kubelet and the container runtime of its node."""
+
+    systems: frozenset[str]
+    """The operating systems that it names, in `spec.os` and in its own label."""
+    handler: str | None
+    """The runtime handler of its RuntimeClass."""
+    needs_strict_groups: bool
+
+    @classmethod
+    def of(cls, pod: Pod, runtime_class: RuntimeClass | None) -> "KubeletDemands":
+        systems = value_at(pod, "spec", "os", "name"), labels_of(pod).get(_OS_LABEL)
+        is_strict = value_at(pod, "spec", "securityContext", "supplementalGroupsPolicy") == "Strict"
+        return cls(frozenset(filter(None, systems)), runtime_class.get("handler") if runtime_class else None, is_strict)
+
+    def unmet_by(self, node: Node) -> str | None:
+        """Returns why the node's kubelet would not start the pod. What it does not report is not checked."""
+        system, status = labels_of(node).get(_OS_LABEL), node.get("status", {})
+        if system and (others := self.systems - {system}):
+            return f"it runs {system}, and the pod is for {min(others)}"
+        handlers = [each.get("name", "") for each in status.get("runtimeHandlers", ())]
+        if self.handler and handlers and self.handler not in handlers:
+            return f'its container runtime has no handler "{self.handler}"'
+        if self.needs_strict_groups and status.get("features", {}).get("supplementalGroupsPolicy") is False:
+            return "its container runtime does not support supplementalGroupsPolicy: Strict"
+        return None

@@ -1,0 +1,25 @@
+"""Notes the checks that were left out because a role or a snapshot from before they existed lacks what they read."""
+
+from kubectl_pool.core.kinds import GroupKind
+from kubectl_pool.engine.pools.warnings import Warnings
+from kubectl_pool.model.snapshot import Snapshot
+
+
+class LeftOutChecks:
+    """Collects what checks went without, so that a plan says so once. That changes no verdict and no exit code."""
+
+    def __init__(self, snapshot: Snapshot) -> None:
+        self._snapshot = snapshot
+        self._missing: set[str] = set()
+
+    def note(self, what: str) -> None:
+        self._missing.add(what)
+
+    def note_if_unread(self, kind: GroupKind, namespace: str) -> None:
+        listing = self._snapshot.of(kind)
+        if listing.unreadable and listing.is_optional and not (listing.covers(namespace) or listing.get(namespace)):
+            self.note(listing.unreadable.resource)
+
+    def add_note_to(self, warnings: Warnings) -> None:
+        if self._missing:
+            warnings.add(f"some checks were left out, for lack of {', '.join(sorted(self._missing))}")

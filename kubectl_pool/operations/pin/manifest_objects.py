@@ -1,0 +1,73 @@
+"""Finds the objects in manifests that make pods, and those that matchers read."""
+
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+from kubectl_pool.cluster.saved.cluster import SavedCluster
+from kubectl_pool.core import kinds
+from kubectl_pool.core.errors import NotFoundError
+from kubectl_pool.core.fields import DocumentPath
+from kubectl_pool.core.kinds import kind_of
+from kubectl_pool.core.objects import Workload
+from kubectl_pool.core.template_search import WorkloadKinds
+from kubectl_pool.files.errors import FileFormatError
+from kubectl_pool.files.finding import File, read_files
+from kubectl_pool.manifests.file import Manifest
+from kubectl_pool.manifests.fragment import Fragment
+from kubectl_pool.manifests.kustomize import Kustomizations
+
+_READ_BY_MATCHERS = (kinds.POD, kinds.SERVICE, kinds.NAMESPACE, kinds.PRIORITY_CLASS, kinds.LIMIT_RANGE)
+
+
+class FoundObject(NamedTuple):
+    """An object in a manifest that makes pods, or is one."""
+
+    workload: Workload
+    file: str
+    fragment: Fragment
+    at: DocumentPath
+    patch_of: str | None
+    """The kustomization that has its file as a patch."""
+
+
+class ManifestObjects:
+    """Reads the files behind some paths."""
+
+    def __init__(self, paths: Sequence[str], namespace: str, workload_kinds: WorkloadKinds) -> None:
+        """`namespace` is that of the objects that name none. Raises NotFoundError if there is no file at all."""
+        self.files: list[Manifest | bytes] = []
+        """The files in order. One that can't be parsed is kept as its bytes."""
+        self.problems: list[str] = []
+        self.found: list[FoundObject] = []
+        self.as_cluster = SavedCluster([], namespace)
+        self._kinds = workload_kinds
+        files = {file.identity: file for path in paths for file in read_files(path, limit=-1)}
+        if not files:
+            raise NotFoundError(f"no .yaml, .yml or .json file in {', '.join(paths)}")
+        self._kustomizations = Kustomizations(file.name for file in files.values())
+        for file in files.values():
+            try:
+                manifest = Manifest(file.name, file.content)
+                self.found += list(self._objects_in(manifest, file))
+            except FileFormatError as error:
+                self.files.append(file.content)
+                self.problems.append(
+                    f"{error}; {'the file' if str(error).startswith(file.name) else file.name} is left alone"
+                )
+            else:
+                self.files.append(manifest)
+
+    def _objects_in(self, manifest: Manifest, file: File) -> Iterator[FoundObject]:
+        for fragment in manifest.fragments:
+            for at, obj in fragment.objects():
+                kind, metadata = kind_of(obj), obj["metadata"]
+                is_workload = self._kinds.may_make_pods(obj)
+                if not (is_workload or kind in _READ_BY_MATCHERS):
+                    continue
+                patch_of = None if file.identity == "-" else self._kustomizations.naming_as_patch(file.name)
+                # A patch that its kustomization aims with `target` needs no name.
+                metadata.setdefault("name", str(metadata.get("generateName", "<unnamed>" if patch_of else "")))
+                metadata["namespace"] = metadata.get("namespace") or self.as_cluster.namespace
+                self.as_cluster.add(file.name, obj)
+                if is_workload or kind == kinds.POD:
+                    yield FoundObject(obj, file.name, fragment, at, patch_of)
