@@ -41,7 +41,7 @@ def test_workload_kinds_are_named_only_in_their_table():
     names = {each.kind.kind for each in WORKLOAD_KINDS}
     assert {place.partition(":")[0] for place in where(lambda each: text_of(each) in names)} == {
         "core/workload_kinds.py",
-        "core/pod_groups.py",
+        "core/template_places.py",
     }
 
 

@@ -60,8 +60,9 @@ class NodeInfo(NodeUsage):
         super().remove(pod)
         for port in host_ports(added):
             self.host_ports.remove(port)
-        for sublist in (self.pods_with_affinity, self.pods_with_required_anti_affinity):
-            sublist[:] = (other for other in sublist if other is not added)
+        if "affinity" in added.get("spec", ()):
+            for sublist in (self.pods_with_affinity, self.pods_with_required_anti_affinity):
+                sublist[:] = [other for other in sublist if other is not added]
 
 
 class NodeInfoLister:

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from kubectl_pool.core.metadata import name_of
 from kubectl_pool.core.objects import KarpenterNodePool, Labels, ResourceList, SelectorRequirement, Taint
 from kubectl_pool.core.pods import is_terminating
+from kubectl_pool.core.quantities import nanos
 from kubectl_pool.core.selectors import Requirement
 
 KARPENTER_LABEL = "karpenter.sh/nodepool"
@@ -31,7 +32,7 @@ class NewNodes:
     """What is known of the labels whose values differ from node to node."""
     taints: tuple[Taint, ...] = ()
     allocatable: ResourceList = field(default_factory=dict)
-    """The size of a node. A resource that is not in here is not known."""
+    """The size of a node. If there is any, a node has no device that is not in here. Other resources are open."""
 
     def labels_meeting(self, demands: Iterable[Requirement]) -> dict[str, str] | None:
         """Returns labels that such a node may have and that meet all the demands, or None if there are none."""
@@ -45,6 +46,11 @@ class NewNodes:
                 return None
             labels |= found
         return labels
+
+    def unconfirmed(self, labels: Labels) -> list[str]:
+        """Returns those of a node's labels that tell its machine type, and that this description does not mention."""
+        mentioned = {*self.labels, *(requirement.key for requirement in self.requirements)}
+        return sorted(f"{key}={value}" for key, value in labels.items() if "/instance-" in key and key not in mentioned)
 
     def _values(self, key: str, fixed: Labels, requirements: Sequence[Requirement]) -> list[str | None]:
         """Returns enough of the label's possible values to meet the requirements if any value can. None is absence."""
@@ -60,9 +66,12 @@ class NewNodes:
 
 
 def karpenter_nodes(node_pool: KarpenterNodePool) -> NewNodes | None:
-    """Returns the nodes that a NodePool adds for Pending pods, or None if it has a fixed number or is being deleted."""
-    spec = node_pool.get("spec", {})
-    if "replicas" in spec or is_terminating(node_pool):
+    """Returns the nodes that a NodePool adds for Pending pods, or None if it is static, at its limit or deleted."""
+    spec, used = node_pool.get("spec", {}), node_pool.get("status", {}).get("resources", {})
+    # A limit of zero on a device only rules out the nodes that have it.
+    limits = {name: limit for name, limit in spec.get("limits", {}).items() if "/" not in name or nanos(limit)}
+    is_full = any(nanos(used.get(name, 0)) >= nanos(limit) for name, limit in limits.items())
+    if "replicas" in spec or is_full or is_terminating(node_pool):
         return None
     template, name = spec.get("template", {}), name_of(node_pool)
     own = {KARPENTER_LABEL: name, "karpenter.sh/registered": "true", "karpenter.sh/initialized": "true"}
@@ -75,7 +84,7 @@ def karpenter_nodes(node_pool: KarpenterNodePool) -> NewNodes | None:
 
 
 def _requirement(written: SelectorRequirement) -> Requirement:
-    """Karpenter has the operators Gte and Lte too, which Kubernetes can say with Gt and Lt."""
+    """Returns a NodePool's requirement in Kubernetes' operators, which say Karpenter's Gte and Lte with Gt and Lt."""
     requirement = Requirement.of(written)
     if requirement.operator in ("Gte", "Lte") and "".join(requirement.values).isdecimal():
         bound = int(requirement.values[0]) + (-1 if requirement.operator == "Gte" else 1)

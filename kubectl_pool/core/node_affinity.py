@@ -28,6 +28,11 @@ def is_empty(term: NodeSelectorTerm) -> bool:
     return not term.get("matchExpressions") and not term.get("matchFields")
 
 
+def requirements_of(term: NodeSelectorTerm) -> tuple[Requirement, ...]:
+    """Returns all that a term demands. A node's name is taken for a label with the key `metadata.name`."""
+    return tuple(map(Requirement.of, (*term.get("matchExpressions", ()), *term.get("matchFields", ()))))
+
+
 def with_node_name(affinity: Affinity | None, node: str) -> Affinity:
     """Returns a copy in which every required term also demands this node, in place of any other node."""
     result = deepcopy(affinity or {})

@@ -435,7 +435,13 @@ class NodeClaimTemplate(TypedDict, total=False):
 class KarpenterNodePoolSpec(TypedDict, total=False):
     template: NodeClaimTemplate
     replicas: int
+    limits: ResourceList
+
+
+class KarpenterNodePoolStatus(TypedDict, total=False):
+    resources: ResourceList
 
 
 class KarpenterNodePool(Object, total=False):
     spec: KarpenterNodePoolSpec
+    status: KarpenterNodePoolStatus

@@ -22,7 +22,8 @@ def pod_priority(pod: Pod) -> int:
 
 def unique_name(pod: Pod) -> str:
     """Returns `name_namespace`, as the scheduler names a pod. No name may hold an underscore, so it is unique."""
-    return f"{name_of(pod)}_{namespace_of(pod)}"
+    metadata = pod["metadata"]
+    return f"{metadata.get('name', '')}_{metadata.get('namespace', '')}"
 
 
 def display_name(obj: Object) -> str:

@@ -81,7 +81,7 @@ def _pod_affinity_terms(pod: Pod) -> Iterator[Any]:
 
 
 def _pod_limits(pod: Pod) -> Resources:
-    """Limits add up as requests do, except that the overhead joins only a limit that is set."""
+    """Returns the pod's limits. They add up as requests do, but the overhead joins only a limit that is set."""
 
     def as_requests(container: Container) -> Container:
         return container | {"resources": {"requests": container.get("resources", {}).get("limits", {})}}

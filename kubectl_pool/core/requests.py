@@ -38,13 +38,15 @@ def pod_requests(pod: Pod) -> Resources:
             during = _exact(container.get("resources", {}).get("requests", {}))
             add_to(during, sidecars)
             _raise_to(startup, during)
-    add_to(total, sidecars)
-    _raise_to(total, startup)
+    if "initContainers" in spec:
+        add_to(total, sidecars)
+        _raise_to(total, startup)
 
-    for name, amount in _exact(spec.get("resources", {}).get("requests", {})).items():
-        if is_pod_level(name):
-            total[name] = amount
-    add_to(total, _exact(spec.get("overhead", {})))
+    if "resources" in spec:
+        pod_level = _exact(spec["resources"].get("requests", {}))
+        total |= {name: amount for name, amount in pod_level.items() if is_pod_level(name)}
+    if "overhead" in spec:
+        add_to(total, _exact(spec["overhead"]))
     return _rounded_up(total)
 
 

@@ -49,7 +49,7 @@ class PathPattern:
             paths = [(*path, each) for path in paths for each in _steps(value_at(obj, *path), step)]
         return paths
 
-    def group_length(self) -> int:
+    def section_length(self) -> int:
         """Returns how many steps lead to the value of the last wildcard or, if there is none, to the parent."""
         wild = [index + 1 for index, step in enumerate(self.steps) if isinstance(step, Wildcard)]
         return wild[-1] if wild else len(self.steps) - 1

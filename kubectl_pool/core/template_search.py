@@ -2,24 +2,34 @@
 
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
+from typing import TypedDict
 
 import msgspec
 
 from kubectl_pool.core.fields import DocumentPath, value_at
 from kubectl_pool.core.kinds import NOT_WORKLOADS, GroupKind, kind_of
 from kubectl_pool.core.metadata import controller_of
-from kubectl_pool.core.objects import Json, Pod, PodTemplate, Workload
+from kubectl_pool.core.objects import Json, Pod, PodSpec, PodTemplate, Workload
 from kubectl_pool.core.pods import is_mirror
-from kubectl_pool.core.template_paths import PathPattern
+from kubectl_pool.core.template_paths import PathPattern, path_text
 from kubectl_pool.core.templates import Template
-from kubectl_pool.core.workload_kind import PodGroup, PodRole, count_at
+from kubectl_pool.core.workload_kind import PodRole, TemplateSection, count_at
 from kubectl_pool.core.workload_kinds import KNOWN_WORKLOADS, workload_kind, workload_kind_of
 
 _NOT_SEARCHED = ("metadata", "status")
 
 
+class _TemplateMetadata(TypedDict, total=False):
+    labels: dict[str, str] | None
+    annotations: dict[str, str] | None
+
+
+class _WithMetadata(TypedDict):
+    metadata: _TemplateMetadata
+
+
 @dataclass(frozen=True)
-class DeclaredKind:
+class WorkloadKindRule:
     """What a WorkloadKind rule says of a group and kind. It overrides the table."""
 
     kind: GroupKind
@@ -31,7 +41,7 @@ class DeclaredKind:
 class WorkloadKinds:
     """The table of workload kinds together with the user's own WorkloadKind rules."""
 
-    def __init__(self, declared: Iterable[DeclaredKind] = ()) -> None:
+    def __init__(self, declared: Iterable[WorkloadKindRule] = ()) -> None:
         self.declared = {each.kind: each for each in declared}
 
     def role_of(self, kind: GroupKind) -> PodRole | None:
@@ -45,26 +55,43 @@ class WorkloadKinds:
 
     def templates(self, obj: Workload) -> list[Template]:
         """Returns the pod templates of an object, which are none if it is no workload."""
-        kind = kind_of(obj)
-        if kind in NOT_WORKLOADS or (role := self.role_of(kind)) is None:
-            return []
-        entry, declared = workload_kind(kind), self.declared.get(kind)
-        if declared and declared.templates:
-            paths = [path for pattern in declared.templates for path in pattern.paths_in(obj)]
-        elif entry.affinity_field and not declared:
-            paths = []
-        else:
-            paths = [entry.template] if entry.is_built_in else paths_by_shape(obj)
-        # The API server has checked the types in a built-in kind. In a custom one it may not have.
-        valid = (path for path in paths if _is_template(value_at(obj, *path), is_checked=entry.is_built_in))
-        return [template_at(obj, path, role) for path in dict.fromkeys(valid)]
+        valid = [path for path in self._paths(obj) if not _flaw(obj, path)]
+        return [template_at(obj, path, self._role_of_template(obj, path)) for path in valid]
+
+    def flawed_template(self, obj: Workload) -> str | None:
+        """Says which of the object's templates is left out of `templates`, and why. Returns None if none is."""
+        entry = workload_kind_of(obj)
+        expected = [path for place in entry.places for path in place.pattern.paths_in(obj)]
+        paths = [] if entry.is_built_in else self._paths(obj, expected)
+        return next((f"its template {path_text(path)} {flaw}" for path in paths if (flaw := _flaw(obj, path))), None)
 
     def may_make_pods(self, obj: Workload) -> bool:
-        """Whether an object is of a kind that is known to make pods, or holds containers anywhere."""
+        """Whether an object is of a kind that is known to make pods, or describes any."""
         kind = kind_of(obj)
         if kind in NOT_WORKLOADS or self.role_of(kind) is None:
             return False
-        return kind in KNOWN_WORKLOADS or kind in self.declared or any(_paths_where(_has_containers, obj))
+        return kind in KNOWN_WORKLOADS or kind in self.declared or any(_paths_where(_describes_pods, obj))
+
+    def _paths(self, obj: Workload, also: Iterable[DocumentPath] = ()) -> list[DocumentPath]:
+        kind = kind_of(obj)
+        entry, declared = workload_kind(kind), self.declared.get(kind)
+        if kind in NOT_WORKLOADS or self.role_of(kind) is None or (entry.where_affinity_is_set and not declared):
+            return []
+        if declared and declared.templates:
+            return list(dict.fromkeys(path for pattern in declared.templates for path in pattern.paths_in(obj)))
+        return [entry.template] if entry.is_built_in else [*paths_by_shape(obj), *also]
+
+    def _role_of_template(self, obj: Workload, path: DocumentPath) -> PodRole:
+        """Returns the role of the object's kind or, for a kind that nothing describes, one by its restartPolicy."""
+        kind = kind_of(obj)
+        if (kind in KNOWN_WORKLOADS or kind in self.declared) and (role := self.role_of(kind)):
+            return role
+        return role_by_restart_policy(value_at(obj, *path, "spec"))
+
+
+def role_by_restart_policy(spec: PodSpec) -> PodRole:
+    """Returns what we take a pod to be to a workload whose kind we do not know."""
+    return PodRole.REPLICAS if spec.get("restartPolicy", "Always") == "Always" else PodRole.RUN_ONCE
 
 
 def paths_by_shape(obj: Workload) -> list[DocumentPath]:
@@ -72,11 +99,14 @@ def paths_by_shape(obj: Workload) -> list[DocumentPath]:
     return list(_paths_where(lambda value: _has_containers(value.get("spec")), obj))
 
 
+def readable_paths_by_shape(obj: Workload) -> list[DocumentPath]:
+    return [path for path in paths_by_shape(obj) if not _flaw(obj, path)]
+
+
 def check_template(template: object) -> None:
     """Checks the types of the fields of a pod template that we read. Raises msgspec.ValidationError."""
     msgspec.convert({"spec": value_at(template, "spec")}, PodTemplate)
-    for name in ("labels", "annotations"):
-        msgspec.convert(value_at(template, "metadata", name), dict[str, str] | None)
+    msgspec.convert({"metadata": value_at(template, "metadata") or {}}, _WithMetadata)
 
 
 def template_at(obj: Workload, path: DocumentPath, role: PodRole) -> Template:
@@ -88,10 +118,10 @@ def template_at(obj: Workload, path: DocumentPath, role: PodRole) -> Template:
     beside = count_at("replicas", default=count_at("parallelism")(parent))(parent)
     for place in entry.places:
         if path in place.pattern.paths_in(obj):
-            at = path[: place.pattern.group_length()]
-            group = PodGroup(obj, at[-1], value_at(obj, *at))
-            replicas = place.replicas(group) if place.replicas else beside
-            return Template(obj, path, place.pods or role, replicas, place.labels(group))
+            at = path[: place.pattern.section_length()]
+            section = TemplateSection(obj, at[-1], value_at(obj, *at))
+            replicas = place.replicas(section) if place.replicas else beside
+            return Template(obj, path, place.pods or role, replicas, place.labels(section))
     return Template(obj, path, role, beside)
 
 
@@ -100,13 +130,20 @@ def _has_containers(value: object) -> bool:
     return isinstance(containers, list) and bool(containers) and all(isinstance(each, dict) for each in containers)
 
 
-def _is_template(value: object, *, is_checked: bool) -> bool:
+def _describes_pods(value: Json) -> bool:
+    return _has_containers(value) or isinstance(value.get("podTemplate"), dict)
+
+
+def _flaw(obj: Workload, path: DocumentPath) -> str | None:
+    """Returns why the value at the path is no template that we can pin, as the end of a sentence."""
+    value = value_at(obj, *path)
     try:
-        if not is_checked:
+        # The API server has checked the types in a built-in kind. In a custom one it may not have.
+        if not workload_kind_of(obj).is_built_in:
             check_template(value)
-    except msgspec.ValidationError:
-        return False
-    return _has_containers(value_at(value, "spec"))
+    except msgspec.ValidationError as error:
+        return f"is not a valid pod template ({error})"
+    return None if _has_containers(value_at(value, "spec")) else "has no containers"
 
 
 def _paths_where(is_match: Callable[[Json], bool], obj: Workload) -> Iterator[DocumentPath]:

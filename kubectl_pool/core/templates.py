@@ -44,16 +44,16 @@ class Template:
         """Whether it is at the place where a workload with just one template has that, which needs no mention."""
         return self.path == workload_kind_of(self.workload).template
 
-    def pod(self, spec: PodSpec, creator: Workload) -> Pod:
-        """Returns the pod that the creator's controller would send to the API server if the template had this spec."""
+    def pod(self, spec: PodSpec, pod_maker: Workload) -> Pod:
+        """Returns the pod that `pod_maker` would send to the API server if the template had this spec."""
         owner = OwnerReference(
-            apiVersion=creator["apiVersion"],
-            kind=creator["kind"],
-            name=name_of(creator),
-            uid=uid_of(creator),
+            apiVersion=pod_maker["apiVersion"],
+            kind=pod_maker["kind"],
+            name=name_of(pod_maker),
+            uid=uid_of(pod_maker),
             controller=True,
         )
-        metadata = Metadata(namespace=namespace_of(creator), ownerReferences=[owner])
+        metadata = Metadata(namespace=namespace_of(pod_maker), ownerReferences=[owner])
         if labels := {**self.labels, **self.added_labels}:
             metadata["labels"] = labels
         if annotations := value_at(self.workload, *self.path, "metadata", "annotations"):

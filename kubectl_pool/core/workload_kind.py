@@ -41,7 +41,7 @@ class RolloutStyle(Enum):
     NONE = auto()
     """It does not replace them. Only pods that it creates later have the new template."""
     SURGE = auto()
-    """It adds new pods and removes old ones, within the maxSurge and maxUnavailable of `spec.strategy`."""
+    """It adds new pods and removes old ones, within a maxSurge and a maxUnavailable."""
     ORDINAL = auto()
     """Its pods have fixed, numbered names. It replaces one at a time, from the last down to its partition."""
     PER_NODE = auto()
@@ -89,7 +89,7 @@ def job_pods(*job_spec: str) -> ReplicaCount:
     return count
 
 
-class PodGroup(NamedTuple):
+class TemplateSection(NamedTuple):
     """The part of a workload that describes the pods of one template, such as one of a RayCluster's worker groups."""
 
     workload: Workload
@@ -103,20 +103,29 @@ class TemplatePlace:
     """A place at which a kind has pod templates, and what its controller makes of each."""
 
     pattern: PathPattern
-    replicas: Callable[[PodGroup], int | None] | None = None
+    replicas: Callable[[TemplateSection], int | None] | None = None
     """Returns how many pods the template is to have. None leaves that to a `replicas` beside the template."""
-    labels: Callable[[PodGroup], dict[str, str]] = lambda _: {}
+    labels: Callable[[TemplateSection], dict[str, str]] = lambda _: {}
     """Returns the labels that the controller adds to these pods, which tell them from those of its other templates."""
     pods: PodRole | None = None
     """What these pods are to the workload, if that is not what its kind says."""
 
 
 class StyleIf(NamedTuple):
-    """A rollout style that applies if a field of the workload has some value, or with None is there at all."""
+    """A rollout style that applies only if a field of the workload has some value."""
 
     path: str
-    value: str | None
+    value: str | bool | None
+    """None stands for any value."""
     style: RolloutStyle
+
+
+class SurgeFields(NamedTuple):
+    """Where a kind with the rollout style SURGE has its maxSurge and maxUnavailable, and what they are by default."""
+
+    parents: tuple[str, ...]
+    max_surge: int | str = "25%"
+    max_unavailable: int | str = "25%"
 
 
 Partition = Callable[[Workload, int], int]
@@ -150,8 +159,8 @@ class WorkloadKind:
     """Where else it has templates. Those of a custom kind are also found by their shape, wherever they are."""
     template_reference: FieldPath | None = None
     """Where it may name another workload, whose template it then uses in place of its own."""
-    affinity_field: str | None = None
-    """For a kind that makes pods from no pod template, the field in which its users set their affinity."""
+    where_affinity_is_set: str | None = None
+    """Only a kind that makes pods from no pod template has this. It tells its users where to set their affinity."""
     pods: PodRole | None = PodRole.REPLICAS
     """None means that it makes no pods, though it holds something in the shape of a template."""
     lifetime: Lifetime = Lifetime.CONTINUOUS
@@ -163,6 +172,9 @@ class WorkloadKind:
     rollout: RolloutStyle = RolloutStyle.OTHER
     rollout_if: tuple[StyleIf, ...] = ()
     """The cases in which it has another rollout style."""
+    surge: SurgeFields = SurgeFields(("spec.strategy.rollingUpdate",))  # noqa: RUF009 - it is immutable
+    paused: tuple[str, ...] = ("spec.paused", "spec.updateStrategy.paused", "spec.updateStrategy.rollingUpdate.paused")
+    """The fields of which any one, if it is true, keeps the controller from replacing pods."""
     partition: Partition = field(default=partition_at("spec.updateStrategy.rollingUpdate.partition"))
     ordinal_label: str | None = None
     """The label that has the number of the replica that a pod belongs to, if a replica is several pods."""

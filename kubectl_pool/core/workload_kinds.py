@@ -1,13 +1,15 @@
 """The one table of workload kinds. No other module decides anything by the name of a workload's kind.
 
-To add a kind, add one entry to the part of the table that it belongs in. Users add theirs with a WorkloadKind rule.
+To add a kind, add one entry to `_OPERATORS`, or to `_WITHOUT_TEMPLATES` if it has no pod template. One with several
+templates describes them with the functions of `template_places.py`. Users add their kinds with a WorkloadKind rule.
 """
 
 from functools import partial
 
 from kubectl_pool.core.kinds import GroupKind, kind_of
 from kubectl_pool.core.objects import Object, OwnerReference
-from kubectl_pool.core.pod_groups import (
+from kubectl_pool.core.template_paths import path_text
+from kubectl_pool.core.template_places import (
     clone_set_percent,
     kubeflow_replicas,
     leader_and_workers,
@@ -17,7 +19,6 @@ from kubectl_pool.core.pod_groups import (
     replicated_jobs,
     volcano_tasks,
 )
-from kubectl_pool.core.template_paths import path_text
 from kubectl_pool.core.workload_kind import (
     ApiNames,
     Lifetime,
@@ -25,6 +26,7 @@ from kubectl_pool.core.workload_kind import (
     RolloutCounts,
     RolloutStyle,
     StyleIf,
+    SurgeFields,
     WorkloadKind,
     count_at,
     job_pods,
@@ -42,7 +44,8 @@ _DAEMON_COUNTS = RolloutCounts("updatedNumberScheduled", "numberAvailable", "cur
 _gang_job = partial(WorkloadKind, pods=PodRole.GANG, lifetime=Lifetime.UNTIL_COMPLETE, rollout=RolloutStyle.NONE)
 _runs_later = partial(WorkloadKind, lifetime=Lifetime.SCHEDULED, rollout=RolloutStyle.NONE)
 
-_KUBERNETES_AND_REPLICATED = (
+# The roles of the first release had to allow these kinds. Adding one here would make reports under them partial.
+_ALWAYS_LISTED = (
     WorkloadKind(
         GroupKind("", "ReplicationController"),
         ApiNames("v1", "replicationcontrollers", ("rc",)),
@@ -98,6 +101,8 @@ _KUBERNETES_AND_REPLICATED = (
         GroupKind("apps.kruise.io", "CloneSet"),
         ApiNames("v1alpha1", "clonesets", ("clone",)),
         replicas=_REPLICAS,
+        rollout=RolloutStyle.SURGE,
+        surge=SurgeFields(("spec.updateStrategy", "spec.updateStrategy.rollingUpdate"), 0, "20%"),
         partition=partition_at(
             "spec.updateStrategy.partition", "spec.updateStrategy.rollingUpdate.partition", percent=clone_set_percent
         ),
@@ -116,7 +121,13 @@ _KUBERNETES_AND_REPLICATED = (
         GroupKind("argoproj.io", "Rollout"),
         ApiNames("v1alpha1", "rollouts", ("ro",)),
         template_reference=("spec", "workloadRef"),
-        rollout_if=(StyleIf("spec.strategy.blueGreen", None, RolloutStyle.BESIDE),),
+        rollout_if=(
+            StyleIf("spec.strategy.blueGreen", None, RolloutStyle.BESIDE),
+            StyleIf("spec.strategy.canary.dynamicStableScale", True, RolloutStyle.SURGE),
+            StyleIf("spec.strategy.canary.trafficRouting", None, RolloutStyle.BESIDE),
+            StyleIf("spec.strategy.canary", None, RolloutStyle.SURGE),
+        ),
+        surge=SurgeFields(("spec.strategy.canary",)),
         rollout_counts=RolloutCounts(phase="phase"),
         revision_label="rollouts-pod-template-hash",
     ),
@@ -207,7 +218,7 @@ _OPERATORS = (
     WorkloadKind(
         GroupKind("apps.kruise.io", "UnitedDeployment"),
         ApiNames("v1alpha1", "uniteddeployments", ("ud",)),
-        places=(place("spec.template.*.spec.template", replicas=lambda group: _REPLICAS(group.workload)),),
+        places=(place("spec.template.*.spec.template", replicas=lambda section: _REPLICAS(section.workload)),),
         rollout_counts=RolloutCounts(available="readyReplicas"),
     ),
     WorkloadKind(
@@ -219,9 +230,9 @@ _OPERATORS = (
 )
 
 _WITHOUT_TEMPLATES = tuple(
-    WorkloadKind(GroupKind(group, kind), affinity_field=affinity, pods=pods)
+    WorkloadKind(GroupKind(group, kind), where_affinity_is_set=affinity, pods=pods)
     for group, kinds, affinity, pods in (
-        ("argoproj.io", "Workflow WorkflowTemplate", "spec.affinity", PodRole.RUN_ONCE),
+        ("argoproj.io", "Workflow WorkflowTemplate ClusterWorkflowTemplate", "spec.affinity", PodRole.RUN_ONCE),
         ("argoproj.io", "CronWorkflow", "spec.workflowSpec.affinity", PodRole.RUN_ONCE),
         ("tekton.dev", "TaskRun", "spec.podTemplate.affinity", PodRole.RUN_ONCE),
         ("tekton.dev", "PipelineRun", "spec.taskRunTemplate.podTemplate.affinity", PodRole.RUN_ONCE),
@@ -256,8 +267,8 @@ _WITHOUT_PODS = tuple(
     for kind in kinds.split()
 )
 
-WORKLOAD_KINDS = (*_KUBERNETES_AND_REPLICATED, *_OPERATORS, *_WITHOUT_TEMPLATES)
-ALWAYS_LISTED = frozenset(each.kind for each in _KUBERNETES_AND_REPLICATED)
+WORKLOAD_KINDS = (*_ALWAYS_LISTED, *_OPERATORS, *_WITHOUT_TEMPLATES)
+ALWAYS_LISTED = frozenset(each.kind for each in _ALWAYS_LISTED)
 """The kinds that our roles have always had to allow. If another kind is forbidden, a report is not partial for that."""
 
 KNOWN_WORKLOADS = {each.kind: each for each in WORKLOAD_KINDS}

@@ -90,8 +90,8 @@ class Change:
     """What changes in the spec, in words."""
     restarts: int | Unknown = 0
     warnings: tuple[Message, ...] = ()
-    template_user: Workload | None = None
-    """The workload that makes pods from the subject's template, where that is known. See `pod_maker`."""
+    known_pod_maker: Workload | None = None
+    """The `pod_maker`, if it was looked up."""
     bind_to: str | None = None
     """If the subject is a pod, the node to bind it to."""
     rollout: RolloutResult | None = None
@@ -115,7 +115,7 @@ class Change:
     @property
     def pod_maker(self) -> Workload:
         """The workload whose controller replaces the pods: the subject, unless another workload uses its template."""
-        return self.template_user or self.subject
+        return self.known_pod_maker or self.subject
 
     def with_warnings(self, *warnings: Message) -> "Change":
         return replace(self, warnings=(*self.warnings, *warnings))

@@ -40,6 +40,9 @@ class RemovedSelectors(msgspec.Struct, frozen=True, omit_defaults=True, rename="
     splices: tuple[Splice, ...] = ()
     """In a manifest, the edits that took them out, from which their comments and quoting can be restored."""
 
+    def includes(self, other: "RemovedSelectors") -> bool:
+        return other.node_selector.items() <= self.node_selector.items() and other.terms in ((), self.terms)
+
 
 class PinRecord(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True, rename="camel"):
     """What the pin of one template asked for, and all that is needed to undo it exactly."""

@@ -2,7 +2,7 @@
 
 from kubectl_pool.cluster.source import Cluster
 from kubectl_pool.core.pods import is_finished
-from kubectl_pool.engine.pin.planner import PinPlanner
+from kubectl_pool.engine.pin.context import PinContext
 from kubectl_pool.engine.pools.membership import Membership
 from kubectl_pool.engine.reports.findings.pins import pin_findings, templates_under_review, want_for_pin_findings
 from kubectl_pool.engine.reports.findings.pools import pool_findings, want_for_pool_findings
@@ -18,8 +18,8 @@ def check(cluster: Cluster, policy: Policy) -> Report[Finding]:
     want_for_pool_findings(reader)
     want_for_pin_findings(reader)
     membership = Membership(policy, read_for_review(reader, [policy], for_pins=True))
-    planner = PinPlanner(membership)
+    context = PinContext(membership)
     members = [membership.member(pod) for pod in membership.snapshot.pods.items if not is_finished(pod)]
-    templates = templates_under_review(planner)
+    templates = templates_under_review(context)
     findings = pool_findings(membership, members, (each.pod for each in templates))
-    return membership.report(worst_first([*findings, *pin_findings(planner, templates)]))
+    return membership.report(worst_first([*findings, *pin_findings(context, templates)]))

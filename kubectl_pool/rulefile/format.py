@@ -18,7 +18,7 @@ from kubectl_pool.core.selectors import (
     check_label_value,
 )
 from kubectl_pool.core.template_paths import PathPattern
-from kubectl_pool.core.template_search import DeclaredKind
+from kubectl_pool.core.template_search import WorkloadKindRule
 from kubectl_pool.core.workload_kind import PodRole
 from kubectl_pool.model.policy import Matcher, Mode, Pin, PinPolicy, PodOrder, Pool, Reclaim, ValueType
 from kubectl_pool.rulefile.expressions.compiling import compile_expression, compile_matcher_expression
@@ -230,13 +230,13 @@ def _is_inside_a_template(pattern: PathPattern) -> bool:
     return pattern.steps[-1] == "containers" or pattern.steps[-2:] == ("template", "spec")
 
 
-def _declared_kind(kind: GroupKind, fields: dict[str, Any]) -> DeclaredKind:
+def _declared_kind(kind: GroupKind, fields: dict[str, Any]) -> WorkloadKindRule:
     if kind in NOT_WORKLOADS:
         raise InvalidValueError(f"a {kind.kind} is not a workload")
     for pattern in (templates := fields.get("templates", ())):
         if pattern.steps[0] in ("metadata", "status") or _is_inside_a_template(pattern):
             raise InvalidValueError("templates must name the pod templates themselves, which hold metadata and spec")
-    return DeclaredKind(kind, fields["pods"], templates)
+    return WorkloadKindRule(kind, fields["pods"], templates)
 
 
 # Helm and Kustomize add labels, annotations, a namespace and more.

@@ -10,7 +10,7 @@ from pathlib import Path
 from ruamel.yaml.nodes import Node
 
 from kubectl_pool.core.kinds import GroupKind
-from kubectl_pool.core.template_search import DeclaredKind, WorkloadKinds
+from kubectl_pool.core.template_search import WorkloadKindRule, WorkloadKinds
 from kubectl_pool.files.finding import File, read_files
 from kubectl_pool.files.git import files_at
 from kubectl_pool.files.lists import open_lists
@@ -101,7 +101,7 @@ class _Loader:
             by_precedence([pool for pool in self._documents if isinstance(pool, Pool)]),
             {order.name: order for order in self._documents if isinstance(order, PodOrder)},
             tuple(sorted((pin for pin in self._documents if isinstance(pin, PinPolicy)), key=lambda pin: pin.name)),
-            WorkloadKinds(each for each in self._documents if isinstance(each, DeclaredKind)),
+            WorkloadKinds(each for each in self._documents if isinstance(each, WorkloadKindRule)),
         )
 
     def _add_file(self, file: File) -> bool:
@@ -130,7 +130,7 @@ class _Loader:
             at.report(f"duplicate name (also at {self._declared[kind][name]})")
         self._declared[kind].setdefault(name, location)
         self._documents.append(document := DOCUMENTS[kind].read(node, at))
-        if isinstance(document, DeclaredKind):
+        if isinstance(document, WorkloadKindRule):
             if document.kind in self._workload_kinds:
                 at.report(f"{document.kind} is declared twice (also at {self._workload_kinds[document.kind]})")
             self._workload_kinds.setdefault(document.kind, location)

@@ -95,7 +95,7 @@ def test_the_servers_warnings_reach_stderr_once_and_unknown_fields_are_ignored(c
     def from_the_future(request):
         status, body, headers = request.forward()
         body = body.replace(b'"spec":{', b'"spec":{"future":[{"a":null}],').replace(
-            b'"metadata":{', b'"metadata":{"new":1,'
+            b'"metadata":{"', b'"metadata":{"new":1,"'
         )
         return request.reply(status, body, headers | {"Warning": r'299 - "v1 is \"old\""'})
 

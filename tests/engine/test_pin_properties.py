@@ -8,8 +8,9 @@ import pytest
 
 from kubectl_pool.core import AffinityConflictError
 from kubectl_pool.core.template_search import WorkloadKinds
+from kubectl_pool.engine.pin.context import PinContext
+from kubectl_pool.engine.pin.decisions import changes_for
 from kubectl_pool.engine.pin.edits import patch_for
-from kubectl_pool.engine.pin.planner import PinPlanner
 from kubectl_pool.engine.pin.subjects import Subject
 from kubectl_pool.engine.pin.targets import PinTargets
 from kubectl_pool.engine.pin_spec.pool_terms import pool_terms
@@ -79,8 +80,8 @@ def random_pin(dice):
     )
 
 
-def planned(planner, action, current):
-    [change] = planner.changes(action, Subject(current, WorkloadKinds().templates(current), named=True))
+def planned(context, action, current):
+    [change] = changes_for(action, Subject(current, WorkloadKinds().templates(current), named=True), context)
     return change
 
 
@@ -118,21 +119,21 @@ def test_a_pools_terms_select_exactly_its_nodes_whatever_the_order_of_the_rules(
 @pytest.mark.parametrize("seed", range(30))
 def test_a_pin_is_idempotent_never_widens_and_is_undone_exactly(tmp_path, seed):
     dice = random.Random(seed)
-    planner = PinPlanner(membership(tmp_path, random_pools(dice), [node("n1")]))
+    context = PinContext(membership(tmp_path, random_pools(dice), [node("n1")]))
     made = 0
     for _ in range(12):
         original = current = workload("Deployment", "web", **random_spec(dice))
         own = allowed(original["spec"]["template"]["spec"])
         for pin in (random_pin(dice), random_pin(dice)):
-            change = planned(planner, PinToTarget(pin), current)
+            change = planned(context, PinToTarget(pin), current)
             if change.outcome is not Outcome.PINNED:
                 continue
             made += 1
             current = applied(current, change)
             target = allowed({"affinity": required(*change.record.terms)}) if pin.mode is Mode.REQUIRED else own
             assert allowed(current["spec"]["template"]["spec"]) == own & target
-            assert planned(planner, PinToTarget(pin), current).outcome is Outcome.UNCHANGED
-        assert applied(current, planned(planner, Unpin(), current)) == original
+            assert planned(context, PinToTarget(pin), current).outcome is Outcome.UNCHANGED
+        assert applied(current, planned(context, Unpin(), current)) == original
     assert made > 4
 
 

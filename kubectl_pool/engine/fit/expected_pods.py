@@ -39,17 +39,17 @@ class ExpectedPod(NamedTuple):
 
 
 def expected_pod(
-    snapshot: Snapshot, template: Template, spec: PodSpec, *, user: Workload, revision: str = NEW_REVISION
+    snapshot: Snapshot, template: Template, spec: PodSpec, *, pod_maker: Workload, revision: str = NEW_REVISION
 ) -> ExpectedPod:
     """Returns the pod that would be made if the template had this spec.
 
-    `user` is the workload that creates the pod, which is another one only if that refers to this template.
+    `pod_maker` is the workload that creates the pod, which is another one only if that refers to this template.
     """
-    namespace = namespace_of(user)
+    namespace = namespace_of(pod_maker)
     limit_ranges, runtime_classes = snapshot.of(kinds.LIMIT_RANGE), snapshot.of(kinds.RUNTIME_CLASS)
     runtime_name = spec.get("runtimeClassName", "")
-    sent = template.pod(_with_daemon_tolerations(user, spec), user)
-    if label := workload_kind_of(user).revision_label:
+    sent = template.pod(_with_daemon_tolerations(pod_maker, spec), pod_maker)
+    if label := workload_kind_of(pod_maker).revision_label:
         sent["metadata"]["labels"] = sent["metadata"].get("labels", {}) | {label: revision}
     pod = admitted(sent, limit_ranges.within(namespace), runtime_classes.get(runtime_name))
 
@@ -73,10 +73,8 @@ def expected_pod(
 def replica(pod: Pod, workload: Workload, index: int, template: Template) -> Pod:
     """Returns the pod as the replica of that index: with a name, and with the volume claims of its ordinal."""
     if not has_ordinals(workload):  # the capital letter of the kind keeps the name apart from any real pod's
-        return {
-            **pod,
-            "metadata": pod["metadata"] | {"name": f"{name_of(workload)}-{workload['kind']}-{template.key}-{index}"},
-        }
+        parts = name_of(workload), workload["kind"], *([] if template.is_usual else [template.key]), str(index)
+        return {**pod, "metadata": pod["metadata"] | {"name": "-".join(parts)}}
     name = f"{name_of(workload)}-{index + first_ordinal(workload)}"
     claimed = [value_at(each, "metadata", "name") for each in value_at(workload, "spec", "volumeClaimTemplates") or ()]
     volumes = [volume for volume in pod["spec"].get("volumes", ()) if volume["name"] not in claimed]

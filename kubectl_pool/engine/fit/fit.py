@@ -46,18 +46,13 @@ class Fit:
         self._everywhere = [*known_reasons, *_not_modelled(pod, cluster)]
         self.resources = ResourceFilter(pod)
         self.volumes = VolumeFilter(pod, cluster)
-        self._filters: list[Filter] = [
-            NodeSelectionFilter(pod),
-            TaintFilter(pod),
-            self.resources,
-            HostPortFilter(pod),
-            self.volumes,
-            InterPodFilter(pod, cluster),
-            *spread_filters(pod, cluster),
-        ]
+        self._fixed_filters = NodeSelectionFilter(pod), TaintFilter(pod)
+        self._fixed_by_node: dict[NodeInfo, list[Reason]] = {}
+        self._pod_filters: list[Filter] = []
+        """The filters about other pods. They cost the most to prepare, so that waits until one of them is needed."""
 
     def reasons(self, info: NodeInfo) -> list[Reason]:
-        return sorted(self._reasons(info), key=lambda reason: (reason.cause.value, reason.text))
+        return sorted(self._reasons(info), key=Reason.sort_key)
 
     def lasting_reasons(self, info: NodeInfo) -> list[Reason]:
         """Returns the reasons that would still hold if the node had no other pods."""
@@ -67,7 +62,8 @@ class Fit:
                 return self.resources.needs[reason.subject] > info.allocatable.get(reason.subject, 0)
             return reason.cause in _LASTING
 
-        return list(filter(lasts, self.reasons(info)))
+        found = (*self._fixed_reasons(info), *self.resources.reasons(info), *self.volumes.reasons(info))
+        return sorted(filter(lasts, (*found, *self._everywhere)), key=Reason.sort_key)
 
     def fits(self, info: NodeInfo) -> Answer:
         return self.resources.suffice(info) and verdict(self._reasons(info))
@@ -95,7 +91,7 @@ class Fit:
 
     def _move(self, pod: Pod, info: NodeInfo, delta: int) -> None:
         self._cluster.move(pod, info, delta)
-        for each in self._filters:
+        for each in (self.volumes, *self._pod_filters):
             each.moved(pod, info, delta)
 
     def _reasons(self, info: NodeInfo) -> Iterator[Reason]:
@@ -106,8 +102,18 @@ class Fit:
         if not refused and info.name in self._cluster.nominated_pods:
             yield from self._blocked_by_nominated_pods(info)
 
+    def _fixed_reasons(self, info: NodeInfo) -> list[Reason]:
+        """Returns the reasons that come from the node's name, labels and taints, which no move changes."""
+        if info not in self._fixed_by_node:
+            self._fixed_by_node[info] = [reason for each in self._fixed_filters for reason in each.reasons(info)]
+        return self._fixed_by_node[info]
+
     def _filtered(self, info: NodeInfo) -> Iterator[Reason]:
-        for each in self._filters:
+        if not self._pod_filters:
+            pod, cluster = self.pod, self._cluster
+            self._pod_filters = [HostPortFilter(pod), InterPodFilter(pod, cluster), *spread_filters(pod, cluster)]
+        yield from self._fixed_reasons(info)
+        for each in (self.resources, self.volumes, *self._pod_filters):
             yield from each.reasons(info)
         yield from self._everywhere
 

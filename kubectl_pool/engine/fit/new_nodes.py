@@ -5,8 +5,8 @@ from itertools import chain, product
 
 from kubectl_pool.core.listers import NodeInfo
 from kubectl_pool.core.new_nodes import NewNodes
-from kubectl_pool.core.node_affinity import required_terms
-from kubectl_pool.core.objects import NodeSelectorTerm, ResourceList
+from kubectl_pool.core.node_affinity import required_terms, requirements_of
+from kubectl_pool.core.objects import ResourceList
 from kubectl_pool.core.selectors import Requirement, Selector
 from kubectl_pool.engine.fit.fit import Fit
 
@@ -21,10 +21,11 @@ def stand_in(new: NewNodes, pool_terms: Sequence[tuple[Requirement, ...]], fit: 
     spec = fit.pod["spec"]
     selector = Selector.from_labels(spec.get("nodeSelector", {})).requirements
     affinities = filter(None, [required_terms(spec.get("affinity")), *fit.volumes.node_affinities()])
-    choices = product(pool_terms, *([_requirements(term) for term in terms] for terms in affinities))
+    choices = product(pool_terms, *([requirements_of(term) for term in terms] for terms in affinities))
     wishes = ((*selector, *(each for term in choice for each in term)) for choice in choices)
     labels = next(filter(None, map(new.labels_meeting, chain(wishes, pool_terms))))
-    allocatable: ResourceList = {**dict.fromkeys(fit.resources.needs, _PLENTY), **new.allocatable}
+    left_open = [name for name in fit.resources.needs if "/" not in name or not new.allocatable]
+    allocatable: ResourceList = {**dict.fromkeys(left_open, _PLENTY), **new.allocatable}
     return NodeInfo(
         {
             "metadata": {"name": f"a new node of {new.source}", "labels": labels},
@@ -32,7 +33,3 @@ def stand_in(new: NewNodes, pool_terms: Sequence[tuple[Requirement, ...]], fit: 
             "status": {"allocatable": allocatable},
         }
     )
-
-
-def _requirements(term: NodeSelectorTerm) -> tuple[Requirement, ...]:
-    return tuple(map(Requirement.of, term.get("matchExpressions", ())))

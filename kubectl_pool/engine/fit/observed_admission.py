@@ -53,6 +53,9 @@ class ObservedAdmission:
         namespace = namespace_of(expected.pod)
         if (witness := self._newest_pod_with_its_template(template)) is not None:
             spec = _with_additions(spec, *witness, is_per_node=template.role is PodRole.PER_NODE)
+        elif selector := self._selector_of_unknown_origin(template):
+            text = f"its pods select {Selector.from_labels(selector)}, which may be an older template's or admission's"
+            reasons.append(Reason.unknown(text))
 
         selector, own = self._namespace_selector(namespace), spec.get("nodeSelector", {})
         if clashes := sorted(key for key in selector if own.get(key, selector[key]) != selector[key]):
@@ -91,6 +94,13 @@ class ObservedAdmission:
                 selector = {}
             self._selectors[namespace] = selector
         return self._selectors[namespace]
+
+    def _selector_of_unknown_origin(self, template: Template) -> Labels:
+        """Returns the nodeSelector pairs of the newest pod that neither its template nor its namespace has."""
+        if not (pod := max(self._pods.of(template), key=_created, default=None)):
+            return {}
+        known = {*template.spec.get("nodeSelector", {}), *self._namespace_selector(namespace_of(pod))}
+        return {key: value for key, value in pod["spec"].get("nodeSelector", {}).items() if key not in known}
 
     def _newest_pod_with_its_template(self, template: Template) -> tuple[PodSpec, PodSpec] | None:
         """Returns the spec of the newest pod whose template is still known, and the spec of that template."""

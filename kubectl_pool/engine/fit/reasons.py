@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from kubectl_pool.core.listers import NodeInfo
 from kubectl_pool.core.objects import Pod
-from kubectl_pool.core.unknown import UNKNOWN, Answer, all_of
+from kubectl_pool.core.unknown import UNKNOWN, Answer
 
 
 class Cause(Enum):
@@ -52,6 +52,9 @@ class Reason(NamedTuple):
     def certain(self) -> bool:
         return self.cause is not Cause.UNKNOWN
 
+    def sort_key(self) -> tuple[int, str]:
+        return self.cause.value, self.text
+
     def __str__(self) -> str:
         text = self.text if self.certain else f"unknown: {self.text}"
         return f"{text}; {self.detail}" if self.detail else text
@@ -59,7 +62,12 @@ class Reason(NamedTuple):
 
 def verdict(reasons: Iterable[Reason]) -> Answer:
     """Whether a pod fits a node, given the reasons against it. One certain reason is a no, whatever else is unknown."""
-    return all_of(False if reason.certain else UNKNOWN for reason in reasons)
+    answer: Answer = True
+    for reason in reasons:
+        if reason.certain:
+            return False
+        answer = UNKNOWN
+    return answer
 
 
 class Filter:

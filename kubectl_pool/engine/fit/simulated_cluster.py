@@ -1,48 +1,38 @@
 """A copy of the cluster's nodes and pods, in which a plan can move pods and take the moves back."""
 
-from collections import Counter
 from collections.abc import Iterable
 from functools import cached_property
 
 from kubectl_pool.core import kinds
 from kubectl_pool.core.listers import NodeInfo
-from kubectl_pool.core.metadata import labels_of, namespace_of
+from kubectl_pool.core.metadata import labels_of
 from kubectl_pool.core.objects import Labels, Pod
-from kubectl_pool.core.pod_affinity import AffinityTerm, affinity_terms
-from kubectl_pool.core.pods import is_active, node_of, unique_name
+from kubectl_pool.core.pods import is_active, node_of
 from kubectl_pool.core.unknown import UNKNOWN, Unknown
+from kubectl_pool.engine.fit.indexes import AntiAffinityIndex, Placement, PlacementIndex
 from kubectl_pool.model.snapshot import Snapshot
-
-Placement = tuple[Pod, NodeInfo]
 
 
 class SimulatedCluster:
-    """Which pod is on which node. It starts as the snapshot has it, and records each move so as to undo it.
-
-    Pods are found by namespace and name, so that a StatefulSet's new pod takes the place of its old one.
-    """
+    """Which pod is on which node. It starts as the snapshot has it, and records each move so as to undo it."""
 
     def __init__(self, snapshot: Snapshot) -> None:
         self.snapshot = snapshot
         self.infos = snapshot.lister.node_infos()
         self.nodes = self.infos.list()
-        self.anti_affinity_counts: dict[AffinityTerm, Counter[str]] = {}
-        """For each anti-affinity term that some pod has, how many such pods each topology domain holds."""
-        self._by_namespace: dict[str, dict[str, Placement]] = {}
+        self.placements = PlacementIndex()
+        self.anti_affinity = AntiAffinityIndex()
+        self.spread_domains: dict[bytes, dict[str, str]] = {}
+        """What `spread.py` has worked out from the nodes alone, which holds for every pod that selects the same."""
         self._journal: list[tuple[Pod, NodeInfo, int]] = []
         for info in self.nodes:
             for pod in info.pods:
-                self._by_namespace.setdefault(namespace_of(pod), {})[unique_name(pod)] = pod, info
-        for info in self.infos.having_pods_with_required_anti_affinity():
+                self.placements.add(pod, info)
             for pod in info.pods_with_required_anti_affinity:
-                self._count_anti_affinity(pod, info, 1)
+                self.anti_affinity.count(pod, info, 1)
 
     def placement(self, pod: Pod) -> Placement | None:
-        return self._by_namespace.get(namespace_of(pod), {}).get(unique_name(pod))
-
-    def placements(self, namespaces: Iterable[str] | None = None) -> list[Placement]:
-        names = self._by_namespace if namespaces is None else namespaces
-        return [each for name in names for each in self._by_namespace.get(name, {}).values()]
+        return self.placements.get(pod)
 
     def namespace_labels(self, name: str) -> Labels | Unknown:
         namespace = self.snapshot.of(kinds.NAMESPACE).get(name)
@@ -60,14 +50,13 @@ class SimulatedCluster:
     def move(self, pod: Pod, info: NodeInfo, delta: int) -> None:
         """Puts the pod on the node (+1) or takes it off (-1)."""
         self._journal.append((pod, info, delta))
-        placements = self._by_namespace.setdefault(namespace_of(pod), {})
         if delta > 0:
             info.add(pod)
-            placements[unique_name(pod)] = pod, info
+            self.placements.add(pod, info)
         else:
             info.remove(pod)
-            del placements[unique_name(pod)]
-        self._count_anti_affinity(pod, info, delta)
+            self.placements.remove(pod)
+        self.anti_affinity.count(pod, info, delta)
 
     def remove_all(self, pods: Iterable[Pod]) -> None:
         """Takes each of the pods off its node, if it is on one. A `Fit` from before must not be used again."""
@@ -82,8 +71,3 @@ class SimulatedCluster:
         for pod, info, delta in reversed(self._journal[checkpoint:]):
             self.move(pod, info, -delta)
         del self._journal[checkpoint:]
-
-    def _count_anti_affinity(self, pod: Pod, info: NodeInfo, delta: int) -> None:
-        for term in affinity_terms(pod, "podAntiAffinity"):
-            if term.topology_key in info.labels:
-                self.anti_affinity_counts.setdefault(term, Counter())[info.labels[term.topology_key]] += delta

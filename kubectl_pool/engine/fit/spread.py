@@ -2,8 +2,11 @@
 
 from collections.abc import Iterator, Sequence
 
+import msgspec
+
 from kubectl_pool.core.listers import NodeInfo
 from kubectl_pool.core.metadata import labels_of, namespace_of
+from kubectl_pool.core.node_affinity import required_terms
 from kubectl_pool.core.objects import Pod, SpreadConstraint
 from kubectl_pool.core.pods import is_terminating
 from kubectl_pool.core.selectors import Selector
@@ -31,18 +34,11 @@ class SpreadFilter(Filter):
         self._itself = int(self._selector is not None and self._selector.matches(labels_of(pod)))
         self._saw_its_namespace = cluster.snapshot.pods.covers(self._namespace)
 
-        # A node counts only if it has the keys of all the constraints, not just of this one.
-        nodes = [info for info in cluster.nodes if all(key in info.labels for key in all_keys)]
-        if constraint.get("nodeAffinityPolicy", "Honor") == "Honor":
-            selection = NodeSelectionFilter(pod)
-            nodes = [info for info in nodes if not any(selection.by_labels(info))]
-        if constraint.get("nodeTaintsPolicy") == "Honor":
-            nodes = [info for info in nodes if not untolerated_taints(info.node, pod["spec"].get("tolerations", ()))]
-        self._domain_of = {info.name: info.labels[self._key] for info in nodes}
+        self._domain_of = _domains(pod, cluster, constraint, all_keys)
         self._counts = dict.fromkeys(self._domain_of.values(), 0)
         self._too_few_domains = len(self._counts) < constraint.get("minDomains", 1)
         self._least: int | None = None
-        for other, info in cluster.placements([self._namespace]):
+        for other, info in cluster.placements.candidates([self._namespace], self._selector):
             self.moved(other, info, 1)
 
     def moved(self, pod: Pod, info: NodeInfo, delta: int) -> None:
@@ -67,6 +63,27 @@ class SpreadFilter(Filter):
             count = self._counts.get(info.labels[self._key], 0) + self._itself
             if count - self._least > self._max_skew:
                 yield Reason(Cause.SPREAD, text, f"{info.labels[self._key]} would have {count} against {self._least}")
+
+
+def _domains(
+    pod: Pod, cluster: SimulatedCluster, constraint: SpreadConstraint, all_keys: Sequence[str]
+) -> dict[str, str]:
+    """Returns the domain of each node that counts for the constraint, by the node's name."""
+    spec, key = pod["spec"], constraint["topologyKey"]
+    honors_affinity = constraint.get("nodeAffinityPolicy", "Honor") == "Honor"
+    selectors = (spec.get("nodeSelector"), required_terms(spec.get("affinity"))) if honors_affinity else None
+    tolerations = spec.get("tolerations", []) if constraint.get("nodeTaintsPolicy") == "Honor" else None
+    inputs = msgspec.json.encode((key, all_keys, selectors, tolerations))
+    if inputs not in cluster.spread_domains:
+        # A node counts only if it has the keys of all the constraints, not just of this one.
+        nodes = [info for info in cluster.nodes if all(each in info.labels for each in all_keys)]
+        if honors_affinity:
+            selection = NodeSelectionFilter(pod)
+            nodes = [info for info in nodes if not any(selection.by_labels(info))]
+        if tolerations is not None:
+            nodes = [info for info in nodes if not untolerated_taints(info.node, tolerations)]
+        cluster.spread_domains[inputs] = {info.name: info.labels[key] for info in nodes}
+    return cluster.spread_domains[inputs]
 
 
 def _selector(constraint: SpreadConstraint, pod: Pod) -> Selector | None:

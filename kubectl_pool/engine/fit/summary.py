@@ -36,7 +36,7 @@ def group_by_reason(found: ReasonsByNode, home: PoolName, membership: Membership
             groups.setdefault(reason._replace(detail=""), []).append((info, reasons))
     return [
         ReasonGroup(_sentence(reason, groups[reason], home, membership), [info.name for info, _ in groups[reason]])
-        for reason in sorted(groups, key=lambda reason: (reason.cause.value, reason.text))
+        for reason in sorted(groups, key=Reason.sort_key)
     ]
 
 

@@ -50,7 +50,7 @@ class VolumeFilter(Filter):
         for volume in pod["spec"].get("volumes", ()):
             if _INLINE_DISKS & volume.keys():
                 self._everywhere.append(Reason.unknown(f"its inline disk {volume['name']} is not modelled"))
-        others = cluster.placements([namespace_of(pod)]) if self._exclusive else []
+        others = cluster.placements.candidates([namespace_of(pod)]) if self._exclusive else []
         self._users: dict[tuple[str, str], int] = {}
         for other, info in others:
             self.moved(other, info, 1)

@@ -14,13 +14,11 @@ from kubectl_pool.core.new_nodes import HOSTNAME_LABEL
 from kubectl_pool.core.objects import Pod
 from kubectl_pool.core.pod_affinity import affinity_terms
 from kubectl_pool.core.pods import is_active, node_of, pod_id
-from kubectl_pool.core.workload_kind import RolloutStyle
 from kubectl_pool.engine.fit.fit import Fit
 from kubectl_pool.engine.fit.reasons import Cause
 from kubectl_pool.engine.fit.volumes import volume_claim_names
 from kubectl_pool.engine.pin.left_out import LeftOutChecks
 from kubectl_pool.engine.pin.rollout_simulation import RolloutSimulation
-from kubectl_pool.engine.workloads.update_strategy import rollout_style
 from kubectl_pool.model.refusal import Refusal, RefusalCode
 from kubectl_pool.model.snapshot import Snapshot
 
@@ -52,17 +50,17 @@ class AttachmentCheck:
     def _refusal_for(self, claim: str, rollout: RolloutSimulation, nodes: set[str], can_grow: bool) -> Refusal | None:
         old = set(map(pod_id, rollout.old))
         lead = f"its volume {claim} attaches to one node at a time"
-        for user in self._users.get((namespace_of(rollout.workload), claim), ()):
-            if not (can_grow or nodes - {node_of(user)}):
+        for holder in self._pods_by_claim.get((namespace_of(rollout.workload), claim), ()):
+            if not (can_grow or nodes - {node_of(holder)}):
                 continue
-            where = f"{lead}, and pod/{name_of(user)} has it on {node_of(user)}"
-            if pod_id(user) not in old:
+            where = f"{lead}, and pod/{name_of(holder)} has it on {node_of(holder)}"
+            if pod_id(holder) not in old:
                 text = f"{where}; stop that pod first, or pin this to its node"
                 return Refusal(RefusalCode.MULTI_ATTACH, text)
-            if rollout.overlap:
-                way_out = "use the Recreate strategy" if rollout_style(rollout.workload) is RolloutStyle.SURGE else ""
-                text = f"{where} until a new pod runs, which elsewhere none could"
-                return Refusal(RefusalCode.MULTI_ATTACH, f"{text}; {way_out or 'stop it first'}")
+            if rollout.needs_new_pod_while_old_one_runs:
+                way_out = "use the Recreate strategy" if rollout.can_recreate else "scale it to zero first"
+                text = f"{where}; an old pod stays until a new one runs, which on another node can't start without it"
+                return Refusal(RefusalCode.MULTI_ATTACH, f"{text}; {way_out}")
         stays_together = any(
             t.topology_key == HOSTNAME_LABEL for t in affinity_terms(rollout.new_pod(0), "podAffinity")
         )
@@ -91,13 +89,13 @@ class AttachmentCheck:
         return value_at(driver, "spec", "attachRequired") is not False
 
     @cached_property
-    def _users(self) -> dict[tuple[str, str], list[Pod]]:
+    def _pods_by_claim(self) -> dict[tuple[str, str], list[Pod]]:
         """The pods that are on a node and will stay there, by the namespace and name of each claim that they use."""
-        users: dict[tuple[str, str], list[Pod]] = {}
+        pods: dict[tuple[str, str], list[Pod]] = {}
         for pod in self._snapshot.pods.items:
             for name in volume_claim_names(pod) if node_of(pod) and is_active(pod) else ():
-                users.setdefault((namespace_of(pod), name), []).append(pod)
-        return users
+                pods.setdefault((namespace_of(pod), name), []).append(pod)
+        return pods
 
 
 def _is_near_enough(fit: Fit, info: NodeInfo) -> bool:

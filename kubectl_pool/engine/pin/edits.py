@@ -12,6 +12,7 @@ from kubectl_pool.core.objects import PodSpec
 from kubectl_pool.core.taints import toleration_text
 from kubectl_pool.core.template_search import WorkloadKinds
 from kubectl_pool.core.templates import Template
+from kubectl_pool.engine.pin_spec.records import pins_of
 from kubectl_pool.engine.workloads.ownership import templates_with_pinned
 from kubectl_pool.model.pin_plan import Edit, ObjectChange, Outcome, Patch
 from kubectl_pool.model.pin_record import (
@@ -19,7 +20,6 @@ from kubectl_pool.model.pin_record import (
     MANAGERS_ANNOTATION,
     Records,
     annotation_for,
-    records_of,
 )
 
 _REQUIRE = "require"
@@ -35,7 +35,7 @@ class _Statement(NamedTuple):
 def records_after(change: ObjectChange, templates: Iterable[Template]) -> Records:
     """Returns the pins that the object will have. Those of templates that it no longer has are dropped."""
     keys = {template.key for template in templates}
-    records = {key: record for key, record in records_of(change.subject).items() if key in keys}
+    records = {key: record for key, record in pins_of(change.subject).items() if key in keys}
     for each in change.writing:
         if each.template and each.record and each.outcome is Outcome.PINNED:
             records[each.template.key] = each.record

@@ -7,9 +7,10 @@ from kubectl_pool.core.fields import DECLARED
 from kubectl_pool.core.objects import Pod
 from kubectl_pool.core.pods import node_of
 from kubectl_pool.engine.fit.observed_admission import want_for_observed_admission
-from kubectl_pool.engine.pin.planner import PinPlanner, is_worth_a_row
+from kubectl_pool.engine.pin.context import PinContext
+from kubectl_pool.engine.pin.decisions import changes_for, is_worth_a_row
 from kubectl_pool.engine.pin.policies import want_for_pin_policies
-from kubectl_pool.engine.pin.room_checks import RoomChecks
+from kubectl_pool.engine.pin.rollout_checks import RolloutChecks
 from kubectl_pool.engine.pin.subjects import Subject
 from kubectl_pool.engine.pin.target_checks import TargetChecks
 from kubectl_pool.engine.pin.warnings import with_warnings
@@ -32,43 +33,43 @@ def want_for_request(needs: Needs, request: PinRequest) -> None:
         want_for_pin_policies(needs, request.policy)
 
 
-def planner_for(request: PinRequest, snapshot: Snapshot) -> PinPlanner:
+def context_for(request: PinRequest, snapshot: Snapshot) -> PinContext:
     """Raises NotFoundError if the request names a pool that does not exist. Guessed pools are known only by now."""
     membership = Membership(request.policy, snapshot)
     target = request.action.pin.pool if isinstance(request.action, PinToTarget | PinPods) else None
     for name in filter(None, (target, request.from_pool)):
         membership.policy.pool_named(name)
-    return PinPlanner(membership, replace_selector=request.replace_selector)
+    return PinContext(membership, replace_selector=request.replace_selector)
 
 
-def decide(request: PinRequest, planner: PinPlanner, subject: Subject) -> ObjectChange | None:
+def decide(request: PinRequest, context: PinContext, subject: Subject) -> ObjectChange | None:
     """Returns what the request does to one subject, before any check of its pods, or None if that is worth no row."""
     assert not isinstance(request.action, PinPods)
-    changes = planner.changes(request.action, subject)
+    changes = changes_for(request.action, subject, context)
     # Whoever empties a pool must hear of everything that stays in it.
     rows = [change for change in changes if request.from_pool or is_worth_a_row(change, subject)]
     return ObjectChange.whole_or_none(rows) if rows else None
 
 
-def plan_on_cluster(request: PinRequest, planner: PinPlanner, subjects: Sequence[Subject]) -> list[ObjectChange]:
+def plan_on_cluster(request: PinRequest, context: PinContext, subjects: Sequence[Subject]) -> list[ObjectChange]:
     """Returns the changes for workloads that are on the cluster."""
     if request.from_pool:
-        subjects = list(_with_pods_in(request.from_pool, planner, subjects))
-    objects = [found for subject in subjects if (found := decide(request, planner, subject))]
+        subjects = list(_with_pods_in(request.from_pool, context, subjects))
+    objects = [found for subject in subjects if (found := decide(request, context, subject))]
     if not request.is_unpin:
-        objects = RoomChecks(TargetChecks(planner, force=request.force)).checked(objects)
-    return [each.with_writing(lambda change: with_warnings(change, planner)) for each in objects]
+        objects = RolloutChecks(TargetChecks(context, force=request.force)).checked(objects)
+    return [each.with_writing(lambda change: with_warnings(change, context)) for each in objects]
 
 
-def _with_pods_in(pool: str, planner: PinPlanner, subjects: Iterable[Subject]) -> Iterator[Subject]:
+def _with_pods_in(pool: str, context: PinContext, subjects: Iterable[Subject]) -> Iterator[Subject]:
     """Yields the subjects that have pods on the pool's nodes, each with only the templates that have."""
 
     def any_in_pool(pods: Iterable[Pod]) -> bool:
-        return any((node := node_of(pod)) and planner.membership.pool_of_node(node) == pool for pod in pods)
+        return any((node := node_of(pod)) and context.membership.pool_of_node(node) == pool for pod in pods)
 
     for subject in subjects:
-        workload, index = subject.workload, planner.pods
-        if any_in_pool(planner.pods_of(workload)):
+        workload, index = subject.workload, context.pods
+        if any_in_pool(context.pods_of(workload)):
             there = [each for each in subject.templates if any_in_pool(index.of(each)) or not index.are_all_known(each)]
             if there or not subject.templates:
                 yield subject._replace(templates=there)

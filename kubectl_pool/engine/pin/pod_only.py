@@ -13,8 +13,8 @@ from kubectl_pool.core.objects import NodeSelectorTerm, Pod, PodSpec, Workload
 from kubectl_pool.core.pods import gates_of, is_active, node_of
 from kubectl_pool.engine.fit.fit import Fit
 from kubectl_pool.engine.fit.placing import ReplicaPlacer
+from kubectl_pool.engine.pin.context import BY_HAND
 from kubectl_pool.engine.pin.edits import summary
-from kubectl_pool.engine.pin.planner import BY_HAND
 from kubectl_pool.engine.pin.subjects import as_pod
 from kubectl_pool.engine.pin.target_checks import TargetChecks, unknown_fit
 from kubectl_pool.engine.pin.warnings import forbidden_loans
@@ -38,7 +38,7 @@ def pin_pods(pods: Iterable[Workload], pin: Pin, checks: TargetChecks) -> list[O
 
 def _pin_pod(subject: Workload, pin: Pin, checks: TargetChecks) -> Change | Refusal:
     pod = as_pod(subject)
-    if isinstance(record := checks.planner.targets.record_for(pin, None), Refusal):
+    if isinstance(record := checks.context.targets.record_for(pin, None), Refusal):
         return record
     if not checks.cluster.snapshot.nodes.complete:
         text = "the nodes could not be read, and a change that can't be undone is not made blindly"
@@ -49,7 +49,7 @@ def _pin_pod(subject: Workload, pin: Pin, checks: TargetChecks) -> Change | Refu
         return Refusal(RefusalCode.NOT_WAITING, f"it is on {node}, and a pod can't move", Hint.PIN_WORKLOAD)
     if not is_active(pod):
         return Refusal(RefusalCode.NOT_WAITING, "it is finished or being deleted")
-    warnings = (_CANNOT_BE_UNDONE, *forbidden_loans(pod, record, checks.planner.membership))
+    warnings = (_CANNOT_BE_UNDONE, *forbidden_loans(pod, record, checks.context.membership))
     change = Change(subject, Outcome.PINNED, Message(BY_HAND), record=record, warnings=warnings)
     return _narrow(change, pod, record, checks) if gates_of(pod) else _bind(change, pod, record, checks)
 

@@ -1,43 +1,44 @@
 """Checks that the namespace's ResourceQuotas would admit the new pods of a rollout."""
 
+from collections.abc import Sequence
 from functools import partial
 
 from kubectl_pool.core import kinds
 from kubectl_pool.core.metadata import name_of, namespace_of
 from kubectl_pool.core.objects import ResourceQuota
 from kubectl_pool.core.quota import base_resource, is_in_scope, quota_left, quota_usage, unset_value
-from kubectl_pool.core.requests import add_to, quantity_text
+from kubectl_pool.core.requests import Resources, add_to, quantity_text
 from kubectl_pool.engine.pin.rollout_simulation import RolloutSimulation
 from kubectl_pool.engine.workloads.update_strategy import why_pods_stay
 from kubectl_pool.model.refusal import Refusal, RefusalCode
 from kubectl_pool.model.snapshot import Snapshot
 
 
-def quota_refusal(rollout: RolloutSimulation, snapshot: Snapshot) -> Refusal | None:
-    """Returns why a quota would stall the rollout, or would leave the workload with fewer pods than it wants."""
-    if why_pods_stay(rollout.workload) or not rollout.old:  # the pin then makes the controller create no pod
-        return None
-    pod = rollout.expected.pod
-    for quota in snapshot.of(kinds.RESOURCE_QUOTA).within(namespace_of(pod)):
-        if is_in_scope(quota, pod) and (why := _why_not_admitted(quota, rollout)):
+def quota_refusal(rollouts: Sequence[RolloutSimulation], snapshot: Snapshot) -> Refusal | None:
+    """Returns why a quota would stall the rollouts of one workload's templates, or leave it with too few pods."""
+    # In any other rollout, the pin makes the controller create no pod.
+    creating = [each for each in rollouts if each.old and not why_pods_stay(each.workload)]
+    for quota in snapshot.of(kinds.RESOURCE_QUOTA).within(namespace_of(creating[0].workload)) if creating else ():
+        if why := _why_not_admitted(quota, [each for each in creating if is_in_scope(quota, each.expected.pod)]):
             return Refusal(RefusalCode.QUOTA_EXCEEDED, f'its ResourceQuota "{name_of(quota)}" {why}')
     return None
 
 
-def _why_not_admitted(quota: ResourceQuota, rollout: RolloutSimulation) -> str | None:
-    if unset := unset_value(quota, rollout.expected.pod):
-        return f"admits only pods whose every container sets {unset}; set that in its template first"
-    each, freed = quota_usage(rollout.expected.pod), dict[str, int]()
-    for old in filter(partial(is_in_scope, quota), rollout.old):
-        add_to(freed, quota_usage(old))
+def _why_not_admitted(quota: ResourceQuota, rollouts: Sequence[RolloutSimulation]) -> str | None:
+    in_the_end, before_any_goes, freed = Resources(), Resources(), Resources()
+    for rollout in rollouts:
+        if unset := unset_value(quota, rollout.expected.pod):
+            return f"admits only pods whose every container sets {unset}; set that in its template first"
+        add_to(in_the_end, quota_usage(rollout.expected.pod), times=rollout.replicas)
+        add_to(before_any_goes, quota_usage(rollout.expected.pod), times=rollout.overlap)
+        for old in filter(partial(is_in_scope, quota), rollout.old):
+            add_to(freed, quota_usage(old))
     for name, left in quota_left(quota).items():
-        if not each.get(name):
-            continue
         text = partial(quantity_text, base_resource(name))
-        if (needed := each[name] * rollout.replicas) > (at_the_end := left + freed.get(name, 0)):
-            shortage = f"leaves {text(max(at_the_end, 0))} of {name} for its new pods, which need {text(needed)}"
+        if (needed := in_the_end.get(name)) and needed > (available := left + freed.get(name, 0)):
+            shortage = f"leaves {text(max(available, 0))} of {name} for its new pods, which need {text(needed)}"
             return f"{shortage}; raise the quota first"
-        if rollout.overlap and (needed := each[name] * rollout.overlap) > left:
+        if (needed := before_any_goes.get(name)) and needed > left:
             shortage = f"has {text(max(left, 0))} of {name} left, and {text(needed)} is needed before an old pod goes"
-            return f"{shortage}; raise the quota, or {rollout.way_out_of_overlap('free some of it first')}"
+            return f"{shortage}; raise the quota, or {rollouts[0].way_out_of_overlap('free some of it first')}"
     return None

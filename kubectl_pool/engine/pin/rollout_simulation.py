@@ -10,6 +10,7 @@ from kubectl_pool.core.objects import Pod, Workload
 from kubectl_pool.core.pods import is_ready, node_of
 from kubectl_pool.core.templates import Template
 from kubectl_pool.core.workload_kind import PodRole, RolloutStyle
+from kubectl_pool.core.workload_kinds import workload_kind_of
 from kubectl_pool.engine.fit.expected_pods import ExpectedPod, replica
 from kubectl_pool.engine.fit.fit import Fit
 from kubectl_pool.engine.fit.placing import ReplicaPlacer
@@ -36,7 +37,7 @@ class Stall(NamedTuple):
     """How many new pods had found a node until then."""
 
 
-@dataclass
+@dataclass(eq=False)
 class RolloutSimulation:
     """The rollout of one workload. A run changes the simulated cluster, and returns None if the rollout ends."""
 
@@ -53,11 +54,16 @@ class RolloutSimulation:
     """The nodes on which the new pods may be placed."""
     target: Collection[str]
     """The names of the nodes that the pin requires or prefers."""
+    is_pinned: bool
+    """It is False for a template whose pods are replaced only because another of its workload's templates changes."""
     unknowns: set[str] = field(default_factory=set)
     """What is unknown about the fit of the pods that were placed."""
 
     def run(self) -> Stall | None:
-        """Simulates each step of the rollout, where we model how the workload's controller takes them."""
+        """Simulates each step of the rollout, where we model how the workload's controller takes them.
+
+        If it `keeps_old_pods_to_the_end`, the caller removes those once all the workload's templates are placed.
+        """
         style = rollout_style(self.workload)
         if self.template.role is PodRole.PER_NODE:
             return self._on_each_node()
@@ -67,10 +73,8 @@ class RolloutSimulation:
             return self._in_order({ordinal_index(pod, self.workload): pod for pod in self.old})
         if style is RolloutStyle.SURGE:
             return self._with_surge()
-        if style is RolloutStyle.BESIDE:
-            stall = self._in_order({})
-            self.cluster.remove_all(self.old)
-            return stall
+        if self.keeps_old_pods_to_the_end:
+            return self._in_order({})
         return self.run_end_state()
 
     def run_end_state(self) -> Stall | None:
@@ -89,12 +93,31 @@ class RolloutSimulation:
             return int(surge_limits(self.workload, self.replicas)[1] == 0)
         return int(self.surges_on_each_node and self.template.role is PodRole.PER_NODE)
 
+    @property
+    def keeps_old_pods_to_the_end(self) -> bool:
+        return rollout_style(self.workload) is RolloutStyle.BESIDE and not why_pods_stay(self.workload)
+
+    @property
+    def needs_new_pod_while_old_one_runs(self) -> bool:
+        """Whether the last old pod goes only after some new pod has started."""
+        if not self.old or why_pods_stay(self.workload):
+            return False
+        if (style := rollout_style(self.workload)) is RolloutStyle.SURGE:
+            return surge_limits(self.workload, self.replicas)[1] < self.replicas
+        return bool(self.overlap) or (style is RolloutStyle.ORDINAL and len(self.old) > 1)
+
     def way_out_of_overlap(self, otherwise: str) -> str:
         """Returns how to let old pods go before new ones run, or `otherwise` if the workload's kind has no such way."""
         if rollout_style(self.workload) is not RolloutStyle.SURGE:
             return otherwise
         _, unavailable = surge_limits(self.workload, self.replicas)
-        return f"raise its maxUnavailable (now {unavailable}), or use the Recreate strategy"
+        recreate = ", or use the Recreate strategy" if self.can_recreate else ""
+        return f"raise its maxUnavailable (now {unavailable}){recreate}"
+
+    @property
+    def can_recreate(self) -> bool:
+        """Whether its kind has the strategy Recreate, which removes all old pods first."""
+        return any(each.value == "Recreate" for each in workload_kind_of(self.workload).rollout_if)
 
     def new_pod(self, index: int) -> Pod:
         return replica(self.expected.pod, self.workload, index, self.template)

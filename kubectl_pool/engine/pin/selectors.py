@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 
 from kubectl_pool.core.metadata import labels_of, name_of
 from kubectl_pool.core.new_nodes import NewNodes
-from kubectl_pool.core.node_affinity import NAME_FIELD, is_empty, required_terms
+from kubectl_pool.core.node_affinity import NAME_FIELD, is_empty, required_terms, requirements_of
 from kubectl_pool.core.objects import Node, NodeSelectorTerm, PodSpec
 from kubectl_pool.core.selectors import SET_OPERATORS, Requirement, Selector
 from kubectl_pool.engine.pin_spec.pool_terms import provably_disjoint
@@ -21,7 +21,7 @@ CanMeet = Callable[[_Demands], bool]
 
 def can_meet_on(record: PinRecord, nodes: Sequence[Node] | None, new_nodes: Sequence[NewNodes]) -> CanMeet:
     """Returns the `CanMeet` of a pin's target. With no nodes to go by, only a contradiction counts as a clash."""
-    terms = [_demands(term) for term in record.terms] or [()]
+    terms = [requirements_of(term) for term in record.terms] or [()]
     labelled = ({**labels_of(node), NAME_FIELD: name_of(node)} for node in nodes or ())
     in_target = [labels for labels in labelled if any(Selector(term).matches(labels) for term in terms)]
 
@@ -40,7 +40,7 @@ def without_clashes(spec: PodSpec, can_meet: CanMeet) -> tuple[PodSpec, RemovedS
     selector, terms = spec.get("nodeSelector", {}), required_terms(spec.get("affinity"))
     kept = _most_that_can_be_met((), Selector.from_labels(selector).requirements, can_meet)
     remaining = terms
-    if terms and not any(can_meet((*kept, *_demands(term))) for term in terms if not is_empty(term)):
+    if terms and not any(can_meet((*kept, *requirements_of(term))) for term in terms if not is_empty(term)):
         remaining = [_term_without_clashes(term, kept, can_meet) for term in terms if not is_empty(term)]
         remaining = [] if any(map(is_empty, remaining)) else remaining  # a term with no demands left allows any node
     kept_keys = {requirement.key for requirement in kept}
@@ -53,8 +53,21 @@ def without_clashes(spec: PodSpec, can_meet: CanMeet) -> tuple[PodSpec, RemovedS
     return with_selectors(spec, {key: value for key, value in selector.items() if key in kept_keys}, remaining), removed
 
 
+def without_removed(spec: PodSpec, record: PinRecord) -> tuple[PodSpec, RemovedSelectors | None]:
+    """Returns the spec without what an earlier pin took out of it, and how much of that it still had."""
+    assert record.removed
+    selector, terms = spec.get("nodeSelector", {}), required_terms(spec.get("affinity"))
+    pairs = {key: value for key, value in record.removed.node_selector.items() if selector.get(key) == value}
+    has_terms = bool(terms) and tuple(terms) == record.removed.terms
+    if not (pairs or has_terms):
+        return spec, None
+    kept = {key: value for key, value in selector.items() if key not in pairs}
+    removed = RemovedSelectors(pairs, record.removed.terms if has_terms else ())
+    return with_selectors(spec, kept, record.own_terms if has_terms else terms), removed
+
+
 def _term_without_clashes(term: NodeSelectorTerm, given: _Demands, can_meet: CanMeet) -> NodeSelectorTerm:
-    kept, result = _most_that_can_be_met(given, _demands(term), can_meet), NodeSelectorTerm()
+    kept, result = _most_that_can_be_met(given, requirements_of(term), can_meet), NodeSelectorTerm()
     if expressions := [each for each in term.get("matchExpressions", ()) if Requirement.of(each) in kept]:
         result["matchExpressions"] = expressions
     if fields := [each for each in term.get("matchFields", ()) if Requirement.of(each) in kept]:
@@ -69,7 +82,3 @@ def _most_that_can_be_met(given: _Demands, wanted: _Demands, can_meet: CanMeet) 
         if requirement not in kept and can_meet((*given, *kept, requirement)):
             kept += (requirement,)
     return kept
-
-
-def _demands(term: NodeSelectorTerm) -> _Demands:
-    return tuple(map(Requirement.of, (*term.get("matchExpressions", ()), *term.get("matchFields", ()))))

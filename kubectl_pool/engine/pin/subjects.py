@@ -18,6 +18,7 @@ from kubectl_pool.engine.pools.membership import Membership
 from kubectl_pool.engine.workloads.ownership import templates_with_pinned
 from kubectl_pool.engine.workloads.workload_pods import PodsByWorkload
 from kubectl_pool.model.messages import Hint
+from kubectl_pool.model.pin_plan import Change, Outcome
 from kubectl_pool.model.pin_record import ANNOTATION
 from kubectl_pool.model.refusal import Refusal, RefusalCode
 from kubectl_pool.model.saved_fields import EVERY_FIELD
@@ -35,6 +36,11 @@ class Subject(NamedTuple):
     """Whether the user named it. What can't be pinned is refused if so, and is otherwise skipped."""
     obstacle: Refusal | None = None
     """Why it can't take any pin."""
+
+    def blocked(self, template: Template | None) -> Change:
+        """Returns the change that reports its obstacle."""
+        assert self.obstacle
+        return Change(self.workload, Outcome.REFUSED if self.named else Outcome.SKIPPED, self.obstacle, template)
 
 
 class Subjects:
@@ -65,7 +71,7 @@ class Subjects:
             return not is_finished(as_pod(obj)) and not owners
         if ownership.templates(obj):
             # An operator that has a field for affinity would undo a pin in the workloads that it has made.
-            is_operated = any(workload_kind_of(owner).affinity_field for owner in owners)
+            is_operated = any(workload_kind_of(owner).where_affinity_is_set for owner in owners)
             return not is_operated or ANNOTATION in annotations_of(obj)
         if owners or referenced_template(obj) or kind_of(obj) in kinds.NOT_WORKLOADS:
             return False
@@ -89,8 +95,8 @@ class Subjects:
         if kind == kinds.POD:
             text = "it has no workload to pin; recreate it with the affinity"
             return Refusal(RefusalCode.BARE_POD, text, Hint.PIN_POD_ITSELF)
-        if not templates:
-            return why_no_template(obj, self._snapshot)
+        if refusal := _unusable_templates(obj, templates, self._ownership.kinds, self._snapshot):
+            return refusal
         if is_terminating(obj):
             return Refusal(RefusalCode.TERMINATING, "it is being deleted")
         return self._job_that_has_started(obj)
@@ -112,12 +118,12 @@ class Subjects:
 def manifest_subject(obj: Workload, workload_kinds: WorkloadKinds, *, named: bool, patch_of: str | None) -> Subject:
     """Returns the subject for an object in a manifest. `patch_of` is the kustomization that has it as a patch."""
     templates = templates_with_pinned(obj, workload_kinds)
-    return Subject(obj, templates, named, _manifest_obstacle(obj, templates, patch_of))
+    return Subject(obj, templates, named, _manifest_obstacle(obj, templates, workload_kinds, patch_of))
 
 
 def why_no_template(obj: Workload, snapshot: Snapshot | None = None) -> Refusal:
     """Returns the refusal for an object in which no pod template was found."""
-    if field := workload_kind_of(obj).affinity_field:
+    if field := workload_kind_of(obj).where_affinity_is_set:
         return Refusal(RefusalCode.NO_TEMPLATE, f"it has no pod template; set the affinity yourself, in {field}")
     if snapshot and not snapshot.saved_fields.get(kind_of(obj), EVERY_FIELD).has_all_templates:
         text = "the snapshot is from a release that did not save its pod templates; take it again"
@@ -138,8 +144,19 @@ def _template_elsewhere(reference: TemplateReference, state: str) -> Refusal:
     return Refusal(RefusalCode.TEMPLATE_UNREADABLE, text)
 
 
-def _manifest_obstacle(obj: Workload, templates: Sequence[Template], patch_of: str | None) -> Refusal | None:
-    """An object in a manifest has an owner, or has started, only if it was printed from a cluster."""
+def _unusable_templates(
+    obj: Workload, templates: Sequence[Template], workload_kinds: WorkloadKinds, snapshot: Snapshot | None = None
+) -> Refusal | None:
+    """Returns why the object can't be pinned wholly: it has no template, or one that we can't read."""
+    if flaw := workload_kinds.flawed_template(obj):
+        return Refusal(RefusalCode.TEMPLATE_UNREADABLE, f"{flaw}; mend that first")
+    return None if templates else why_no_template(obj, snapshot)
+
+
+def _manifest_obstacle(
+    obj: Workload, templates: Sequence[Template], workload_kinds: WorkloadKinds, patch_of: str | None
+) -> Refusal | None:
+    """Returns why an object in a manifest can't be pinned. Only one printed from a cluster has an owner or a status."""
     if patch_of:
         text = f"it is a patch in {patch_of}, where a pin would replace the base's own tolerations and affinity"
         return Refusal(RefusalCode.KUSTOMIZE_PATCH, f"{text}; pin the base, or the output")
@@ -147,9 +164,10 @@ def _manifest_obstacle(obj: Workload, templates: Sequence[Template], patch_of: s
         return Refusal(RefusalCode.BARE_POD, "it is a pod, not a workload")
     if (owner := controller_of(obj)) and kind_of(owner) in KNOWN_WORKLOADS:
         return Refusal(RefusalCode.OWNED_BY_WORKLOAD, f"it stands for its owner, {kind_of(owner)}/{owner['name']}")
-    if not templates:
-        reference = referenced_template(obj)
-        return _template_elsewhere(reference, "is not in these files") if reference else why_no_template(obj)
+    if not templates and (reference := referenced_template(obj)):
+        return _template_elsewhere(reference, "is not in these files")
+    if refusal := _unusable_templates(obj, templates, workload_kinds):
+        return refusal
     if workload_kind_of(obj).lifetime is Lifetime.UNTIL_COMPLETE and value_at(obj, "status", "startTime"):
-        return Refusal(RefusalCode.JOB_STARTED, "it has started, and a Job's template is then fixed")
+        return Refusal(RefusalCode.JOB_STARTED, f"it has started, and a {obj['kind']}'s template is then fixed")
     return None

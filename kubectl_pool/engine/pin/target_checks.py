@@ -9,8 +9,9 @@ from kubectl_pool.core.listers import NodeInfo
 from kubectl_pool.core.metadata import namespace_of
 from kubectl_pool.core.node_affinity import NodeTerms
 from kubectl_pool.core.node_state import is_being_removed, tells_of_node_state, why_kubelet_starts_nothing
-from kubectl_pool.core.objects import Taint
+from kubectl_pool.core.objects import PodSpec, Taint
 from kubectl_pool.core.taints import taint_text, toleration_text, untolerated_taints
+from kubectl_pool.core.templates import Template
 from kubectl_pool.engine.fit.expected_pods import ExpectedPod, replica
 from kubectl_pool.engine.fit.fit import Fit
 from kubectl_pool.engine.fit.new_nodes import stand_in
@@ -19,7 +20,7 @@ from kubectl_pool.engine.fit.observed_admission import ObservedAdmission
 from kubectl_pool.engine.fit.reasons import OWN_SELECTORS, Cause
 from kubectl_pool.engine.fit.simulated_cluster import SimulatedCluster
 from kubectl_pool.engine.fit.summary import group_by_reason, reasons_by_node
-from kubectl_pool.engine.pin.planner import PinPlanner
+from kubectl_pool.engine.pin.context import PinContext
 from kubectl_pool.engine.pin_spec.pool_terms import selects_no_node
 from kubectl_pool.model import hold
 from kubectl_pool.model.messages import AddTolerations, Hint, Message
@@ -29,7 +30,11 @@ from kubectl_pool.model.policy import Mode
 from kubectl_pool.model.refusal import Refusal, RefusalCode
 from kubectl_pool.text.wording import did_you_mean
 
-_CODE_IF_ON_EVERY_NODE = {Cause.TAINT: RefusalCode.UNTOLERATED_TAINT, Cause.VOLUME: RefusalCode.VOLUME_UNREACHABLE}
+_CODE_IF_ON_EVERY_NODE = {
+    Cause.ADMISSION: RefusalCode.ADMISSION_CONFLICT,
+    Cause.TAINT: RefusalCode.UNTOLERATED_TAINT,
+    Cause.VOLUME: RefusalCode.VOLUME_UNREACHABLE,
+}
 _NEVER_WORTH_FORCING = (RefusalCode.SELECTOR_CONFLICT, RefusalCode.ADMISSION_CONFLICT, RefusalCode.NODES_BEING_REMOVED)
 
 
@@ -39,16 +44,17 @@ class Target(NamedTuple):
     nodes: list[NodeInfo]
     usable: list[NodeInfo]
     """Those that are not being removed, and whose kubelet starts pods."""
+    names: frozenset[str]
 
 
 class TargetChecks:
     """Checks pins against the nodes of one snapshot. The other checks of a plan share its simulated cluster."""
 
-    def __init__(self, planner: PinPlanner, *, force: bool) -> None:
-        self.planner = planner
+    def __init__(self, context: PinContext, *, force: bool) -> None:
+        self.context = context
         self.force = force
-        self.cluster = SimulatedCluster(planner.membership.snapshot)
-        self._admission = ObservedAdmission(planner.membership, planner.pods)
+        self.cluster = SimulatedCluster(context.membership.snapshot)
+        self._admission = ObservedAdmission(context.membership, context.pods)
         self._targets: dict[str, Target] = {}
 
     def refuse_unless_forced(self, change: Change, refusal: Refusal) -> Change:
@@ -62,17 +68,17 @@ class TargetChecks:
         if record.target not in self._targets:
             terms = NodeTerms(record.terms)
             nodes = [info for info in self.cluster.nodes if not record.terms or terms.match(info.labels, info.name)]
-            self._targets[record.target] = Target(nodes, [info for info in nodes if not _why_unusable(info)])
+            usable = [info for info in nodes if not _why_unusable(info)]
+            self._targets[record.target] = Target(nodes, usable, frozenset(info.name for info in nodes))
         return self._targets[record.target]
 
-    def expected_pod(self, change: Change) -> ExpectedPod:
-        """Returns the pod that the change's template would give, with all that we can foresee of its admission."""
-        assert change.template and change.spec
-        return self._admission.completed(self.planner.expected_pod(change.template, change.spec), change.template)
+    def expected_pod(self, template: Template, spec: PodSpec) -> ExpectedPod:
+        """Returns the pod that the template would give with this spec, and all that we foresee of its admission."""
+        return self._admission.completed(self.context.expected_pod(template, spec), template)
 
     def new_nodes(self, record: PinRecord, fit: Fit) -> list[NodeInfo]:
         """Returns a stand-in for each kind of node that an autoscaler could add to the target."""
-        growth, pool = self.planner.growth, record.pool
+        growth, pool = self.context.growth, record.pool
         return [stand_in(each, growth.terms(pool), fit) for each in growth.new_nodes(pool)] if pool else []
 
     def missing_target(self, record: PinRecord) -> Refusal | None:
@@ -81,9 +87,9 @@ class TargetChecks:
             if name not in self.cluster.infos:
                 hint = did_you_mean(name, (info.name for info in self.cluster.nodes))
                 return Refusal(RefusalCode.NODE_NOT_FOUND, f'there is no node "{name}"{hint}')
-        nodes, usable = self.target(record)
+        nodes, usable, _ = self.target(record)
         if not nodes:
-            self.planner.growth.warn_if_unread()
+            self.context.growth.warn_if_unread()
             text = f'pool "{record.pool}" has no nodes; if an autoscaler adds them, describe them in its newNodes'
             return Refusal(RefusalCode.POOL_EMPTY, text)
         if usable:
@@ -99,7 +105,7 @@ class TargetChecks:
         found = [(info, [each for each in reasons if each.certain]) for info, reasons in reasons_by_node(fit, nodes)]
         # The nodes that the pod's own selectors rule out are worth a mention only if there are no others.
         selected = [(info, reasons) for info, reasons in found if not any(r.cause in OWN_SELECTORS for r in reasons)]
-        groups = group_by_reason(selected or found, None, self.planner.membership)
+        groups = group_by_reason(selected or found, None, self.context.membership)
         text = ". Also, ".join(group.reason for group in groups)
         if not selected:
             return Refusal(RefusalCode.SELECTOR_CONFLICT, f"its own selectors clash with the target: {text}")
@@ -112,9 +118,9 @@ class TargetChecks:
 
     def checked_without_pods(self, change: Change) -> Change:
         """Checks a change to a manifest. That will be applied to a later cluster, so room is not checked."""
-        if change.outcome is not Outcome.PINNED or not change.spec:
+        if change.outcome is not Outcome.PINNED or not (change.template and change.spec):
             return change
-        result = self.check(change, self.expected_pod(change))
+        result = self.check(change, self.expected_pod(change.template, change.spec))
         return self.refuse_unless_forced(change, result) if isinstance(result, Refusal) else result
 
     def check(self, change: Change, expected: ExpectedPod) -> Change | Refusal:
@@ -125,7 +131,8 @@ class TargetChecks:
             return Refusal(RefusalCode.ADMISSION_CONFLICT, f"{text}; add that to the namespace's tolerationsWhitelist")
         fit = Fit(self.cluster, replica(expected.pod, change.pod_maker, 0, change.template), expected.reasons)
         if not (refusal := self._lasting_obstacle(change, fit)):
-            return self._kubelet_obstacle(change.record, fit) or change
+            unknowns = self._unconfirmed_machine_types(change.record, fit)
+            return self._kubelet_obstacle(change.record, fit) or change.with_warnings(*unknown_fit(unknowns))
         if change.record.mode is Mode.REQUIRED:
             return refusal
         return change.with_warnings(refusal.prefixed("the preference will have no effect: "))
@@ -134,13 +141,13 @@ class TargetChecks:
         """Finds what no amount of waiting would mend, which matters even for a workload with no replicas."""
         assert change.record and change.spec
         new_nodes = self.new_nodes(change.record, fit)
-        if not new_nodes and not self.cluster.snapshot.nodes.complete:
-            if not selects_no_node(fit.pod["spec"]):
-                return None
-            return self._clash(change, "no node could match both", is_own=selects_no_node(change.spec))
-        if not new_nodes and (refusal := self.missing_target(change.record)):
+        are_nodes_known = self.cluster.snapshot.nodes.complete
+        if not (nodes := [*(self.target(change.record).usable if are_nodes_known else ()), *new_nodes]):
+            if selects_no_node(fit.pod["spec"]):
+                return self._clash(change, "no node could match both", is_own=selects_no_node(change.spec))
+            return self.missing_target(change.record) if are_nodes_known else None
+        if are_nodes_known and change.record.nodes and (refusal := self.missing_target(change.record)):
             return refusal
-        nodes = [*self.target(change.record).usable, *new_nodes]
         if not all(map(fit.lasting_reasons, nodes)):
             return None
         why = self.why_no_node(fit, nodes, RefusalCode.NO_SUITABLE_NODE)
@@ -160,14 +167,28 @@ class TargetChecks:
                 "namespace, its RuntimeClass or the webhook that adds them, or pin it elsewhere",
             )
         refusal = Refusal(RefusalCode.SELECTOR_CONFLICT, f"its own selectors clash with the target: {detail}")
-        could_replace = change.record.mode is Mode.REQUIRED and not self.planner.replace_selector
+        could_replace = change.record.mode is Mode.REQUIRED and not self.context.replace_selector
         return refusal.with_advice(Hint.REPLACE_SELECTOR) if could_replace else refusal
 
+    def _unconfirmed_machine_types(self, record: PinRecord, fit: Fit) -> list[str]:
+        """Says what we assumed, if only new nodes could take the pod and nothing shows that such nodes are offered."""
+        sources = self.context.growth.new_nodes(record.pool) if record.pool else []
+        if not sources or not all(map(fit.lasting_reasons, self.target(record).usable)):
+            return []
+        nodes = zip(sources, self.new_nodes(record, fit), strict=True)
+        assumed = [(new.source, new.unconfirmed(info.labels)) for new, info in nodes if not fit.lasting_reasons(info)]
+        if not all(labels for _, labels in assumed):
+            return []
+        return [f"{source} may not offer nodes with {', '.join(labels)}" for source, labels in assumed]
+
     def _kubelet_obstacle(self, record: PinRecord, fit: Fit) -> Refusal | None:
-        """One such node is enough: it stays empty, so the scheduler would choose it again for each new pod."""
+        """Returns a refusal if the scheduler may choose a node of the target whose kubelet would reject the pod.
+
+        One such node is enough, since it stays empty and so is chosen again for each new pod.
+        """
         runtime_class = self.cluster.snapshot.of(kinds.RUNTIME_CLASS).get(fit.pod["spec"].get("runtimeClassName", ""))
         demands = KubeletDemands.of(fit.pod, runtime_class)
-        for info in self.target(record).usable if any(demands) else ():
+        for info in (*self.target(record).usable, *self.new_nodes(record, fit)) if any(demands) else ():
             if (why := demands.unmet_by(info.node)) and not fit.lasting_reasons(info):
                 return Refusal(
                     RefusalCode.KUBELET_WOULD_REJECT,

@@ -2,15 +2,17 @@
 
 from collections.abc import Iterator
 
+from kubectl_pool.core.fields import value_at
 from kubectl_pool.core.kinds import kind_of
 from kubectl_pool.core.metadata import annotations_of, controller_of, labels_of, name_of
+from kubectl_pool.core.node_affinity import PREFERRED
 from kubectl_pool.core.objects import Pod
 from kubectl_pool.core.pods import node_of
 from kubectl_pool.core.templates import Template
 from kubectl_pool.core.unknown import UNKNOWN
 from kubectl_pool.core.workload_kind import Lifetime, PodRole
 from kubectl_pool.core.workload_kinds import workload_kind_of
-from kubectl_pool.engine.pin.planner import PinPlanner
+from kubectl_pool.engine.pin.context import PinContext
 from kubectl_pool.engine.pools.membership import Membership
 from kubectl_pool.engine.workloads.update_strategy import (
     has_ordinals,
@@ -21,6 +23,7 @@ from kubectl_pool.engine.workloads.update_strategy import (
 from kubectl_pool.model.messages import Hint, Message
 from kubectl_pool.model.pin_plan import Change, Outcome
 from kubectl_pool.model.pin_record import PinRecord
+from kubectl_pool.model.policy import Mode
 from kubectl_pool.text.wording import counted
 
 _TOOLS_BY_KEY = {
@@ -32,20 +35,28 @@ _TOOLS_BY_KEY = {
 }
 
 
-def with_warnings(change: Change, planner: PinPlanner) -> Change:
+def with_warnings(change: Change, context: PinContext) -> Change:
     """Returns the change with warnings of pods that will stay, of tools that may undo it, and of forbidden loans."""
     if not (change.spec and change.template):
         return change
-    warnings = [*map(Message, _pods_that_stay(change, change.template, planner)), *_other_writers(change)]
-    if change.outcome is Outcome.PINNED and change.record and change.template.role is not PodRole.PER_NODE:
-        membership, pod = planner.membership, planner.unpinned_pod(change.template)
-        if change.record.removed:
-            home, pod = membership.home(pod), planner.expected_pod(change.template, change.spec).pod
-            if isinstance(home, str) and membership.home(pod) != home:
-                text = f'pool "{home}" is the home of its pods only by the selector that is taken out'
-                warnings.append(Message(f"{text}; give its pods a home with another matcher"))
-        warnings += forbidden_loans(pod, change.record, membership)
-    return change.with_warnings(*warnings)
+    warnings = [*map(Message, _pods_that_stay(change, change.template, context)), *_other_writers(change)]
+    return with_home_warnings(change.with_warnings(*warnings), context)
+
+
+def with_home_warnings(change: Change, context: PinContext) -> Change:
+    """Returns the change with warnings that its pods would lose their home, or run where lending forbids it."""
+    template, record, membership = change.template, change.record, context.membership
+    if not (change.outcome is Outcome.PINNED and change.spec and template and record):
+        return change
+    if template.role is PodRole.PER_NODE:
+        return change
+    pod = context.unpinned_pod(template)
+    if record.removed:
+        home, pod = membership.home(pod), context.expected_pod(template, change.spec).pod
+        if isinstance(home, str) and membership.home(pod) != home:
+            text = f'pool "{home}" is the home of its pods only by the selector that is taken out'
+            change = change.with_warnings(Message(f"{text}; give its pods a home with another matcher"))
+    return change.with_warnings(*forbidden_loans(pod, record, membership))
 
 
 def forbidden_loans(pod: Pod, record: PinRecord, membership: Membership) -> Iterator[Message]:
@@ -59,15 +70,17 @@ def forbidden_loans(pod: Pod, record: PinRecord, membership: Membership) -> Iter
             yield Message(f'it would be Trespassing: the lending rules keep pods of pool "{home}" off {where}')
 
 
-def _pods_that_stay(change: Change, template: Template, planner: PinPlanner) -> Iterator[str]:
-    workload, pods = change.pod_maker, planner.pods.of(template)
+def _pods_that_stay(change: Change, template: Template, context: PinContext) -> Iterator[str]:
+    workload, pods = change.pod_maker, context.pods.of(template)
     if why := why_pods_stay(workload):
         if pods or workload_kind_of(workload).lifetime is Lifetime.CONTINUOUS:
             yield f"{why}, so the pods that it has stay where they are"
         return
     if partition := partition_of(workload):
         which = "its first" if has_ordinals(workload) or workload_kind_of(workload).ordinal_label else "any"
-        yield f"its partition keeps {which} {counted(partition, 'replica')} where they are"
+        yield f"its partition leaves {which} {counted(partition, 'replica')} on the old template"
+    if pods and template.role is PodRole.RUN_ONCE:
+        yield "its pods run only once, and we can't tell whether its controller ends them when their template changes"
     if pod := pod_that_blocks_rollout(workload, pods):
         if node_of(pod):
             yield f"it replaces no pod while pod/{name_of(pod)} is not ready; mend that pod, or delete it afterwards"
@@ -90,12 +103,15 @@ def _other_writers(change: Change) -> Iterator[Message]:
 
 
 def _what_an_apply_erases(change: Change, *, is_managed: bool) -> str | None:
-    """`kubectl apply` replaces a whole list if the manifest has it, and puts back a selector that the manifest has."""
+    """Says what the next `kubectl apply` would undo. It replaces whole lists, and puts selectors back."""
     assert change.record and change.template and change.spec
     record, is_in_a_list = change.record, any(isinstance(step, int) for step in change.template.path)
     if is_in_a_list or record.own_terms or (record.removed and record.removed.terms):
         cause = "its template is in a list" if is_in_a_list else "it has required node affinity of its own"
         return None if is_managed else f"{cause}, so applying its manifest erases the pin"
+    preferences = value_at(change.spec, "affinity", "nodeAffinity", PREFERRED) or ()
+    if record.mode is Mode.PREFERRED and len(preferences) > len(record.terms) and not is_managed:
+        return "it has preferred node affinity of its own, so applying its manifest erases the pin"
     if record.removed:
         return "applying its manifest puts its nodeSelector back and keeps our affinity, which would strand its pods"
     if record.tolerations and len(change.spec.get("tolerations", ())) > len(record.tolerations):

@@ -1,5 +1,7 @@
 """Which pools an autoscaler can add nodes to, and what those nodes would be like."""
 
+from functools import cached_property
+
 from kubectl_pool.core import kinds
 from kubectl_pool.core.fields import DECLARED
 from kubectl_pool.core.metadata import labels_of
@@ -39,8 +41,12 @@ class Growth:
 
     def warn_if_unread(self) -> None:
         """Warns if a pool may grow through NodePools that could not be read."""
+        if self._may_have_unread_node_pools:
+            self._membership.warnings.add("Karpenter's NodePools could not be read, so we can't tell which pools grow")
+
+    @cached_property
+    def _may_have_unread_node_pools(self) -> bool:
         snapshot = self._membership.snapshot
         listing = snapshot.of(kinds.KARPENTER_NODE_POOL)
         has_karpenter = listing.unreadable or any(KARPENTER_LABEL in labels_of(node) for node in snapshot.nodes.items)
-        if has_karpenter and not listing.complete:
-            self._membership.warnings.add("Karpenter's NodePools could not be read, so we can't tell which pools grow")
+        return bool(has_karpenter) and not listing.complete

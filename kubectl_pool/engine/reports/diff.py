@@ -17,7 +17,8 @@ from kubectl_pool.core.taints import toleration_text
 from kubectl_pool.core.template_paths import path_text
 from kubectl_pool.core.templates import Template
 from kubectl_pool.core.workload_kind import PodRole
-from kubectl_pool.engine.pin.planner import PinPlanner
+from kubectl_pool.engine.pin.context import PinContext
+from kubectl_pool.engine.pin.decisions import changes_for
 from kubectl_pool.engine.pin.subjects import Subject
 from kubectl_pool.engine.pools.membership import Member, Membership, PoolName
 from kubectl_pool.engine.pools.ranking import pool_sort_key, rank, want_for_order
@@ -50,7 +51,7 @@ class _Wanted(NamedTuple):
 
 
 def want_for_differences(needs: Needs, policies: Iterable[Policy]) -> None:
-    """Asks for what `differences` reads, beside what `Membership` and `PinPlanner` do."""
+    """Asks for what `differences` reads, beside what `Membership` and `PinContext` do."""
     needs.want(kinds.NODE, Fields.of("status.allocatable"))
     needs.want_owners()
     want_for_order(needs, (key for policy in policies for key in policy.pool_order_keys()))
@@ -67,7 +68,7 @@ def differences(old: Membership, new: Membership, *, with_pins: bool) -> Iterato
         if (was_member.home, was_member.standing) != (member.home, member.standing):
             yield from _pod(new, was_member, member)
     if with_pins:
-        yield from _pins(PinPlanner(old), PinPlanner(new))
+        yield from _pins(PinContext(old), PinContext(new))
 
 
 def _pools(
@@ -116,7 +117,7 @@ def _pod(new: Membership, was: Member, now: Member) -> Iterator[Difference]:
             yield Difference("Pod", namespace_of(pod), name_of(pod), field, before, after, *rule, workload=workload)
 
 
-def _pins(old: PinPlanner, new: PinPlanner) -> Iterator[Difference]:
+def _pins(old: PinContext, new: PinContext) -> Iterator[Difference]:
     for subject in new.subjects.all():
         templates = () if subject.obstacle else subject.templates
         for template in (each for each in templates if each.role is not PodRole.PER_NODE):
@@ -126,8 +127,8 @@ def _pins(old: PinPlanner, new: PinPlanner) -> Iterator[Difference]:
                 yield from _pin(new, subject, template, was, now)
 
 
-def _pin(planner: PinPlanner, subject: Subject, template: Template, was: _Wanted, now: _Wanted) -> Iterator[Difference]:
-    changes = planner.changes(PinByPolicy() if now.rule else UnpinOrphans(), subject)
+def _pin(context: PinContext, subject: Subject, template: Template, was: _Wanted, now: _Wanted) -> Iterator[Difference]:
+    changes = changes_for(PinByPolicy() if now.rule else UnpinOrphans(), subject, context)
     change = next(each for each in changes if each.template is template)
     if change.outcome is Outcome.SKIPPED:  # it is pinned by hand
         return
@@ -142,11 +143,11 @@ def _pin(planner: PinPlanner, subject: Subject, template: Template, was: _Wanted
     )
 
 
-def _wanted(planner: PinPlanner, pod: Pod) -> _Wanted:
-    matches = planner.policies.matching(pod)
+def _wanted(context: PinContext, pod: Pod) -> _Wanted:
+    matches = context.policies.matching(pod)
     if (policy := matches.chosen()) is None:
         return _Wanted()
-    result = policy if isinstance(policy, Refusal) else planner.targets.record_for(policy.pin, policy.name)
+    result = policy if isinstance(policy, Refusal) else context.targets.record_for(policy.pin, policy.name)
     rule = matches.possible[0].location
     return (
         _Wanted(refusal=f"refused: {result.text}", rule=rule)

@@ -29,6 +29,7 @@ from kubectl_pool.engine.fit.fit import Fit
 from kubectl_pool.engine.fit.new_nodes import stand_in
 from kubectl_pool.engine.fit.observed_admission import ObservedAdmission
 from kubectl_pool.engine.fit.simulated_cluster import SimulatedCluster
+from kubectl_pool.engine.pin_spec.records import pins_of
 from kubectl_pool.engine.pin_spec.spec import in_force
 from kubectl_pool.engine.pools.accounting import Accounting
 from kubectl_pool.engine.pools.growth import Growth, want_for_growth
@@ -39,7 +40,7 @@ from kubectl_pool.engine.workloads.workload_pods import PodsByWorkload, template
 from kubectl_pool.model import explanation as model
 from kubectl_pool.model.explanation import RuleOutcome
 from kubectl_pool.model.needs import Needs
-from kubectl_pool.model.pin_record import RecordError, records_of
+from kubectl_pool.model.pin_record import RecordError
 from kubectl_pool.model.reports import Standing
 
 
@@ -110,7 +111,7 @@ def explain_workload(
             found = by_selector()
             pods, replicas = (UNKNOWN, UNKNOWN) if found is UNKNOWN else (found.pods, found.replicas)
         revision = _revision(membership, template, [] if pods is UNKNOWN else pods)
-        expected = expected_pod(membership.snapshot, template, template.spec, user=workload, revision=revision)
+        expected = expected_pod(membership.snapshot, template, template.spec, pod_maker=workload, revision=revision)
         admitted = admission.completed(expected, template)
         next_pod = replica(admitted.pod, workload, replicas if isinstance(replicas, int) else 0, template)
         higher = ownership.highest_template_owner(workload)
@@ -225,7 +226,7 @@ def _pin_state(
     if not isinstance(template, Template):
         return template
     try:
-        record = records_of(template.workload).get(template.key)
+        record = pins_of(template.workload).get(template.key)
     except RecordError as error:
         membership.warnings.add(str(error))
         return UNKNOWN

@@ -8,13 +8,14 @@ from kubectl_pool.core import kinds
 from kubectl_pool.core.kinds import GroupKind, kind_of
 from kubectl_pool.core.metadata import controller_of, name_of, namespace_of, uid_of
 from kubectl_pool.core.objects import Object, OwnerReference, Workload
-from kubectl_pool.core.template_search import WorkloadKinds, paths_by_shape, template_at
+from kubectl_pool.core.template_search import WorkloadKinds, readable_paths_by_shape, template_at
 from kubectl_pool.core.templates import Template, TemplateReference, referenced_template
 from kubectl_pool.core.unknown import UNKNOWN, Unknown
 from kubectl_pool.core.workload_kind import PodRole
 from kubectl_pool.core.workload_kinds import BUILT_IN_WORKLOADS, CHILD_KINDS, WORKLOAD_KINDS, workload_kind
+from kubectl_pool.engine.pin_spec.records import pins_of
 from kubectl_pool.model.needs import Needs
-from kubectl_pool.model.pin_record import RecordError, records_of
+from kubectl_pool.model.pin_record import RecordError
 from kubectl_pool.model.snapshot import Snapshot
 
 
@@ -94,14 +95,14 @@ class Ownership:
             return self._snapshot.of(reference.kind).get(reference.name, namespace_of(workload)) or workload
         return workload
 
-    def template_user(self, holder: Workload) -> Workload:
+    def pod_maker(self, holder: Workload) -> Workload:
         """Returns the workload that makes pods from this one's template: itself, unless another refers to it."""
-        return self._template_users.get((namespace_of(holder), kind_of(holder), name_of(holder)), holder)
+        return self._pod_makers.get((namespace_of(holder), kind_of(holder), name_of(holder)), holder)
 
     @cached_property
-    def _template_users(self) -> dict[tuple[str, GroupKind, str], Workload]:
+    def _pod_makers(self) -> dict[tuple[str, GroupKind, str], Workload]:
         return {
-            (namespace_of(user), *reference): user for user, reference in reversed(referring_workloads(self._snapshot))
+            (namespace_of(each), *reference): each for each, reference in reversed(referring_workloads(self._snapshot))
         }
 
     def _chain_from(self, reference: OwnerReference, namespace: str) -> OwnerChain:
@@ -123,7 +124,7 @@ def templates_with_pinned(workload: Workload, workload_kinds: WorkloadKinds) -> 
     """Returns the workload's templates, and any other that has a pin, so that no change of the rules strands a pin."""
     templates = workload_kinds.templates(workload)
     with suppress(RecordError):
-        if keys := records_of(workload).keys() - {template.key for template in templates}:
-            others = (template_at(workload, path, PodRole.REPLICAS) for path in paths_by_shape(workload))
+        if keys := pins_of(workload).keys() - {template.key for template in templates}:
+            others = (template_at(workload, path, PodRole.REPLICAS) for path in readable_paths_by_shape(workload))
             templates += (template for template in others if template.key in keys)
     return templates

@@ -65,7 +65,7 @@ def rollout_status(workload: Workload, template_holder: Workload) -> RolloutStat
 
 
 def _has_seen(workload: Workload, observed: object) -> bool:
-    """An Argo Rollout keeps these numbers in strings."""
+    """Whether a controller has seen the workload's latest generation. An Argo Rollout keeps that in a string."""
     return str(observed) == str(workload["metadata"].get("generation"))
 
 

@@ -11,8 +11,6 @@ from kubectl_pool.core.workload_kind import RolloutStyle
 from kubectl_pool.core.workload_kinds import workload_kind_of
 from kubectl_pool.core.workloads import desired_replicas
 
-_PAUSED = ("spec.paused", "spec.updateStrategy.paused", "spec.updateStrategy.rollingUpdate.paused")
-
 
 def rollout_style(workload: Workload) -> RolloutStyle:
     """Returns how the workload's controller replaces its pods, which may depend on the workload's own fields."""
@@ -27,7 +25,7 @@ def why_pods_stay(workload: Workload) -> str | None:
     """Returns why the pods that exist will not be replaced when the template changes, or None if they will."""
     if rollout_style(workload) is RolloutStyle.NONE:
         return f"a {workload['kind']} does not replace its pods"
-    if any(value_at(workload, *path.split(".")) for path in _PAUSED):
+    if any(value_at(workload, *path.split(".")) for path in workload_kind_of(workload).paused):
         return "it is paused"
     if value_at(workload, "spec", "updateStrategy", "type") == "OnDelete":
         return "its update strategy is OnDelete"
@@ -74,12 +72,17 @@ def surge_limits(workload: Workload, replicas: int) -> tuple[int, int]:
     A percentage is rounded up for the first and down for the second. If both come to zero, one pod may be unavailable.
     """
 
-    def scaled(name: str) -> float:
-        value = value_at(workload, "spec", "strategy", "rollingUpdate", name)
-        if isinstance(value, int):
-            return value
-        percent = str(value).removesuffix("%")
-        return (int(percent) if percent.isdecimal() else 25) * replicas / 100
+    fields = workload_kind_of(workload).surge
 
-    surge, unavailable = math.ceil(scaled("maxSurge")), math.floor(scaled("maxUnavailable"))
+    def scaled(name: str, default: int | str) -> float:
+        written = (value_at(workload, *parent.split("."), name) for parent in fields.parents)
+        value = next(each for each in (*written, default) if _is_number_or_percentage(each))
+        return value if isinstance(value, int) else int(value.removesuffix("%")) * replicas / 100
+
+    surge = math.ceil(scaled("maxSurge", fields.max_surge))
+    unavailable = math.floor(scaled("maxUnavailable", fields.max_unavailable))
     return surge, unavailable or int(not surge)
+
+
+def _is_number_or_percentage(value: object) -> bool:
+    return isinstance(value, int) or (isinstance(value, str) and value.removesuffix("%").isdecimal())

@@ -11,6 +11,7 @@ from kubectl_pool.core.objects import Pod, PodSpec, Workload
 from kubectl_pool.core.pods import is_active
 from kubectl_pool.core.templates import Template, usual_pod_spec
 from kubectl_pool.core.unknown import UNKNOWN, Unknown
+from kubectl_pool.core.workload_kind import PodRole
 from kubectl_pool.core.workload_kinds import CHILD_KINDS, KNOWN_WORKLOADS, REPLICA_SET, workload_kind_of
 from kubectl_pool.engine.workloads.ownership import Ownership
 from kubectl_pool.engine.workloads.update_strategy import (
@@ -40,7 +41,7 @@ class PodsByWorkload:
 
     def of_workload(self, workload: Workload) -> list[Pod]:
         """Returns the active pods that were made from any of the workload's templates."""
-        uids = {uid_of(workload), uid_of(self._ownership.template_user(workload))}
+        uids = {uid_of(workload), uid_of(self._ownership.pod_maker(workload))}
         return [pod for uid in sorted(uids) for pod in self._by_owner.get(uid, ())]
 
     def of(self, template: Template) -> list[Pod]:
@@ -61,7 +62,7 @@ class PodsByWorkload:
 
     def kept_by_partition(self, template: Template) -> list[Pod]:
         """Returns the pods that the workload's partition leaves as they are. If it does not say which, it is any."""
-        workload, pods = self._ownership.template_user(template.workload), self.of(template)
+        workload, pods = self._ownership.pod_maker(template.workload), self.of(template)
         if not (partition := partition_of(workload)):
             return []
         if has_ordinals(workload) or workload_kind_of(workload).ordinal_label:
@@ -70,10 +71,12 @@ class PodsByWorkload:
 
     def restarts(self, template: Template, spec: PodSpec) -> int | Unknown:
         """Returns how many of the template's pods would be replaced if it got this spec."""
-        workload, pods = self._ownership.template_user(template.workload), self.of(template)
+        workload, pods = self._ownership.pod_maker(template.workload), self.of(template)
         if why_pods_stay(workload):
             return 0
         if not self.are_all_known(template) or pod_that_blocks_rollout(workload, pods):
+            return UNKNOWN
+        if pods and template.role is PodRole.RUN_ONCE:  # its controller may leave them be, or end their work
             return UNKNOWN
         return sum(not self._has_spec_already(pod, spec) for pod in pods) - len(self.kept_by_partition(template))
 

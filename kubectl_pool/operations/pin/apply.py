@@ -113,7 +113,7 @@ def not_changed(change: ObjectChange, outcome: Outcome, why: Refusal) -> ObjectC
 
 def _why_dropped(change: ObjectChange, answer: Json | None) -> str | None:
     """Returns why the server's answer to a patch shows that a pin was not kept, or None if all were."""
-    for each in change.writing:
+    for each in change.writing if kind_of(change.subject) != kinds.POD else ():  # a pod's pin may be a binding
         stored = value_at(answer, *each.spec_path) or PodSpec()
         if each.outcome is Outcome.PINNED and each.spec and each.record and not in_force(stored, each.record):
             return (

@@ -13,9 +13,11 @@ from kubectl_pool.core.objects import PodSpec, Workload
 from kubectl_pool.core.templates import Template, referenced_template
 from kubectl_pool.core.unknown import UNKNOWN
 from kubectl_pool.engine.pin.edits import records_after
-from kubectl_pool.engine.pin.plan import decide, planner_for, want_for_request
+from kubectl_pool.engine.pin.plan import context_for, decide, want_for_request
 from kubectl_pool.engine.pin.subjects import manifest_subject
 from kubectl_pool.engine.pin.target_checks import TargetChecks
+from kubectl_pool.engine.pin.warnings import with_home_warnings
+from kubectl_pool.engine.pin_spec.records import pins_of
 from kubectl_pool.engine.pin_spec.spec import with_selectors, without_additions, without_pin
 from kubectl_pool.files.errors import FileWriteError
 from kubectl_pool.manifests.file import Manifest
@@ -23,7 +25,7 @@ from kubectl_pool.manifests.pins import PinnedText, TemplateEdit
 from kubectl_pool.manifests.tree import UneditableError
 from kubectl_pool.model.messages import Message
 from kubectl_pool.model.pin_plan import ObjectChange, Outcome, PinPlan
-from kubectl_pool.model.pin_record import PinRecord, records_of
+from kubectl_pool.model.pin_record import PinRecord
 from kubectl_pool.model.pin_request import PinRequest
 from kubectl_pool.model.refusal import Refusal, RefusalCode
 from kubectl_pool.model.snapshot import Listing, Snapshot, Unreadable
@@ -53,8 +55,8 @@ def edit_manifests(paths: Sequence[str], saved: SavedCluster, request: PinReques
     if missing := named - {_key(each.workload) for each in objects.found}:
         raise NotFoundError("{}/{} is not a workload in these files".format(*min(missing)))
     is_selected = scope.predicate()
-    planner = planner_for(request, _snapshot(saved, objects.as_cluster, request))
-    checks, results = TargetChecks(planner, force=request.force), []
+    context = context_for(request, _snapshot(saved, objects.as_cluster, request))
+    checks, results = TargetChecks(context, force=request.force), []
     in_files = {(namespace_of(each.workload), *_key(each.workload)) for each in objects.found}
     for found in objects.found:
         workload, reference = found.workload, referenced_template(found.workload)
@@ -65,11 +67,12 @@ def edit_manifests(paths: Sequence[str], saved: SavedCluster, request: PinReques
         # A pin that is in a patch must come out again, however it got there.
         patch_of = None if request.is_unpin else found.patch_of
         subject = manifest_subject(workload, request.workload_kinds, named=bool(named), patch_of=patch_of)
-        if decided := decide(request, planner, subject):
+        if decided := decide(request, context, subject):
             checked = ObjectChange.whole_or_none([checks.checked_without_pods(each) for each in decided.changes])
+            checked = checked.with_writing(lambda change: with_home_warnings(change, context))
             results.append(_edit(found, checked.with_each(file=found.file, restarts=UNKNOWN), subject.templates))
-    plan = PinPlan(results, warnings=[*map(Message, objects.problems), *planner.membership.warnings.messages()])
-    plan = replace(plan, unreadable=planner.membership.snapshot.unreadable) if plan.failed else plan
+    plan = PinPlan(results, warnings=[*map(Message, objects.problems), *context.membership.warnings.messages()])
+    plan = replace(plan, unreadable=context.membership.snapshot.unreadable) if plan.failed else plan
     return EditedManifests(objects.files, objects.problems, plan)
 
 
@@ -116,7 +119,7 @@ def _edit(found: FoundObject, change: ObjectChange, templates: Sequence[Template
     if not change.writing:
         return change
     text, before = PinnedText(found.fragment, found.at), found.fragment.text
-    old, records = records_of(found.workload), dict(records_after(change, templates))
+    old, records = pins_of(found.workload), dict(records_after(change, templates))
     try:
         text.remove_record(old)
         for each in change.writing:

@@ -15,7 +15,7 @@ from kubectl_pool.operations.read.scope import Scope
 from kubectl_pool.operations.write.sequence import WritingOperation
 from kubectl_pool.operations.write.stop import Stop
 
-_INTERRUPTED = Refusal(RefusalCode.INTERRUPTED, "interrupted before it; run again to finish")
+_INTERRUPTED = Refusal(RefusalCode.INTERRUPTED, "the run was interrupted before this change; run it again to finish")
 
 
 @dataclass(frozen=True)
@@ -48,7 +48,7 @@ class PinOperation(WritingOperation[PinPlan]):
                 if self.wait:
                     change = RolloutWaiter(cluster, self.wait, stop, tell).wait(change)
                 if any(each.rollout is RolloutResult.STALLED for each in change.changes):
-                    text = f"{title_of(change.subject)} stalled before it"
+                    text = f"the rollout of {title_of(change.subject)}, which came earlier in the plan, stalled"
                     stalled = Refusal(RefusalCode.EARLIER_ROLLOUT_STALLED, text)
             results.append(change)
         return replace(plan, objects=results)

@@ -12,9 +12,9 @@ from kubectl_pool.core.metadata import name_of, namespace_of
 from kubectl_pool.core.objects import Workload
 from kubectl_pool.core.template_search import WorkloadKinds
 from kubectl_pool.engine.fit.fit import want_for_fit
-from kubectl_pool.engine.pin.plan import plan_on_cluster, planner_for, want_for_request
+from kubectl_pool.engine.pin.plan import context_for, plan_on_cluster, want_for_request
 from kubectl_pool.engine.pin.pod_only import pin_pods
-from kubectl_pool.engine.pin.room_checks import want_for_room_checks
+from kubectl_pool.engine.pin.rollout_checks import want_for_rollout_checks
 from kubectl_pool.engine.pin.target_checks import TargetChecks
 from kubectl_pool.engine.pools.membership import STANDING_FIELDS
 from kubectl_pool.engine.workloads.workload_pods import want_for_pods_by_workload
@@ -36,21 +36,21 @@ def plan_pins(cluster: Cluster, request: PinRequest, scope: Scope) -> PinPlan:
     want_for_request(reader, request)
     if not request.is_unpin:
         want_for_fit(reader.in_namespace(None))
-        want_for_room_checks(reader)
-    planner = planner_for(request, _read_subjects(reader, named, request.workload_kinds))
+        want_for_rollout_checks(reader)
+    context = context_for(request, _read_subjects(reader, named, request.workload_kinds))
 
     if isinstance(request.action, PinPods):
         if any(kind_of(obj) != kinds.POD for obj in named):
             raise UsageError("--pod-only takes only pods, as in pod/NAME")
-        planner = planner_for(request, read_for_placing(reader, named))
-        objects = pin_pods(named, request.action.pin, TargetChecks(planner, force=request.force))
+        context = context_for(request, read_for_placing(reader, named))
+        objects = pin_pods(named, request.action.pin, TargetChecks(context, force=request.force))
     else:
-        subjects = planner.subjects.named(named) if named else planner.subjects.all(is_selected)
+        subjects = context.subjects.named(named) if named else context.subjects.all(is_selected)
         if not request.is_unpin:
             templates = [template for each in subjects if not each.obstacle for template in each.templates]
-            planner = planner_for(request, read_for_placing(reader, templates))
-        objects = plan_on_cluster(request, planner, subjects)
-    membership = planner.membership
+            context = context_for(request, read_for_placing(reader, templates))
+        objects = plan_on_cluster(request, context, subjects)
+    membership = context.membership
     return PinPlan(objects, membership.snapshot.unreadable, membership.warnings.messages(), scope.namespace)
 
 

@@ -14,6 +14,7 @@ from kubectl_pool.core.listers import PodLister
 from kubectl_pool.core.metadata import name_of, namespace_of, uid_of
 from kubectl_pool.core.objects import Pod, Workload
 from kubectl_pool.core.workloads import pods_of_workload
+from kubectl_pool.engine.pin_spec.records import pins_of
 from kubectl_pool.engine.workloads.rollout_status import (
     STALL_REASON_FIELDS,
     RolloutState,
@@ -23,7 +24,6 @@ from kubectl_pool.engine.workloads.rollout_status import (
 )
 from kubectl_pool.model.messages import Message, UndoPin
 from kubectl_pool.model.pin_plan import Change, ObjectChange, Outcome, RolloutResult, title_of
-from kubectl_pool.model.pin_record import records_of
 from kubectl_pool.operations.write.stop import Stop
 
 _POLL_SECONDS = 0.5
@@ -40,6 +40,10 @@ class WaitOptions:
 
 
 class _Stalled(NamedTuple):
+    reason: str
+
+
+class _NotFollowed(NamedTuple):
     reason: str
 
 
@@ -64,12 +68,15 @@ class RolloutWaiter:
         def ended(change: Change) -> Change:
             if isinstance(result, RolloutResult):
                 return replace(change, rollout=result)
+            if isinstance(result, _NotFollowed):
+                warning = Message(f"its rollout was not followed to the end: {result.reason}")
+                return replace(change, rollout=RolloutResult.NOT_FOLLOWED).with_warnings(warning)
             text = f"its template is as planned, but the rollout stalled: {result.reason}"
             return replace(change, rollout=RolloutResult.STALLED, reason=Message(text, *self._undo(planned, change)))
 
         return ObjectChange(tuple(ended(change) if _is_waited_for(change) else change for change in planned.changes))
 
-    def _poll(self, change: Change) -> RolloutResult | _Stalled:
+    def _poll(self, change: Change) -> RolloutResult | _Stalled | _NotFollowed:
         timeout = self.options.timeout
         deadline, told = time.monotonic() + timeout, None
         while self.stop.sleep(_POLL_SECONDS):
@@ -85,7 +92,7 @@ class RolloutWaiter:
             if status.state is RolloutState.COMPLETE:
                 return RolloutResult.COMPLETE
             if status.state is RolloutState.CANNOT_FOLLOW:
-                break
+                return _NotFollowed(status.text)
             if status.state is RolloutState.FAILED or (timeout and time.monotonic() > deadline):
                 return _Stalled(stall_reason(current, self._active_pods(current)) or status.text)
         return RolloutResult.NOT_FOLLOWED
@@ -104,7 +111,7 @@ class RolloutWaiter:
     def _undo(self, planned: ObjectChange, change: Change) -> list[UndoPin]:
         """Returns the advice that restores the earlier pin. No one command restores those of several templates."""
         subject = change.subject
-        earlier = records_of(subject) if planned.writing else {}
+        earlier = pins_of(subject) if planned.writing else {}
         if change.outcome is Outcome.UNPINNED or not change.template or (earlier and not change.template.is_usual):
             return []
         record = earlier.get(change.template.key)

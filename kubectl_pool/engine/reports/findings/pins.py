@@ -14,9 +14,11 @@ from kubectl_pool.core.template_paths import path_text
 from kubectl_pool.core.templates import Template
 from kubectl_pool.core.workload_kind import Lifetime, PodRole
 from kubectl_pool.core.workload_kinds import KNOWN_WORKLOADS, workload_kind_of
-from kubectl_pool.engine.pin.planner import PinPlanner
+from kubectl_pool.engine.pin.context import PinContext
+from kubectl_pool.engine.pin.decisions import changes_for
 from kubectl_pool.engine.pin.policies import PolicyMatches
 from kubectl_pool.engine.pin.subjects import Subject
+from kubectl_pool.engine.pin_spec.records import pins_of
 from kubectl_pool.engine.pin_spec.spec import in_force
 from kubectl_pool.engine.workloads.update_strategy import why_pods_stay
 from kubectl_pool.engine.workloads.workload_pods import want_for_pods_by_workload
@@ -24,7 +26,7 @@ from kubectl_pool.model.findings import Finding, FindingCode, finding
 from kubectl_pool.model.messages import ApplyPolicies, Hint, Message
 from kubectl_pool.model.needs import Needs
 from kubectl_pool.model.pin_plan import Outcome
-from kubectl_pool.model.pin_record import PinRecord, RecordError, records_of
+from kubectl_pool.model.pin_record import PinRecord, RecordError
 from kubectl_pool.model.pin_request import PinByPolicy
 from kubectl_pool.model.policy import Pin, PinPolicy
 from kubectl_pool.model.refusal import Refusal, RefusalCode
@@ -47,43 +49,43 @@ class ReviewedTemplate(NamedTuple):
     pod: Pod
 
 
-def templates_under_review(planner: PinPlanner) -> list[ReviewedTemplate]:
+def templates_under_review(context: PinContext) -> list[ReviewedTemplate]:
     """Returns every template of the snapshot, and each pod that comes from none."""
     found = []
-    for subject in planner.subjects.all():
-        found += [ReviewedTemplate(subject, each, planner.unpinned_pod(each)) for each in subject.templates]
+    for subject in context.subjects.all():
+        found += [ReviewedTemplate(subject, each, context.unpinned_pod(each)) for each in subject.templates]
         if not subject.templates:
-            found += [ReviewedTemplate(subject, None, pod) for pod in planner.pods_of(subject.workload)]
+            found += [ReviewedTemplate(subject, None, pod) for pod in context.pods_of(subject.workload)]
     return found
 
 
-def pin_findings(planner: PinPlanner, reviewed: Sequence[ReviewedTemplate]) -> Iterator[Finding]:
+def pin_findings(context: PinContext, reviewed: Sequence[ReviewedTemplate]) -> Iterator[Finding]:
     for subject, template, pod in reviewed:
         if template:
-            workload, matches = subject.workload, planner.policies.matching(pod)
+            workload, matches = subject.workload, context.policies.matching(pod)
             rule = next((policy.location for policy in matches.possible), None)
-            for code, message in _problems(planner, subject, template, matches):
+            for code, message in _problems(context, subject, template, matches):
                 found = finding(code, workload["kind"], namespace_of(workload), name_of(workload), message, rule)
                 yield found if template.is_usual else msgspec.structs.replace(found, template=path_text(template.path))
 
-    if not planner.membership.snapshot.lacks_any(KNOWN_WORKLOADS):
-        for policy in planner.membership.policy.pins:
+    if not context.membership.snapshot.lacks_any(KNOWN_WORKLOADS):
+        for policy in context.membership.policy.pins:
             for matcher in policy.pods:
-                if all(planner.policies.matches(matcher, each.pod) is False for each in reviewed):
+                if all(context.policies.matches(matcher, each.pod) is False for each in reviewed):
                     message = "this matcher matches no workload; check its spelling, or remove it"
                     yield finding(FindingCode.UNUSED_MATCHER, "PinPolicy", "", policy.name, message, matcher.location)
 
 
-def _problems(planner: PinPlanner, subject: Subject, template: Template, matches: PolicyMatches) -> Iterator[_Problem]:
+def _problems(context: PinContext, subject: Subject, template: Template, matches: PolicyMatches) -> Iterator[_Problem]:
     try:
-        record = records_of(subject.workload).get(template.key)
+        record = pins_of(subject.workload).get(template.key)
     except RecordError as error:
         yield FindingCode.PIN_UNREADABLE, str(error)
         return
     if subject.obstacle or (template.role is PodRole.PER_NODE and not record):
         return
     if record and record.source == "manual":
-        yield from _problems_of_any_pin(planner, template, record, Message("; pin it again, or unpin it"))
+        yield from _problems_of_any_pin(context, template, record, Message("; pin it again, or unpin it"))
     elif (policy := matches.chosen()) is None:
         if record:
             text = f"no PinPolicy asks for its pin to {record.target}"
@@ -91,14 +93,14 @@ def _problems(planner: PinPlanner, subject: Subject, template: Template, matches
     elif isinstance(policy, Refusal):
         yield FindingCode.POLICY_CONFLICT if policy.code is RefusalCode.POLICY_CONFLICT else FindingCode.UNKNOWN, policy
     else:
-        yield from _against_policy(planner, template, record, policy)
+        yield from _against_policy(context, template, record, policy)
 
 
 def _against_policy(
-    planner: PinPlanner, template: Template, record: PinRecord | None, policy: PinPolicy
+    context: PinContext, template: Template, record: PinRecord | None, policy: PinPolicy
 ) -> Iterator[_Problem]:
     workload = template.workload
-    [change] = planner.changes(PinByPolicy(), Subject(workload, [template], named=True))
+    [change] = changes_for(PinByPolicy(), Subject(workload, [template], named=True), context)
     wanted = f'PinPolicy "{policy.name}" wants it on {policy.pin.target}'
     ending = Message("", ApplyPolicies(typed_name(workload), namespace_of(workload)))
     if change.outcome is Outcome.REFUSED:
@@ -109,33 +111,33 @@ def _against_policy(
         text = f"its pin to {record.target} is not what the rules now say: {wanted}"
         yield FindingCode.PIN_STALE, ending.prefixed(text)
     else:
-        yield from _problems_of_any_pin(planner, template, record, ending)
+        yield from _problems_of_any_pin(context, template, record, ending)
 
 
 def _problems_of_any_pin(
-    planner: PinPlanner, template: Template, record: PinRecord, ending: Message
+    context: PinContext, template: Template, record: PinRecord, ending: Message
 ) -> Iterator[_Problem]:
     """Yields what can go wrong with a pin whoever made it. `ending` says how to make the pin again."""
-    membership, workload = planner.membership, template.workload
+    membership, workload = context.membership, template.workload
     if not in_force(template.spec, record):
         text = f"its template has lost its pin to {record.target}, probably to an apply"
         yield FindingCode.PIN_ERASED, ending.prefixed(text)
         return
-    if record.source == "manual" and record.pool and not _matches_its_pool(planner, record):
+    if record.source == "manual" and record.pool and not _matches_its_pool(context, record):
         yield FindingCode.PIN_STALE, ending.prefixed(f"{record.target} has changed or gone since it was pinned by hand")
     gone = ", ".join(node for node in record.nodes if node not in membership.pools_by_node)
     if gone and membership.snapshot.nodes.complete:
         yield FindingCode.PIN_NODE_GONE, f"it is pinned to {gone}, which is gone; pin it elsewhere, or unpin it"
-    behind = [pod for pod in planner.pods.of(template) if not in_force(pod["spec"], record)]
+    behind = [pod for pod in context.pods.of(template) if not in_force(pod["spec"], record)]
     if behind and workload_kind_of(workload).lifetime is not Lifetime.SCHEDULED:
-        why = why_pods_stay(membership.ownership.template_user(workload))
+        why = why_pods_stay(membership.ownership.pod_maker(workload))
         what_to_do = f"{why}, so replace them yourself" if why else "wait for its rollout, or see why that has stalled"
         yield FindingCode.PIN_NOT_ROLLED_OUT, f"its pin has not reached {counted(len(behind), 'pod')}; {what_to_do}"
 
 
-def _matches_its_pool(planner: PinPlanner, record: PinRecord) -> bool:
+def _matches_its_pool(context: PinContext, record: PinRecord) -> bool:
     """Whether the pool of a pin still exists, and still comes to the terms that the pin has."""
-    if record.pool not in planner.membership.policy.pools:
+    if record.pool not in context.membership.policy.pools:
         return False
-    current = planner.targets.record_for(Pin(record.pool), None)
+    current = context.targets.record_for(Pin(record.pool), None)
     return not isinstance(current, Refusal) and current.terms == record.terms

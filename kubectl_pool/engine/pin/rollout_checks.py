@@ -1,22 +1,27 @@
-"""Refuses the pins whose rollouts would not end. The pins of one plan use up, and free, the same room."""
+"""Refuses the pins whose rollouts would not end, for want of a target, a quota, a volume or room.
 
-from collections.abc import Sequence
+The pins of one plan use up, and free, the same room.
+"""
+
+from collections.abc import Mapping, Sequence
 
 from kubectl_pool.core import kinds
 from kubectl_pool.core.fields import DECLARED
 from kubectl_pool.core.listers import NodeInfo
 from kubectl_pool.core.metadata import name_of, namespace_of
+from kubectl_pool.core.objects import PodSpec
 from kubectl_pool.core.pods import node_of, pod_id
+from kubectl_pool.core.template_paths import path_text
+from kubectl_pool.core.templates import Template
 from kubectl_pool.core.workload_kind import Lifetime, PodRole, RolloutStyle
 from kubectl_pool.core.workload_kinds import workload_kind_of
 from kubectl_pool.core.workloads import desired_replicas
-from kubectl_pool.engine.fit.expected_pods import ExpectedPod
 from kubectl_pool.engine.fit.fit import Fit
 from kubectl_pool.engine.fit.reasons import Cause
 from kubectl_pool.engine.pin.attachment import AttachmentCheck
 from kubectl_pool.engine.pin.left_out import LeftOutChecks
 from kubectl_pool.engine.pin.quota import quota_refusal
-from kubectl_pool.engine.pin.rollout_simulation import RolloutSimulation, Stall
+from kubectl_pool.engine.pin.rollout_simulation import RolloutSimulation
 from kubectl_pool.engine.pin.target_checks import TargetChecks, unknown_fit
 from kubectl_pool.engine.workloads.update_strategy import has_ordinals, partition_of, rollout_style, why_pods_stay
 from kubectl_pool.model.messages import Message
@@ -27,68 +32,89 @@ from kubectl_pool.model.policy import Mode
 from kubectl_pool.model.refusal import Refusal, RefusalCode
 
 
-def want_for_room_checks(needs: Needs) -> None:
-    """Asks for what `RoomChecks` reads from the workloads' own namespaces, beside what `Fit` does."""
+def want_for_rollout_checks(needs: Needs) -> None:
+    """Asks for what `RolloutChecks` reads from the workloads' own namespaces, beside what `Fit` does."""
     needs.want_optional(kinds.RESOURCE_QUOTA, DECLARED)
 
 
-class RoomChecks:
+class RolloutChecks:
     """Simulates the rollouts of a plan one after another, in the simulated cluster of its `TargetChecks`."""
 
     def __init__(self, targets: TargetChecks) -> None:
         self._targets = targets
-        self._planner, self._cluster = targets.planner, targets.cluster
+        self._context, self._cluster = targets.context, targets.cluster
         self._left_out = LeftOutChecks(self._cluster.snapshot)
         self._attachments = AttachmentCheck(self._cluster.snapshot, self._left_out)
+        self._lacked_room: set[RolloutSimulation] = set()
 
     def checked(self, objects: Sequence[ObjectChange]) -> list[ObjectChange]:
-        """Returns the objects with their refusals and warnings. One that needs room which another frees moves back."""
+        """Returns the objects with their refusals and warnings. One that needs the room of another comes after it."""
         results = dict(enumerate(objects))
         waiting = [index for index, each in results.items() if any(map(_is_to_be_checked, each.changes))]
-        is_retry = False
-        while waiting:
-            refused = []
+        simulations = {index: self._rollouts(objects[index]) for index in waiting}
+        rollouts, failed_after = 0, dict[int, int]()
+        # An object is tried again only if some other has been rolled out since it last failed.
+        while waiting := [index for index in waiting if failed_after.get(index) != rollouts]:
             for index in waiting:
-                results[index], is_refused = self._check_object(objects[index])
-                if is_refused:
-                    refused.append(index)
-                elif is_retry:
+                results[index], has_failed = self._check_object(objects[index], simulations[index])
+                if has_failed:
+                    failed_after[index] = rollouts
+                    continue
+                rollouts += 1
+                if failed_after.pop(index, None) is not None:
                     results[index] = results.pop(index)  # this moves it to the end
-            if len(refused) == len(waiting):
-                break
-            waiting, is_retry = refused, True
-        self._left_out.add_note_to(self._planner.membership.warnings)
+            waiting = sorted(failed_after)
+        self._left_out.add_note_to(self._context.membership.warnings)
         return list(results.values())
 
-    def _check_object(self, planned: ObjectChange) -> tuple[ObjectChange, bool]:
+    def _check_object(
+        self, planned: ObjectChange, rollouts: Mapping[str, RolloutSimulation]
+    ) -> tuple[ObjectChange, bool]:
         """Returns the checked changes, and whether any failed. If so, the simulated cluster is left as it was."""
         checkpoint, changes, has_failed = self._cluster.checkpoint(), [], False
         for change in planned.changes:
-            result = self._check(change) if _is_to_be_checked(change) else change
+            result = self._check(change, rollouts) if _is_to_be_checked(change) else change
             has_failed |= isinstance(result, Refusal)
             changes.append(
                 self._targets.refuse_unless_forced(change, result) if isinstance(result, Refusal) else result
             )
         if has_failed:
             self._cluster.roll_back(checkpoint)
+        else:
+            self._cluster.remove_all(
+                p for each in rollouts.values() if each.keeps_old_pods_to_the_end for p in each.old
+            )
         return ObjectChange.whole_or_none(changes), has_failed
 
-    def _check(self, change: Change) -> Change | Refusal:
-        """Leaves the simulated cluster as the rollout of one template would."""
+    def _rollouts(self, planned: ObjectChange) -> dict[str, RolloutSimulation]:
+        """Returns a simulation, which has not run yet, for each template whose pods would be replaced, by its key."""
+        rollouts = {}
+        for change in filter(_is_to_be_checked, planned.changes):
+            assert change.template and change.spec
+            rollouts[change.template.key] = self._simulation(change.template, change.spec, change.record)
+        if any(each.keeps_old_pods_to_the_end for each in rollouts.values()):  # it makes all its pods anew
+            for template in self._context.membership.ownership.templates(planned.subject):
+                if template.key not in rollouts:
+                    rollouts[template.key] = self._simulation(template, template.spec, None)
+        return rollouts
+
+    def _check(self, change: Change, rollouts: Mapping[str, RolloutSimulation]) -> Change | Refusal:
+        """Checks the rollout of one template, and leaves the simulated cluster as that would."""
         assert change.template and change.record
-        expected, snapshot = self._targets.expected_pod(change), self._cluster.snapshot
+        rollout, snapshot = rollouts[change.template.key], self._cluster.snapshot
         for kind in (kinds.NAMESPACE, kinds.RESOURCE_QUOTA):
             self._left_out.note_if_unread(kind, namespace_of(change.subject))
-        if isinstance(checked := self._targets.check(change, expected), Refusal):
+        if isinstance(checked := self._targets.check(change, rollout.expected), Refusal):
             return checked
         if not snapshot.nodes.complete:
             return change.with_warnings(*unknown_fit(["the nodes could not be read"]))
-        if not self._planner.pods.are_all_known(change.template):
+        if not self._context.pods.are_all_known(change.template):
             return checked.with_warnings(*unknown_fit(["its pods could not be read, or not told apart by template"]))
 
-        rollout = self._simulation(change, expected)
         can_grow = self._can_grow(change.record, rollout)
-        if refusal := quota_refusal(rollout, snapshot) or self._attachment_refusal(rollout, can_grow=can_grow):
+        is_first = rollout is next(iter(rollouts.values()))
+        refusal = self._refusal_for_all_templates([*rollouts.values()]) if is_first else None
+        if refusal := refusal or self._attachment_refusal(rollout, can_grow=can_grow):
             return refusal
         if change.template.role is PodRole.PER_NODE:
             result = self._check_each_node(rollout)
@@ -96,31 +122,41 @@ class RoomChecks:
             result = self._check_replicas(rollout, can_grow=can_grow)
         return result if isinstance(result, Refusal) else checked.with_warnings(*result)
 
-    def _simulation(self, change: Change, expected: ExpectedPod) -> RolloutSimulation:
-        assert change.record and change.template
-        workload, template, pods = change.pod_maker, change.template, self._planner.pods
-        replicas = template.replicas if workload is change.subject else desired_replicas(workload)
+    def _refusal_for_all_templates(self, rollouts: Sequence[RolloutSimulation]) -> Refusal | None:
+        """Checks the quotas, and places the new pods of the templates that do not change."""
+        if refusal := quota_refusal(rollouts, self._cluster.snapshot):
+            return refusal
+        for rollout in (each for each in rollouts if not each.is_pinned):
+            if isinstance(result := self._check_replicas(rollout, can_grow=False), Refusal):
+                return result.prefixed(f"the pods of {path_text(rollout.template.path)} are replaced too, and ")
+        return None
+
+    def _simulation(self, template: Template, spec: PodSpec, record: PinRecord | None) -> RolloutSimulation:
+        """Returns the rollout of a template that gets this spec and pin. With no pin, its pods may go to any node."""
+        workload, pods = self._context.membership.ownership.pod_maker(template.workload), self._context.pods
+        replicas = template.replicas if workload is template.workload else desired_replicas(workload)
         old = pods.of(template)
         replicas = len(old) if replicas is None else replicas
         if partition := partition_of(workload):
             kept = set(map(pod_id, pods.kept_by_partition(template)))
             replicas -= partition if has_ordinals(workload) else len(kept)
             old = [pod for pod in old if pod_id(pod) not in kept]
-        target = self._targets.target(change.record)
+        target = record and self._targets.target(record)
         return RolloutSimulation(
             self._cluster,
             workload,
             template,
-            expected,
+            self._targets.expected_pod(template, spec),
             replicas=max(replicas, 0),
             old=old,
-            nodes=target.usable if change.record.mode is Mode.REQUIRED else self._cluster.nodes,
-            target={info.name for info in target.nodes},
+            nodes=target.usable if target and record and record.mode is Mode.REQUIRED else self._cluster.nodes,
+            target=target.names if target else frozenset(),
+            is_pinned=record is not None,
         )
 
     def _can_grow(self, record: PinRecord, rollout: RolloutSimulation) -> bool:
         """Whether an autoscaler could add a node to the target that takes a new pod while the old pods still run."""
-        if not (record.pool and self._planner.growth.new_nodes(record.pool)):
+        if not (record.pool and self._context.growth.new_nodes(record.pool)):
             return False
         fit = Fit(self._cluster, rollout.new_pod(0), rollout.expected.reasons)
         with fit.without(() if rollout.overlap else rollout.old):
@@ -128,37 +164,46 @@ class RoomChecks:
             return any(not fit.lasting_reasons(info) and not _is_volume_in_use(fit, info) for info in nodes)
 
     def _attachment_refusal(self, rollout: RolloutSimulation, *, can_grow: bool) -> Refusal | None:
-        """A workload that runs only at set times may find its volume free by then."""
+        """Checks the volumes, except of a workload that runs at set times, which may find them free by then."""
         is_scheduled = workload_kind_of(rollout.workload).lifetime is Lifetime.SCHEDULED
         return None if is_scheduled else self._attachments.refusal(rollout, can_grow=can_grow)
 
     def _check_replicas(self, rollout: RolloutSimulation, *, can_grow: bool) -> list[Message] | Refusal:
         checkpoint = self._cluster.checkpoint()
-        refusal = self._why_it_stalls(rollout, stall, checkpoint) if (stall := rollout.run()) else None
+        rollout.unknowns.clear()
+        refusal = self._why_it_stalls(rollout)
         if workload_kind_of(rollout.workload).lifetime is Lifetime.SCHEDULED:  # there may be room when it next runs
             self._cluster.roll_back(checkpoint)
             return [refusal.prefixed("if it ran now, ")] if refusal and not can_grow else unknown_fit(rollout.unknowns)
         if refusal and not can_grow:
-            self._planner.growth.warn_if_unread()
+            self._context.growth.warn_if_unread()
             return refusal
         if why_pods_stay(rollout.workload):
             self._put_back_outside_target(rollout)
         needs_nodes = [Message("some of its pods will be Pending until the pool has grown")] if refusal else []
         return needs_nodes + unknown_fit(rollout.unknowns)
 
-    def _why_it_stalls(self, rollout: RolloutSimulation, stall: Stall, checkpoint: int) -> Refusal:
+    def _why_it_stalls(self, rollout: RolloutSimulation) -> Refusal | None:
         """Tells a rollout that deadlocks from one whose pods would not all fit even once the old ones are gone."""
-        midway = self._targets.why_no_node(stall.fit, stall.nodes, RefusalCode.ROLLOUT_DEADLOCK)
+        checkpoint = self._cluster.checkpoint()
+        # The end state is quicker to check, so it goes first for a rollout that has lacked room before.
+        if rollout not in self._lacked_room and not rollout.run():
+            return None
         self._cluster.roll_back(checkpoint)
         if final := rollout.run_end_state():
+            self._lacked_room.add(rollout)
             why = self._targets.why_no_node(final.fit, final.nodes, RefusalCode.NO_ROOM)
             return why.prefixed(f"only {final.placed} of its {rollout.replicas} pods would fit: ")
+        self._cluster.roll_back(checkpoint)
+        if not (stall := rollout.run()):
+            return None
+        midway = self._targets.why_no_node(stall.fit, stall.nodes, RefusalCode.ROLLOUT_DEADLOCK)
         way_out = rollout.way_out_of_overlap("free more room on the target first")
         text = f"its rollout would deadlock while old pods still run: {midway.text}; {way_out}"
         return Refusal(RefusalCode.ROLLOUT_DEADLOCK, text, *midway.advice)
 
     def _put_back_outside_target(self, rollout: RolloutSimulation) -> None:
-        """Pods that no rollout replaces free no room for the rest of the plan."""
+        """Puts back the old pods of a workload that does not replace them, so that they free no room for others."""
         for pod in rollout.old:
             node = node_of(pod) or ""
             if node in self._cluster.infos and node not in rollout.target and not self._cluster.placement(pod):

@@ -4,7 +4,7 @@ import math
 from typing import Any
 
 from kubectl_pool.core.template_paths import PathPattern
-from kubectl_pool.core.workload_kind import PodGroup, TemplatePlace, count_at, job_pods
+from kubectl_pool.core.workload_kind import TemplatePlace, TemplateSection, count_at, job_pods
 
 
 def place(pattern: str, **knowledge: Any) -> TemplatePlace:
@@ -14,10 +14,10 @@ def place(pattern: str, **knowledge: Any) -> TemplatePlace:
 def ray_cluster(spec: str) -> tuple[TemplatePlace, ...]:
     """Returns the templates of a RayCluster whose spec is at this path."""
 
-    def workers(group: PodGroup) -> int:
-        least, most = _number(group, "minReplicas", 0), _number(group, "maxReplicas", 2**31)
-        replicas = min(max(_number(group, "replicas", 0), least), most)
-        return 0 if group.fields.get("suspend") else replicas * _number(group, "numOfHosts", 1)
+    def workers(section: TemplateSection) -> int:
+        least, most = _number(section, "minReplicas", 0), _number(section, "maxReplicas", 2**31)
+        replicas = min(max(_number(section, "replicas", 0), least), most)
+        return 0 if section.fields.get("suspend") else replicas * _number(section, "numOfHosts", 1)
 
     return (
         place(
@@ -28,7 +28,7 @@ def ray_cluster(spec: str) -> tuple[TemplatePlace, ...]:
         place(
             f"{spec}.workerGroupSpecs[*].template",
             replicas=workers,
-            labels=lambda group: {"ray.io/node-type": "worker", "ray.io/group": str(group.fields.get("groupName"))},
+            labels=lambda section: {"ray.io/node-type": "worker", "ray.io/group": str(section.fields.get("groupName"))},
         ),
     )
 
@@ -43,13 +43,13 @@ def ray_job(spec: str) -> tuple[TemplatePlace, ...]:
 def kubeflow_replicas(specs: str) -> tuple[TemplatePlace, ...]:
     """Returns the templates of a Kubeflow training job, whose field `specs` maps each role to its replicas."""
 
-    def labels(group: PodGroup) -> dict[str, str]:
+    def labels(section: TemplateSection) -> dict[str, str]:
         # The MPI operator, which serves v2beta1, has a label of its own for the role.
-        key = "job-role" if group.workload["apiVersion"].endswith("/v2beta1") else "replica-type"
-        return {f"training.kubeflow.org/{key}": str(group.key).lower()}
+        key = "job-role" if section.workload["apiVersion"].endswith("/v2beta1") else "replica-type"
+        return {f"training.kubeflow.org/{key}": str(section.key).lower()}
 
-    def replicas(group: PodGroup) -> int:
-        return _number(group, "replicas", 0 if (specs, group.key) == ("mpiReplicaSpecs", "Worker") else 1)
+    def replicas(section: TemplateSection) -> int:
+        return _number(section, "replicas", 0 if (specs, section.key) == ("mpiReplicaSpecs", "Worker") else 1)
 
     return (place(f"spec.{specs}.*.template", replicas=replicas, labels=labels),)
 
@@ -59,8 +59,10 @@ def replicated_jobs(spec: str) -> tuple[TemplatePlace, ...]:
     return (
         place(
             f"{spec}.replicatedJobs[*].template.spec.template",
-            replicas=lambda group: _number(group, "replicas", 1) * (job_pods("template", "spec")(group.fields) or 0),
-            labels=lambda group: {"jobset.sigs.k8s.io/replicatedjob-name": str(group.fields.get("name"))},
+            replicas=lambda section: (
+                _number(section, "replicas", 1) * (job_pods("template", "spec")(section.fields) or 0)
+            ),
+            labels=lambda section: {"jobset.sigs.k8s.io/replicatedjob-name": str(section.fields.get("name"))},
         ),
     )
 
@@ -70,8 +72,8 @@ def volcano_tasks(spec: str) -> tuple[TemplatePlace, ...]:
     return (
         place(
             f"{spec}.tasks[*].template",
-            replicas=lambda group: _number(group, "replicas", 0),
-            labels=lambda group: {"volcano.sh/task-spec": str(group.fields.get("name") or f"default{group.key}")},
+            replicas=lambda section: _number(section, "replicas", 0),
+            labels=lambda section: {"volcano.sh/task-spec": str(section.fields.get("name") or f"default{section.key}")},
         ),
     )
 
@@ -79,11 +81,11 @@ def volcano_tasks(spec: str) -> tuple[TemplatePlace, ...]:
 def leader_and_workers() -> tuple[TemplatePlace, ...]:
     """Returns the templates of a LeaderWorkerSet. If it has no leader template, its leaders use that of the workers."""
 
-    def groups(group: PodGroup) -> int:
-        return count_at("spec", "replicas", default=1)(group.workload) or 0
+    def groups(section: TemplateSection) -> int:
+        return count_at("spec", "replicas", default=1)(section.workload) or 0
 
-    def workers(group: PodGroup) -> int:
-        return groups(group) * (_number(group, "size", 1) - bool(group.fields.get("leaderTemplate")))
+    def workers(section: TemplateSection) -> int:
+        return groups(section) * (_number(section, "size", 1) - bool(section.fields.get("leaderTemplate")))
 
     leader = {"leaderworkerset.sigs.k8s.io/worker-index": "0"}
     return (
@@ -93,10 +95,10 @@ def leader_and_workers() -> tuple[TemplatePlace, ...]:
 
 
 def clone_set_percent(percent: int, replicas: int) -> int:
-    """A CloneSet rounds its partition up, but below 100% it updates at least one of several pods."""
+    """Returns how many pods a CloneSet's partition keeps. It rounds up, but below 100% updates one of several."""
     kept = math.ceil(percent * replicas / 100)
     return replicas - 1 if kept == replicas > 1 and percent < 100 else kept
 
 
-def _number(group: PodGroup, name: str, default: int) -> int:
-    return value if isinstance(value := group.fields.get(name), int) else default
+def _number(section: TemplateSection, name: str, default: int) -> int:
+    return value if isinstance(value := section.fields.get(name), int) else default

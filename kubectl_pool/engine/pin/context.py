@@ -1,0 +1,70 @@
+"""What every step of planning a pin or an unpin knows about the cluster and the rules."""
+
+from contextlib import suppress
+
+from kubectl_pool.core import kinds
+from kubectl_pool.core.kinds import kind_of
+from kubectl_pool.core.objects import Pod, PodSpec, Workload
+from kubectl_pool.core.templates import Template
+from kubectl_pool.engine.fit.expected_pods import ExpectedPod, expected_pod
+from kubectl_pool.engine.pin.edits import summary
+from kubectl_pool.engine.pin.policies import PinPolicies
+from kubectl_pool.engine.pin.subjects import Subjects, as_pod
+from kubectl_pool.engine.pin.targets import PinTargets
+from kubectl_pool.engine.pin_spec.records import pins_of
+from kubectl_pool.engine.pin_spec.spec import without_pin
+from kubectl_pool.engine.pools.growth import Growth
+from kubectl_pool.engine.pools.membership import Membership
+from kubectl_pool.engine.workloads.workload_pods import PodsByWorkload
+from kubectl_pool.model.messages import Message
+from kubectl_pool.model.pin_plan import Change, Outcome
+from kubectl_pool.model.pin_record import PinRecord, RecordError
+
+BY_HAND = "asked for on the command line"
+
+
+class PinContext:
+    """The views of one `Membership` that planning needs, each of which works its answers out only once."""
+
+    def __init__(self, membership: Membership, *, replace_selector: bool = False) -> None:
+        self.membership = membership
+        self.policies = PinPolicies(membership)
+        self.targets = PinTargets(membership)
+        self.growth = Growth(membership)
+        self.pods = PodsByWorkload(membership.snapshot, membership.ownership)
+        self.subjects = Subjects(membership, self.pods)
+        self.replace_selector = replace_selector
+
+    def unpinned_pod(self, template: Template) -> Pod:
+        """Returns the pod that the template would give without our pin.
+
+        The policies are matched against that pod, so that a pin can't change whether its own policy applies.
+        """
+        spec = template.spec
+        with suppress(RecordError):
+            spec = without_pin(spec, pins_of(template.workload).get(template.key))
+        return self.expected_pod(template, spec).pod
+
+    def expected_pod(self, template: Template, spec: PodSpec) -> ExpectedPod:
+        """Returns the pod that the template would give if it had this spec."""
+        pod_maker = self.membership.ownership.pod_maker(template.workload)
+        return expected_pod(self.membership.snapshot, template, spec, pod_maker=pod_maker)
+
+    def pods_of(self, workload: Workload) -> list[Pod]:
+        """Returns the active pods of a subject, which may be a pod itself."""
+        return [as_pod(workload)] if kind_of(workload) == kinds.POD else self.pods.of_workload(workload)
+
+    def change(self, template: Template, outcome: Outcome, reason: str, spec: PodSpec, record: PinRecord) -> Change:
+        """Returns the change that gives the template this spec."""
+        before = template.spec
+        return Change(
+            template.workload,
+            outcome,
+            Message(reason),
+            template,
+            record,
+            spec if spec != before else None,
+            summary(before, spec) or ("record the pin" if outcome is Outcome.PINNED else "remove the pin's record",),
+            self.pods.restarts(template, spec) if spec != before else 0,
+            known_pod_maker=self.membership.ownership.pod_maker(template.workload),
+        )

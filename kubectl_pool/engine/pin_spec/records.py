@@ -1,0 +1,33 @@
+"""Tells which template each of a workload's pins is in."""
+
+import re
+
+from kubectl_pool.core.fields import value_at
+from kubectl_pool.core.objects import Workload
+from kubectl_pool.core.template_paths import stable_path_text
+from kubectl_pool.core.template_search import readable_paths_by_shape
+from kubectl_pool.core.workload_kinds import workload_kind_of
+from kubectl_pool.engine.pin_spec.spec import in_force
+from kubectl_pool.model.pin_record import Records, records_of
+
+_BY_POSITION = re.compile(r"\[[0-9]+\]")
+
+
+def pins_of(workload: Workload) -> Records:
+    """Returns the workload's pins, by the key that their template has now. Raises RecordError.
+
+    A key changes when a user renames an item of a list, or moves one that has no name. The record then follows its pin
+    to a template that has that pin and no record.
+    """
+    records = dict(records_of(workload))
+    if not records or workload_kind_of(workload).is_built_in:
+        return records
+    specs = {
+        stable_path_text(workload, at): value_at(workload, *at, "spec") for at in readable_paths_by_shape(workload)
+    }
+    for key, record in list(records.items()):
+        is_displaced = key not in specs or (_BY_POSITION.search(key) and not in_force(specs[key], record))
+        found = (other for other, spec in specs.items() if other not in records and in_force(spec, record))
+        if is_displaced and (new_key := next(found, None)):
+            records[new_key] = records.pop(key)
+    return records
