@@ -26,21 +26,27 @@ def load(admin: Admin, nodes: int) -> None:
         list(threads.map(create_app, range(nodes * WORKLOADS_PER_NODE)))
 
 
-class _Generated(SavedCluster):
-    """Pods and nodes made page by page, since an API server can't hold 150,000 pods on a small machine."""
+_Maker = Callable[[kinds.GroupKind], Iterator[objects.Json]]
 
-    def __init__(self, nodes: int) -> None:
+
+class _Generated(SavedCluster):
+    """Objects made page by page, since an API server can't hold 150,000 pods on a small machine."""
+
+    def __init__(self, make: _Maker) -> None:
         super().__init__([], "")
-        self._nodes = nodes
+        self._make = make
 
     def pages(self, kind: kinds.GroupKind, fields: object, reduce: Callable[[Sequence[Any]], Any]) -> Sequence[Any]:
-        made = {kinds.POD: self._pods(), kinds.NODE: map(objects.big_node, range(self._nodes))}.get(kind, iter(()))
+        made = self._make(kind)
         return [reduce(page) for page in iter(lambda: list(islice(made, 2000)), [])]
 
-    def _pods(self) -> Iterator[objects.Json]:
-        for app in range(self._nodes * WORKLOADS_PER_NODE):
-            yield from objects.replicas(app, objects.replica_set(objects.deployment(app, self._nodes)), self._nodes)
+
+def write_snapshot(path: Path, make: _Maker) -> None:
+    save(_Generated(make), str(path), gzipped=False, include_sensitive=True)
 
 
-def write_snapshot(path: Path, nodes: int) -> None:
-    save(_Generated(nodes), str(path), gzipped=False, include_sensitive=True)
+def pods_and_nodes(nodes: int, kind: kinds.GroupKind) -> Iterator[objects.Json]:
+    if kind == kinds.NODE:
+        yield from map(objects.big_node, range(nodes))
+    for app in range(nodes * WORKLOADS_PER_NODE) if kind == kinds.POD else ():
+        yield from objects.replicas(app, objects.replica_set(objects.deployment(app, nodes)), nodes)

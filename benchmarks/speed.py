@@ -9,10 +9,11 @@ import sys
 import tempfile
 import time
 from collections import defaultdict
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
-from benchmarks import clusters, objects
+from benchmarks import busy, clusters, objects
 from tests.builders import write_documents
 from tests.e2e.control_plane import VERSION, ControlPlane
 from tests.plugin import BIN
@@ -21,6 +22,9 @@ NODES = 500
 SORT, SMALL = "kubectl pool sort -A", "kubectl get pods -n team-42"
 KUBECTL_SORT, KUBECTL_WIDE = "kubectl get pods -A --sort-by=.spec.priority", "kubectl get pods -A -o wide"
 VERSION_CALL = "kubectl version --client"
+PIN_LIST = "kubectl pool pin --to-node n -f list-{}.yaml"
+BUSY = {"busy.jsonl": (NODES, 20), "busy-1-namespace.jsonl": (NODES, 1), "busy-x10.jsonl": (10 * NODES, 20)}
+"""The number of nodes and of namespaces in each busy cluster."""
 
 
 class Case(NamedTuple):
@@ -29,6 +33,8 @@ class Case(NamedTuple):
     ratio: float | None = None
     """The target: at most this share of the peer's time."""
     mebibytes: int | None = None
+    by_cpu: bool = False
+    """Whether its seconds are those of the processor, and not of the clock."""
 
 
 CASES = [
@@ -61,6 +67,17 @@ CASES = [
             Case(f"{command} --snapshot 150000.jsonl", f"{command} --snapshot 15000.jsonl", 12, 700),
         )
     ),
+    *(
+        case
+        for name in BUSY
+        for flags in [f"--snapshot {name} --rules busy.json"]
+        for case in (
+            Case(f"kubectl pool status {flags}", by_cpu=True),
+            Case(f"kubectl pool pin -A {flags}", f"kubectl pool status {flags}", 8, by_cpu=True),
+        )
+    ),
+    Case(PIN_LIST.format(50)),
+    Case(PIN_LIST.format(500), PIN_LIST.format(50), 10),
 ]
 
 # A child's peak memory starts from its parent's, so a small process stands between us and what is measured.
@@ -68,19 +85,21 @@ _MEASURE = """
 import os, subprocess, sys, time
 started = time.perf_counter()
 _, status, usage = os.wait4(subprocess.Popen(sys.argv[1:], stdout=subprocess.DEVNULL).pid, 0)
-print(time.perf_counter() - started, usage.ru_maxrss, os.waitstatus_to_exitcode(status))
+cpu = usage.ru_utime + usage.ru_stime
+print(time.perf_counter() - started, cpu, usage.ru_maxrss, os.waitstatus_to_exitcode(status))
 """
 
 
-def measure(command: str, folder: Path, env: dict[str, str]) -> tuple[float, float]:
-    """Wall seconds and peak MiB of the whole process."""
+def measure(case: Case, folder: Path, env: dict[str, str]) -> tuple[float, float]:
+    """Seconds and peak MiB of the whole process."""
+    command = case.command
     done = subprocess.run(
         [sys.executable, "-c", _MEASURE, *shlex.split(command)], cwd=folder, env=env, capture_output=True, text=True
     )
-    seconds, peak, code = done.stdout.split()
+    wall, cpu, peak, code = done.stdout.split()
     if code not in ("0", "1") or "Traceback" in done.stderr:
         sys.exit(f"{command} failed: {done.stderr}")
-    return float(seconds), int(peak) / (2**20 if sys.platform == "darwin" else 2**10)
+    return float(cpu if case.by_cpu else wall), int(peak) / (2**20 if sys.platform == "darwin" else 2**10)
 
 
 def prepare(plane: ControlPlane) -> dict[str, str]:
@@ -91,7 +110,12 @@ def prepare(plane: ControlPlane) -> dict[str, str]:
     write_documents(folder / "100-pools.json", objects.rules(100))
     clusters.load(plane.admin, NODES)
     for nodes in (NODES, 10 * NODES):
-        clusters.write_snapshot(folder / f"{nodes * 30}.jsonl", nodes)
+        clusters.write_snapshot(folder / f"{nodes * 30}.jsonl", partial(clusters.pods_and_nodes, nodes))
+    busy.write_rules(folder / "busy.json")
+    for name, size in BUSY.items():
+        busy.write_cluster(folder / name, *size)
+    for items in (50, 500):
+        busy.write_list(folder / f"list-{items}.yaml", items)
     path = os.pathsep.join(map(str, (BIN, plane.bin)))
     return {"PATH": path, "HOME": str(folder), "KUBECONFIG": str(plane.kubeconfig), "PYTHONPATH": str(Path.cwd())}
 
@@ -127,7 +151,7 @@ def main() -> None:
         for run in range(args.runs):
             print(f"run {run + 1} of {args.runs}", file=sys.stderr)
             for case in CASES:
-                samples[case.command].append(measure(case.command, plane.folder, env))
+                samples[case.command].append(measure(case, plane.folder, env))
     report(CASES, samples)
 
 

@@ -15,7 +15,7 @@ rules:
     verbs: [get, list]
   # What follows decides where a pod fits.
   - apiGroups: [""]
-    resources: [persistentvolumeclaims, persistentvolumes, limitranges]
+    resources: [persistentvolumeclaims, persistentvolumes, limitranges, resourcequotas]
     verbs: [list]
   - apiGroups: [policy]
     resources: [poddisruptionbudgets]
@@ -27,7 +27,10 @@ rules:
     resources: [runtimeclasses]
     verbs: [list]
   - apiGroups: [storage.k8s.io]
-    resources: [csinodes]
+    resources: [csinodes, csidrivers]
+    verbs: [list]
+  - apiGroups: [karpenter.sh]
+    resources: [nodepools]
     verbs: [list]
 ---
 # A RoleBinding confines this one to a namespace.

@@ -26,6 +26,7 @@ def build(dist: Path) -> Path:
     with tempfile.TemporaryDirectory() as work:
         bundle = _bundle(Path(work))
         _add_licences(bundle)
+        shutil.copytree(ROOT / "helm", bundle / "helm")
         # krew refuses links of either kind.
         with tarfile.open(archive, "w:gz", dereference=True) as packed:
             for path in sorted(bundle.iterdir()):

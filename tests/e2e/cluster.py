@@ -39,15 +39,15 @@ class Cluster:
             self._created.append(self.admin.create(each | {"metadata": metadata}))
         return self._created[-1]
 
-    def define(self, kind, group, *, short_names=(), scale=True):
-        """A custom kind that takes any fields."""
+    def define(self, kind, group, *, short_names=(), scale=True, schema=None):
+        """A custom kind that takes any fields, unless it has a schema."""
         plural = collection(kind).rpartition("/")[2]
         paths = {"specReplicasPath": ".spec.replicas", "statusReplicasPath": ".status.replicas"}
         version = {
             "name": "v1",
             "served": True,
             "storage": True,
-            "schema": {"openAPIV3Schema": {"type": "object", "x-kubernetes-preserve-unknown-fields": True}},
+            "schema": {"openAPIV3Schema": schema or {"type": "object", "x-kubernetes-preserve-unknown-fields": True}},
             "subresources": {"scale": paths | {"labelSelectorPath": ".status.selector"}} if scale else {},
         }
         names = {"kind": kind, "plural": plural, "shortNames": list(short_names)}

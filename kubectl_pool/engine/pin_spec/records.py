@@ -19,15 +19,19 @@ def pins_of(workload: Workload) -> Records:
     A key changes when a user renames an item of a list, or moves one that has no name. The record then follows its pin
     to a template that has that pin and no record.
     """
-    records = dict(records_of(workload))
+    records = records_of(workload)
     if not records or workload_kind_of(workload).is_built_in:
         return records
     specs = {
         stable_path_text(workload, at): value_at(workload, *at, "spec") for at in readable_paths_by_shape(workload)
     }
-    for key, record in list(records.items()):
-        is_displaced = key not in specs or (_BY_POSITION.search(key) and not in_force(specs[key], record))
-        found = (other for other, spec in specs.items() if other not in records and in_force(spec, record))
-        if is_displaced and (new_key := next(found, None)):
-            records[new_key] = records.pop(key)
-    return records
+    displaced = [
+        key
+        for key, record in records.items()
+        if key not in specs or (_BY_POSITION.search(key) and not in_force(specs[key], record))
+    ]
+    pins = {key: record for key, record in records.items() if key not in displaced}
+    for key in displaced:
+        found = (other for other, spec in specs.items() if other not in pins and in_force(spec, records[key]))
+        pins.setdefault(next(found, key), records[key])
+    return pins
