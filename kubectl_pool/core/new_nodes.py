@@ -47,6 +47,14 @@ class NewNodes:
             labels |= found
         return labels
 
+    def values_of(self, key: str, demands: Sequence[Requirement]) -> set[str] | None:
+        """Returns the values of a label on such nodes as meet the demands, or None if it may have any, or none."""
+        requirements = [each for each in (*self.requirements, *demands) if each.key == key]
+        if key not in self.labels and all(each.operator != "In" for each in requirements):
+            return None
+        values = filter(None, self._values(key, self.labels, requirements))
+        return {value for value in values if self.labels_meeting((*demands, Requirement(key, "In", (value,))))}
+
     def unconfirmed(self, labels: Labels) -> list[str]:
         """Returns those of a node's labels that tell its machine type, and that this description does not mention."""
         mentioned = {*self.labels, *(requirement.key for requirement in self.requirements)}

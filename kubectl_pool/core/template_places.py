@@ -3,6 +3,7 @@
 import math
 from typing import Any
 
+from kubectl_pool.core.fields import value_at
 from kubectl_pool.core.template_paths import PathPattern
 from kubectl_pool.core.workload_kind import TemplatePlace, TemplateSection, count_at, job_pods
 
@@ -56,6 +57,12 @@ def kubeflow_replicas(specs: str) -> tuple[TemplatePlace, ...]:
 
 def replicated_jobs(spec: str) -> tuple[TemplatePlace, ...]:
     """Returns the templates of a JobSet whose spec is at this path."""
+
+    def is_awaited(section: TemplateSection) -> bool:
+        jobs = value_at(section.workload, *spec.split("."), "replicatedJobs")
+        awaited = {"name": section.fields.get("name"), "status": "Complete"}
+        return any(isinstance(each := value_at(job, "dependsOn"), list) and awaited in each for job in jobs)
+
     return (
         place(
             f"{spec}.replicatedJobs[*].template.spec.template",
@@ -63,6 +70,7 @@ def replicated_jobs(spec: str) -> tuple[TemplatePlace, ...]:
                 _number(section, "replicas", 1) * (job_pods("template", "spec")(section.fields) or 0)
             ),
             labels=lambda section: {"jobset.sigs.k8s.io/replicatedjob-name": str(section.fields.get("name"))},
+            ends_before_others=is_awaited,
         ),
     )
 

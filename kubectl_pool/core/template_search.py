@@ -65,6 +65,11 @@ class WorkloadKinds:
         paths = [] if entry.is_built_in else self._paths(obj, expected)
         return next((f"its template {path_text(path)} {flaw}" for path in paths if (flaw := _flaw(obj, path))), None)
 
+    def is_misdeclared(self, obj: Workload) -> bool:
+        """Whether a path in the rule for its kind leads nowhere, while it has a template to which no path leads."""
+        patterns = declared.templates if (declared := self.declared.get(kind_of(obj))) else ()
+        return not all(each.paths_in(obj) for each in patterns) and not {*paths_by_shape(obj)} <= {*self._paths(obj)}
+
     def may_make_pods(self, obj: Workload) -> bool:
         """Whether an object is of a kind that is known to make pods, or describes any."""
         kind = kind_of(obj)
@@ -121,7 +126,9 @@ def template_at(obj: Workload, path: DocumentPath, role: PodRole) -> Template:
             at = path[: place.pattern.section_length()]
             section = TemplateSection(obj, at[-1], value_at(obj, *at))
             replicas = place.replicas(section) if place.replicas else beside
-            return Template(obj, path, place.pods or role, replicas, place.labels(section))
+            return Template(
+                obj, path, place.pods or role, replicas, place.labels(section), place.ends_before_others(section)
+            )
     return Template(obj, path, role, beside)
 
 

@@ -24,6 +24,8 @@ class Template:
     """How many pods it has while its workload runs, or None if that is not stated."""
     added_labels: Labels = field(default_factory=dict)
     """The labels that the controller adds to its pods, which tell them from those of the workload's other templates."""
+    ends_before_others: bool = False
+    """Whether another of the workload's templates gets its pods only once these have finished."""
 
     @cached_property
     def key(self) -> str:

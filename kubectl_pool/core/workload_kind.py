@@ -107,6 +107,8 @@ class TemplatePlace:
     """Returns how many pods the template is to have. None leaves that to a `replicas` beside the template."""
     labels: Callable[[TemplateSection], dict[str, str]] = lambda _: {}
     """Returns the labels that the controller adds to these pods, which tell them from those of its other templates."""
+    ends_before_others: Callable[[TemplateSection], bool] = lambda _: False
+    """Whether another of the workload's templates gets its pods only once these have finished."""
     pods: PodRole | None = None
     """What these pods are to the workload, if that is not what its kind says."""
 
@@ -161,6 +163,8 @@ class WorkloadKind:
     """Where it may name another workload, whose template it then uses in place of its own."""
     where_affinity_is_set: str | None = None
     """Only a kind that makes pods from no pod template has this. It tells its users where to set their affinity."""
+    more_selectors_in: str | None = None
+    """A field with selectors that its controller adds to those of the template, and that we do not check."""
     pods: PodRole | None = PodRole.REPLICAS
     """None means that it makes no pods, though it holds something in the shape of a template."""
     lifetime: Lifetime = Lifetime.CONTINUOUS
@@ -184,6 +188,11 @@ class WorkloadKind:
     """The label in which its controller gives each pod the hash of the template."""
     controller_annotations: tuple[str, ...] = ()
     """The annotations that its controller changes on the workload itself, with no change by a user."""
+
+    @property
+    def needs_scale(self) -> bool:
+        """Whether only its scale subresource tells its replicas. With several templates, that tells those of one."""
+        return not (self.replicas or self.places)
 
     @property
     def is_built_in(self) -> bool:

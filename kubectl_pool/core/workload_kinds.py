@@ -219,6 +219,7 @@ _OPERATORS = (
         GroupKind("apps.kruise.io", "UnitedDeployment"),
         ApiNames("v1alpha1", "uniteddeployments", ("ud",)),
         places=(place("spec.template.*.spec.template", replicas=lambda section: _REPLICAS(section.workload)),),
+        more_selectors_in="spec.topology.subsets",
         rollout_counts=RolloutCounts(available="readyReplicas"),
     ),
     WorkloadKind(

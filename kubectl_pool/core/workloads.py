@@ -61,7 +61,7 @@ def pods_of_workload(
 
     if workload_kind(kind).replicas:
         replicas = desired_replicas(workload)
-    elif scale := source.scale(kind, namespace, name):
+    elif workload_kind(kind).needs_scale and (scale := source.scale(kind, namespace, name)):
         replicas = scale.get("spec", {}).get("replicas", 0)
         selector = Selector.parse(scale.get("status", {}).get("selector", ""))
         if not found and selector.requirements:

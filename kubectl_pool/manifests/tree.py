@@ -15,13 +15,6 @@ PathStep = str | int
 class UneditableError(PoolError):
     """A change can't be made in a document's text without also changing something else."""
 
-    def __init__(self) -> None:
-        super().__init__(
-            "it can't be edited in place without changing other text; "
-            "write out any anchor, alias or merge on its annotations, affinity and tolerations, "
-            "and end the file with a line break"
-        )
-
 
 @dataclass
 class Span:

@@ -15,6 +15,8 @@ class Hint(Enum):
 
     FORCE = auto()
     """The pin can be made in spite of this."""
+    FORCE_UNPIN = auto()
+    """The pin can be removed in spite of this."""
     REPLACE_SELECTOR = auto()
     """The selectors that clash with the target can be taken out."""
     CHOOSE_TARGET = auto()

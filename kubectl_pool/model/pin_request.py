@@ -55,11 +55,11 @@ class PinRequest:
     policy: Policy | None
     """The rules, or None if there are no rule files."""
     force: bool = False
-    """Whether to make a pin even though its pods would not run."""
+    """Whether to make a change even though its pods would not run."""
     replace_selector: bool = False
     """Whether to take out those of a template's own selectors that clash with the target."""
     from_pool: str | None = None
-    """If it is set, only templates that have pods on this pool's nodes are pinned."""
+    """If it is set, only templates that have pods on this pool's nodes, or select no others, are pinned."""
 
     @property
     def workload_kinds(self) -> WorkloadKinds:

@@ -19,12 +19,13 @@ from kubectl_pool.model.reports import Report
 
 _HINTS = {
     Hint.FORCE: " (--force pins it anyway)",
+    Hint.FORCE_UNPIN: " (--force unpins it anyway)",
     Hint.REPLACE_SELECTOR: "; --replace-selector takes out what clashes, and unpin puts it back",
     Hint.CHOOSE_TARGET: "; choose with --to-pool or --to-node",
     Hint.PIN_POD_ITSELF: " or, while it is Pending, use --pod-only",
     Hint.PIN_WORKLOAD: "; pin its workload, without --pod-only",
     Hint.EDIT_MANIFEST: "; change the manifest instead, with -f",
-    Hint.UNPIN_ORPHANS: "; run: kubectl pool unpin --orphans",
+    Hint.UNPIN_ORPHANS: "; run: kubectl pool unpin --orphans -A",
     Hint.SAVE_SENSITIVE_FIELDS: "; see snapshot --include-sensitive",
     Hint.WAIT_LONGER: ", or raise --timeout",
     Hint.ORDER_FOR_SORT_ONLY: ", unless it is only for sort --order",

@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.builders import expression, node, obj, pool, workload
+from tests.builders import REQUIRED, expression, node, obj, pool, term, workload
 
 GPU = "nvidia.com/gpu"
 NONE_OF = [("v1", "Pod"), ("v1", "LimitRange"), ("apps/v1", "ReplicaSet")]
@@ -112,3 +112,27 @@ def test_a_bad_description_is_an_error_with_file_and_line(plugin, kind, spec, me
     (plugin.folder / "r.yaml").write_text(text)
     [finding] = plugin.json("validate", "--rules=r.yaml", code=1).items
     assert (finding["file"], finding["line"], message in finding["message"]) == ("r.yaml", text.count("\n"), True)
+
+
+ZONE = "topology.kubernetes.io/zone"
+
+
+@pytest.mark.parametrize(("zones", "code"), [(["z1", "z2"], "NoRoom"), (["z1", "z2", "z3"], None), ([], None)])
+def test_replicas_that_repel_each_other_need_a_zone_each(plugin, zones, code):
+    plugin.rules(pool("gpu"))
+    apart = {"podAntiAffinity": {REQUIRED: [{"topologyKey": ZONE, "labelSelector": {"matchLabels": {"app": "w"}}}]}}
+    source = node_pool("gpu", *([expression(ZONE, "In", *zones)] if zones else []))
+    assert pin(plugin, source, affinity=apart)["code"] == code
+
+
+@pytest.mark.parametrize(("zones", "outcome"), [(["z0"], "Refused"), (["z0", "z1"], "Pinned")])
+def test_the_volume_of_each_replica_must_be_within_reach_of_a_new_node(plugin, zones, outcome):
+    plugin.rules(pool("gpu"))
+    objects = [workload("StatefulSet", "db", 2, spec={"volumeClaimTemplates": [{"metadata": {"name": "d"}}]})]
+    for index in (0, 1):
+        place = {"required": {"nodeSelectorTerms": [term(expression(ZONE, "In", f"z{index}"))]}}
+        bound = {"annotations": {"pv.kubernetes.io/bind-completed": "yes"}, "spec": {"volumeName": f"v{index}"}}
+        objects.append(obj("PersistentVolume", f"v{index}", spec={"nodeAffinity": place}))
+        objects.append(obj("PersistentVolumeClaim", f"d-db-{index}", namespace="default", **bound))
+    saved = plugin.saved(node("a1"), node_pool("gpu", expression(ZONE, "In", *zones)), *objects, empty=NONE_OF)
+    assert plugin.json("pin", "sts/db", "--to-pool=gpu", *saved, code=None).column("outcome") == [outcome]

@@ -77,3 +77,19 @@ def test_one_command_empties_a_pool_and_lists_what_stays(plugin):
     saved = plugin.saved(*NODES, *objects, empty=NONE_OF)
     result = plugin.json("pin", "-A", "--from-pool=a", "--to-pool=c", "--replace-selector", *saved)
     assert result.by_name("code") == {"db": None, "j": "JobStarted", "d": "PerNode", "bare": "BarePod"}
+
+
+def test_what_has_no_pods_but_selects_only_the_pool_is_moved_too(plugin):
+    there = workload("CronJob", "nightly", nodeSelector={"pool": "a"})
+    saved = plugin.saved(*NODES, there, workload("CronJob", "anywhere"), empty=[("v1", "Pod"), *NONE_OF])
+    result = plugin.json("pin", "-A", "--from-pool=a", "--to-pool=c", "--replace-selector", *saved)
+    assert result.by_name("outcome") == {"nightly": "Pinned"}
+
+
+def test_unpin_does_not_go_back_to_nodes_that_are_gone(plugin):
+    moved = yaml.safe_load(pin(plugin, MANIFEST, "--to-pool=b", "--replace-selector").out)
+    unpin = "unpin", "deploy/web"
+    assert plugin.json(*unpin, *plugin.saved(*NODES, moved)).column("outcome") == ["Unpinned"]
+    without_a = plugin.saved(*NODES[1:], moved)
+    assert plugin.json(*unpin, *without_a, code=1).column("code") == ["NoSuitableNode"]
+    assert plugin.json(*unpin, *without_a, "--force").column("outcome") == ["Unpinned"]

@@ -188,3 +188,29 @@ def test_every_object_of_a_stream_is_pinned(plugin, text):
     pinned = plugin("pin", "-f", "-", stdin=text.encode()).out
     assert pinned.count("nodeAffinity") == 2
     assert plugin("unpin", "-f", "-", stdin=pinned.encode()).out == text
+
+
+def test_list_finds_an_operators_pods_at_any_depth(plugin):
+    service = custom("ray.io/v1", "RayService")
+    between = obj("RayCluster", "w-1", namespace="default", api_version="ray.io/v1", owner=service)
+    saved = plugin.saved(*NODES, service, between, *ray_pods(between, "a1"), pod("other"))
+    assert plugin.json("list", "rayservice/w", *saved).column("name") == ["head", "worker"]
+
+
+@pytest.mark.parametrize(("status", "code"), [("Complete", None), ("Ready", "NoRoom")])
+def test_a_job_that_waits_for_another_to_complete_can_have_its_room(plugin, status, code):
+    body = {"template": {"spec": {"template": pod_template("head", {"cpu": "6"})}}}
+    jobs = [
+        {"name": "prepare", **body},
+        {"name": "train", "dependsOn": [{"name": "prepare", "status": status}], **body},
+    ]
+    saved = plugin.saved(*NODES, custom("jobset.x-k8s.io/v1alpha2", "JobSet", replicatedJobs=jobs), empty=NONE_OF)
+    assert plugin.json("pin", *saved, code=None).column("code")[1] == code
+
+
+def test_a_misspelt_path_of_a_rule_is_a_warning(plugin):
+    declared = {"group": "example.com", "kind": "Agent", "templates": ["spec.head", "spec.wroker"], "pods": "Replicas"}
+    plugin.rules(*RULES, rule("WorkloadKind", "agents") | {"spec": declared})
+    for fields, is_warned in (({"worker": pod_template("worker")}, True), ({}, False)):
+        subject = custom("example.com/v1", "Agent", head=pod_template("head"), **fields)
+        assert ("leads nowhere" in edit(plugin, "pin", subject).err) == is_warned

@@ -21,6 +21,7 @@ from kubectl_pool.output.pin import UNPIN
         "--all", "everything", is_flag=True, help="Unpin every workload in the namespace, or with -A in the cluster"
     ),
     click.option("--orphans", is_flag=True, help="Remove only the pins that no PinPolicy asks for any more"),
+    click.option("--force", is_flag=True, help="Put back even selectors that no node meets"),
     ROUTE,
     WRITING,
     OUTPUT,
@@ -28,7 +29,13 @@ from kubectl_pool.output.pin import UNPIN
     SNAPSHOT,
 )
 def command(
-    run: Invocation, selection: Selection, everything: bool, orphans: bool, route: RouteFlags, writing: WriteFlags
+    run: Invocation,
+    selection: Selection,
+    everything: bool,
+    orphans: bool,
+    force: bool,
+    route: RouteFlags,
+    writing: WriteFlags,
 ) -> int:
     """Remove pins, and restore what was there before.
 
@@ -45,7 +52,7 @@ def command(
     if not (selection.narrows or route.filenames or everything or orphans):
         raise click.UsageError("name what to unpin, as in deployment/web, or pass -l, --all or --orphans")
     if orphans:
-        request = PinRequest(UnpinOrphans(), run.policy_from_files("--orphans"))
+        request = PinRequest(UnpinOrphans(), run.policy_from_files("--orphans"), force)
     else:
-        request = PinRequest(Unpin(), Policy({}, kinds=run.workload_kinds()))
+        request = PinRequest(Unpin(), Policy({}, kinds=run.workload_kinds()), force)
     return run_request(run, UNPIN, request, selection, route, writing)

@@ -77,7 +77,7 @@ class SnapshotWriter:
         )
         try:
             pages = self._cluster.pages(kind, WHOLE, self._page)
-            if resource.scalable and kind not in kinds.NOT_WORKLOADS and not workload_kind(kind).replicas:
+            if resource.scalable and kind not in kinds.NOT_WORKLOADS and workload_kind(kind).needs_scale:
                 names = [each for page in pages for each in page.names]
                 section.scales = {
                     f"{namespace}/{name}": self._scale(kind, namespace, name) for namespace, name in names

@@ -10,7 +10,7 @@ from kubectl_pool.engine.pin.pinning import NO_POLICY, PinDecisions
 from kubectl_pool.engine.pin.subjects import Subject
 from kubectl_pool.engine.pin.unpinning import UnpinDecisions
 from kubectl_pool.engine.pin_spec.records import pins_of
-from kubectl_pool.model.pin_plan import Change, Outcome
+from kubectl_pool.model.pin_plan import Change, Outcome, title_of
 from kubectl_pool.model.pin_record import RecordError
 from kubectl_pool.model.pin_request import PinByPolicy, Unpin, UnpinOrphans, WorkloadAction
 from kubectl_pool.model.refusal import Refusal, RefusalCode, code_of
@@ -18,6 +18,9 @@ from kubectl_pool.model.refusal import Refusal, RefusalCode, code_of
 
 def changes_for(action: WorkloadAction, subject: Subject, context: PinContext) -> list[Change]:
     """Returns a change for each of the subject's templates, or one for a subject that has none."""
+    if context.membership.policy.kinds.is_misdeclared(subject.workload):
+        text = "has a pod template that the WorkloadKind rule leaves out, and one of that rule's paths leads nowhere"
+        context.membership.warnings.add(f"{title_of(subject.workload)} {text}", once_for=kind_of(subject.workload))
     try:
         records = pins_of(subject.workload)
     except RecordError as error:

@@ -4,8 +4,13 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from kubectl_pool.core import kinds
 from kubectl_pool.core.fields import DECLARED
+from kubectl_pool.core.listers import NodeInfo
+from kubectl_pool.core.metadata import name_of
+from kubectl_pool.core.node_usage import NODE_USAGE_FIELDS
 from kubectl_pool.core.objects import Pod
 from kubectl_pool.core.pods import node_of
+from kubectl_pool.core.templates import Template
+from kubectl_pool.engine.fit.node_filters import NodeSelectionFilter
 from kubectl_pool.engine.fit.observed_admission import want_for_observed_admission
 from kubectl_pool.engine.pin.context import PinContext
 from kubectl_pool.engine.pin.decisions import changes_for, is_worth_a_row
@@ -16,8 +21,9 @@ from kubectl_pool.engine.pin.target_checks import TargetChecks
 from kubectl_pool.engine.pin.warnings import with_warnings
 from kubectl_pool.engine.pools.growth import want_for_growth
 from kubectl_pool.engine.pools.membership import Membership
+from kubectl_pool.model.messages import Hint
 from kubectl_pool.model.needs import Needs
-from kubectl_pool.model.pin_plan import ObjectChange
+from kubectl_pool.model.pin_plan import Change, ObjectChange, Outcome
 from kubectl_pool.model.pin_request import PinPods, PinRequest, PinToTarget, Unpin
 from kubectl_pool.model.refusal import Refusal, RefusalCode
 from kubectl_pool.model.snapshot import Snapshot
@@ -25,7 +31,9 @@ from kubectl_pool.model.snapshot import Snapshot
 
 def want_for_request(needs: Needs, request: PinRequest) -> None:
     """Asks for what deciding on the pins and checking their targets reads, on a cluster and for manifests alike."""
-    if not request.is_unpin:
+    if request.is_unpin:
+        needs.want_optional(kinds.NODE, NODE_USAGE_FIELDS)
+    else:
         needs.want(kinds.NODE, DECLARED)
         want_for_growth(needs)
         want_for_observed_admission(needs)
@@ -54,25 +62,51 @@ def decide(request: PinRequest, context: PinContext, subject: Subject) -> Object
 def plan_on_cluster(request: PinRequest, context: PinContext, subjects: Sequence[Subject]) -> list[ObjectChange]:
     """Returns the changes for workloads that are on the cluster."""
     if request.from_pool:
-        subjects = list(_with_pods_in(request.from_pool, context, subjects))
+        subjects = list(_depending_on(request.from_pool, context, subjects))
     objects = [found for subject in subjects if (found := decide(request, context, subject))]
     if not request.is_unpin:
         objects = RolloutChecks(TargetChecks(context, force=request.force)).checked(objects)
+    elif not request.force:
+        objects = [ObjectChange.whole_or_none([_unless_stranded(c, context) for c in each.changes]) for each in objects]
     return [each.with_writing(lambda change: with_warnings(change, context)) for each in objects]
 
 
-def _with_pods_in(pool: str, context: PinContext, subjects: Iterable[Subject]) -> Iterator[Subject]:
-    """Yields the subjects that have pods on the pool's nodes, each with only the templates that have."""
+def _unless_stranded(change: Change, context: PinContext) -> Change:
+    """Refuses an unpin that would put back selectors which no node meets, as when the old pool has been removed."""
+    nodes = context.membership.snapshot.nodes
+    if not (change.outcome is Outcome.UNPINNED and change.spec and change.record and change.record.removed):
+        return change
+    reasons = NodeSelectionFilter({"metadata": {}, "spec": change.spec}).by_labels
+    if not nodes.complete or not all(any(reasons(NodeInfo(node))) for node in nodes.items):
+        return change
+    text = "no node meets the selectors that it had before the pin, so its new pods would be Pending; leave the pin"
+    return change.not_made(Outcome.REFUSED, Refusal(RefusalCode.NO_SUITABLE_NODE, text, Hint.FORCE_UNPIN))
+
+
+def _depending_on(pool: str, context: PinContext, subjects: Iterable[Subject]) -> Iterator[Subject]:
+    """Yields the subjects that have pods on the pool's nodes or select no others, each with only those templates."""
+    membership, index = context.membership, context.pods
+    inside, outside = list[NodeInfo](), list[NodeInfo]()
+    for node in membership.snapshot.nodes.items:
+        (inside if membership.pool_of_node(name_of(node)) == pool else outside).append(NodeInfo(node))
 
     def any_in_pool(pods: Iterable[Pod]) -> bool:
-        return any((node := node_of(pod)) and context.membership.pool_of_node(node) == pool for pod in pods)
+        return any((node := node_of(pod)) and membership.pool_of_node(node) == pool for pod in pods)
+
+    def selects_only_pool(template: Template) -> bool:
+        reasons = NodeSelectionFilter({"metadata": {}, "spec": template.spec}).by_labels
+        return all(any(reasons(info)) for info in outside) and not all(any(reasons(info)) for info in inside)
 
     for subject in subjects:
-        workload, index = subject.workload, context.pods
-        if any_in_pool(context.pods_of(workload)):
-            there = [each for each in subject.templates if any_in_pool(index.of(each)) or not index.are_all_known(each)]
-            if there or not subject.templates:
-                yield subject._replace(templates=there)
-            else:
-                text = "its pods in the pool come from none of its templates, so no pin would move them"
-                yield subject._replace(templates=[], obstacle=Refusal(RefusalCode.NO_TEMPLATE, text))
+        has_pods_there = any_in_pool(context.pods_of(subject.workload))
+        there = [
+            each
+            for each in subject.templates
+            if (has_pods_there and (any_in_pool(index.of(each)) or not index.are_all_known(each)))
+            or (outside and not subject.obstacle and selects_only_pool(each))
+        ]
+        if there or (has_pods_there and not subject.templates):
+            yield subject._replace(templates=there)
+        elif has_pods_there:
+            text = "its pods in the pool come from none of its templates, so no pin would move them"
+            yield subject._replace(templates=[], obstacle=Refusal(RefusalCode.NO_TEMPLATE, text))

@@ -7,18 +7,17 @@ from collections.abc import Mapping, Sequence
 
 from kubectl_pool.core import kinds
 from kubectl_pool.core.fields import DECLARED
-from kubectl_pool.core.listers import NodeInfo
+from kubectl_pool.core.kinds import kind_of
 from kubectl_pool.core.metadata import name_of, namespace_of
 from kubectl_pool.core.objects import PodSpec
 from kubectl_pool.core.pods import node_of, pod_id
 from kubectl_pool.core.template_paths import path_text
 from kubectl_pool.core.templates import Template
 from kubectl_pool.core.workload_kind import Lifetime, PodRole, RolloutStyle
-from kubectl_pool.core.workload_kinds import workload_kind_of
+from kubectl_pool.core.workload_kinds import KNOWN_WORKLOADS, workload_kind_of
 from kubectl_pool.core.workloads import desired_replicas
-from kubectl_pool.engine.fit.fit import Fit
-from kubectl_pool.engine.fit.reasons import Cause
 from kubectl_pool.engine.pin.attachment import AttachmentCheck
+from kubectl_pool.engine.pin.growth_check import why_growth_would_not_help
 from kubectl_pool.engine.pin.left_out import LeftOutChecks
 from kubectl_pool.engine.pin.quota import quota_refusal
 from kubectl_pool.engine.pin.rollout_simulation import RolloutSimulation
@@ -111,7 +110,11 @@ class RolloutChecks:
         if not self._context.pods.are_all_known(change.template):
             return checked.with_warnings(*unknown_fit(["its pods could not be read, or not told apart by template"]))
 
-        can_grow = self._can_grow(change.record, rollout)
+        if change.template.replicas is None and not rollout.old and kind_of(rollout.workload) not in KNOWN_WORKLOADS:
+            checked = checked.with_warnings(*unknown_fit(["it does not say how many pods it will have"]))
+        grows = bool(change.record.pool and self._context.growth.new_nodes(change.record.pool))
+        why_not = why_growth_would_not_help(rollout, change.record, self._targets) if grows else None
+        can_grow = grows and not why_not
         is_first = rollout is next(iter(rollouts.values()))
         refusal = self._refusal_for_all_templates([*rollouts.values()]) if is_first else None
         if refusal := refusal or self._attachment_refusal(rollout, can_grow=can_grow):
@@ -120,7 +123,12 @@ class RolloutChecks:
             result = self._check_each_node(rollout)
         else:
             result = self._check_replicas(rollout, can_grow=can_grow)
-        return result if isinstance(result, Refusal) else checked.with_warnings(*result)
+        if not isinstance(result, Refusal):
+            return checked.with_warnings(*result)
+        if not why_not:
+            return result
+        code, lead = (result.code, f"{result.text}; ") if rollout.nodes else (RefusalCode.NO_ROOM, "")
+        return Refusal(code, f"{lead}new nodes of the pool would not take all its pods: {why_not}", *result.advice)
 
     def _refusal_for_all_templates(self, rollouts: Sequence[RolloutSimulation]) -> Refusal | None:
         """Checks the quotas, and places the new pods of the templates that do not change."""
@@ -154,15 +162,6 @@ class RolloutChecks:
             is_pinned=record is not None,
         )
 
-    def _can_grow(self, record: PinRecord, rollout: RolloutSimulation) -> bool:
-        """Whether an autoscaler could add a node to the target that takes a new pod while the old pods still run."""
-        if not (record.pool and self._context.growth.new_nodes(record.pool)):
-            return False
-        fit = Fit(self._cluster, rollout.new_pod(0), rollout.expected.reasons)
-        with fit.without(() if rollout.overlap else rollout.old):
-            nodes = self._targets.new_nodes(record, fit)
-            return any(not fit.lasting_reasons(info) and not _is_volume_in_use(fit, info) for info in nodes)
-
     def _attachment_refusal(self, rollout: RolloutSimulation, *, can_grow: bool) -> Refusal | None:
         """Checks the volumes, except of a workload that runs at set times, which may find them free by then."""
         is_scheduled = workload_kind_of(rollout.workload).lifetime is Lifetime.SCHEDULED
@@ -178,7 +177,9 @@ class RolloutChecks:
         if refusal and not can_grow:
             self._context.growth.warn_if_unread()
             return refusal
-        if why_pods_stay(rollout.workload):
+        if rollout.template.ends_before_others:
+            self._cluster.roll_back(checkpoint)
+        elif why_pods_stay(rollout.workload):
             self._put_back_outside_target(rollout)
         needs_nodes = [Message("some of its pods will be Pending until the pool has grown")] if refusal else []
         return needs_nodes + unknown_fit(rollout.unknowns)
@@ -227,7 +228,3 @@ class RolloutChecks:
 
 def _is_to_be_checked(change: Change) -> bool:
     return change.outcome is Outcome.PINNED and change.spec is not None
-
-
-def _is_volume_in_use(fit: Fit, info: NodeInfo) -> bool:
-    return any(reason.cause is Cause.VOLUME_IN_USE for reason in fit.reasons(info))

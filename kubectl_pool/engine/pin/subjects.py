@@ -48,6 +48,7 @@ class Subjects:
 
     def __init__(self, membership: Membership, pods: PodsByWorkload) -> None:
         self._snapshot, self._ownership, self._pods = membership.snapshot, membership.ownership, pods
+        self._warnings = membership.warnings
 
     def named(self, objects: Iterable[Any]) -> list[Subject]:
         """Returns the workloads that the objects stand for, each once. A pod or a ReplicaSet stands for its owner."""
@@ -57,6 +58,9 @@ class Subjects:
 
     def all(self, selected: Callable[[Object], bool] = bool) -> list[Subject]:
         """Returns each selected object that makes pods and that no workload controls, and each pod on its own."""
+        unread = (self._snapshot.of(kind) for kind in KNOWN_WORKLOADS)
+        if names := sorted(each.unreadable.resource for each in unread if each.unreadable and each.is_optional):
+            self._warnings.add(f"some workloads may be left out, since {', '.join(names)} could not be read")
         listed = (obj for listing in self._snapshot.listings.values() for obj in listing.items)
         found = (obj for obj in listed if selected(obj) and self._stands_for_itself(obj))
         return [self._subject(obj, named=False) for obj in sorted(found, key=_sort_key)]

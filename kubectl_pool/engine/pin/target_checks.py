@@ -12,6 +12,7 @@ from kubectl_pool.core.node_state import is_being_removed, tells_of_node_state, 
 from kubectl_pool.core.objects import PodSpec, Taint
 from kubectl_pool.core.taints import taint_text, toleration_text, untolerated_taints
 from kubectl_pool.core.templates import Template
+from kubectl_pool.core.workload_kinds import workload_kind_of
 from kubectl_pool.engine.fit.expected_pods import ExpectedPod, replica
 from kubectl_pool.engine.fit.fit import Fit
 from kubectl_pool.engine.fit.new_nodes import stand_in
@@ -132,6 +133,10 @@ class TargetChecks:
         fit = Fit(self.cluster, replica(expected.pod, change.pod_maker, 0, change.template), expected.reasons)
         if not (refusal := self._lasting_obstacle(change, fit)):
             unknowns = self._unconfirmed_machine_types(change.record, fit)
+            if field := workload_kind_of(change.subject).more_selectors_in:
+                unknowns.append(
+                    f"the selectors in {field} are added to the pin, so make sure that they allow the target"
+                )
             return self._kubelet_obstacle(change.record, fit) or change.with_warnings(*unknown_fit(unknowns))
         if change.record.mode is Mode.REQUIRED:
             return refusal

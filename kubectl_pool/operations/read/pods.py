@@ -3,10 +3,10 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from kubectl_pool.cluster.resources import BUILT_IN_BY_KIND
 from kubectl_pool.cluster.source import Cluster
 from kubectl_pool.core import kinds
-from kubectl_pool.core.listers import PodLister
-from kubectl_pool.core.metadata import name_of
+from kubectl_pool.core.metadata import name_of, uid_of
 from kubectl_pool.core.objects import Pod
 from kubectl_pool.core.pods import node_of, pod_id
 from kubectl_pool.core.services import selects
@@ -38,6 +38,8 @@ def select_pods(
     want_for_order(reader, keys)
     pod_filter.want(reader)
     want_for_pod_items(reader, wide=query.wide)
+    if any(cluster.resolve(name.type).kind not in BUILT_IN_BY_KIND for name in scope.names):
+        reader.want_owners()
     on_node = [f"spec.nodeName={node}" for node in pod_filter.nodes] if len(pod_filter.nodes) == 1 else []
     reader.narrow(kinds.POD, scope.labels, ",".join(filter(None, [scope.field_selector, *on_node])))
 
@@ -45,16 +47,19 @@ def select_pods(
     membership = Membership(policy, snapshot)
     for name in pod_filter.pools:
         membership.policy.pool_named(name)
-    lister = snapshot.lister.pods()
-    pods = lister.list()
+    pods = snapshot.lister.pods().list()
     if scope.names:
-        named = (_pods_named(cluster, lister, scope.namespace or "", name) for name in scope.names)
+        named = (_pods_named(cluster, membership, scope.namespace or "", name) for name in scope.names)
         pods = list({pod_id(pod): pod for each in named for pod in each}.values())
     return membership, list(pod_filter.select(membership, pods))
 
 
-def _pods_named(cluster: Cluster, lister: PodLister, namespace: str, name: ObjectName) -> list[Pod]:
-    kind = cluster.resolve(name.type).kind
+def _pods_named(cluster: Cluster, membership: Membership, namespace: str, name: ObjectName) -> list[Pod]:
+    kind, lister = cluster.resolve(name.type).kind, membership.snapshot.lister.pods()
+    if kind not in BUILT_IN_BY_KIND:  # an operator may control its pods through any number of other objects
+        uid, chain_of = uid_of(get_named(cluster, namespace, name)), membership.ownership.owner_chain
+        if pods := lister.filtered_list(lambda pod: any(each["uid"] == uid for each in chain_of(pod).references)):
+            return pods
     if kind not in (kinds.POD, kinds.SERVICE, kinds.NODE):
         return pods_of_workload(cluster, lister, kind, namespace, name.name).pods
     found = get_named(cluster, namespace, name)
