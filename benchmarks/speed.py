@@ -14,6 +14,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from benchmarks import busy, clusters, objects
+from benchmarks.watching import measure_watch
 from tests.builders import write_documents
 from tests.e2e.control_plane import VERSION, ControlPlane
 from tests.plugin import BIN
@@ -138,6 +139,7 @@ def report(cases: list[Case], samples: dict[str, list[tuple[float, float]]]) -> 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--runs", type=int, default=5)
+    parser.add_argument("--events", type=int, default=100_000, help="how many a watch gets; 0 leaves the watch out")
     parser.add_argument("--keep", action="store_true", help="load the cluster and wait, for profiling by hand")
     args = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder, ControlPlane(folder, bare=True) as plane:
@@ -152,7 +154,10 @@ def main() -> None:
             print(f"run {run + 1} of {args.runs}", file=sys.stderr)
             for case in CASES:
                 samples[case.command].append(measure(case, plane.folder, env))
-    report(CASES, samples)
+        if args.runs:
+            report(CASES, samples)
+        if args.events:
+            print("", *measure_watch(plane, env, args.events), sep="\n")
 
 
 if __name__ == "__main__":

@@ -2,7 +2,6 @@
 
 import argparse
 import platform
-import re
 import shutil
 import subprocess
 import sys
@@ -12,11 +11,13 @@ import tempfile
 from importlib.metadata import distribution, requires
 from pathlib import Path
 
+from packaging.requirements import Requirement
+
 from krew.manifest import ROOT, archive_name
 
 MAX_BYTES = 40 * 10**6
 _ARCHITECTURES = {"x86_64": "amd64", "aarch64": "arm64"}
-_UNUSED = ("tkinter", "readline", "cryptography", "setuptools", "pydoc", "unittest", "_ruamel_yaml")
+_UNUSED = ("tkinter", "readline", "cryptography", "setuptools", "unittest", "_ruamel_yaml")
 
 
 def build(dist: Path) -> Path:
@@ -45,18 +46,31 @@ def _bundle(work: Path) -> Path:
         *("--onedir", "--name=kubectl-pool", "--log-level=WARN", f"--paths={ROOT}"),
         *(f"--{kind}path={work / kind}" for kind in ("dist", "work", "spec")),
         *(f"--hidden-import=kubectl_pool.cli.commands.{name}" for name in commands),
-        *(f"--exclude-module={name}" for name in _UNUSED),
+        *(f"--exclude-module={name}" for name in (*_UNUSED, *_generated_apis())),
     ]
     subprocess.run([sys.executable, "-m", "PyInstaller", *options, ROOT / "krew" / "entry.py"], check=True)
     return work / "dist" / "kubectl-pool"
 
 
+def _generated_apis() -> list[str]:
+    """Returns the modules of `kubernetes` that describe each API and type. They are most of it, and we load none."""
+    folder = Path(str(distribution("kubernetes").locate_file("kubernetes/client/models")))
+    models = (f"kubernetes.client.models.{path.stem}" for path in folder.glob("[a-z]*.py"))
+    return ["kubernetes.aio", "kubernetes.client.api", *models]
+
+
+def _dependencies(name: str) -> set[str]:
+    """Returns the distributions that one needs on this platform, at any depth."""
+    wanted = map(Requirement, requires(name) or ())
+    direct = {each.name for each in wanted if not each.marker or each.marker.evaluate({"extra": ""})}
+    return direct.union(*map(_dependencies, direct))
+
+
 def _add_licences(bundle: Path) -> None:
     shutil.copy(ROOT / "LICENSE", bundle)
-    names = [re.split(r"[^\w.-]", each)[0] for each in requires("kubectl-pool") or () if "extra ==" not in each]
     texts = {
         f"{name}: {file.name}": file.read_text()
-        for name in (*names, "PySocks")
+        for name in sorted({*_dependencies("kubectl-pool"), "PySocks"})
         for file in distribution(name).files or ()
         if file.name.upper().startswith("LICEN")
     }

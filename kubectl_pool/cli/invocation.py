@@ -12,6 +12,7 @@ from kubectl_pool.cli.flags.selection import Selection
 from kubectl_pool.cli.flags.values import parse_duration
 from kubectl_pool.cli.terminal import PROGRESS, say, write
 from kubectl_pool.cluster.connection import kubeconfig
+from kubectl_pool.cluster.connection.entries import Context, Server, User
 from kubectl_pool.cluster.live.cluster import LiveCluster
 from kubectl_pool.cluster.saved.cluster import SavedCluster
 from kubectl_pool.cluster.source import Cluster
@@ -100,7 +101,7 @@ class Invocation:
         text = render(view, report, self.style)
         self.warn(report)
         if if_empty and not report.items and self.style.is_table:
-            say(if_empty + (f" in {report.namespace} namespace." if report.namespace else "."))
+            say(empty_text(if_empty, report))
         write(text)
 
     def warn(self, report: Report[Any]) -> None:
@@ -122,19 +123,24 @@ class Invocation:
         return find_rules(self._rule_arguments)
 
 
+def empty_text(lead: str, report: Report[Any]) -> str:
+    """Returns what is said in place of a table with no rows."""
+    return lead + (f" in {report.namespace} namespace." if report.namespace else ".")
+
+
 def _overrides(flags: ConnectionFlags) -> kubeconfig.Overrides:
     return kubeconfig.Overrides(
         flags.kubeconfig,
         flags.context,
-        kubeconfig.Context(flags.cluster, flags.user, flags.namespace),
-        kubeconfig.Server(
+        Context(flags.cluster, flags.user, flags.namespace),
+        Server(
             server=flags.server,
             certificate_authority=flags.certificate_authority,
             insecure_skip_tls_verify=flags.insecure_skip_tls_verify,
             tls_server_name=flags.tls_server_name,
             disable_compression=flags.disable_compression,
         ),
-        kubeconfig.User(
+        User(
             token=flags.token,
             client_certificate=flags.client_certificate,
             client_key=flags.client_key,

@@ -3,21 +3,35 @@
 import gc
 import os
 import sys
+from contextlib import suppress
+from typing import NoReturn
 
 import click
 
 from kubectl_pool.cli.root import pool
 
+_OUTPUT_FAILED = "can't write the output"
+
 
 def main() -> None:
     gc.disable()  # we build millions of objects and no cycles; collecting them would only cost time
+    if sys.stdout is None or sys.stderr is None:  # it was closed, so that a result or a warning would be lost
+        _exit_with(f"error: {_OUTPUT_FAILED}: standard output is closed")
+    sys.stdin = sys.stdin or open(os.devnull)  # noqa: PTH123, SIM115
     for stream in (sys.stdout, sys.stderr):
         stream.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
-    code = _run()
     try:
+        code = _run()
         sys.stdout.flush()
-    finally:
-        os._exit(code)  # waits neither for a reader thread nor for a whole cluster to be freed
+    except OSError as error:  # what click prints, such as the help, does not pass through `terminal.write`
+        _exit_with(f"error: {error.filename or _OUTPUT_FAILED}: {error.strerror}")
+    os._exit(code)  # waits neither for a reader thread nor for a whole cluster to be freed
+
+
+def _exit_with(message: str) -> NoReturn:
+    with suppress(OSError):
+        click.echo(message, err=True)
+    os._exit(2)
 
 
 def _run() -> int:

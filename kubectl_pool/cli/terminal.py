@@ -5,6 +5,7 @@ import sys
 import threading
 import time
 from contextlib import suppress
+from typing import TextIO
 
 import click
 
@@ -15,11 +16,16 @@ _QUIET_SECONDS = 1.0
 _ERASE_LINE = "\r\x1b[K"
 
 
+def is_capable_terminal(stream: TextIO) -> bool:
+    """Whether the stream is a terminal whose cursor can be moved."""
+    return stream.isatty() and os.environ.get("TERM") != "dumb"
+
+
 class ProgressLine:
     """Shows how many objects have been read, once a read has taken a while and if stderr is a terminal."""
 
     def __init__(self) -> None:
-        self._enabled = sys.stderr.isatty() and not os.environ.get("NO_COLOR") and os.environ.get("TERM") != "dumb"
+        self._enabled = is_capable_terminal(sys.stderr) and not os.environ.get("NO_COLOR")
         self._lock = threading.Lock()
         self._quiet_until = time.monotonic() + _QUIET_SECONDS
         self._shown = False
@@ -33,6 +39,10 @@ class ProgressLine:
         self._quiet_until = time.monotonic() + _QUIET_SECONDS
         if self._shown:
             self._write("")
+
+    def turn_off(self) -> None:
+        self.clear()
+        self._enabled = False
 
     def _write(self, text: str) -> None:
         with self._lock:
@@ -52,13 +62,21 @@ def say(message: str) -> None:
         click.echo(printable(message), err=True)
 
 
-def write(data: str | bytes) -> None:
-    """Prints data on stdout. It is no error if the reader has closed the pipe, as `head` does."""
+def write(data: str | bytes) -> bool:
+    """Prints data on stdout. Returns False if the reader has closed the pipe, as `head` does, which is no error."""
     PROGRESS.clear()
     try:
         sys.stdout.buffer.write(data.encode(errors="backslashreplace") if isinstance(data, str) else data)
         sys.stdout.buffer.flush()
     except BrokenPipeError:
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        _discard_output()
+        return False
     except OSError as error:
+        _discard_output()
         raise FileWriteError(f"can't write the output: {error.strerror}") from None
+    return True
+
+
+def _discard_output() -> None:
+    """Keeps what is still buffered from failing again when we exit."""
+    os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())

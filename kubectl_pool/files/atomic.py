@@ -8,20 +8,54 @@ from pathlib import Path
 
 from kubectl_pool.files.errors import FileWriteError
 
+_ANY_WRITE = 0o222
+
 
 def write_atomically(name: str, chunks: Iterable[bytes]) -> None:
-    """Replaces the file by one with this content. It follows links, and keeps the mode of the old file."""
+    """Replaces the file by one with this content. It follows links, and keeps the owner and the permissions."""
     path = Path(name).resolve()
-    if path.exists() and not path.is_file():
-        raise FileWriteError(f"can't write {name}: it is not a regular file")
     try:
+        check_writable(name)
         with tempfile.TemporaryDirectory(dir=path.parent, prefix=".") as folder:
             with (draft := Path(folder, path.name)).open("wb") as stream:
+                if path.exists():
+                    _copy_owner(path, draft)
+                    shutil.copystat(path, draft)
                 stream.writelines(chunks)
                 stream.flush()
                 os.fsync(stream)
-            if path.exists():
-                shutil.copymode(path, draft)
             draft.replace(path)
     except OSError as error:
         raise FileWriteError(f"can't write {name}: {error.strerror}") from None
+
+
+def check_writable(name: str) -> None:
+    """Raises FileWriteError for a file that exists and is not meant to be replaced, even by root."""
+    path = Path(name)
+    if path.exists() and not path.is_file():
+        raise FileWriteError(f"can't write {name}: it is not a regular file")
+    if path.exists() and not (path.stat().st_mode & _ANY_WRITE and os.access(path, os.W_OK)):
+        raise FileWriteError(f"can't write {name}: it is read-only")
+
+
+def write_new(path: Path, content: bytes) -> None:
+    """Writes a file that must not exist yet. If that fails, no part of it is left."""
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.touch(exist_ok=False)
+    except OSError as error:
+        raise FileWriteError(f"can't write {path}: {error.strerror}; nothing was overwritten") from None
+    try:
+        write_atomically(str(path), [content])
+    except BaseException:
+        path.unlink()
+        raise
+
+
+def _copy_owner(old: Path, new: Path) -> None:
+    wanted, present = ((each.st_uid, each.st_gid) for each in (old.stat(), new.stat()))
+    try:
+        if wanted != present:  # on Windows both are always zero
+            os.chown(new, *wanted)
+    except PermissionError:
+        raise FileWriteError(f"can't write {old}: replacing it would change its owner or its group") from None

@@ -10,15 +10,31 @@ import yaml
 from kubectl_pool.files.errors import FileFormatError
 
 _SPACE = re.compile(r"[\s\ufeff]*")
-_VALUES_PER_BYTE = 100
+_MAY_HAVE_ANCHOR = re.compile(r"&[-\w]")
+MAX_ALIASED_VALUES = 1_000_000
+_CHARACTERS_PER_VALUE = 100
 
 
 class _Loader(yaml.CSafeLoader):
     """A YAML loader that gives only JSON's types, as Kubernetes has them. A date stays a string."""
 
+    def construct_object(self, node: yaml.Node, deep: bool = False) -> Any:
+        try:
+            return super().construct_object(node, deep)
+        except (ValueError, LookupError):  # PyYAML lets these through for a value that its tag does not allow
+            problem = f"a value is not a valid {node.tag.rpartition(':')[2]}"
+            raise yaml.constructor.ConstructorError(None, None, problem, node.start_mark) from None
 
-for _tag in ("timestamp", "value"):
-    _Loader.add_constructor(f"tag:yaml.org,2002:{_tag}", lambda _, node: node.value)
+
+for _tag, _constructor in {
+    "timestamp": _Loader.construct_yaml_str,
+    "value": _Loader.construct_yaml_str,
+    "binary": lambda loader, node: loader.construct_yaml_binary(node).decode(errors="replace"),
+    "set": _Loader.construct_yaml_map,
+    "omap": _Loader.construct_yaml_seq,
+    "pairs": _Loader.construct_yaml_seq,
+}.items():
+    _Loader.add_constructor(f"tag:yaml.org,2002:{_tag}", _constructor)
 
 
 def load_documents(name: str, content: bytes) -> list[Any]:
@@ -28,9 +44,13 @@ def load_documents(name: str, content: bytes) -> list[Any]:
     """
     try:
         text = content.decode(json.detect_encoding(content))
-        documents = (each.value for each in json_documents(text)) if is_json(text) else yaml.load_all(text, _Loader)
-        budget = iter(range(_VALUES_PER_BYTE * len(content)))
-        return [_without_nulls(document, budget) for document in documents if document is not None]
+        if is_json(text):
+            documents: Iterator[Any] = (each.value for each in json_documents(text))
+        else:
+            if _MAY_HAVE_ANCHOR.search(text):
+                _check_expansion(name, text)
+            documents = yaml.load_all(text, _Loader)
+        return [without_nulls(document) for document in documents if document is not None]
     except json.JSONDecodeError as error:
         raise FileFormatError(f"{name}:{error.lineno}: not valid JSON: {error.msg}") from None
     except yaml.MarkedYAMLError as error:
@@ -40,8 +60,32 @@ def load_documents(name: str, content: bytes) -> list[Any]:
         raise FileFormatError(f"{name}: not UTF-8 or UTF-16 text") from None
     except ValueError:
         raise FileFormatError(f"{name}: holds a number that can't be read") from None
-    except (RecursionError, StopIteration):
-        raise FileFormatError(f"{name}: nested too deeply, or its aliases expand too far") from None
+    except RecursionError:
+        raise FileFormatError(f"{name}: it is nested too deeply") from None
+
+
+def _check_expansion(name: str, text: str) -> None:
+    """Raises FileFormatError for YAML whose aliases stand for too much. It builds no value."""
+    sizes: dict[str, int] = {}
+    starts: list[tuple[str | None, int]] = []
+    total = aliased = 0
+    for event in yaml.parse(text, _Loader):
+        if isinstance(event, yaml.ScalarEvent):
+            total += (size := 1 + len(event.value) // _CHARACTERS_PER_VALUE)
+            if event.anchor:
+                sizes[event.anchor] = size
+        elif isinstance(event, yaml.CollectionStartEvent):
+            starts.append((event.anchor, total))
+            total += 1
+        elif isinstance(event, yaml.CollectionEndEvent):
+            anchor, start = starts.pop()
+            if anchor:
+                sizes[anchor] = total - start
+        elif isinstance(event, yaml.AliasEvent):
+            size = sizes.get(event.anchor or "", 0)
+            total, aliased = total + size, aliased + size
+            if aliased > MAX_ALIASED_VALUES:
+                raise FileFormatError(f"{name}: its aliases expand to more than {MAX_ALIASED_VALUES:,} values")
 
 
 def is_json(text: str) -> bool:
@@ -64,10 +108,10 @@ def json_documents(text: str) -> Iterator[JsonDocument]:
         yield JsonDocument(value, space.end(), position)
 
 
-def _without_nulls(value: Any, budget: Iterator[int]) -> Any:
-    next(budget)
+def without_nulls(value: Any) -> Any:
+    """Returns a copy of a JSON value without the fields that are null, which Go reads as if they were absent."""
     if isinstance(value, dict):
-        return {key: _without_nulls(item, budget) for key, item in value.items() if item is not None}
+        return {key: without_nulls(item) for key, item in value.items() if item is not None}
     if isinstance(value, list):
-        return [_without_nulls(item, budget) for item in value]
+        return [without_nulls(item) for item in value]
     return value

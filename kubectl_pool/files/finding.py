@@ -1,9 +1,9 @@
 """Finds the YAML and JSON files behind a path that the user gave, and reads their bytes."""
 
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
-from typing import NamedTuple
+from typing import IO, NamedTuple
 
 from kubectl_pool.files.errors import FileReadError
 
@@ -19,22 +19,22 @@ class File(NamedTuple):
     content: bytes
 
 
-def read_files(argument: str, limit: int) -> Iterator[File]:
-    """Yields the file at a path, those in a folder, or stdin for "-". Each is cut at `limit` bytes unless it is -1."""
+def read_files(argument: str, read: Callable[[str, IO[bytes]], bytes]) -> Iterator[File]:
+    """Yields the file at a path, those in a folder, or stdin for "-". `read` gets each name and stream."""
     try:
-        yield from _read(argument, limit)
+        yield from _read(argument, read)
     except OSError as error:
         raise FileReadError(f"{error.filename or argument}: can't be read: {error.strerror}") from None
 
 
-def _read(argument: str, limit: int) -> Iterator[File]:
+def _read(argument: str, read: Callable[[str, IO[bytes]], bytes]) -> Iterator[File]:
     if argument == "-":
-        yield File("<stdin>", argument, sys.stdin.buffer.read(limit))
+        yield File("<stdin>", argument, read("<stdin>", sys.stdin.buffer))
         return
     root = Path(argument)
     for path in files_under(root, set()) if root.is_dir() else [root]:
         with path.open("rb") as stream:
-            yield File(str(path), str(path.resolve()), stream.read(limit))
+            yield File(str(path), str(path.resolve()), read(str(path), stream))
 
 
 def files_under(folder: Path, visited: set[Path]) -> Iterator[Path]:

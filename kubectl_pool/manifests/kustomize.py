@@ -6,6 +6,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from kubectl_pool.core.fields import value_at
+from kubectl_pool.files import limits
 from kubectl_pool.files.documents import load_documents
 from kubectl_pool.files.errors import FileFormatError
 from kubectl_pool.files.finding import read_files
@@ -38,7 +39,7 @@ class Kustomizations:
 
 
 def _patch_files(kustomization: str) -> Iterator[str]:
-    [file] = read_files(kustomization, limit=-1)
+    [file] = read_files(kustomization, limits.MANIFEST.read)
     for document in load_documents(kustomization, file.content):
         for name in ("patches", "patchesStrategicMerge", "patchesJson6902"):
             entries = value_at(document, name)

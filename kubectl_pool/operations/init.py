@@ -9,7 +9,7 @@ from kubectl_pool.core.metadata import labels_of
 from kubectl_pool.core.new_nodes import karpenter_nodes
 from kubectl_pool.engine.pools.growth import want_for_growth
 from kubectl_pool.engine.pools.guessing import guess_policy
-from kubectl_pool.files.errors import FileWriteError
+from kubectl_pool.files.atomic import write_new
 from kubectl_pool.model.policy import Policy
 from kubectl_pool.operations.read.reader import SnapshotReader
 from kubectl_pool.text.wording import did_you_mean
@@ -36,13 +36,7 @@ def starter_policy(cluster: Cluster, label: str | None) -> Policy:
     )
 
 
-def write_new(folder: str, text: str) -> Path:
+def write_rules(folder: str, text: str) -> Path:
     """Writes pools.yaml in the folder, unless that file exists, and returns its path."""
-    path = Path(folder, "pools.yaml")
-    try:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        with path.open("x", encoding="utf-8") as stream:
-            stream.write(text)
-    except OSError as error:
-        raise FileWriteError(f"can't write {path}: {error.strerror}; nothing was overwritten") from None
+    write_new(path := Path(folder, "pools.yaml"), text.encode())
     return path

@@ -15,7 +15,7 @@ _GZIP_CONTAINER = 16 + zlib.MAX_WBITS
 
 def save(
     cluster: Cluster,
-    destination: str | Callable[[bytes], None],
+    destination: str | Callable[[bytes], object],
     *,
     gzipped: bool,
     include_sensitive: bool,

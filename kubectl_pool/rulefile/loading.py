@@ -69,7 +69,7 @@ def load_rules_at(ref: str, paths: Sequence[str]) -> Policy:
 
 
 def _read_rule_files(path: str) -> Iterator[File]:
-    return read_files(path, MAX_BYTES + 1)
+    return read_files(path, lambda _, stream: stream.read(MAX_BYTES + 1))
 
 
 class _Loader:

@@ -89,7 +89,7 @@ class ControlPlane:
             *(f"--{flag}-peer-urls={peer}" for flag in ("listen", "initial-advertise")),
             f"--initial-cluster=default={peer}",
         )
-        self._start(
+        self._api_server_command = (
             "kube-apiserver",
             f"--etcd-servers={etcd}",
             *(f"--{flag}-address=127.0.0.1" for flag in ("bind", "advertise")),
@@ -105,7 +105,8 @@ class ControlPlane:
             "--disable-admission-plugins=ServiceAccount,TaintNodesByCondition",
         )
         self.admin = Admin(self.url, self.ca_file, self.token)
-        self._await_ready()
+        self._api_server = self._running.enter_context(ExitStack())
+        self.start_api_server()
         if not self._bare:
             common = [f"--kubeconfig={self.kubeconfig}", "--leader-elect=false", "--secure-port=0"]
             common += ["--kube-api-qps=500", "--kube-api-burst=1000"]
@@ -117,6 +118,13 @@ class ControlPlane:
                 "--controllers=*,-node-lifecycle-controller",
                 "--pvclaimbinder-sync-period=1s",
             )
+
+    def start_api_server(self):
+        self._api_server.enter_context(self.running(*self._api_server_command))
+        self._await_ready()
+
+    def kill_api_server(self):
+        self._api_server.close()
 
     @contextmanager
     def running(self, name, *args):

@@ -17,7 +17,7 @@ class Exchange(BaseHTTPRequestHandler):
         self.body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
         self.server.seen.append(self)
         if not self.server.intercept(self):
-            self.reply(*self.forward())
+            self.stream() if self.is_watch else self.reply(*self.forward())
         self.close_connection = True
 
     do_GET = do_POST = do_PATCH = handle_any
@@ -26,15 +26,36 @@ class Exchange(BaseHTTPRequestHandler):
     def is_write(self):
         return self.command != "GET" and "dryRun" not in self.path
 
+    @property
+    def is_watch(self):
+        return "watch=true" in self.path
+
+    def stream(self, lines=None, *, cut=False):
+        """Answers a watch line by line: with these lines, or else with the API server's as they come."""
+        with suppress(OSError, http.client.HTTPException):
+            response = None if lines is not None else self._ask_server()[1]
+            self.send_response(response.status if response else 200)
+            self.send_header("Transfer-Encoding", "chunked")
+            self.send_header("Connection", "close")
+            self.end_headers()
+            for line in response or lines:
+                self.wfile.write(b"%x\r\n%s\r\n" % (len(line), line))
+            if not cut:
+                self.wfile.write(b"0\r\n\r\n")
+        return True
+
     def forward(self):
+        link, response = self._ask_server()
+        answer = response.status, response.read(), {"Content-Type": response.headers.get("Content-Type", "")}
+        link.close()
+        return answer
+
+    def _ask_server(self):
         plane = self.server.plane
         link = http.client.HTTPSConnection("127.0.0.1", plane.port, context=self.server.trust)
         headers = {name: value for name, value in self.headers.items() if name != "Accept-Encoding"}
         link.request(self.command, self.path.removeprefix(self.server.prefix), self.body or None, headers)
-        response = link.getresponse()
-        answer = response.status, response.read(), {"Content-Type": response.headers.get("Content-Type", "")}
-        link.close()
-        return answer
+        return link, link.getresponse()
 
     def reply(self, status, body=b"", headers=None, *, cut=False):
         body = body if isinstance(body, bytes) else json.dumps(body).encode()

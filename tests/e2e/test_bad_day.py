@@ -79,7 +79,7 @@ def test_a_passing_fault_changes_nothing(on_second_page, plugin, proxy, fault):
     ],
 )
 def test_a_lasting_fault_is_an_error_after_a_bounded_number_of_tries(on_second_page, plugin, proxy, fault, message):
-    left = on_second_page(fault, times=6)
+    left = on_second_page(fault, times=12)
     result = plugin("list", *proxy.flags, "--request-timeout", "2s", code=2)
     assert message in result.err
     assert (result.out, "<html>" in result.err) == ("", False)

@@ -8,20 +8,16 @@ import json
 import os
 import pty
 import re
-import select
 import shutil
-import socket
-import socketserver
 import subprocess
-import sys
-import threading
 
 import pytest
 
-from tests.builders import obj
+from tests.builders import obj, pod
+from tests.e2e.kubeconfigs import EXEC_VERSION, credential_plugin, nobody
+from tests.e2e.tunnel import tunnel
 
 SEEN = re.compile(r'User "(.*?)" cannot list resource "pods" in API group "" in the namespace "(.*?)"')
-EXEC_VERSION = "client.authentication.k8s.io/v1"
 
 
 @pytest.fixture
@@ -76,20 +72,6 @@ def both_see(plugin, plane, tmp_path):
     return run
 
 
-def nobody(plane, **context):
-    return plane.config({"token": plane.token, "as": "nobody"}, **context)
-
-
-def credential_plugin(folder, body):
-    """`body` sets `status`."""
-    script = folder / "kube" / "plugin"
-    script.parent.mkdir(exist_ok=True)
-    reply = f"print(json.dumps({{'apiVersion': '{EXEC_VERSION}', 'kind': 'ExecCredential', 'status': status}}))"
-    script.write_text(f"#!{sys.executable}\nimport json, os, sys\n{body}\n{reply}\n")
-    script.chmod(0o755)
-    return {"exec": {"apiVersion": EXEC_VERSION, "command": "./plugin", "interactiveMode": "IfAvailable"}}
-
-
 def test_of_several_files_the_first_wins_and_flags_override(both_see, plane):
     first = {"current-context": "mine", "users": [{"name": "u", "user": {"token": plane.token, "as": "first"}}]}
     second = nobody(plane, namespace="theirs")
@@ -142,28 +124,92 @@ def test_a_server_address_with_a_path_prefix(both_see, plane, proxy):
     assert all(request.path.startswith(f"{proxy.prefix}/") for request in proxy.seen)
 
 
-def test_proxy_url_is_used_whatever_no_proxy_says(both_see, plane):
-    tunnels = []
-
-    class Tunnel(socketserver.BaseRequestHandler):
-        def handle(self):
-            tunnels.append(self.request.recv(4096))
-            with socket.create_connection(("127.0.0.1", plane.port)) as server:
-                self.request.sendall(b"HTTP/1.1 200 OK\r\n\r\n")
-                other = {server: self.request, self.request: server}
-                while data := (ready := select.select(list(other), [], [])[0][0]).recv(65536):
-                    other[ready].sendall(data)
-
-    with socketserver.ThreadingTCPServer(("127.0.0.1", 0), Tunnel) as tunnel:
-        threading.Thread(target=tunnel.serve_forever, args=(0.02,), daemon=True).start()
+@pytest.mark.parametrize("scheme", ["http", "https", "socks5"])
+def test_proxy_url_is_used_whatever_no_proxy_says(both_see, plane, scheme):
+    with tunnel(plane, scheme) as (port, greetings):
         config = nobody(plane)
-        config["clusters"][0]["cluster"]["proxy-url"] = f"http://me:pw@127.0.0.1:{tunnel.server_address[1]}"
-        try:
-            both_see(config, env={"NO_PROXY": "*"})
-        finally:
-            tunnel.shutdown()
-    assert {b"Go-http-client" in each for each in tunnels} == {True, False}
-    assert all(base64.b64encode(b"me:pw") in each for each in tunnels)
+        config["clusters"][0]["cluster"]["proxy-url"] = f"{scheme}://me:pw@127.0.0.1:{port}"
+        both_see(config, env={"NO_PROXY": "*"})
+    password = b"\x02me\x02pw" if scheme == "socks5" else base64.b64encode(b"me:pw")
+    assert greetings[0] != greetings[-1] or scheme == "socks5"  # ours and kubectl's
+    assert len(greetings) > 1
+    assert all(password in each for each in greetings)
+
+
+def test_the_proxy_of_the_environment_resolves_the_servers_name(both_see, plane):
+    with tunnel(plane, "http") as (port, greetings):
+        flags = ["--server", f"https://api.cluster.test:{plane.port}"]
+        both_see(nobody(plane), flags=flags, env={"HTTPS_PROXY": f"127.0.0.1:{port}", "NO_PROXY": "other.test"})
+    assert {b"Go-http-client" in each for each in greetings} == {True, False}
+
+
+def test_basic_auth(both_see, plane, proxy):
+    def log_in(request):
+        if request.headers["Authorization"] == "Basic " + base64.b64encode("jörg:p:w".encode()).decode():
+            request.headers.replace_header("Authorization", f"Bearer {plane.token}")
+
+    proxy.intercept = log_in
+    both_see(plane.config({"username": "jörg", "password": "p:w", "as": "nobody"}), flags=proxy.flags)
+
+
+def test_base64_may_have_line_breaks(both_see, plane):
+    authority = base64.encodebytes(plane.ca_file.read_bytes()).decode().replace("\n", "\r\n", 1)
+    cluster = {"certificate-authority": None, "certificate-authority-data": authority}
+    both_see(plane.config({"token": plane.token, "as": "nobody"}, cluster))
+
+
+def test_faulty_entries_that_the_context_does_not_use_do_no_harm(both_see, plane, plugin):
+    faulty = {"exec": {"env": [{"value": "x"}]}, "auth-provider": {}}
+    unused = {"users": [{"name": "faulty", "user": faulty}, {"name": "empty"}], "clusters": None}
+    both_see(nobody(plane), unused)
+    result = plugin("list", "--user=faulty", env={"KUBECONFIG": f"kube/config-0{os.pathsep}kube/config-1"}, code=2)
+    assert 'config-1: entry "faulty"' in result.err
+
+
+@pytest.mark.parametrize(
+    "answer",
+    [
+        '{"apiVersion": "%s", "kind": "ExecCredential", "status": {"token": "%s", "clientKeyData": null}}',
+        "apiVersion: %s\nkind: ExecCredential\nstatus:\n  token: %s\n  expirationTimestamp: 2099-01-01T00:00:00Z\n",
+    ],
+    ids=["nulls", "YAML"],
+)
+def test_a_credential_plugin_may_print_and_stdin_may_be_closed(both_see, plane, tmp_path, token, robot, answer):
+    user = credential_plugin(tmp_path, f"print({answer % (EXEC_VERSION, token)!r}); sys.exit()")
+    assert both_see(plane.config(user), through=["sh", "-c", 'exec "$@" <&-', "sh"])[0] == robot
+
+
+def test_a_redirect_is_followed(both_see, plane, proxy):
+    proxy.intercept = lambda request: request.reply(307, b"", {"Location": plane.url + request.path})
+    both_see(nobody(plane), flags=proxy.flags)
+
+
+def test_no_redirect_takes_credentials_out_of_tls(plugin, proxy):
+    proxy.intercept = lambda request: request.reply(307, b"", {"Location": proxy.url.replace("https", "http")})
+    assert "307" in plugin("list", *proxy.flags, code=2).err
+
+
+def test_six_429s_in_a_row_are_waited_out(both_see, plane, proxy):
+    def is_busy(request):
+        same = [each for each in proxy.seen if "/pods" in each.path and each.path == request.path]
+        return 0 < len(same) <= 6 and request.reply(429, b"", {"Retry-After": "0"})
+
+    proxy.intercept = is_busy
+    both_see(nobody(plane), flags=proxy.flags)
+
+
+def test_legacy_discovery_may_have_null_resources(cluster, plugin, proxy):
+    cluster.define("Flock", "birds.example.com", short_names=["fl"])
+    cluster.create(pod("p", owner=cluster.create(obj("Flock", "f", api_version="birds.example.com/v1"))))
+
+    def as_an_old_server(request):
+        request.headers.replace_header("Accept", "application/json")
+        empty = {"kind": "APIResourceList", "groupVersion": "batch/v1", "resources": None}
+        return request.path.partition("?")[0] == "/apis/batch/v1" and request.reply(200, empty)
+
+    proxy.intercept = as_an_old_server
+    assert cluster.kubectl("get", "fl/f", "-o", "name", *proxy.flags).stdout
+    assert plugin("list", "fl/f", "-o", "name", *proxy.flags).out == "pod/p\n"
 
 
 def test_a_credential_plugin_gets_its_environment_and_the_cluster(both_see, plane, tmp_path, token, robot):

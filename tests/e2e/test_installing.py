@@ -16,10 +16,11 @@ from cryptography import x509
 from cryptography.hazmat.primitives import hashes, serialization
 from cryptography.hazmat.primitives.asymmetric import ec
 
-from tests.builders import workload
+from tests.builders import node, workload
 from tests.documentation import blocks
 from tests.e2e.proxy import proxied
 from tests.e2e.test_connecting import EXEC_VERSION
+from tests.e2e.watching import watching
 from tests.plugin import ROOT
 from tests.programs import from_conda_forge, skipped_if_missing
 
@@ -100,6 +101,13 @@ def test_krew(pools, cluster, plugin, tmp_path):
     (links / "kubectl-pool").symlink_to(store / platform["bin"])
     plugin.env["PATH"] = str(links)
     do_the_main_job(cluster, plugin)
+    with watching(plugin, "nodes", "-o", "json") as watcher:
+        watcher.await_names("a1", "a2", "b1", "b2")
+        cluster.create(node("c1"))
+        watcher.await_names("a1", "a2", "b1", "b2", "c1")
+    assert (store / "helm" / "plugin.yaml").exists()
+    assert b"core_v1_api" not in (store / platform["bin"]).read_bytes()
+    assert b"kubernetes.watch.watch" in (store / platform["bin"]).read_bytes()
     plugin("completion", "--install")
     assert run(plugin.command[0], "__complete", "pool", "recl", env=plugin.env).split() == ["reclaim", ":4"]
 

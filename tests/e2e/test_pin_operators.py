@@ -133,3 +133,9 @@ def test_a_rollout_that_refers_to_a_template_must_have_seen_its_change(pools, cl
     cluster.create(custom(f"{ARGO}/v1", "Rollout", replicas=4, workloadRef=reference) | {"status": status})
     result = plugin.json("pin", "rollout/w", "--to-pool=b", "--yes", "--wait", "--timeout=1s", code=None)
     assert (result.column("name"), result.column("rollout")) == (["holder"], [rollout])
+
+
+def test_an_object_that_lacks_the_field_of_its_scale_stops_no_snapshot(cluster, plugin):
+    cluster.define("Flock", "birds.example.com", short_names=["fl"])
+    cluster.create(obj("Flock", "f", api_version="birds.example.com/v1"))
+    assert '"name":"f"' in plugin("snapshot").out

@@ -6,7 +6,7 @@ from kubectl_pool.cli.command import pool_command
 from kubectl_pool.cli.flags.sources import SNAPSHOT
 from kubectl_pool.cli.invocation import Invocation
 from kubectl_pool.cli.terminal import say, write
-from kubectl_pool.operations.init import starter_policy, write_new
+from kubectl_pool.operations.init import starter_policy, write_rules
 from kubectl_pool.output.init import starter_rules
 
 
@@ -27,6 +27,6 @@ def command(run: Invocation, folder: str | None, label: str | None) -> None:
     """
     text = starter_rules(starter_policy(run.cluster, label))
     if folder:
-        say(f"wrote {write_new(folder, text)}")
+        say(f"wrote {write_rules(folder, text)}")
     else:
         write(text)

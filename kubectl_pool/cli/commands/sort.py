@@ -1,6 +1,7 @@
 """The command `sort`."""
 
 from collections.abc import Sequence
+from functools import partial
 
 import click
 
@@ -10,6 +11,7 @@ from kubectl_pool.cli.flags.selection import POD_FILTER, SELECTION, Selection
 from kubectl_pool.cli.flags.sources import RULES, SNAPSHOT
 from kubectl_pool.cli.flags.values import Parsed
 from kubectl_pool.cli.invocation import Invocation
+from kubectl_pool.cli.watch import WATCH, show
 from kubectl_pool.engine.reports.pods import PodFilter
 from kubectl_pool.model.policy import OrderKey
 from kubectl_pool.operations.read.pods import PodQuery
@@ -29,6 +31,7 @@ from kubectl_pool.rulefile.order_keys import parse_by
         "request:RESOURCE, joined by commas, each with an optional :asc or :desc",
     ),
     click.option("--reverse", is_flag=True, help="Print each pool's least important pod first"),
+    WATCH,
     OUTPUT,
     RULES,
     SNAPSHOT,
@@ -40,6 +43,7 @@ def command(
     order: str | None,
     by: Sequence[OrderKey] | None,
     reverse: bool,
+    watch: bool,
 ) -> None:
     """Rank each pool's pods, most important first.
 
@@ -56,4 +60,5 @@ def command(
     policy = run.policy()
     keys = order_named(policy, order) if order else by
     query = PodQuery(run.scope(selection), pod_filter, wide=run.style.format == "wide")
-    run.show(SORT, sort_pods(run.cluster, policy, query, keys, reverse=reverse), if_empty="No pods found")
+    make_report = partial(sort_pods, policy=policy, query=query, keys=keys, reverse=reverse)
+    show(run, SORT, make_report, watch=watch, if_empty="No pods found")

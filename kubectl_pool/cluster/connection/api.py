@@ -5,8 +5,9 @@ import re
 import threading
 import time
 from collections.abc import Callable, Mapping
-from typing import Any, NamedTuple, TypeVar
-from urllib.parse import urlencode
+from contextlib import suppress
+from typing import Any, NamedTuple, Protocol, TypeVar
+from urllib.parse import urlencode, urljoin, urlsplit
 
 import msgspec
 import urllib3
@@ -16,7 +17,7 @@ from kubectl_pool import __version__
 from kubectl_pool.cluster.connection import credentials
 from kubectl_pool.cluster.connection.credentials import Credential
 from kubectl_pool.cluster.connection.kubeconfig import Connection
-from kubectl_pool.cluster.connection.transport import base_url, connection_pool
+from kubectl_pool.cluster.connection.transport import base_url, connection_pool, root_cause
 from kubectl_pool.cluster.errors import AnswerLostError, ApiError, ClusterError
 
 JSON = "application/json"
@@ -26,6 +27,8 @@ log = logging.getLogger(__name__)
 
 _BACK_OFF = (0.2, 0.4, 0.8, 1.6)
 _LONGEST_RETRY_AFTER = 10
+_MOST_TOLD_PAUSES = _MOST_REDIRECTS = 10  # as in kubectl
+_LOGIN_PAUSE_SECONDS = 10
 _CHUNK_BYTES = 2**18
 # The server gives up on a request after 60 s, so a longer silence means that the connection is dead.
 _DEFAULT_TIMEOUT = urllib3.Timeout(connect=30, read=70)
@@ -53,6 +56,16 @@ class _Request(NamedTuple):
     headers: dict[str, str]
     body: bytes | None
     on_head: OnHead | None = None
+    stream_silence: float | None = None
+    """If it is set, the body of a successful answer is left to the caller."""
+
+
+class Reads(Protocol):
+    """What reading a cluster needs of an HTTP client. `Api.get` says what the arguments mean."""
+
+    def get(
+        self, path: str, shape: type[T], query: Mapping[str, str] = ..., accept: str = ..., on_head: OnHead | None = ...
+    ) -> T: ...
 
 
 class Api:
@@ -70,7 +83,7 @@ class Api:
             self._headers["Accept-Encoding"] = "gzip"
         self._lock = threading.Lock()
         self._session: tuple[Credential, urllib3.PoolManager] | None = None
-        self._login_error: Exception | None = None
+        self._failed_login: tuple[Exception, float] | None = None
         self._warned: set[str] = set()
 
     def get(
@@ -85,44 +98,53 @@ class Api:
 
         On each attempt, `on_head` is given the start of a successful answer while the rest is still arriving.
         """
-        return self._decoded(
-            self._send_with_retries(_Request("GET", path, query, {"Accept": accept}, None, on_head)), shape, path
-        )
+        _, content = self._send_with_retries(_Request("GET", path, query, {"Accept": accept}, None, on_head))
+        return decoded(content, shape, f"{self.address} did not answer {path}")
 
     def write(self, method: str, path: str, body: object, query: Mapping[str, str], content_type: str = JSON) -> Any:
         headers = {"Accept": JSON, "Content-Type": content_type}
-        return self._decoded(
-            self._send_with_retries(_Request(method, path, query, headers, msgspec.json.encode(body))), dict, path
-        )
+        _, content = self._send_with_retries(_Request(method, path, query, headers, msgspec.json.encode(body)))
+        return decoded(content, dict, f"{self.address} did not answer {path}")
 
-    def _send_with_retries(self, request: _Request) -> bytearray:
+    def open_stream(self, path: str, query: Mapping[str, str], accept: str, silence: float) -> BaseHTTPResponse:
+        """Returns a successful answer whose body is still to be read. Reading fails after so many silent seconds."""
+        headers = {"Accept": accept, "Accept-Encoding": "identity"}
+        return self._send_with_retries(_Request("GET", path, query, headers, None, stream_silence=silence))[0]
+
+    def _send_with_retries(self, request: _Request) -> tuple[BaseHTTPResponse, bytearray]:
         is_read = request.method == "GET"
-        pauses = iter(_BACK_OFF)
+        url = self.address + request.path + (f"?{urlencode(request.query)}" if request.query else "")
+        pauses, told_pauses, redirects = iter(_BACK_OFF), iter(range(_MOST_TOLD_PAUSES)), iter(range(_MOST_REDIRECTS))
         rejected: Credential | None = None
         while True:
             credential, pool = self._login(rejected)
             try:
-                response, content = self._send(request, pool, credential)
+                response, content = self._send(request, url, pool, credential)
             except exceptions.HTTPError as error:
                 if not (is_read and _was_cut_off(error) and (pause := next(pauses, None))):
                     raise self._connection_error(error, is_read) from None
             else:
                 if 200 <= response.status < 300:
-                    return content
+                    return response, content
                 if response.status == 401 and credential.renewable and rejected is None:
                     rejected = credential
                     continue
-                if not (_is_temporary(response, is_read) and (pause := next(pauses, None))):
+                if (target := _redirection(response, url, is_read)) and next(redirects, None) is not None:
+                    url = target
+                    continue
+                if (told := response.headers.get("Retry-After", "")).isdecimal():
+                    pause = None if next(told_pauses, None) is None else min(int(told), _LONGEST_RETRY_AFTER)
+                else:
+                    pause = next(pauses, None)
+                if pause is None or not _is_temporary(response, is_read):
                     raise ApiError(response.status, self._failure_message(request, response, content))
-                if (wanted := response.headers.get("Retry-After", "")).isdecimal():
-                    pause = min(int(wanted), _LONGEST_RETRY_AFTER)
             time.sleep(pause)
 
     def _send(
-        self, request: _Request, pool: urllib3.PoolManager, credential: Credential
+        self, request: _Request, url: str, pool: urllib3.PoolManager, credential: Credential
     ) -> tuple[BaseHTTPResponse, bytearray]:
-        url = self.address + request.path + (f"?{urlencode(request.query)}" if request.query else "")
-        headers = self._headers | request.headers
+        headers = self._headers.copy()
+        headers.update(request.headers)
         if credential.authorization:
             headers["Authorization"] = credential.authorization
         # http.client sends headers as Latin-1, and the server reads them as UTF-8.
@@ -134,10 +156,11 @@ class Api:
             headers=headers,
             body=request.body,
             redirect=False,
-            timeout=self._timeout,
+            timeout=request.stream_silence or self._timeout,
             preload_content=False,
         )
-        for chunk in response.stream(_CHUNK_BYTES, decode_content=True):
+        is_stream = request.stream_silence and response.status == 200
+        for chunk in () if is_stream else response.stream(_CHUNK_BYTES, decode_content=True):
             if request.on_head and not content and response.status == 200:
                 request.on_head(chunk)
             content += chunk
@@ -154,36 +177,27 @@ class Api:
     def _login(self, rejected: Credential | None) -> tuple[Credential, urllib3.PoolManager]:
         """Returns the credential and the connections to use, and renews them if they expired or were `rejected`.
 
-        Only one thread logs in, and a failure is not tried again, because a credential plugin may be prompting the
-        user.
+        Only one thread logs in, and a failure is not soon tried again, because a credential plugin may be prompting
+        the user.
         """
         with self._lock:
-            if self._login_error:
-                raise self._login_error
+            if self._failed_login and time.monotonic() < self._failed_login[1]:
+                raise self._failed_login[0].with_traceback(None)
             if self._session is None or self._session[0].expired or self._session[0] is rejected:
                 server, is_tls = self._connection.server, self._url.scheme == "https"
                 try:  # like kubectl, we send no credentials in plain text
-                    credential = credentials.obtain(self._connection.user, server) if is_tls else Credential()
+                    credential = credentials.obtain(self._connection) if is_tls else Credential()
                     self._session = credential, connection_pool(server, credential.certificate_and_key)
                 except Exception as error:
-                    self._login_error = error
+                    self._failed_login = error, time.monotonic() + _LOGIN_PAUSE_SECONDS
                     raise
             return self._session
-
-    def _decoded(self, content: bytearray, shape: type[T], path: str) -> T:
-        try:
-            return msgspec.json.decode(content, type=shape)
-        except ValueError as error:
-            raise ClusterError(f"{self.address} did not answer {path} as a Kubernetes API would: {error}") from None
 
     def _connection_error(self, error: exceptions.HTTPError, is_read: bool) -> ClusterError:
         if type(error) in (exceptions.ReadTimeoutError, exceptions.TimeoutError):
             cause = "it timed out (see --request-timeout)"
         else:
-            root: BaseException = error
-            while inner := root.__cause__ or next((a for a in root.args if isinstance(a, BaseException)), None):
-                root = inner
-            cause = getattr(root, "strerror", None) or str(root)
+            cause = root_cause(error)
         if is_read or isinstance(error, exceptions.ConnectTimeoutError | exceptions.ProxyError):
             return ClusterError(f"can't reach the cluster at {self.address}: {cause}")
         return AnswerLostError(f"no answer from {self.address}: {cause}")
@@ -199,6 +213,23 @@ class Api:
             return " ".join([status.message, *(each.message for each in causes if each.reason == "DisruptionBudget")])
         except ValueError:
             return f"{self.address} answered {method} {path} for {user} with {response.status} {response.reason}"
+
+
+def decoded(content: bytes | bytearray, shape: type[T], lead: str) -> T:
+    """Decodes an answer. `lead` starts the message of the ClusterError for one that does not have this shape."""
+    try:
+        return msgspec.json.decode(content, type=shape)
+    except ValueError as error:
+        raise ClusterError(f"{lead} as a Kubernetes API would: {error}") from None
+
+
+def _redirection(response: BaseHTTPResponse, url: str, is_read: bool) -> str | None:
+    """Returns where to repeat the request. A 302 mostly leads to a login page, and no credential may leave TLS."""
+    if response.status in (307, 308, *([301] if is_read else [])) and (location := response.headers.get("Location")):
+        with suppress(ValueError):
+            if urlsplit(target := urljoin(url, location)).scheme == urlsplit(url).scheme:
+                return target
+    return None
 
 
 def _was_cut_off(error: exceptions.HTTPError) -> bool:

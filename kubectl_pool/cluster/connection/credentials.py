@@ -4,6 +4,7 @@ import base64
 import json
 import os
 import re
+import shutil
 import subprocess
 import sys
 from dataclasses import dataclass, field
@@ -14,8 +15,11 @@ from urllib.parse import quote
 
 import msgspec
 
-from kubectl_pool.cluster.connection.kubeconfig import Exec, KubeconfigError, Server, User
+from kubectl_pool.cluster.connection.entries import Exec, KubeconfigError, Server, User, file_or_data
+from kubectl_pool.cluster.connection.kubeconfig import Connection
 from kubectl_pool.core.objects import Json
+from kubectl_pool.files.documents import load_documents
+from kubectl_pool.files.errors import FileFormatError
 
 _TOKEN_FILE_LIFETIME = timedelta(minutes=1)
 
@@ -46,26 +50,29 @@ class _ExecCredential(msgspec.Struct, rename="camel"):
     status: _ExecStatus
 
 
-def obtain(user: User, server: Server) -> Credential:
+def obtain(connection: Connection) -> Credential:
     """Returns the credential that kubectl would use. A credential plugin runs only if nothing else is configured."""
-    pem = b""
+    user, pem = connection.user, b""
     if certificate := file_or_data(user.client_certificate, user.client_certificate_data):
         pem = certificate + b"\n" + file_or_data(user.client_key, user.client_key_data)
     if user.token_file and (not user.token or Path(user.token_file).is_file()):
-        token = file_or_data(user.token_file, b"").decode(errors="replace")
+        token = file_or_data(user.token_file, "").decode(errors="replace")
         return Credential(_bearer(token), pem, datetime.now(UTC) + _TOKEN_FILE_LIFETIME, renewable=True)
     if user.token:
         return Credential(_bearer(user.token), pem)
     if user.username:
         return Credential("Basic " + base64.b64encode(f"{user.username}:{user.password}".encode()).decode(), pem)
     if user.auth_provider:
-        if user.auth_provider.name != "oidc" or "id-token" not in user.auth_provider.config:
-            raise KubeconfigError(f'auth-provider "{user.auth_provider.name}" holds no id-token; use an exec plugin')
-        return Credential(_bearer(user.auth_provider.config["id-token"]), pem)
+        if user.auth_provider.name != "oidc" or not connection.user_file:
+            raise KubeconfigError(f'auth-provider "{user.auth_provider.name}" is not supported; use an exec plugin')
+        from kubectl_pool.cluster.connection.oidc import id_token  # only these users pay for its imports
+
+        token, expires = id_token(connection.user_file, connection.user_name)
+        return Credential(_bearer(token), pem, expires, renewable=True)
     if pem:
         return Credential(certificate_and_key=pem)
     if user.exec:
-        return _from_plugin(user.exec, server)
+        return _from_plugin(user.exec, connection.server)
     raise KubeconfigError("the kubeconfig's user has no credentials; choose another with --context or --user")
 
 
@@ -77,13 +84,6 @@ def impersonation_headers(user: User) -> list[tuple[str, str]]:
     if headers and not user.as_user:
         raise KubeconfigError("impersonating a group or UID needs a user too: add --as")
     return [("Impersonate-User", user.as_user), *headers] if user.as_user else []
-
-
-def file_or_data(path: str, data: bytes) -> bytes:
-    try:
-        return Path(path).read_bytes() if path else data
-    except OSError as error:
-        raise KubeconfigError(f"can't read {path}: {error.strerror}") from None
 
 
 def _bearer(token: str) -> str:
@@ -102,7 +102,7 @@ def _from_plugin(plugin: Exec, server: Server) -> Credential:
     try:
         # Its stderr is ours, so that a login prompt shows even when our output is piped.
         finished = subprocess.run(
-            [plugin.command, *plugin.args],
+            [shutil.which(plugin.command) or plugin.command, *plugin.args],  # on Windows, this finds a .cmd too
             env=os.environ | {each.name: each.value for each in plugin.env} | {"KUBERNETES_EXEC_INFO": request},
             stdin=None if interactive else subprocess.DEVNULL,
             stdout=subprocess.PIPE,
@@ -113,8 +113,9 @@ def _from_plugin(plugin: Exec, server: Server) -> Credential:
     if finished.returncode:
         raise KubeconfigError(f"{name} failed with exit code {finished.returncode}")
     try:
-        answer = msgspec.json.decode(finished.stdout, type=_ExecCredential)
-    except ValueError:
+        [document] = load_documents(name, finished.stdout)
+        answer = msgspec.convert(document, _ExecCredential)
+    except (ValueError, FileFormatError):
         raise KubeconfigError(f"{name} did not print an ExecCredential") from None
     status = answer.status
     if answer.api_version != plugin.api_version:

@@ -1,112 +1,50 @@
-"""Merges kubeconfig files and flags as kubectl does, to find the server, user and namespace. It writes nothing."""
+"""Merges kubeconfig files and flags as kubectl does, to find the server, user and namespace."""
 
 import os
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, Generic, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 import msgspec
 from msgspec import Struct
 from msgspec.structs import replace
 
-from kubectl_pool.core.errors import PoolError
+from kubectl_pool.cluster.connection.entries import Context, KubeconfigError, Server, User
+from kubectl_pool.files import limits
 from kubectl_pool.files.documents import load_documents
 from kubectl_pool.text.wording import did_you_mean
 
 SERVICE_ACCOUNT = Path("/var/run/secrets/kubernetes.io/serviceaccount")
-T = TypeVar("T")
+Entry = TypeVar("Entry", Server, User, Context)
 
 
-class KubeconfigError(PoolError):
-    """The kubeconfig and flags do not say how to connect."""
-
-
-class Extension(Struct):
-    """An entry of a cluster's `extensions`, which a credential plugin may be given."""
-
-    name: str
-    extension: Any = None
-
-
-class Server(Struct, rename="kebab"):
-    """A `cluster` entry of a kubeconfig: where the API server is, and how to trust it."""
-
-    server: str = ""
-    certificate_authority: str = ""
-    certificate_authority_data: bytes = b""
-    insecure_skip_tls_verify: bool = False
-    tls_server_name: str = ""
-    proxy_url: str = ""
-    disable_compression: bool = False
-    extensions: list[Extension] = []
-
-
-class Variable(Struct):
-    """An environment variable for a credential plugin."""
-
-    name: str
-    value: str = ""
-
-
-class Exec(Struct, rename="camel"):
-    """A credential plugin, which is a program that prints credentials."""
-
-    command: str
-    api_version: str
-    args: tuple[str, ...] = ()
-    env: tuple[Variable, ...] = ()
-    install_hint: str = ""
-    provide_cluster_info: bool = False
-    interactive_mode: str = "IfAvailable"
-
-
-class AuthProvider(Struct):
-    """A user's `auth-provider`, the older way of getting a token."""
-
-    name: str
-    config: dict[str, str] = msgspec.field(default_factory=dict)
-
-
-class User(Struct, rename="kebab"):
-    """A `user` entry of a kubeconfig: credentials, and whom to impersonate."""
-
-    token: str = ""
-    token_file: str = msgspec.field(default="", name="tokenFile")
-    client_certificate: str = ""
-    client_certificate_data: bytes = b""
-    client_key: str = ""
-    client_key_data: bytes = b""
-    username: str = ""
-    password: str = ""
-    exec: Exec | None = None
-    auth_provider: AuthProvider | None = None
-    as_user: str = msgspec.field(default="", name="as")
-    as_uid: str = ""
-    as_groups: tuple[str, ...] = ()
-    as_user_extra: dict[str, list[str]] = msgspec.field(default_factory=dict)
-
-
-class Context(Struct):
-    """A `context` entry of a kubeconfig, which names a cluster, a user and a namespace."""
-
-    cluster: str = ""
-    user: str = ""
-    namespace: str = ""
-
-
-class _Named(Struct, Generic[T]):
+class _Named(Struct):
     name: str = ""
-    cluster: T | None = None
-    user: T | None = None
-    context: T | None = None
+    cluster: Any = None
+    user: Any = None
+    context: Any = None
 
 
 class _File(Struct, rename="kebab"):
     current_context: str = ""
-    clusters: tuple[_Named[Server], ...] = ()
-    users: tuple[_Named[User], ...] = ()
-    contexts: tuple[_Named[Context], ...] = ()
+    clusters: tuple[_Named | None, ...] = ()
+    users: tuple[_Named | None, ...] = ()
+    contexts: tuple[_Named | None, ...] = ()
+
+
+class Written(NamedTuple):
+    """An entry as its file has it. It is checked only when it is used, so a faulty one harms no other context."""
+
+    file: Path
+    name: str
+    fields: Any
+
+    def read_as(self, shape: type[Entry]) -> Entry:
+        try:
+            return _with_absolute_paths(msgspec.convert(self.fields or {}, shape), self.file.absolute().parent)
+        except msgspec.ValidationError as error:
+            raise KubeconfigError(f'kubeconfig {self.file}: entry "{self.name}": {error}') from None
 
 
 @dataclass(frozen=True)
@@ -131,6 +69,8 @@ class Connection:
     user: User = field(repr=False)
     namespace: str
     timeout: float | None
+    user_file: Path | None
+    """The kubeconfig that has the user's entry."""
 
 
 @dataclass
@@ -138,22 +78,22 @@ class Kubeconfig:
     """Several kubeconfig files merged. The first file to set a name, or the current context, wins."""
 
     current_context: str = ""
-    clusters: dict[str, Server] = field(default_factory=dict)
-    users: dict[str, User] = field(default_factory=dict, repr=False)
-    contexts: dict[str, Context] = field(default_factory=dict)
+    clusters: dict[str, Written] = field(default_factory=dict)
+    users: dict[str, Written] = field(default_factory=dict, repr=False)
+    contexts: dict[str, Written] = field(default_factory=dict)
 
 
 def load_kubeconfig(explicit: str) -> Kubeconfig:
     merged = Kubeconfig()
     for path in _paths(explicit):
-        file, folder = _read(path), path.absolute().parent
+        file = _read(path)
         merged.current_context = merged.current_context or file.current_context
-        for cluster in file.clusters:
-            merged.clusters.setdefault(cluster.name, _with_absolute_paths(cluster.cluster or Server(), folder))
-        for user in file.users:
-            merged.users.setdefault(user.name, _with_absolute_paths(user.user or User(), folder))
-        for context in file.contexts:
-            merged.contexts.setdefault(context.name, context.context or Context())
+        for cluster in filter(None, file.clusters):
+            merged.clusters.setdefault(cluster.name, Written(path, cluster.name, cluster.cluster))
+        for user in filter(None, file.users):
+            merged.users.setdefault(user.name, Written(path, user.name, user.user))
+        for context in filter(None, file.contexts):
+            merged.contexts.setdefault(context.name, Written(path, context.name, context.context))
     return merged
 
 
@@ -163,9 +103,9 @@ def connection_for(flags: Overrides) -> Connection:
     _check_exists("context", name, config.contexts)
     _check_exists("cluster", flags.context.cluster, config.clusters)
     _check_exists("user", flags.context.user, config.users)
-    context = _overridden(config.contexts.get(name, Context()), flags.context)
-    server = _server(config.clusters.get(context.cluster, Server()), flags.server)
-    user = _overridden(config.users.get(context.user, User()), flags.user)
+    context = _overridden(_entry(config.contexts, name, Context), flags.context)
+    server = _server(_entry(config.clusters, context.cluster, Server), flags.server)
+    user = _overridden(_entry(config.users, context.user, User), flags.user)
     if flags.user.token:
         user = replace(user, token_file="")
 
@@ -178,7 +118,8 @@ def connection_for(flags: Overrides) -> Connection:
         server = _server(Server(address, str(SERVICE_ACCOUNT / "ca.crt")), flags.server)
         user = _overridden(User(token_file="" if flags.user.token else str(SERVICE_ACCOUNT / "token")), flags.user)
     namespace = context.namespace or (_pod_namespace() if in_a_pod else "") or "default"
-    return Connection(name, server, context.user, user, namespace, flags.timeout)
+    user_file = config.users[context.user].file if context.user in config.users else None
+    return Connection(name, server, context.user, user, namespace, flags.timeout, user_file)
 
 
 def _paths(explicit: str) -> Iterator[Path]:
@@ -192,7 +133,8 @@ def _paths(explicit: str) -> Iterator[Path]:
 
 def _read(path: Path) -> _File:
     try:
-        documents = load_documents(str(path), path.read_bytes())
+        with path.open("rb") as stream:
+            documents = load_documents(str(path), limits.KUBECONFIG.read(str(path), stream))
         return msgspec.convert(documents[0], _File) if documents else _File()
     except OSError as error:
         raise KubeconfigError(f"kubeconfig {path}: {error.strerror}") from None
@@ -200,7 +142,8 @@ def _read(path: Path) -> _File:
         raise KubeconfigError(f"kubeconfig {path}: {error}") from None
 
 
-Entry = TypeVar("Entry", Server, User, Context)
+def _entry(entries: Mapping[str, Written], name: str, shape: type[Entry]) -> Entry:
+    return entries[name].read_as(shape) if name in entries else shape()
 
 
 def _with_absolute_paths(section: Entry, folder: Path) -> Entry:
@@ -229,7 +172,7 @@ def _server(configured: Server, flags: Server) -> Server:
     """
     if flags.insecure_skip_tls_verify or flags.certificate_authority:
         configured = replace(
-            configured, insecure_skip_tls_verify=False, certificate_authority="", certificate_authority_data=b""
+            configured, insecure_skip_tls_verify=False, certificate_authority="", certificate_authority_data=""
         )
     if flags.server:
         configured = replace(configured, tls_server_name="")

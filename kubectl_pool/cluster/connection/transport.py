@@ -13,8 +13,8 @@ import urllib3
 from urllib3.exceptions import LocationParseError
 from urllib3.util import Url, parse_url
 
-from kubectl_pool.cluster.connection.credentials import file_or_data
-from kubectl_pool.cluster.connection.kubeconfig import KubeconfigError, Server
+from kubectl_pool.cluster.connection.entries import KubeconfigError, Server, file_or_data
+from kubectl_pool.files.errors import FileWriteError
 
 PARALLEL_REQUESTS = 8
 
@@ -42,8 +42,18 @@ def connection_pool(server: Server, certificate_and_key: bytes) -> urllib3.PoolM
         return SOCKSProxyManager(proxy._replace(scheme="socks5h").url, **options)  # as in Go, the proxy resolves names
     if proxy.scheme not in ("http", "https"):
         raise KubeconfigError(f'a proxy must be http, https or socks5, not "{proxy.scheme}"')
+    if proxy.scheme == "https":  # kubectl trusts the cluster's authority for the proxy too
+        options["proxy_ssl_context"] = context = _tls_context(server, b"")
+        context.load_default_certs()
     headers = urllib3.make_headers(proxy_basic_auth=unquote(proxy.auth)) if proxy.auth else None
     return urllib3.ProxyManager(proxy._replace(auth=None).url, proxy_headers=headers, **options)
+
+
+def root_cause(error: BaseException) -> str:
+    """Returns the words of the error at the bottom of all that urllib3 has wrapped around it."""
+    while inner := error.__cause__ or next((each for each in error.args if isinstance(each, BaseException)), None):
+        error = inner
+    return getattr(error, "strerror", None) or str(error)
 
 
 def _parsed(address: str, what: str, default_scheme: str) -> Url:
@@ -77,13 +87,14 @@ def _tls_context(server: Server, certificate_and_key: bytes) -> ssl.SSLContext:
         context = truststore.SSLContext(ssl.PROTOCOL_TLS_CLIENT)  # the system's authorities, as in kubectl
     if certificate_and_key:
         # ssl takes a key only from a file, so there is one, private, for the length of this call.
-        with tempfile.TemporaryDirectory() as folder:
-            file = Path(folder, "client.pem")
-            file.write_bytes(certificate_and_key)
-            try:
+        try:
+            with tempfile.TemporaryDirectory() as folder:
+                (file := Path(folder, "client.pem")).write_bytes(certificate_and_key)
                 context.load_cert_chain(file, password="")
-            except ssl.SSLError:
-                raise KubeconfigError("the client certificate and key are not a matching PEM pair") from None
+        except ssl.SSLError:
+            raise KubeconfigError("the client certificate and key are not a matching PEM pair") from None
+        except OSError as error:
+            raise FileWriteError(f"can't write a temporary file for the client key: {error.strerror}") from None
     return context
 
 

@@ -1,14 +1,18 @@
 """Asks the server which resources it has, and lists them in kubectl's order of preference."""
 
 from dataclasses import dataclass, field
+from typing import TypeVar
 
+import msgspec
 from msgspec import Struct
 
-from kubectl_pool.cluster.connection.api import JSON, Api
+from kubectl_pool.cluster.connection.api import JSON, Reads, decoded
 from kubectl_pool.cluster.errors import ApiError
 from kubectl_pool.cluster.resources import Resource
 from kubectl_pool.core.kinds import GroupKind
+from kubectl_pool.files.documents import without_nulls
 
+T = TypeVar("T")
 _AGGREGATED = ",".join(
     [*(f"{JSON};g=apidiscovery.k8s.io;v={version};as=APIGroupDiscoveryList" for version in ("v2", "v2beta1")), JSON]
 )
@@ -69,9 +73,9 @@ class Discovery:
     """The API groups whose own server did not answer. They must not keep us from using the others."""
 
 
-def discover(api: Api) -> Discovery:
+def discover(api: Reads) -> Discovery:
     found = Discovery(_plain_resources(api, "", "v1"))
-    answer = api.get("/apis", _Groups, accept=_AGGREGATED)
+    answer = _get(api, "/apis", _Groups, _AGGREGATED)
     for group in answer.items:
         for version in group.versions:
             _add_aggregated(found, group.metadata.name if group.metadata else "", version)
@@ -102,8 +106,8 @@ def _add_aggregated(found: Discovery, group: str, version: _Version) -> None:
     )
 
 
-def _plain_resources(api: Api, group: str, version: str) -> list[Resource]:
-    listed = api.get(f"/apis/{group}/{version}" if group else f"/api/{version}", _PlainResources).resources
+def _plain_resources(api: Reads, group: str, version: str) -> list[Resource]:
+    listed = _get(api, f"/apis/{group}/{version}" if group else f"/api/{version}", _PlainResources).resources
     names = {each.name for each in listed}
     return [
         Resource(
@@ -118,3 +122,9 @@ def _plain_resources(api: Api, group: str, version: str) -> list[Resource]:
         for each in listed
         if "/" not in each.name
     ]
+
+
+def _get(api: Reads, path: str, shape: type[T], accept: str = JSON) -> T:
+    """Reads a discovery document, in which a server may write an empty list as null."""
+    answer = without_nulls(api.get(path, dict, accept=accept))
+    return decoded(msgspec.json.encode(answer), shape, f"the cluster did not answer {path}")

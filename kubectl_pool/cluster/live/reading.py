@@ -1,16 +1,15 @@
 """Reads a real cluster. Lists are fetched in pages, and fields that nobody asked for are dropped in decoding."""
 
 import threading
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
-from kubectl_pool.cluster.connection.api import JSON, Api
-from kubectl_pool.cluster.connection.kubeconfig import Connection
+from kubectl_pool.cluster.connection.api import JSON, Reads
 from kubectl_pool.cluster.decoding import pruned_type
 from kubectl_pool.cluster.errors import ApiError, UnreadableError
 from kubectl_pool.cluster.live.discovery import Discovery, discover
-from kubectl_pool.cluster.live.paging import read_pages
+from kubectl_pool.cluster.live.paging import Page, read_pages
 from kubectl_pool.cluster.live.retry import has_status, retry
 from kubectl_pool.cluster.resources import BUILT_IN, BUILT_IN_BY_KIND, Resource, UnknownTypeError, find_resource
 from kubectl_pool.cluster.sharing import share_equal_fields
@@ -23,20 +22,35 @@ from kubectl_pool.model.snapshot import Unreadable
 
 T = TypeVar("T")
 _LIST_ATTEMPTS = 3
-_METADATA_ONLY = f"{JSON};as=PartialObjectMetadataList;g=meta.k8s.io;v=v1,{JSON}"
+OnProgress = Callable[[str, int], None]
+"""It is called, from any thread, with a resource and how many of its objects have been read."""
 
 
-class LiveCluster(Cluster):
-    """A cluster that is reached through its API server. It only reads; `Writer` does the writing."""
+class ListQuery(NamedTuple):
+    """Which objects to list or to watch, and which of their fields."""
 
-    def __init__(self, connection: Connection, on_progress: Callable[[str, int], None] = lambda *_: None) -> None:
-        """`on_progress` is called, from any thread, with a resource and how many of its objects have been read."""
+    kind: GroupKind
+    namespace: str | None
+    fields: Fields
+    labels: Selector = EVERYTHING
+    field_selector: str = ""
+
+    @property
+    def parameters(self) -> dict[str, str]:
+        selectors = {"labelSelector": str(self.labels), "fieldSelector": self.field_selector}
+        return {name: value for name, value in selectors.items() if value}
+
+    def accept(self, metadata_kind: str) -> str:
+        """Returns the Accept header. The server can leave out all but the metadata, if we name its kind for that."""
+        return f"{JSON};as={metadata_kind};g=meta.k8s.io;v=v1,{JSON}" if self.fields == METADATA else JSON
+
+
+class ApiReader(Cluster):
+    """Reads a cluster through any HTTP client for its API server."""
+
+    def __init__(self, api: Reads, on_progress: OnProgress = lambda *_: None) -> None:
         self.on_progress = on_progress
-        self.api = Api(connection)
-        self.namespace = connection.namespace
-        self.description = (
-            f'context "{connection.context}" ({self.api.address})' if connection.context else self.api.address
-        )
+        self._api = api
         self._lock = threading.Lock()
         self._discovered: Discovery | None = None
 
@@ -57,14 +71,19 @@ class LiveCluster(Cluster):
 
     def scale(self, kind: GroupKind, namespace: str, name: str) -> Scale | None:
         resource = self.resource(kind)
-        return self._get(kind, namespace, name, "scale") if resource and resource.scalable else None
+        try:
+            return self._get(kind, namespace, name, "scale") if resource and resource.scalable else None
+        except ApiError as error:
+            if error.status == 500:  # so the server answers for an object that lacks the field which it scales
+                return None
+            raise
 
     def _get(self, kind: GroupKind, namespace: str, name: str, subresource: str) -> Any:
         if not (resource := self._readable(kind)):
             return None
         try:
             with _forbidden_as_unreadable(resource):
-                found: Json = self.api.get(resource.path(namespace, name, subresource), dict)
+                found: Json = self._api.get(resource.path(namespace, name, subresource), dict)
         except ApiError as error:
             if error.status == 404:
                 return None
@@ -76,42 +95,30 @@ class LiveCluster(Cluster):
         return self._discovery().resources
 
     def pages(self, kind: GroupKind, fields: Fields, reduce: Callable[[Sequence[Any]], T]) -> Sequence[T]:
-        return self._all_pages(kind, None, fields, {}, reduce)
+        return [page.reduced for page in self._all_pages(ListQuery(kind, None, fields), reduce)]
 
-    def _all_pages(
-        self, kind: GroupKind, namespace: str | None, fields: Fields, query: dict[str, str], reduce: Callable[[Any], T]
-    ) -> Sequence[T]:
-        if not (resource := self._readable(kind)):
+    def list_with_version(self, query: ListQuery) -> tuple[Sequence[Any], str]:
+        """Returns the objects and the resourceVersion of their list, which is "" if the server has no such kind."""
+        pages = self._all_pages(query, share_equal_fields if query.kind == POD else tuple)
+        return [item for page in pages for item in page.reduced], pages[0].version if pages else ""
+
+    def _all_pages(self, query: ListQuery, reduce: Callable[[Any], T]) -> Sequence[Page[T]]:
+        if not (resource := self._readable(query.kind)):
             return []
         with _forbidden_as_unreadable(resource):
             # After a 410 the continue token has expired. Going on from a newer state would mix two states of the
             # cluster, so the list starts again.
-            return retry(
-                lambda: [*self._pages(resource, namespace, fields, query, reduce)],
-                attempts=_LIST_ATTEMPTS,
-                when=has_status(410),
-            )
+            return retry(lambda: [*self._pages(resource, query, reduce)], attempts=_LIST_ATTEMPTS, when=has_status(410))
 
-    def _pages(
-        self,
-        resource: Resource,
-        namespace: str | None,
-        fields: Fields,
-        query: dict[str, str],
-        reduce: Callable[[Any], T],
-    ) -> Iterator[T]:
-        stamp = {"apiVersion": resource.api_version, "kind": resource.kind.kind}
-
+    def _pages(self, resource: Resource, query: ListQuery, reduce: Callable[[Any], T]) -> Iterator[Page[T]]:
         def finish(items: Sequence[Any]) -> T:
-            for item in items:
-                item.update(stamp)
-                item["metadata"].pop("managedFields", None)
+            complete_items(items, resource)
             return reduce(items)
 
-        accept, count = _METADATA_ONLY if fields == METADATA else JSON, 0
-        item_type = pruned_type(resource.kind, fields)
-        for size, page in read_pages(self.api, resource.path(namespace), query, accept, item_type, finish):
-            self.on_progress(resource.plural, count := count + size)
+        path, accept, count = resource.path(query.namespace), query.accept("PartialObjectMetadataList"), 0
+        item_type = pruned_type(resource.kind, query.fields)
+        for page in read_pages(self._api, path, query.parameters, accept, item_type, finish):
+            self.on_progress(resource.plural, count := count + page.size)
             yield page
 
     def _readable(self, kind: GroupKind) -> Resource | None:
@@ -121,9 +128,14 @@ class LiveCluster(Cluster):
             raise UnreadableError(Unreadable(str(kind), f"discovery failed for {kind.group}"))
         return resource
 
+    def forget_discovery(self) -> None:
+        """Has the server asked again which kinds it has, the next time that matters."""
+        with self._lock:
+            self._discovered = None
+
     def _discovery(self) -> Discovery:
         with self._lock:
-            self._discovered = self._discovered or discover(self.api)
+            self._discovered = self._discovered or discover(self._api)
             return self._discovered
 
     def list(
@@ -134,10 +146,15 @@ class LiveCluster(Cluster):
         labels: Selector = EVERYTHING,
         field_selector: str = "",
     ) -> list[Any]:
-        selectors = {"labelSelector": str(labels), "fieldSelector": field_selector}
-        query = {name: value for name, value in selectors.items() if value}
-        reduce = share_equal_fields if kind == POD else tuple
-        return [item for page in self._all_pages(kind, namespace, fields, query, reduce) for item in page]
+        return [*self.list_with_version(ListQuery(kind, namespace, fields, labels, field_selector))[0]]
+
+
+def complete_items(items: Iterable[Any], resource: Resource) -> None:
+    """Gives objects from the server the type that a list leaves out, and drops their managedFields."""
+    stamp = {"apiVersion": resource.api_version, "kind": resource.kind.kind}
+    for item in items:
+        item.update(stamp)
+        item["metadata"].pop("managedFields", None)
 
 
 @contextmanager

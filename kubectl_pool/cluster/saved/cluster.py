@@ -1,6 +1,7 @@
 """Reads a cluster from files. It never uses the network or the kubeconfig."""
 
 import gzip
+import os
 import sys
 import zlib
 from collections import defaultdict
@@ -30,6 +31,7 @@ from kubectl_pool.core.kinds import POD, GroupKind, kind_of
 from kubectl_pool.core.metadata import labels_of, name_of, namespace_of
 from kubectl_pool.core.objects import Json, Scale
 from kubectl_pool.core.selectors import EVERYTHING, Selector
+from kubectl_pool.files import limits
 from kubectl_pool.files.errors import FileFormatError, FileReadError
 from kubectl_pool.model.saved_fields import SavedFields
 from kubectl_pool.model.snapshot import Unreadable
@@ -107,11 +109,13 @@ class SavedCluster(Cluster):
         is_gzipped = stream.peek(2).startswith(b"\x1f\x8b")
         seekable = stream.seekable() and not is_gzipped
         stream = gzip.open(stream) if is_gzipped else stream  # noqa: SIM115
-        if is_snapshot(head := stream.peek(64)[:64]):
+        if is_snapshot(head := stream.read(limits.CHUNK_BYTES)):
             self._add_snapshot(SnapshotFile(name, stream, head, seekable=seekable))
             return
         with stream:
-            dump = read_dump(name, stream.read())
+            if seekable:
+                limits.DUMP.check(name, os.fstat(stream.fileno()).st_size)
+            dump = read_dump(name, b"".join([head, *limits.DUMP.chunks(name, stream)]))
         for obj in dump.objects:
             self.add(name, obj)
         for listed in dump.listed_types:

@@ -1,12 +1,15 @@
 """Reads a snapshot file. It is scanned once, and a kind's lines are decoded only when a command asks for them."""
 
-import io
+import codecs
 import json
+import os
 import re
 import tempfile
 import threading
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field
+from itertools import chain
 from typing import IO, Any
 
 import msgspec
@@ -16,14 +19,22 @@ from kubectl_pool.cluster.saved.snapshot_format import VERSION, End, Header, Sec
 from kubectl_pool.cluster.sharing import share_equal_fields
 from kubectl_pool.core.fields import WHOLE, Fields
 from kubectl_pool.core.kinds import POD
-from kubectl_pool.files.errors import FileFormatError
+from kubectl_pool.files import limits
+from kubectl_pool.files.errors import FileFormatError, FileWriteError
 
-_RECORD = re.compile(rb'\{ ?"record": ?"')
+_HEADER = re.compile(r'\s*\{\s*("record"|[^{]*?"record"\s*:\s*"kubectl-pool/snapshot")')
 _CHUNK_BYTES = 4 * 2**20
 
 
+class _Keys(msgspec.Struct):
+    """What tells a record from a Kubernetes object, whatever the order of its keys."""
+
+    record: Any = None
+    metadata: msgspec.Raw = msgspec.Raw()
+
+
 def is_snapshot(head: bytes) -> bool:
-    return bool(re.match(r'\{ ?"record"', head.decode(json.detect_encoding(head), errors="ignore")))
+    return bool(_HEADER.match(head.decode(json.detect_encoding(head), errors="ignore")))
 
 
 @dataclass
@@ -56,11 +67,19 @@ class SnapshotFile:
     """An open snapshot file, which has been checked to be complete."""
 
     def __init__(self, name: str, stream: IO[bytes], head: bytes, *, seekable: bool) -> None:
+        """`head` is what has been read of the stream already."""
         self.name = name
         self.sections: list[SavedSection] = []
         self._lock = threading.Lock()
-        encoding = json.detect_encoding(head)
-        self._stream = stream if seekable and encoding == "utf-8" else _copied_to_utf8_file(stream, encoding)
+        is_indented = head.partition(b"\n")[0].strip(b"\r\0").endswith(b"{")
+        if seekable and json.detect_encoding(head) == "utf-8" and not is_indented:
+            limits.SNAPSHOT.check(name, stream.seek(0, os.SEEK_END))
+            self._stream = stream
+        else:
+            chunks = chain([head], limits.SNAPSHOT.chunks(name, stream))
+            texts = codecs.iterdecode(chunks, json.detect_encoding(head))
+            self._stream = _temporary_copy(name, _unindented(texts) if is_indented else texts)
+        self._stream.seek(0)
         self.header = self._scan()
 
     def read(self, start: int, end: int) -> bytes:
@@ -72,15 +91,16 @@ class SnapshotFile:
         header: Header | None = None
         offset, count, ended = 0, 0, False
         chunk_offsets: list[int] = []
-        for line in self._stream:
+        while line := self._stream.readline(limits.SNAPSHOT_LINE.mebibytes * 2**20 + 1):
             start, offset = offset, offset + len(line)
+            limits.SNAPSHOT_LINE.check(self.name, len(line))
             if line.isspace():
                 continue
             if ended:
                 raise FileFormatError(
                     f"{self.name}: it goes on past its end record; give each snapshot its own --snapshot"
                 )
-            if _RECORD.match(line):
+            if b'"record"' in line and _is_record(line):
                 chunk_offsets.append(start)
                 match self._record(line, count):
                     case Header() as first:
@@ -107,9 +127,37 @@ class SnapshotFile:
             raise FileFormatError(f"{self.name}:{index + 1}: the snapshot is truncated or damaged: {error}") from None
 
 
-def _copied_to_utf8_file(stream: IO[bytes], encoding: str) -> IO[bytes]:
-    """Returns a temporary UTF-8 copy of the stream, in which we can seek. The system removes it when we exit."""
-    copy = tempfile.TemporaryFile()  # noqa: SIM115 - it is read for as long as the command runs
-    copy.writelines(map(str.encode, io.TextIOWrapper(stream, encoding)))
-    copy.seek(0)
+def _is_record(line: bytes) -> bool:
+    try:
+        keys = msgspec.json.decode(line, type=_Keys)
+    except ValueError:  # the file is damaged, which its count of lines or the decoding of its objects will show
+        return False
+    return keys.record is not None and not keys.metadata
+
+
+def _unindented(texts: Iterable[str]) -> Iterator[str]:
+    """Puts each value on one line again, where a tool such as jq has spread it over several."""
+    held = ""
+    for text in texts:
+        # No JSON string holds a line break, and only a top-level value starts with a brace right after one.
+        text, held = (held + text).removesuffix("\n"), "\n" if text.endswith("\n") else ""
+        yield re.sub(r"\n(?!\{)", "", text)
+
+
+def _temporary_copy(name: str, texts: Iterable[str]) -> IO[bytes]:
+    """Returns a UTF-8 file in which we can seek. The system removes it when we exit."""
+    with _writing_a_copy(name):
+        copy = tempfile.TemporaryFile()  # noqa: SIM115 - it is read for as long as the command runs
+    for text in texts:
+        with _writing_a_copy(name):
+            copy.write(text.encode())
+            copy.flush()
     return copy
+
+
+@contextmanager
+def _writing_a_copy(name: str) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise FileWriteError(f"can't write a temporary copy of {name}: {error.strerror}; TMPDIR says where") from None

@@ -10,6 +10,7 @@ from kubectl_pool.core.fields import DocumentPath
 from kubectl_pool.core.kinds import kind_of
 from kubectl_pool.core.objects import Workload
 from kubectl_pool.core.template_search import WorkloadKinds
+from kubectl_pool.files import limits
 from kubectl_pool.files.errors import FileFormatError
 from kubectl_pool.files.finding import File, read_files
 from kubectl_pool.manifests.file import Manifest
@@ -41,7 +42,7 @@ class ManifestObjects:
         self.found: list[FoundObject] = []
         self.as_cluster = SavedCluster([], namespace)
         self._kinds = workload_kinds
-        files = {file.identity: file for path in paths for file in read_files(path, limit=-1)}
+        files = {file.identity: file for path in paths for file in read_files(path, limits.MANIFEST.read)}
         if not files:
             raise NotFoundError(f"no .yaml, .yml or .json file in {', '.join(paths)}")
         self._kustomizations = Kustomizations(file.name for file in files.values())

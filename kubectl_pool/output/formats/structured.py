@@ -41,13 +41,13 @@ def _plain_items(items: Sequence[Item]) -> list[Json]:
     return plain
 
 
-def as_json(value: object) -> str:
-    """Returns indented JSON that is all ASCII, so that no control character reaches a terminal.
+def as_json(value: object, *, one_line: bool = False) -> str:
+    """Returns JSON that is all ASCII, so that no control character reaches a terminal.
 
     msgspec does the indenting, which the json module does many times more slowly.
     """
     try:
-        return msgspec.json.format(json.dumps(value), indent=4) + "\n"
+        return msgspec.json.format(json.dumps(value), indent=-1 if one_line else 4) + "\n"
     except (ValueError, TypeError):
         raise UsageError("the result of --query is not a JSON value") from None
 

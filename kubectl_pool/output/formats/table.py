@@ -26,7 +26,7 @@ def field(header: str, attribute: str = "") -> Column:
 
 
 def table(columns: Sequence[Column], items: Iterable[Any], *, headers: bool = True, gutter: int = 3) -> str:
-    rows = [[column.header for column in columns]] if headers else []
+    rows = [[printable(column.header) for column in columns]] if headers else []
     rows += ([cell(column.value(item)) for column in columns] for item in items)
     return aligned(rows, gutter)
 

@@ -21,6 +21,12 @@ class Style:
     query: Expression | None = None
     terminal_width: int | None = None
     """The width of the terminal, or None if stdout is not one."""
+    one_line: bool = False
+    """Whether JSON is printed on a single line."""
+
+    @property
+    def is_json(self) -> bool:
+        return self.format == "json" or (self.format == "" and self.query is not None)
 
     @property
     def is_table(self) -> bool:
@@ -57,7 +63,7 @@ def render(view: View, report: Report[Any], style: Style) -> str:
         always = [*view.item.__struct_encode_fields__[:required], *view.added_fields]
         return structured.as_csv(document["items"], always, ["unknown", *view.added_fields], headers=style.headers)
     value = style.query.search(document) if style.query else document
-    return structured.as_yaml(value) if style.format == "yaml" else structured.as_json(value)
+    return structured.as_yaml(value) if style.format == "yaml" else structured.as_json(value, one_line=style.one_line)
 
 
 def tabular(columns: Sequence[Column], wide: Sequence[Column] = ()) -> Callable[[Report[Any], Style], str]:

@@ -1,0 +1,83 @@
+"""Shows a command's report once or, with --watch, again on each change."""
+
+import gc
+import shutil
+import signal
+import sys
+import time
+from collections.abc import Callable, Iterable
+from dataclasses import replace
+from typing import Any
+
+import click
+
+from kubectl_pool.cli.invocation import Invocation, empty_text
+from kubectl_pool.cli.terminal import PROGRESS, is_capable_terminal, say, write
+from kubectl_pool.cluster.live.cluster import LiveCluster
+from kubectl_pool.cluster.source import Cluster
+from kubectl_pool.model.reports import Report
+from kubectl_pool.output.advice import notices
+from kubectl_pool.output.formats.screen import ENTER, LEAVE, frame
+from kubectl_pool.output.formats.views import Style, View, render
+
+WATCH = click.option("-w", "--watch", is_flag=True, help="Go on, and show the report again whenever it changes")
+_GAP_SECONDS = 1.0
+_Reports = Iterable[Report[Any] | None]
+
+
+def show(
+    run: Invocation, view: View, make_report: Callable[[Cluster], Report[Any]], *, watch: bool, if_empty: str
+) -> None:
+    """Prints the report. With `watch`, it returns only once nobody reads the output any more."""
+    if not watch:
+        run.show(view, make_report(run.cluster), if_empty=if_empty)
+        return
+    if not isinstance(run.cluster, LiveCluster):
+        raise click.UsageError("--watch needs a cluster, so it does not go with --snapshot")
+    from kubectl_pool.operations.watch import reports  # it imports `kubernetes`, which takes a while
+
+    # A short run does without the garbage collector, but a long one must not. It runs seldom, since it is slow.
+    gc.set_threshold(200_000, 2, 2)
+    gc.enable()
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    if run.style.is_table and is_capable_terminal(sys.stdout):
+        _redraw(view, run.style, reports(run.cluster, make_report), if_empty)
+    else:
+        _append(view, run.style, reports(run.cluster, make_report), if_empty)
+
+
+def _redraw(view: View, style: Style, reports: _Reports, if_empty: str) -> None:
+    """Shows the latest report on the terminal's second screen, with its warnings above it."""
+    latest, size, drawn = None, None, ""
+    try:
+        for report in reports:
+            if not report and shutil.get_terminal_size() == size:
+                continue
+            latest, size = report or latest, shutil.get_terminal_size()
+            assert latest
+            text = render(view, latest, replace(style, terminal_width=size.columns)) or empty_text(if_empty, latest)
+            wanted = frame([f"warning: {each}" for each in notices(latest)], text, size.columns, size.lines)
+            if wanted != drawn:
+                PROGRESS.turn_off()
+                write(wanted if drawn else ENTER + wanted)
+                drawn = wanted
+    finally:
+        if drawn:
+            write(LEAVE)
+
+
+def _append(view: View, style: Style, reports: _Reports, if_empty: str) -> None:
+    """Prints each report that differs from the last, and each warning that the last did not have."""
+    separator = "---\n" if style.format == "yaml" else "" if style.is_json else "\n"
+    last, last_notices, printed_at = None, list[str](), 0.0
+    for report in filter(None, reports):
+        for notice in (each for each in notices(report) if each not in last_notices):
+            say(f"warning: {notice}")
+        last_notices = notices(report)
+        if (text := render(view, report, replace(style, one_line=True))) != last:
+            time.sleep(max(0, printed_at + _GAP_SECONDS - time.monotonic()))
+            if not text and style.is_table:
+                say(empty_text(if_empty, report))
+            if not write(text if last is None else separator + text):
+                return
+            last, printed_at = text, time.monotonic()

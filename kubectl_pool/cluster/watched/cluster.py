@@ -1,0 +1,98 @@
+"""A cluster that answers from memory, so that a command can run again on each change at no cost to the server."""
+
+import threading
+import time
+from collections.abc import Callable, Hashable, Sequence
+from typing import Any, TypeVar
+
+from kubectl_pool.cluster.errors import UnreadableError
+from kubectl_pool.cluster.live.cluster import LiveCluster
+from kubectl_pool.cluster.live.reading import ListQuery
+from kubectl_pool.cluster.resources import Resource
+from kubectl_pool.cluster.source import Cluster, T
+from kubectl_pool.cluster.watched.followers import Follower, ListFollower
+from kubectl_pool.core.fields import METADATA, WHOLE, Fields
+from kubectl_pool.core.kinds import GroupKind
+from kubectl_pool.core.objects import Scale
+from kubectl_pool.core.selectors import EVERYTHING, Selector
+
+F = TypeVar("F", bound=Follower[Any])
+_TOLERATED_LAG_SECONDS = 2
+
+
+class WatchedCluster(Cluster):
+    """Asks a live cluster each question once, and from then on keeps the answer current."""
+
+    def __init__(self, live: LiveCluster) -> None:
+        self.namespace, self.description = live.namespace, live.description
+        self.changed = threading.Event()
+        """It is set when an answer changes. Clear it before asking again."""
+        self._live = live
+        self._followers: dict[Hashable, Any] = {}
+        self._asked: set[Hashable] = set()
+
+    def stop_unused(self) -> None:
+        """Stops following whatever has not been asked for since the last call."""
+        for key in self._followers.keys() - self._asked:
+            self._followers.pop(key).stop()
+        self._asked.clear()
+
+    def lags(self) -> list[str]:
+        """Returns a warning about the answers that may be out of date, if there are any."""
+        overdue = time.monotonic() - _TOLERATED_LAG_SECONDS
+        lags = {each.subject: lag for each in self._followers.values() if (lag := each.lag) and lag.noticed < overdue}
+        if not lags:
+            return []
+        since, cause, _ = min(lags.values())
+        return [f"stale: {', '.join(sorted(lags))} are as they were at {since:%Y-%m-%dT%H:%M:%SZ}: {cause}"]
+
+    def polled(self) -> list[str]:
+        """Returns the resources that are listed again and again, because they may not be watched."""
+        lists = (each for each in self._followers.values() if isinstance(each, ListFollower))
+        return sorted({each.subject for each in lists if not each.may_watch})
+
+    def resources(self) -> Sequence[Resource]:
+        return self._live.resources()
+
+    def pages(self, kind: GroupKind, fields: Fields, reduce: Callable[[Sequence[Any]], T]) -> Sequence[T]:
+        return [reduce(self.list(kind, None, fields))]
+
+    def resolve(self, type_name: str) -> Resource:
+        return self._live.resolve(type_name)
+
+    def serves(self, kind: GroupKind) -> bool:
+        return self._live.serves(kind)
+
+    def get(self, kind: GroupKind, namespace: str, name: str) -> Any:
+        try:
+            return next(iter(self.list(kind, namespace, WHOLE, field_selector=f"metadata.name={name}")), None)
+        except UnreadableError:  # a user may have the right to get one object, and not to list it
+            return self._polled(self._live.get, kind, namespace, name)
+
+    def scale(self, kind: GroupKind, namespace: str, name: str) -> Scale | None:
+        return self._polled(self._live.scale, kind, namespace, name)
+
+    def _polled(self, read: Callable[[GroupKind, str, str], T], kind: GroupKind, namespace: str, name: str) -> T | None:
+        def follower() -> Follower[T]:
+            return Follower(f"{kind}/{name}", lambda: read(kind, namespace, name), self.changed.set)
+
+        return self._follower((read, kind, namespace, name), follower).answer()
+
+    def _follower(self, key: Hashable, make: Callable[[], F]) -> F:
+        self._asked.add(key)
+        if key not in self._followers:
+            (made := make()).start()
+            self._followers[key] = made
+        follower: F = self._followers[key]
+        return follower
+
+    def list(
+        self,
+        kind: GroupKind,
+        namespace: str | None,
+        fields: Fields = METADATA,
+        labels: Selector = EVERYTHING,
+        field_selector: str = "",
+    ) -> list[Any]:
+        query = ListQuery(kind, namespace, fields, labels, field_selector)
+        return self._follower(query, lambda: ListFollower(self._live, query, self.changed.set)).objects()

@@ -1,0 +1,36 @@
+"""How large a file may be. Each limit is far above real use, and keeps a wrong file from using up the memory."""
+
+from collections.abc import Iterator
+from typing import IO, NamedTuple
+
+from kubectl_pool.files.errors import FileFormatError
+
+CHUNK_BYTES = 2**20
+
+
+class SizeLimit(NamedTuple):
+    """The most that one kind of file may hold."""
+
+    what: str
+    mebibytes: int
+
+    def check(self, name: str, size: int) -> None:
+        if size > self.mebibytes * 2**20:
+            raise FileFormatError(f"{name}: {self.what} may have at most {self.mebibytes:,} MiB")
+
+    def read(self, name: str, stream: IO[bytes]) -> bytes:
+        return b"".join(self.chunks(name, stream))
+
+    def chunks(self, name: str, stream: IO[bytes]) -> Iterator[bytes]:
+        """Yields the rest of the stream, and raises FileFormatError as soon as that is too much."""
+        size = 0
+        while chunk := stream.read(CHUNK_BYTES):
+            self.check(name, size := size + len(chunk))
+            yield chunk
+
+
+KUBECONFIG = SizeLimit("a kubeconfig", 16)
+MANIFEST = SizeLimit("a manifest", 64)
+DUMP = SizeLimit("a file that the snapshot command did not write", 1024)
+SNAPSHOT = SizeLimit("a snapshot", 16 * 1024)
+SNAPSHOT_LINE = SizeLimit("an object in a snapshot", 64)
