@@ -6,7 +6,7 @@ from typing import Any, TypeVar
 
 from kubernetes.client import ApiClient
 
-from kubectl_pool.cluster.connection.api import JSON, OnHead, decoded
+from kubectl_pool.cluster.connection.api import JSON, OnHead, decoded, status_message
 from kubectl_pool.cluster.errors import ApiError
 from kubectl_pool.cluster.live.reading import ApiReader
 from kubectl_pool.core import SharedLister, WorkloadSource, kinds
@@ -52,5 +52,6 @@ class _ClientReads:
         response = self._client.call_api(*request)
         content = response.read()
         if response.status != 200:
-            raise ApiError(response.status, f"the server answered GET {path} with {response.status} {response.reason}")
+            answer = f"the server answered GET {path} with {response.status} {response.reason}"
+            raise ApiError(response.status, ": ".join(filter(None, [answer, status_message(content)])))
         return decoded(content, shape, f"the server did not answer {path}")

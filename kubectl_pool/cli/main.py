@@ -9,6 +9,7 @@ from typing import NoReturn
 import click
 
 from kubectl_pool.cli.root import pool
+from kubectl_pool.files.exiting import exit_now
 
 _OUTPUT_FAILED = "can't write the output"
 
@@ -25,7 +26,7 @@ def main() -> None:
         sys.stdout.flush()
     except OSError as error:  # what click prints, such as the help, does not pass through `terminal.write`
         _exit_with(f"error: {error.filename or _OUTPUT_FAILED}: {error.strerror}")
-    os._exit(code)  # waits neither for a reader thread nor for a whole cluster to be freed
+    exit_now(code)
 
 
 def _exit_with(message: str) -> NoReturn:

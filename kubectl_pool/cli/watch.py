@@ -16,12 +16,12 @@ from kubectl_pool.cli.terminal import PROGRESS, is_capable_terminal, say, write
 from kubectl_pool.cluster.live.cluster import LiveCluster
 from kubectl_pool.cluster.source import Cluster
 from kubectl_pool.model.reports import Report
+from kubectl_pool.operations.watch import INTERVAL_SECONDS, reports
 from kubectl_pool.output.advice import notices
 from kubectl_pool.output.formats.screen import ENTER, LEAVE, frame
 from kubectl_pool.output.formats.views import Style, View, render
 
 WATCH = click.option("-w", "--watch", is_flag=True, help="Go on, and show the report again whenever it changes")
-_GAP_SECONDS = 1.0
 _Reports = Iterable[Report[Any] | None]
 
 
@@ -34,16 +34,18 @@ def show(
         return
     if not isinstance(run.cluster, LiveCluster):
         raise click.UsageError("--watch needs a cluster, so it does not go with --snapshot")
-    from kubectl_pool.operations.watch import reports  # it imports `kubernetes`, which takes a while
-
-    # A short run does without the garbage collector, but a long one must not. It runs seldom, since it is slow.
-    gc.set_threshold(200_000, 2, 2)
-    gc.enable()
+    collect_garbage_from_now_on()
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     if run.style.is_table and is_capable_terminal(sys.stdout):
         _redraw(view, run.style, reports(run.cluster, make_report), if_empty)
     else:
         _append(view, run.style, reports(run.cluster, make_report), if_empty)
+
+
+def collect_garbage_from_now_on() -> None:
+    """A short run does without the garbage collector, but a long one must not. It runs seldom, since it is slow."""
+    gc.set_threshold(200_000, 2, 2)
+    gc.enable()
 
 
 def _redraw(view: View, style: Style, reports: _Reports, if_empty: str) -> None:
@@ -75,7 +77,7 @@ def _append(view: View, style: Style, reports: _Reports, if_empty: str) -> None:
             say(f"warning: {notice}")
         last_notices = notices(report)
         if (text := render(view, report, replace(style, one_line=True))) != last:
-            time.sleep(max(0, printed_at + _GAP_SECONDS - time.monotonic()))
+            time.sleep(max(0, printed_at + INTERVAL_SECONDS - time.monotonic()))
             if not text and style.is_table:
                 say(empty_text(if_empty, report))
             if not write(text if last is None else separator + text):

@@ -4,6 +4,7 @@ import os
 import shutil
 import tempfile
 from collections.abc import Iterable
+from contextlib import suppress
 from pathlib import Path
 
 from kubectl_pool.files.errors import FileWriteError
@@ -15,7 +16,7 @@ def write_atomically(name: str, chunks: Iterable[bytes]) -> None:
     """Replaces the file by one with this content. It follows links, and keeps the owner and the permissions."""
     path = Path(name).resolve()
     try:
-        check_writable(name)
+        _check_writable(name)
         with tempfile.TemporaryDirectory(dir=path.parent, prefix=".") as folder:
             with (draft := Path(folder, path.name)).open("wb") as stream:
                 if path.exists():
@@ -29,7 +30,7 @@ def write_atomically(name: str, chunks: Iterable[bytes]) -> None:
         raise FileWriteError(f"can't write {name}: {error.strerror}") from None
 
 
-def check_writable(name: str) -> None:
+def _check_writable(name: str) -> None:
     """Raises FileWriteError for a file that exists and is not meant to be replaced, even by root."""
     path = Path(name)
     if path.exists() and not path.is_file():
@@ -53,9 +54,9 @@ def write_new(path: Path, content: bytes) -> None:
 
 
 def _copy_owner(old: Path, new: Path) -> None:
-    wanted, present = ((each.st_uid, each.st_gid) for each in (old.stat(), new.stat()))
-    try:
-        if wanted != present:  # on Windows both are always zero
-            os.chown(new, *wanted)
-    except PermissionError:
-        raise FileWriteError(f"can't write {old}: replacing it would change its owner or its group") from None
+    """Only root may give a file away. Anyone else who may write another's file keeps its group, if they are in it."""
+    wanted, present = old.stat(), new.stat()
+    for owner in (wanted.st_uid, -1) if (wanted.st_uid, wanted.st_gid) != (present.st_uid, present.st_gid) else ():
+        with suppress(PermissionError):
+            os.chown(new, owner, wanted.st_gid)
+            return

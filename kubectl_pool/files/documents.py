@@ -8,11 +8,10 @@ from typing import Any, NamedTuple
 import yaml
 
 from kubectl_pool.files.errors import FileFormatError
+from kubectl_pool.files.limits import CHARACTERS_PER_VALUE, MAX_ALIASED_VALUES
 
 _SPACE = re.compile(r"[\s\ufeff]*")
-_MAY_HAVE_ANCHOR = re.compile(r"&[-\w]")
-MAX_ALIASED_VALUES = 1_000_000
-_CHARACTERS_PER_VALUE = 100
+_MAY_HAVE_ALIAS = re.compile(r"(?<![^\s\[{,:?])\*[-\w]")
 
 
 class _Loader(yaml.CSafeLoader):
@@ -47,7 +46,7 @@ def load_documents(name: str, content: bytes) -> list[Any]:
         if is_json(text):
             documents: Iterator[Any] = (each.value for each in json_documents(text))
         else:
-            if _MAY_HAVE_ANCHOR.search(text):
+            if _MAY_HAVE_ALIAS.search(text):
                 _check_expansion(name, text)
             documents = yaml.load_all(text, _Loader)
         return [without_nulls(document) for document in documents if document is not None]
@@ -71,7 +70,7 @@ def _check_expansion(name: str, text: str) -> None:
     total = aliased = 0
     for event in yaml.parse(text, _Loader):
         if isinstance(event, yaml.ScalarEvent):
-            total += (size := 1 + len(event.value) // _CHARACTERS_PER_VALUE)
+            total += (size := 1 + len(event.value) // CHARACTERS_PER_VALUE)
             if event.anchor:
                 sizes[event.anchor] = size
         elif isinstance(event, yaml.CollectionStartEvent):
@@ -82,6 +81,8 @@ def _check_expansion(name: str, text: str) -> None:
             if anchor:
                 sizes[anchor] = total - start
         elif isinstance(event, yaml.AliasEvent):
+            if any(anchor == event.anchor for anchor, _ in starts):
+                raise FileFormatError(f"{name}: it is nested too deeply, since an alias stands inside its own anchor")
             size = sizes.get(event.anchor or "", 0)
             total, aliased = total + size, aliased + size
             if aliased > MAX_ALIASED_VALUES:

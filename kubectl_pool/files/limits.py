@@ -34,3 +34,8 @@ MANIFEST = SizeLimit("a manifest", 64)
 DUMP = SizeLimit("a file that the snapshot command did not write", 1024)
 SNAPSHOT = SizeLimit("a snapshot", 16 * 1024)
 SNAPSHOT_LINE = SizeLimit("an object in a snapshot", 64)
+
+MAX_ALIASED_VALUES = 1_000_000
+"""How many values the aliases of one YAML file may stand for."""
+CHARACTERS_PER_VALUE = 100
+"""A long text counts as several values."""

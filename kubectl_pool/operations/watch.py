@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import replace
 from typing import Any
 
+from kubectl_pool.cluster.connection.entries import KubeconfigError
 from kubectl_pool.cluster.errors import ClusterError
 from kubectl_pool.cluster.live.cluster import LiveCluster
 from kubectl_pool.cluster.source import Cluster
@@ -30,6 +31,7 @@ def reports(live: LiveCluster, make_report: Callable[[Cluster], Report[Any]]) ->
         else:
             yield None
         last_notes = notes
+        # Making reports no more often than they may be shown spares the processor.
         time.sleep(max(0, started + INTERVAL_SECONDS - time.monotonic()))
         if is_new := cluster.changed.wait(INTERVAL_SECONDS) or bool(failure):
             cluster.changed.clear()
@@ -37,12 +39,15 @@ def reports(live: LiveCluster, make_report: Callable[[Cluster], Report[Any]]) ->
             try:
                 report, failure = make_report(cluster), ""
                 cluster.stop_unused()
-            except ClusterError as error:  # the change called for a kind that had not been needed until now
+            except (
+                ClusterError,
+                KubeconfigError,
+            ) as error:  # the change called for a kind that had not been needed until now
                 failure = f"stale: the report can't be brought up to date: {error}"
 
 
 def _notes(cluster: WatchedCluster, failure: str) -> list[str]:
-    notes = [*filter(None, [failure]), *cluster.lags()]
+    notes = [*filter(None, [failure]), *cluster.staleness_warnings()]
     if polled := cluster.polled():
         notes.append(f"you may not watch {', '.join(polled)}, so changes show late: they are listed again and again")
     return notes

@@ -179,6 +179,14 @@ def test_a_credential_plugin_may_print_and_stdin_may_be_closed(both_see, plane, 
     assert both_see(plane.config(user), through=["sh", "-c", 'exec "$@" <&-', "sh"])[0] == robot
 
 
+def test_a_credential_plugin_is_found_by_the_endings_of_pathext(plugin, plane, tmp_path):
+    user = credential_plugin(tmp_path, f"status = {{'token': '{plane.token}'}}")
+    (tmp_path / "kube" / "plugin").rename(tmp_path / "kube" / "plugin.cmd")
+    (tmp_path / "kube" / "config").write_text(json.dumps(plane.config(user)))
+    assert "can't be run" in plugin("list", "--kubeconfig=kube/config", code=2).err
+    plugin("list", "--kubeconfig=kube/config", env={"PATHEXT": ".exe;.cmd"})
+
+
 def test_a_redirect_is_followed(both_see, plane, proxy):
     proxy.intercept = lambda request: request.reply(307, b"", {"Location": plane.url + request.path})
     both_see(nobody(plane), flags=proxy.flags)

@@ -2,11 +2,14 @@
 
 import base64
 import json
+import signal
 import time
 from urllib.parse import parse_qsl
 
 import pytest
 import yaml
+
+from tests.plugin import ROOT
 
 
 def jwt(lifetime, serial=0):
@@ -100,6 +103,24 @@ def test_a_refusal_by_the_provider_changes_nothing_and_shows_no_secret(plugin, p
     result = plugin("list", "-v=10", code=2)
     assert "log in again" in result.err
     assert ("hunter2" in result.err, "refresh-0" in result.err, kubeconfig.read_text()) == (False, False, before)
+
+
+def test_a_valid_token_needs_no_second_reading_of_a_kubeconfig_in_a_pipe(plugin, provider, kubeconfig):
+    expired, provider.id_token = provider.id_token, jwt(3600)
+    plugin("list", "--kubeconfig=/dev/stdin", stdin=kubeconfig.read_text().replace(expired, provider.id_token).encode())
+
+
+def test_ctrl_c_during_a_renewal_loses_no_token_and_leaves_no_lock(plugin, provider, kubeconfig, proxy):
+    def interrupt(request):
+        if request.path == "/token":
+            process.send_signal(signal.SIGINT)
+            process.stderr.readline()  # it prints a line break as it starts to exit
+        return provider(request)
+
+    proxy.intercept = interrupt
+    with plugin.start("list", "--rules", ROOT / "rules") as process:
+        assert process.wait(60) == 130
+    assert ("refresh-1" in kubeconfig.read_text(), list(kubeconfig.parent.glob("*.lock"))) == (True, [])
 
 
 def test_the_providers_certificate_is_checked(plugin, provider, kubeconfig):

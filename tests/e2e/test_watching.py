@@ -117,6 +117,16 @@ def test_while_the_api_server_is_down_the_report_says_that_it_is_stale(programs,
             assert any("warning: stale: " in line for line in watcher.errors)
 
 
+@pytest.mark.parametrize("cut", [True, False])
+def test_a_proxy_that_lets_no_watch_through_makes_the_report_stale(cluster, plugin, proxy, cut):
+    proxy.intercept = lambda request: request.is_watch and request.stream([], cut=cut)
+    with watching(plugin, *LIST, *proxy.flags) as watcher:
+        watcher.await_report(is_stale)
+        proxy.intercept = lambda _: False
+        cluster.create(pod("p"))
+        watcher.await_names("p")
+
+
 def test_credentials_that_expire_are_renewed(cluster, plugin, proxy, tmp_path):
     plane, expired = cluster.control_plane, threading.Event()
     user = credential_plugin(tmp_path, "open('runs', 'a').write('x')\nstatus = {'token': open('runs').read()}")

@@ -27,7 +27,8 @@ log = logging.getLogger(__name__)
 
 _BACK_OFF = (0.2, 0.4, 0.8, 1.6)
 _LONGEST_RETRY_AFTER = 10
-_MOST_TOLD_PAUSES = _MOST_REDIRECTS = 10  # as in kubectl
+_MOST_RETRY_AFTERS = _MOST_REDIRECTS = 10  # as in kubectl
+_LONGEST_WAIT_TO_WRITE = 30
 _LOGIN_PAUSE_SECONDS = 10
 _CHUNK_BYTES = 2**18
 # The server gives up on a request after 60 s, so a longer silence means that the connection is dead.
@@ -114,8 +115,9 @@ class Api:
     def _send_with_retries(self, request: _Request) -> tuple[BaseHTTPResponse, bytearray]:
         is_read = request.method == "GET"
         url = self.address + request.path + (f"?{urlencode(request.query)}" if request.query else "")
-        pauses, told_pauses, redirects = iter(_BACK_OFF), iter(range(_MOST_TOLD_PAUSES)), iter(range(_MOST_REDIRECTS))
+        pauses, retry_afters, redirects = iter(_BACK_OFF), iter(range(_MOST_RETRY_AFTERS)), iter(range(_MOST_REDIRECTS))
         rejected: Credential | None = None
+        started = time.monotonic()
         while True:
             credential, pool = self._login(rejected)
             try:
@@ -132,8 +134,10 @@ class Api:
                 if (target := _redirection(response, url, is_read)) and next(redirects, None) is not None:
                     url = target
                     continue
-                if (told := response.headers.get("Retry-After", "")).isdecimal():
-                    pause = None if next(told_pauses, None) is None else min(int(told), _LONGEST_RETRY_AFTER)
+                if (asked := response.headers.get("Retry-After", "")).isdecimal():
+                    pause = None if next(retry_afters, None) is None else min(int(asked), _LONGEST_RETRY_AFTER)
+                    if not is_read and time.monotonic() > started + _LONGEST_WAIT_TO_WRITE:
+                        pause = None
                 else:
                     pause = next(pauses, None)
                 if pause is None or not _is_temporary(response, is_read):
@@ -207,12 +211,20 @@ class Api:
         user = f'user "{self._connection.user_name}"' if self._connection.user_name else "the user"
         if response.status == 401:
             return f"{self.address} did not accept the credentials of {user} to {method} {path}; log in again"
-        try:
-            status = msgspec.json.decode(content, type=_Status)
-            causes = status.details.causes if status.details else ()
-            return " ".join([status.message, *(each.message for each in causes if each.reason == "DisruptionBudget")])
-        except ValueError:
-            return f"{self.address} answered {method} {path} for {user} with {response.status} {response.reason}"
+        answer = f"{self.address} answered {method} {path} for {user} with {response.status} {response.reason}"
+        if location := response.headers.get("Location"):
+            return f"{answer}, to {location.partition('?')[0]}, which we do not follow"
+        return status_message(content) or answer
+
+
+def status_message(content: bytes | bytearray) -> str | None:
+    """Returns the server's own words for a failure, or None if the answer is not a Status."""
+    try:
+        status = msgspec.json.decode(content, type=_Status)
+    except ValueError:
+        return None
+    causes = status.details.causes if status.details else ()
+    return " ".join([status.message, *(each.message for each in causes if each.reason == "DisruptionBudget")])
 
 
 def decoded(content: bytes | bytearray, shape: type[T], lead: str) -> T:

@@ -4,7 +4,6 @@ import base64
 import json
 import os
 import re
-import shutil
 import subprocess
 import sys
 from dataclasses import dataclass, field
@@ -67,7 +66,7 @@ def obtain(connection: Connection) -> Credential:
             raise KubeconfigError(f'auth-provider "{user.auth_provider.name}" is not supported; use an exec plugin')
         from kubectl_pool.cluster.connection.oidc import id_token  # only these users pay for its imports
 
-        token, expires = id_token(connection.user_file, connection.user_name)
+        token, expires = id_token(user.auth_provider.config, connection.user_file, connection.user_name)
         return Credential(_bearer(token), pem, expires, renewable=True)
     if pem:
         return Credential(certificate_and_key=pem)
@@ -102,7 +101,7 @@ def _from_plugin(plugin: Exec, server: Server) -> Credential:
     try:
         # Its stderr is ours, so that a login prompt shows even when our output is piped.
         finished = subprocess.run(
-            [shutil.which(plugin.command) or plugin.command, *plugin.args],  # on Windows, this finds a .cmd too
+            [_executable(plugin.command), *plugin.args],
             env=os.environ | {each.name: each.value for each in plugin.env} | {"KUBERNETES_EXEC_INFO": request},
             stdin=None if interactive else subprocess.DEVNULL,
             stdout=subprocess.PIPE,
@@ -124,6 +123,14 @@ def _from_plugin(plugin: Exec, server: Server) -> Credential:
         raise KubeconfigError(f"{name} gave neither a token nor a certificate")
     pem = f"{status.client_certificate_data}\n{status.client_key_data}".strip().encode()
     return Credential(_bearer(status.token) if status.token else "", pem, status.expiration_timestamp, renewable=True)
+
+
+def _executable(command: str) -> str:
+    """Returns the file to run. Windows names it with one of the endings in PATHEXT, such as .cmd, left out."""
+    endings = [each for each in os.environ.get("PATHEXT", "").split(";") if each]
+    folders = [""] if Path(command).name != command else filter(None, os.get_exec_path())
+    files = (Path(folder, command + ending) for folder in folders for ending in endings)
+    return str(next(filter(Path.is_file, files), command))
 
 
 def _describe(server: Server) -> Json:

@@ -33,7 +33,7 @@ class _File(Struct, rename="kebab"):
     contexts: tuple[_Named | None, ...] = ()
 
 
-class Written(NamedTuple):
+class UncheckedEntry(NamedTuple):
     """An entry as its file has it. It is checked only when it is used, so a faulty one harms no other context."""
 
     file: Path
@@ -78,9 +78,9 @@ class Kubeconfig:
     """Several kubeconfig files merged. The first file to set a name, or the current context, wins."""
 
     current_context: str = ""
-    clusters: dict[str, Written] = field(default_factory=dict)
-    users: dict[str, Written] = field(default_factory=dict, repr=False)
-    contexts: dict[str, Written] = field(default_factory=dict)
+    clusters: dict[str, UncheckedEntry] = field(default_factory=dict)
+    users: dict[str, UncheckedEntry] = field(default_factory=dict, repr=False)
+    contexts: dict[str, UncheckedEntry] = field(default_factory=dict)
 
 
 def load_kubeconfig(explicit: str) -> Kubeconfig:
@@ -89,11 +89,11 @@ def load_kubeconfig(explicit: str) -> Kubeconfig:
         file = _read(path)
         merged.current_context = merged.current_context or file.current_context
         for cluster in filter(None, file.clusters):
-            merged.clusters.setdefault(cluster.name, Written(path, cluster.name, cluster.cluster))
+            merged.clusters.setdefault(cluster.name, UncheckedEntry(path, cluster.name, cluster.cluster))
         for user in filter(None, file.users):
-            merged.users.setdefault(user.name, Written(path, user.name, user.user))
+            merged.users.setdefault(user.name, UncheckedEntry(path, user.name, user.user))
         for context in filter(None, file.contexts):
-            merged.contexts.setdefault(context.name, Written(path, context.name, context.context))
+            merged.contexts.setdefault(context.name, UncheckedEntry(path, context.name, context.context))
     return merged
 
 
@@ -142,7 +142,7 @@ def _read(path: Path) -> _File:
         raise KubeconfigError(f"kubeconfig {path}: {error}") from None
 
 
-def _entry(entries: Mapping[str, Written], name: str, shape: type[Entry]) -> Entry:
+def _entry(entries: Mapping[str, UncheckedEntry], name: str, shape: type[Entry]) -> Entry:
     return entries[name].read_as(shape) if name in entries else shape()
 
 

@@ -22,6 +22,7 @@ from kubectl_pool.cluster.connection.transport import connection_pool, root_caus
 from kubectl_pool.files.atomic import write_atomically
 from kubectl_pool.files.documents import is_json
 from kubectl_pool.files.errors import FileWriteError
+from kubectl_pool.files.exiting import BEFORE_EXIT
 
 T = TypeVar("T")
 _CLOCK_SKEW = timedelta(seconds=10)
@@ -38,17 +39,17 @@ class _Tokens(msgspec.Struct):
     refresh_token: str | None = None
 
 
-def id_token(file: Path, user_name: str) -> tuple[str, datetime | None]:
-    """Returns a token that has not expired, and when to ask again. It reads the file anew, as kubectl may renew too."""
-    config = _config(file, user_name)
-    if _has_expired(config):
-        # A refresh token may be good only once, so no other program may use it or write the file meanwhile.
-        with _locked(file):
-            config = _config(file, user_name)
-            if _has_expired(config):
-                _store(file, user_name, {})  # a token that we could not keep must not be asked for
-                config |= (renewed := _renewed(config))
-                _store(file, user_name, renewed)
+def id_token(config: Mapping[str, str], file: Path, user_name: str) -> tuple[str, datetime | None]:
+    """Returns a token that has not expired, and when to ask again. `config` is what the file had at the start."""
+    if _has_expired(config) and _has_expired(config := _config(file, user_name)):
+        url = _token_endpoint(config)
+        # A refresh token may be good only once, so the lock keeps two runs from spending the same one.
+        with BEFORE_EXIT, _locked(file):
+            if _has_expired(config := _config(file, user_name)):
+                _check_that_tokens_can_be_stored(file, user_name)
+                renewed = _renewed(config, url)
+                write_atomically(str(file), [_with_tokens(file, user_name, renewed)])
+                config = renewed
     return config["id-token"], _expiry(config["id-token"])
 
 
@@ -72,11 +73,14 @@ def _expiry(token: str) -> datetime | None:
     return None
 
 
-def _renewed(config: Mapping[str, str]) -> dict[str, str]:
+def _token_endpoint(config: Mapping[str, str]) -> str:
     if missing := [key for key in ("refresh-token", "idp-issuer-url", "client-id") if not config.get(key)]:
         raise KubeconfigError(f"the oidc token has expired, and can't be renewed without a {missing[0]}; log in again")
     discovery = config["idp-issuer-url"].removesuffix("/") + "/.well-known/openid-configuration"
-    url = _decoded(_request(config, discovery), _Provider).token_endpoint
+    return _decoded(_request(config, discovery), _Provider).token_endpoint
+
+
+def _renewed(config: Mapping[str, str], url: str) -> dict[str, str]:
     grant = {"grant_type": "refresh_token", "refresh_token": config["refresh-token"]}
     client = {"client_id": config["client-id"], "client_secret": config.get("client-secret", "")}
     # Providers differ in where they take the client's name and secret, so kubectl tries both places.
@@ -90,8 +94,8 @@ def _renewed(config: Mapping[str, str]) -> dict[str, str]:
 def _request(
     config: Mapping[str, str], url: str, form: Mapping[str, str] | None = None, headers: Mapping[str, str] = {}
 ) -> urllib3.BaseHTTPResponse:
-    trust = config.get("idp-certificate-authority", ""), config.get("idp-certificate-authority-data", "")
-    pool = connection_pool(Server(url, *trust), b"")
+    data = config.get("idp-certificate-authority-data", "")
+    pool = connection_pool(Server(url, "" if data else config.get("idp-certificate-authority", ""), data), b"")
     try:
         if form is None:
             return pool.request("GET", url, timeout=_TIMEOUT_SECONDS, retries=urllib3.Retry(3, connect=0, read=0))
@@ -103,12 +107,13 @@ def _request(
 
 def _decoded(response: urllib3.BaseHTTPResponse, shape: type[T]) -> T:
     problem = f"answered {response.status} {response.reason}"
+    advice = "; log in again" if response.status in (400, 401) else ""
     try:
         if response.status == 200:
             return msgspec.json.decode(response.data, type=shape)
     except ValueError as error:
         problem = f"gave an answer that we can't use ({error})"
-    raise KubeconfigError(f"can't renew the oidc token: its provider {problem}; log in again")
+    raise KubeconfigError(f"can't renew the oidc token: its provider {problem}{advice}")
 
 
 @contextmanager
@@ -133,8 +138,14 @@ def _locked(file: Path) -> Iterator[None]:
         lock.unlink(missing_ok=True)
 
 
-def _store(file: Path, user_name: str, values: Mapping[str, str]) -> None:
-    """Puts the values into the user's auth-provider. The file keeps its syntax and its comments."""
+def _check_that_tokens_can_be_stored(file: Path, user_name: str) -> None:
+    """Edits the file in memory and writes it back unchanged, so that we ask for no token which we could not keep."""
+    _with_tokens(file, user_name, {})
+    write_atomically(str(file), [file.read_bytes()])
+
+
+def _with_tokens(file: Path, user_name: str, values: Mapping[str, str]) -> bytes:
+    """Returns the file with the values in the user's auth-provider. It keeps its syntax and its comments."""
     content = file.read_bytes()
     text, yaml, stream = content.decode(json.detect_encoding(content)), YAML(), io.StringIO()
     yaml.preserve_quotes, yaml.width = True, 2**30
@@ -148,4 +159,4 @@ def _store(file: Path, user_name: str, values: Mapping[str, str]) -> None:
         stream.write(json.dumps(document, indent=4) + "\n")
     else:
         yaml.dump(document, stream)
-    write_atomically(str(file), [stream.getvalue().encode() if values else content])
+    return stream.getvalue().encode()

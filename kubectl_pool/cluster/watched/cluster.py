@@ -8,16 +8,15 @@ from typing import Any, TypeVar
 from kubectl_pool.cluster.errors import UnreadableError
 from kubectl_pool.cluster.live.cluster import LiveCluster
 from kubectl_pool.cluster.live.reading import ListQuery
-from kubectl_pool.cluster.resources import Resource
+from kubectl_pool.cluster.resources import Resource, UnknownTypeError
 from kubectl_pool.cluster.source import Cluster, T
-from kubectl_pool.cluster.watched.followers import Follower, ListFollower
+from kubectl_pool.cluster.watched.followers import RECHECK_SECONDS, Follower, ListFollower
 from kubectl_pool.core.fields import METADATA, WHOLE, Fields
 from kubectl_pool.core.kinds import GroupKind
 from kubectl_pool.core.objects import Scale
 from kubectl_pool.core.selectors import EVERYTHING, Selector
 
 F = TypeVar("F", bound=Follower[Any])
-_TOLERATED_LAG_SECONDS = 2
 
 
 class WatchedCluster(Cluster):
@@ -37,10 +36,10 @@ class WatchedCluster(Cluster):
             self._followers.pop(key).stop()
         self._asked.clear()
 
-    def lags(self) -> list[str]:
+    def staleness_warnings(self) -> list[str]:
         """Returns a warning about the answers that may be out of date, if there are any."""
-        overdue = time.monotonic() - _TOLERATED_LAG_SECONDS
-        lags = {each.subject: lag for each in self._followers.values() if (lag := each.lag) and lag.noticed < overdue}
+        now = time.monotonic()
+        lags = {each.subject: lag for each in self._followers.values() if (lag := each.lag) and lag.overdue_at < now}
         if not lags:
             return []
         since, cause, _ = min(lags.values())
@@ -51,6 +50,11 @@ class WatchedCluster(Cluster):
         lists = (each for each in self._followers.values() if isinstance(each, ListFollower))
         return sorted({each.subject for each in lists if not each.may_watch})
 
+    def last_seen(self, kind: GroupKind, namespace: str, name: str) -> Any:
+        """Returns an object from the first list of its whole kind that is followed, or None if it is not in there."""
+        whole = (each for key, each in self._followers.items() if isinstance(key, ListQuery) and key.is_all_of(kind))
+        return (next(whole).answer() or {}).get(f"{namespace}/{name}")
+
     def resources(self) -> Sequence[Resource]:
         return self._live.resources()
 
@@ -58,7 +62,20 @@ class WatchedCluster(Cluster):
         return [reduce(self.list(kind, None, fields))]
 
     def resolve(self, type_name: str) -> Resource:
-        return self._live.resolve(type_name)
+        try:
+            return self._live.resolve(type_name)
+        except UnknownTypeError:
+            self._follow_discovery()
+            raise
+
+    def _follow_discovery(self) -> None:
+        """Notices when the server gains or loses a kind, since one that was asked for may yet be installed."""
+
+        def rediscover() -> Sequence[Resource]:
+            self._live.forget_discovery()
+            return self._live.resources()
+
+        self._follower("discovery", lambda: Follower("the kinds", rediscover, self.changed.set, RECHECK_SECONDS))
 
     def serves(self, kind: GroupKind) -> bool:
         return self._live.serves(kind)

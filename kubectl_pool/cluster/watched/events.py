@@ -5,8 +5,6 @@ from typing import Any, NamedTuple
 
 import msgspec
 import urllib3
-from kubernetes.client.exceptions import ApiException
-from kubernetes.watch import Watch
 
 from kubectl_pool.cluster.connection.api import Api
 from kubectl_pool.cluster.connection.transport import root_cause
@@ -20,7 +18,7 @@ _WATCH_SECONDS = 20
 _GRACE_SECONDS = 5
 
 
-class WatchExpiredError(ClusterError):
+class MustListAgainError(ClusterError):
     """Events may have been lost, so the objects must be listed again."""
 
 
@@ -36,10 +34,13 @@ def events(
     api: Api, resource: Resource, query: ListQuery, version: str, on_open: Callable[[], None]
 ) -> Iterator[Event]:
     """Yields the changes after a resourceVersion, with the query's fields, until the server ends the watch."""
+    # The import takes longer than a small command does, so only a run that watches pays for it.
+    from kubernetes.client.exceptions import ApiException
+    from kubernetes.watch import Watch
 
     def request(timeout_seconds: int, **_: object) -> Any:
-        wishes = {"resourceVersion": version, "timeoutSeconds": str(timeout_seconds), "allowWatchBookmarks": "true"}
-        parameters, accept = {**query.parameters, "watch": "true", **wishes}, query.accept("PartialObjectMetadata")
+        options = {"resourceVersion": version, "timeoutSeconds": str(timeout_seconds), "allowWatchBookmarks": "true"}
+        parameters, accept = {**query.parameters, "watch": "true", **options}, query.accept("PartialObjectMetadata")
         response = api.open_stream(resource.path(query.namespace), parameters, accept, timeout_seconds + _GRACE_SECONDS)
         on_open()
         return response
@@ -54,8 +55,8 @@ def events(
                 complete_items([obj := msgspec.convert(event["object"], shape)], resource)
                 yield Event(latest, obj, event["type"] == "DELETED")
     except ApiException as error:
-        raise WatchExpiredError(f"the server ended the watch: {error.reason}") from None
+        raise MustListAgainError(f"the server ended the watch: {error.reason}") from None
     except (ValueError, LookupError, TypeError):
-        raise WatchExpiredError("the server sent an event that can't be read") from None
+        raise MustListAgainError("the server sent an event that can't be read") from None
     except urllib3.exceptions.HTTPError as error:
         raise ClusterError(f"the watch was cut off: {root_cause(error)}") from None

@@ -4,22 +4,24 @@ import threading
 import time
 from collections.abc import Callable
 from datetime import UTC, datetime
+from math import inf
 from typing import Any, Generic, NamedTuple, TypeVar
 
-from kubectl_pool.cluster.errors import ApiError, UnreadableError
+from kubectl_pool.cluster.errors import ApiError, ClusterError, UnreadableError
 from kubectl_pool.cluster.live.cluster import LiveCluster
 from kubectl_pool.cluster.live.reading import ListQuery
 from kubectl_pool.cluster.sharing import share_equal_fields
-from kubectl_pool.cluster.watched.events import Event, WatchExpiredError, events
+from kubectl_pool.cluster.watched.events import Event, MustListAgainError, events
 from kubectl_pool.core.kinds import POD
 from kubectl_pool.core.metadata import name_of, namespace_of
 from kubectl_pool.core.objects import Object
 
 T = TypeVar("T")
 _POLL_SECONDS = 2.0
-_RECHECK_SECONDS = 30.0
+RECHECK_SECONDS = 30.0
 """How often to ask again for a kind that is forbidden, or that the server does not have."""
 _RETRY_SECONDS = (0.2, 1.0, 2.0)
+_TOLERATED_FAILING_SECONDS, _TOLERATED_WAITING_SECONDS = 2, 20
 _IDLE_TIMES = 4
 """How many times as long as a read took we wait before the next, so that polling can't keep a server busy."""
 
@@ -29,15 +31,17 @@ class Lag(NamedTuple):
 
     since: datetime
     cause: str
-    noticed: float
-    """When the failures began, by the monotonic clock."""
+    overdue_at: float
+    """From when, by the monotonic clock, the user must be told."""
 
 
 class Follower(Generic[T]):
     """Follows an answer by asking for it again and again."""
 
-    def __init__(self, subject: str, read: Callable[[], T], on_change: Callable[[], None]) -> None:
-        self.subject = subject
+    def __init__(
+        self, subject: str, read: Callable[[], T], on_change: Callable[[], None], interval: float = _POLL_SECONDS
+    ) -> None:
+        self.subject, self._interval = subject, interval
         self.lag: Lag | None = None
         self._read, self._on_change = read, on_change
         self._answer: T | None = None
@@ -64,11 +68,17 @@ class Follower(Generic[T]):
     def _run(self) -> None:
         failures = 0
         while not self._stopped.wait(self._pause):
+            # A request can be held up for long without failing, for example by a login or by a busy server.
+            waiting = time.monotonic() + _TOLERATED_WAITING_SECONDS
+            self.lag = self.lag or Lag(self._current_at, "the server has not answered yet", waiting)
             try:
                 self._step()
                 failures = 0
             except Exception as error:  # whatever it is, a thread that died of it would leave the answer stale
-                self.lag = Lag(self._current_at, str(error), self.lag.noticed if self.lag else time.monotonic())
+                overdue_at = min(
+                    time.monotonic() + _TOLERATED_FAILING_SECONDS, self.lag.overdue_at if self.lag else inf
+                )
+                self.lag = Lag(self._current_at, str(error), overdue_at)
                 self._pause = _RETRY_SECONDS[min(failures, len(_RETRY_SECONDS) - 1)]
                 failures += 1
 
@@ -79,9 +89,11 @@ class Follower(Generic[T]):
         before, started = (self._answer, bool(self._unreadable)), time.monotonic()
         try:
             self._answer, self._unreadable = self._read(), None
-            self._pause = max(_POLL_SECONDS, _IDLE_TIMES * (time.monotonic() - started))
+            self._pause = max(self._interval, _IDLE_TIMES * (time.monotonic() - started))
         except UnreadableError as error:
-            self._unreadable, self._pause = error, _RECHECK_SECONDS
+            if self._answer is not None and not (self.lag and time.monotonic() > self.lag.overdue_at + RECHECK_SECONDS):
+                raise  # what could be read before is stale, and not yet unreadable, since the refusal may pass
+            self._unreadable, self._pause, self._answer = error, RECHECK_SECONDS, None
         self.lag, self._current_at = None, datetime.now(UTC)
         if (self._answer, bool(self._unreadable)) != before:
             self._on_change()
@@ -93,6 +105,9 @@ class ListFollower(Follower[dict[str, Any]]):
     def __init__(self, cluster: LiveCluster, query: ListQuery, on_change: Callable[[], None]) -> None:
         super().__init__(str(cluster.resource(query.kind) or query.kind), self._list, on_change)
         self.may_watch = True
+        self._refused_at = 0.0
+        self._fruitless_watches = 0
+        """How many watches in a row were opened and then brought nothing. After two, opening proves nothing."""
         self._cluster, self._query = cluster, query
         self._version = ""
         """The resourceVersion from which to watch, or "" if the objects must be listed first."""
@@ -106,19 +121,26 @@ class ListFollower(Follower[dict[str, Any]]):
         self._version = ""
         if self._cluster.resource(self._query.kind) is None:  # its definition may have been installed since
             self._cluster.forget_discovery()
-        items, self._version = self._cluster.list_with_version(self._query)
+        try:
+            items, self._version = self._cluster.list_with_version(self._query)
+        except ApiError as error:
+            if error.status == 404:  # its definition has been removed
+                self._cluster.forget_discovery()
+            raise
         return {_key(item): item for item in items}
 
     def _refresh(self) -> None:
         super()._refresh()
         if self._cluster.resource(self._query.kind) is None:
-            self._pause = _RECHECK_SECONDS
+            self._pause = RECHECK_SECONDS
         elif self._version and self.may_watch:
             self._pause = 0
 
     def _step(self) -> None:
         resource = self._cluster.resource(self._query.kind)
-        if not (resource and self._version and self.may_watch):
+        # A server that is starting refuses everything for a moment, so a refusal is not taken to be for good.
+        is_worth_trying = self.may_watch or time.monotonic() > self._refused_at + RECHECK_SECONDS
+        if not (resource and self._version and is_worth_trying):
             self._refresh()
             return
         started = time.monotonic()
@@ -127,26 +149,35 @@ class ListFollower(Follower[dict[str, Any]]):
                 self._apply(event)
                 if self._stopped.is_set():
                     return
-        except WatchExpiredError:
+        except MustListAgainError:
             self._version = ""
             raise
         except ApiError as error:
             if error.status in (403, 405):
-                self.may_watch = False
+                self.may_watch, self._refused_at = False, time.monotonic()
                 return
-            if error.status == 404:
-                self._cluster.forget_discovery()
             if error.status in (404, 410, 504):  # a 504 says that the server has not come as far as our version
                 self._version = ""
             raise
-        self._pause = max(0, started + _RETRY_SECONDS[1] - time.monotonic())  # a proxy may end each watch at once
+        self._pause = max(0, started + _RETRY_SECONDS[1] - time.monotonic())
+        if self._pause and self._fruitless_watches > 1:
+            raise ClusterError("each watch ends at once, as if a proxy did not let it through")
+        if not self._pause:
+            self._note_progress()
 
     def _note_open(self) -> None:
-        self.lag = None
+        self.may_watch = True
+        self._fruitless_watches += 1
+        if self._fruitless_watches <= 2:
+            self.lag = None
+
+    def _note_progress(self) -> None:
+        self.lag, self._current_at, self._fruitless_watches = None, datetime.now(UTC), 0
 
     def _apply(self, event: Event) -> None:
         assert self._answer is not None
-        self._version, self._current_at = event.version, datetime.now(UTC)
+        self._version = event.version
+        self._note_progress()
         if event.obj is None:
             return
         old = self._answer.get(key := _key(event.obj))
