@@ -1,13 +1,15 @@
 """A cluster that is hard to plan for, and Lists of manifests. They are written as files, so no server is needed.
 
 Most workloads repel their own replicas and spread over zones. Most pools are too small for them, so that most pins are
-simulated to the end, refused, and tried again.
+simulated to the end, refused, and tried again. Half of the waiting pods need the GPUs that guests hold.
 """
 
 import json
 import random
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from itertools import count
 from pathlib import Path
+from typing import NamedTuple
 
 import yaml
 
@@ -19,9 +21,16 @@ POOLS, PODS_PER_NODE, REPLICAS = 50, 27, 10
 HOST, ZONE = "kubernetes.io/hostname", "topology.kubernetes.io/zone"
 
 
-def write_cluster(path: Path, nodes: int, namespaces: int) -> None:
+class Shape(NamedTuple):
+    nodes: int
+    namespaces: int = 20
+    guests_outrank: bool = False
+    """Whether the cluster is full, and the guests have a higher priority, so that their replacements could preempt."""
+
+
+def write_cluster(path: Path, shape: Shape) -> None:
     by_kind: dict[str, list[Json]] = {}
-    for each in _objects(nodes, namespaces):
+    for each in _objects(shape):
         by_kind.setdefault(each["kind"], []).append(each)
     write_snapshot(path, lambda kind: iter(by_kind.get(kind.kind, ())))
 
@@ -39,32 +48,63 @@ def write_list(path: Path, items: int) -> None:
     path.write_text(yaml.safe_dump(json.loads(text)))  # through JSON, so that equal values get no anchors
 
 
-def _objects(nodes: int, namespaces: int) -> Iterator[Json]:
-    """A fifth of the nodes have GPUs, and the workloads on all the others are to be pinned."""
-    dice, gpu_nodes = random.Random(1), nodes // 5
-    for index in range(nodes):
-        name = "gpu" if index < gpu_nodes else f"p{1 + index % (POOLS - 1)}"
+class _Batch(NamedTuple):
+    """Workloads that are alike, with the node of each of their pods."""
+
+    hosts: Sequence[str | None]
+    requests: dict[str, str]
+    home: str | None = None
+    """None stands for any pool but `gpu`."""
+    priority: int = 1000
+    is_pinned: bool = False
+
+
+def _batches(shape: Shape) -> list[_Batch]:
+    """A fifth of the nodes have GPUs and are full of guests. The workloads on all the others are to be pinned."""
+    names = [f"n{index}" for index in range(shape.nodes)]
+    gpu, others, waiting = names[: shape.nodes // 5], names[shape.nodes // 5 :], [None] * (shape.nodes * 3 // 2)
+    guest, cpu = (5000, "2366m") if shape.guests_outrank else (100, "1100m")
+    return [
+        _Batch(gpu, {"cpu": "1", GPU: "2"}, "gpu"),
+        _Batch(gpu * 6, {"cpu": "500m", GPU: "1"}, priority=guest),
+        _Batch(gpu * (PODS_PER_NODE - 7), {"cpu": "2900m", "memory": "1Gi"}, priority=guest),
+        _Batch(others * PODS_PER_NODE, {"cpu": cpu, "memory": "1Gi"}, is_pinned=True),
+        _Batch(waiting, {"cpu": "48"}),
+        _Batch(waiting, {"cpu": "2", GPU: "2"} if shape.guests_outrank else {"cpu": "16", GPU: "4"}, "gpu"),
+    ]
+
+
+def _objects(shape: Shape) -> Iterator[Json]:
+    dice, apps = random.Random(1), count()
+    for index in range(shape.nodes):
+        name = "gpu" if index < shape.nodes // 5 else f"p{1 + index % (POOLS - 1)}"
         room = {"cpu": "64", "memory": "512Gi"} | ({GPU: "8"} if name == "gpu" else {})
         yield node(f"n{index}", {"pool": name, ZONE: "abc"[index % 3]}, room)
-    yield from (obj("Namespace", f"ns{index}") for index in range(namespaces))
+    yield from (obj("Namespace", f"ns{index}") for index in range(shape.namespaces))
+    for batch in _batches(shape):
+        for first in range(0, len(batch.hosts), REPLICAS):
+            app = next(apps)
+            yield from _app(
+                f"app{app}", f"ns{app % shape.namespaces}", batch, batch.hosts[first : first + REPLICAS], dice
+            )
 
-    slots: list[str | None] = [
-        *[f"n{index}" for index in range(gpu_nodes, nodes)] * PODS_PER_NODE,
-        *[f"n{index}" for index in range(gpu_nodes)] * PODS_PER_NODE,
-        *[None] * (3 * nodes),
-    ]
-    for app, first in enumerate(range(0, len(slots), REPLICAS)):
-        is_pinned = first < (nodes - gpu_nodes) * PODS_PER_NODE
-        labels = {"app": f"app{app}", "pool": f"p{dice.randrange(1, POOLS)}", "pinned": str(is_pinned).lower()}
-        fields = {"namespace": f"ns{app % namespaces}", "labels": labels, "requests": {"cpu": "1100m", "memory": "1Gi"}}
-        constraints = _constraints(f"app{app}") if dice.random() < 0.8 else {}
-        deployment = workload("Deployment", f"app{app}", REPLICAS, **fields, **constraints)
-        owner = obj(
-            "ReplicaSet", f"app{app}-1", namespace=fields["namespace"], owner=deployment, spec=deployment["spec"]
-        )
-        yield from (deployment, owner)
-        for index, host in enumerate(slots[first : first + REPLICAS]):
-            yield pod(f"app{app}-{index}", host, owner=owner, **fields, **constraints)
+
+def _app(name: str, namespace: str, batch: _Batch, hosts: Sequence[str | None], dice: random.Random) -> Iterator[Json]:
+    home = batch.home or f"p{dice.randrange(1, POOLS)}"
+    labels = {"app": name, "pool": home, "pinned": str(batch.is_pinned).lower()}
+    fields = {"namespace": namespace, "labels": labels, "requests": batch.requests}
+    fields |= _constraints(name) if dice.random() < 0.8 else {}
+    deployment = workload("Deployment", name, len(hosts), **fields)
+    owner = obj("ReplicaSet", f"{name}-1", namespace=namespace, owner=deployment, spec=deployment["spec"])
+    yield from (deployment, owner)
+    if dice.random() < 0.3:
+        spec = {"selector": {"matchLabels": {"app": name}}}
+        yield obj("PodDisruptionBudget", name, namespace=namespace, spec=spec, status={"disruptionsAllowed": 1})
+    for index, host in enumerate(hosts):
+        made = pod(f"{name}-{index}", host, owner=owner, priority=batch.priority, **fields)
+        made["metadata"]["creationTimestamp"] = f"2026-01-{dice.randint(10, 28)}T10:{dice.randint(10, 59)}:00Z"
+        made["status"]["conditions"] = [{"type": "Ready", "status": str(bool(host))}]
+        yield made
 
 
 def _constraints(app: str) -> Json:

@@ -24,8 +24,13 @@ SORT, SMALL = "kubectl pool sort -A", "kubectl get pods -n team-42"
 KUBECTL_SORT, KUBECTL_WIDE = "kubectl get pods -A --sort-by=.spec.priority", "kubectl get pods -A -o wide"
 VERSION_CALL = "kubectl version --client"
 PIN_LIST = "kubectl pool pin --to-node n -f list-{}.yaml"
-BUSY = {"busy.jsonl": (NODES, 20), "busy-1-namespace.jsonl": (NODES, 1), "busy-x10.jsonl": (10 * NODES, 20)}
-"""The number of nodes and of namespaces in each busy cluster."""
+BUSY = {
+    "busy.jsonl": (busy.Shape(NODES), ["pin -A", "reclaim gpu", "reclaim gpu --max-evictions 1000"]),
+    "busy-1-namespace.jsonl": (busy.Shape(NODES, namespaces=1), ["pin -A"]),
+    "busy-guests-outrank.jsonl": (busy.Shape(NODES, guests_outrank=True), ["reclaim gpu --max-evictions 1000"]),
+    "busy-x10.jsonl": (busy.Shape(10 * NODES), ["pin -A", "reclaim gpu"]),
+}
+"""The shape of each busy cluster, and the commands to time on it."""
 
 
 class Case(NamedTuple):
@@ -70,11 +75,14 @@ CASES = [
     ),
     *(
         case
-        for name in BUSY
+        for name, (_, commands) in BUSY.items()
         for flags in [f"--snapshot {name} --rules busy.json"]
         for case in (
             Case(f"kubectl pool status {flags}", by_cpu=True),
-            Case(f"kubectl pool pin -A {flags}", f"kubectl pool status {flags}", 8, by_cpu=True),
+            *(
+                Case(f"kubectl pool {each} {flags}", f"kubectl pool status {flags}", 8, by_cpu=True)
+                for each in commands
+            ),
         )
     ),
     Case(PIN_LIST.format(50)),
@@ -113,8 +121,8 @@ def prepare(plane: ControlPlane) -> dict[str, str]:
     for nodes in (NODES, 10 * NODES):
         clusters.write_snapshot(folder / f"{nodes * 30}.jsonl", partial(clusters.pods_and_nodes, nodes))
     busy.write_rules(folder / "busy.json")
-    for name, size in BUSY.items():
-        busy.write_cluster(folder / name, *size)
+    for name, (shape, _) in BUSY.items():
+        busy.write_cluster(folder / name, shape)
     for items in (50, 500):
         busy.write_list(folder / f"list-{items}.yaml", items)
     path = os.pathsep.join(map(str, (BIN, plane.bin)))

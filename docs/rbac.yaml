@@ -29,6 +29,9 @@ rules:
   - apiGroups: [storage.k8s.io]
     resources: [csinodes, csidrivers]
     verbs: [list, watch]
+  - apiGroups: [scheduling.k8s.io, scheduling.volcano.sh, scheduling.run.ai, scheduling.x-k8s.io]
+    resources: [podgroups]
+    verbs: [list, watch]
   - apiGroups: [karpenter.sh]
     resources: [nodepools]
     verbs: [list, watch]
@@ -55,7 +58,7 @@ metadata:
   name: kubectl-pool-reclaimer
 rules:
   - apiGroups: [""]
-    resources: [nodes]
+    resources: [nodes, pods]
     verbs: [patch]
   - apiGroups: [""]
     resources: [pods/eviction, pods/binding, events]

@@ -9,7 +9,6 @@ import click
 
 from kubectl_pool.cli.flags.connection import ConnectionFlags
 from kubectl_pool.cli.flags.selection import Selection
-from kubectl_pool.cli.flags.values import parse_duration
 from kubectl_pool.cli.terminal import PROGRESS, say, write
 from kubectl_pool.cluster.connection import kubeconfig
 from kubectl_pool.cluster.connection.entries import Context, Server, User
@@ -18,6 +17,7 @@ from kubectl_pool.cluster.saved.cluster import SavedCluster
 from kubectl_pool.cluster.source import Cluster
 from kubectl_pool.core.errors import PoolError, UsageError
 from kubectl_pool.core.template_search import WorkloadKinds
+from kubectl_pool.core.times import parse_duration
 from kubectl_pool.model.policy import Policy, workload_kinds_of
 from kubectl_pool.model.reports import Report
 from kubectl_pool.operations.read.scope import Scope

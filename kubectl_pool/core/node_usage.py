@@ -36,6 +36,10 @@ class NodeUsage:
         """Returns each pod with its part of `requested`."""
         return self._pods.values()
 
+    def requests_of(self, pod: Pod) -> Resources:
+        """Returns the part of `requested` that one of the node's pods has."""
+        return self._pods[unique_name(pod)][1]
+
     def add(self, pod: Pod) -> None:
         requests = requests_with_slot(pod)
         self._pods[unique_name(pod)] = pod, requests

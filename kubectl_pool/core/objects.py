@@ -141,11 +141,15 @@ class Present(TypedDict):
     """An object of which we need to know only whether it is there, and none of its fields."""
 
 
+class EmptyDir(TypedDict, total=False):
+    medium: str
+
+
 class Volume(TypedDict, total=False):
     name: Required[str]
     persistentVolumeClaim: PersistentVolumeClaimSource
     ephemeral: Present
-    emptyDir: Present
+    emptyDir: EmptyDir
     hostPath: Present
     awsElasticBlockStore: Present
     azureDisk: Present
@@ -165,7 +169,20 @@ class PodSecurityContext(TypedDict, total=False):
     supplementalGroupsPolicy: str
 
 
+class SchedulingGroup(TypedDict, total=False):
+    podGroupName: str
+
+
+class WorkloadReference(TypedDict, total=False):
+    name: str
+    podGroup: str
+    podGroupReplicaKey: str
+
+
 class PodSpec(TypedDict, total=False):
+    restartPolicy: str
+    schedulingGroup: SchedulingGroup
+    workloadRef: WorkloadReference
     nodeName: str
     schedulerName: str
     priority: int
@@ -208,6 +225,7 @@ class ContainerStatus(TypedDict, total=False):
 class PodStatus(TypedDict, total=False):
     phase: str
     qosClass: str
+    startTime: str
     nominatedNodeName: str
     conditions: list[Condition]
     containerStatuses: list[ContainerStatus]

@@ -56,7 +56,7 @@ class WorkloadKinds:
     def templates(self, obj: Workload) -> list[Template]:
         """Returns the pod templates of an object, which are none if it is no workload."""
         valid = [path for path in self._paths(obj) if not _flaw(obj, path)]
-        return [template_at(obj, path, self._role_of_template(obj, path)) for path in valid]
+        return [template_at(obj, path, self.role_of_pod(kind_of(obj), value_at(obj, *path, "spec"))) for path in valid]
 
     def flawed_template(self, obj: Workload) -> str | None:
         """Says which of the object's templates is left out of `templates`, and why. Returns None if none is."""
@@ -86,17 +86,11 @@ class WorkloadKinds:
             return list(dict.fromkeys(path for pattern in declared.templates for path in pattern.paths_in(obj)))
         return [entry.template] if entry.is_built_in else [*paths_by_shape(obj), *also]
 
-    def _role_of_template(self, obj: Workload, path: DocumentPath) -> PodRole:
-        """Returns the role of the object's kind or, for a kind that nothing describes, one by its restartPolicy."""
-        kind = kind_of(obj)
+    def role_of_pod(self, kind: GroupKind, spec: PodSpec) -> PodRole:
+        """Returns what a pod is to a workload of this kind. If nothing describes the kind, its restartPolicy tells."""
         if (kind in KNOWN_WORKLOADS or kind in self.declared) and (role := self.role_of(kind)):
             return role
-        return role_by_restart_policy(value_at(obj, *path, "spec"))
-
-
-def role_by_restart_policy(spec: PodSpec) -> PodRole:
-    """Returns what we take a pod to be to a workload whose kind we do not know."""
-    return PodRole.REPLICAS if spec.get("restartPolicy", "Always") == "Always" else PodRole.RUN_ONCE
+        return PodRole.REPLICAS if spec.get("restartPolicy", "Always") == "Always" else PodRole.RUN_ONCE
 
 
 def paths_by_shape(obj: Workload) -> list[DocumentPath]:

@@ -7,10 +7,9 @@ import msgspec
 
 from kubectl_pool.core.fields import Fields
 from kubectl_pool.core.metadata import annotations_of
-from kubectl_pool.core.objects import Node, Taint
+from kubectl_pool.core.objects import Node, Taint, Toleration
 
 KEY = "kubectl-pool/hold"
-TAINT = Taint(key=KEY, effect="NoSchedule")
 HOLD_FIELDS = Fields.of("metadata.annotations", "spec.taints")
 """The fields of a node that `hold_on` reads."""
 
@@ -33,9 +32,23 @@ class Hold(msgspec.Struct, frozen=True):
 _EXPIRED_UNKNOWN_HOLD = Hold("", "an unknown run", "", (), datetime.fromtimestamp(0, UTC))
 
 
+def hold_taint(value: str) -> Taint:
+    """Returns the taint of a hold. Each has a value of its own, since a pod's toleration can never be taken back."""
+    return Taint(key=KEY, value=value, effect="NoSchedule")
+
+
+def hold_toleration(value: str) -> Toleration:
+    return Toleration(key=KEY, operator="Equal", value=value, effect="NoSchedule")
+
+
+def hold_value(node: Node) -> str | None:
+    """Returns the value of the hold's taint on the node, or None if it has no such taint."""
+    return next((each.get("value", "") for each in node.get("spec", {}).get("taints", ()) if each["key"] == KEY), None)
+
+
 def hold_on(node: Node) -> Hold | None:
     """Returns the node's hold, or None. Our taint with no readable annotation counts as a hold long expired."""
-    if not any(taint["key"] == KEY for taint in node.get("spec", {}).get("taints", ())):
+    if hold_value(node) is None:
         return None
     try:
         return msgspec.json.decode(annotations_of(node).get(KEY, ""), type=Hold)

@@ -2,26 +2,30 @@
 
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
-from enum import StrEnum
+from enum import Enum, StrEnum, auto
+from itertools import groupby
 from typing import NamedTuple
 
 from msgspec import Struct
 
 from kubectl_pool.core.metadata import name_of, namespace_of
 from kubectl_pool.core.objects import Pod
-from kubectl_pool.core.pods import display_name
+from kubectl_pool.core.pods import display_name, pod_id
 from kubectl_pool.model.messages import Message
 from kubectl_pool.model.refusal import Refusal, RefusalCode, code_of
 from kubectl_pool.model.reports import Item, Report
 from kubectl_pool.model.snapshot import Unreadable
+from kubectl_pool.text.wording import counted
 
 
 class Allowance(StrEnum):
-    """The classes of pods that are victims only if the user allows it."""
+    """What `reclaim` does only if the user allows it. All but the last are classes of victims."""
 
     BARE = "bare"
     LOCAL_STORAGE = "local-storage"
     DO_NOT_DISRUPT = "do-not-disrupt"
+    FAIL_JOB = "fail-job"
+    PARTIAL = "partial"
 
 
 @dataclass(frozen=True)
@@ -36,6 +40,7 @@ class StepOutcome(StrEnum):
     """What happens, or has happened, to one waiting pod."""
 
     PLACED = "Placed"
+    SKIPPED = "Skipped"
     REFUSED = "Refused"
     FAILED = "Failed"
 
@@ -49,11 +54,34 @@ class Replacement(Struct):
     note: str
 
 
+class LostGang(Struct):
+    """A gang that loses its work, because some of its pods are evicted."""
+
+    namespace: str
+    name: str
+    pods: int
+    devices: dict[str, int]
+
+    def __str__(self) -> str:
+        devices = (counted(n, "GPU") if name.endswith("/gpu") else f"{n} {name}" for name, n in self.devices.items())
+        return f"{self.name}: {', '.join([counted(self.pods, 'pod'), *devices])}"
+
+
+class Placing(Enum):
+    """How a waiting pod gets onto its held node."""
+
+    BY_SCHEDULER = auto()
+    """It is given a toleration of the hold, and the scheduler does the rest."""
+    BY_BINDING = auto()
+    """We bind it, since we may not patch it."""
+
+
 class Victim(NamedTuple):
     """A guest that is evicted."""
 
     pod: Pod
     replacement: Replacement
+    gang: LostGang | None = None
 
 
 class ReclaimItem(Item):
@@ -67,6 +95,8 @@ class ReclaimItem(Item):
     reason: Message
     replacements: list[Replacement]
     code: RefusalCode | None = None
+    gang: str | None = None
+    lost: tuple[LostGang, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -82,6 +112,11 @@ class ReclaimStep:
     """The pods to evict or, once the step has been carried out, those that really were evicted."""
     leaving: tuple[Pod, ...] = ()
     """The pods that are terminating already, and whose room the waiting pod needs."""
+    gang: str | None = None
+    """The name of the waiting pod's gang."""
+    is_all_or_none: bool = False
+    """Whether it is carried out together with the other steps of its gang, which are next to it in the plan."""
+    placing: Placing = Placing.BY_SCHEDULER
 
     def item(self) -> ReclaimItem:
         return ReclaimItem(
@@ -93,6 +128,8 @@ class ReclaimStep:
             self.reason,
             [victim.replacement for victim in self.victims],
             code_of(self.reason),
+            self.gang,
+            tuple({(each.gang.namespace, each.gang.name): each.gang for each in self.victims if each.gang}.values()),
         )
 
 
@@ -111,12 +148,22 @@ class ReclaimPlan:
     """After the plan has been carried out, a message for each hold that could not be removed."""
 
     @property
-    def placing(self) -> list[ReclaimStep]:
+    def served(self) -> list[ReclaimStep]:
         return [step for step in self.steps if step.outcome is StepOutcome.PLACED]
 
     @property
     def failed(self) -> bool:
-        return len(self.placing) < len(self.steps) or bool(self.pool_refusal or self.holds_left)
+        has_unserved = any(step.outcome in (StepOutcome.REFUSED, StepOutcome.FAILED) for step in self.steps)
+        return has_unserved or bool(self.pool_refusal or self.holds_left)
+
+    @property
+    def groups(self) -> list[list[ReclaimStep]]:
+        """The steps in the groups that succeed or fail together: those of one gang, or else a single one."""
+
+        def key(step: ReclaimStep) -> object:
+            return (namespace_of(step.pod), step.gang) if step.is_all_or_none else pod_id(step.pod)
+
+        return [list(steps) for _, steps in groupby(self.steps, key)]
 
     def report(self, *, dry_run: bool) -> Report[ReclaimItem]:
         items = [step.item() for step in self.steps]

@@ -61,10 +61,14 @@ class RefusalCode(StrEnum):
     OTHER_SCHEDULER = "OtherScheduler"
     RECLAIM_NEVER = "ReclaimNever"
     HELD_BY_ANOTHER_RUN = "HeldByAnotherRun"
+    GANG_INCOMPLETE = "GangIncomplete"
 
     # The guests that are in the way may not be evicted.
     EVICTION_LIMIT = "EvictionLimit"
     SYSTEM_CRITICAL = "SystemCritical"
+    RUN_ONCE = "RunOnce"
+    HOLDS_DEVICE_FOR_OTHERS = "HoldsDeviceForOthers"
+    GANG_PROTECTED = "GangProtected"
     LOCAL_STORAGE = "LocalStorage"
     DO_NOT_DISRUPT = "DoNotDisrupt"
     DISRUPTION_BUDGET = "DisruptionBudget"
@@ -81,6 +85,7 @@ class RefusalCode(StrEnum):
     CHANGED_SINCE_PLAN = "ChangedSincePlan"
     HOLD_LOST = "HoldLost"
     TIMEOUT = "Timeout"
+    NOT_SCHEDULED = "NotScheduled"
     SERVER_REFUSED = "ServerRefused"
     SERVER_UNAVAILABLE = "ServerUnavailable"
     ANSWER_LOST = "AnswerLost"
@@ -102,5 +107,5 @@ class Refusal(Message):
         return Refusal(self.code, self.text, *self.advice, advice)
 
 
-def code_of(reason: Message) -> RefusalCode | None:
+def code_of(reason: Message | None) -> RefusalCode | None:
     return reason.code if isinstance(reason, Refusal) else None

@@ -1,5 +1,9 @@
 """The tables of the plans and results of `reclaim`."""
 
+from collections.abc import Sequence
+
+import msgspec
+
 from kubectl_pool.model.reclaim_plan import ReclaimItem, ReclaimPlan
 from kubectl_pool.model.reports import Report
 from kubectl_pool.output.formats.table import Column, field, table
@@ -9,15 +13,20 @@ from kubectl_pool.text.wording import counted
 
 def describe_reclaim(plan: ReclaimPlan) -> str | None:
     """Returns what the plan would do, as in "evict 2 pods and place 1", or None if it would do nothing."""
-    evictions = sum(len(step.victims) for step in plan.placing)
-    parts = [f"evict {counted(evictions, 'pod')} and place {len(plan.placing)}"] if plan.placing else []
+    evictions = sum(len(step.victims) for step in plan.served)
+    parts = [f"evict {counted(evictions, 'pod')} and place {len(plan.served)}"] if plan.served else []
+    lost = {(v.gang.namespace, v.gang.name): v.gang for step in plan.served for v in step.victims if v.gang}
+    if lost:
+        parts[0] += f" (losing all of {'; '.join(map(str, lost.values()))})"
     parts += [f"clear the expired hold on {', '.join(plan.expired_holds)}"] if plan.expired_holds else []
     return ", and ".join(parts) or None
 
 
 def _text(report: Report[ReclaimItem], style: Style) -> str:
     columns = [*map(field, ("NAMESPACE", "NAME", "OUTCOME", "NODE")), Column("EVICTS", lambda item: len(item.victims))]
-    text = table([*columns, field("REASON")], report.items, headers=style.headers)
+    is_for_people = style.headers and style.format != "wide"
+    rows = _alike_refusals_joined(report.items) if is_for_people else report.items
+    text = table([*columns, field("REASON")], rows, headers=style.headers)
     victims = [(item, replacement) for item in report.items for replacement in item.replacements]
     if not victims or not style.headers:
         return text
@@ -30,4 +39,17 @@ def _text(report: Report[ReclaimItem], style: Style) -> str:
     return f"{text}\n{table(columns, victims)}"
 
 
-RECLAIM = View("ReclaimReport", ReclaimItem, _text, lambda item: f"pod/{item.name}", added_fields=("code",))
+def _alike_refusals_joined(items: Sequence[ReclaimItem]) -> list[ReclaimItem]:
+    """Returns the items with one for all the pods of a namespace that are refused or skipped in the same words."""
+    alike: dict[object, list[ReclaimItem]] = {}
+    for index, item in enumerate(items):
+        alike.setdefault(index if item.node else (item.namespace, item.outcome, item.reason.text), []).append(item)
+    return [
+        msgspec.structs.replace(first, name=f"{first.name} and {len(others)} more") if others else first
+        for first, *others in alike.values()
+    ]
+
+
+RECLAIM = View(
+    "ReclaimReport", ReclaimItem, _text, lambda item: f"pod/{item.name}", added_fields=("code", "gang", "lost")
+)

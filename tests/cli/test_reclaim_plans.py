@@ -1,11 +1,16 @@
 """Plans to reclaim, from saved clusters."""
 
+from datetime import UTC, datetime, timedelta
+
 import pytest
 
 from tests.builders import node, obj, pod, pool, workload
 from tests.plugin import EXAMPLE
 
 GUESTS, HOLD = workload("ReplicaSet", "guests"), "kubectl-pool/hold"
+AUTOSCALER, SCRATCH = "cluster-autoscaler.kubernetes.io/safe-to-evict", {"volumes": [{"name": "v", "emptyDir": {}}]}
+WORKFLOW = obj("Workflow", "flow", namespace="default", api_version="argoproj.io/v1alpha1")
+CUSTOM = obj("Run", "run", namespace="default", api_version="example.com/v1")
 NO_BUDGETS = [("policy/v1", "PodDisruptionBudget")]
 
 
@@ -28,7 +33,7 @@ def plan(plugin):
     plugin.rules(pool("a"), pool("b"))
 
     def run(*objects, flags=(), code=0, empty=NO_BUDGETS):
-        saved = plugin.saved(node("a1", {"pool": "a"}), GUESTS, *objects, empty=empty)
+        saved = plugin.saved(node("a1", {"pool": "a"}), GUESTS, WORKFLOW, CUSTOM, *objects, empty=empty)
         return plugin.json("reclaim", "a", *saved, *flags, code=code)
 
     return run
@@ -55,6 +60,12 @@ def test_the_examples_plan(plugin):
             "not to be disrupted",
             "do-not-disrupt",
         ),
+        ({"annotations": {AUTOSCALER: "on-completion"}}, "not to be disrupted", "do-not-disrupt"),
+        ({"annotations": {"karpenter.sh/do-not-disrupt": "1h", AUTOSCALER: "true"}}, "disrupted", "do-not-disrupt"),
+        ({"annotations": {f"{AUTOSCALER}-local-volumes": "other"}, **SCRATCH}, "volume v", "local-storage"),
+        ({"owner": WORKFLOW}, "runs only once", "bare"),
+        ({"owner": CUSTOM, "restartPolicy": "Never"}, "runs only once", "bare"),
+        ({"owner": None, "namespace": "kai-resource-reservation"}, "holds a GPU", None),
         ({"priority": 2_000_000_000}, "system-critical", None),
         ({"labels": {"pool": "a"}}, "even with no guests", None),
         ({"owner": workload("DaemonSet", "d")}, "even with no guests", None),
@@ -69,6 +80,59 @@ def test_who_is_not_a_victim(plan, fields, reason, allowance):
     assert reason in item["reason"]
     if allowance:
         assert plan(guest(**fields), waiting(), flags=["--allow", allowance]).column("victims") == [["default/guest"]]
+
+
+@pytest.mark.parametrize(
+    "fields",
+    [
+        {"volumes": [{"name": "shm", "emptyDir": {"medium": "Memory"}}]},
+        {"annotations": {f"{AUTOSCALER}-local-volumes": "cache,v"}, **SCRATCH},
+        {"annotations": {AUTOSCALER: "true"}, "owner": None, **SCRATCH},
+        {"annotations": {"descheduler.alpha.kubernetes.io/evict": ""}, "owner": WORKFLOW, **SCRATCH},
+        {"annotations": {"karpenter.sh/do-not-disrupt": "30m"}},
+        {"owner": CUSTOM, "restartPolicy": "Always"},
+    ],
+)
+def test_who_is_a_victim_without_any_allowance(plan, fields):
+    victim = guest(**fields)
+    victim["status"]["startTime"] = (datetime.now(UTC) - timedelta(minutes=31)).isoformat()
+    assert plan(victim, waiting()).column("victims") == [["default/guest"]]
+
+
+def test_no_replacement_is_promised_for_a_pod_that_runs_once(plan):
+    [item] = plan(guest(owner=WORKFLOW), waiting(), node("spare"), flags=["--allow=bare"]).items
+    assert (item["replacements"][0]["node"], "work is lost" in item["replacements"][0]["note"]) == (None, True)
+
+
+def test_a_pod_that_prefers_no_eviction_goes_last_and_is_mentioned(plan):
+    marked = guest(annotations={"descheduler.alpha.kubernetes.io/prefer-no-eviction": ""})
+    assert "prefer-no-eviction" in plan(marked, waiting()).items[0]["reason"]
+    other = node("a2", {"pool": "a"}), guest("important", "a2", priority=5)
+    assert plan(marked, *other, waiting(priority=9)).column("victims") == [["default/important"]]
+
+
+def test_a_bare_pod_beside_one_that_shares_a_gpu_may_be_holding_that(plan):
+    gpu = {"requests": {"nvidia.com/gpu": "1"}}
+    scene = (
+        node("a2", {"pool": "a"}, gpu["requests"]),
+        pod("holder", "a2", **gpu),
+        pod("w", labels={"pool": "a"}, **gpu),
+    )
+    plan(*scene, flags=["--allow=bare"])
+    half = guest("half", "a2", "1", annotations={"gpu-fraction": "0.5"})
+    assert plan(*scene, half, flags=["--allow=bare"], code=1).column("code") == ["HoldsDeviceForOthers"]
+
+
+def test_a_pending_guest_is_evicted_even_under_two_budgets(plan):
+    plan(guest(phase="Pending"), waiting(), budget("x", 0), budget("y", 0))
+
+
+def test_pods_that_are_refused_alike_are_one_row_for_people_only(plugin):
+    plugin.rules(pool("a"))
+    saved = plugin.saved(node("a1", {"pool": "a"}), *(waiting(f"w{index}", "9") for index in range(3)))
+    assert "w0 and 2 more" in plugin("reclaim", "a", *saved, code=1).out
+    for flags, lines in ((["--no-headers"], 3), (["-o", "wide"], 4), ([], 2)):
+        assert len(plugin("reclaim", "a", *saved, *flags, code=1).out.splitlines()) == lines
 
 
 def test_a_node_name_in_the_template_gets_past_the_hold(plan):
@@ -115,15 +179,24 @@ def test_an_unready_guest_is_free_to_go_under_always_allow(plan):
 def test_nothing_is_evicted_for_a_pod_that_fits_or_whose_room_is_being_freed(plan):
     assert plan(guest(cpu="4"), waiting(cpu="4")).column("reason") == ["it fits already"]
     going = guest()
-    going["metadata"]["deletionTimestamp"] = "2026-01-01T00:00:00Z"
+    going["metadata"]["deletionTimestamp"] = datetime.now(UTC).isoformat()
     [item] = plan(going, waiting()).items
     assert (item["victims"], item["reason"]) == ([], "needs 1 terminating pod to go")
+
+
+def test_a_pod_that_is_long_past_its_deletion_deadline_is_not_leaving(plan):
+    stuck = guest("stuck")
+    stuck["metadata"]["deletionTimestamp"] = (datetime.now(UTC) - timedelta(minutes=6)).isoformat()
+    assert "default/stuck is long past its deletion deadline" in plan(stuck, waiting(), code=1).items[0]["reason"]
+    assert plan(stuck, node("a2", {"pool": "a"}), guest(host="a2"), waiting()).column("victims") == [["default/guest"]]
 
 
 def test_who_is_not_served(plan, plugin):
     assert "fit is unknown" in plan(guest(), waiting(resourceClaims=[{"name": "gpu"}]), code=1).items[0]["reason"]
     others = [guest(), waiting("gated", schedulingGates=[{"name": "g"}]), waiting("volcano", schedulerName="volcano")]
-    assert plan(*others).items == []
+    assert [(item["name"], item["outcome"], item["code"]) for item in plan(*others).items] == [
+        ("volcano", "Skipped", "OtherScheduler")
+    ]
     assert "scheduling gates" in plan(*others, flags=["--for", "pod/gated"], code=1).items[0]["reason"]
     plugin.rules(pool("a", reclaim="Never"))
     assert "reclaim: Never" in plan(guest(), waiting(), code=1).items[0]["reason"]
@@ -159,6 +232,7 @@ def test_a_job_is_not_failed_for_good_without_leave(plan):
         plan(*scene(backoffLimit=1), flags=["--allow", "bare"]).items[0]["replacements"][0]["note"]
         == "its Job will fail"
     )
+    plan(*scene(backoffLimit=1), flags=["--allow", "fail-job"])
     plan(*scene(backoffLimit=2))
     plan(
         *scene(

@@ -98,4 +98,6 @@ def test_in_csv_the_code_comes_after_every_column_of_the_first_release(plugin):
     in_a_file = header("pin", "-f", "-", "--to-node", "n", stdin=json.dumps(web()).encode())
     assert in_a_file.startswith(f"{pin},file,unknown,code")
     assert header("pin", *EXAMPLE).startswith(f"{pin},code")
-    assert header("reclaim", "gpu", *EXAMPLE) == "namespace,name,node,victims,outcome,reason,replacements,code"
+    assert (
+        header("reclaim", "gpu", *EXAMPLE) == "namespace,name,node,victims,outcome,reason,replacements,code,gang,lost"
+    )

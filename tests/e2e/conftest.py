@@ -4,6 +4,7 @@ from tests.builders import node, pool
 from tests.e2e.cluster import Cluster
 from tests.e2e.control_plane import ControlPlane, find_programs
 from tests.e2e.proxy import proxied
+from tests.e2e.reclaiming import Scene
 from tests.plugin import Plugin
 from tests.programs import skipped_if_missing
 
@@ -44,3 +45,8 @@ def pools(cluster, plugin):
     """Pools a and b, each with a node of 8 cores in zones z1 and z2."""
     cluster.create(*(node(f"{name}{i}", {"pool": name, "zone": f"z{i}"}) for name in "ab" for i in (1, 2)))
     plugin.rules(pool("a"), pool("b"))
+
+
+@pytest.fixture
+def scene(cluster, plugin):
+    return Scene(cluster, plugin)

@@ -2,92 +2,14 @@
 
 import json
 import signal
-from contextlib import contextmanager
 
 import pytest
 
-from tests.builders import node, obj, pod, pool, template, workload
-from tests.documentation import blocks
+from tests.builders import node, obj, pod, workload
 from tests.e2e.admin import eventually
 from tests.e2e.cluster import LINGER, is_unschedulable
+from tests.e2e.reclaiming import HOLD, RECLAIM, await_line, finished, held_nodes, killed_at_the_end, verdict
 from tests.plugin import ROOT
-
-HOLD = "kubectl-pool/hold"
-THEIRS = {"key": "theirs", "value": "x", "effect": "PreferNoSchedule"}
-RECLAIM = ("reclaim", "a", "--yes", "-o", "json")
-
-
-class Scene:
-    """One node of 8 cores, filled by guests whose replacements have nowhere else to go."""
-
-    def __init__(self, cluster, plugin):
-        self.cluster = cluster
-        self.node = cluster.create(node("a1", {"pool": "a"}, taints=[THEIRS]))
-        plugin.rules(pool("a"), pool("b"))
-
-    def guests(self, count, cpu, *, linger=False, **fields):
-        guests = workload(
-            "Deployment", "guest", count, labels={"app": "guest", "pool": "b"}, requests={"cpu": cpu}, **fields
-        )
-        template(guests)["metadata"]["annotations"] = {LINGER: ""} if linger else {}
-        self.cluster.create(guests)
-        self.first_guests = {each["metadata"]["uid"] for each in self.cluster.await_on("guest", count, ["a1"])}
-
-    def owner(self, name="owner", cpu="8"):
-        created = self.cluster.create(pod(name, labels={"app": name, "pool": "a"}, requests={"cpu": cpu}))
-        self.cluster.await_pods(name, 1, is_unschedulable)
-        return created
-
-    def terminating(self, count):
-        def found():
-            pods = [each for each in self.cluster.pods("guest") if "deletionTimestamp" in each["metadata"]]
-            return len(pods) == count and pods
-
-        return eventually(found)
-
-    def guests_left(self):
-        pods = [each for each in self.cluster.pods("guest") if "deletionTimestamp" not in each["metadata"]]
-        return len(self.first_guests & {each["metadata"]["uid"] for each in pods})
-
-    def hold(self):
-        current = self.cluster.admin.get(self.node)
-        annotation = current["metadata"].get("annotations", {}).get(HOLD)
-        assert current["spec"]["taints"] == [THEIRS, *([{"key": HOLD, "effect": "NoSchedule"}] if annotation else [])]
-        return annotation and json.loads(annotation)
-
-
-@pytest.fixture
-def scene(cluster, plugin):
-    return Scene(cluster, plugin)
-
-
-def finished(process):
-    out, _ = process.communicate(timeout=60)
-    return process.returncode, json.loads(out)["items"]
-
-
-@contextmanager
-def killed_at_the_end(process):
-    """Without this, a failed assertion would wait for the run's own timeout."""
-    with process:
-        try:
-            yield process
-        finally:
-            process.kill()
-
-
-def verdict(pod):
-    """The scheduler's latest word on the pod: where it is bound, or why it is not. It is empty before the first try."""
-    if node_name := pod["spec"].get("nodeName"):
-        return f"bound to {node_name}"
-    conditions = pod["status"].get("conditions", ())
-    return next((each["message"] for each in conditions if each.get("reason") == "Unschedulable"), "")
-
-
-def await_reaction(proxy):
-    """The run's next list of pods shows it the present state. When it asks for another, it has acted on that one."""
-    earlier = len(proxy.seen)
-    eventually(lambda: sum("/pods?" in request.path for request in proxy.seen[earlier:]) >= 2)
 
 
 def test_the_owner_gets_its_node_when_victims_exit_at_different_times(scene, cluster, plugin, proxy):
@@ -96,9 +18,8 @@ def test_the_owner_gets_its_node_when_victims_exit_at_different_times(scene, clu
     with killed_at_the_end(plugin.start(*RECLAIM, *proxy.flags, *cluster.user_with("reader", "reclaimer"))) as process:
         first, second = scene.terminating(2)
         eventually(lambda: sum(map(is_unschedulable, cluster.pods("guest"))) == 2)
-        await_reaction(proxy)
+        await_line(process, "waiting for")
         cluster.admin.delete(first)
-        await_reaction(proxy)
         # The scheduler does not retry a pod that a taint kept out merely because another pod has gone.
         # So a new pod of a replacement's size makes it judge the room that is now free.
         latecomer = cluster.create(pod("latecomer", labels={"pool": "b"}, requests={"cpu": "4"}))
@@ -193,7 +114,7 @@ def test_after_a_kill_the_hold_expires_and_is_reported_and_cleared(scene, cluste
     cluster.admin.delete(victim)
     [item] = plugin(*RECLAIM, *proxy.flags).items
     assert (item["outcome"], item["victims"]) == ("Placed", [])
-    patches = [json.loads(each.body) for each in proxy.seen if each.command == "PATCH"]
+    patches = [json.loads(each.body) for each in proxy.seen if each.command == "PATCH" and "/nodes/" in each.path]
     assert [bool(patch["metadata"]["annotations"][HOLD]) for patch in patches] == [True, False]
     assert not scene.hold()
 
@@ -249,13 +170,55 @@ def test_a_step_that_fails_does_not_stop_the_next(scene, cluster, plugin, proxy,
     assert (scene.guests_left(), scene.hold()) == (1, None)
 
 
-def test_the_documented_cron_job_is_accepted_and_its_account_may_reclaim(scene, cluster, plugin):
-    [manifest] = [block for block in blocks("yaml") if "kind: CronJob" in block]
-    manifest = manifest.replace("namespace: kubectl-pool", f"namespace: {cluster.namespace}")
-    cluster.kubectl("apply", "-f", ROOT / "docs" / "rbac.yaml", "-f", "-", stdin=manifest)
-    cluster.kubectl("delete", "cronjob", "reclaim-gpu")
+def test_the_roles_of_the_first_release_still_reclaim_by_binding(scene, cluster, plugin):
     scene.guests(1, "8")
-    scene.owner()
-    token = cluster.kubectl("create", "token", "reclaimer").stdout.strip()
-    result = plugin(*RECLAIM, "--token", token)
-    assert (result.column("outcome"), result.json["warnings"]) == (["Placed"], [])
+    owner = scene.owner()
+    released = (ROOT / "tests" / "compat" / "v1" / "rbac.yaml").read_text().replace("kubectl-pool-", "kubectl-pool-v1-")
+    cluster.kubectl("apply", "-f", "-", stdin=released)
+    result = plugin(*RECLAIM, *cluster.user_with("v1-reader", "v1-reclaimer"))
+    assert (result.column("outcome"), result.json["warnings"], result.json["partial"]) == (["Placed"], [], [])
+    assert (cluster.admin.get(owner)["spec"]["nodeName"], HOLD in str(cluster.admin.get(owner))) == ("a1", False)
+
+
+def test_the_scheduler_has_the_last_word(scene, cluster, plugin, proxy):
+    """A pod that tolerates the hold takes the room just before the owner is released."""
+    scene.guests(1, "8")
+    owner = scene.owner()
+
+    def take_the_room(request):
+        if request.is_write and request.path.partition("?")[0].endswith("/pods/owner"):
+            cluster.create(pod("intruder", "a1", requests={"cpu": "8"}))
+            eventually(
+                lambda: cluster.admin.get(pod("intruder", namespace=cluster.namespace))["status"]["phase"] == "Running"
+            )
+
+    proxy.intercept = take_the_room
+    [item] = plugin(*RECLAIM, *proxy.flags, "--timeout=3s", code=1).items
+    assert (item["code"], "it says: " in item["reason"]) == ("NotScheduled", True)
+    assert ("nodeName" in cluster.admin.get(owner)["spec"], scene.hold()) == (False, None)
+
+
+def test_the_cluster_is_listed_once_and_a_node_is_held_only_for_its_own_step(scene, cluster, plugin, proxy):
+    cluster.create(*(node(name, {"pool": "a"}) for name in ("a2", "a3")))
+    cluster.create(workload("Deployment", "guest", 3, labels={"app": "guest", "pool": "b"}, requests={"cpu": "8"}))
+    cluster.await_pods("guest", 3)
+    for index in range(3):
+        scene.owner(f"owner-{index}")
+    held = []
+    proxy.intercept = lambda request: (
+        request.is_write and "/eviction" in request.path and held.append(held_nodes(cluster))
+    )
+    nodes = plugin(*RECLAIM, *proxy.flags).column("node")
+    assert held == [[name] for name in nodes]
+    lists = [each.path for each in proxy.seen if each.path.startswith("/api/v1/pods?") and not each.is_watch]
+    assert sum("fieldSelector" not in path for path in lists) == 1
+
+
+def test_replacements_do_not_take_the_free_room_that_a_later_step_counts_on(scene, cluster, plugin):
+    scene.guests(2, "4")
+    cluster.create(node("a2", {"pool": "a"}), workload("ReplicaSet", "half", requests={"cpu": "4"}))
+    cluster.await_on("half", 1, ["a2"])
+    for name, host in (("first", "a1"), ("second", "a2")):
+        fields = {"labels": {"app": name, "pool": "a"}, "nodeSelector": {"kubernetes.io/hostname": host}}
+        cluster.create(pod(name, requests={"cpu": "8"}, **fields))
+    assert plugin(*RECLAIM).by_name("node") == {"first": "a1", "second": "a2"}

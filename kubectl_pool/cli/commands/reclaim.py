@@ -1,42 +1,53 @@
 """The command `reclaim`."""
 
+from datetime import UTC, datetime
+
 import click
 
 from kubectl_pool.cli.command import pool_command
 from kubectl_pool.cli.consent import Presentation, run_with_consent
+from kubectl_pool.cli.flags.continuous import CONTINUOUS
 from kubectl_pool.cli.flags.output import OUTPUT
 from kubectl_pool.cli.flags.selection import WHOLE_CLUSTER
 from kubectl_pool.cli.flags.sources import RULES, SNAPSHOT
 from kubectl_pool.cli.flags.values import Parsed, one_of
 from kubectl_pool.cli.flags.writing import WRITING, WriteFlags, timeout_option
 from kubectl_pool.cli.invocation import Invocation
-from kubectl_pool.cli.terminal import say
+from kubectl_pool.cli.signals import INTERRUPTED, stopping_gracefully
+from kubectl_pool.cli.terminal import PROGRESS, say
+from kubectl_pool.cli.watch import collect_garbage_from_now_on
+from kubectl_pool.cluster.live.cluster import LiveCluster
 from kubectl_pool.model.policy import ObjectName, Reclaim
 from kubectl_pool.model.reclaim_plan import Allowance, Limits
+from kubectl_pool.operations.reclaim.continuous import ContinuousReclaim, Pace
 from kubectl_pool.operations.reclaim.operation import ReclaimOperation
 from kubectl_pool.operations.reclaim.plan import ReclaimRequest
+from kubectl_pool.operations.write.sequence import DryRun
 from kubectl_pool.output.reclaim import RECLAIM, describe_reclaim
 from kubectl_pool.rulefile.names import parse_object_name
 
 
 @pool_command(
-    click.argument("pool"),
-    click.option("--for", "only", type=Parsed("pod/name", parse_object_name), help="Serve only this pod; see -n"),
+    click.argument("pools", nargs=-1, required=True, metavar="POOL..."),
+    click.option(
+        "--for", "only", type=Parsed("type/name", parse_object_name), help="Serve only this pod or workload; see -n"
+    ),
     click.option(
         "--max-evictions",
         type=click.IntRange(0),
         default=5,
         metavar="N",
-        help="Evict at most so many pods (default: 5)",
+        help="Evict at most so many pods in one plan (default: 5)",
     ),
     click.option(
         "--allow",
         multiple=True,
         type=one_of(tuple(Allowance)),
         metavar="WHAT",
-        help=f"Let these pods be victims too: {', '.join(Allowance)}; repeatable",
+        help=f"Allow what is otherwise refused: {', '.join(Allowance)}; repeatable",
     ),
-    timeout_option("a pod's victims to go"),
+    timeout_option("a pod's victims to go, the scheduler to place it, or the server to come back"),
+    CONTINUOUS,
     WRITING,
     OUTPUT,
     RULES,
@@ -45,27 +56,63 @@ from kubectl_pool.rulefile.names import parse_object_name
 )
 def command(
     run: Invocation,
-    pool: str,
+    pools: tuple[str, ...],
     only: ObjectName | None,
     max_evictions: int,
     allow: tuple[Allowance, ...],
     timeout: float,
+    pace: Pace | None,
     writing: WriteFlags,
 ) -> int:
     """Take lent capacity back for a pool's waiting pods.
 
-    For each in the pool's order, it holds a node, evicts the least important guests that are in the way, and binds the
-    pod. It shows the plan and asks first.
+    For each pod or gang in the pool's order, it holds the nodes, evicts the guests in the way that cost the least, and
+    has the scheduler place the pods. It shows the plan and asks first.
 
     \b
     Examples:
       kubectl pool reclaim gpu --dry-run
-      kubectl pool reclaim gpu --for pod/finetune-w8r4t -n ml-speech
+      kubectl pool reclaim gpu --for job/finetune -n ml-speech
       kubectl pool reclaim gpu --yes --max-evictions 20 --allow local-storage
+      kubectl pool reclaim gpu batch --watch --yes --grace-period 2m
     """
-    policy = run.policy_from_files("reclaim")
-    request = ReclaimRequest(policy, policy.pool_named(pool), Limits(max_evictions, allow), only)
-    if request.pool.reclaim is Reclaim.NEVER:  # the report shows this only for pods that wait
+    if pace:
+        _check_continuous_flags(run, writing, only)
+    elif len(pools) > 1:
+        raise click.UsageError("name one pool, or pass --watch to keep reclaiming several")
+    policy, limits = run.policy_from_files("reclaim"), Limits(max_evictions, allow)
+    requests = [ReclaimRequest(policy, policy.pool_named(pool), limits, only) for pool in dict.fromkeys(pools)]
+    refusing = [request.pool.name for request in requests if request.pool.reclaim is Reclaim.NEVER]
+    for pool in refusing:  # the report shows this only for pods that wait
         say(f'refused: pool "{pool}" has reclaim: Never')
-    presentation = Presentation(RECLAIM, "No pod is waiting for the pool", describe_reclaim)
-    return run_with_consent(run, ReclaimOperation(request, timeout), writing, presentation)
+    if pace is None:
+        presentation = Presentation(RECLAIM, "No pod is waiting for the pool", describe_reclaim)
+        return run_with_consent(run, ReclaimOperation(requests[0], timeout), writing, presentation)
+    if refusing:
+        return 1
+    assert isinstance(run.cluster, LiveCluster)
+    collect_garbage_from_now_on()
+    PROGRESS.turn_off()
+    with stopping_gracefully() as stop:
+        ContinuousReclaim(run.cluster, pace, timeout, stop, _log).run(requests)
+    return INTERRUPTED
+
+
+def _check_continuous_flags(run: Invocation, writing: WriteFlags, only: ObjectName | None) -> None:
+    others = {
+        "--snapshot": run.snapshots,
+        "--dry-run": writing.dry_run is not DryRun.NONE,
+        "--for": only,
+        "an output format": run.style.format or run.style.query,
+    }
+    for flag, is_given in others.items():
+        if is_given:
+            raise click.UsageError(
+                f"--watch acts on a live cluster and prints only a log, so it does not go with {flag}"
+            )
+    if not writing.yes:
+        raise click.UsageError("--watch evicts without asking, so it needs --yes")
+
+
+def _log(line: str) -> None:
+    say(f"{datetime.now(UTC):%Y-%m-%dT%H:%M:%SZ} {line}")

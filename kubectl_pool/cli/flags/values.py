@@ -1,6 +1,5 @@
 """Turns the text of a flag or an argument into a value. Text that is malformed becomes a usage error."""
 
-import re
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -10,9 +9,6 @@ from kubectl_pool.core.errors import InvalidValueError
 from kubectl_pool.model.policy import ObjectName
 from kubectl_pool.rulefile.names import check_name, parse_object_name
 from kubectl_pool.text.wording import did_you_mean
-
-_SECONDS = {"ms": 0.001, "s": 1, "m": 60, "h": 3600}
-_DURATION_PART = re.compile(r"([0-9]{1,9}(?:\.[0-9]+)?)(ms|s|m|h)")
 
 
 class Parsed(click.ParamType):  # type: ignore[type-arg]
@@ -45,14 +41,6 @@ def one_of(options: Sequence[str]) -> Parsed:
 def object_name(text: str) -> str:
     check_name(text)
     return text
-
-
-def parse_duration(text: str) -> float:
-    """Returns the seconds in a duration such as `90`, `1m30s` or `500ms`."""
-    spelt = f"{text}s" if text.isdecimal() else text
-    if not spelt or _DURATION_PART.sub("", spelt):
-        raise InvalidValueError(f'"{text}" is not a duration such as 30s or 5m')
-    return sum(float(number) * _SECONDS[unit] for number, unit in _DURATION_PART.findall(spelt))
 
 
 def parse_names(words: Sequence[str]) -> tuple[ObjectName, ...]:

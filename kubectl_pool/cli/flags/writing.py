@@ -5,7 +5,8 @@ from dataclasses import dataclass
 import click
 
 from kubectl_pool.cli.flags.group import Decorator, FlagGroup
-from kubectl_pool.cli.flags.values import Parsed, one_of, parse_duration
+from kubectl_pool.cli.flags.values import Parsed, one_of
+from kubectl_pool.core.times import parse_duration
 from kubectl_pool.operations.write.sequence import DryRun
 
 

@@ -8,15 +8,15 @@ import threading
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from datetime import UTC, datetime, timedelta
+from itertools import count
 
-from kubectl_pool.cluster.errors import AnswerLostError, ApiError, ClusterError
 from kubectl_pool.cluster.live.cluster import LiveCluster
-from kubectl_pool.cluster.live.retry import retry
+from kubectl_pool.cluster.live.retry import has_status, retry
 from kubectl_pool.cluster.live.writer import Writer
 from kubectl_pool.core import kinds
 from kubectl_pool.core.errors import PoolError
 from kubectl_pool.core.objects import Node
-from kubectl_pool.model.hold import Hold, hold_on
+from kubectl_pool.model.hold import Hold, hold_on, hold_value
 
 LEASE = timedelta(seconds=30)
 _ATTEMPTS = 8
@@ -27,15 +27,17 @@ class HeldByAnotherRunError(PoolError):
 
 
 class Holds:
-    """The holds of one run. As a context manager, it renews them and at the end releases them, whatever happened."""
+    """The holds of one run. As a context manager, it renews them until the end.
+
+    Several threads may use it, since every write is guarded by the node's resourceVersion.
+    """
 
     def __init__(self, cluster: LiveCluster, writer: Writer, pool: str) -> None:
         self.run = secrets.token_hex(8)
-        self.not_released: dict[str, PoolError] = {}
-        """The nodes whose hold could not be removed, each with the error."""
+        self.values: dict[str, str] = {}
+        """The value of the taint on each node that we hold, or may, since a write with no answer may have landed."""
         self._cluster, self._writer, self._pool = cluster, writer, pool
-        self._held: dict[str, Sequence[str]] = {}
-        self._lock = threading.Lock()
+        self._serial = count(1)
         self._ended = threading.Event()
 
     def __enter__(self) -> "Holds":
@@ -44,61 +46,48 @@ class Holds:
 
     def __exit__(self, *_: object) -> None:
         self._ended.set()
-        for node in list(self._held):
-            self.release(node)
 
     def take(self, node: str, pods: Sequence[str]) -> None:
+        """Holds the node for these pods, with a taint whose value no pod tolerates yet."""
+
         def decide(present: Hold | None) -> Hold:
             if present and present.run != self.run and present.expires > datetime.now(UTC):
+                self.values.pop(node, None)
                 raise HeldByAnotherRunError(f"another run, of {present.holder}, holds {node}")
             return self._new_hold(pods)
 
-        with self._lock:
-            self._held[node] = pods  # noted first, since a write whose answer is lost may still have landed
-            self._update(node, decide)
+        self.values[node] = f"{self.run}-{next(self._serial)}"
+        self._update(node, decide, self.values[node])
 
     def release(self, node: str) -> None:
-        with self._lock:
-            try:
-                if node in self._held:
-                    self._update(node, lambda present: None if present and present.run == self.run else present)
-                self._held.pop(node, None)
-                self.not_released.pop(node, None)
-            except PoolError as error:
-                self.not_released[node] = error
+        if node in self.values:
+            self._update(node, lambda present: None if present and present.run == self.run else present)
+            self.values.pop(node, None)
 
     def clear_expired(self, node: str) -> None:
         self._update(node, lambda present: present if present and present.expires > datetime.now(UTC) else None)
 
     def _renew_until_ended(self) -> None:
+        def renewed(present: Hold | None) -> Hold | None:
+            return self._new_hold(present.pods) if present and present.run == self.run else present
+
         while not self._ended.wait(LEASE.total_seconds() / 3):
-            for node in list(self._held):
-                with self._lock, suppress(PoolError):  # a lost hold is noticed before anything is evicted or bound
-                    self._update(
-                        node,
-                        lambda present: (
-                            self._new_hold(present.pods) if present and present.run == self.run else present
-                        ),
-                    )
+            for node in list(self.values):
+                with suppress(PoolError):  # a lost hold is noticed before anything is evicted or placed
+                    self._update(node, renewed)
 
     def _new_hold(self, pods: Sequence[str]) -> Hold:
         return Hold(self.run, _holder(), self._pool, tuple(pods), (datetime.now(UTC) + LEASE).replace(microsecond=0))
 
-    def _update(self, name: str, decide: Callable[[Hold | None], Hold | None]) -> None:
+    def _update(self, name: str, decide: Callable[[Hold | None], Hold | None], new_value: str | None = None) -> None:
         """Replaces the node's hold by what `decide` makes of it, reading the node afresh after each conflict."""
 
         def read_and_write() -> None:
             node: Node | None = self._cluster.get(kinds.NODE, "", name)
-            if node and (wanted := decide(present := hold_on(node))) != present:
-                self._writer.set_hold(node, wanted)
+            if node and ((wanted := decide(present := hold_on(node))) != present or new_value):
+                self._writer.set_hold(node, wanted, new_value or hold_value(node) or "")
 
-        retry(read_and_write, attempts=_ATTEMPTS, when=_may_succeed_next_time)
-
-
-def _may_succeed_next_time(error: ClusterError) -> bool:
-    if isinstance(error, ApiError):
-        return error.status in (409, 429) or error.status >= 500
-    return isinstance(error, AnswerLostError)
+        retry(read_and_write, attempts=_ATTEMPTS, when=has_status(409))
 
 
 def _holder() -> str:

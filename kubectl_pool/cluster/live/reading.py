@@ -40,6 +40,9 @@ class ListQuery(NamedTuple):
         selectors = {"labelSelector": str(self.labels), "fieldSelector": self.field_selector}
         return {name: value for name, value in selectors.items() if value}
 
+    def is_all_of(self, kind: GroupKind) -> bool:
+        return self.kind == kind and self.namespace is None and not self.parameters
+
     def accept(self, metadata_kind: str) -> str:
         """Returns the Accept header. The server can leave out all but the metadata, if we name its kind for that."""
         return f"{JSON};as={metadata_kind};g=meta.k8s.io;v=v1,{JSON}" if self.fields == METADATA else JSON

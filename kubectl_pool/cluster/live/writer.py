@@ -12,8 +12,8 @@ from kubectl_pool.cluster.live.retry import has_status, retry
 from kubectl_pool.core.fields import value_at
 from kubectl_pool.core.kinds import kind_of
 from kubectl_pool.core.metadata import name_of, namespace_of, uid_of
-from kubectl_pool.core.objects import Json, Node, Object
-from kubectl_pool.model.hold import KEY, TAINT, Hold, other_taints
+from kubectl_pool.core.objects import Json, Node, Object, Pod, Toleration
+from kubectl_pool.model.hold import KEY, Hold, hold_taint, other_taints
 from kubectl_pool.model.pin_plan import Edit, Patch
 from kubectl_pool.model.pin_record import MANAGERS_ANNOTATION
 
@@ -59,12 +59,25 @@ class Writer:
         }
         self._cluster.api.write("POST", self._path(pod, "eviction"), eviction, self._query)
 
-    def set_hold(self, node: Node, hold: Hold | None) -> None:
-        """Sets the hold's taint and annotation in one patch, or with None removes both."""
+    def tolerate(self, pod: Pod, toleration: Toleration) -> None:
+        """Adds a toleration to a pod, which can't be undone. Doing so twice does no harm."""
+        has_any = pod["spec"].get("tolerations")
+        operations = [
+            {"op": "test", "path": "/metadata/uid", "value": uid_of(pod)},
+            {
+                "op": "add",
+                "path": "/spec/tolerations" + ("/-" if has_any else ""),
+                "value": toleration if has_any else [toleration],
+            },
+        ]
+        self._cluster.api.write("PATCH", self._path(pod), operations, self._query, _JSON_PATCH)
+
+    def set_hold(self, node: Node, hold: Hold | None, value: str) -> None:
+        """Sets the hold's annotation and its taint with this value in one patch, or with None removes both."""
         annotations = {KEY: hold.annotation() if hold else None}
         patch = {
             "metadata": {"resourceVersion": node["metadata"]["resourceVersion"], "annotations": annotations},
-            "spec": {"taints": [*other_taints(node), *([TAINT] if hold else [])]},
+            "spec": {"taints": [*other_taints(node), *([hold_taint(value)] if hold else [])]},
         }
         self._cluster.api.write("PATCH", self._path(node), patch, self._query, "application/merge-patch+json")
 

@@ -36,6 +36,7 @@ _OMITTED_BY_KIND = {
 _CUSTOM_SPEC = (
     *("replicas", "selector", "paused", "suspend", "workloadRef", "ordinals", "podManagementPolicy"),
     *("volumeClaimTemplates", "updateStrategy", "rolloutStrategy", "upgradeStrategy", "runPolicy"),
+    *("minMember", "schedulingPolicy"),
 )
 _CUSTOM_STATUS = ("updateRevision", "desiredNumberScheduled", "startTime", "phase", "terminalState")
 _NAMES = ("apiVersion", "kind", "name", "groupName")
@@ -76,12 +77,22 @@ def _has_known_fields(kind: GroupKind) -> bool:
 def _keep_only_what_we_read(custom: Any, templates: Sequence[DocumentPath]) -> None:
     """A custom resource may hold a secret in any field, so only its templates and the fields that we know are kept."""
     spec = {key: value for key in _CUSTOM_SPEC if (value := value_at(custom, "spec", key)) is not None}
-    if value_at(custom, "spec", "strategy", "blueGreen") is not None:
-        spec["strategy"] = {"blueGreen": {}}
+    if strategy := _rollout_strategy(value_at(custom, "spec", "strategy")):
+        spec["strategy"] = strategy
     status = {key: value for key in _CUSTOM_STATUS if (value := value_at(custom, "status", key)) is not None}
     metadata, kept = custom["metadata"], _on_the_way_to(custom, templates)
     custom.clear()
     custom.update(kept, metadata=metadata, spec=kept.get("spec", {}) | spec, status=status)
+
+
+def _rollout_strategy(strategy: object) -> Json:
+    """Returns what we read of an Argo Rollout's strategy. Its steps and analyses may hold secrets."""
+    if value_at(strategy, "blueGreen") is not None:
+        return {"blueGreen": {}}
+    if not isinstance(canary := value_at(strategy, "canary"), dict):
+        return {}
+    kept = {key: canary[key] for key in ("maxSurge", "maxUnavailable", "dynamicStableScale") if key in canary}
+    return {"canary": kept | ({"trafficRouting": {}} if "trafficRouting" in canary else {})}
 
 
 def _on_the_way_to(value: Any, paths: Sequence[DocumentPath]) -> Any:
@@ -95,8 +106,14 @@ def _on_the_way_to(value: Any, paths: Sequence[DocumentPath]) -> Any:
     return {
         key: _on_the_way_to(item, below) if below else item
         for key, item in value.items()
-        if (below := _below(paths, key)) or isinstance(item, int) or (key in _NAMES and isinstance(item, str))
+        if (below := _below(paths, key)) or _is_harmless(key, item)
     }
+
+
+def _is_harmless(key: str, value: object) -> bool:
+    if key == "dependsOn" and isinstance(value, list):  # this orders the jobs of a JobSet
+        return all(isinstance(each, dict) and each.keys() <= {"name", "status"} for each in value)
+    return isinstance(value, int) or (key in _NAMES and isinstance(value, str))
 
 
 def _below(paths: Sequence[DocumentPath], step: str | int) -> list[DocumentPath]:

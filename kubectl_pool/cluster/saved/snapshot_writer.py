@@ -17,6 +17,7 @@ from kubectl_pool.core.fields import WHOLE
 from kubectl_pool.core.kinds import GroupKind, kind_of
 from kubectl_pool.core.metadata import controller_of, name_of, namespace_of
 from kubectl_pool.core.objects import Json
+from kubectl_pool.core.pod_groups import POD_GROUP_KINDS
 from kubectl_pool.core.workload_kinds import KNOWN_WORKLOADS, workload_kind
 from kubectl_pool.model.saved_fields import EVERY_FIELD, SavedFields
 from kubectl_pool.model.snapshot import Unreadable
@@ -45,7 +46,7 @@ class SnapshotWriter:
     def chunks(self) -> Iterator[bytes]:
         """Yields the file in pieces. If pods can't be read, it raises UnreadableError before the first piece."""
         known = {each.kind: each for each in reversed(self._cluster.resources())} | BUILT_IN_BY_KIND
-        wanted = {*KNOWN_WORKLOADS, *self._more_kinds, kinds.KARPENTER_NODE_POOL}
+        wanted = {*KNOWN_WORKLOADS, *self._more_kinds, *POD_GROUP_KINDS, kinds.KARPENTER_NODE_POOL}
         custom = [kind for kind, each in known.items() if each.scalable or kind in wanted]
         queue = list(dict.fromkeys([*BUILT_IN_BY_KIND, *filter(self._cluster.serves, reversed(custom))]))
         omitted = sorted(self._saved_fields(kinds.POD).omitted)

@@ -3,10 +3,14 @@
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 
+import msgspec
+
 from kubectl_pool.core import kinds
 from kubectl_pool.core.fields import DECLARED
 from kubectl_pool.core.listers import NodeInfo
+from kubectl_pool.core.metadata import labels_of, namespace_of
 from kubectl_pool.core.objects import Pod
+from kubectl_pool.core.pod_affinity import raw_terms
 from kubectl_pool.core.pods import (
     DEFAULT_SCHEDULER,
     display_name,
@@ -21,7 +25,7 @@ from kubectl_pool.engine.fit.node_filters import HostPortFilter, NodeSelectionFi
 from kubectl_pool.engine.fit.reasons import OWN_SELECTORS, Cause, Filter, Reason, verdict
 from kubectl_pool.engine.fit.simulated_cluster import SimulatedCluster
 from kubectl_pool.engine.fit.spread import spread_filters
-from kubectl_pool.engine.fit.volumes import VolumeFilter
+from kubectl_pool.engine.fit.volumes import VolumeFilter, volume_claim_names
 from kubectl_pool.model.needs import Needs
 
 _LASTING = (*OWN_SELECTORS, Cause.ADMISSION, Cause.CORDON, Cause.TAINT, Cause.VOLUME)
@@ -31,6 +35,13 @@ def want_for_fit(needs: Needs) -> None:
     """Asks for the nodes and pods as `Fit` reads them. The pods of every namespace count, so ask for all of them."""
     needs.want(kinds.POD, DECLARED)
     needs.want(kinds.NODE, DECLARED)
+
+
+def likeness(pod: Pod) -> bytes:
+    """Returns a key that two pods share only if they fit the same nodes, as replicas mostly do."""
+    spec = {**pod["spec"], "volumes": [each for each in pod["spec"].get("volumes", ()) if len(each) > 1]}
+    nominated = unique_name(pod) if pod.get("status", {}).get("nominatedNodeName") else ""
+    return msgspec.json.encode((namespace_of(pod), labels_of(pod), spec, volume_claim_names(pod), nominated))
 
 
 class Fit:
@@ -67,6 +78,10 @@ class Fit:
 
     def fits(self, info: NodeInfo) -> Answer:
         return self.resources.suffice(info) and verdict(self._reasons(info))
+
+    def gains_by_every_removal(self, info: NodeInfo) -> bool:
+        """Whether taking pods off the node can bring no new reason against it, as it can if the pod needs one near."""
+        return not raw_terms(self.pod, "podAffinity") and info.name not in self._cluster.nominated_pods
 
     def place(self, pod: Pod, info: NodeInfo) -> None:
         """Puts this pod, or any other, on the node."""

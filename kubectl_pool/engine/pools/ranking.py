@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Callable, Iterable, Sequence
-from datetime import datetime
 from typing import Any, NamedTuple, assert_never
 
 from kubectl_pool.core import kinds
@@ -14,6 +13,7 @@ from kubectl_pool.core.ordering import Order, natural_key, own_first
 from kubectl_pool.core.pods import QOS_FIELDS, PodId, display_name, pod_id, pod_priority, qos_class
 from kubectl_pool.core.quantities import nanos
 from kubectl_pool.core.requests import REQUEST_FIELDS, pod_requests
+from kubectl_pool.core.times import parse_time
 from kubectl_pool.engine.pools.membership import Member, Membership, PoolName
 from kubectl_pool.engine.pools.warnings import Warnings
 from kubectl_pool.model.needs import Needs
@@ -125,15 +125,6 @@ def _typed(value: object, value_type: ValueType) -> str | float | None:
             return natural_key(value)
         case ValueType.QUANTITY, str() | int() | float():
             return nanos(value)
-        case ValueType.TIME, str() if (moment := _moment(value)) is not None:
-            return moment
+        case ValueType.TIME, str() if moment := parse_time(value):
+            return moment.timestamp()
     raise ExpressionError(f"its value is not a {value_type}")
-
-
-def _moment(text: str) -> float | None:
-    """Returns the time in seconds, or None if it is malformed or has no zone, which would depend on the machine."""
-    try:
-        moment = datetime.fromisoformat(text)
-    except ValueError:
-        return None
-    return moment.timestamp() if moment.tzinfo else None

@@ -1,11 +1,11 @@
 """Which disruption budget an eviction counts against, and how many evictions each budget allows."""
 
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Hashable, Iterable
 
 from kubectl_pool.core import kinds
 from kubectl_pool.core.budgets import pod_budgets
-from kubectl_pool.core.metadata import name_of, namespace_of
+from kubectl_pool.core.metadata import labels_of, name_of, namespace_of
 from kubectl_pool.core.objects import DisruptionBudget, Pod
 from kubectl_pool.core.pods import PodId, display_name, is_ready, phase_of, pod_id
 from kubectl_pool.model.refusal import Refusal, RefusalCode
@@ -19,17 +19,18 @@ class Budgets:
         self._listing = snapshot.of(kinds.DISRUPTION_BUDGET)
         self._allowed = {display_name(budget): _disruptions_allowed(budget) for budget in self._listing.items}
         self._by_pod: dict[PodId, list[DisruptionBudget]] = {}
+        self._by_labels: dict[Hashable, list[DisruptionBudget]] = {}
 
     def protection(self, pod: Pod, used: Counter[str]) -> Refusal | None:
         """Returns why the budgets keep the pod from being evicted, after the disruptions that are already `used`."""
         if not self._listing.covers(namespace_of(pod)):
             return Refusal(RefusalCode.BUDGETS_UNREADABLE, "its disruption budgets could not be read")
-        if len(budgets := self._of(pod)) > 1:
+        if len(budgets := self._of(pod)) > 1 and phase_of(pod) != "Pending":
             names = ", ".join(map(name_of, budgets))
             text = f"it is under several disruption budgets ({names}), so it can't be evicted"
             return Refusal(RefusalCode.DISRUPTION_BUDGET, text)
-        if not self.allow([pod], used):
-            text = f"its disruption budget {self._counted_against(pod)} allows no more"
+        if (name := self._counted_against(pod)) and used[name] >= self._allowed[name]:
+            text = f"its disruption budget {name} allows no more"
             return Refusal(RefusalCode.DISRUPTION_BUDGET, text)
         return None
 
@@ -52,7 +53,10 @@ class Budgets:
 
     def _of(self, pod: Pod) -> list[DisruptionBudget]:
         if (key := pod_id(pod)) not in self._by_pod:
-            self._by_pod[key] = pod_budgets(self._listing.within(namespace_of(pod)), pod)
+            alike = namespace_of(pod), tuple(labels_of(pod).items())
+            if alike not in self._by_labels:
+                self._by_labels[alike] = pod_budgets(self._listing.within(namespace_of(pod)), pod)
+            self._by_pod[key] = self._by_labels[alike]
         return self._by_pod[key]
 
 

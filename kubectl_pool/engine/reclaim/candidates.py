@@ -1,5 +1,6 @@
 """The pods that take part in reclaiming one pool: its waiting pods, its own pods and its guests."""
 
+from datetime import timedelta
 from itertools import groupby
 
 from kubectl_pool.core.metadata import name_of
@@ -15,12 +16,16 @@ from kubectl_pool.core.pods import (
     pod_id,
     scheduler_of,
 )
+from kubectl_pool.core.times import parse_time
 from kubectl_pool.engine.pools.membership import Member, Membership
 from kubectl_pool.engine.pools.ranking import rank
+from kubectl_pool.engine.workloads.gangs import Gangs
 from kubectl_pool.model.hold import hold_on
 from kubectl_pool.model.policy import Pool, Reclaim
-from kubectl_pool.model.refusal import Refusal, RefusalCode
+from kubectl_pool.model.refusal import Refusal, RefusalCode, code_of
 from kubectl_pool.model.reports import Standing
+
+_LONGEST_OVERRUN = timedelta(minutes=5)
 
 
 def pool_refusal(pool: Pool) -> Refusal | None:
@@ -38,9 +43,10 @@ class Candidates:
         self._membership, self.pool, snapshot = membership, pool, membership.snapshot
         self.nodes = [name for name in map(name_of, snapshot.nodes.items) if membership.pool_of_node(name) == pool.name]
         self.waiting: list[Pod] = []
-        """The pods to serve, the most important first."""
+        """The pods that wait for the pool and are not gated, the most important first."""
         self.guests: dict[str, list[Pod]] = {name: [] for name in self.nodes}
         """The guests of each node that are not terminating, the least important first."""
+        self.gangs = Gangs(snapshot, membership.ownership)
         self._importance: dict[PodId, int] = {}
         self._holds = {name: hold for node in snapshot.nodes.items if (hold := hold_on(node)) for name in hold.pods}
 
@@ -57,6 +63,15 @@ class Candidates:
                 for pod in equals:
                     self.guests[node_of(pod) or ""].append(pod)
                     self._importance[pod_id(pod)] = importance
+
+    def is_own(self, pod: Pod) -> bool:
+        """Whether the pod runs on the pool's nodes and has it as its home."""
+        return node_of(pod) in self.guests and self._membership.home(pod) == self.pool.name
+
+    def is_leaving(self, pod: Pod) -> bool:
+        """Whether the pod is terminating and can be expected to go. Its deletionTimestamp is its deadline."""
+        deadline = parse_time(pod["metadata"].get("deletionTimestamp"))
+        return deadline is not None and self._membership.snapshot.now - deadline < _LONGEST_OVERRUN
 
     def is_guest(self, pod: Pod) -> bool:
         return pod_id(pod) in self._importance
@@ -78,7 +93,7 @@ class Candidates:
 
     def _takes_part(self, member: Member) -> bool:
         if member.standing is Standing.WAITING:
-            return not self._why_not_waiting_for_pool(member)
+            return code_of(self._why_not_waiting_for_pool(member)) in (None, RefusalCode.OTHER_SCHEDULER)
         return member.standing.is_guest and not is_terminating(member.pod)
 
     def _why_not_waiting_for_pool(self, member: Member) -> Refusal | None:
@@ -91,5 +106,8 @@ class Candidates:
         if gates_of(pod):
             return Refusal(RefusalCode.GATED, f"it has scheduling gates: {', '.join(gates_of(pod))}")
         if not is_responsible_for(DEFAULT_SCHEDULER, pod):
-            return Refusal(RefusalCode.OTHER_SCHEDULER, f"it waits for another scheduler, {scheduler_of(pod)}")
+            return Refusal(
+                RefusalCode.OTHER_SCHEDULER,
+                f"it waits for another scheduler, {scheduler_of(pod)}, whose rules we do not know",
+            )
         return None

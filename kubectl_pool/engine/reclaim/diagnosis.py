@@ -1,12 +1,15 @@
 """Explains why no node was found for a waiting pod."""
 
+import sys
+
 from kubectl_pool.core.listers import NodeInfo
-from kubectl_pool.core.pods import display_name
+from kubectl_pool.core.pods import display_name, is_terminating
 from kubectl_pool.core.unknown import UNKNOWN
 from kubectl_pool.engine.fit.fit import Fit
-from kubectl_pool.engine.fit.reasons import verdict
-from kubectl_pool.engine.reclaim.node_choice import NodeChooser, terminating_pods
+from kubectl_pool.engine.fit.reasons import Cause, Reason, verdict
+from kubectl_pool.engine.reclaim.node_choice import NodeChooser
 from kubectl_pool.engine.reclaim.search import VictimSearch
+from kubectl_pool.engine.reclaim.shortfall import Shortfall
 from kubectl_pool.model.messages import RaiseEvictionLimit
 from kubectl_pool.model.refusal import Refusal, RefusalCode
 from kubectl_pool.text.wording import counted
@@ -14,33 +17,50 @@ from kubectl_pool.text.wording import counted
 
 def why_not_placed(chooser: NodeChooser, fit: Fit) -> Refusal:
     """Returns the refusal for a pod that `NodeChooser.cheapest` found no node for. It leaves the state as it is."""
+    left = chooser.state.evictions_left
+    if choice := chooser.cheapest(fit, sys.maxsize):
+        text = f"it needs {counted(len(choice.victims), 'eviction')}"
+        return Refusal(RefusalCode.EVICTION_LIMIT, text, RaiseEvictionLimit(left))
+    return why_no_victims_do(chooser, fit)
+
+
+def why_no_victims_do(chooser: NodeChooser, fit: Fit) -> Refusal:
+    """Returns the refusal for a pod that can't be placed with any number of evictions."""
     state = chooser.state
     if not state.nodes:
         return Refusal(RefusalCode.POOL_EMPTY, f'pool "{chooser.candidates.pool.name}" has no nodes')
-    most_guests = max(len(state.guests_on(node)) for node in state.nodes)
-    if state.evictions_left < most_guests and (choice := chooser.cheapest(fit, most_guests)):
-        text = f"it needs {counted(len(choice.victims), 'eviction')}"
-        return Refusal(RefusalCode.EVICTION_LIMIT, text, RaiseEvictionLimit(state.evictions_left))
-    found = {}
+
+    def reasons_with_no_guests(info: NodeInfo) -> list[Reason]:
+        with fit.without([*state.guests_on(info.name), *state.leaving(info)]):
+            return fit.reasons(info)
+
+    obstacles = {}
     for name, info in state.nodes.items():
-        with fit.without([*state.guests_on(name), *terminating_pods(info)]):
-            found[name] = reasons = fit.reasons(info)
+        # Moving every guest takes long, so it is done only where neither plain sums nor the node itself say no.
+        short = Shortfall(fit.resources.needs, info, (), [*state.guests_on(name), *state.leaving(info)]).resources
+        obstacles[name] = short + sum(reason.cause is not Cause.RESOURCES for reason in fit.lasting_reasons(info))
+        if obstacles[name]:
+            continue
+        if not (reasons := reasons_with_no_guests(info)):
+            return _why_guests_stay(chooser, fit, info).prefixed(f"on {name}, ")
         if verdict(reasons) is UNKNOWN:
             text = f"nothing is evicted for a pod whose fit is unknown: {reasons[0].text}"
             return Refusal(RefusalCode.UNKNOWN_FIT, text)
-        if not reasons:
-            return _why_guests_stay(chooser, fit, info).prefixed(f"on {name}, ")
-    closest = min(found, key=lambda name: len(found[name]))
-    text = f"it would fit no node even with no guests; on {closest}: {'; '.join(map(str, found[closest]))}"
+        obstacles[name] = len(reasons)
+    closest = state.nodes[min(obstacles, key=obstacles.__getitem__)]
+    details = [str(reason) for reason in reasons_with_no_guests(closest)]
+    stuck = (pod for pod in closest.pods if is_terminating(pod) and not state.candidates.is_leaving(pod))
+    details += (f"{display_name(pod)} is long past its deletion deadline" for pod in stuck)
+    text = f"it would fit no node even with no guests; on {closest.name}: {'; '.join(details)}"
     return Refusal(RefusalCode.NO_ROOM, text)
 
 
 def _why_guests_stay(chooser: NodeChooser, fit: Fit, info: NodeInfo) -> Refusal:
     """Explains a node on which the pod would fit if every guest could be evicted."""
     state, protection = chooser.state, chooser.protection
-    with fit.without(terminating_pods(info)):
+    with fit.without(state.leaving(info)):
         evictable_first = sorted(state.guests_on(info.name), key=lambda guest: bool(protection.of(guest)))
-        needed = VictimSearch(fit, info, evictable_first).minimal_set(evictable_first)
+        needed = VictimSearch(fit, info, evictable_first).minimal_set()
     for guest in needed:
         if refusal := protection.of(guest):
             return refusal.prefixed(f"{display_name(guest)} is in the way, but ")

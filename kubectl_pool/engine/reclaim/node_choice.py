@@ -1,29 +1,27 @@
 """Chooses the node on which a waiting pod costs the least, and the victims there."""
 
+from collections.abc import Hashable, Iterator, Mapping, Sequence
 from functools import partial
+from itertools import combinations, islice
 from typing import NamedTuple
 
 from kubectl_pool.core.listers import NodeInfo
 from kubectl_pool.core.objects import Pod
-from kubectl_pool.core.pods import is_terminating
+from kubectl_pool.core.requests import Resources
 from kubectl_pool.engine.fit.fit import Fit
 from kubectl_pool.engine.pools.membership import Membership
 from kubectl_pool.engine.reclaim.candidates import Candidates
+from kubectl_pool.engine.reclaim.costs import Cost, Harm, VictimCosts
 from kubectl_pool.engine.reclaim.preemption import PreemptionCheck
 from kubectl_pool.engine.reclaim.protection import Protection
 from kubectl_pool.engine.reclaim.search import VictimSearch
-from kubectl_pool.engine.reclaim.state import ReclaimState
+from kubectl_pool.engine.reclaim.shortfall import Shortfall
+from kubectl_pool.engine.reclaim.state import ReclaimState, Tally
 from kubectl_pool.model.policy import Pool
 from kubectl_pool.model.reclaim_plan import Limits
 
-
-class Cost(NamedTuple):
-    """What serving a pod on one node costs. Costs compare field by field, and the lower is the better."""
-
-    top_importance: int
-    """The importance of the most important victim, or -1 if there is none."""
-    victims: int
-    has_terminating_pods: bool
+_MOST_GANG_SETS = 64
+"""How many sets of gangs are tried on one node. That is all of them for six gangs."""
 
 
 class Choice(NamedTuple):
@@ -42,32 +40,89 @@ class NodeChooser:
         self.state = ReclaimState(membership, self.candidates, limits)
         self.preemption = PreemptionCheck(self.state, self.candidates.own)
         self.protection = Protection(self.state, self.preemption)
+        self.costs = VictimCosts(self.state)
+        self._bounds: dict[Hashable, Cost | None] = {}
+        self._evictable: dict[str, tuple[Tally, list[Pod]]] = {}
 
-    def cheapest(self, fit: Fit, most: int) -> Choice | None:
-        """Returns the cheapest way to place the pod with at most so many evictions, or None if we find none."""
-        for info in self.state.nodes.values():
+    def cheapest(self, fit: Fit, most: int, most_on: Mapping[str, int] = {}) -> Choice | None:
+        """Returns the cheapest way to place the pod with at most so many evictions, or None if we find none.
+
+        `most_on` has another limit for some nodes, and a negative one rules its node out.
+        """
+        nodes = [info for name, info in self.state.nodes.items() if most_on.get(name, most) >= 0]
+        limits = [most_on.get(info.name, most) for info in nodes]
+        for info in nodes:
             if fit.fits(info) is True:
-                return Choice(Cost(-1, 0, False), info, [])
+                return Choice(self.costs.of([]), info, [])
+        bounds = ((self._bound(info, fit.resources.needs), index) for index, info in enumerate(nodes))
+        best: tuple[Cost, int, Choice] | None = None
+        for bound, index in sorted(
+            (bound, index) for bound, index in bounds if bound and bound.victims <= limits[index]
+        ):
+            if best and (bound, index) > best[:2]:
+                break
+            choice = self._cheapest_on(nodes[index], fit, limits[index], best[0] if best else None)
+            if choice and (best is None or (choice.cost, index) < best[:2]):
+                best = choice.cost, index, choice
+        return best[2] if best else None
+
+    def _bound(self, info: NodeInfo, needs: Resources) -> Cost | None:
+        """Returns what freeing these resources on the node costs at least, or None if they can't be freed."""
+        tally = self.state.tally
+        key = info.name, tally.versions.get(info.name), tally.lost, *needs.items()
+        if key not in self._bounds:
+            guests = [guest for guest in self.state.guests_on(info.name) if not self.protection.lasting(guest)]
+            guests.sort(key=self.costs.importance)
+            leaving, self._bounds[key] = self.state.leaving(info), None
+            if (fewest := Shortfall(needs, info, guests, leaving).fewest()) is not None:
+                for harm, some in self._by_harm(guests):
+                    if (count := Shortfall(needs, info, some, leaving).shortest_prefix()) is not None:
+                        # Other sets of gangs may do equal harm with less important pods.
+                        top = self.costs.importance(some[count - 1]) if count and harm == Harm() else -1
+                        self._bounds[key] = Cost(harm, top, fewest)
+                        break
+        return self._bounds[key]
+
+    def _cheapest_on(self, info: NodeInfo, fit: Fit, most: int, to_beat: Cost | None) -> Choice | None:
+        guests, leaving = self._evictable_on(info), self.state.leaving(info)
+        if not (guests or leaving) or Shortfall(fit.resources.needs, info, guests, leaving).shortest_prefix() is None:
+            return None
+        if fit.lasting_reasons(info):
+            return None
         best: Choice | None = None
-        for info in self.state.nodes.values():
-            if (choice := self._cheapest_on(info, fit, most, best)) and (best is None or choice.cost < best.cost):
-                best = choice
+        objection = partial(self.protection.objection, waiting=fit.pod, info=info)
+        with fit.without(leaving):
+            for harm, some in self._by_harm(guests):
+                if to_beat and harm > to_beat.harm:
+                    break
+                if to_beat and harm == to_beat.harm:
+                    some = [guest for guest in some if self.costs.importance(guest) <= to_beat.top_importance]
+                victims = VictimSearch(fit, info, some).cheapest(self.state.budgets_allow, most, objection)
+                if victims is not None:
+                    cost = self.costs.of(victims, has_terminating_pods=bool(leaving))
+                    best = best if best and best.cost <= cost else Choice(cost, info, victims)
+                    to_beat = min(cost, to_beat or cost)
         return best
 
-    def _cheapest_on(self, info: NodeInfo, fit: Fit, most: int, best: Choice | None) -> Choice | None:
-        importance, guests = self.candidates.importance, self.state.guests_on(info.name)
-        if best:  # a guest that is more important than every victim of the best choice can't be in a cheaper one
-            guests = [guest for guest in guests if importance(guest) <= best.cost.top_importance]
-        evictable, terminating = [guest for guest in guests if not self.protection.of(guest)], terminating_pods(info)
-        if not evictable and not terminating:
-            return None
-        with fit.without(terminating):
-            objection = partial(self.protection.objection, waiting=fit.pod, info=info)
-            victims = VictimSearch(fit, info, evictable).cheapest(self.state.budgets_allow, most, objection)
-        if victims is None:
-            return None
-        return Choice(Cost(importance(victims[-1]) if victims else -1, len(victims), bool(terminating)), info, victims)
+    def _evictable_on(self, info: NodeInfo) -> list[Pod]:
+        """Returns the node's guests that nothing protects now, the least important first."""
+        tally, guests = self._evictable.get(info.name, (None, []))
+        if tally is not self.state.tally:
+            guests = [guest for guest in self.state.guests_on(info.name) if not self.protection.of(guest)]
+            guests.sort(key=self.costs.importance)
+            self._evictable[info.name] = self.state.tally, guests
+        return guests
 
-
-def terminating_pods(info: NodeInfo) -> list[Pod]:
-    return list(filter(is_terminating, info.pods))
+    def _by_harm(self, guests: Sequence[Pod]) -> Iterator[tuple[Harm, list[Pod]]]:
+        """Yields each harm that could be accepted on a node, the least first, with the guests that it makes victims."""
+        costs = self.costs
+        willing = [guest for guest in guests if not costs.prefers_to_stay(guest)]
+        for some in [willing] if len(willing) == len(guests) else [willing, guests]:
+            gangs = costs.intact_gangs(some)
+            sets = (each for size in range(len(gangs)) for each in combinations(gangs, size))
+            harms = [
+                (Harm.of_losing(each, overrides_a_preference=some is not willing), each)
+                for each in (*islice(sets, _MOST_GANG_SETS - 1), gangs)
+            ]
+            for harm, lost in sorted(harms, key=lambda pair: pair[0]):
+                yield harm, [guest for guest in some if not gangs or costs.intact_gang(guest) in (None, *lost)]

@@ -1,21 +1,29 @@
-"""Plans `reclaim`: for each waiting pod in turn, a node and the guests to evict from it."""
+"""Plans `reclaim`: for each waiting pod or gang in turn, the nodes and the guests to evict from them."""
 
-from collections.abc import Iterable
-from dataclasses import replace
+from collections.abc import Iterable, Sequence
+from functools import partial
 
 from kubectl_pool.core import kinds
+from kubectl_pool.core.eviction_marks import prefers_no_eviction
 from kubectl_pool.core.fields import DECLARED
+from kubectl_pool.core.metadata import name_of
 from kubectl_pool.core.objects import Pod
-from kubectl_pool.engine.fit.fit import Fit, want_for_fit
+from kubectl_pool.core.ordering import natural_key
+from kubectl_pool.core.pods import PodId, display_name, node_of, pod_id
+from kubectl_pool.engine.fit.fit import Fit, likeness, want_for_fit
 from kubectl_pool.engine.pools.membership import want_for_membership
 from kubectl_pool.engine.pools.ranking import want_for_order
 from kubectl_pool.engine.reclaim.diagnosis import why_not_placed
-from kubectl_pool.engine.reclaim.node_choice import NodeChooser, terminating_pods
-from kubectl_pool.engine.reclaim.search import VictimSearch
-from kubectl_pool.model.messages import Message
+from kubectl_pool.engine.reclaim.gang_search import GangSearch
+from kubectl_pool.engine.reclaim.node_choice import NodeChooser
+from kubectl_pool.engine.reclaim.serving import Served, serve
+from kubectl_pool.engine.reclaim.state import Tally
+from kubectl_pool.engine.workloads.gangs import Gang
+from kubectl_pool.model.messages import AllowVictims, Message
 from kubectl_pool.model.needs import Needs
 from kubectl_pool.model.policy import Policy, Pool
-from kubectl_pool.model.reclaim_plan import ReclaimStep, StepOutcome, Victim
+from kubectl_pool.model.reclaim_plan import Allowance, LostGang, ReclaimStep, StepOutcome, Victim
+from kubectl_pool.model.refusal import Refusal, RefusalCode
 from kubectl_pool.text.wording import counted
 
 
@@ -29,35 +37,98 @@ def want_for_reclaim(needs: Needs, policy: Policy, pool: Pool) -> None:
     needs.want_owners(None, DECLARED)
 
 
-def plan_steps(chooser: NodeChooser, pods: Iterable[Pod]) -> list[ReclaimStep]:
-    """Returns a step for each waiting pod, and leaves the chooser's state as it will be after them all."""
-    planned = [_plan_step(chooser, pod) for pod in pods]
+def plan_steps(chooser: NodeChooser, pods: Iterable[Pod], *, are_named: bool = False) -> list[ReclaimStep]:
+    """Returns a step for each of the pods and each waiting pod of their gangs. The state is then that after them."""
+    planner = _Planner(chooser)
+    results = [result for group in waiting_groups(chooser, pods) for result in planner.results(group)]
     # Only now are the replacements that can't preempt given nodes, from the room that the waiting pods have left.
-    return [
-        replace(step, victims=tuple(Victim(pod, chooser.state.replacement_of(pod, step.node or "")) for pod in victims))
-        for step, victims in planned
-    ]
+    return [_step(chooser, pod, result, are_named) for pod, result in results]
 
 
-def _plan_step(chooser: NodeChooser, pod: Pod) -> tuple[ReclaimStep, list[Pod]]:
-    """Returns the step, and apart from it the victims, whose replacements are not all known yet."""
-    state = chooser.state
-    if refusal := chooser.candidates.refusal(pod):
-        return ReclaimStep(pod, StepOutcome.REFUSED, refusal), []
-    fit = Fit(state.cluster, pod)
-    if not (choice := chooser.cheapest(fit, state.evictions_left)):
-        return ReclaimStep(pod, StepOutcome.REFUSED, why_not_placed(chooser, fit)), []
+def waiting_groups(chooser: NodeChooser, pods: Iterable[Pod]) -> list[list[Pod]]:
+    """Returns the pods in the groups that are served all or none. A gang takes the place of its first member."""
+    groups: dict[Gang | PodId, list[Pod]] = {}
+    for pod in pods:
+        if (gang := _gang_to_serve(chooser, pod)) is None:
+            groups[pod_id(pod)] = [pod]
+        elif gang not in groups:
+            groups[gang] = sorted((each for each in gang.members if not node_of(each)), key=_natural_name)
+    return list(groups.values())
 
-    _, info, victims = choice
-    with fit.without(victims):
-        terminating = terminating_pods(info)
-        leaving = VictimSearch(fit, info, terminating).minimal_set(terminating)
-    state.serve(pod, info, victims, leaving)
-    # A replacement that could preempt is harmless only while it has a node, so no later step may take its room.
-    for victim in filter(chooser.preemption.can_preempt, victims):
-        state.replacement_of(victim, info.name)
 
+class _Planner:
+    """Plans one group after another, and remembers refusals for as long as nothing changes."""
+
+    def __init__(self, chooser: NodeChooser) -> None:
+        self._chooser = chooser
+        self._refusals: dict[bytes, tuple[Tally, Refusal]] = {}
+
+    def results(self, group: Sequence[Pod]) -> list[tuple[Pod, Served | Refusal]]:
+        if (gang := _gang_to_serve(self._chooser, group[0])) is None:
+            return [(group[0], self._single(group[0]))]
+        own = [self._chooser.candidates.refusal(pod) for pod in group]
+        result = _why_incomplete(gang, group, own) or GangSearch(self._chooser, group).plan()
+        if isinstance(result, Refusal):
+            lead = f"the waiting pods of its gang {gang.name} are placed all or none, and "
+            return [(pod, refusal or result.prefixed(lead)) for pod, refusal in zip(group, own, strict=True)]
+        return [(each.pod, each) for each in result]
+
+    def _single(self, pod: Pod) -> Served | Refusal:
+        chooser, state = self._chooser, self._chooser.state
+        tally, refusal = self._refusals.get(key := likeness(pod), (None, None))
+        if refusal := chooser.candidates.refusal(pod) or (refusal if tally is state.tally else None):
+            return refusal
+        fit = Fit(state.cluster, pod)
+        if choice := chooser.cheapest(fit, state.evictions_left):
+            return serve(chooser, fit, choice.info, choice.victims)
+        self._refusals[key] = state.tally, (refusal := why_not_placed(chooser, fit))
+        return refusal
+
+
+def _gang_to_serve(chooser: NodeChooser, pod: Pod) -> Gang | None:
+    is_alone = Allowance.PARTIAL in chooser.state.limits.allowed or node_of(pod)
+    return None if is_alone else chooser.candidates.gangs.of(pod)
+
+
+def _why_incomplete(gang: Gang, waiting: Sequence[Pod], refusals: Sequence[Refusal | None]) -> Refusal | None:
+    """Returns why the gang would not run even if we found room for each of its waiting pods."""
+    for pod, refusal in zip(waiting, refusals, strict=True):
+        if refusal:
+            text = f"{display_name(pod)} can't be: {refusal.text}"
+            return Refusal(RefusalCode.GANG_INCOMPLETE, text, AllowVictims(Allowance.PARTIAL))
+    if gang.minimum and len(gang.members) + gang.succeeded < gang.minimum:
+        text = f"only {len(gang.members)} of the {gang.minimum} pods that it needs exist"
+        return Refusal(RefusalCode.GANG_INCOMPLETE, text, AllowVictims(Allowance.PARTIAL))
+    return None
+
+
+def _step(chooser: NodeChooser, pod: Pod, result: Served | Refusal, is_named: bool) -> ReclaimStep:
+    gang = chooser.candidates.gangs.of(pod)
+    step = partial(
+        ReclaimStep, pod, gang=gang.name if gang else None, is_all_or_none=bool(_gang_to_serve(chooser, pod))
+    )
+    if isinstance(result, Refusal):
+        is_not_ours = result.code is RefusalCode.OTHER_SCHEDULER and not is_named
+        return step(StepOutcome.SKIPPED if is_not_ours else StepOutcome.REFUSED, result)
+    victims = tuple(_victim(chooser, each, result.info.name) for each in result.victims)
+    return step(StepOutcome.PLACED, _reason(victims, result.leaving), result.info.name, victims, tuple(result.leaving))
+
+
+def _victim(chooser: NodeChooser, pod: Pod, node: str) -> Victim:
+    gang = chooser.candidates.gangs.of(pod)
+    lost = LostGang(gang.namespace, gang.name, len(gang.running), gang.devices) if gang else None
+    return Victim(pod, chooser.state.replacement_of(pod, node), lost)
+
+
+def _reason(victims: Sequence[Victim], leaving: Sequence[Pod]) -> Message:
     needs = [counted(len(victims), "eviction")] if victims else []
     needs += [f"{counted(len(leaving), 'terminating pod')} to go"] if leaving else []
-    reason = Message(f"needs {' and '.join(needs)}" if needs else "it fits already")
-    return ReclaimStep(pod, StepOutcome.PLACED, reason, info.name, leaving=tuple(leaving)), victims
+    parts = [f"needs {' and '.join(needs)}" if needs else "it fits already"]
+    parts += dict.fromkeys(f"that loses all of {victim.gang}" for victim in victims if victim.gang)
+    reluctant = (victim.pod for victim in victims if prefers_no_eviction(victim.pod))
+    parts += (f"{display_name(pod)} is marked prefer-no-eviction, but no other pod would do" for pod in reluctant)
+    return Message("; ".join(parts))
+
+
+def _natural_name(pod: Pod) -> str:
+    return natural_key(name_of(pod))

@@ -3,14 +3,16 @@
 A pod that fits nowhere preempts pods of lower priority, and the scheduler knows nothing of pools.
 """
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Hashable, Iterable, Mapping, Sequence
+from itertools import islice
 from typing import NamedTuple
 
 from kubectl_pool.core.listers import NodeInfo
 from kubectl_pool.core.objects import Pod
-from kubectl_pool.core.pods import display_name, pod_priority
-from kubectl_pool.engine.fit.fit import Fit
-from kubectl_pool.engine.reclaim.state import ReclaimState
+from kubectl_pool.core.pods import display_name, node_of, pod_priority
+from kubectl_pool.engine.fit.fit import Fit, likeness
+from kubectl_pool.engine.fit.node_filters import ResourceFilter
+from kubectl_pool.engine.reclaim.state import ReclaimState, Tally
 from kubectl_pool.model.refusal import Refusal, RefusalCode
 
 
@@ -20,6 +22,7 @@ class PreemptionRisk(NamedTuple):
     victim: Pod
     replacement: Pod
     preempted: Pod
+    node: str
 
     def refusal(self) -> Refusal:
         name = self.replacement["spec"].get("priorityClassName")
@@ -32,6 +35,14 @@ class PreemptionRisk(NamedTuple):
         )
 
 
+class _KnownRisk(NamedTuple):
+    """A node on which some replacement could preempt, for as long as the node has this version."""
+
+    node: str
+    version: object
+    preempted: Pod
+
+
 class PreemptionCheck:
     """Looks for preemption risks in the state of one plan."""
 
@@ -39,6 +50,8 @@ class PreemptionCheck:
         """`own` are the pool's pods, whether they are on its nodes or wait."""
         self._state = state
         self._lowest_priority = min(map(pod_priority, own), default=0)
+        self._risks: dict[bytes, list[_KnownRisk]] = {}
+        self._room: tuple[Tally | None, dict[Hashable, set[str]]] = None, {}
 
     def can_preempt(self, victim: Pod) -> bool:
         """Whether the victim's replacement has the priority, and the policy, to preempt any pod of the pool."""
@@ -46,6 +59,32 @@ class PreemptionCheck:
         if pod is None or pod["spec"].get("preemptionPolicy") == "Never":
             return False
         return pod_priority(pod) > self._lowest_priority
+
+    def certain_risk(self, victim: Pod) -> PreemptionRisk | None:
+        """Returns a risk that evicting this pod has whatever it is evicted for, and whichever others are.
+
+        That is so if no other node has room for its replacement, and that could preempt on another node. Replicas share
+        the answer, which spares a search of every set of victims on a full cluster.
+        """
+        pod, tally, here = self._state.replacements.pod_for(victim), self._state.tally, node_of(victim)
+        if not (pod and self.can_preempt(victim)) or not self._nodes_with_room(pod) <= {here}:
+            return None
+        known = self._risks.setdefault(likeness(pod), [])
+        known[:] = (each for each in known if each.version is tally.versions.get(each.node))
+        if not (found := next((each for each in known if each.node != here), None)):
+            elsewhere = {node: own for node, own in tally.lowest_own.items() if node != here}
+            if risk := self._first_risk([victim], elsewhere):
+                known.append(found := _KnownRisk(risk.node, tally.versions.get(risk.node), risk.preempted))
+        return PreemptionRisk(victim, pod, found.preempted, found.node) if found else None
+
+    def _nodes_with_room(self, pod: Pod) -> set[str]:
+        """Returns two of the nodes that have the resources for the pod free, or all if there are fewer."""
+        if self._room[0] is not self._state.tally:
+            self._room = self._state.tally, {}
+        resources, known = ResourceFilter(pod), self._room[1]
+        if (needs := tuple(resources.needs.items())) not in known:
+            known[needs] = {info.name for info in islice(filter(resources.suffice, self._state.cluster.nodes), 2)}
+        return known[needs]
 
     def risk(self, victims: Sequence[Pod], waiting: Pod, info: NodeInfo) -> PreemptionRisk | None:
         """Returns a risk that would arise if the waiting pod took the victims' place. It leaves the state as it is."""
@@ -55,7 +94,9 @@ class PreemptionCheck:
         checkpoint = state.checkpoint()
         state.serve(waiting, info, victims)
         here = {info.name: state.tally.lowest_own[info.name]}
-        unplaced = (victim for victim in able if not state.replacements.place(victim, info.name).node)
+        unplaced = (
+            victim for victim in able if not state.replacements.place(victim, {info.name, *state.tally.held}).node
+        )
         # The replacements of earlier steps were checked against every other node when those steps were planned.
         risk = self._first_risk(unplaced, {**here, **state.tally.lowest_own})
         risk = risk or self._first_risk(state.tally.unplaced, here)
@@ -70,9 +111,8 @@ class PreemptionCheck:
             assert pod
             fit, priority = Fit(cluster, pod), pod_priority(pod)
             for node, own in lowest_own.items():
-                if pod_priority(own) < priority:
-                    info = cluster.infos.get(node)
+                if pod_priority(own) < priority and not fit.lasting_reasons(info := cluster.infos.get(node)):
                     with fit.without([other for other in info.pods if pod_priority(other) < priority]):
                         if fit.fits(info) is not False:
-                            return PreemptionRisk(victim, pod, own)
+                            return PreemptionRisk(victim, pod, own, node)
         return None

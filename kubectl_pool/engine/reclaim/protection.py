@@ -1,21 +1,28 @@
 """Which guests may not be evicted, each on its own or as a set."""
 
-from collections.abc import Collection, Sequence
+from collections import Counter
+from collections.abc import Sequence
 from typing import NamedTuple
 
+from kubectl_pool.core.eviction_marks import is_marked_do_not_disrupt, is_marked_safe_to_evict, local_volumes
 from kubectl_pool.core.listers import NodeInfo
-from kubectl_pool.core.metadata import annotations_of, controller_of
+from kubectl_pool.core.metadata import annotations_of, controller_of, labels_of, namespace_of
 from kubectl_pool.core.objects import Pod
-from kubectl_pool.core.pods import display_name, pod_priority
+from kubectl_pool.core.pods import PodId, display_name, node_of, pod_id, pod_priority
+from kubectl_pool.core.requests import pod_requests
+from kubectl_pool.core.workload_kind import PodRole
 from kubectl_pool.engine.reclaim.preemption import PreemptionCheck
 from kubectl_pool.engine.reclaim.state import ReclaimState
+from kubectl_pool.engine.workloads.gangs import Gang
 from kubectl_pool.model.messages import AllowVictims
 from kubectl_pool.model.reclaim_plan import Allowance
 from kubectl_pool.model.refusal import Refusal, RefusalCode
 
 _SYSTEM_CRITICAL = 2_000_000_000
-_KARPENTER = ("karpenter.sh/do-not-disrupt", "karpenter.sh/do-not-evict")
-_AUTOSCALER = "cluster-autoscaler.kubernetes.io/safe-to-evict"
+_RESERVATION_NAMESPACES = ("kai-resource-reservation", "runai-reservation")
+_RESERVED_DEVICE = "run.ai/reserve_for_gpu_index"
+_DEVICE_GROUP = "runai-gpu-group"
+_SHARES_A_DEVICE = ("gpu-fraction", "gpu-memory")
 
 
 class Objection(NamedTuple):
@@ -31,45 +38,94 @@ class Protection:
     def __init__(self, state: ReclaimState, preemption: PreemptionCheck) -> None:
         self._state = state
         self._preemption = preemption
+        self._allowed = state.limits.allowed
+        self._may_fail_jobs = Allowance.FAIL_JOB in self._allowed or Allowance.BARE in self._allowed
+        self._lasting: dict[PodId, Refusal | None] = {}
+        self._by_gang: dict[Gang, Refusal | None] = {}
+
+    def lasting(self, guest: Pod) -> Refusal | None:
+        """Returns why this guest may not be evicted, whatever else the plan does."""
+        if (key := pod_id(guest)) not in self._lasting:
+            self._lasting[key] = (
+                self._by_its_own_fields(guest)
+                or self._state.replacements.protection(guest)
+                or self._by_its_gang(guest)
+                or self._state.budgets.protection(guest, Counter())
+            )
+        return self._lasting[key]
 
     def of(self, guest: Pod) -> Refusal | None:
-        """Returns why this guest may not be evicted, whichever others are."""
-        state = self._state
-        return (
-            _protection_by_its_own_fields(guest, state.limits.allowed)
-            or state.replacements.protection(guest)
-            or state.budgets.protection(guest, state.tally.disruptions)
-        )
+        """Returns why this guest may not be evicted after the steps so far, whichever others are evicted with it."""
+        if refusal := self.lasting(guest) or self._state.budgets.protection(guest, self._state.tally.disruptions):
+            return refusal
+        if objection := self._failed_job([guest]):
+            return objection.refusal
+        risk = self._preemption.certain_risk(guest)
+        return risk.refusal() if risk else None
 
     def objection(self, victims: Sequence[Pod], waiting: Pod, info: NodeInfo) -> Objection | None:
         """Returns why these guests may not be evicted together for the waiting pod, though each alone may be."""
-        state = self._state
-        if Allowance.BARE not in state.limits.allowed and (
-            pod := state.jobs.first_over_backoff_limit(victims, state.tally.job_failures)
-        ):
-            text = f"evicting {display_name(pod)} would take its Job past its backoffLimit"
-            return Objection(pod, Refusal(RefusalCode.JOB_WOULD_FAIL, text, AllowVictims(Allowance.BARE)))
+        if objection := self._failed_job(victims):
+            return objection
         risk = self._preemption.risk(victims, waiting, info) if victims else None
         return Objection(risk.victim, risk.refusal()) if risk else None
 
+    def _failed_job(self, victims: Sequence[Pod]) -> Objection | None:
+        state = self._state
+        if self._may_fail_jobs or not (found := state.jobs.first_that_fails(victims, state.tally.job_failures)):
+            return None
+        text = f"evicting {display_name(found[0])} would {found[1]}"
+        return Objection(found[0], Refusal(RefusalCode.JOB_WOULD_FAIL, text, AllowVictims(Allowance.FAIL_JOB)))
 
-def _protection_by_its_own_fields(pod: Pod, allowed: Collection[Allowance]) -> Refusal | None:
-    if pod_priority(pod) >= _SYSTEM_CRITICAL:
-        return Refusal(RefusalCode.SYSTEM_CRITICAL, "it is system-critical")
-    if controller_of(pod) is None and Allowance.BARE not in allowed:
-        return Refusal(RefusalCode.BARE_POD, "no controller would replace it", AllowVictims(Allowance.BARE))
-    if _has_local_storage(pod) and Allowance.LOCAL_STORAGE not in allowed:
-        return Refusal(RefusalCode.LOCAL_STORAGE, "it has local storage", AllowVictims(Allowance.LOCAL_STORAGE))
-    if _is_marked_do_not_disrupt(pod) and Allowance.DO_NOT_DISRUPT not in allowed:
+    def _by_its_own_fields(self, pod: Pod) -> Refusal | None:
+        if pod_priority(pod) >= _SYSTEM_CRITICAL:
+            return Refusal(RefusalCode.SYSTEM_CRITICAL, "it is system-critical")
+        if self._holds_device_for_others(pod):
+            return Refusal(RefusalCode.HOLDS_DEVICE_FOR_OTHERS, "it holds a GPU for the pods that share that GPU")
+        if not is_marked_safe_to_evict(pod):
+            role, may_lose_work = self._state.replacements.role_of(pod), Allowance.BARE in self._allowed
+            if role is None and not may_lose_work:
+                return Refusal(RefusalCode.BARE_POD, "no controller would replace it", AllowVictims(Allowance.BARE))
+            if role is PodRole.RUN_ONCE and not may_lose_work:
+                text = "it runs only once, so its work would be lost"
+                return Refusal(RefusalCode.RUN_ONCE, text, AllowVictims(Allowance.BARE))
+            if Allowance.LOCAL_STORAGE not in self._allowed and (volumes := local_volumes(pod)):
+                text = f"it has local storage, in its volume {volumes[0]}"
+                return Refusal(RefusalCode.LOCAL_STORAGE, text, AllowVictims(Allowance.LOCAL_STORAGE))
+        return self._by_its_mark(pod)
+
+    def _by_its_mark(self, pod: Pod) -> Refusal | None:
+        if Allowance.DO_NOT_DISRUPT in self._allowed or not is_marked_do_not_disrupt(
+            pod, self._state.cluster.snapshot.now
+        ):
+            return None
         text = "it is marked as not to be disrupted"
         return Refusal(RefusalCode.DO_NOT_DISRUPT, text, AllowVictims(Allowance.DO_NOT_DISRUPT))
-    return None
 
+    def _by_its_gang(self, guest: Pod) -> Refusal | None:
+        """Evicting one member costs them all, so what protects the work of any member protects each."""
+        if (gang := self._state.candidates.gangs.of(guest)) is None:
+            return None
+        if gang not in self._by_gang:
+            self._by_gang[gang] = next(filter(None, (self._by_member(gang, pod) for pod in gang.running)), None)
+        return self._by_gang[gang]
 
-def _has_local_storage(pod: Pod) -> bool:
-    return any("emptyDir" in volume or "hostPath" in volume for volume in pod["spec"].get("volumes", ()))
+    def _by_member(self, gang: Gang, member: Pod) -> Refusal | None:
+        lead = f"its gang {gang.name} would be lost with it, including {display_name(member)}, and "
+        if self._state.candidates.is_own(member):
+            return Refusal(RefusalCode.GANG_PROTECTED, f"{lead}that is one of the pool's own pods")
+        if pod_priority(member) >= _SYSTEM_CRITICAL:
+            return Refusal(RefusalCode.GANG_PROTECTED, f"{lead}that is system-critical")
+        refusal = self._by_its_mark(member)
+        return refusal.prefixed(lead) if refusal else None
 
-
-def _is_marked_do_not_disrupt(pod: Pod) -> bool:
-    annotations = annotations_of(pod)
-    return annotations.get(_AUTOSCALER) == "false" or any(annotations.get(k, "false") != "false" for k in _KARPENTER)
+    def _holds_device_for_others(self, pod: Pod) -> bool:
+        """Whether it is, or may be, one of KAI's reservation pods. The pods that share its GPU request none."""
+        if namespace_of(pod) in _RESERVATION_NAMESPACES or _RESERVED_DEVICE in annotations_of(pod):
+            return True
+        if controller_of(pod) or not any("/" in name for name in pod_requests(pod)):
+            return False
+        neighbours = self._state.cluster.infos.get(node_of(pod) or "").pods
+        sharing = (each for each in neighbours if any(key in annotations_of(each) for key in _SHARES_A_DEVICE))
+        # A pod that names no group might use the GPU of any pod without a controller.
+        return any(labels_of(each).get(_DEVICE_GROUP) in (None, labels_of(pod).get(_DEVICE_GROUP)) for each in sharing)

@@ -1,48 +1,73 @@
-"""Checks a step of a plan again, on a newer snapshot, just before it is carried out."""
+"""Checks the steps of one pod or gang again, on a newer snapshot, just before they are carried out."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
 
-from kubectl_pool.core.listers import NodeInfo
 from kubectl_pool.core.objects import Pod
 from kubectl_pool.core.pods import display_name, is_terminating, pod_id
-from kubectl_pool.engine.fit.fit import Fit
-from kubectl_pool.engine.reclaim.node_choice import NodeChooser, terminating_pods
+from kubectl_pool.engine.fit.fit import Fit, likeness
+from kubectl_pool.engine.reclaim.node_choice import NodeChooser
+from kubectl_pool.engine.reclaim.serving import serve
+from kubectl_pool.model.reclaim_plan import ReclaimStep, Victim
 from kubectl_pool.model.refusal import Refusal, RefusalCode
 
 
-def recheck_before_evicting(chooser: NodeChooser, pod: Pod, node: str, victims: Sequence[Pod]) -> Refusal | None:
-    """Returns why the victims should no longer be evicted for the pod. The room of terminating pods counts as free."""
-    if refusal := _why_not_served(chooser, pod, node):
-        return refusal
-    info, planned = chooser.state.nodes[node], set(map(pod_id, victims))
+def recheck(chooser: NodeChooser, steps: Sequence[ReclaimStep], *, before_evicting: bool) -> Refusal | None:
+    """Returns why the steps should no longer be carried out. The state is left as it is.
+
+    Before evicting, the room of the victims and of terminating pods counts as free. After that, every pod must fit its
+    node as the node is.
+    """
+    state = chooser.state
+    for step in steps:
+        if refusal := chooser.candidates.refusal(step.pod):
+            return refusal
+        if step.node not in state.nodes:
+            return Refusal(RefusalCode.CHANGED_SINCE_PLAN, f"{step.node} has left the pool")
+    start = state.checkpoint()
+    state.tally = replace(state.tally, held=frozenset(step.node or "" for step in steps))
+    refusal = next(filter(None, (_serve_again(chooser, step, before_evicting) for step in steps)), None)
+    state.roll_back(start)
+    return refusal
+
+
+def nodes_open_to_replacements(chooser: NodeChooser, victims: Iterable[Pod], nodes: Iterable[str]) -> list[str]:
+    """Returns those of the nodes whose free room the replacement of one of the victims could take now."""
+    state = chooser.state
+    replacements = {likeness(pod): pod for pod in map(state.replacements.pod_for, victims) if pod}
+    fits = [Fit(state.cluster, pod) for pod in replacements.values()]
+    infos = (state.nodes[name] for name in nodes if name in state.nodes)
+    return [i.name for i in infos if any(fit.resources.suffice(i) and not fit.lasting_reasons(i) for fit in fits)]
+
+
+def _serve_again(chooser: NodeChooser, step: ReclaimStep, before_evicting: bool) -> Refusal | None:
+    state, info = chooser.state, chooser.state.nodes[step.node or ""]
+    planned = {pod_id(victim.pod): victim for victim in step.victims} if before_evicting else {}
     present = [each for each in info.pods if pod_id(each) in planned and not is_terminating(each)]
     for victim in present:
-        changed = f"{display_name(victim)} has changed: "
-        if not chooser.candidates.is_guest(victim):
-            return Refusal(RefusalCode.CHANGED_SINCE_PLAN, f"{changed}it is no guest any more")
-        if refusal := chooser.protection.of(victim):
-            return refusal.prefixed(changed)
-    if not chooser.state.budgets_allow(present):
+        if refusal := _why_spared_now(chooser, victim, planned[pod_id(victim)]):
+            return refusal.prefixed(f"{display_name(victim)} has changed: ")
+    if not state.budgets_allow(present):
         return Refusal(RefusalCode.DISRUPTION_BUDGET, "a disruption budget no longer allows all its evictions")
-    if objection := chooser.protection.objection(present, pod, info):
+    if objection := chooser.protection.objection(present, step.pod, info):
         return objection.refusal
-    return _why_no_fit(chooser, pod, info, [*present, *terminating_pods(info)])
-
-
-def recheck_before_binding(chooser: NodeChooser, pod: Pod, node: str) -> Refusal | None:
-    """Returns why the pod should no longer be bound to the node, on which it must fit as the node is now."""
-    return _why_not_served(chooser, pod, node) or _why_no_fit(chooser, pod, chooser.state.nodes[node], [])
-
-
-def _why_not_served(chooser: NodeChooser, pod: Pod, node: str) -> Refusal | None:
-    if refusal := chooser.candidates.refusal(pod):
-        return refusal
-    return None if node in chooser.state.nodes else Refusal(RefusalCode.CHANGED_SINCE_PLAN, f"{node} has left the pool")
-
-
-def _why_no_fit(chooser: NodeChooser, pod: Pod, info: NodeInfo, going: Sequence[Pod]) -> Refusal | None:
-    fit = Fit(chooser.state.cluster, pod)
-    with fit.without(going):
+    fit, leaving = Fit(state.cluster, step.pod), state.leaving(info) if before_evicting else []
+    with fit.without([*present, *leaving]):
         if reasons := fit.reasons(info):
-            return Refusal(RefusalCode.CHANGED_SINCE_PLAN, f"it would no longer fit {info.name}: {reasons[0]}")
+            text = f"{display_name(step.pod)} would no longer fit {info.name}: {reasons[0]}"
+            return Refusal(RefusalCode.CHANGED_SINCE_PLAN, text)
+    if before_evicting:
+        serve(chooser, fit, info, present)
+    else:
+        state.serve(step.pod, info, [])
     return None
+
+
+def _why_spared_now(chooser: NodeChooser, pod: Pod, planned: Victim) -> Refusal | None:
+    if not chooser.candidates.is_guest(pod):
+        return Refusal(RefusalCode.CHANGED_SINCE_PLAN, "it is no guest any more")
+    if (gang := chooser.candidates.gangs.of(pod)) and not (planned.gang and planned.gang.name == gang.name):
+        return Refusal(
+            RefusalCode.CHANGED_SINCE_PLAN, f"it is now in the gang {gang.name}, which the plan did not lose"
+        )
+    return chooser.protection.of(pod)

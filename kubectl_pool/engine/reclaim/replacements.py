@@ -1,17 +1,21 @@
 """The pods that controllers will create in place of the victims, and where those can go."""
 
+from collections.abc import Collection
+
 from kubectl_pool.core import kinds
 from kubectl_pool.core.admission import priority_class_of
+from kubectl_pool.core.kinds import kind_of
 from kubectl_pool.core.metadata import controller_of, name_of
 from kubectl_pool.core.objects import Pod
-from kubectl_pool.core.pods import display_name
+from kubectl_pool.core.pods import PodId, display_name, pod_id
 from kubectl_pool.core.taints import is_tolerated
 from kubectl_pool.core.templates import usual_pod_spec
+from kubectl_pool.core.workload_kind import PodRole
 from kubectl_pool.engine.fit.fit import Fit
 from kubectl_pool.engine.fit.placing import ReplicaPlacer
 from kubectl_pool.engine.fit.simulated_cluster import SimulatedCluster
 from kubectl_pool.engine.workloads.ownership import Ownership
-from kubectl_pool.model.hold import TAINT
+from kubectl_pool.model.hold import hold_taint
 from kubectl_pool.model.reclaim_plan import Replacement
 from kubectl_pool.model.refusal import Refusal, RefusalCode
 
@@ -22,6 +26,12 @@ class Replacements:
     def __init__(self, cluster: SimulatedCluster, ownership: Ownership) -> None:
         self._cluster = cluster
         self._ownership = ownership
+        self._pods: dict[PodId, Pod | None] = {}
+
+    def role_of(self, victim: Pod) -> PodRole | None:
+        """Returns what the pod is to its controller, or None if it has none."""
+        controller = controller_of(victim)
+        return self._ownership.kinds.role_of_pod(kind_of(controller), victim["spec"]) if controller else None
 
     def protection(self, victim: Pod) -> Refusal | None:
         """Returns why evicting the pod might only bring its replacement to the same node."""
@@ -33,19 +43,23 @@ class Replacements:
             return None
         if pod["spec"].get("nodeName"):
             how = "by the nodeName in its template"
-        elif is_tolerated(TAINT, pod["spec"].get("tolerations", ())):
+        elif is_tolerated(hold_taint("any"), pod["spec"].get("tolerations", ())):
             how = "since it tolerates every taint"
         else:
             return None
         return Refusal(RefusalCode.REPLACEMENT_IGNORES_HOLD, f"its replacement would get past the hold, {how}")
 
-    def place(self, victim: Pod, held_node: str) -> Replacement:
-        """Places the victim's replacement on any node but the held one, where it then uses up room."""
+    def place(self, victim: Pod, held: Collection[str]) -> Replacement:
+        """Places the victim's replacement on any node but the held ones, where it then uses up room."""
         name = display_name(victim)
         if (pod := self.pod_for(victim)) is None:
             return Replacement(name, None, "nothing will replace it")
+        if (role := self.role_of(victim)) is PodRole.RUN_ONCE:
+            return Replacement(name, None, "its work is lost, and we know of nothing that would replace it")
+        if role is PodRole.GANG:
+            return Replacement(name, None, "we can't tell whether its controller will start it again")
         fit = Fit(self._cluster, pod)
-        nodes = [info for info in self._cluster.nodes if info.name != held_node and fit.resources.suffice(info)]
+        nodes = [info for info in self._cluster.nodes if info.name not in held and fit.resources.suffice(info)]
         placer = ReplicaPlacer(fit, nodes)
         if not (info := placer.place(pod)):
             return Replacement(name, None, "its replacement will wait")
@@ -54,12 +68,15 @@ class Replacements:
         return Replacement(name, info.name, f"its replacement can go to {info.name}")
 
     def pod_for(self, victim: Pod) -> Pod | None:
-        """Returns the pod that will replace the victim, or None if it has no controller.
+        """Returns the pod that may replace the victim, or None if it has no controller.
 
         It is a copy of the victim, which shows what webhooks add, updated from its template and its PriorityClass.
         """
-        if controller_of(victim) is None:
-            return None
+        if (key := pod_id(victim)) not in self._pods:
+            self._pods[key] = self._foreseen(victim) if controller_of(victim) else None
+        return self._pods[key]
+
+    def _foreseen(self, victim: Pod) -> Pod:
         spec = victim["spec"].copy()
         spec.pop("nodeName", None)
         owners = self._ownership.owner_chain(victim).owners

@@ -7,13 +7,14 @@ from typing import NamedTuple
 
 from kubectl_pool.core.listers import NodeInfo
 from kubectl_pool.core.objects import Pod
-from kubectl_pool.core.pods import PodId, display_name, node_of, pod_id, pod_priority
+from kubectl_pool.core.pods import PodId, display_name, is_terminating, node_of, pod_id, pod_priority
 from kubectl_pool.engine.fit.simulated_cluster import SimulatedCluster
 from kubectl_pool.engine.pools.membership import Membership
 from kubectl_pool.engine.reclaim.budgets import Budgets
 from kubectl_pool.engine.reclaim.candidates import Candidates
 from kubectl_pool.engine.reclaim.job_failures import JobFailures
 from kubectl_pool.engine.reclaim.replacements import Replacements
+from kubectl_pool.engine.workloads.gangs import Gang
 from kubectl_pool.model.reclaim_plan import Limits, Replacement
 
 
@@ -32,6 +33,12 @@ class Tally:
     """What becomes of each victim's replacement, as far as that has been decided."""
     unplaced: tuple[Pod, ...] = ()
     """The victims whose replacements were found no node that we are sure of."""
+    lost: frozenset[Gang] = frozenset()
+    """The gangs that have lost a member, so that evicting more of their members costs no more work."""
+    held: frozenset[str] = frozenset()
+    """The nodes of the gang that is being planned, to none of which a replacement can go."""
+    versions: Mapping[str, object] = field(default_factory=dict)
+    """For each node whose pods have changed, a value that differs after every change."""
 
 
 class Checkpoint(NamedTuple):
@@ -52,7 +59,7 @@ class ReclaimState:
         self.limits = limits
         self.nodes = {name: self.cluster.infos.get(name) for name in candidates.nodes}
         """The nodes of the pool."""
-        self._guests = candidates.guests
+        self.candidates = candidates
         lowest: dict[str, Pod] = {}
         for pod in candidates.own:
             if node := node_of(pod):
@@ -65,7 +72,11 @@ class ReclaimState:
 
     def guests_on(self, node: str) -> list[Pod]:
         """Returns the node's guests that no step has evicted, the least important first."""
-        return [guest for guest in self._guests[node] if pod_id(guest) not in self.tally.evicted]
+        return [guest for guest in self.candidates.guests[node] if pod_id(guest) not in self.tally.evicted]
+
+    def leaving(self, info: NodeInfo) -> list[Pod]:
+        """Returns the node's terminating pods whose room can be counted on."""
+        return [pod for pod in info.pods if is_terminating(pod) and self.candidates.is_leaving(pod)]
 
     def budgets_allow(self, victims: Iterable[Pod]) -> bool:
         return self.budgets.allow(victims, self.tally.disruptions)
@@ -81,18 +92,22 @@ class ReclaimState:
             evicted=old.evicted | set(map(pod_id, victims)),
             disruptions=old.disruptions + self.budgets.disruptions(victims),
             job_failures=old.job_failures + self.jobs.caused_by(victims),
+            lost=old.lost.union(filter(None, map(self.candidates.gangs.of, victims))),
+            versions={**old.versions, info.name: object()},
         )
 
     def replacement_of(self, victim: Pod, held_node: str) -> Replacement:
         """Returns what becomes of an evicted pod's replacement. The first call places it, which uses up room."""
         old = self.tally
         if pod_id(victim) not in old.replacements:
-            if self.jobs.is_over_limit(victim, old.job_failures):
+            if self.jobs.why_it_fails(victim, old.job_failures):
                 found = Replacement(display_name(victim), None, "its Job will fail")
             else:
-                found = self.replacements.place(victim, held_node)
+                found = self.replacements.place(victim, {held_node, *old.held})
             unplaced = old.unplaced if found.node else (*old.unplaced, victim)
-            self.tally = replace(old, replacements={**old.replacements, pod_id(victim): found}, unplaced=unplaced)
+            versions = {**old.versions, found.node: object()} if found.node else old.versions
+            replacements = {**old.replacements, pod_id(victim): found}
+            self.tally = replace(old, replacements=replacements, unplaced=unplaced, versions=versions)
         return self.tally.replacements[pod_id(victim)]
 
     def checkpoint(self) -> Checkpoint:

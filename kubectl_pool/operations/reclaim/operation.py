@@ -1,45 +1,39 @@
-"""`reclaim`, from the plan to the last binding."""
+"""One run of `reclaim`, from the plan to the last pod that is placed."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
 
 from kubectl_pool.cluster.live.cluster import LiveCluster
-from kubectl_pool.cluster.live.writer import Writer
 from kubectl_pool.cluster.source import Cluster
-from kubectl_pool.core.errors import PoolError
-from kubectl_pool.model.reclaim_plan import ReclaimPlan, ReclaimStep
-from kubectl_pool.operations.reclaim.apply import Reclaimer, failed
+from kubectl_pool.cluster.watched.cluster import WatchedCluster
+from kubectl_pool.model.reclaim_plan import ReclaimPlan
+from kubectl_pool.operations.reclaim.apply import Reclaimer
 from kubectl_pool.operations.reclaim.plan import ReclaimRequest, plan_reclaim
-from kubectl_pool.operations.write.failures import refusal_for
-from kubectl_pool.operations.write.sequence import WritingOperation
+from kubectl_pool.operations.reclaim.present_state import PresentState
+from kubectl_pool.operations.reclaim.server_check import checked_by_server
+from kubectl_pool.operations.write.sequence import DryRun, Ending, User, WritingOperation
 from kubectl_pool.operations.write.stop import Stop
 
 
-@dataclass(frozen=True)
 class ReclaimOperation(WritingOperation[ReclaimPlan]):
     """One run of `reclaim`."""
 
-    request: ReclaimRequest
-    timeout: float
-    """The seconds to wait for the victims of each step to go. 0 waits for ever."""
+    def __init__(self, request: ReclaimRequest, timeout: float) -> None:
+        """`timeout` is the seconds that each wait may take. 0 waits for ever."""
+        self._request, self._timeout = request, timeout
+        self._watched: WatchedCluster | None = None
+
+    def run(self, cluster: Cluster, dry_run: DryRun, user: User[ReclaimPlan]) -> tuple[ReclaimPlan, Ending]:
+        """A run that may apply its plan follows the cluster from its first list on, and so never lists it again."""
+        if isinstance(cluster, LiveCluster) and dry_run is DryRun.NONE:
+            self._watched = WatchedCluster(cluster)
+        return super().run(cluster, dry_run, user)
 
     def plan(self, cluster: Cluster) -> ReclaimPlan:
-        return plan_reclaim(cluster, self.request)
+        return plan_reclaim(self._watched or cluster, self._request)
 
     def server_dry_run(self, cluster: LiveCluster, plan: ReclaimPlan) -> ReclaimPlan:
-        writer = Writer(cluster, dry_run=True)
-
-        def checked(step: ReclaimStep) -> ReclaimStep:
-            try:
-                for victim in step.victims:
-                    writer.evict(victim.pod)
-                if step.node:
-                    writer.bind(step.pod, step.node)
-            except PoolError as error:
-                return failed(step, refusal_for(error))
-            return step
-
-        return replace(plan, steps=[checked(step) for step in plan.steps])
+        return checked_by_server(cluster, plan)
 
     def apply(self, cluster: LiveCluster, plan: ReclaimPlan, stop: Stop, tell: Callable[[str], None]) -> ReclaimPlan:
-        return Reclaimer(cluster, self.request, self.timeout, stop, tell).carry_out(plan)
+        assert self._watched
+        return Reclaimer(PresentState(cluster, self._watched, self._request), self._timeout, stop, tell).carry_out(plan)

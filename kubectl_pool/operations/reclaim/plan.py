@@ -1,17 +1,21 @@
 """Reads the cluster for `reclaim`, and makes the plan."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
+from typing import Any
 
 from kubectl_pool.cluster.source import Cluster
 from kubectl_pool.core import kinds
 from kubectl_pool.core.errors import UsageError
-from kubectl_pool.core.metadata import name_of
-from kubectl_pool.core.objects import Node
-from kubectl_pool.core.pods import node_of
+from kubectl_pool.core.kinds import kind_of, typed_name
+from kubectl_pool.core.metadata import name_of, uid_of
+from kubectl_pool.core.objects import Node, Pod
+from kubectl_pool.core.pods import is_active, node_of, pod_id
 from kubectl_pool.engine.pools.membership import Membership
 from kubectl_pool.engine.reclaim.candidates import pool_refusal
 from kubectl_pool.engine.reclaim.node_choice import NodeChooser
-from kubectl_pool.engine.reclaim.planner import plan_steps, want_for_reclaim
+from kubectl_pool.engine.reclaim.planner import plan_steps, waiting_groups, want_for_reclaim
+from kubectl_pool.engine.workloads.gangs import want_for_gangs
 from kubectl_pool.model.hold import hold_on, other_taints
 from kubectl_pool.model.policy import ObjectName, Policy, Pool
 from kubectl_pool.model.reclaim_plan import Limits, ReclaimPlan
@@ -29,21 +33,37 @@ class ReclaimRequest:
     pool: Pool
     limits: Limits
     only: ObjectName | None = None
-    """The one pod to serve, or None for all that wait for the pool."""
+    """The pod or the workload to serve, or None for all pods that wait for the pool."""
 
 
-def plan_reclaim(cluster: Cluster, request: ReclaimRequest) -> ReclaimPlan:
-    if request.only and cluster.resolve(request.only.type).kind != kinds.POD:
-        raise UsageError("--for takes a pod, as in pod/NAME")
-    named = [get_named(cluster, cluster.namespace, request.only)] if request.only else []
+def plan_reclaim(cluster: Cluster, request: ReclaimRequest, is_due: Callable[[Pod], bool] = bool) -> ReclaimPlan:
+    """Returns the plan for the waiting pods that are due. A gang is due once all its waiting pods are."""
+    named = get_named(cluster, cluster.namespace, request.only) if request.only else None
     snapshot = read_for_reclaim(cluster, request)
     membership = Membership(request.policy, without_void_holds(snapshot))
-    chooser = NodeChooser(membership, request.pool, request.limits)
-    steps = plan_steps(chooser, named or chooser.candidates.waiting)
+    steps = []
+    # Most of the time nothing waits, and then a run that stays running need not build a plan's whole state.
+    if named or any(not node_of(pod) and is_active(pod) for pod in snapshot.pods.items):
+        chooser = NodeChooser(membership, request.pool, request.limits)
+        pods = _pods_of(named, chooser, membership) if named else chooser.candidates.waiting
+        due = [pod for group in waiting_groups(chooser, pods) if all(map(is_due, group)) for pod in group]
+        steps = plan_steps(chooser, due, are_named=bool(named))
     expired = [
         name_of(node) for node in snapshot.nodes.items if (hold := hold_on(node)) and hold.expires <= snapshot.now
     ]
     return ReclaimPlan(steps, expired, snapshot.unreadable, membership.warnings.messages(), pool_refusal(request.pool))
+
+
+def _pods_of(named: Any, chooser: NodeChooser, membership: Membership) -> list[Pod]:
+    """Returns the pod that the user named, or the pods of the named workload that have no node, in the pool's order."""
+    if kind_of(named) == kinds.POD:
+        return [named]
+    if kind_of(named) in kinds.NOT_WORKLOADS:
+        raise UsageError(f"only a pod or a workload can be served, and {typed_name(named)} is neither")
+    unplaced = (pod for pod in membership.snapshot.pods.items if not node_of(pod) and is_active(pod))
+    in_order = {pod_id(pod): pod for pod in (*chooser.candidates.waiting, *unplaced)}.values()
+    chain_of = membership.ownership.owner_chain
+    return [pod for pod in in_order if any(owner["uid"] == uid_of(named) for owner in chain_of(pod).references)]
 
 
 def read_for_reclaim(cluster: Cluster, request: ReclaimRequest) -> Snapshot:
@@ -53,6 +73,7 @@ def read_for_reclaim(cluster: Cluster, request: ReclaimRequest) -> Snapshot:
     membership = Membership(request.policy, reader.read(required=[kinds.POD, kinds.NODE]))
     pods, pool = membership.snapshot.pods.items, request.pool.name
     concerned = [pod for pod in pods if not (node := node_of(pod)) or membership.pool_of_node(node) == pool]
+    want_for_gangs(reader, concerned)
     return read_for_placing(reader, concerned)
 
 

@@ -1,0 +1,26 @@
+"""Durations and points in time, as Kubernetes writes them."""
+
+import re
+from datetime import datetime
+
+from kubectl_pool.core.errors import InvalidValueError
+
+_SECONDS = {"ms": 0.001, "s": 1, "m": 60, "h": 3600}
+_DURATION_PART = re.compile(r"([0-9]{1,9}(?:\.[0-9]+)?)(ms|s|m|h)")
+
+
+def parse_duration(text: str) -> float:
+    """Returns the seconds in a duration such as `90`, `1m30s` or `500ms`."""
+    spelt = f"{text}s" if text.isdecimal() else text
+    if not spelt or _DURATION_PART.sub("", spelt):
+        raise InvalidValueError(f'"{text}" is not a duration such as 30s or 5m')
+    return sum(float(number) * _SECONDS[unit] for number, unit in _DURATION_PART.findall(spelt))
+
+
+def parse_time(text: str | None) -> datetime | None:
+    """Returns the time, or None if it is absent, malformed, or has no zone, which would depend on the machine."""
+    try:
+        moment = datetime.fromisoformat(text or "")
+    except ValueError:
+        return None
+    return moment if moment.tzinfo else None

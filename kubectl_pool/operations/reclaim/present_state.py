@@ -1,0 +1,66 @@
+"""The cluster as it is while a plan is carried out: followed by watches, and asked directly where a step acts."""
+
+from collections.abc import Collection
+from dataclasses import dataclass, replace
+
+from kubectl_pool.cluster.errors import ClusterError
+from kubectl_pool.cluster.live.cluster import LiveCluster
+from kubectl_pool.cluster.watched.cluster import WatchedCluster
+from kubectl_pool.core import kinds
+from kubectl_pool.core.fields import WHOLE
+from kubectl_pool.core.metadata import name_of, namespace_of
+from kubectl_pool.core.objects import Pod
+from kubectl_pool.core.pods import node_of, pod_id
+from kubectl_pool.engine.pools.membership import Membership
+from kubectl_pool.engine.reclaim.node_choice import NodeChooser
+from kubectl_pool.model.hold import hold_on
+from kubectl_pool.model.refusal import Refusal, RefusalCode
+from kubectl_pool.operations.reclaim.plan import ReclaimRequest, read_for_reclaim, without_void_holds
+from kubectl_pool.operations.write.failures import StepFailedError
+
+
+@dataclass(frozen=True)
+class PresentState:
+    """Answers the questions of a run without listing the whole cluster again."""
+
+    live: LiveCluster
+    watched: WatchedCluster
+    request: ReclaimRequest
+
+    def pod(self, pod: Pod) -> Pod | None:
+        """Asks the server for the pod. Returns None if it is gone, even if another pod has taken its name."""
+        return _if_same(pod, self.live.get(kinds.POD, namespace_of(pod), name_of(pod)))
+
+    def last_seen(self, pod: Pod) -> Pod | None:
+        """Returns the pod as the watch has last shown it, which costs no request."""
+        return _if_same(pod, self.watched.last_seen(kinds.POD, namespace_of(pod), name_of(pod)))
+
+    def chooser(self, nodes: Collection[str], run: str) -> NodeChooser:
+        """Returns a state to check steps against. Raises StepFailedError unless the run still holds the nodes.
+
+        A watch may be a moment behind, so these nodes and their pods are read from the server.
+        """
+        if lags := self.watched.staleness_warnings():
+            raise ClusterError(lags[0])
+        held = {name: self.live.get(kinds.NODE, "", name) for name in nodes}
+        for name, node in held.items():
+            if not (node and (hold := hold_on(node)) and hold.run == run):
+                raise StepFailedError(Refusal(RefusalCode.HOLD_LOST, f"{name} is gone, or our hold on it was removed"))
+        there = {
+            pod_id(pod): pod
+            for name in nodes
+            for pod in self.live.list(kinds.POD, None, WHOLE, field_selector=f"spec.nodeName={name}")
+        }
+        snapshot = read_for_reclaim(self.watched, self.request)
+        elsewhere = (pod for pod in snapshot.pods.items if node_of(pod) not in held and pod_id(pod) not in there)
+        listings = {
+            **snapshot.listings,
+            kinds.POD: replace(snapshot.pods, items=[*elsewhere, *there.values()]),
+            kinds.NODE: replace(snapshot.nodes, items=[held.get(name_of(n), n) for n in snapshot.nodes.items]),
+        }
+        membership = Membership(self.request.policy, without_void_holds(replace(snapshot, listings=listings), run))
+        return NodeChooser(membership, self.request.pool, self.request.limits)
+
+
+def _if_same(pod: Pod, found: Pod | None) -> Pod | None:
+    return found if found and pod_id(found) == pod_id(pod) else None

@@ -1,0 +1,50 @@
+"""Has the server check the writes of a plan to reclaim, and settles how each pod will be placed."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import partial
+
+from kubectl_pool.cluster.errors import ApiError, ClusterError
+from kubectl_pool.cluster.live.cluster import LiveCluster
+from kubectl_pool.cluster.live.retry import retry
+from kubectl_pool.cluster.live.writer import Writer
+from kubectl_pool.core.errors import PoolError
+from kubectl_pool.model.hold import hold_toleration
+from kubectl_pool.model.reclaim_plan import Placing, ReclaimPlan, ReclaimStep, StepOutcome
+from kubectl_pool.operations.reclaim.group_run import failed
+from kubectl_pool.operations.write.failures import is_rejection, refusal_for
+
+_ATTEMPTS = 3
+
+
+def checked_by_server(cluster: LiveCluster, plan: ReclaimPlan) -> ReclaimPlan:
+    """Returns the plan with each group marked as Failed that has a write which the server rejects."""
+    writer = Writer(cluster, dry_run=True)
+    return replace(plan, steps=[step for group in plan.groups for step in _checked_group(writer, group)])
+
+
+def _checked_group(writer: Writer, group: Sequence[ReclaimStep]) -> Sequence[ReclaimStep]:
+    if group[0].outcome is not StepOutcome.PLACED:
+        return group
+    try:
+        return [retry(partial(_checked, writer, step), attempts=_ATTEMPTS, when=_is_passing) for step in group]
+    except PoolError as error:
+        return [failed(step, refusal_for(error)) for step in group]
+
+
+def _checked(writer: Writer, step: ReclaimStep) -> ReclaimStep:
+    assert step.node
+    for victim in step.victims:
+        writer.evict(victim.pod)
+    try:
+        writer.tolerate(step.pod, hold_toleration("dry-run"))
+    except ApiError as error:
+        if not is_rejection(error):
+            raise
+        writer.bind(step.pod, step.node)
+        return replace(step, placing=Placing.BY_BINDING)
+    return step
+
+
+def _is_passing(error: ClusterError) -> bool:
+    return not is_rejection(error)
