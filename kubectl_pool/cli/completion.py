@@ -16,6 +16,7 @@ from kubectl_pool.core.errors import PoolError
 from kubectl_pool.core.metadata import labels_of, name_of
 from kubectl_pool.core.workload_kinds import BUILT_IN_WORKLOADS
 from kubectl_pool.engine.pools.guessing import guess_policy
+from kubectl_pool.model.policy import Policy
 from kubectl_pool.rulefile.loading import find_rules
 from kubectl_pool.text.escaping import printable
 
@@ -80,9 +81,9 @@ def _values(option: click.Option, ctx: click.Context) -> Iterable[str]:
         }[flag]
     if flag in ("--pool", "--to-pool"):
         return _pools(ctx)
-    if flag == "--order":
-        policy = find_rules(ctx.params.get("rules") or ()).policy
-        return policy.orders if policy else ()
+    if flag in ("--order", "--team"):
+        policy = find_rules(ctx.params.get("rules") or ()).policy or Policy({})
+        return policy.orders if flag == "--order" else policy.teams
     if flag == "--for":
         return [f"pod/{name}" for name in _names(ctx, "pods")]
     return _names(ctx, _TYPE_OF_FLAG[flag]) if flag in _TYPE_OF_FLAG else ()

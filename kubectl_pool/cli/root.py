@@ -12,6 +12,7 @@ COMMANDS = {
     "sort": "Rank each pool's pods, most important first",
     "status": "Show each pool's capacity, use, loans and queue",
     "nodes": "Show each node's capacity and use",
+    "usage": "Show who uses how much of each pool",
     "explain": "Explain a pod, a workload or a node: its pool, rank and pin, and where it fits",
     "pin": "Pin workloads to a pool or to nodes",
     "unpin": "Remove pins, and restore what was there before",

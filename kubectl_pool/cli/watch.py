@@ -7,6 +7,7 @@ import sys
 import time
 from collections.abc import Callable, Iterable
 from dataclasses import replace
+from datetime import UTC, datetime
 from typing import Any
 
 import click
@@ -22,6 +23,8 @@ from kubectl_pool.output.formats.screen import ENTER, LEAVE, frame
 from kubectl_pool.output.formats.views import Style, View, render
 
 WATCH = click.option("-w", "--watch", is_flag=True, help="Go on, and show the report again whenever it changes")
+_NO_TIME = datetime.fromtimestamp(0, UTC)
+"""It stands in for the time of reports that are compared, since a new time alone is no change."""
 _Reports = Iterable[Report[Any] | None]
 
 
@@ -72,14 +75,16 @@ def _append(view: View, style: Style, reports: _Reports, if_empty: str) -> None:
     """Prints each report that differs from the last, and each warning that the last did not have."""
     separator = "---\n" if style.format == "yaml" else "" if style.is_json else "\n"
     last, last_notices, printed_at = None, list[str](), 0.0
+    style = replace(style, one_line=True)
     for report in filter(None, reports):
         for notice in (each for each in notices(report) if each not in last_notices):
             say(f"warning: {notice}")
         last_notices = notices(report)
-        if (text := render(view, report, replace(style, one_line=True))) != last:
+        if (content := render(view, replace(report, time=_NO_TIME), style)) != last:
+            text = content if style.is_table else render(view, report, style)
             time.sleep(max(0, printed_at + INTERVAL_SECONDS - time.monotonic()))
             if not text and style.is_table:
                 say(empty_text(if_empty, report))
             if not write(text if last is None else separator + text):
                 return
-            last, printed_at = text, time.monotonic()
+            last, printed_at = content, time.monotonic()

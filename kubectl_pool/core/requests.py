@@ -68,6 +68,11 @@ def in_base_units(resource: str, amount: int) -> int | float:
     return amount / 1000 if amount % 1000 else amount // 1000
 
 
+def all_in_base_units(amounts: Mapping[str, int]) -> dict[str, int | float]:
+    """Converts amounts from the scheduler's units, and puts them in the order in which reports show resources."""
+    return {name: in_base_units(name, amounts[name]) for name in sorted(amounts, key=resource_sort_key)}
+
+
 def amount_text(resource: str, amount: float) -> str:
     """Formats an amount that is in cores, bytes or units. Bytes are rounded to four digits."""
     if resource in ("memory", "ephemeral-storage") or resource.startswith("hugepages-"):

@@ -1,6 +1,6 @@
 """What `status` and `nodes` report. Amounts are in cores, bytes or units."""
 
-from msgspec import Struct
+from msgspec import UNSET, Struct, UnsetType
 
 from kubectl_pool.core.unknown import Unknown
 from kubectl_pool.model.reports import Item
@@ -39,6 +39,16 @@ class Loan(Struct):
     resources: dict[str, int | float]
 
 
+class TeamUse(Struct):
+    """What one team holds of a pool of which it has a share. Each mapping has only the resources of that share."""
+
+    team: str
+    requests: dict[str, Amount]
+    waiting: dict[str, Amount]
+    guaranteed: dict[str, Amount]
+    limit: dict[str, Amount]
+
+
 class PoolItem(Item):
     """One row of the report of `status`."""
 
@@ -49,6 +59,8 @@ class PoolItem(Item):
     waiting_pods: int | Unknown
     resources: dict[str, PoolUsage]
     loans: list[Loan] | Unknown
+    teams: list[TeamUse] | UnsetType = UNSET
+    """It is left out if the rules have no Team."""
 
 
 class NodeItem(Item):

@@ -37,3 +37,5 @@ class Difference(Item):
     restarts: int | Unknown | UnsetType = UNSET
     template: str | UnsetType = UNSET
     """For a pin, the path of its pod template, unless that is the usual one."""
+    pool: str | UnsetType = UNSET
+    """For a team's guarantee or limit, the pool that it is of."""

@@ -5,9 +5,9 @@ from enum import StrEnum
 from msgspec import UNSET, Struct, UnsetType
 
 from kubectl_pool.core.unknown import Answer, Unknown
-from kubectl_pool.model.capacity import Loan, Usage
+from kubectl_pool.model.capacity import Amount, Loan, Usage
 from kubectl_pool.model.policy import Mode
-from kubectl_pool.model.reports import Item, Standing
+from kubectl_pool.model.reports import Item, Share, Standing
 
 
 class RuleOutcome(StrEnum):
@@ -85,6 +85,28 @@ class ReasonGroup(Struct):
     nodes: list[str]
 
 
+class RuleLocation(Struct):
+    """Where a rule stands."""
+
+    file: str
+    line: int
+
+
+class ShareState(Struct, rename="camel"):
+    """One share of the pod's team, and how much of it is used. Each mapping has only the resources of the share."""
+
+    pool: str
+    file: str
+    line: int
+    share: Share | Unknown | None
+    """The share that the pod has in that pool, or would have if it were placed there."""
+    requests: dict[str, Amount]
+    guarantee_used: dict[str, Amount]
+    """The part of `requests` that Guaranteed pods hold."""
+    guaranteed: dict[str, Amount]
+    limit: dict[str, Amount]
+
+
 class PodExplanation(Item):
     """The item of `explain` for a pod, or for the next pod that a workload would create."""
 
@@ -119,6 +141,11 @@ class PodExplanation(Item):
     """For a workload, the path of the pod template that the item is about."""
     new_nodes: list[NewNodeFit] | UnsetType = UNSET
     """It is left out if no pool grows."""
+    team: str | Unknown | None = None
+    share: Share | Unknown | None = None
+    team_rule: RuleLocation | UnsetType = UNSET
+    """The matcher that gave it its team. With `shares`, it is left out for a pod with no known team."""
+    shares: list[ShareState] | UnsetType = UNSET
 
 
 class NodeExplanation(Item):

@@ -26,6 +26,9 @@ class FindingCode(StrEnum):
     POOLS_ALWAYS_TIE = "PoolsAlwaysTie"
     SHADOWED_POOL = "ShadowedPool"
     UNUSED_ORDER = "UnusedOrder"
+    GUARANTEES_EXCEED_POOL = "GuaranteesExceedPool"
+    GUARANTEE_ABOVE_LIMIT = "GuaranteeAboveLimit"
+    SHARE_FORBIDDEN = "ShareForbidden"
 
     TRESPASSING = "Trespassing"
     PRECEDENCE_TIE = "PrecedenceTie"
@@ -42,6 +45,10 @@ class FindingCode(StrEnum):
     UNUSED_MATCHER = "UnusedMatcher"
     OWNERS_WAITING = "OwnersWaiting"
     BORROWER_CAN_PREEMPT = "BorrowerCanPreempt"
+    RESOURCE_NOT_IN_POOL = "ResourceNotInPool"
+    TEAM_OVER_LIMIT = "TeamOverLimit"
+    TEAM_BELOW_GUARANTEE = "TeamBelowGuarantee"
+    GUARANTEE_IMPOSSIBLE = "GuaranteeImpossible"
     EXPIRED_HOLD = "ExpiredHold"
     UNKNOWN = "Unknown"
 
@@ -54,6 +61,7 @@ _ERRORS = {
     *(FindingCode.INVALID_RULE, FindingCode.TRESPASSING, FindingCode.PRECEDENCE_TIE, FindingCode.POLICY_CONFLICT),
     *(FindingCode.PIN_MISSING, FindingCode.PIN_ERASED, FindingCode.PIN_STALE, FindingCode.PIN_ORPHANED),
     *(FindingCode.PIN_NODE_GONE, FindingCode.PIN_NOT_ROLLED_OUT, FindingCode.PIN_UNREADABLE),
+    *(FindingCode.GUARANTEES_EXCEED_POOL, FindingCode.GUARANTEE_ABOVE_LIMIT, FindingCode.TEAM_OVER_LIMIT),
 }
 
 

@@ -1,7 +1,8 @@
 """A plan to pin or unpin. What the user is shown and what is then written are the same object."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
+from datetime import UTC, datetime
 from enum import StrEnum
 from typing import Any, NamedTuple
 
@@ -203,6 +204,8 @@ class PinPlan:
     unreadable: Sequence[Unreadable] = ()
     warnings: Sequence[Message] = ()
     namespace: str | None = None
+    time: datetime = field(default_factory=lambda: datetime.now(UTC))
+    """When the cluster was read."""
 
     @property
     def changes(self) -> list[Change]:
@@ -216,4 +219,4 @@ class PinPlan:
     def report(self, *, dry_run: bool) -> Report[ChangeItem]:
         of_changes = (each.prefixed(f"{change.title}: ") for change in self.changes for each in change.warnings)
         items = [change.item() for change in self.changes]
-        return Report(items, self.unreadable, [*self.warnings, *of_changes], self.namespace, dry_run)
+        return Report(items, self.unreadable, [*self.warnings, *of_changes], self.namespace, dry_run, self.time)

@@ -3,12 +3,14 @@
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from enum import StrEnum
-from typing import Any, NamedTuple
+from fractions import Fraction
+from typing import Any, NamedTuple, TypeVar
 
 from kubectl_pool.core.errors import InvalidValueError, NotFoundError
 from kubectl_pool.core.fields import FieldPath, overlap
 from kubectl_pool.core.new_nodes import NewNodes
 from kubectl_pool.core.objects import Labels, Toleration
+from kubectl_pool.core.requests import resource_sort_key
 from kubectl_pool.core.selectors import Selector
 from kubectl_pool.core.template_search import WorkloadKinds
 from kubectl_pool.text.wording import did_you_mean
@@ -76,6 +78,11 @@ class Matcher:
     where: Expression | None = None
     home: str | None = None
 
+    @property
+    def exact_namespaces(self) -> tuple[str, ...]:
+        """The only namespaces in which it can match, or none if it does not name them all without a glob."""
+        return () if any(wildcard in glob for glob in self.namespaces for wildcard in "*?[") else self.namespaces
+
 
 class Reclaim(StrEnum):
     """Whom `reclaim` may evict from a pool."""
@@ -110,6 +117,7 @@ class By(StrEnum):
     PRIORITY = "priority"
     QOS = "qos"
     AGE = "age"
+    SHARE = "share"
     LABEL = "label"
     ANNOTATION = "annotation"
     REQUEST = "request"
@@ -191,6 +199,55 @@ class PinPolicy:
     pin: Pin
 
 
+class Percentage(NamedTuple):
+    """A part of what a pool's nodes have of a resource."""
+
+    percent: Fraction
+
+    def __str__(self) -> str:
+        return f"{float(self.percent):g}%"
+
+
+ShareAmount = int | Percentage
+"""An amount as a Team rule gives it. A number is in the scheduler's units."""
+
+
+@dataclass(frozen=True, eq=False)
+class PoolShare:
+    """One entry of a team's `shares`: how much of each resource of a pool it is guaranteed, and may use at most."""
+
+    pool: str
+    location: Location
+    guaranteed: Mapping[str, ShareAmount]
+    limit: Mapping[str, ShareAmount]
+
+    @property
+    def resources(self) -> list[str]:
+        return sorted({*self.guaranteed, *self.limit}, key=resource_sort_key)
+
+
+@dataclass(frozen=True, eq=False)
+class Team:
+    """A Team rule: whose pods these are, and their shares of pools."""
+
+    name: str
+    location: Location
+    precedence: int
+    pods: tuple[Matcher, ...]
+    shares: Mapping[str, PoolShare]
+    """The shares by the name of their pool."""
+
+    @property
+    def only_namespaces(self) -> set[str] | None:
+        """The namespaces that all its pods are in, or None if its matchers do not say."""
+        named = [matcher.exact_namespaces for matcher in self.pods]
+        return {namespace for each in named for namespace in each} if all(named) else None
+
+
+ClaimantT = TypeVar("ClaimantT", Pool, Team)
+"""A rule that claims pods by its matchers and its precedence."""
+
+
 @dataclass(frozen=True)
 class Policy:
     """All the rules together."""
@@ -203,13 +260,30 @@ class Policy:
     """The workload kinds, with what the WorkloadKind rules add or override."""
     guessed: bool = False
     """Whether the pools were made up from node labels, for lack of rule files."""
+    teams: Mapping[str, Team] = field(default_factory=dict)
+    """The teams by name, in order of precedence as the pools are."""
+
+    @property
+    def has_shares(self) -> bool:
+        return any(team.shares for team in self.teams.values())
 
     def pool_named(self, name: str) -> Pool:
         """Returns the pool that the user named. Raises NotFoundError with a hint if there is none."""
-        if name not in self.pools:
-            hint = did_you_mean(name, self.pools) or f" (known: {', '.join(sorted(self.pools)) or 'none'})"
-            raise NotFoundError(f'there is no pool "{name}"{hint}')
-        return self.pools[name]
+        return _named("pool", name, self.pools)
+
+    def team_named(self, name: str) -> Team:
+        """Returns the team that the user named. Raises NotFoundError with a hint if there is none."""
+        return _named("team", name, self.teams)
+
+    def may_borrow(self, home: str, host: str | None) -> bool:
+        """Whether the lending rules let pods of one pool run on another's nodes, or with None on nodes in no pool."""
+        borrow_from = self.pools[home].borrow_from
+        lend_to = self.pools[host].lend_to if host else None
+        return (borrow_from is None or host in borrow_from) and (lend_to is None or home in lend_to)
+
+    def shares_of(self, pool: str) -> list[tuple[Team, PoolShare]]:
+        """Returns each team that has a share of the pool, with that share."""
+        return [(team, team.shares[pool]) for team in self.teams.values() if pool in team.shares]
 
     def order_of(self, pool: str | None) -> tuple[OrderKey, ...]:
         name = self.pools[pool].order if pool else None
@@ -225,9 +299,19 @@ class Policy:
     def pin_matchers(self) -> Iterator[Matcher]:
         return (matcher for policy in self.pins for matcher in policy.pods)
 
+    def team_matchers(self) -> Iterator[Matcher]:
+        return (matcher for team in self.teams.values() for matcher in team.pods)
 
-def by_precedence(pools: list[Pool]) -> dict[str, Pool]:
-    return {pool.name: pool for pool in sorted(pools, key=lambda pool: (-pool.precedence, pool.name))}
+
+def _named(noun: str, name: str, rules: Mapping[str, ClaimantT]) -> ClaimantT:
+    if name not in rules:
+        hint = did_you_mean(name, rules) or f" (known: {', '.join(sorted(rules)) or 'none'})"
+        raise NotFoundError(f'there is no {noun} "{name}"{hint}')
+    return rules[name]
+
+
+def by_precedence(rules: list[ClaimantT]) -> dict[str, ClaimantT]:
+    return {rule.name: rule for rule in sorted(rules, key=lambda rule: (-rule.precedence, rule.name))}
 
 
 def order_keys_of(policy: Policy | None) -> Sequence[OrderKey]:

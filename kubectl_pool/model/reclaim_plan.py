@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
+from datetime import datetime
 from enum import Enum, StrEnum, auto
 from itertools import groupby
 from typing import NamedTuple
@@ -11,9 +12,10 @@ from msgspec import Struct
 from kubectl_pool.core.metadata import name_of, namespace_of
 from kubectl_pool.core.objects import Pod
 from kubectl_pool.core.pods import display_name, pod_id
+from kubectl_pool.core.unknown import Unknown
 from kubectl_pool.model.messages import Message
 from kubectl_pool.model.refusal import Refusal, RefusalCode, code_of
-from kubectl_pool.model.reports import Item, Report
+from kubectl_pool.model.reports import Item, Report, Share
 from kubectl_pool.model.snapshot import Unreadable
 from kubectl_pool.text.wording import counted
 
@@ -77,7 +79,7 @@ class Placing(Enum):
 
 
 class Victim(NamedTuple):
-    """A guest that is evicted."""
+    """A pod that is evicted."""
 
     pod: Pod
     replacement: Replacement
@@ -97,6 +99,8 @@ class ReclaimItem(Item):
     code: RefusalCode | None = None
     gang: str | None = None
     lost: tuple[LostGang, ...] = ()
+    team: str | Unknown | None = None
+    share: Share | Unknown | None = None
 
 
 @dataclass(frozen=True)
@@ -117,6 +121,9 @@ class ReclaimStep:
     is_all_or_none: bool = False
     """Whether it is carried out together with the other steps of its gang, which are next to it in the plan."""
     placing: Placing = Placing.BY_SCHEDULER
+    team: str | Unknown | None = None
+    share: Share | Unknown | None = None
+    """The share that the waiting pod would have of the pool."""
 
     def item(self) -> ReclaimItem:
         return ReclaimItem(
@@ -130,6 +137,8 @@ class ReclaimStep:
             code_of(self.reason),
             self.gang,
             tuple({(each.gang.namespace, each.gang.name): each.gang for each in self.victims if each.gang}.values()),
+            self.team,
+            self.share,
         )
 
 
@@ -138,6 +147,8 @@ class ReclaimPlan:
     """The steps of one run, in the pool's order."""
 
     steps: Sequence[ReclaimStep]
+    time: datetime
+    """When the cluster was read."""
     expired_holds: Sequence[str] = ()
     """The nodes that still have the hold of a run that died."""
     unreadable: Sequence[Unreadable] = ()
@@ -167,4 +178,4 @@ class ReclaimPlan:
 
     def report(self, *, dry_run: bool) -> Report[ReclaimItem]:
         items = [step.item() for step in self.steps]
-        return Report(items, self.unreadable, [*self.warnings, *self.holds_left], dry_run=dry_run)
+        return Report(items, self.unreadable, [*self.warnings, *self.holds_left], dry_run=dry_run, time=self.time)

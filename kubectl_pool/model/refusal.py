@@ -62,8 +62,11 @@ class RefusalCode(StrEnum):
     RECLAIM_NEVER = "ReclaimNever"
     HELD_BY_ANOTHER_RUN = "HeldByAnotherRun"
     GANG_INCOMPLETE = "GangIncomplete"
+    OVER_LIMIT = "OverLimit"
+    UNKNOWN_SHARE = "UnknownShare"
 
-    # The guests that are in the way may not be evicted.
+    # The pods that are in the way may not be evicted.
+    GUARANTEED = "Guaranteed"
     EVICTION_LIMIT = "EvictionLimit"
     SYSTEM_CRITICAL = "SystemCritical"
     RUN_ONCE = "RunOnce"

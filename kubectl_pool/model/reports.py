@@ -1,7 +1,8 @@
 """What the commands report. The fields of the items, in camel case, are the JSON that scripts depend on."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from datetime import UTC, datetime
 from enum import StrEnum
 from typing import Generic, TypeVar
 
@@ -32,6 +33,14 @@ class Standing(StrEnum):
         return self in (Standing.BORROWING, Standing.TRESPASSING, Standing.UNCLAIMED)
 
 
+class Share(StrEnum):
+    """What a pod is to its team's share of a pool. docs/teams.md defines each."""
+
+    GUARANTEED = "Guaranteed"
+    SURPLUS = "Surplus"
+    OVER_LIMIT = "OverLimit"
+
+
 class Item(Struct, rename="camel"):
     """One row of a report. A field that is UNSET is left out of the JSON, and one that is UNKNOWN is null there."""
 
@@ -53,6 +62,9 @@ class PodItem(Item):
     services: list[str] | Unknown | UnsetType = UNSET
     host_ports: list[str] | UnsetType = UNSET
     pinned_to: str | UnsetType | None = UNSET
+    team: str | Unknown | None = None
+    share: Share | Unknown | None = None
+    requests: dict[str, int | float] | UnsetType = UNSET
 
 
 ItemT = TypeVar("ItemT", bound=Item)
@@ -68,3 +80,5 @@ class Report(Generic[ItemT]):
     namespace: str | None = None
     """The namespace that the report is about, or None if it is about all of them."""
     dry_run: bool = False
+    time: datetime = field(default_factory=lambda: datetime.now(UTC))
+    """When the cluster was read."""

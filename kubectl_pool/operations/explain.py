@@ -30,6 +30,7 @@ from kubectl_pool.model.snapshot import Snapshot
 from kubectl_pool.operations.read.placement import read_for_placing
 from kubectl_pool.operations.read.reader import SnapshotReader
 from kubectl_pool.operations.read.scope import get_named
+from kubectl_pool.operations.read.shares import read_for_shares
 from kubectl_pool.operations.read.workloads import read_workloads
 
 
@@ -56,6 +57,7 @@ def explain(cluster: Cluster, policy: Policy | None, name: ObjectName) -> Report
         nearby.want(kind, DECLARED)
         want_for_expected_pods(nearby)
         want_for_observed_admission(nearby)
+    read_for_shares(reader, policy)
     ownership = Ownership(read_workloads(nearby, [subject]), workload_kinds)
     snapshot = read_for_placing(nearby, ownership.templates(ownership.template_holder(subject)) or [subject])
     membership = Membership(policy, snapshot)

@@ -8,5 +8,5 @@ from kubectl_pool.operations.read.pods import PodQuery, select_pods
 
 
 def list_pods(cluster: Cluster, policy: Policy | None, query: PodQuery) -> Report[PodItem]:
-    membership, members = select_pods(cluster, policy, query, ())
-    return membership.report(listed_items(membership, members, wide=query.wide), query.scope.namespace)
+    membership, shares, members = select_pods(cluster, policy, query, ())
+    return membership.report(listed_items(membership, shares, members, query.details), query.scope.namespace)

@@ -16,10 +16,10 @@ def sort_pods(
     cluster: Cluster, policy: Policy | None, query: PodQuery, keys: Sequence[OrderKey] | None, *, reverse: bool
 ) -> Report[PodItem]:
     """Ranks the pods of each pool by `keys` or, if that is None, in the pool's own order."""
-    membership, members = select_pods(cluster, policy, query, keys or order_keys_of(policy))
+    membership, shares, members = select_pods(cluster, policy, query, keys or order_keys_of(policy))
     items: list[PodItem] = []
-    for ranking in rank(membership, members, keys):
-        ranked = ranked_items(membership, ranking, wide=query.wide)
+    for ranking in rank(membership, members, shares.of, keys):
+        ranked = ranked_items(membership, shares, ranking, query.details)
         items += reversed(ranked) if reverse else ranked
     return membership.report(items, query.scope.namespace)
 

@@ -3,12 +3,19 @@
 from collections.abc import Collection
 
 from kubectl_pool.cluster.source import Cluster
+from kubectl_pool.engine.teams.usage import GroupTotals
 from kubectl_pool.model.capacity import PoolItem
 from kubectl_pool.model.policy import Policy
 from kubectl_pool.model.reports import Report
+from kubectl_pool.model.usage import GroupBy, Grouping
 from kubectl_pool.operations.read.capacity import read_capacity
 
 
 def pool_status(cluster: Cluster, policy: Policy | None, pools: Collection[str]) -> Report[PoolItem]:
-    membership, accounting = read_capacity(cluster, policy, pools)
-    return membership.report([item for item in accounting.pool_items() if not pools or item.pool in pools])
+    membership, accounting = read_capacity(cluster, policy, pools, with_teams=True)
+    items = [item for item in accounting.pool_items() if not pools or item.pool in pools]
+    if membership.policy.teams:
+        totals = GroupTotals(membership, accounting.nodes, Grouping(GroupBy.TEAM))
+        for item in items:
+            item.teams = list(totals.team_uses(item.pool)) if item.pool else []
+    return membership.report(items)

@@ -1,16 +1,18 @@
 """The tables of `status` and `nodes`."""
 
 import textwrap
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from itertools import accumulate, pairwise
 from typing import Any, NamedTuple
 
-from kubectl_pool.core.requests import amount_text, resource_sort_key
+from kubectl_pool.core.requests import resource_sort_key
 from kubectl_pool.core.unknown import UNKNOWN
-from kubectl_pool.model.capacity import Amount, NodeItem, PoolItem, Usage
+from kubectl_pool.model.capacity import NodeItem, PoolItem, Usage
 from kubectl_pool.model.reports import Report
-from kubectl_pool.output.formats.table import UNKNOWN_TEXT, Column, aligned, cell, field, table
+from kubectl_pool.output.amounts import amount_cell, amounts_text
+from kubectl_pool.output.formats.table import Column, aligned, cell, field, table
 from kubectl_pool.output.formats.views import Style, View
+from kubectl_pool.output.metrics import status_metrics
 from kubectl_pool.text.escaping import printable
 
 _USAGE = ("allocatable", "own", "lent", "unclaimed", "system", "free")
@@ -51,21 +53,13 @@ def usage_rows(items: Iterable[Any], style: Style) -> list[Row]:
 def usage_columns(names: Sequence[str] = _USAGE) -> list[Column]:
     def column(name: str) -> Column:
         header = "TOTAL" if name == "allocatable" else name.upper().replace("_", "-")
-        return Column(header, lambda row: _amount(row.resource, getattr(row.usage, name)))
+        return Column(header, lambda row: amount_cell(row.resource, getattr(row.usage, name)))
 
     return [column(name) for name in names]
 
 
-def amounts_text(amounts: Mapping[str, Amount]) -> str:
-    return ",".join(f"{name}={_amount(name, amount)}" for name, amount in amounts.items() if amount != 0)
-
-
 def node_condition(item: Any) -> str:
     return ("Ready" if item.ready else "NotReady") + (",SchedulingDisabled" if item.cordoned else "")
-
-
-def _amount(resource: str, amount: Amount) -> str:
-    return UNKNOWN_TEXT if amount is UNKNOWN else amount_text(resource, amount)
 
 
 def _is_some(row: Row, name: str) -> bool:
@@ -91,7 +85,7 @@ def _status(report: Report[PoolItem], style: Style) -> str:
     for resource in sorted({row.resource for row in rows}, key=resource_sort_key):
         columns = [Column(resource, lambda row: _short(row.item.pool)), *usage_columns(_POOL_USAGE)]
         blocks.append(_with_bars(columns, [row for row in rows if row.resource == resource], style))
-    blocks += [_unusable_table(rows, style), _loans(report.items, style)]
+    blocks += [_unusable_table(rows, style), _loans(report.items, style), _teams(report.items, style)]
     return "\n".join(filter(None, blocks)) + _legend(blocks)
 
 
@@ -125,6 +119,16 @@ def _loans(items: Sequence[PoolItem], style: Style) -> str:
         for part in textwrap.wrap(row[3].replace(",", " "), room, break_long_words=False, break_on_hyphens=False)
     )
     return aligned(list(wrapped), gutter=2)
+
+
+def _teams(items: Sequence[PoolItem], style: Style) -> str:
+    rows = [["TEAM", "POOL", "RESOURCE", "USED", "GUARANTEED", "LIMIT", "WAITING"]] if style.headers else []
+    uses = [(item.pool, use) for item in items for use in item.teams or ()]
+    for pool, use in uses:
+        for name in use.requests:
+            amounts = (each.get(name) for each in (use.requests, use.guaranteed, use.limit, use.waiting))
+            rows.append([*map(cell, (_short(use.team), _short(pool), name)), *(amount_cell(name, n) for n in amounts)])
+    return aligned(rows, gutter=2) if uses else ""
 
 
 def _nodes(report: Report[NodeItem], style: Style) -> str:
@@ -166,5 +170,12 @@ def _short(name: str | None) -> str | None:
     return f"{name[:half]}..{name[-half:]}" if name and len(name) > _LONGEST_NAME else name
 
 
-STATUS = View("StatusReport", PoolItem, _status, lambda item: f"pool/{item.pool or '<none>'}")
+STATUS = View(
+    "StatusReport",
+    PoolItem,
+    _status,
+    lambda item: f"pool/{item.pool or '<none>'}",
+    {"prometheus": status_metrics},
+    added_fields=("teams",),
+)
 NODES = View("NodesReport", NodeItem, _nodes, lambda item: f"node/{item.name}")

@@ -8,6 +8,7 @@ from kubectl_pool.core.requests import amount_text
 from kubectl_pool.model.differences import Difference
 from kubectl_pool.model.reports import Report
 from kubectl_pool.output.advice import notices
+from kubectl_pool.output.amounts import amount_cell
 from kubectl_pool.output.formats.review import github_annotation, markdown_code, markdown_report, markdown_text
 from kubectl_pool.output.formats.table import Column, cell, table
 from kubectl_pool.output.formats.views import Style, View
@@ -41,8 +42,13 @@ def _summary(report: Report[Difference]) -> str:
             ("adds or removes", "pool", count("Pool", "exists")),
             ("changes the pool of", "node", count("Node", "pool")),
             ("changes the capacity of", "pool", count("Pool", "allocatable")),
+            ("adds or removes", "team", count("Team", "exists")),
+            ("changes the guarantees or limits of", "team", count("Team", "guaranteed", "limit")),
             ("changes the home of", "pod", count("Pod", "home")),
             ("changes the standing of", "pod", count("Pod", "standing")),
+            ("changes the team of", "pod", count("Pod", "team")),
+            ("changes the share of", "pod", count("Pod", "share")),
+            ("lets reclaim evict", "more pod", sum(i.field == "evictable" and i.after is True for i in report.items)),
             ("changes who is evicted first in", "pool", count("Pool", "firstToEvict")),
             (
                 "changes the pin of",
@@ -69,6 +75,9 @@ def _row(item: Difference) -> _Row:
         resource, change = item.field.partition(".")[2], round(item.after - item.before, 3)
         before, after = amount_text(resource, item.before), amount_text(resource, item.after)
         note = ("+" if change > 0 else "") + amount_text(resource, change)
+    elif item.pool:
+        before, after = (amount_cell(item.field.partition(".")[2], each) for each in (item.before, item.after))
+        note = f"in pool {item.pool}"
     elif item.effect:
         note = f"{item.effect}; restarts: {cell(item.restarts)}"
     subject = (item.workload or _name(item)) + (f":{item.template}" if item.template else "")
@@ -107,5 +116,10 @@ def _github(report: Report[Difference]) -> str:
 
 
 DIFF = View(
-    "DiffReport", Difference, _text, _name, {"markdown": _markdown, "github": _github}, added_fields=("template",)
+    "DiffReport",
+    Difference,
+    _text,
+    _name,
+    {"markdown": _markdown, "github": _github},
+    added_fields=("template", "pool"),
 )

@@ -3,6 +3,8 @@
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
+from msgspec.structs import astuple
+
 from kubectl_pool.core.unknown import UNKNOWN, Answer
 from kubectl_pool.core.workload_kinds import USUAL_PATHS
 from kubectl_pool.model.explanation import (
@@ -13,10 +15,12 @@ from kubectl_pool.model.explanation import (
     PodExplanation,
     RuleOutcome,
     RuleVerdict,
+    ShareState,
 )
 from kubectl_pool.model.policy import Location
 from kubectl_pool.model.reports import Report
-from kubectl_pool.output.capacity import amounts_text, node_condition, usage_columns, usage_rows
+from kubectl_pool.output.amounts import amount_cell, amounts_text
+from kubectl_pool.output.capacity import node_condition, usage_columns, usage_rows
 from kubectl_pool.output.formats.table import NONE_TEXT, UNKNOWN_TEXT, Column, cell, table
 from kubectl_pool.output.formats.views import Style, View
 from kubectl_pool.text.escaping import printable
@@ -73,6 +77,9 @@ def _pod(item: PodExplanation, style: Style) -> Lines:
             [_standings(item.pods) + (f"; it wants {item.replicas}" if isinstance(item.replicas, int) else "")],
         )
     yield "Home", [cell(item.home), *map(_rule, item.rules)]
+    if item.team is not None:
+        yield "Team", [cell(item.team), *([f"  by {Location(*astuple(item.team_rule))}"] if item.team_rule else [])]
+        yield "Share", [line for each in item.shares or () for line in _share(each, item)] or [cell(item.share)]
     if item.kind == "Pod":
         yield "Rank", _rank(item)
     yield "Priority", [cell(item.priority)]
@@ -109,6 +116,21 @@ def _new_node(fit: NewNodeFit) -> str:
 def _rule(rule: RuleVerdict) -> str:
     lead = _OUTCOMES[rule.outcome].format(pool=rule.pool)
     return f"  {lead} {Location(rule.file, rule.line)} (precedence {rule.precedence})"
+
+
+def _share(state: ShareState, item: PodExplanation) -> Iterator[str]:
+    is_there = bool(item.node) and state.pool == item.host
+    share = "it asks for nothing that is counted" if state.share is None else cell(state.share)
+    lead = share if is_there or state.share is None else f"it would be {share}"
+    yield f"{lead} in pool {state.pool}, by {Location(state.file, state.line)}"
+    for name, used in state.requests.items():
+        parts = [f"the team uses {amount_cell(name, used)}"]
+        if name in state.guaranteed:
+            taken, guaranteed = (amount_cell(name, each[name]) for each in (state.guarantee_used, state.guaranteed))
+            parts.append(f"its Guaranteed pods hold {taken} of the {guaranteed} guaranteed")
+        if name in state.limit:
+            parts.append(f"its limit is {amount_cell(name, state.limit[name])}")
+        yield f"  {name}: {'; '.join(parts)}"
 
 
 def _rank(item: PodExplanation) -> Iterator[str]:
@@ -152,5 +174,9 @@ def _standings(counts: object) -> str:
 
 
 EXPLAIN = View(
-    "ExplainReport", PodExplanation, _text, lambda item: f"{item.kind.lower()}/{item.name}", added_fields=("template",)
+    "ExplainReport",
+    PodExplanation,
+    _text,
+    lambda item: f"{item.kind.lower()}/{item.name}",
+    added_fields=("template", "team", "share", "teamRule", "shares"),
 )

@@ -1,31 +1,28 @@
 """The tables of `list` and `sort`."""
 
+from collections.abc import Sequence
+
 from kubectl_pool.model.reports import PodItem
-from kubectl_pool.output.formats.table import field
+from kubectl_pool.output.amounts import amounts_text
+from kubectl_pool.output.formats.table import Column, field
 from kubectl_pool.output.formats.views import View, tabular
 
-_WIDE = [field("WORKLOAD"), field("SERVICES"), field("HOST-PORTS"), field("PINNED-TO")]
+_WIDE = ("WORKLOAD", "SERVICES", "HOST-PORTS", "PINNED-TO")
 
 
-def _name(item: PodItem) -> str:
-    return f"pod/{item.name}"
+def list_view(*, teams: bool, requests: bool) -> View:
+    headers = ("NAMESPACE", "NAME", "PHASE", "NODE", "HOME", "HOST", "STANDING")
+    return _view("ListReport", headers, ("PRIORITY", *_WIDE), teams=teams, requests=requests)
 
 
-LIST = View(
-    "ListReport",
-    PodItem,
-    tabular(
-        [field(header) for header in ("NAMESPACE", "NAME", "PHASE", "NODE", "HOME", "HOST", "STANDING")],
-        [field("PRIORITY"), *_WIDE],
-    ),
-    _name,
-)
-SORT = View(
-    "SortReport",
-    PodItem,
-    tabular(
-        [field(header) for header in ("POOL", "RANK", "NAMESPACE", "NAME", "HOME", "STANDING", "PRIORITY", "NODE")],
-        [field("PHASE"), *_WIDE],
-    ),
-    _name,
-)
+def sort_view(*, teams: bool, requests: bool) -> View:
+    headers = ("POOL", "RANK", "NAMESPACE", "NAME", "HOME", "STANDING", "PRIORITY", "NODE")
+    return _view("SortReport", headers, ("PHASE", *_WIDE), teams=teams, requests=requests)
+
+
+def _view(kind: str, headers: Sequence[str], wide: Sequence[str], *, teams: bool, requests: bool) -> View:
+    last = [field("TEAM"), field("SHARE")] if teams else []
+    last += [Column("REQUESTS", lambda item: amounts_text(item.requests))] if requests else []
+    text = tabular([*map(field, headers)], [*map(field, wide)], last)
+    added = ("team", "share", "requests") if requests else ("team", "share")
+    return View(kind, PodItem, text, lambda item: f"pod/{item.name}", added_fields=added)

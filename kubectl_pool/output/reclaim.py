@@ -51,5 +51,9 @@ def _alike_refusals_joined(items: Sequence[ReclaimItem]) -> list[ReclaimItem]:
 
 
 RECLAIM = View(
-    "ReclaimReport", ReclaimItem, _text, lambda item: f"pod/{item.name}", added_fields=("code", "gang", "lost")
+    "ReclaimReport",
+    ReclaimItem,
+    _text,
+    lambda item: f"pod/{item.name}",
+    added_fields=("code", "gang", "lost", "team", "share"),
 )

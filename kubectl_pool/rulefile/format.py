@@ -20,7 +20,7 @@ from kubectl_pool.core.selectors import (
 from kubectl_pool.core.template_paths import PathPattern
 from kubectl_pool.core.template_search import WorkloadKindRule
 from kubectl_pool.core.workload_kind import PodRole
-from kubectl_pool.model.policy import Matcher, Mode, Pin, PinPolicy, PodOrder, Pool, Reclaim, ValueType
+from kubectl_pool.model.policy import Matcher, Mode, Pin, PinPolicy, PodOrder, Pool, Reclaim, Team, ValueType
 from kubectl_pool.rulefile.expressions.compiling import compile_expression, compile_matcher_expression
 from kubectl_pool.rulefile.names import (
     check_document_name,
@@ -30,7 +30,7 @@ from kubectl_pool.rulefile.names import (
     check_namespace_glob,
     parse_object_name,
 )
-from kubectl_pool.rulefile.order_keys import BUILTINS, check_resource_name, order_key
+from kubectl_pool.rulefile.order_keys import BUILTINS, check_allocatable_name, check_resource_name, order_key
 from kubectl_pool.rulefile.shapes import (
     AlwaysTrue,
     Anything,
@@ -45,6 +45,7 @@ from kubectl_pool.rulefile.shapes import (
     Shape,
     Text,
 )
+from kubectl_pool.rulefile.shares import SHARE, shares_by_pool
 from kubectl_pool.rulefile.tolerations import EFFECTS, toleration
 
 _SAY_ALL = 'to match everything, say "all: true"'
@@ -105,17 +106,16 @@ _MATCHER_FIELDS: dict[str, Shape] = {
 }
 
 
-def _check_allocatable_name(name: str) -> None:
-    if name != "pods":
-        check_resource_name(name)
-
+_MATCHERS_WITH_HOME = ListOf(
+    Record(_MATCHER_FIELDS | {"home": Reference("Pool")}, _matcher, if_empty=_SAY_ALL), _SAY_ALL
+)
 
 _TAINT = Record({"key": _KEY, "value": Text(check_label_value), "effect": Choice(EFFECTS)}, required=("key", "effect"))
 _NEW_NODES = Record(
     {
         "labels": MapOf(_KEY, Text(check_label_value), "give it a label, or leave it out"),
         "taints": ListOf(_TAINT, if_empty=None),
-        "allocatable": MapOf(Text(_check_allocatable_name), Quantity(), "give it a resource, or leave it out"),
+        "allocatable": MapOf(Text(check_allocatable_name), Quantity(), "give it a resource, or leave it out"),
     }
 )
 
@@ -203,7 +203,7 @@ def _pin_policy(fields: dict[str, Any], at: Place) -> PinPolicy:
 
 _PIN_POLICY = Record(
     {
-        "pods": ListOf(Record(_MATCHER_FIELDS | {"home": Reference("Pool")}, _matcher, if_empty=_SAY_ALL), _SAY_ALL),
+        "pods": _MATCHERS_WITH_HOME,
         "target": Record(
             {"pool": Reference("Pool"), "nodes": ListOf(Text(check_name), "name a node")}, one_of=("pool", "nodes")
         ),
@@ -212,6 +212,14 @@ _PIN_POLICY = Record(
     },
     _pin_policy,
     required=("pods", "target"),
+)
+
+_TEAM = Record(
+    {"precedence": Integer(), "pods": _MATCHERS_WITH_HOME, "shares": ListOf(SHARE, if_empty=None)},
+    lambda fields, at: Team(
+        at.name, at.document, fields.get("precedence", 0), fields["pods"], shares_by_pool(fields.get("shares", ()), at)
+    ),
+    required=("pods",),
 )
 
 _WORKLOAD_KIND = Record(
@@ -255,5 +263,6 @@ DOCUMENTS = {
     "Pool": _document(_POOL),
     "PodOrder": _document(_POD_ORDER),
     "PinPolicy": _document(_PIN_POLICY),
+    "Team": _document(_TEAM),
     "WorkloadKind": _document(_WORKLOAD_KIND),
 }

@@ -14,7 +14,7 @@ from kubectl_pool.core.template_search import WorkloadKindRule, WorkloadKinds
 from kubectl_pool.files.finding import File, read_files
 from kubectl_pool.files.git import files_at
 from kubectl_pool.files.lists import open_lists
-from kubectl_pool.model.policy import Location, PinPolicy, PodOrder, Policy, Pool, by_precedence
+from kubectl_pool.model.policy import Location, PinPolicy, PodOrder, Policy, Pool, Team, by_precedence
 from kubectl_pool.model.reports import API_VERSION
 from kubectl_pool.rulefile.format import DOCUMENTS
 from kubectl_pool.rulefile.parsing import MAX_BYTES, child, line_of, parse, plain_child, text_at
@@ -102,6 +102,7 @@ class _Loader:
             {order.name: order for order in self._documents if isinstance(order, PodOrder)},
             tuple(sorted((pin for pin in self._documents if isinstance(pin, PinPolicy)), key=lambda pin: pin.name)),
             WorkloadKinds(each for each in self._documents if isinstance(each, WorkloadKindRule)),
+            teams=by_precedence([team for team in self._documents if isinstance(team, Team)]),
         )
 
     def _add_file(self, file: File) -> bool:

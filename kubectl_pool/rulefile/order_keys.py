@@ -7,7 +7,7 @@ from kubectl_pool.core.selectors import check_label_key
 from kubectl_pool.model.policy import By, OrderKey
 from kubectl_pool.text.wording import did_you_mean
 
-BUILTINS = {"OwnPool": By.OWN_POOL, "Priority": By.PRIORITY, "QoS": By.QOS, "Age": By.AGE}
+BUILTINS = {"OwnPool": By.OWN_POOL, "Priority": By.PRIORITY, "QoS": By.QOS, "Age": By.AGE, "Share": By.SHARE}
 _NAMED = (By.LABEL, By.ANNOTATION, By.REQUEST)
 _DIRECTIONS = {"asc": "Ascending", "desc": "Descending"}
 _NATIVE_RESOURCES = ("cpu", "memory", "ephemeral-storage")
@@ -22,12 +22,18 @@ def check_resource_name(name: str) -> None:
         )
 
 
+def check_allocatable_name(name: str) -> None:
+    """A node has the resource `pods` too, though no pod requests it."""
+    if name != "pods":
+        check_resource_name(name)
+
+
 def order_key(fields: dict[str, Any]) -> OrderKey:
     """Returns the key for one entry of a PodOrder's `by`, after checking that its fields go together."""
     by = BUILTINS[fields["builtin"]] if "builtin" in fields else next(by for by in By if by in fields)
     if "values" in fields and by not in (By.LABEL, By.ANNOTATION):
         raise InvalidValueError("values goes only with label or annotation")
-    if "direction" in fields and (by in (By.OWN_POOL, By.QOS) or "values" in fields):
+    if "direction" in fields and (by in (By.OWN_POOL, By.QOS, By.SHARE) or "values" in fields):
         raise InvalidValueError(
             f"{'a list of values' if 'values' in fields else by} has a fixed order and takes no direction"
         )

@@ -6,17 +6,17 @@ from functools import partial
 import click
 
 from kubectl_pool.cli.command import pool_command
-from kubectl_pool.cli.flags.output import OUTPUT
+from kubectl_pool.cli.flags.output import OUTPUT, SHOW_REQUESTS
 from kubectl_pool.cli.flags.selection import POD_FILTER, SELECTION, Selection
 from kubectl_pool.cli.flags.sources import RULES, SNAPSHOT
 from kubectl_pool.cli.flags.values import Parsed
 from kubectl_pool.cli.invocation import Invocation
 from kubectl_pool.cli.watch import WATCH, show
-from kubectl_pool.engine.reports.pods import PodFilter
+from kubectl_pool.engine.reports.pods import Details, PodFilter
 from kubectl_pool.model.policy import OrderKey
 from kubectl_pool.operations.read.pods import PodQuery
 from kubectl_pool.operations.sort import order_named, sort_pods
-from kubectl_pool.output.pods import SORT
+from kubectl_pool.output.pods import sort_view
 from kubectl_pool.rulefile.order_keys import parse_by
 
 
@@ -27,10 +27,11 @@ from kubectl_pool.rulefile.order_keys import parse_by
     click.option(
         "--by",
         type=Parsed("keys", parse_by),
-        help="Use these keys for every pool: own-pool, priority, qos, age, label:KEY, annotation:KEY or "
+        help="Use these keys for every pool: own-pool, priority, qos, age, share, label:KEY, annotation:KEY or "
         "request:RESOURCE, joined by commas, each with an optional :asc or :desc",
     ),
     click.option("--reverse", is_flag=True, help="Print each pool's least important pod first"),
+    SHOW_REQUESTS,
     WATCH,
     OUTPUT,
     RULES,
@@ -43,6 +44,7 @@ def command(
     order: str | None,
     by: Sequence[OrderKey] | None,
     reverse: bool,
+    show_requests: bool,
     watch: bool,
 ) -> None:
     """Rank each pool's pods, most important first.
@@ -59,6 +61,7 @@ def command(
         raise click.UsageError("give either --order or --by, not both")
     policy = run.policy()
     keys = order_named(policy, order) if order else by
-    query = PodQuery(run.scope(selection), pod_filter, wide=run.style.format == "wide")
+    query = PodQuery(run.scope(selection), pod_filter, Details(run.style.format == "wide", show_requests))
     make_report = partial(sort_pods, policy=policy, query=query, keys=keys, reverse=reverse)
-    show(run, SORT, make_report, watch=watch, if_empty="No pods found")
+    view = sort_view(teams=bool(policy and policy.teams), requests=show_requests)
+    show(run, view, make_report, watch=watch, if_empty="No pods found")

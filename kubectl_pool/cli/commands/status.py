@@ -3,7 +3,7 @@
 import click
 
 from kubectl_pool.cli.command import pool_command
-from kubectl_pool.cli.flags.output import OUTPUT
+from kubectl_pool.cli.flags.output import METRICS_OUTPUT
 from kubectl_pool.cli.flags.selection import WHOLE_CLUSTER
 from kubectl_pool.cli.flags.sources import RULES, SNAPSHOT
 from kubectl_pool.cli.invocation import Invocation
@@ -12,7 +12,9 @@ from kubectl_pool.operations.status import pool_status
 from kubectl_pool.output.capacity import STATUS
 
 
-@pool_command(click.argument("pools", nargs=-1, metavar="[POOL]..."), WHOLE_CLUSTER, WATCH, OUTPUT, RULES, SNAPSHOT)
+@pool_command(
+    click.argument("pools", nargs=-1, metavar="[POOL]..."), WHOLE_CLUSTER, WATCH, METRICS_OUTPUT, RULES, SNAPSHOT
+)
 def command(run: Invocation, pools: tuple[str, ...], watch: bool) -> None:
     """Show each pool's capacity, use, loans and queue.
 

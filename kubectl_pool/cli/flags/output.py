@@ -37,5 +37,8 @@ def _output_flags(formats: Sequence[str]) -> FlagGroup:
 
 
 OUTPUT = _output_flags(_FORMATS)
+SHOW_REQUESTS = click.option("--show-requests", is_flag=True, help="Add what each pod requests")
+METRICS_OUTPUT = _output_flags((*_FORMATS, "prometheus"))
+"""For the commands whose reports go into a monitoring system."""
 REVIEW_OUTPUT = _output_flags((*_FORMATS, "markdown", "github"))
 """For the commands whose reports go into a pull request."""

@@ -9,7 +9,7 @@ from kubectl_pool.cli.flags.group import FlagGroup
 from kubectl_pool.cli.flags.values import Parsed, object_name, one_of, parse_names
 from kubectl_pool.core.selectors import EVERYTHING, Selector
 from kubectl_pool.engine.reports.pods import PodFilter
-from kubectl_pool.model.reports import Standing
+from kubectl_pool.model.reports import Share, Standing
 from kubectl_pool.operations.read.scope import Scope
 from kubectl_pool.rulefile.expressions.compiling import compile_condition
 
@@ -73,6 +73,15 @@ POD_FILTER = FlagGroup(
             "--where",
             type=Parsed("expr", compile_condition),
             help="Only pods for which this JMESPath expression is true",
+        ),
+        click.option("--team", "teams", multiple=True, metavar="TEAM", help="Only pods of this team; repeatable"),
+        click.option(
+            "--share",
+            "shares",
+            multiple=True,
+            type=one_of(tuple(Share)),
+            metavar="SHARE",
+            help=f"Only pods that are {', '.join(Share)}; repeatable",
         ),
     ],
 )

@@ -65,7 +65,7 @@ def forbidden_loans(pod: Pod, record: PinRecord, membership: Membership) -> Iter
         return
     hosts = [membership.pool_of_node(node) for node in record.nodes if node in membership.pools_by_node]
     for host in dict.fromkeys([record.pool] if record.pool else hosts):
-        if host != home and host is not UNKNOWN and not membership.may_borrow(home, host):
+        if host != home and host is not UNKNOWN and not membership.policy.may_borrow(home, host):
             where = f'pool "{host}"' if host else "nodes in no pool"
             yield Message(f'it would be Trespassing: the lending rules keep pods of pool "{home}" off {where}')
 

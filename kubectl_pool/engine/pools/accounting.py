@@ -23,12 +23,19 @@ from kubectl_pool.engine.pools.ranking import pool_sort_key
 from kubectl_pool.model.capacity import Amount, Loan, NodeItem, PoolItem, PoolUsage, Usage
 from kubectl_pool.model.needs import Needs
 from kubectl_pool.model.reports import Standing
+from kubectl_pool.model.snapshot import Snapshot
 
 
 def want_for_accounting(needs: Needs) -> None:
     """Asks for what `Accounting` reads, beside what `Membership` does."""
     needs.want(kinds.POD, REQUEST_FIELDS)
     needs.want(kinds.NODE, NODE_USAGE_FIELDS | NODE_STATE_FIELDS)
+
+
+def nodes_with_pods(snapshot: Snapshot) -> list[NodeUsage]:
+    by_name = {name_of(node): NodeUsage(node) for node in snapshot.nodes.items}
+    add_bound_pods(by_name, snapshot.pods.items)
+    return list(by_name.values())
 
 
 def _amounts_by_pool() -> defaultdict[PoolName, Resources]:
@@ -62,13 +69,10 @@ class Accounting:
 
     def __init__(self, membership: Membership, nodes: Iterable[NodeUsage] | None = None) -> None:
         """`nodes` are the ones to count, with their pods. The default is every node of the snapshot."""
-        if nodes is None:
-            by_name = {name_of(node): NodeUsage(node) for node in membership.snapshot.nodes.items}
-            add_bound_pods(by_name, membership.snapshot.pods.items)
-            nodes = by_name.values()
+        self.nodes = nodes_with_pods(membership.snapshot) if nodes is None else list(nodes)
         self._membership = membership
         self._saw_pods, self._saw_nodes = membership.snapshot.pods.complete, membership.snapshot.nodes.complete
-        self.by_node = {node.name: self._node_totals(node) for node in nodes}
+        self.by_node = {node.name: self._node_totals(node) for node in self.nodes}
 
     def node_item(self, name: str) -> NodeItem:
         totals, pool = self.by_node[name], self._membership.pool_of_node(name)
@@ -178,7 +182,7 @@ class Accounting:
         return [
             Loan(
                 home,
-                not self._membership.may_borrow(home, host),
+                not self._membership.policy.may_borrow(home, host),
                 held["pods"],
                 {name: in_base_units(name, held[name]) for name in _in_order(held) if name != "pods"},
             )

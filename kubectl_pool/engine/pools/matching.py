@@ -50,7 +50,7 @@ def want_for_matchers(needs: Needs, matchers: Iterable[Matcher]) -> None:
 class Matching:
     """Evaluates matchers on the pods of one snapshot.
 
-    It leaves aside the field `home`, which depends on the other matchers. `PinPolicies` evaluates that.
+    It leaves aside the field `home`, which depends on the other matchers. `PinPolicies` and `Teams` evaluate that.
     """
 
     def __init__(self, snapshot: Snapshot, ownership: Ownership, warnings: Warnings) -> None:

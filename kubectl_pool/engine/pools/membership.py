@@ -77,8 +77,8 @@ class Membership:
         self.warnings = Warnings()
         self.ownership = Ownership(snapshot, self.policy.kinds)
         self.matching = Matching(snapshot, self.ownership, self.warnings)
-        self.index = MatcherIndex(self.policy)
-        for matcher in (*self.policy.pool_matchers(), *self.policy.pin_matchers()):
+        self.index = MatcherIndex(self.policy.pools.values())
+        for matcher in (*self.policy.pool_matchers(), *self.policy.pin_matchers(), *self.policy.team_matchers()):
             for workload in matcher.workloads:
                 if workload.type not in snapshot.types:
                     self.warnings.add(f'{matcher.location}: the cluster has no resource type "{workload.type}"')
@@ -124,12 +124,6 @@ class Membership:
             if possible := [each for each in matches if each.answer is not False]:
                 yield next((each for each in possible if each.answer is True), possible[0])
 
-    def may_borrow(self, home: str, host: str | None) -> bool:
-        """Whether the lending rules let pods of one pool run on another's nodes, or with None on nodes in no pool."""
-        borrow_from = self.policy.pools[home].borrow_from
-        lend_to = self.policy.pools[host].lend_to if host else None
-        return (borrow_from is None or host in borrow_from) and (lend_to is None or home in lend_to)
-
     def standing_on(self, pod: Pod, home: PoolName, host: PoolName) -> Standing:
         """Returns the standing that an unfinished pod with this home has, or would have, on a node of the host."""
         if self.policy.kinds.is_system(pod):
@@ -140,11 +134,11 @@ class Membership:
             return Standing.UNCLAIMED
         if home == host:
             return Standing.OWN
-        return Standing.BORROWING if self.may_borrow(home, host) else Standing.TRESPASSING
+        return Standing.BORROWING if self.policy.may_borrow(home, host) else Standing.TRESPASSING
 
     def report(self, items: Sequence[ItemT], namespace: str | None = None) -> Report[ItemT]:
         """Returns a report of the items, with what could not be read and the warnings so far."""
-        return Report(items, self.snapshot.unreadable, self.warnings.messages(), namespace)
+        return Report(items, self.snapshot.unreadable, self.warnings.messages(), namespace, time=self.snapshot.now)
 
     def _home_and_tie(self, pod: Pod) -> tuple[PoolName, Tie | None]:
         if self.policy.guessed and not self.snapshot.nodes.complete:

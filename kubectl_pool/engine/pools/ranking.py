@@ -10,15 +10,16 @@ from kubectl_pool.core.fields import NO_FIELDS, Fields
 from kubectl_pool.core.metadata import annotations_of, labels_of
 from kubectl_pool.core.objects import Pod
 from kubectl_pool.core.ordering import Order, natural_key, own_first
-from kubectl_pool.core.pods import QOS_FIELDS, PodId, display_name, pod_id, pod_priority, qos_class
+from kubectl_pool.core.pods import QOS_FIELDS, display_name, pod_id, pod_priority, qos_class
 from kubectl_pool.core.quantities import nanos
 from kubectl_pool.core.requests import REQUEST_FIELDS, pod_requests
 from kubectl_pool.core.times import parse_time
+from kubectl_pool.core.unknown import Unknown
 from kubectl_pool.engine.pools.membership import Member, Membership, PoolName
 from kubectl_pool.engine.pools.warnings import Warnings
 from kubectl_pool.model.needs import Needs
 from kubectl_pool.model.policy import By, ExpressionError, OrderKey, ValueType
-from kubectl_pool.model.reports import Standing
+from kubectl_pool.model.reports import Share, Standing
 
 _QOS = ("Guaranteed", "Burstable", "BestEffort")
 _FIELDS_BY_KEY = {By.PRIORITY: Fields.of("spec.priority"), By.QOS: QOS_FIELDS, By.REQUEST: REQUEST_FIELDS}
@@ -39,16 +40,35 @@ class Ranking(NamedTuple):
     order: Order
 
 
-def rank(membership: Membership, members: Iterable[Member], keys: Sequence[OrderKey] | None = None) -> list[Ranking]:
+ShareOf = Callable[[Pod], Share | Unknown | None]
+"""Gives the share of a pod, for the order key of that name. Shares are themselves worked out from a ranking."""
+
+
+def rank(
+    membership: Membership, members: Iterable[Member], share_of: ShareOf, keys: Sequence[OrderKey] | None = None
+) -> list[Ranking]:
     """Returns a ranking for each pool that has any of the members, by `keys` or else in the pool's own order."""
-    groups: dict[str | None, dict[PodId, Member]] = {}
+    groups: dict[str | None, list[Member]] = {}
     for member in members:
         pool = member.pool if member.standing is not Standing.FINISHED else None
-        groups.setdefault(pool if isinstance(pool, str) else None, {})[pod_id(member.pod)] = member
-    return [
-        _ranking(pool, groups[pool], keys or membership.policy.order_of(pool), membership)
-        for pool in sorted(groups, key=pool_sort_key)
-    ]
+        groups.setdefault(pool if isinstance(pool, str) else None, []).append(member)
+    return [rank_in(pool, membership, groups[pool], share_of, keys) for pool in sorted(groups, key=pool_sort_key)]
+
+
+def rank_in(
+    pool: str | None,
+    membership: Membership,
+    members: Iterable[Member],
+    share_of: ShareOf,
+    keys: Sequence[OrderKey] | None = None,
+) -> Ranking:
+    """Ranks the members as pods of this pool, wherever they run or wait."""
+    by_pod, order = {pod_id(member.pod): member for member in members}, Order()
+    for key in keys or membership.policy.order_of(pool):
+        order = order.then(
+            _compile(key, lambda pod: pool is not None and by_pod[pod_id(pod)].home == pool, share_of, membership)
+        )
+    return Ranking(pool, [by_pod[pod_id(pod)] for pod in order.sorted(member.pod for member in by_pod.values())], order)
 
 
 def pool_sort_key(pool: PoolName) -> tuple[bool, str]:
@@ -56,16 +76,7 @@ def pool_sort_key(pool: PoolName) -> tuple[bool, str]:
     return (False, natural_key(pool)) if isinstance(pool, str) else (True, "")
 
 
-def _ranking(
-    pool: str | None, by_pod: dict[PodId, Member], keys: Sequence[OrderKey], membership: Membership
-) -> Ranking:
-    order = Order()
-    for key in keys:
-        order = order.then(_compile(key, lambda pod: pool is not None and by_pod[pod_id(pod)].home == pool, membership))
-    return Ranking(pool, [by_pod[pod_id(pod)] for pod in order.sorted(member.pod for member in by_pod.values())], order)
-
-
-def _compile(key: OrderKey, is_own: Callable[[Pod], bool], membership: Membership) -> Order:
+def _compile(key: OrderKey, is_own: Callable[[Pod], bool], share_of: ShareOf, membership: Membership) -> Order:
     warnings = membership.warnings
     match key.by:
         case By.OWN_POOL:
@@ -74,6 +85,8 @@ def _compile(key: OrderKey, is_own: Callable[[Pod], bool], membership: Membershi
             return Order.by(pod_priority, descending=key.descending)
         case By.QOS:
             return _as_listed(qos_class, _QOS)
+        case By.SHARE:
+            return _as_listed(share_of, tuple(Share))
         case By.AGE:  # the greatest age is the earliest time
             return Order.by(_last_on_failure(_created, key, warnings), descending=not key.descending)
         case By.LABEL | By.ANNOTATION:
@@ -92,8 +105,8 @@ def _compile(key: OrderKey, is_own: Callable[[Pod], bool], membership: Membershi
             assert_never(key.by)
 
 
-def _as_listed(value: Callable[[Pod], str | None], listed: Sequence[str]) -> Order:
-    positions: dict[str | None, int] = {each: listed.index(each) for each in listed}
+def _as_listed(value: Callable[[Pod], object], listed: Sequence[str]) -> Order:
+    positions: dict[object, int] = {each: listed.index(each) for each in listed}
     return Order.by(lambda pod: positions.get(value(pod)))
 
 

@@ -1,7 +1,9 @@
-"""The pods that take part in reclaiming one pool: its waiting pods, its own pods and its guests."""
+"""The pods that take part in reclaiming one pool: those that wait, and the candidates for eviction."""
 
+from collections.abc import Sequence
 from datetime import timedelta
 from itertools import groupby
+from typing import NamedTuple
 
 from kubectl_pool.core.metadata import name_of
 from kubectl_pool.core.objects import Pod
@@ -17,13 +19,18 @@ from kubectl_pool.core.pods import (
     scheduler_of,
 )
 from kubectl_pool.core.times import parse_time
+from kubectl_pool.core.unknown import UNKNOWN
 from kubectl_pool.engine.pools.membership import Member, Membership
-from kubectl_pool.engine.pools.ranking import rank
+from kubectl_pool.engine.pools.ranking import rank_in
+from kubectl_pool.engine.teams.shares import ShareAnswer, Shares
+from kubectl_pool.engine.teams.teams import TeamName
+from kubectl_pool.engine.teams.victim_classes import VictimClass, victim_class
+from kubectl_pool.engine.teams.waiting import waiting_for_guarantee
 from kubectl_pool.engine.workloads.gangs import Gangs
 from kubectl_pool.model.hold import hold_on
 from kubectl_pool.model.policy import Pool, Reclaim
-from kubectl_pool.model.refusal import Refusal, RefusalCode, code_of
-from kubectl_pool.model.reports import Standing
+from kubectl_pool.model.refusal import Refusal, RefusalCode
+from kubectl_pool.model.reports import Share, Standing
 
 _LONGEST_OVERRUN = timedelta(minutes=5)
 
@@ -35,74 +42,128 @@ def pool_refusal(pool: Pool) -> Refusal | None:
     return None
 
 
+class Importance(NamedTuple):
+    """How late a candidate is evicted. It compares field by field, and the lower is evicted first."""
+
+    class_rank: int
+    """The place of its victim class among those that the pool has, from 0."""
+    rank: int
+    """Its place in the pool's order, from 0 for the last. Pods that differ only in their names get the same."""
+
+
+NO_IMPORTANCE = Importance(0, -1)
+
+
 class Candidates:
-    """The pods of one pool as the snapshot has them. Planning does not change this; `ReclaimState` holds what does."""
+    """The pods of one pool as the snapshot has them. Planning does not change this; `ReclaimState` holds what does.
+
+    A candidate is a pod that may be a victim unless `Protection` says otherwise: a guest or, for the guarantee of
+    another team, one of the pool's own pods that is Surplus or OverLimit.
+    """
 
     def __init__(self, membership: Membership, pool: Pool) -> None:
         """Every hold in the snapshot is taken to be that of another run that is still alive."""
-        self._membership, self.pool, snapshot = membership, pool, membership.snapshot
+        self.membership, self.pool, snapshot = membership, pool, membership.snapshot
         self.nodes = [name for name in map(name_of, snapshot.nodes.items) if membership.pool_of_node(name) == pool.name]
-        self.waiting: list[Pod] = []
-        """The pods that wait for the pool and are not gated, the most important first."""
-        self.guests: dict[str, list[Pod]] = {name: [] for name in self.nodes}
-        """The guests of each node that are not terminating, the least important first."""
-        self.gangs = Gangs(snapshot, membership.ownership)
-        self._importance: dict[PodId, int] = {}
+        self.on_node: dict[str, list[Pod]] = {name: [] for name in self.nodes}
+        """The candidates of each node that are not terminating, the least important first."""
+        self.gangs, self.shares = Gangs(snapshot, membership.ownership), Shares(membership)
+        self._importance: dict[PodId, Importance] = {}
+        self._own_teams: dict[PodId, TeamName] = {}
+        """The team of each candidate that is one of the pool's own pods."""
         self._holds = {name: hold for node in snapshot.nodes.items if (hold := hold_on(node)) for name in hold.pods}
 
-        pods = (pod for pod in snapshot.pods.items if not node_of(pod) or node_of(pod) in self.guests)
+        pods = (pod for pod in snapshot.pods.items if not node_of(pod) or node_of(pod) in self.on_node)
         members = list(map(membership.member, pods))
-        self.own = [
-            each.pod for each in members if each.home == pool.name and each.standing in (Standing.OWN, Standing.WAITING)
+        entitled = (
+            waiting_for_guarantee(membership, self.shares, members, pool.name)
+            if membership.policy.shares_of(pool.name)
+            else []
+        )
+        waiting = [each for each in members if each.standing is Standing.WAITING and each.home == pool.name]
+        waiting += (each for each in entitled if each.home != pool.name)
+        self.waiting = [
+            each.pod
+            for each in rank_in(pool.name, membership, waiting, lambda _: None).members
+            if not (is_terminating(each.pod) or gates_of(each.pod))
         ]
-        """The pool's own pods, whether they are on its nodes or wait."""
-        for ranking in rank(membership, filter(self._takes_part, members)):
-            self.waiting = [member.pod for member in ranking.members if member.standing is Standing.WAITING]
-            guests = [member.pod for member in reversed(ranking.members) if member.standing.is_guest]
-            for importance, (_, equals) in enumerate(groupby(guests, ranking.order.sort_key)):
-                for pod in equals:
-                    self.guests[node_of(pod) or ""].append(pod)
-                    self._importance[pod_id(pod)] = importance
+        """The pods that wait for the pool or for a guarantee in it, and are not gated, the most important first."""
+        self._waiting_ids = {pod_id(each.pod) for each in waiting}
+        residents = [each for each in members if node_of(each.pod)]
+        self.entitled = [each.pod for each in waiting] + [
+            each.pod
+            for each in residents
+            if each.standing is Standing.OWN or self.shares.of(each.pod) is Share.GUARANTEED
+        ]
+        """The pods that no victim's replacement may preempt: the pool's own and Guaranteed ones, bound or waiting."""
+        self._add_candidates([each for each in residents if not is_terminating(each.pod)])
+
+    def _add_candidates(self, residents: Sequence[Member]) -> None:
+        classes: dict[PodId, VictimClass] = {}
+        for member in residents:
+            found = victim_class(member.standing, self.shares.of(member.pod))
+            if found is not None or member.standing.is_guest:  # a refusal can then say what protects the guest
+                classes[pod_id(member.pod)] = VictimClass.GUEST if found is None else found
+        present = sorted(set(classes.values()))
+        candidates = (each for each in residents if pod_id(each.pod) in classes)
+        ranking = rank_in(self.pool.name, self.membership, candidates, self.shares.of)
+        for rank, (_, equals) in enumerate(groupby(reversed(ranking.members), lambda m: ranking.order.sort_key(m.pod))):
+            for pod, _, _, standing, _ in equals:
+                self.on_node[node_of(pod) or ""].append(pod)
+                self._importance[pod_id(pod)] = Importance(present.index(classes[pod_id(pod)]), rank)
+                if standing is Standing.OWN:
+                    self._own_teams[pod_id(pod)] = self.shares.teams.of(pod).name
+        for pods in self.on_node.values():
+            pods.sort(key=self.importance)
 
     def is_own(self, pod: Pod) -> bool:
         """Whether the pod runs on the pool's nodes and has it as its home."""
-        return node_of(pod) in self.guests and self._membership.home(pod) == self.pool.name
+        return node_of(pod) in self.on_node and self.membership.home(pod) == self.pool.name
+
+    def is_waiting(self, pod: Pod) -> bool:
+        """Whether the pod waits for the pool, or for a guarantee in it."""
+        return pod_id(pod) in self._waiting_ids
 
     def is_leaving(self, pod: Pod) -> bool:
         """Whether the pod is terminating and can be expected to go. Its deletionTimestamp is its deadline."""
         deadline = parse_time(pod["metadata"].get("deletionTimestamp"))
-        return deadline is not None and self._membership.snapshot.now - deadline < _LONGEST_OVERRUN
+        return deadline is not None and self.membership.snapshot.now - deadline < _LONGEST_OVERRUN
 
-    def is_guest(self, pod: Pod) -> bool:
+    def is_candidate(self, pod: Pod) -> bool:
+        """Whether the pod is a candidate for some waiting pod."""
         return pod_id(pod) in self._importance
 
-    def importance(self, guest: Pod) -> int:
-        """Returns the guest's place in the pool's order, from 0 for the least important.
+    def gives_way_to(self, candidate: Pod, guarantee_of: str | None) -> bool:
+        """Whether the candidate is one for a pod that would be Guaranteed to this team, or with None for any other."""
+        team = self._own_teams.get(pod_id(candidate)) if self._own_teams else None
+        return team is None or guarantee_of not in (None, team)
 
-        Guests that differ only in their names get the same number, so that a name never decides between two nodes.
-        """
-        return self._importance[pod_id(guest)]
+    def importance(self, candidate: Pod) -> Importance:
+        return self._importance[pod_id(candidate)]
 
-    def refusal(self, pod: Pod) -> Refusal | None:
-        """Returns why nothing may be evicted for the pod, whatever room there is."""
-        if refusal := self._why_not_waiting_for_pool(self._membership.member(pod)) or pool_refusal(self.pool):
+    def refusal(self, pod: Pod, share: ShareAnswer) -> Refusal | None:
+        """Returns why nothing may be evicted for a pod that would have this share, whatever room there is."""
+        member = self.membership.member(pod)
+        if refusal := self._why_not_waiting_for_pool(member, share) or pool_refusal(self.pool):
             return refusal
+        if share is UNKNOWN:
+            return Refusal(RefusalCode.UNKNOWN_SHARE, "we can't tell whether it would be within its team's limit")
+        if share is Share.OVER_LIMIT:
+            team = self.shares.teams.of(pod).possible[0]
+            text = f'it would take team "{team.name}" past its limit ({team.shares[self.pool.name].location})'
+            return Refusal(RefusalCode.OVER_LIMIT, text)
         if hold := self._holds.get(display_name(pod)):
             return Refusal(RefusalCode.HELD_BY_ANOTHER_RUN, f"another run, of {hold.holder}, is making room for it")
         return None
 
-    def _takes_part(self, member: Member) -> bool:
-        if member.standing is Standing.WAITING:
-            return code_of(self._why_not_waiting_for_pool(member)) in (None, RefusalCode.OTHER_SCHEDULER)
-        return member.standing.is_guest and not is_terminating(member.pod)
-
-    def _why_not_waiting_for_pool(self, member: Member) -> Refusal | None:
+    def _why_not_waiting_for_pool(self, member: Member, share: ShareAnswer) -> Refusal | None:
         pod = member.pod
         if member.standing is not Standing.WAITING or is_terminating(pod):
             state = "terminating" if is_terminating(pod) else member.standing
             return Refusal(RefusalCode.NOT_WAITING, f"it is not waiting: it is {state}")
-        if member.home != self.pool.name:
-            return Refusal(RefusalCode.OTHER_HOME, f'its home is not pool "{self.pool.name}"')
+        if member.home != self.pool.name and share is not Share.GUARANTEED:
+            more = "" if share is None else ", and it would not be Guaranteed there"
+            return Refusal(RefusalCode.OTHER_HOME, f'its home is not pool "{self.pool.name}"{more}')
         if gates_of(pod):
             return Refusal(RefusalCode.GATED, f"it has scheduling gates: {', '.join(gates_of(pod))}")
         if not is_responsible_for(DEFAULT_SCHEDULER, pod):

@@ -1,10 +1,11 @@
-"""What it costs to evict some guests, so that sets of victims on different nodes can be compared."""
+"""What it costs to evict some candidates, so that sets of victims on different nodes can be compared."""
 
 from collections.abc import Collection, Iterable
 from typing import NamedTuple
 
 from kubectl_pool.core.eviction_marks import prefers_no_eviction
 from kubectl_pool.core.objects import Pod
+from kubectl_pool.engine.reclaim.candidates import NO_IMPORTANCE, Importance
 from kubectl_pool.engine.reclaim.state import ReclaimState
 from kubectl_pool.engine.workloads.gangs import Gang
 
@@ -12,6 +13,8 @@ from kubectl_pool.engine.workloads.gangs import Gang
 class Harm(NamedTuple):
     """What evictions do beyond replacing the victims. It compares field by field, and the lower is the better."""
 
+    class_rank: int = 0
+    """The highest `Importance.class_rank` of the victims."""
     overrides_a_preference: bool = False
     """Whether a pod that prefers not to be evicted is, or loses its gang."""
     lost_devices: int = 0
@@ -19,53 +22,54 @@ class Harm(NamedTuple):
     lost_pods: int = 0
 
     @classmethod
-    def of_losing(cls, gangs: Collection[Gang], *, overrides_a_preference: bool) -> "Harm":
+    def of_losing(cls, gangs: Collection[Gang], class_rank: int = 0, *, overrides_a_preference: bool = False) -> "Harm":
         devices, pods = sum(sum(gang.devices.values()) for gang in gangs), sum(len(gang.running) for gang in gangs)
-        return cls(overrides_a_preference, devices, pods)
+        return cls(class_rank, overrides_a_preference, devices, pods)
 
 
 class Cost(NamedTuple):
     """What a set of victims costs. It compares field by field, and the lower is the better."""
 
     harm: Harm
-    top_importance: int
-    """The importance of the most important victim, or -1 if there is none that is not lost anyway."""
+    top_importance: Importance
+    """The importance of the most important victim, or NO_IMPORTANCE if there is none that is not lost anyway."""
     victims: int
     has_terminating_pods: bool = False
 
 
 class VictimCosts:
-    """Prices guests, in the state that the earlier steps of a plan have left."""
+    """Prices candidates, in the state that the earlier steps of a plan have left."""
 
     def __init__(self, state: ReclaimState) -> None:
         self._state, self._candidates = state, state.candidates
-        self._by_gang: dict[Gang, tuple[int, bool]] = {}
+        self._by_gang: dict[Gang, tuple[Importance, bool]] = {}
 
     def of(self, victims: Collection[Pod], *, has_terminating_pods: bool = False) -> Cost:
         is_reluctant = any(map(self.prefers_to_stay, victims))
-        harm = Harm.of_losing(self.intact_gangs(victims), overrides_a_preference=is_reluctant)
-        return Cost(harm, max(map(self.importance, victims), default=-1), len(victims), has_terminating_pods)
+        top = max(map(self.importance, victims), default=NO_IMPORTANCE)
+        harm = Harm.of_losing(self.intact_gangs(victims), top.class_rank, overrides_a_preference=is_reluctant)
+        return Cost(harm, top, len(victims), has_terminating_pods)
 
-    def intact_gang(self, guest: Pod) -> Gang | None:
-        """Returns the guest's gang, unless it has none or that is lost already."""
-        gang = self._candidates.gangs.of(guest)
+    def intact_gang(self, candidate: Pod) -> Gang | None:
+        """Returns the candidate's gang, unless it has none or that is lost already."""
+        gang = self._candidates.gangs.of(candidate)
         return None if gang in self._state.tally.lost else gang
 
-    def intact_gangs(self, guests: Iterable[Pod]) -> list[Gang]:
-        return list(dict.fromkeys(filter(None, map(self.intact_gang, guests))))
+    def intact_gangs(self, candidates: Iterable[Pod]) -> list[Gang]:
+        return list(dict.fromkeys(filter(None, map(self.intact_gang, candidates))))
 
-    def importance(self, guest: Pod) -> int:
+    def importance(self, candidate: Pod) -> Importance:
         """A member is as important as the most important of its gang, and of no importance once that is lost."""
-        if (gang := self._candidates.gangs.of(guest)) is None:
-            return self._candidates.importance(guest)
-        return -1 if gang in self._state.tally.lost else self._of_gang(gang)[0]
+        if (gang := self._candidates.gangs.of(candidate)) is None:
+            return self._candidates.importance(candidate)
+        return NO_IMPORTANCE if gang in self._state.tally.lost else self._of_gang(gang)[0]
 
-    def prefers_to_stay(self, guest: Pod) -> bool:
-        gang = self.intact_gang(guest)
-        return self._of_gang(gang)[1] if gang else prefers_no_eviction(guest)
+    def prefers_to_stay(self, candidate: Pod) -> bool:
+        gang = self.intact_gang(candidate)
+        return self._of_gang(gang)[1] if gang else prefers_no_eviction(candidate)
 
-    def _of_gang(self, gang: Gang) -> tuple[int, bool]:
+    def _of_gang(self, gang: Gang) -> tuple[Importance, bool]:
         if gang not in self._by_gang:
-            importance = max(map(self._candidates.importance, filter(self._candidates.is_guest, gang.running)))
+            importance = max(map(self._candidates.importance, filter(self._candidates.is_candidate, gang.running)))
             self._by_gang[gang] = importance, any(map(prefers_no_eviction, gang.running))
         return self._by_gang[gang]

@@ -30,40 +30,41 @@ def why_no_victims_do(chooser: NodeChooser, fit: Fit) -> Refusal:
     if not state.nodes:
         return Refusal(RefusalCode.POOL_EMPTY, f'pool "{chooser.candidates.pool.name}" has no nodes')
 
-    def reasons_with_no_guests(info: NodeInfo) -> list[Reason]:
-        with fit.without([*state.guests_on(info.name), *state.leaving(info)]):
+    def reasons_without_candidates(info: NodeInfo) -> list[Reason]:
+        with fit.without([*state.candidates_on(info.name), *state.leaving(info)]):
             return fit.reasons(info)
 
     obstacles = {}
     for name, info in state.nodes.items():
-        # Moving every guest takes long, so it is done only where neither plain sums nor the node itself say no.
-        short = Shortfall(fit.resources.needs, info, (), [*state.guests_on(name), *state.leaving(info)]).resources
+        # Moving every candidate takes long, so it is done only where neither plain sums nor the node itself say no.
+        short = Shortfall(fit.resources.needs, info, (), [*state.candidates_on(name), *state.leaving(info)]).resources
         obstacles[name] = short + sum(reason.cause is not Cause.RESOURCES for reason in fit.lasting_reasons(info))
         if obstacles[name]:
             continue
-        if not (reasons := reasons_with_no_guests(info)):
-            return _why_guests_stay(chooser, fit, info).prefixed(f"on {name}, ")
+        if not (reasons := reasons_without_candidates(info)):
+            return _why_candidates_stay(chooser, fit, info).prefixed(f"on {name}, ")
         if verdict(reasons) is UNKNOWN:
             text = f"nothing is evicted for a pod whose fit is unknown: {reasons[0].text}"
             return Refusal(RefusalCode.UNKNOWN_FIT, text)
         obstacles[name] = len(reasons)
     closest = state.nodes[min(obstacles, key=obstacles.__getitem__)]
-    details = [str(reason) for reason in reasons_with_no_guests(closest)]
+    details = [str(reason) for reason in reasons_without_candidates(closest)]
     stuck = (pod for pod in closest.pods if is_terminating(pod) and not state.candidates.is_leaving(pod))
     details += (f"{display_name(pod)} is long past its deletion deadline" for pod in stuck)
-    text = f"it would fit no node even with no guests; on {closest.name}: {'; '.join(details)}"
+    gone = "no guests and no other team's surplus" if state.tally.guarantee_of else "no guests"
+    text = f"it would fit no node even with {gone}; on {closest.name}: {'; '.join(details)}"
     return Refusal(RefusalCode.NO_ROOM, text)
 
 
-def _why_guests_stay(chooser: NodeChooser, fit: Fit, info: NodeInfo) -> Refusal:
-    """Explains a node on which the pod would fit if every guest could be evicted."""
+def _why_candidates_stay(chooser: NodeChooser, fit: Fit, info: NodeInfo) -> Refusal:
+    """Explains a node on which the pod would fit if every candidate could be evicted."""
     state, protection = chooser.state, chooser.protection
     with fit.without(state.leaving(info)):
-        evictable_first = sorted(state.guests_on(info.name), key=lambda guest: bool(protection.of(guest)))
+        evictable_first = sorted(state.candidates_on(info.name), key=lambda candidate: bool(protection.of(candidate)))
         needed = VictimSearch(fit, info, evictable_first).minimal_set()
-    for guest in needed:
-        if refusal := protection.of(guest):
-            return refusal.prefixed(f"{display_name(guest)} is in the way, but ")
+    for candidate in needed:
+        if refusal := protection.of(candidate):
+            return refusal.prefixed(f"{display_name(candidate)} is in the way, but ")
     if objection := protection.objection(needed, fit.pod, info):
         return objection.refusal
     too_many = f"{counted(len(needed), 'pod')} must go, more than"

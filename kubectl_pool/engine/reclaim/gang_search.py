@@ -58,13 +58,15 @@ class GangSearch:
         costs = self._chooser.costs
         if not (lost := costs.intact_gangs(_victims(best))):
             return best
-        guests = (guest for node in self._state.nodes for guest in self._state.guests_on(node))
-        others = costs.intact_gangs(guest for guest in guests if not self._chooser.protection.lasting(guest))
+        candidates = (candidate for node in self._state.nodes for candidate in self._state.candidates_on(node))
+        others = costs.intact_gangs(
+            candidate for candidate in candidates if not self._chooser.protection.lasting(candidate)
+        )
         sets = (each for gangs in (lost, others) for each in islice(_subsets(gangs), _MOST_GANG_SETS))
         self._steps = iter(range(_MOST_STEPS + len(lost) * len(self._members) * 2))
         for gangs in dict.fromkeys(map(frozenset, (lost, *sets))):
             cost = costs.of(_victims(best))
-            is_promising = Harm.of_losing(gangs, overrides_a_preference=False) <= cost.harm
+            is_promising = Harm.of_losing(gangs) <= cost.harm
             if is_promising and (found := self._search(most, gangs)) and costs.of(_victims(found)) < cost:
                 best = found
         return best

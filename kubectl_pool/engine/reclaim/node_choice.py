@@ -10,7 +10,7 @@ from kubectl_pool.core.objects import Pod
 from kubectl_pool.core.requests import Resources
 from kubectl_pool.engine.fit.fit import Fit
 from kubectl_pool.engine.pools.membership import Membership
-from kubectl_pool.engine.reclaim.candidates import Candidates
+from kubectl_pool.engine.reclaim.candidates import NO_IMPORTANCE, Candidates
 from kubectl_pool.engine.reclaim.costs import Cost, Harm, VictimCosts
 from kubectl_pool.engine.reclaim.preemption import PreemptionCheck
 from kubectl_pool.engine.reclaim.protection import Protection
@@ -25,7 +25,7 @@ _MOST_GANG_SETS = 64
 
 
 class Choice(NamedTuple):
-    """A node for a waiting pod, with the guests that must be evicted from it."""
+    """A node for a waiting pod, with the candidates that must be evicted from it."""
 
     cost: Cost
     info: NodeInfo
@@ -38,7 +38,7 @@ class NodeChooser:
     def __init__(self, membership: Membership, pool: Pool, limits: Limits) -> None:
         self.candidates = Candidates(membership, pool)
         self.state = ReclaimState(membership, self.candidates, limits)
-        self.preemption = PreemptionCheck(self.state, self.candidates.own)
+        self.preemption = PreemptionCheck(self.state, self.candidates.entitled)
         self.protection = Protection(self.state, self.preemption)
         self.costs = VictimCosts(self.state)
         self._bounds: dict[Hashable, Cost | None] = {}
@@ -69,34 +69,42 @@ class NodeChooser:
     def _bound(self, info: NodeInfo, needs: Resources) -> Cost | None:
         """Returns what freeing these resources on the node costs at least, or None if they can't be freed."""
         tally = self.state.tally
-        key = info.name, tally.versions.get(info.name), tally.lost, *needs.items()
+        key = info.name, tally.versions.get(info.name), tally.lost, tally.guarantee_of, *needs.items()
         if key not in self._bounds:
-            guests = [guest for guest in self.state.guests_on(info.name) if not self.protection.lasting(guest)]
-            guests.sort(key=self.costs.importance)
+            candidates = [
+                candidate for candidate in self.state.candidates_on(info.name) if not self.protection.lasting(candidate)
+            ]
+            candidates.sort(key=self.costs.importance)
             leaving, self._bounds[key] = self.state.leaving(info), None
-            if (fewest := Shortfall(needs, info, guests, leaving).fewest()) is not None:
-                for harm, some in self._by_harm(guests):
+            if (fewest := Shortfall(needs, info, candidates, leaving).fewest()) is not None:
+                for harm, some in self._by_harm(candidates):
                     if (count := Shortfall(needs, info, some, leaving).shortest_prefix()) is not None:
                         # Other sets of gangs may do equal harm with less important pods.
-                        top = self.costs.importance(some[count - 1]) if count and harm == Harm() else -1
+                        is_harmless = count and harm == Harm(harm.class_rank)
+                        top = self.costs.importance(some[count - 1]) if is_harmless else NO_IMPORTANCE
                         self._bounds[key] = Cost(harm, top, fewest)
                         break
         return self._bounds[key]
 
     def _cheapest_on(self, info: NodeInfo, fit: Fit, most: int, to_beat: Cost | None) -> Choice | None:
-        guests, leaving = self._evictable_on(info), self.state.leaving(info)
-        if not (guests or leaving) or Shortfall(fit.resources.needs, info, guests, leaving).shortest_prefix() is None:
+        candidates, leaving = self._evictable_on(info), self.state.leaving(info)
+        if (
+            not (candidates or leaving)
+            or Shortfall(fit.resources.needs, info, candidates, leaving).shortest_prefix() is None
+        ):
             return None
         if fit.lasting_reasons(info):
             return None
         best: Choice | None = None
         objection = partial(self.protection.objection, waiting=fit.pod, info=info)
         with fit.without(leaving):
-            for harm, some in self._by_harm(guests):
+            for harm, some in self._by_harm(candidates):
                 if to_beat and harm > to_beat.harm:
                     break
                 if to_beat and harm == to_beat.harm:
-                    some = [guest for guest in some if self.costs.importance(guest) <= to_beat.top_importance]
+                    some = [
+                        candidate for candidate in some if self.costs.importance(candidate) <= to_beat.top_importance
+                    ]
                 victims = VictimSearch(fit, info, some).cheapest(self.state.budgets_allow, most, objection)
                 if victims is not None:
                     cost = self.costs.of(victims, has_terminating_pods=bool(leaving))
@@ -105,24 +113,33 @@ class NodeChooser:
         return best
 
     def _evictable_on(self, info: NodeInfo) -> list[Pod]:
-        """Returns the node's guests that nothing protects now, the least important first."""
-        tally, guests = self._evictable.get(info.name, (None, []))
+        """Returns the node's candidates that nothing protects now, the least important first."""
+        tally, candidates = self._evictable.get(info.name, (None, []))
         if tally is not self.state.tally:
-            guests = [guest for guest in self.state.guests_on(info.name) if not self.protection.of(guest)]
-            guests.sort(key=self.costs.importance)
-            self._evictable[info.name] = self.state.tally, guests
-        return guests
+            candidates = [
+                candidate for candidate in self.state.candidates_on(info.name) if not self.protection.of(candidate)
+            ]
+            candidates.sort(key=self.costs.importance)
+            self._evictable[info.name] = self.state.tally, candidates
+        return candidates
 
-    def _by_harm(self, guests: Sequence[Pod]) -> Iterator[tuple[Harm, list[Pod]]]:
-        """Yields each harm that could be accepted on a node, the least first, with the guests that it makes victims."""
+    def _by_harm(self, candidates: Sequence[Pod]) -> Iterator[tuple[Harm, list[Pod]]]:
+        """Yields each harm that could be accepted on a node, the least first, with the candidates that it allows."""
+        ranks = [self.costs.importance(candidate).class_rank for candidate in candidates]
+        for most in range(max(ranks, default=0) + 1):
+            if most == 0 or most in ranks:
+                within = [candidate for candidate, rank in zip(candidates, ranks, strict=True) if rank <= most]
+                yield from self._by_harm_within(most, within)
+
+    def _by_harm_within(self, class_rank: int, candidates: list[Pod]) -> Iterator[tuple[Harm, list[Pod]]]:
         costs = self.costs
-        willing = [guest for guest in guests if not costs.prefers_to_stay(guest)]
-        for some in [willing] if len(willing) == len(guests) else [willing, guests]:
+        willing = [candidate for candidate in candidates if not costs.prefers_to_stay(candidate)]
+        for some in [willing] if len(willing) == len(candidates) else [willing, candidates]:
             gangs = costs.intact_gangs(some)
             sets = (each for size in range(len(gangs)) for each in combinations(gangs, size))
             harms = [
-                (Harm.of_losing(each, overrides_a_preference=some is not willing), each)
+                (Harm.of_losing(each, class_rank, overrides_a_preference=some is not willing), each)
                 for each in (*islice(sets, _MOST_GANG_SETS - 1), gangs)
             ]
             for harm, lost in sorted(harms, key=lambda pair: pair[0]):
-                yield harm, [guest for guest in some if not gangs or costs.intact_gang(guest) in (None, *lost)]
+                yield harm, [pod for pod in some if not gangs or costs.intact_gang(pod) in (None, *lost)]

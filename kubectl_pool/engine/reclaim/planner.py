@@ -1,7 +1,8 @@
-"""Plans `reclaim`: for each waiting pod or gang in turn, the nodes and the guests to evict from them."""
+"""Plans `reclaim`: for each waiting pod or gang in turn, the nodes and the pods to evict from them."""
 
 from collections.abc import Iterable, Sequence
 from functools import partial
+from typing import NamedTuple
 
 from kubectl_pool.core import kinds
 from kubectl_pool.core.eviction_marks import prefers_no_eviction
@@ -15,15 +16,17 @@ from kubectl_pool.engine.pools.membership import want_for_membership
 from kubectl_pool.engine.pools.ranking import want_for_order
 from kubectl_pool.engine.reclaim.diagnosis import why_not_placed
 from kubectl_pool.engine.reclaim.gang_search import GangSearch
+from kubectl_pool.engine.reclaim.guarantees import begin_serving, count_as_served, shares_if_served
 from kubectl_pool.engine.reclaim.node_choice import NodeChooser
 from kubectl_pool.engine.reclaim.serving import Served, serve
-from kubectl_pool.engine.reclaim.state import Tally
+from kubectl_pool.engine.teams.shares import ShareAnswer, want_for_shares
 from kubectl_pool.engine.workloads.gangs import Gang
 from kubectl_pool.model.messages import AllowVictims, Message
 from kubectl_pool.model.needs import Needs
 from kubectl_pool.model.policy import Policy, Pool
 from kubectl_pool.model.reclaim_plan import Allowance, LostGang, ReclaimStep, StepOutcome, Victim
 from kubectl_pool.model.refusal import Refusal, RefusalCode
+from kubectl_pool.model.reports import Share
 from kubectl_pool.text.wording import counted
 
 
@@ -32,17 +35,26 @@ def want_for_reclaim(needs: Needs, policy: Policy, pool: Pool) -> None:
     want_for_membership(needs, policy)
     want_for_order(needs, policy.order_of(pool.name))
     want_for_fit(needs)
+    want_for_shares(needs, policy)
     needs.want(kinds.DISRUPTION_BUDGET, DECLARED)
     needs.want(kinds.PRIORITY_CLASS, DECLARED)
     needs.want_owners(None, DECLARED)
 
 
 def plan_steps(chooser: NodeChooser, pods: Iterable[Pod], *, are_named: bool = False) -> list[ReclaimStep]:
-    """Returns a step for each of the pods and each waiting pod of their gangs. The state is then that after them."""
-    planner = _Planner(chooser)
-    results = [result for group in waiting_groups(chooser, pods) for result in planner.results(group)]
+    """Returns a step for each of the pods and each waiting pod of their gangs. The state is then that after them.
+
+    Those that would be Guaranteed come first. A pod of another home that would not be has no step, unless it is named.
+    """
+    planner, results, others = _Planner(chooser), list[_Result](), list[list[Pod]]()
+    for group in waiting_groups(chooser, pods):
+        if Share.GUARANTEED in shares_if_served(chooser.state, group):
+            results += planner.results(group)
+        elif are_named or any(chooser.candidates.membership.home(pod) == chooser.candidates.pool.name for pod in group):
+            others.append(group)
+    results += (result for group in others for result in planner.results(group))
     # Only now are the replacements that can't preempt given nodes, from the room that the waiting pods have left.
-    return [_step(chooser, pod, result, are_named) for pod, result in results]
+    return [_step(chooser, result, are_named) for result in results]
 
 
 def waiting_groups(chooser: NodeChooser, pods: Iterable[Pod]) -> list[list[Pod]]:
@@ -56,33 +68,51 @@ def waiting_groups(chooser: NodeChooser, pods: Iterable[Pod]) -> list[list[Pod]]
     return list(groups.values())
 
 
+class _Result(NamedTuple):
+    """What the plan does for one waiting pod."""
+
+    pod: Pod
+    share: ShareAnswer
+    outcome: Served | Refusal
+
+
 class _Planner:
     """Plans one group after another, and remembers refusals for as long as nothing changes."""
 
     def __init__(self, chooser: NodeChooser) -> None:
         self._chooser = chooser
-        self._refusals: dict[bytes, tuple[Tally, Refusal]] = {}
+        self._refusals: dict[tuple[bytes, str | None], Refusal] = {}
 
-    def results(self, group: Sequence[Pod]) -> list[tuple[Pod, Served | Refusal]]:
-        if (gang := _gang_to_serve(self._chooser, group[0])) is None:
-            return [(group[0], self._single(group[0]))]
-        own = [self._chooser.candidates.refusal(pod) for pod in group]
+    def results(self, group: Sequence[Pod]) -> list[_Result]:
+        state = self._chooser.state
+        shares = shares_if_served(state, group)
+        begin_serving(state, group, shares)
+        own = [self._chooser.candidates.refusal(pod, share) for pod, share in zip(group, shares, strict=True)]
+        gang = _gang_to_serve(self._chooser, group[0])
+        outcomes = self._gang(gang, group, own) if gang else [own[0] or self._single(group[0])]
+        if isinstance(outcomes[0], Served):
+            count_as_served(state, group, shares)
+            self._refusals.clear()
+        by_pod = {pod_id(pod): share for pod, share in zip(group, shares, strict=True)}
+        pods = [each.pod if isinstance(each, Served) else pod for pod, each in zip(group, outcomes, strict=True)]
+        return [_Result(pod, by_pod[pod_id(pod)], each) for pod, each in zip(pods, outcomes, strict=True)]
+
+    def _gang(self, gang: Gang, group: Sequence[Pod], own: Sequence[Refusal | None]) -> Sequence[Served | Refusal]:
+        """Returns a refusal for each pod of the group, or else the pods in the order in which they are served."""
         result = _why_incomplete(gang, group, own) or GangSearch(self._chooser, group).plan()
         if isinstance(result, Refusal):
             lead = f"the waiting pods of its gang {gang.name} are placed all or none, and "
-            return [(pod, refusal or result.prefixed(lead)) for pod, refusal in zip(group, own, strict=True)]
-        return [(each.pod, each) for each in result]
+            return [refusal or result.prefixed(lead) for refusal in own]
+        return result
 
     def _single(self, pod: Pod) -> Served | Refusal:
         chooser, state = self._chooser, self._chooser.state
-        tally, refusal = self._refusals.get(key := likeness(pod), (None, None))
-        if refusal := chooser.candidates.refusal(pod) or (refusal if tally is state.tally else None):
-            return refusal
-        fit = Fit(state.cluster, pod)
-        if choice := chooser.cheapest(fit, state.evictions_left):
-            return serve(chooser, fit, choice.info, choice.victims)
-        self._refusals[key] = state.tally, (refusal := why_not_placed(chooser, fit))
-        return refusal
+        if (key := (likeness(pod), state.tally.guarantee_of)) not in self._refusals:
+            fit = Fit(state.cluster, pod)
+            if choice := chooser.cheapest(fit, state.evictions_left):
+                return serve(chooser, fit, choice.info, choice.victims)
+            self._refusals[key] = why_not_placed(chooser, fit)
+        return self._refusals[key]
 
 
 def _gang_to_serve(chooser: NodeChooser, pod: Pod) -> Gang | None:
@@ -94,7 +124,7 @@ def _why_incomplete(gang: Gang, waiting: Sequence[Pod], refusals: Sequence[Refus
     """Returns why the gang would not run even if we found room for each of its waiting pods."""
     for pod, refusal in zip(waiting, refusals, strict=True):
         if refusal:
-            text = f"{display_name(pod)} can't be: {refusal.text}"
+            text = f"{display_name(pod)} can't be placed: {refusal.text}"
             return Refusal(RefusalCode.GANG_INCOMPLETE, text, AllowVictims(Allowance.PARTIAL))
     if gang.minimum and len(gang.members) + gang.succeeded < gang.minimum:
         text = f"only {len(gang.members)} of the {gang.minimum} pods that it needs exist"
@@ -102,16 +132,25 @@ def _why_incomplete(gang: Gang, waiting: Sequence[Pod], refusals: Sequence[Refus
     return None
 
 
-def _step(chooser: NodeChooser, pod: Pod, result: Served | Refusal, is_named: bool) -> ReclaimStep:
+def _step(chooser: NodeChooser, planned: _Result, is_named: bool) -> ReclaimStep:
+    pod, share, result = planned
     gang = chooser.candidates.gangs.of(pod)
     step = partial(
-        ReclaimStep, pod, gang=gang.name if gang else None, is_all_or_none=bool(_gang_to_serve(chooser, pod))
+        ReclaimStep,
+        pod,
+        gang=gang.name if gang else None,
+        is_all_or_none=bool(_gang_to_serve(chooser, pod)),
+        team=chooser.candidates.shares.teams.of(pod).name,
+        share=share,
     )
     if isinstance(result, Refusal):
         is_not_ours = result.code is RefusalCode.OTHER_SCHEDULER and not is_named
         return step(StepOutcome.SKIPPED if is_not_ours else StepOutcome.REFUSED, result)
     victims = tuple(_victim(chooser, each, result.info.name) for each in result.victims)
-    return step(StepOutcome.PLACED, _reason(victims, result.leaving), result.info.name, victims, tuple(result.leaving))
+    reason = _reason(victims, result.leaving)
+    if share is Share.GUARANTEED:
+        reason = reason.prefixed("it is within its team's guarantee; ")
+    return step(StepOutcome.PLACED, reason, result.info.name, victims, tuple(result.leaving))
 
 
 def _victim(chooser: NodeChooser, pod: Pod, node: str) -> Victim:

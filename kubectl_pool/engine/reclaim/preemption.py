@@ -47,7 +47,7 @@ class PreemptionCheck:
     """Looks for preemption risks in the state of one plan."""
 
     def __init__(self, state: ReclaimState, own: Iterable[Pod]) -> None:
-        """`own` are the pool's pods, whether they are on its nodes or wait."""
+        """`own` are the pods that must not be preempted, whether they are on the pool's nodes or wait."""
         self._state = state
         self._lowest_priority = min(map(pod_priority, own), default=0)
         self._risks: dict[bytes, list[_KnownRisk]] = {}

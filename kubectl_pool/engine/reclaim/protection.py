@@ -1,4 +1,4 @@
-"""Which guests may not be evicted, each on its own or as a set."""
+"""Which candidates may not be evicted, each on its own or as a set."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -10,6 +10,7 @@ from kubectl_pool.core.metadata import annotations_of, controller_of, labels_of,
 from kubectl_pool.core.objects import Pod
 from kubectl_pool.core.pods import PodId, display_name, node_of, pod_id, pod_priority
 from kubectl_pool.core.requests import pod_requests
+from kubectl_pool.core.unknown import UNKNOWN
 from kubectl_pool.core.workload_kind import PodRole
 from kubectl_pool.engine.reclaim.preemption import PreemptionCheck
 from kubectl_pool.engine.reclaim.state import ReclaimState
@@ -17,6 +18,7 @@ from kubectl_pool.engine.workloads.gangs import Gang
 from kubectl_pool.model.messages import AllowVictims
 from kubectl_pool.model.reclaim_plan import Allowance
 from kubectl_pool.model.refusal import Refusal, RefusalCode
+from kubectl_pool.model.reports import Share
 
 _SYSTEM_CRITICAL = 2_000_000_000
 _RESERVATION_NAMESPACES = ("kai-resource-reservation", "runai-reservation")
@@ -41,30 +43,32 @@ class Protection:
         self._allowed = state.limits.allowed
         self._may_fail_jobs = Allowance.FAIL_JOB in self._allowed or Allowance.BARE in self._allowed
         self._lasting: dict[PodId, Refusal | None] = {}
-        self._by_gang: dict[Gang, Refusal | None] = {}
+        self._by_gang: dict[tuple[Gang, str | None], Refusal | None] = {}
 
-    def lasting(self, guest: Pod) -> Refusal | None:
-        """Returns why this guest may not be evicted, whatever else the plan does."""
-        if (key := pod_id(guest)) not in self._lasting:
+    def lasting(self, candidate: Pod) -> Refusal | None:
+        """Returns why this candidate may not be evicted, whatever else the plan does."""
+        if (key := pod_id(candidate)) not in self._lasting:
             self._lasting[key] = (
-                self._by_its_own_fields(guest)
-                or self._state.replacements.protection(guest)
-                or self._by_its_gang(guest)
-                or self._state.budgets.protection(guest, Counter())
+                self._by_its_share(candidate)
+                or self._by_its_own_fields(candidate)
+                or self._state.replacements.protection(candidate)
+                or self._state.budgets.protection(candidate, Counter())
             )
-        return self._lasting[key]
+        return self._lasting[key] or self._by_its_gang(candidate)
 
-    def of(self, guest: Pod) -> Refusal | None:
-        """Returns why this guest may not be evicted after the steps so far, whichever others are evicted with it."""
-        if refusal := self.lasting(guest) or self._state.budgets.protection(guest, self._state.tally.disruptions):
+    def of(self, candidate: Pod) -> Refusal | None:
+        """Returns why this candidate may not be evicted after the steps so far, whichever others go with it."""
+        if refusal := self.lasting(candidate) or self._state.budgets.protection(
+            candidate, self._state.tally.disruptions
+        ):
             return refusal
-        if objection := self._failed_job([guest]):
+        if objection := self._failed_job([candidate]):
             return objection.refusal
-        risk = self._preemption.certain_risk(guest)
+        risk = self._preemption.certain_risk(candidate)
         return risk.refusal() if risk else None
 
     def objection(self, victims: Sequence[Pod], waiting: Pod, info: NodeInfo) -> Objection | None:
-        """Returns why these guests may not be evicted together for the waiting pod, though each alone may be."""
+        """Returns why these candidates may not be evicted together for the waiting pod, though each alone may be."""
         if objection := self._failed_job(victims):
             return objection
         risk = self._preemption.risk(victims, waiting, info) if victims else None
@@ -76,6 +80,14 @@ class Protection:
             return None
         text = f"evicting {display_name(found[0])} would {found[1]}"
         return Objection(found[0], Refusal(RefusalCode.JOB_WOULD_FAIL, text, AllowVictims(Allowance.FAIL_JOB)))
+
+    def _by_its_share(self, pod: Pod) -> Refusal | None:
+        shares = self._state.candidates.shares
+        if (share := shares.of(pod)) is UNKNOWN:
+            return Refusal(RefusalCode.UNKNOWN_SHARE, "we can't tell whether it is within its team's guarantee")
+        if share is Share.GUARANTEED:
+            return Refusal(RefusalCode.GUARANTEED, f'it is within the guarantee of team "{shares.teams.of(pod).name}"')
+        return None
 
     def _by_its_own_fields(self, pod: Pod) -> Refusal | None:
         if pod_priority(pod) >= _SYSTEM_CRITICAL:
@@ -102,21 +114,28 @@ class Protection:
         text = "it is marked as not to be disrupted"
         return Refusal(RefusalCode.DO_NOT_DISRUPT, text, AllowVictims(Allowance.DO_NOT_DISRUPT))
 
-    def _by_its_gang(self, guest: Pod) -> Refusal | None:
+    def _by_its_gang(self, candidate: Pod) -> Refusal | None:
         """Evicting one member costs them all, so what protects the work of any member protects each."""
-        if (gang := self._state.candidates.gangs.of(guest)) is None:
+        if (gang := self._state.candidates.gangs.of(candidate)) is None:
             return None
-        if gang not in self._by_gang:
-            self._by_gang[gang] = next(filter(None, (self._by_member(gang, pod) for pod in gang.running)), None)
-        return self._by_gang[gang]
+        if (key := (gang, self._state.tally.guarantee_of)) not in self._by_gang:
+            self._by_gang[key] = next(filter(None, (self._by_member(gang, pod) for pod in gang.members)), None)
+        return self._by_gang[key]
 
     def _by_member(self, gang: Gang, member: Pod) -> Refusal | None:
         lead = f"its gang {gang.name} would be lost with it, including {display_name(member)}, and "
-        if self._state.candidates.is_own(member):
+        candidates, team = self._state.candidates, self._state.tally.guarantee_of
+        if not node_of(member):
+            # A gang of the pool's own that still lacks pods is as Surplus as those that it has.
+            is_protected = candidates.is_waiting(member) and not any(map(candidates.is_own, gang.running))
+            return Refusal(RefusalCode.GANG_PROTECTED, f"{lead}that waits for this pool") if is_protected else None
+        if candidates.is_own(member) and not (
+            candidates.is_candidate(member) and candidates.gives_way_to(member, team)
+        ):
             return Refusal(RefusalCode.GANG_PROTECTED, f"{lead}that is one of the pool's own pods")
         if pod_priority(member) >= _SYSTEM_CRITICAL:
             return Refusal(RefusalCode.GANG_PROTECTED, f"{lead}that is system-critical")
-        refusal = self._by_its_mark(member)
+        refusal = self._by_its_share(member) or self._by_its_mark(member)
         return refusal.prefixed(lead) if refusal else None
 
     def _holds_device_for_others(self, pod: Pod) -> bool:

@@ -6,6 +6,7 @@ from dataclasses import replace
 from kubectl_pool.core.objects import Pod
 from kubectl_pool.core.pods import display_name, is_terminating, pod_id
 from kubectl_pool.engine.fit.fit import Fit, likeness
+from kubectl_pool.engine.reclaim.guarantees import begin_serving, shares_if_served
 from kubectl_pool.engine.reclaim.node_choice import NodeChooser
 from kubectl_pool.engine.reclaim.serving import serve
 from kubectl_pool.model.reclaim_plan import ReclaimStep, Victim
@@ -19,12 +20,16 @@ def recheck(chooser: NodeChooser, steps: Sequence[ReclaimStep], *, before_evicti
     node as the node is.
     """
     state = chooser.state
-    for step in steps:
-        if refusal := chooser.candidates.refusal(step.pod):
+    pods = [step.pod for step in steps]
+    # Once the victims are gone, a share that has changed is no reason to leave their room empty.
+    shares = shares_if_served(state, pods) if before_evicting else [step.share for step in steps]
+    for step, share in zip(steps, shares, strict=True):
+        if refusal := chooser.candidates.refusal(step.pod, share):
             return refusal
         if step.node not in state.nodes:
             return Refusal(RefusalCode.CHANGED_SINCE_PLAN, f"{step.node} has left the pool")
     start = state.checkpoint()
+    begin_serving(state, pods, shares)
     state.tally = replace(state.tally, held=frozenset(step.node or "" for step in steps))
     refusal = next(filter(None, (_serve_again(chooser, step, before_evicting) for step in steps)), None)
     state.roll_back(start)
@@ -64,8 +69,9 @@ def _serve_again(chooser: NodeChooser, step: ReclaimStep, before_evicting: bool)
 
 
 def _why_spared_now(chooser: NodeChooser, pod: Pod, planned: Victim) -> Refusal | None:
-    if not chooser.candidates.is_guest(pod):
-        return Refusal(RefusalCode.CHANGED_SINCE_PLAN, "it is no guest any more")
+    candidates = chooser.candidates
+    if not (candidates.is_candidate(pod) and candidates.gives_way_to(pod, chooser.state.tally.guarantee_of)):
+        return Refusal(RefusalCode.CHANGED_SINCE_PLAN, "it is no longer a pod that the pool may evict")
     if (gang := chooser.candidates.gangs.of(pod)) and not (planned.gang and planned.gang.name == gang.name):
         return Refusal(
             RefusalCode.CHANGED_SINCE_PLAN, f"it is now in the gang {gang.name}, which the plan did not lose"

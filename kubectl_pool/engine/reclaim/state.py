@@ -14,7 +14,9 @@ from kubectl_pool.engine.reclaim.budgets import Budgets
 from kubectl_pool.engine.reclaim.candidates import Candidates
 from kubectl_pool.engine.reclaim.job_failures import JobFailures
 from kubectl_pool.engine.reclaim.replacements import Replacements
+from kubectl_pool.engine.teams.running_total import RunningTotal
 from kubectl_pool.engine.workloads.gangs import Gang
+from kubectl_pool.model.policy import Team
 from kubectl_pool.model.reclaim_plan import Limits, Replacement
 
 
@@ -23,7 +25,7 @@ class Tally:
     """What the steps so far have used up or decided, beside where pods are. It is replaced, and never changed."""
 
     lowest_own: Mapping[str, Pod]
-    """For each node, the pool's own pod of lowest priority on it."""
+    """For each node, the pod of lowest priority on it that is the pool's own or is Guaranteed."""
     evicted: frozenset[PodId] = frozenset()
     disruptions: Counter[str] = field(default_factory=Counter)
     """How many disruptions each budget has lost, by its `namespace/name`."""
@@ -39,6 +41,12 @@ class Tally:
     """The nodes of the gang that is being planned, to none of which a replacement can go."""
     versions: Mapping[str, object] = field(default_factory=dict)
     """For each node whose pods have changed, a value that differs after every change."""
+    guarantee_of: str | None = None
+    """The team of the pods that are being planned, if they would be Guaranteed."""
+    team_totals: Mapping[Team, RunningTotal] = field(default_factory=dict)
+    """For each team that has had pods served, what it holds of the pool with them."""
+    counted: frozenset[PodId] = frozenset()
+    """The waiting pods that `team_totals` have."""
 
 
 class Checkpoint(NamedTuple):
@@ -61,7 +69,7 @@ class ReclaimState:
         """The nodes of the pool."""
         self.candidates = candidates
         lowest: dict[str, Pod] = {}
-        for pod in candidates.own:
+        for pod in candidates.entitled:
             if node := node_of(pod):
                 lowest[node] = min(pod, lowest.get(node, pod), key=pod_priority)
         self.tally = Tally(lowest)
@@ -70,9 +78,11 @@ class ReclaimState:
     def evictions_left(self) -> int:
         return self.limits.max_evictions - len(self.tally.evicted)
 
-    def guests_on(self, node: str) -> list[Pod]:
-        """Returns the node's guests that no step has evicted, the least important first."""
-        return [guest for guest in self.candidates.guests[node] if pod_id(guest) not in self.tally.evicted]
+    def candidates_on(self, node: str) -> list[Pod]:
+        """Returns the node's remaining candidates for the pods that are being planned, the least important first."""
+        evicted, team = self.tally.evicted, self.tally.guarantee_of
+        pods = self.candidates.on_node[node]
+        return [pod for pod in pods if pod_id(pod) not in evicted and self.candidates.gives_way_to(pod, team)]
 
     def leaving(self, info: NodeInfo) -> list[Pod]:
         """Returns the node's terminating pods whose room can be counted on."""

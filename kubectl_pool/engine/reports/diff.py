@@ -22,12 +22,15 @@ from kubectl_pool.engine.pin.decisions import changes_for
 from kubectl_pool.engine.pin.subjects import Subject
 from kubectl_pool.engine.pools.membership import Member, Membership, PoolName
 from kubectl_pool.engine.pools.ranking import pool_sort_key, rank, want_for_order
+from kubectl_pool.engine.reports.diff_teams import Version, pod_changes, team_differences
+from kubectl_pool.engine.teams.shares import Shares
+from kubectl_pool.engine.teams.victim_classes import victim_class
 from kubectl_pool.model.differences import Difference, PinEffect
 from kubectl_pool.model.needs import Needs
 from kubectl_pool.model.pin_plan import Outcome
 from kubectl_pool.model.pin_record import PinRecord
 from kubectl_pool.model.pin_request import PinByPolicy, UnpinOrphans
-from kubectl_pool.model.policy import Location, Policy, Reclaim
+from kubectl_pool.model.policy import Location, Policy
 from kubectl_pool.model.refusal import Refusal
 
 
@@ -60,13 +63,14 @@ def want_for_differences(needs: Needs, policies: Iterable[Policy]) -> None:
 def differences(old: Membership, new: Membership, *, with_pins: bool) -> Iterator[Difference]:
     pods = [pod for pod in new.snapshot.pods.items if not is_finished(pod)]
     before, after = ([each.member(pod) for pod in pods] for each in (old, new))
-    yield from _pools(old, new, _first_to_evict(old, before), _first_to_evict(new, after))
+    old_version, new_version = Version(old, Shares(old)), Version(new, Shares(new))
+    yield from _pools(old, new, _first_to_evict(old_version, before), _first_to_evict(new_version, after))
+    yield from team_differences(old_version, new_version)
     for node in new.pools_by_node:
         if (was := old.pool_of_node(node)) != (now := new.pool_of_node(node)):
             yield Difference("Node", None, node, "pool", was, now, *_rule(new, now, was))
     for was_member, member in zip(before, after, strict=True):
-        if (was_member.home, was_member.standing) != (member.home, member.standing):
-            yield from _pod(new, was_member, member)
+        yield from _pod(old_version, new_version, was_member, member)
     if with_pins:
         yield from _pins(PinContext(old), PinContext(new))
 
@@ -95,26 +99,30 @@ def _capacity(membership: Membership) -> dict[PoolName, Resources]:
     return capacity
 
 
-def _first_to_evict(membership: Membership, members: Sequence[Member]) -> dict[str, str]:
-    """Returns, for each pool that may reclaim, the name of the guest that it would evict first."""
-    rankings = rank(membership, (member for member in members if member.standing.is_guest))
-    pools = membership.policy.pools
-    return {
-        q.pool: display_name(q.members[-1].pod)
-        for q in rankings
-        if q.pool and pools[q.pool].reclaim is not Reclaim.NEVER
-    }
+def _first_to_evict(version: Version, members: Sequence[Member]) -> dict[str, str]:
+    """Returns, for each pool that may reclaim, the name of the pod that it would evict first."""
+    membership, shares = version
+    first = {}
+    for ranking in rank(membership, (each for each in members if version.is_evictable(each) is True), shares.of):
+        member = min(reversed(ranking.members), key=lambda each: victim_class(each.standing, shares.of(each.pod)) or 0)
+        first[str(ranking.pool)] = display_name(member.pod)
+    return first
 
 
-def _pod(new: Membership, was: Member, now: Member) -> Iterator[Difference]:
-    pod, owner = now.pod, new.ownership.workload_of(now.pod)
-    workload = f"{kind_of(owner)}/{owner['name']}" if owner else None
-    for field, before, after, rule in (
-        ("home", was.home, now.home, _rule(new, now.home, was.home)),
-        ("standing", was.standing, now.standing, _rule(new, now.host, now.home)),
-    ):
-        if before != after:
-            yield Difference("Pod", namespace_of(pod), name_of(pod), field, before, after, *rule, workload=workload)
+def _pod(old: Version, new: Version, was: Member, now: Member) -> Iterator[Difference]:
+    changes: list[tuple[str, object, object, tuple[str | None, int | None]]] = []
+    if was.home != now.home:
+        changes.append(("home", was.home, now.home, _rule(new.membership, now.home, was.home)))
+    if was.standing != now.standing:
+        changes.append(("standing", was.standing, now.standing, _rule(new.membership, now.host, now.home)))
+    if old.membership.policy.teams or new.membership.policy.teams:
+        for field, before, after in pod_changes(old, new, was, now):
+            if before != after:
+                changes.append((field, before, after, new.rule_of(now) or _rule(new.membership, now.pool)))
+    for field, before, after, rule in changes:
+        pod, owner = now.pod, new.membership.ownership.workload_of(now.pod)
+        workload = f"{kind_of(owner)}/{owner['name']}" if owner else None
+        yield Difference("Pod", namespace_of(pod), name_of(pod), field, before, after, *rule, workload=workload)
 
 
 def _pins(old: PinContext, new: PinContext) -> Iterator[Difference]:

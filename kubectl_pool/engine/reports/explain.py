@@ -35,7 +35,9 @@ from kubectl_pool.engine.pools.accounting import Accounting
 from kubectl_pool.engine.pools.growth import Growth, want_for_growth
 from kubectl_pool.engine.pools.membership import Member, Membership, PoolMatch
 from kubectl_pool.engine.pools.ranking import Ranking, rank
+from kubectl_pool.engine.reports.explain_team import team_fields
 from kubectl_pool.engine.reports.pods import services_of
+from kubectl_pool.engine.teams.shares import Shares
 from kubectl_pool.engine.workloads.workload_pods import PodsByWorkload, template_of_pod, want_for_pods_by_workload
 from kubectl_pool.model import explanation as model
 from kubectl_pool.model.explanation import RuleOutcome
@@ -80,7 +82,7 @@ def explain_pod(membership: Membership, pod: Pod) -> model.PodExplanation:
     spec = pod.get("spec", {}).copy()
     if not is_mirror(pod) and not (isinstance(template, Template) and template.spec.get("nodeName")):
         spec.pop("nodeName", None)
-    member = membership.member(pod)
+    member, shares = membership.member(pod), Shares(membership)
     return _explanation(
         membership,
         cluster,
@@ -91,7 +93,8 @@ def explain_pod(membership: Membership, pod: Pod) -> model.PodExplanation:
         priority=spec.get("priority", 0),
         workload=membership.ownership.workload_name(pod),
         pin=_pin_state(membership, template, [pod]),
-        **_rank(membership, member),
+        **_rank(membership, shares, member),
+        **team_fields(membership, shares, member),
     )
 
 
@@ -103,7 +106,7 @@ def explain_workload(
     if not (templates := ownership.templates(ownership.template_holder(workload))):
         raise NotFoundError(f"the template of {typed_name(workload)} is missing or could not be read")
     index, cluster = PodsByWorkload(membership.snapshot, ownership), SimulatedCluster(membership.snapshot)
-    admission = ObservedAdmission(membership, index)
+    admission, shares = ObservedAdmission(membership, index), Shares(membership)
     for template in templates:
         pods: list[Pod] | Unknown = index.of(template) if index.are_all_known(template) else UNKNOWN
         replicas: int | Unknown | None = template.replicas
@@ -116,10 +119,11 @@ def explain_workload(
         next_pod = replica(admitted.pod, workload, replicas if isinstance(replicas, int) else 0, template)
         higher = ownership.highest_template_owner(workload)
         pinned = template_of_pod(expected.pod, ownership.templates(higher)) if higher else template
+        member = membership.member({**expected.pod, "spec": expected.pod["spec"] | {"nodeName": ""}})
         yield _explanation(
             membership,
             cluster,
-            membership.member({**expected.pod, "spec": expected.pod["spec"] | {"nodeName": ""}}),
+            member,
             admitted._replace(pod=next_pod),
             kind=workload["kind"],
             name=name_of(workload),
@@ -129,6 +133,7 @@ def explain_workload(
             replicas=replicas,
             pods=UNKNOWN if pods is UNKNOWN else _standings(membership, pods),
             template=path_text(template.path),
+            **team_fields(membership, shares, member),
         )
 
 
@@ -193,7 +198,7 @@ def _verdicts(matches: Sequence[PoolMatch]) -> list[model.RuleVerdict]:
     return verdicts
 
 
-def _rank(membership: Membership, member: Member) -> dict[str, Any]:
+def _rank(membership: Membership, shares: Shares, member: Member) -> dict[str, Any]:
     if member.standing is Standing.FINISHED or member.pool is None:
         return {"pool": None, "rank": None}
     if member.pool is UNKNOWN or not membership.snapshot.pods.complete:
@@ -204,7 +209,7 @@ def _rank(membership: Membership, member: Member) -> dict[str, Any]:
         if pod_id(pod) != pod_id(member.pod)
         and (not (node := node_of(pod)) or membership.pool_of_node(node) == member.pool)
     )
-    ranking = next(each for each in rank(membership, [member, *others]) if each.pool == member.pool)
+    ranking = next(each for each in rank(membership, [member, *others], shares.of) if each.pool == member.pool)
     position = next(index for index, other in enumerate(ranking.members) if other is member)
     fields: dict[str, Any] = {"pool": member.pool, "rank": position + 1, "ranked": len(ranking.members)}
     for name, index in (("behind", position - 1), ("ahead_of", position + 1)):

@@ -19,14 +19,16 @@ from kubectl_pool.core.pods import (
     pod_priority,
 )
 from kubectl_pool.core.ports import PORT_FIELDS, host_ports
+from kubectl_pool.core.requests import REQUEST_FIELDS, all_in_base_units, pod_requests
 from kubectl_pool.core.services import pod_services
 from kubectl_pool.core.unknown import UNKNOWN, Unknown
 from kubectl_pool.core.workload_kinds import CHILD_KINDS
 from kubectl_pool.engine.pools.membership import Member, Membership
 from kubectl_pool.engine.pools.ranking import Ranking
+from kubectl_pool.engine.teams.shares import Shares
 from kubectl_pool.model.needs import Needs
 from kubectl_pool.model.policy import Expression, ExpressionError
-from kubectl_pool.model.reports import PodItem, Standing
+from kubectl_pool.model.reports import PodItem, Share, Standing
 from kubectl_pool.model.snapshot import Snapshot
 
 
@@ -40,6 +42,8 @@ class PodFilter:
     scheduler: str | None = None
     active: bool = False
     where: Expression | None = None
+    teams: Collection[str] = ()
+    shares: Collection[Share] = ()
 
     def want(self, needs: Needs) -> None:
         """Asks for what `select` reads, beside what `Membership` does."""
@@ -55,6 +59,12 @@ class PodFilter:
                 if _among(member.pool, self.pools) and _among(member.standing, self.standings):
                     yield member
 
+    def select_by_team(self, shares: Shares, members: Iterable[Member]) -> list[Member]:
+        """Applies the conditions that `select` leaves aside, because more may have to be read for them."""
+        if self.teams:
+            members = (each for each in members if shares.teams.of(each.pod).name in self.teams)
+        return [each for each in members if not self.shares or shares.of(each.pod) in self.shares]
+
     def _accepts(self, pod: Pod, membership: Membership) -> bool:
         if (self.active and not is_active(pod)) or not _among(node_of(pod), self.nodes):
             return False
@@ -68,24 +78,33 @@ class PodFilter:
             return False
 
 
-def want_for_pod_items(needs: Needs, *, wide: bool) -> None:
-    """Asks for what `listed_items` and `ranked_items` read, beside what `Membership` and the order keys do."""
-    needs.want(kinds.POD, Fields.of("spec.priority"))
-    if wide:
-        needs.want(kinds.POD, PORT_FIELDS | Fields.of("spec.affinity.nodeAffinity"))
-        needs.want(kinds.SERVICE, DECLARED)
-        needs.want_owners(CHILD_KINDS)
+@dataclass(frozen=True)
+class Details:
+    """Which of the fields that cost more to read the items are to have."""
+
+    wide: bool = False
+    requests: bool = False
+
+    def want(self, needs: Needs) -> None:
+        """Asks for what the items are made from, beside what `Membership`, `Shares` and the order keys read."""
+        needs.want(kinds.POD, Fields.of("spec.priority"))
+        if self.requests:
+            needs.want(kinds.POD, REQUEST_FIELDS)
+        if self.wide:
+            needs.want(kinds.POD, PORT_FIELDS | Fields.of("spec.affinity.nodeAffinity"))
+            needs.want(kinds.SERVICE, DECLARED)
+            needs.want_owners(CHILD_KINDS)
 
 
-def listed_items(membership: Membership, members: Iterable[Member], *, wide: bool) -> list[PodItem]:
+def listed_items(membership: Membership, shares: Shares, members: Iterable[Member], details: Details) -> list[PodItem]:
     """Returns the items of `list`, in order of namespace and name."""
     in_order = sorted(members, key=lambda member: BY_NAME.sort_key(member.pod))
-    return [_item(membership, member, wide=wide) for member in in_order]
+    return [_item(membership, shares, member, details) for member in in_order]
 
 
-def ranked_items(membership: Membership, ranking: Ranking, *, wide: bool) -> list[PodItem]:
+def ranked_items(membership: Membership, shares: Shares, ranking: Ranking, details: Details) -> list[PodItem]:
     """Returns the items of `sort` for one pool, the most important first."""
-    items = [_item(membership, member, wide=wide) for member in ranking.members]
+    items = [_item(membership, shares, member, details) for member in ranking.members]
     for position, (item, member) in enumerate(zip(items, ranking.members, strict=True), 1):
         if ranking.pool:
             item.pool, item.rank = ranking.pool, position
@@ -108,12 +127,15 @@ def _among(value: object, wanted: Collection[object]) -> bool:
     return not wanted or value in wanted
 
 
-def _item(membership: Membership, member: Member, *, wide: bool) -> PodItem:
+def _item(membership: Membership, shares: Shares, member: Member, details: Details) -> PodItem:
     pod, home, host, standing, _ = member
     item = PodItem(
         namespace_of(pod), name_of(pod), node_of(pod), phase_of(pod), pod_priority(pod), home, host, standing
     )
-    if wide:
+    item.team, item.share = shares.teams.of(pod).name, shares.of(pod)
+    if details.requests:
+        item.requests = all_in_base_units(pod_requests(pod))
+    if details.wide:
         item.workload = membership.ownership.workload_name(pod)
         item.services = services_of(membership.snapshot, pod)
         item.host_ports = [str(port) for port in host_ports(pod)]

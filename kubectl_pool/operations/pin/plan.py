@@ -50,8 +50,8 @@ def plan_pins(cluster: Cluster, request: PinRequest, scope: Scope) -> PinPlan:
             templates = [template for each in subjects if not each.obstacle for template in each.templates]
             context = context_for(request, read_for_placing(reader, templates))
         objects = plan_on_cluster(request, context, subjects)
-    membership = context.membership
-    return PinPlan(objects, membership.snapshot.unreadable, membership.warnings.messages(), scope.namespace)
+    snapshot, warnings = context.membership.snapshot, context.membership.warnings
+    return PinPlan(objects, snapshot.unreadable, warnings.messages(), scope.namespace, snapshot.now)
 
 
 def plan_again(cluster: Cluster, request: PinRequest, workload: Workload) -> ObjectChange | None:

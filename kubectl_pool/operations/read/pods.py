@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from kubectl_pool.cluster.resources import BUILT_IN_BY_KIND
 from kubectl_pool.cluster.source import Cluster
@@ -10,48 +11,99 @@ from kubectl_pool.core.metadata import name_of, uid_of
 from kubectl_pool.core.objects import Pod
 from kubectl_pool.core.pods import node_of, pod_id
 from kubectl_pool.core.services import selects
+from kubectl_pool.core.unknown import UNKNOWN
 from kubectl_pool.core.workloads import pods_of_workload
 from kubectl_pool.engine.pools.membership import Member, Membership, want_for_membership
 from kubectl_pool.engine.pools.ranking import want_for_order
-from kubectl_pool.engine.reports.pods import PodFilter, want_for_pod_items
-from kubectl_pool.model.policy import ObjectName, OrderKey, Policy
+from kubectl_pool.engine.reports.pods import Details, PodFilter
+from kubectl_pool.engine.teams.shares import Shares
+from kubectl_pool.engine.teams.teams import Teams, want_for_teams
+from kubectl_pool.model.policy import ObjectName, OrderKey, Policy, Team
 from kubectl_pool.operations.read.reader import SnapshotReader
 from kubectl_pool.operations.read.scope import Scope, get_named
+from kubectl_pool.operations.read.shares import read_for_shares
 
 
 @dataclass(frozen=True)
 class PodQuery:
-    """Which pods to show, and whether with the fields of the wide format."""
+    """Which pods to show, and with which details."""
 
     scope: Scope
     filter: PodFilter
-    wide: bool = False
+    details: Details
+
+    @property
+    def field_selector(self) -> str:
+        """The fields by which the server can leave out pods."""
+        nodes = self.filter.nodes
+        on_node = [f"spec.nodeName={node}" for node in nodes] if len(nodes) == 1 else []
+        return ",".join(filter(None, [self.scope.field_selector, *on_node]))
+
+    @property
+    def is_narrowed(self) -> bool:
+        return bool(self.scope.labels.requirements or self.field_selector)
 
 
-def select_pods(
-    cluster: Cluster, policy: Policy | None, query: PodQuery, keys: Sequence[OrderKey]
-) -> tuple[Membership, list[Member]]:
+class SelectedPods(NamedTuple):
+    """The pods that a query has found, and the rules applied to the snapshot that they are from."""
+
+    membership: Membership
+    shares: Shares
+    members: list[Member]
+
+
+def select_pods(cluster: Cluster, policy: Policy | None, query: PodQuery, keys: Sequence[OrderKey]) -> SelectedPods:
     """Reads the pods in the query's scope, with what the order keys need, and returns those that pass its filter."""
     scope, pod_filter = query.scope, query.filter
-    reader = SnapshotReader(cluster, scope.namespace)
-    want_for_membership(reader, policy)
-    want_for_order(reader, keys)
-    pod_filter.want(reader)
-    want_for_pod_items(reader, wide=query.wide)
-    if any(cluster.resolve(name.type).kind not in BUILT_IN_BY_KIND for name in scope.names):
-        reader.want_owners()
-    on_node = [f"spec.nodeName={node}" for node in pod_filter.nodes] if len(pod_filter.nodes) == 1 else []
-    reader.narrow(kinds.POD, scope.labels, ",".join(filter(None, [scope.field_selector, *on_node])))
-
-    snapshot = reader.read(required=[kinds.POD])
-    membership = Membership(policy, snapshot)
+    reader = _reader(cluster, policy, query, keys)
+    if has_all_pods := scope.namespace is None and not query.is_narrowed:
+        read_for_shares(reader, policy)
+    else:
+        reader.narrow(kinds.POD, scope.labels, query.field_selector)
+    membership = Membership(policy, reader.read(required=[kinds.POD]))
     for name in pod_filter.pools:
         membership.policy.pool_named(name)
-    pods = snapshot.lister.pods().list()
+    for name in pod_filter.teams:
+        membership.policy.team_named(name)
+    pods = membership.snapshot.lister.pods().list()
     if scope.names:
         named = (_pods_named(cluster, membership, scope.namespace or "", name) for name in scope.names)
         pods = list({pod_id(pod): pod for each in named for pod in each}.values())
-    return membership, list(pod_filter.select(membership, pods))
+    members = list(pod_filter.select(membership, pods))
+
+    # A pod's share depends on the other pods of its team, which the query may have left out.
+    if not has_all_pods and (teams := _teams_with_shares(membership, members)):
+        is_local = all(team.only_namespaces == {scope.namespace} for team in teams)
+        reader = _reader(cluster, policy, query, keys)
+        read_for_shares(reader.in_namespace(scope.namespace if is_local else None), policy)
+        membership, chosen = Membership(policy, reader.read()), set(map(pod_id, pods))
+        pods = [pod for pod in membership.snapshot.pods.items if pod_id(pod) in chosen]
+        members = list(pod_filter.select(membership, pods))
+    shares = Shares(membership)
+    return SelectedPods(membership, shares, pod_filter.select_by_team(shares, members))
+
+
+def _reader(cluster: Cluster, policy: Policy | None, query: PodQuery, keys: Sequence[OrderKey]) -> SnapshotReader:
+    reader = SnapshotReader(cluster, query.scope.namespace, fallback=query.scope.namespace)
+    want_for_membership(reader, policy)
+    want_for_teams(reader, policy)
+    want_for_order(reader, keys)
+    query.filter.want(reader)
+    query.details.want(reader)
+    if any(cluster.resolve(name.type).kind not in BUILT_IN_BY_KIND for name in query.scope.names):
+        reader.want_owners()
+    return reader
+
+
+def _teams_with_shares(membership: Membership, members: Sequence[Member]) -> set[Team]:
+    """Returns the teams that may have a share of a pool that one of their pods among the members is in."""
+    teams = Teams(membership)
+    return {
+        team
+        for member in members
+        for team in teams.of(member.pod).possible
+        if team.shares and (member.pool is UNKNOWN or member.pool in team.shares)
+    }
 
 
 def _pods_named(cluster: Cluster, membership: Membership, namespace: str, name: ObjectName) -> list[Pod]:

@@ -15,7 +15,7 @@ from kubectl_pool.engine.pools.membership import Membership
 from kubectl_pool.engine.reclaim.candidates import pool_refusal
 from kubectl_pool.engine.reclaim.node_choice import NodeChooser
 from kubectl_pool.engine.reclaim.planner import plan_steps, waiting_groups, want_for_reclaim
-from kubectl_pool.engine.workloads.gangs import want_for_gangs
+from kubectl_pool.engine.workloads.gangs import want_pod_groups
 from kubectl_pool.model.hold import hold_on, other_taints
 from kubectl_pool.model.policy import ObjectName, Policy, Pool
 from kubectl_pool.model.reclaim_plan import Limits, ReclaimPlan
@@ -51,7 +51,8 @@ def plan_reclaim(cluster: Cluster, request: ReclaimRequest, is_due: Callable[[Po
     expired = [
         name_of(node) for node in snapshot.nodes.items if (hold := hold_on(node)) and hold.expires <= snapshot.now
     ]
-    return ReclaimPlan(steps, expired, snapshot.unreadable, membership.warnings.messages(), pool_refusal(request.pool))
+    warnings = membership.warnings.messages()
+    return ReclaimPlan(steps, snapshot.now, expired, snapshot.unreadable, warnings, pool_refusal(request.pool))
 
 
 def _pods_of(named: Any, chooser: NodeChooser, membership: Membership) -> list[Pod]:
@@ -73,7 +74,7 @@ def read_for_reclaim(cluster: Cluster, request: ReclaimRequest) -> Snapshot:
     membership = Membership(request.policy, reader.read(required=[kinds.POD, kinds.NODE]))
     pods, pool = membership.snapshot.pods.items, request.pool.name
     concerned = [pod for pod in pods if not (node := node_of(pod)) or membership.pool_of_node(node) == pool]
-    want_for_gangs(reader, concerned)
+    want_pod_groups(reader, pods if request.policy.has_shares else concerned)
     return read_for_placing(reader, concerned)
 
 

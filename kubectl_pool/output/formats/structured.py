@@ -4,6 +4,7 @@ import csv
 import io
 import json
 from collections.abc import Iterator, Sequence
+from datetime import UTC
 from typing import Any
 
 import msgspec
@@ -24,6 +25,7 @@ def document(kind: str, report: Report[Any]) -> Json:
     return {
         "apiVersion": API_VERSION,
         "kind": kind,
+        "time": f"{report.time.astimezone(UTC):%Y-%m-%dT%H:%M:%SZ}",
         **({"dryRun": True} if report.dry_run else {}),
         "partial": [unreadable.resource for unreadable in report.unreadable],
         "warnings": notices(report),
@@ -66,7 +68,7 @@ def as_csv(items: Sequence[Json], always: Sequence[str], last: Sequence[str], *,
     """
     rows = [dict(_flattened("", item)) for item in items]
     columns = list(dict.fromkeys([*(name for row in rows for name in row)] if rows else always))
-    columns.sort(key=lambda name: last.index(name) if name in last else -1)
+    columns.sort(key=lambda name: last.index(field) if (field := name.partition(".")[0]) in last else -1)
     stream = io.StringIO()
     writer = csv.writer(stream, lineterminator="\n")
     if headers:

@@ -66,12 +66,17 @@ def render(view: View, report: Report[Any], style: Style) -> str:
     return structured.as_yaml(value) if style.format == "yaml" else structured.as_json(value, one_line=style.one_line)
 
 
-def tabular(columns: Sequence[Column], wide: Sequence[Column] = ()) -> Callable[[Report[Any], Style], str]:
-    """Returns a `View.text` that prints a table. As in kubectl, NAMESPACE shows only across namespaces."""
+def tabular(
+    columns: Sequence[Column], wide: Sequence[Column] = (), last: Sequence[Column] = ()
+) -> Callable[[Report[Any], Style], str]:
+    """Returns a `View.text` that prints a table. As in kubectl, NAMESPACE shows only across namespaces.
+
+    The columns in `last` come after the wide ones, so that those keep their places.
+    """
 
     def text(report: Report[Any], style: Style) -> str:
         shown = [column for column in columns if column.header != "NAMESPACE" or report.namespace is None]
-        return table([*shown, *(wide if style.format == "wide" else ())], report.items, headers=style.headers)
+        return table([*shown, *(wide if style.format == "wide" else ()), *last], report.items, headers=style.headers)
 
     return text
 

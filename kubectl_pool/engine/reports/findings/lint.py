@@ -1,19 +1,22 @@
 """Finds rules that are valid but surely a mistake. It needs no cluster."""
 
 from collections.abc import Iterator
-from fnmatch import fnmatchcase
 from itertools import combinations
-from typing import Any
 
-from kubectl_pool.core.selectors import Selector
 from kubectl_pool.engine.pin_spec.pool_terms import can_have_nodes, provably_within
+from kubectl_pool.engine.reports.findings.matchers import is_within
+from kubectl_pool.engine.reports.findings.shares import share_findings
 from kubectl_pool.model.findings import Finding, FindingCode, finding
 from kubectl_pool.model.messages import Hint, Message
-from kubectl_pool.model.policy import Matcher, Policy, Pool
+from kubectl_pool.model.policy import Policy, Pool
 
 
 def lint(policy: Policy) -> Iterator[Finding]:
-    for kind, documents in (("Pool", policy.pools.values()), ("PinPolicy", policy.pins)):
+    for kind, documents in (
+        ("Pool", policy.pools.values()),
+        ("PinPolicy", policy.pins),
+        ("Team", policy.teams.values()),
+    ):
         for document in documents:
             for matcher in document.pods:
                 for mistake in matcher.where.mistakes if matcher.where else ():
@@ -35,28 +38,11 @@ def lint(policy: Policy) -> Iterator[Finding]:
         if winner.precedence == loser.precedence and (what := " and ".join(_always_shared(winner, loser))):
             message = f'it always ties with pool "{winner.name}" for {what}; give one of them a higher precedence'
             yield finding(FindingCode.POOLS_ALWAYS_TIE, "Pool", "", loser.name, message, loser.location)
+    yield from share_findings(policy, None)
 
 
 def _always_shared(one: Pool, other: Pool) -> Iterator[str]:
     if provably_within(one.nodes, other.nodes) or provably_within(other.nodes, one.nodes):
         yield "nodes"
-    if any(_is_within(a, b) or _is_within(b, a) for a in one.pods for b in other.pods):
+    if any(is_within(a, b) or is_within(b, a) for a in one.pods for b in other.pods):
         yield "pods"
-
-
-def _is_within(inner: Matcher, outer: Matcher) -> bool:
-    """Whether every pod that the first matcher matches is sure to match the second."""
-    for name, wide in vars(outer).items():
-        if wide and name != "location" and not ((narrow := getattr(inner, name)) and _narrower(name, narrow, wide)):
-            return False
-    return True
-
-
-def _narrower(name: str, narrow: Any, wide: Any) -> bool:
-    if name == "namespaces":
-        return all(any(fnmatchcase(each, glob) for glob in wide) for each in narrow)
-    if isinstance(wide, Selector):
-        return provably_within(narrow, wide)
-    if isinstance(wide, dict):
-        return bool(wide.items() <= narrow.items())
-    return bool(set(narrow) <= set(wide) if isinstance(wide, tuple) else narrow == wide)

@@ -4,14 +4,13 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from kubectl_pool.core import kinds
 from kubectl_pool.core.fields import Fields
-from kubectl_pool.core.kinds import POD
 from kubectl_pool.core.metadata import name_of
 from kubectl_pool.core.objects import Pod
 from kubectl_pool.core.pods import gates_of, pod_priority
-from kubectl_pool.core.workload_kinds import KNOWN_WORKLOADS
 from kubectl_pool.engine.pools.growth import Growth, want_for_growth
 from kubectl_pool.engine.pools.membership import Member, Membership, Tie, ties_among
 from kubectl_pool.engine.reports.findings.grouping import by_workload
+from kubectl_pool.engine.reports.findings.unused_matchers import unused_matchers
 from kubectl_pool.model.findings import Finding, FindingCode, finding
 from kubectl_pool.model.hold import HOLD_FIELDS, hold_on
 from kubectl_pool.model.messages import Message, PreviewReclaim
@@ -31,7 +30,8 @@ def want_for_pool_findings(needs: Needs) -> None:
 def pool_findings(membership: Membership, members: Sequence[Member], templates: Iterable[Pod]) -> Iterator[Finding]:
     yield from _trespassers(membership, members)
     yield from _ties(membership, members)
-    yield from _unused_matchers(membership, [*(member.pod for member in members), *templates])
+    pods = [*(member.pod for member in members), *templates]
+    yield from unused_matchers(membership, membership.index, membership.matching.matches, pods)
     by_pool: dict[object, list[Member]] = {}
     for member in members:
         by_pool.setdefault(member.pool, []).append(member)
@@ -81,20 +81,6 @@ def _ties(membership: Membership, members: Sequence[Member]) -> Iterator[Finding
     for group in by_workload(membership, (each for each in members if each.tie)):
         assert group.first.tie
         yield group.finding(FindingCode.PRECEDENCE_TIE, message(group.first.tie), group.first.tie.loser.location)
-
-
-def _unused_matchers(membership: Membership, pods: Iterable[Pod]) -> Iterator[Finding]:
-    unused = {matcher: pool for pool in membership.policy.pools.values() for matcher in pool.pods}
-    for pod in pods:
-        if not unused:
-            return
-        for _, matcher in membership.index.candidates(pod):
-            if matcher in unused and membership.matching.matches(matcher, pod) is not False:
-                del unused[matcher]
-    saw_all = not membership.snapshot.lacks_any((POD, *KNOWN_WORKLOADS))
-    for matcher, pool in unused.items() if saw_all else ():
-        message = "this matcher matches no pod and no workload; check its spelling, or remove it"
-        yield finding(FindingCode.UNUSED_MATCHER, "Pool", "", pool.name, message, matcher.location)
 
 
 def _guests(membership: Membership, pool: Pool, members: Sequence[Member]) -> Iterator[Finding]:

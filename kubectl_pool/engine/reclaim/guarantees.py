@@ -1,0 +1,49 @@
+"""Counts the waiting pods of a plan against their teams' shares, and says whose guarantee a step is for."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from kubectl_pool.core.objects import Pod
+from kubectl_pool.core.pods import node_of, pod_id
+from kubectl_pool.core.unknown import UNKNOWN
+from kubectl_pool.engine.reclaim.state import ReclaimState
+from kubectl_pool.engine.teams.shares import ShareAnswer
+from kubectl_pool.model.reports import Share
+
+
+def shares_if_served(state: ReclaimState, group: Sequence[Pod]) -> list[ShareAnswer]:
+    """Returns the share that each pod of a group would have, after its team's bound pods and those served so far.
+
+    A pod counts together with all of its team that wait in its gang, even if they are served one by one.
+    """
+    candidates, tally, shares = state.candidates, state.tally, state.candidates.shares
+    if not candidates.membership.policy.has_shares:
+        return [None] * len(group)
+    gang = candidates.gangs.of(group[0])
+    waiting = [pod for pod in gang.members if not node_of(pod) and pod_id(pod) not in tally.counted] if gang else []
+    by_team: dict[object, list[Pod]] = {}
+    for pod in {pod_id(each): each for each in (*group, *waiting)}.values():
+        by_team.setdefault(shares.teams.of(pod).name, []).append(pod)
+    found = {team: shares.would_be(pods, candidates.pool.name, tally.team_totals) for team, pods in by_team.items()}
+    return [found[shares.teams.of(pod).name] for pod in group]
+
+
+def begin_serving(state: ReclaimState, group: Sequence[Pod], shares: Sequence[ShareAnswer]) -> None:
+    """Makes other teams' Own pods candidates if all the group would be Guaranteed to one team, and otherwise not."""
+    teams = {state.candidates.shares.teams.of(pod).name for pod in group}
+    is_guaranteed = len(teams) == 1 and all(share is Share.GUARANTEED for share in shares)
+    if (team := str(teams.pop()) if is_guaranteed else None) != state.tally.guarantee_of:
+        state.tally = replace(state.tally, guarantee_of=team)
+
+
+def count_as_served(state: ReclaimState, group: Sequence[Pod], shares: Sequence[ShareAnswer]) -> None:
+    candidates, pool = state.candidates, state.candidates.pool.name
+    for pod, share in zip(group, shares, strict=True):
+        if isinstance(share, Share):
+            tally, team = state.tally, candidates.shares.teams.of(pod).possible[0]
+            before = tally.team_totals.get(team) or candidates.shares.total(team, pool)
+            assert before is not UNKNOWN
+            total = before.copy()
+            total.count(candidates.shares.demand([candidates.membership.member(pod)], pool), share)
+            totals = {**tally.team_totals, team: total}
+            state.tally = replace(tally, team_totals=totals, counted=tally.counted | {pod_id(pod)})

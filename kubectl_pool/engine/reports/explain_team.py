@@ -1,0 +1,44 @@
+"""What `explain` says of a pod's team and its shares."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from kubectl_pool.core.requests import in_base_units
+from kubectl_pool.core.unknown import UNKNOWN
+from kubectl_pool.engine.pools.accounting import nodes_with_pods
+from kubectl_pool.engine.pools.membership import Member, Membership
+from kubectl_pool.engine.teams.shares import Shares
+from kubectl_pool.engine.teams.usage import GroupTotals
+from kubectl_pool.model.explanation import RuleLocation, ShareState
+from kubectl_pool.model.policy import Team
+from kubectl_pool.model.usage import GroupBy, Grouping
+
+
+def team_fields(membership: Membership, shares: Shares, member: Member) -> dict[str, Any]:
+    """Returns the fields of a PodExplanation that are about the pod's team."""
+    match = shares.teams.of(member.pod)
+    fields: dict[str, Any] = {"team": match.name, "share": shares.of(member.pod)}
+    if match.location:
+        fields["team_rule"] = RuleLocation(*match.location)
+        fields["shares"] = list(_states(membership, shares, member, match.possible[0]))
+    return fields
+
+
+def _states(membership: Membership, shares: Shares, member: Member, team: Team) -> Iterator[ShareState]:
+    if not team.shares:
+        return
+    totals = GroupTotals(membership, nodes_with_pods(membership.snapshot), Grouping(GroupBy.TEAM))
+    for pool, share in team.shares.items():
+        use, total = next(each for each in totals.team_uses(pool) if each.team == team.name), shares.total(team, pool)
+        yield ShareState(
+            pool,
+            *share.location,
+            shares.of(member.pod) if pool == member.pool else shares.would_be([member.pod], pool),
+            use.requests,
+            {
+                name: UNKNOWN if total is UNKNOWN else in_base_units(name, total.guaranteed.get(name, 0))
+                for name in use.guaranteed
+            },
+            use.guaranteed,
+            use.limit,
+        )

@@ -1,0 +1,98 @@
+"""Makes the items of `usage`."""
+
+from collections.abc import Collection, Iterable
+
+from kubectl_pool.core.ordering import natural_key
+from kubectl_pool.core.requests import in_base_units
+from kubectl_pool.core.unknown import UNKNOWN, Unknown
+from kubectl_pool.engine.pools.membership import PoolName
+from kubectl_pool.engine.pools.ranking import pool_sort_key
+from kubectl_pool.engine.teams.usage import Group, GroupTotals
+from kubectl_pool.model.capacity import Amount
+from kubectl_pool.model.policy import PoolShare, Team
+from kubectl_pool.model.usage import UsageItem
+
+
+def usage_items(totals: GroupTotals, teams: Iterable[Team] | None, resources: Collection[str]) -> list[UsageItem]:
+    """Returns an item for each pool and group, the largest of each pool first.
+
+    `teams` are the groups, if pods were grouped by team. With `resources`, only those are shown, the first of them
+    decides the order, and groups that have nothing to do with any of them are left out.
+    """
+    shares: dict[tuple[PoolName, Group], PoolShare] = {
+        (pool, team.name): share for team in teams or () for pool, share in team.shares.items()
+    }
+    keys = [key for sums in (totals.held, totals.waiting) for key, total in sums.items() if total.amounts]
+    items = [
+        item
+        for key in dict.fromkeys([*keys, *shares])
+        if (item := _item(totals, *key, shares.get(key), resources, is_team=teams is not None))
+    ]
+    return sorted(items, key=lambda item: (pool_sort_key(item.pool), _size_key(item, resources), _name_key(item)))
+
+
+def _item(
+    totals: GroupTotals,
+    pool: PoolName,
+    group: Group,
+    share: PoolShare | None,
+    resources: Collection[str],
+    *,
+    is_team: bool,
+) -> UsageItem | None:
+    held, waiting = totals.held[pool, group], totals.waiting[pool, group]
+
+    def shown(names: Iterable[str]) -> set[str]:
+        return {name for name in names if (name in resources if resources else name != "pods")}
+
+    of_share = {name for name in share.resources if not resources or name in resources} if share else set()
+    requests = totals.amounts(held, of_share | shown([*_asked(held.amounts), *held.in_doubt]), is_held=True)
+    wanted = totals.amounts(waiting, shown([*_asked(waiting.amounts), *waiting.in_doubt]), is_held=False)
+    if resources and not (requests or wanted):
+        return None
+    allocatable = totals.sizes.allocatable(pool)
+    item = UsageItem(
+        pool,
+        group,
+        _count(totals.amounts(held, ["pods"], is_held=True)),
+        requests,
+        wanted,
+        _count(totals.amounts(waiting, ["pods"], is_held=False)),
+        {
+            name: amount if amount is UNKNOWN else round(100 * amount / in_base_units(name, allocatable[name]), 2)
+            for name, amount in requests.items()
+            if allocatable.get(name)
+        },
+    )
+    if is_team:
+        item.guaranteed, item.limit = {}, {}
+    if share:
+        item.guaranteed, item.limit = (
+            totals.sizes.for_report(share.pool, {name: amounts[name] for name in of_share & amounts.keys()})
+            for amounts in (share.guaranteed, share.limit)
+        )
+    return item
+
+
+def _asked(amounts: dict[str, int]) -> list[str]:
+    return [name for name, amount in amounts.items() if amount]
+
+
+def _count(amounts: dict[str, Amount]) -> int | Unknown:
+    return UNKNOWN if amounts["pods"] is UNKNOWN else int(amounts["pods"])
+
+
+def _size_key(item: UsageItem, resources: Collection[str]) -> list[float]:
+    """With no resource named, devices come before cpu and memory, since they are what is scarce."""
+
+    def known(amounts: dict[str, Amount], names: Iterable[str]) -> float:
+        return sum(amount for name in names if (amount := amounts.get(name, 0)) is not UNKNOWN)
+
+    devices = [name for name in item.requests if "/" in name]
+    if resources:
+        return [-known(item.requests, [name]) for name in resources]
+    return [-known(item.percent, devices), -known(item.requests, ["cpu"]), -known(item.requests, ["memory"])]
+
+
+def _name_key(item: UsageItem) -> tuple[bool, str]:
+    return (False, natural_key(item.group)) if isinstance(item.group, str) else (True, "")

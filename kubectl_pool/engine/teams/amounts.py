@@ -1,0 +1,59 @@
+"""Turns the quantities and percentages of a team's share into amounts of a pool as it is now."""
+
+from collections.abc import Mapping
+from typing import NamedTuple
+
+from kubectl_pool.core import kinds
+from kubectl_pool.core.fields import Fields
+from kubectl_pool.core.metadata import name_of
+from kubectl_pool.core.requests import Resources, add_to, in_base_units, resource_sort_key, scheduler_units
+from kubectl_pool.core.unknown import UNKNOWN
+from kubectl_pool.engine.pools.membership import Membership, PoolName
+from kubectl_pool.model.capacity import Amount
+from kubectl_pool.model.needs import Needs
+from kubectl_pool.model.policy import Percentage, PoolShare, ShareAmount
+
+
+def want_for_pool_sizes(needs: Needs) -> None:
+    needs.want(kinds.NODE, Fields.of("status.allocatable"))
+
+
+class ShareAmounts(NamedTuple):
+    """A team's guarantee and limit in one pool, in the scheduler's units."""
+
+    guaranteed: Resources
+    limit: Resources
+
+
+class PoolSizes:
+    """What the nodes of each pool have, of which a percentage is a part. Nodes count whether or not they are ready."""
+
+    def __init__(self, membership: Membership) -> None:
+        self.are_known = membership.snapshot.nodes.complete
+        self._allocatable: dict[PoolName, Resources] = {}
+        for node in membership.snapshot.nodes.items:
+            total = self._allocatable.setdefault(membership.pool_of_node(name_of(node)), {})
+            add_to(total, scheduler_units(node.get("status", {}).get("allocatable", {})))
+
+    def allocatable(self, pool: PoolName) -> Resources:
+        return self._allocatable.get(pool, {})
+
+    def amounts(self, share: PoolShare) -> ShareAmounts:
+        """The sizes must be known."""
+        return ShareAmounts(self._resolved(share.pool, share.guaranteed), self._resolved(share.pool, share.limit))
+
+    def for_report(self, pool: str, amounts: Mapping[str, ShareAmount]) -> dict[str, Amount]:
+        """Returns the amounts in cores, bytes or units. A percentage of a pool whose nodes were not read is unknown."""
+        resolved = self._resolved(pool, amounts)
+        return {
+            name: in_base_units(name, resolved[name]) if self.are_known or isinstance(amounts[name], int) else UNKNOWN
+            for name in sorted(amounts, key=resource_sort_key)
+        }
+
+    def _resolved(self, pool: str, amounts: Mapping[str, ShareAmount]) -> Resources:
+        """A percentage is rounded down, so that percentages which add up to 100 never promise more than there is."""
+        allocatable = self.allocatable(pool)
+        return {
+            name: allocatable.get(name, 0) * amount.percent // 100 if isinstance(amount, Percentage) else amount
+            for name, amount in amounts.items()
+        }

@@ -1,0 +1,160 @@
+"""The share of each pod: Guaranteed, Surplus or OverLimit. docs/teams.md defines those words."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from functools import cached_property
+
+from kubectl_pool.core import kinds
+from kubectl_pool.core.metadata import namespace_of
+from kubectl_pool.core.objects import Pod
+from kubectl_pool.core.pods import PodId, is_finished, node_of, pod_id
+from kubectl_pool.core.requests import REQUEST_FIELDS, add_to, requests_with_slot
+from kubectl_pool.core.unknown import UNKNOWN, Unknown
+from kubectl_pool.engine.pools.membership import Member, Membership, want_for_membership
+from kubectl_pool.engine.pools.ranking import rank_in, want_for_order
+from kubectl_pool.engine.teams.amounts import PoolSizes, want_for_pool_sizes
+from kubectl_pool.engine.teams.running_total import Demand, GangKey, RunningTotal
+from kubectl_pool.engine.teams.teams import Teams, want_for_teams
+from kubectl_pool.engine.workloads.gangs import gang_identity, may_be_in_unread_gang, want_for_gangs
+from kubectl_pool.model.needs import Needs
+from kubectl_pool.model.policy import Policy, PoolShare, Team
+from kubectl_pool.model.reports import Share, Standing
+
+ShareAnswer = Share | Unknown | None
+
+
+def want_for_shares(needs: Needs, policy: Policy | None) -> None:
+    """Asks for what `Shares` reads, but for PodGroups, which `want_pod_groups` asks for once the pods are read."""
+    want_for_teams(needs, policy)
+    if policy and policy.has_shares:
+        want_for_membership(needs, policy)
+        want_for_order(needs, policy.pool_order_keys())
+        want_for_pool_sizes(needs)
+        want_for_gangs(needs)
+        needs.want(kinds.POD, REQUEST_FIELDS)
+
+
+class Shares:
+    """Counts each team's pods against its shares. It does so for a team and a pool when it is first asked about them.
+
+    The snapshot must hold all the pods of the namespaces that it covers, and not only those of some selector.
+    """
+
+    def __init__(self, membership: Membership) -> None:
+        self._membership = membership
+        self.teams = Teams(membership)
+        self._totals: dict[PoolShare, RunningTotal | Unknown] = {}
+        self._by_pod: dict[PodId, Share | None] = {}
+
+    @cached_property
+    def sizes(self) -> PoolSizes:
+        return PoolSizes(self._membership)
+
+    def of(self, pod: Pod) -> ShareAnswer:
+        """Returns the pod's share of the pool that it runs in or, if it has no node, of its home."""
+        if not self._membership.policy.has_shares or not (teams := self._teams_that_count(pod)):
+            return None
+        pool = self._membership.pool_of_node(node) if (node := node_of(pod)) else self._membership.home(pod)
+        if pool is UNKNOWN:
+            return _unknown_if_asked([pod], [share for team in teams for share in team.shares.values()])
+        if pool is None or not (shares := [team.shares[pool] for team in teams if pool in team.shares]):
+            return None
+        if any(self.total(team, pool) is UNKNOWN for team in teams if pool in team.shares):
+            return _unknown_if_asked([pod], shares)
+        if pod_id(pod) in self._by_pod:
+            return self._by_pod[pod_id(pod)]
+        return self.would_be([pod], pool)  # it is not among the snapshot's pods, or its team is unknown
+
+    def would_be(self, pods: Sequence[Pod], pool: str, totals: Mapping[Team, RunningTotal] = {}) -> ShareAnswer:
+        """Returns the share that waiting pods of one team would have together, counted after the team's bound pods.
+
+        `totals` take the place of those of the bound pods, for the teams that they have.
+        """
+        teams = [team for team in self._teams_that_count(pods[0]) if pool in team.shares]
+        if not teams:
+            return None
+        total = totals.get(teams[0]) or self.total(teams[0], pool)
+        members = list(map(self._membership.member, pods))
+        if total is UNKNOWN or self.teams.of(pods[0]).name is UNKNOWN or any(map(self._is_in_doubt, members)):
+            return _unknown_if_asked(pods, [team.shares[pool] for team in teams])
+        return total.share_of(self.demand(members, pool))
+
+    def total(self, team: Team, pool: str) -> RunningTotal | Unknown:
+        """Returns what the team's bound pods hold of a pool of which it has a share. It must not be changed."""
+        if (share := team.shares[pool]) not in self._totals:
+            self._totals[share] = self._counted(team, share)
+        return self._totals[share]
+
+    def demand(self, members: Sequence[Member], pool: str) -> Demand:
+        """Returns what one pod, or pods of one gang, ask of the pool."""
+        demand = Demand({}, self._gang_of(members[0].pod))
+        for pod, home, *_ in members:
+            add_to(demand.requests, requests_with_slot(pod))
+            demand.trespasses |= self._membership.standing_on(pod, home, pool) is Standing.TRESPASSING
+        return demand
+
+    def as_gangs(self, members: Iterable[Member]) -> list[list[Member]]:
+        """Returns the members in the groups that count as one. A gang takes the place of its first member."""
+        groups: dict[object, list[Member]] = {}
+        for member in members:
+            groups.setdefault(self._gang_of(member.pod) or pod_id(member.pod), []).append(member)
+        return list(groups.values())
+
+    def _counted(self, team: Team, share: PoolShare) -> RunningTotal | Unknown:
+        if not (self.sizes.are_known and self._saw_all_pods_of(team)):
+            return UNKNOWN
+        bound, waiting = list[Member](), list[Member]()
+        for member, is_sure in self._members.get(share, ()):
+            if is_sure and not self._is_in_doubt(member):
+                (bound if node_of(member.pod) else waiting).append(member)
+            elif node_of(member.pod) and _unknown_if_asked([member.pod], [share]) is UNKNOWN:
+                return UNKNOWN  # whether and where this pod counts could change the share of any other
+        total = RunningTotal(self.sizes.amounts(share))
+        self._count(total, share.pool, bound)
+        self._count(total.copy(), share.pool, waiting)
+        return total
+
+    def _count(self, total: RunningTotal, pool: str, members: Sequence[Member]) -> None:
+        in_order = rank_in(pool, self._membership, members, share_of=lambda _: None).members
+        for group in self.as_gangs(in_order):
+            demand = self.demand(group, pool)
+            total.count(demand, share := total.share_of(demand))
+            self._by_pod.update((pod_id(member.pod), share) for member in group)
+
+    @cached_property
+    def _members(self) -> dict[PoolShare, list[tuple[Member, bool]]]:
+        """For each share, the pods that run in or wait for its pool and may be its team's, and whether they are."""
+        found: dict[PoolShare, list[tuple[Member, bool]]] = {}
+        for pod in self._membership.snapshot.pods.items:
+            if self._counts(pod) and (match := self.teams.of(pod)).possible:
+                member = self._membership.member(pod)
+                for team in match.possible:
+                    if isinstance(member.pool, str) and (share := team.shares.get(member.pool)):
+                        found.setdefault(share, []).append((member, match.name is not UNKNOWN))
+        return found
+
+    def _counts(self, pod: Pod) -> bool:
+        return not (is_finished(pod) or self._membership.policy.kinds.is_system(pod))
+
+    def _teams_that_count(self, pod: Pod) -> tuple[Team, ...]:
+        """Returns the teams against whose shares the pod may count."""
+        return self.teams.of(pod).possible if self._counts(pod) else ()
+
+    def _is_in_doubt(self, member: Member) -> bool:
+        """Whether it is unknown where the pod ranks, whether it trespasses, or whether it is in a gang."""
+        pod = member.pod
+        is_gang_unknown = may_be_in_unread_gang(pod, self._membership.ownership) and not self._gang_of(pod)
+        return member.home is UNKNOWN or is_gang_unknown
+
+    def _gang_of(self, pod: Pod) -> GangKey | None:
+        identity = gang_identity(pod, self._membership.snapshot, self._membership.ownership)
+        return (namespace_of(pod), identity.name) if identity else None
+
+    def _saw_all_pods_of(self, team: Team) -> bool:
+        pods = self._membership.snapshot.pods
+        return pods.complete or (team.only_namespaces is not None and all(map(pods.covers, team.only_namespaces)))
+
+
+def _unknown_if_asked(pods: Iterable[Pod], shares: Iterable[PoolShare]) -> Unknown | None:
+    """Pods that ask for none of the shares' resources have no share, whatever else is unknown."""
+    asked = {name for pod in pods for name, amount in requests_with_slot(pod).items() if amount}
+    return UNKNOWN if any(not asked.isdisjoint(share.resources) for share in shares) else None

@@ -1,0 +1,121 @@
+"""Adds up what groups of pods, such as teams or namespaces, hold of each pool and wait for."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
+from typing import assert_never
+
+from kubectl_pool.core.metadata import labels_of, name_of, namespace_of
+from kubectl_pool.core.node_usage import NodeUsage
+from kubectl_pool.core.objects import Pod
+from kubectl_pool.core.pods import is_finished, node_of
+from kubectl_pool.core.requests import Resources, add_to, in_base_units, requests_with_slot, resource_sort_key
+from kubectl_pool.core.unknown import UNKNOWN, Unknown
+from kubectl_pool.core.workload_kinds import CHILD_KINDS
+from kubectl_pool.engine.pools.membership import Membership, PoolName
+from kubectl_pool.engine.teams.amounts import PoolSizes
+from kubectl_pool.engine.teams.teams import Teams, want_for_teams
+from kubectl_pool.model.capacity import Amount, TeamUse
+from kubectl_pool.model.needs import Needs
+from kubectl_pool.model.policy import Policy
+from kubectl_pool.model.usage import GroupBy, Grouping
+
+Group = str | Unknown | None
+
+
+def want_for_grouping(needs: Needs, policy: Policy | None, grouping: Grouping) -> None:
+    """Asks for what `GroupTotals` reads, beside what `Accounting` does."""
+    if grouping.by is GroupBy.TEAM:
+        want_for_teams(needs, policy)
+    if grouping.by is GroupBy.WORKLOAD:
+        needs.want_owners(CHILD_KINDS)
+
+
+@dataclass
+class Sum:
+    """The requests of some pods, with the number of those pods as the resource `pods`."""
+
+    amounts: Resources = field(default_factory=dict)
+    in_doubt: set[str] = field(default_factory=set)
+    """The resources that are asked for by pods which may belong here too."""
+
+
+class GroupTotals:
+    """The requests of each group's pods. A bound pod counts in the pool of its node, and a waiting one in its home."""
+
+    def __init__(self, membership: Membership, nodes: Iterable[NodeUsage], grouping: Grouping) -> None:
+        self._membership, self._grouping, self._teams = membership, grouping, Teams(membership)
+        self.sizes = PoolSizes(membership)
+        self.held: defaultdict[tuple[PoolName, Group], Sum] = defaultdict(Sum)
+        self.waiting: defaultdict[tuple[PoolName, Group], Sum] = defaultdict(Sum)
+        names = set()
+        for node in nodes:
+            names.add(node.name)
+            pool = membership.pool_of_node(node.name)
+            for pod, requests in node.requests_by_pod():
+                self._add(self.held, pool, pod, requests)
+        for pod in membership.snapshot.pods.items:
+            if (name := node_of(pod)) in names or is_finished(pod):
+                continue
+            if name:
+                membership.pool_of_node(name)  # this warns that the pod is counted in no pool
+            elif not membership.policy.kinds.is_system(pod):
+                self._add(self.waiting, membership.home(pod), pod, requests_with_slot(pod))
+
+    def amounts(self, total: Sum, resources: Iterable[str], *, is_held: bool) -> dict[str, Amount]:
+        """Returns those resources of the total, in cores, bytes or units."""
+        snapshot = self._membership.snapshot
+        is_within_namespace = self._grouping.by in (GroupBy.NAMESPACE, GroupBy.WORKLOAD)
+        is_known = (snapshot.pods.complete or is_within_namespace) and (snapshot.nodes.complete or not is_held)
+        return {
+            name: in_base_units(name, total.amounts.get(name, 0))
+            if is_known and name not in total.in_doubt
+            else UNKNOWN
+            for name in sorted(resources, key=resource_sort_key)
+        }
+
+    def team_uses(self, pool: str) -> Iterator[TeamUse]:
+        """Yields the use of each team that has a share of the pool. The pods must have been grouped by team."""
+        for name, team in sorted(self._membership.policy.teams.items()):
+            if share := team.shares.get(pool):
+                yield TeamUse(
+                    name,
+                    self.amounts(self.held[pool, name], share.resources, is_held=True),
+                    self.amounts(self.waiting[pool, name], share.resources, is_held=False),
+                    self.sizes.for_report(pool, share.guaranteed),
+                    self.sizes.for_report(pool, share.limit),
+                )
+
+    def _add(self, sums: dict[tuple[PoolName, Group], Sum], pool: PoolName, pod: Pod, requests: Resources) -> None:
+        group = self._group_of(pod)
+        add_to(sums[pool, group].amounts, requests)
+        if pool is UNKNOWN or group is UNKNOWN:
+            pools = [*self._membership.policy.pools, None] if pool is UNKNOWN else [pool]
+            for key in ((each, other) for each in pools for other in self._possible_groups(pod, group)):
+                sums[key].in_doubt.update(name for name, amount in requests.items() if amount)
+
+    def _group_of(self, pod: Pod) -> Group:
+        """A System pod counts against no team and no home, just as `status` sets it apart."""
+        match by := self._grouping.by:
+            case GroupBy.TEAM:
+                return None if self._membership.policy.kinds.is_system(pod) else self._teams.of(pod).name
+            case GroupBy.HOME:
+                return None if self._membership.policy.kinds.is_system(pod) else self._membership.home(pod)
+            case GroupBy.NAMESPACE:
+                return namespace_of(pod)
+            case GroupBy.WORKLOAD:
+                name = self._membership.ownership.workload_name(pod)
+                return name if name is UNKNOWN else f"{namespace_of(pod)}/{name or 'pod/' + name_of(pod)}"
+            case GroupBy.LABEL:
+                return labels_of(pod).get(self._grouping.label)
+            case _:
+                assert_never(by)
+
+    def _possible_groups(self, pod: Pod, group: Group) -> list[Group]:
+        if group is not UNKNOWN:
+            return [group]
+        if self._grouping.by is GroupBy.TEAM:
+            return [*(team.name for team in self._teams.of(pod).possible), None]
+        if self._grouping.by is GroupBy.HOME:
+            return [*(match.pool.name for match in self._membership.matching_pools(pod)), None]
+        return []  # no workload whose name is known has a pod whose controller was not read

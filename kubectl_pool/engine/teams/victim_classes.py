@@ -1,0 +1,23 @@
+"""Which of a pool's pods `reclaim` may evict, as far as standings and shares decide that, and which first."""
+
+from enum import IntEnum
+
+from kubectl_pool.engine.teams.shares import ShareAnswer
+from kubectl_pool.model.reports import Share, Standing
+
+
+class VictimClass(IntEnum):
+    """The classes of victims, in the order in which they are evicted."""
+
+    OVER_LIMIT = 0
+    GUEST = 1
+    OWN_SURPLUS = 2
+
+
+def victim_class(standing: Standing, share: ShareAnswer) -> VictimClass | None:
+    """Returns None for a pod that is never a victim. An Own pod is one only for the guarantee of another team."""
+    if share is Share.OVER_LIMIT and (standing.is_guest or standing is Standing.OWN):
+        return VictimClass.OVER_LIMIT
+    if standing.is_guest and share in (None, Share.SURPLUS):
+        return VictimClass.GUEST
+    return VictimClass.OWN_SURPLUS if standing is Standing.OWN and share is Share.SURPLUS else None

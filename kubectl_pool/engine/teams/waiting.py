@@ -1,0 +1,45 @@
+"""Which waiting pods could use their team's guarantee in a pool, whatever their home."""
+
+from collections.abc import Iterable
+
+from kubectl_pool.core import kinds
+from kubectl_pool.core.fields import Fields
+from kubectl_pool.core.listers import NodeInfo
+from kubectl_pool.core.metadata import name_of
+from kubectl_pool.core.pods import gates_of, is_terminating
+from kubectl_pool.engine.fit.node_filters import NodeSelectionFilter
+from kubectl_pool.engine.pools.membership import Member, Membership
+from kubectl_pool.engine.teams.shares import Shares
+from kubectl_pool.model.needs import Needs
+from kubectl_pool.model.reports import Share, Standing
+
+
+def want_for_waiting(needs: Needs) -> None:
+    """Asks for what `waiting_for_guarantee` reads, beside what `Shares` does."""
+    needs.want(kinds.POD, Fields.of("spec.nodeSelector", "spec.affinity.nodeAffinity", "spec.schedulingGates"))
+
+
+def waiting_for_guarantee(membership: Membership, shares: Shares, members: Iterable[Member], pool: str) -> list[Member]:
+    """Returns the waiting pods that would be Guaranteed in the pool, each if it were the next to be placed there.
+
+    A pod of another home is left out if its own node selector or affinity wants none of the pool's nodes.
+    """
+    by_team: dict[str, list[Member]] = {}
+    for member in members:
+        pod = member.pod
+        is_waiting = member.standing is Standing.WAITING and not (gates_of(pod) or is_terminating(pod))
+        if is_waiting and isinstance(team := shares.teams.of(pod).name, str):
+            by_team.setdefault(team, []).append(member)
+    groups = (group for of_team in by_team.values() for group in shares.as_gangs(of_team))
+    found = [each for each in groups if shares.would_be([member.pod for member in each], pool) is Share.GUARANTEED]
+    nodes = [
+        NodeInfo(node)
+        for node in (membership.snapshot.nodes.items if found else ())
+        if membership.pool_of_node(name_of(node)) == pool
+    ]
+
+    def wants_pool(member: Member) -> bool:
+        selection = NodeSelectionFilter(member.pod)
+        return member.home == pool or any(not any(selection.by_labels(info)) for info in nodes)
+
+    return [member for group in found if any(map(wants_pool, group)) for member in group]

@@ -1,0 +1,35 @@
+"""The command `usage`."""
+
+from collections.abc import Collection, Sequence
+
+from kubectl_pool.cluster.source import Cluster
+from kubectl_pool.core import kinds
+from kubectl_pool.engine.pools.accounting import nodes_with_pods, want_for_accounting
+from kubectl_pool.engine.pools.membership import Membership, want_for_membership
+from kubectl_pool.engine.reports.usage import usage_items
+from kubectl_pool.engine.teams.usage import GroupTotals, want_for_grouping
+from kubectl_pool.model.policy import Policy
+from kubectl_pool.model.reports import Report
+from kubectl_pool.model.usage import GroupBy, Grouping, UsageItem
+from kubectl_pool.operations.read.reader import SnapshotReader
+from kubectl_pool.text.wording import did_you_mean
+
+
+def usage(
+    cluster: Cluster, policy: Policy | None, grouping: Grouping, pools: Collection[str], resources: Sequence[str]
+) -> Report[UsageItem]:
+    """Reports on the named pools and resources, or on all where none is named."""
+    reader = SnapshotReader(cluster, None, fallback=cluster.namespace)
+    want_for_membership(reader, policy)
+    want_for_accounting(reader)
+    want_for_grouping(reader, policy, grouping)
+    membership = Membership(policy, reader.read(required=[kinds.POD, kinds.NODE]))
+    for name in pools:
+        membership.policy.pool_named(name)
+    nodes = nodes_with_pods(membership.snapshot)
+    known = {name for node in nodes for name in node.allocatable}
+    for name in (each for each in resources if each not in known):
+        membership.warnings.add(f'no node has the resource "{name}"{did_you_mean(name, known)}')
+    teams = membership.policy.teams.values() if grouping.by is GroupBy.TEAM else None
+    items = usage_items(GroupTotals(membership, nodes, grouping), teams, resources)
+    return membership.report([item for item in items if not pools or item.pool in pools])

@@ -1,0 +1,66 @@
+"""The metrics of `status` and `usage`. Dashboards depend on these names, and docs/teams.md lists them."""
+
+from collections.abc import Iterator
+
+from kubectl_pool.model.capacity import PoolItem
+from kubectl_pool.model.reports import Report
+from kubectl_pool.model.usage import Grouping, UsageItem
+from kubectl_pool.output.formats.prometheus import Gauge, by_resource, exposition
+
+_UNITS = "in cores, bytes or units."
+_POOL_COUNTS = {
+    "nodes": "The nodes of the pool.",
+    "cordoned_nodes": "The nodes of the pool that are cordoned or are being removed.",
+    "not_ready_nodes": "The nodes of the pool that are not ready.",
+    "waiting_pods": "The pods that wait for the pool.",
+}
+_POOL_AMOUNTS = {
+    "allocatable": "What the pool's nodes have",
+    "own": "What the pool's own pods hold of it",
+    "lent": "What the pods of other pools hold of it",
+    "unclaimed": "What pods with no home hold of it",
+    "system": "What System pods hold of it",
+    "free": "What no pod holds of it",
+    "borrowed": "What the pool's pods hold elsewhere",
+    "waiting": "What the pool's waiting pods ask for",
+    "cordoned": "What is free on its cordoned nodes",
+    "not_ready": "What is free on its nodes that are not ready",
+}
+_GROUP_AMOUNTS = {
+    "requests": "What the {}'s pods hold of the pool",
+    "waiting": "What the {}'s pods that wait for the pool ask for",
+    "guaranteed": "What the {} is guaranteed of the pool",
+    "limit": "The most that the {} may hold of the pool",
+}
+
+
+def status_metrics(report: Report[PoolItem]) -> str:
+    return exposition("status", report, _status_gauges(report), {})
+
+
+def usage_metrics(grouping: Grouping, report: Report[UsageItem]) -> str:
+    """The label `by` lets the files of several groupings stand side by side."""
+    return exposition("usage", report, _usage_gauges(report), {"by": str(grouping)})
+
+
+def _status_gauges(report: Report[PoolItem]) -> Iterator[Gauge]:
+    pools = [({"pool": item.pool}, item) for item in report.items]
+    for name, text in _POOL_COUNTS.items():
+        yield Gauge(name, text, [(labels, getattr(item, name)) for labels, item in pools])
+    for name, text in _POOL_AMOUNTS.items():
+        rows = ((labels, {key: getattr(use, name) for key, use in item.resources.items()}) for labels, item in pools)
+        yield Gauge(name, f"{text}, {_UNITS}", by_resource(rows))
+    teams = [({**labels, "team": use.team}, use) for labels, item in pools for use in item.teams or ()]
+    for name, text in _GROUP_AMOUNTS.items():
+        samples = by_resource((labels, getattr(use, name)) for labels, use in teams)
+        yield Gauge(f"team_{name}", f"{text.format('team')}, {_UNITS}", samples)
+
+
+def _usage_gauges(report: Report[UsageItem]) -> Iterator[Gauge]:
+    groups = [({"pool": item.pool, "group": item.group}, item) for item in report.items]
+    yield Gauge("usage_pods", "The group's pods on the pool.", [(labels, item.pods) for labels, item in groups])
+    waiting = [(labels, item.waiting_pods) for labels, item in groups]
+    yield Gauge("usage_waiting_pods", "The group's pods that wait for the pool.", waiting)
+    for name, text in _GROUP_AMOUNTS.items():
+        samples = by_resource((labels, getattr(item, name) or {}) for labels, item in groups)
+        yield Gauge(f"usage_{name}", f"{text.format('group')}, {_UNITS}", samples)
