@@ -104,6 +104,14 @@ def rules(pools: int, *, lend: bool = True) -> Iterator[Json]:
         yield rule("PinPolicy", f"p{index}", pods=[matcher], target={"pool": f"p{index}"})
 
 
+def teams(count: int) -> Iterator[Json]:
+    """A team for each namespace, with a share of the GPU pool and of one other."""
+    amounts = {"guaranteed": {"cpu": "0.5%", "memory": "8Gi"}, "limit": {"cpu": "5%"}}
+    for index in range(count):
+        shares = [{"pool": f"p{index % GPU_POOL}", **amounts}, {"pool": f"p{GPU_POOL}", "guaranteed": {GPU: 4}}]
+        yield rule("Team", f"t{index}", pods=[{"namespaces": [f"team-{index}"]}], shares=shares)
+
+
 def _nodes_of(pool_index: int, nodes: int) -> range:
     return range(pool_index, nodes, POOLS)
 

@@ -23,6 +23,7 @@ NODES = 500
 SORT, SMALL = "kubectl pool sort -A", "kubectl get pods -n team-42"
 KUBECTL_SORT, KUBECTL_WIDE = "kubectl get pods -A --sort-by=.spec.priority", "kubectl get pods -A -o wide"
 VERSION_CALL = "kubectl version --client"
+TEAMS = "--rules 100-teams.json"
 PIN_LIST = "kubectl pool pin --to-node n -f list-{}.yaml"
 BUSY = {
     "busy.jsonl": (busy.Shape(NODES), ["pin -A", "reclaim gpu", "reclaim gpu --max-evictions 1000"]),
@@ -54,6 +55,10 @@ CASES = [
     Case(f"{SORT} -o yaml", SORT, 2.5),
     Case(f"{SORT} --rules 100-pools.json", SORT, 1.3),
     Case("kubectl pool status", SORT, 1.15),
+    Case(f"kubectl pool status {TEAMS}", "kubectl pool status", 1.3),
+    Case(f"kubectl pool usage {TEAMS}", "kubectl pool status", 1.3),
+    Case(f"{SORT} {TEAMS}", SORT),
+    Case(f"kubectl pool reclaim p7 --max-evictions 250 --dry-run {TEAMS}", SORT),
     Case("kubectl pool explain deploy/app-42 -n team-42", SORT, 1.5),
     Case("kubectl pool check", SORT, 2),
     Case("kubectl pool diff --against closed.json", SORT, 2),
@@ -117,6 +122,7 @@ def prepare(plane: ControlPlane) -> dict[str, str]:
     write_documents(folder / "rules" / "rules.json", objects.rules(objects.POOLS))
     write_documents(folder / "closed.json", objects.rules(objects.POOLS, lend=False))
     write_documents(folder / "100-pools.json", objects.rules(100))
+    write_documents(folder / "100-teams.json", [*objects.rules(objects.POOLS), *objects.teams(100)])
     clusters.load(plane.admin, NODES)
     for nodes in (NODES, 10 * NODES):
         clusters.write_snapshot(folder / f"{nodes * 30}.jsonl", partial(clusters.pods_and_nodes, nodes))

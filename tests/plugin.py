@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import subprocess
 import sys
 from dataclasses import dataclass
@@ -24,6 +25,11 @@ class Result:
     @property
     def json(self):
         return json.loads(self.out)
+
+    @property
+    def timeless(self):
+        """The output without the time of its report, so that two runs can be compared."""
+        return re.sub(r'(?m)^(    "time"|time): .*\n', "", self.out)
 
     @property
     def items(self):

@@ -16,7 +16,7 @@ COMMANDS = {
     "explain": "Explain a pod, a workload or a node: its pool, rank and pin, and where it fits",
     "pin": "Pin workloads to a pool or to nodes",
     "unpin": "Remove pins, and restore what was there before",
-    "reclaim": "Take lent capacity back for a pool's waiting pods",
+    "reclaim": "Take capacity back for a pool's waiting pods and teams' guarantees",
     "validate": "Check the rules alone, with no cluster",
     "check": "Check the cluster against the rules",
     "diff": "Show what a change to the rules would do",

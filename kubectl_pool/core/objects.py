@@ -201,6 +201,7 @@ class PodSpec(TypedDict, total=False):
     volumes: list[Volume]
     resourceClaims: list[Named]
     schedulingGates: list[Named]
+    terminationGracePeriodSeconds: int
     activeDeadlineSeconds: int
     os: Named
     securityContext: PodSecurityContext

@@ -91,3 +91,8 @@ def qos_class(pod: Pod) -> str:
     if not any(request or limit for request, limit in amounts):
         return "BestEffort"
     return "Guaranteed" if all(request == limit != 0 for request, limit in amounts) else "Burstable"
+
+
+def grace_period_of(pod: Pod) -> int:
+    """Returns the seconds that the pod may take to go once it is deleted."""
+    return pod["spec"].get("terminationGracePeriodSeconds", 30)

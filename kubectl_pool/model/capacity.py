@@ -39,12 +39,14 @@ class Loan(Struct):
     resources: dict[str, int | float]
 
 
-class TeamUse(Struct):
+class TeamUse(Struct, rename="camel"):
     """What one team holds of a pool of which it has a share. Each mapping has only the resources of that share."""
 
     team: str
     requests: dict[str, Amount]
     waiting: dict[str, Amount]
+    waiting_elsewhere: dict[str, Amount]
+    """What its waiting pods ask for whose home is another pool, or none. They may use its guarantee too."""
     guaranteed: dict[str, Amount]
     limit: dict[str, Amount]
 

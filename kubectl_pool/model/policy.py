@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from enum import StrEnum
+from fnmatch import fnmatchcase
 from fractions import Fraction
 from typing import Any, NamedTuple, TypeVar
 
@@ -77,6 +78,10 @@ class Matcher:
     services: tuple[str, ...] = ()
     where: Expression | None = None
     home: str | None = None
+
+    def admits(self, namespace: str) -> bool:
+        """Whether its `namespaces`, if it has any, cover this one."""
+        return not self.namespaces or any(fnmatchcase(namespace, glob) for glob in self.namespaces)
 
     @property
     def exact_namespaces(self) -> tuple[str, ...]:

@@ -1,7 +1,7 @@
 """A plan to take a pool's capacity back. What the user is shown and what is then carried out are the same object."""
 
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime
 from enum import Enum, StrEnum, auto
 from itertools import groupby
@@ -84,6 +84,8 @@ class Victim(NamedTuple):
     pod: Pod
     replacement: Replacement
     gang: LostGang | None = None
+    failed_job: str | None = None
+    """The Job that the plan's evictions make fail, if the pod has one."""
 
 
 class ReclaimItem(Item):
@@ -125,6 +127,12 @@ class ReclaimStep:
     share: Share | Unknown | None = None
     """The share that the waiting pod would have of the pool."""
 
+    def as_failed(self, refusal: Refusal, evicted: Sequence[Victim] = ()) -> "ReclaimStep":
+        """Returns the step as Failed, with the victims that were evicted before it failed."""
+        note = "the step failed, so its room may be taken again"
+        victims = (each._replace(replacement=Replacement(each.replacement.victim, None, note)) for each in evicted)
+        return replace(self, outcome=StepOutcome.FAILED, reason=refusal, victims=tuple(victims))
+
     def item(self) -> ReclaimItem:
         return ReclaimItem(
             namespace_of(self.pod),
@@ -144,7 +152,7 @@ class ReclaimStep:
 
 @dataclass(frozen=True)
 class ReclaimPlan:
-    """The steps of one run, in the pool's order."""
+    """The steps of one run: first those for pods that would be Guaranteed, and each part in the pool's order."""
 
     steps: Sequence[ReclaimStep]
     time: datetime

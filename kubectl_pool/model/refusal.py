@@ -63,6 +63,7 @@ class RefusalCode(StrEnum):
     HELD_BY_ANOTHER_RUN = "HeldByAnotherRun"
     GANG_INCOMPLETE = "GangIncomplete"
     OVER_LIMIT = "OverLimit"
+    WOULD_TAKE_GUARANTEE = "WouldTakeGuarantee"
     UNKNOWN_SHARE = "UnknownShare"
 
     # The pods that are in the way may not be evicted.

@@ -17,5 +17,6 @@ def pool_status(cluster: Cluster, policy: Policy | None, pools: Collection[str])
     if membership.policy.teams:
         totals = GroupTotals(membership, accounting.nodes, Grouping(GroupBy.TEAM))
         for item in items:
-            item.teams = list(totals.team_uses(item.pool)) if item.pool else []
+            teams = sorted((team for team, _ in membership.policy.shares_of(item.pool or "")), key=lambda t: t.name)
+            item.teams = [totals.team_use(team, item.pool or "") for team in teams]
     return membership.report(items)

@@ -122,11 +122,15 @@ def _loans(items: Sequence[PoolItem], style: Style) -> str:
 
 
 def _teams(items: Sequence[PoolItem], style: Style) -> str:
-    rows = [["TEAM", "POOL", "RESOURCE", "USED", "GUARANTEED", "LIMIT", "WAITING"]] if style.headers else []
+    rows = (
+        [["TEAM", "POOL", "RESOURCE", "USED", "GUARANTEED", "LIMIT", "WAITING", "ELSEWHERE"]] if style.headers else []
+    )
     uses = [(item.pool, use) for item in items for use in item.teams or ()]
     for pool, use in uses:
         for name in use.requests:
-            amounts = (each.get(name) for each in (use.requests, use.guaranteed, use.limit, use.waiting))
+            amounts = (
+                each.get(name) for each in (use.requests, use.guaranteed, use.limit, use.waiting, use.waiting_elsewhere)
+            )
             rows.append([*map(cell, (_short(use.team), _short(pool), name)), *(amount_cell(name, n) for n in amounts)])
     return aligned(rows, gutter=2) if uses else ""
 

@@ -122,7 +122,9 @@ def _share(state: ShareState, item: PodExplanation) -> Iterator[str]:
     is_there = bool(item.node) and state.pool == item.host
     share = "it asks for nothing that is counted" if state.share is None else cell(state.share)
     lead = share if is_there or state.share is None else f"it would be {share}"
-    yield f"{lead} in pool {state.pool}, by {Location(state.file, state.line)}"
+    is_in_queue = item.kind == "Pod" and not item.node and state.pool == item.home and state.share is not None
+    after = ", after its team's waiting pods of higher rank" if is_in_queue else ""
+    yield f"{lead} in pool {state.pool}{after}, by {Location(state.file, state.line)}"
     for name, used in state.requests.items():
         parts = [f"the team uses {amount_cell(name, used)}"]
         if name in state.guaranteed:

@@ -51,7 +51,8 @@ def _status_gauges(report: Report[PoolItem]) -> Iterator[Gauge]:
         rows = ((labels, {key: getattr(use, name) for key, use in item.resources.items()}) for labels, item in pools)
         yield Gauge(name, f"{text}, {_UNITS}", by_resource(rows))
     teams = [({**labels, "team": use.team}, use) for labels, item in pools for use in item.teams or ()]
-    for name, text in _GROUP_AMOUNTS.items():
+    elsewhere = {"waiting_elsewhere": "What the {}'s waiting pods with another home, or none, ask for"}
+    for name, text in (_GROUP_AMOUNTS | elsewhere).items():
         samples = by_resource((labels, getattr(use, name)) for labels, use in teams)
         yield Gauge(f"team_{name}", f"{text.format('team')}, {_UNITS}", samples)
 

@@ -18,6 +18,9 @@ def describe_reclaim(plan: ReclaimPlan) -> str | None:
     lost = {(v.gang.namespace, v.gang.name): v.gang for step in plan.served for v in step.victims if v.gang}
     if lost:
         parts[0] += f" (losing all of {'; '.join(map(str, lost.values()))})"
+    victims = (victim for step in plan.served for victim in step.victims)
+    if jobs := dict.fromkeys(victim.failed_job for victim in victims if victim.failed_job):
+        parts[0] += f" (failing {', '.join(jobs)})"
     parts += [f"clear the expired hold on {', '.join(plan.expired_holds)}"] if plan.expired_holds else []
     return ", and ".join(parts) or None
 

@@ -63,5 +63,11 @@ def shares_by_pool(shares: Sequence[PoolShare], at: Place) -> dict[str, PoolShar
     return by_pool
 
 
-_AMOUNTS = MapOf(Text(check_allocatable_name), _Amount(), "give it a resource, or leave it out")
+def _check_resource(name: str) -> None:
+    if name.startswith(("requests.", "limits.")):
+        raise InvalidValueError(f'"{name}" is how a ResourceQuota names a resource; write {name.partition(".")[2]}')
+    check_allocatable_name(name)
+
+
+_AMOUNTS = MapOf(Text(_check_resource), _Amount(), "give it a resource, or leave it out")
 SHARE = Record({"pool": Reference("Pool"), "guaranteed": _AMOUNTS, "limit": _AMOUNTS}, _share, required=("pool",))

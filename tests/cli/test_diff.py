@@ -45,6 +45,7 @@ def test_a_node_that_changes_pool_takes_capacity_and_standings_along_and_restart
 
 def test_homes_pins_and_the_eviction_line(plugin, edit):
     edit("pools.yaml", "[ml-*]", "[ml-speech]")
+    edit("teams.yaml", "50%}\n      limit", "25%}\n      limit")
     edit("orders.yaml", "- builtin: Priority", "- {builtin: Priority, direction: Ascending}")
     edit("pins.yaml", "{pool: general}", "{pool: batch}")
     found = changes(plugin)

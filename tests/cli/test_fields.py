@@ -35,6 +35,7 @@ RUNS = [
     "sort -A --by qos",
     "sort -A --by request:cpu,priority,age,label:app,annotation:tier",
     "status -o wide",
+    *(f"usage --by {by} -o json" for by in ("namespace", "workload", "home", "label:app")),
     "nodes -o wide",
     "nodes --idle",
     *(f"explain {name} -o json" for name in ("pod/waiting", "pod/db-0", "deploy/web", "sts/db", "node/a1")),
@@ -50,6 +51,13 @@ RUNS = [
     "diff --against old.json -o json",
     "diff --against old.json --rules without-pins.json -o json",
     "init --label pool",
+    *(
+        f"{run} --rules teams.json -o json"
+        for run in (
+            *("list -A --show-requests", "list -l app=db", "sort --by share", "status", "usage", "check", "reclaim a"),
+            *("explain pod/waiting", "explain deploy/web", "diff --against without-pins.json"),
+        )
+    ),
 ]
 READ_NO_CLUSTER = {"validate", "schema", "completion", "version"}
 
@@ -115,6 +123,12 @@ def saved(plugin, tmp_path):
     pools = [pool("a", pods=of_a, order="o"), pool("b", pods=of_b), order]
     plugin.rules(*pools, rule("PinPolicy", "p", pods=[{"workloads": ["deploy/web"]}], target={"pool": "b"}))
     write_documents(tmp_path / "without-pins.json", pools)
+    shares = [{"pool": name, "guaranteed": {GPU: "50%", "cpu": 2}, "limit": {"cpu": "40%"}} for name in "ab"]
+    teams = [
+        rule("Team", "t", precedence=1, pods=[{"home": "a"}, {"where": "spec.overhead"}], shares=shares),
+        rule("Team", "u", pods=[{"workloads": ["job/job"]}, {"schedulerName": "volcano"}], shares=shares),
+    ]
+    write_documents(tmp_path / "teams.json", [*pools, *teams])
     write_documents(tmp_path / "old.json", [pool("b", nodes={"all": True})])
     write_documents(tmp_path / "web.json", [workload("Deployment", "web")])
     return plugin.saved(*cluster(), empty=[("batch/v1", "CronJob"), ("v1", "ReplicationController")])
@@ -131,7 +145,7 @@ def test_a_command_gives_the_same_on_whole_objects_on_pruned_ones_and_on_a_snaps
     assert expected.code in (0, 1) and expected.out.strip() and '"items": []' not in expected.out, expected.err
     guarded("snapshot", *saved, "--output-file", "cluster.jsonl")
     for runner, source in ((plugin, saved), (guarded, saved), (guarded, ("--snapshot", "cluster.jsonl"))):
-        assert runner(*run.split(), *source, code=expected.code).out == expected.out
+        assert runner(*run.split(), *source, code=expected.code).timeless == expected.timeless
 
 
 def test_the_qos_class_is_worked_out_for_pods_that_no_server_has_seen(plugin):

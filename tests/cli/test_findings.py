@@ -87,6 +87,7 @@ def test_check_on_the_example_with_its_exit_codes(plugin):
         ("OwnersWaiting", "finetune"),
         ("BorrowerCanPreempt", "web"),
         ("Unknown", "etl"),
+        ("TeamBelowGuarantee", "speech"),
         *pins,
     }
     ignoring = ("check", *EXAMPLE, "--ignore", "PinMissing", "--ignore", "trespassing")

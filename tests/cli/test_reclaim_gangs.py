@@ -141,3 +141,69 @@ def test_a_gang_with_one_of_the_pools_own_pods_is_not_broken_up(plan):
     assert plan(2, job, guest, own, pod("one", labels={"pool": "a"}, requests=GPUS), code=1).column("code") == [
         "GangProtected"
     ]
+
+
+def test_a_gang_is_not_broken_up_for_its_own_waiting_pod(plan):
+    job, guest, waiter = members(indexed("j", 2), ["a0", None])
+    waiter["metadata"]["labels"] = {"pool": "a"}
+    assert plan(1, job, guest, waiter, code=1).column("code") == ["GangProtected"]
+
+
+def test_a_gang_whose_operator_has_made_only_some_of_its_pods_is_refused(plan):
+    def job(workers):
+        template = {"spec": {"containers": [{"name": "main"}]}}
+        specs = {"Master": {"replicas": 1, "template": template}, "Worker": {"replicas": workers, "template": template}}
+        owner = obj("PyTorchJob", "w", namespace="default", api_version="kubeflow.org/v1")
+        owner["spec"] = {"pytorchReplicaSpecs": specs}
+        return members(owner, [None, None], home="a", labels={"training.kubeflow.org/replica-type": "worker"})
+
+    assert plan(2, *job(2)).column("outcome") == ["Placed"] * 2
+    refused = plan(2, *job(4), code=1)
+    assert refused.column("code") == ["GangIncomplete"] * 2
+    assert "only 2 of the 4 pods that it needs exist" in refused.items[0]["reason"]
+
+
+def test_a_gang_that_already_lacks_a_pod_goes_before_a_replica(plan):
+    guests = *members(indexed("broken", 2), ["a0", None], priority=5), *members(REPLICAS, ["a1"])
+    assert victims(plan(2, *guests, pod("one", labels={"pool": "a"}, requests=GPUS, priority=9))) == ["broken-0"]
+
+
+def test_a_job_is_failed_only_if_nothing_else_will_do_and_the_plan_says_so(plan):
+    job, here, elsewhere = members(workload("Job", "j", 2, spec={"backoffLimit": 0}), ["a0", "b0"])
+    one, flags = pod("one", labels={"pool": "a"}, requests=GPUS, priority=9), ["--allow=fail-job"]
+    replica = members(REPLICAS, ["a1"], priority=5)
+    assert victims(plan(2, job, here, elsewhere, *replica, one, flags=flags)) == ["replicas-0"]
+    assert "that fails job/j" in plan(1, job, here, elsewhere, one, flags=flags).items[0]["reason"]
+    elsewhere["metadata"]["annotations"] = {"karpenter.sh/do-not-disrupt": "true"}
+    assert plan(1, job, here, elsewhere, one, flags=flags, code=1).column("code") == ["DoNotDisrupt"]
+
+
+def test_a_refusal_names_the_fewest_evictions_that_would_do(plan):
+    small = [
+        pod(f"r{i}", f"a{i // 4}", labels={"pool": "b"}, owner=REPLICAS, requests={"nvidia.com/gpu": 2})
+        for i in range(8)
+    ]
+    scene = 4, REPLICAS, *small, *members(indexed("large", 2), ["a2", "a3"]), *waiting(2)
+    assert len(victims(plan(*scene, flags=["--max-evictions=9"]))) == 8
+    assert "they need 2 evictions" in plan(*scene, flags=["--max-evictions=1"], code=1).items[0]["reason"]
+
+
+def test_no_later_step_holds_the_node_of_a_replacement_that_could_preempt(plan):
+    half = {"nvidia.com/gpu": 4}
+    guest = pod(
+        "guest", "a0", labels={"pool": "b"}, owner=REPLICAS, requests=half, priority=5, nodeSelector={"pool": "a"}
+    )
+    first = pod("first", labels={"pool": "a"}, requests=GPUS, priority=1, nodeSelector={"kubernetes.io/hostname": "a0"})
+    result = plan(2, REPLICAS, guest, first, pod("second", labels={"pool": "a"}, requests=half), code=1)
+    assert result.items[0]["replacements"][0]["node"] == "a1"
+    assert result.by_name("code") == {"first": None, "second": "ReplacementWouldPreempt"}
+
+
+def test_a_victim_that_may_outlast_the_timeout_gets_a_warning(plan):
+    scene = (
+        1,
+        *members(REPLICAS, ["a0"], terminationGracePeriodSeconds=900),
+        pod("one", labels={"pool": "a"}, requests=GPUS),
+    )
+    assert "default/replicas-0 may take 900 s to go" in plan(*scene).err
+    assert "may take" not in plan(*scene, flags=["--timeout=20m"]).err

@@ -71,7 +71,11 @@ def test_the_examples_plan(plugin):
         ({"owner": workload("DaemonSet", "d")}, "even with no guests", None),
         ({"tolerations": [{"operator": "Exists"}]}, "tolerates every taint", None),
         ({"owner": workload("Job", "unread")}, "can't tell what would replace it", None),
-        ({"priority": 5, "priorityClassName": "urgent"}, 'lower PriorityClass "urgent" to 0 or less', None),
+        (
+            {"priority": 5, "priorityClassName": "urgent"},
+            'PriorityClass "urgent" and create it again with a value of 0 or less',
+            None,
+        ),
     ],
 )
 def test_who_is_not_a_victim(plan, fields, reason, allowance):

@@ -99,5 +99,6 @@ def test_in_csv_the_code_comes_after_every_column_of_the_first_release(plugin):
     assert in_a_file.startswith(f"{pin},file,unknown,code")
     assert header("pin", *EXAMPLE).startswith(f"{pin},code")
     assert (
-        header("reclaim", "gpu", *EXAMPLE) == "namespace,name,node,victims,outcome,reason,replacements,code,gang,lost"
+        header("reclaim", "gpu", *EXAMPLE)
+        == "namespace,name,node,victims,outcome,reason,replacements,code,gang,lost,team,share"
     )

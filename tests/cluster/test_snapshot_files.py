@@ -26,10 +26,10 @@ def taken(plugin):
     ],
 )
 def test_a_snapshot_as_people_save_it_gives_the_same_result(plugin, tmp_path, taken, saving):
-    expected = plugin.json("sort", "-A", *EXAMPLE).json
+    expected = plugin.json("sort", "-A", *EXAMPLE).timeless
     (tmp_path / "saved").write_bytes(saving(taken))
     for path in ("saved", "-"):
-        assert plugin.json("sort", "-A", *EXAMPLE[:2], "--snapshot", path, stdin=saving(taken)).json == expected
+        assert plugin.json("sort", "-A", *EXAMPLE[:2], "--snapshot", path, stdin=saving(taken)).timeless == expected
 
 
 @pytest.mark.parametrize(

@@ -43,7 +43,7 @@ def test_every_reading_command_and_plan_gives_the_same(pools, cluster, plugin, t
         live = plugin.json(*command.split(), code=None)
         saved = plugin.json(*command.split(), "--snapshot", "cluster.jsonl", "-n", cluster.namespace, code=live.code)
         assert live.items, command
-        assert saved.json == live.json, command
+        assert saved.timeless == live.timeless, command
 
 
 def test_what_was_forbidden_stays_forbidden(pools, cluster, plugin):

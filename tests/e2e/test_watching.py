@@ -8,6 +8,7 @@ import struct
 import termios
 import threading
 from contextlib import suppress
+from unittest.mock import ANY
 
 import pytest
 
@@ -37,7 +38,7 @@ def test_after_each_change_the_report_is_that_of_a_new_run(pools, cluster, plugi
     with watching(plugin, *command, *proxy.flags) as watcher:
 
         def await_agreement():
-            expected = plugin(*command).json
+            expected = plugin(*command).json | {"time": ANY}
             watcher.await_report(lambda report: report == expected)
 
         await_agreement()

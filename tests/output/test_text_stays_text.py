@@ -1,5 +1,6 @@
 import csv
 import json
+from unittest.mock import ANY
 
 import pytest
 import yaml
@@ -52,12 +53,12 @@ def test_yaml_means_the_same_in_both_versions():
 def test_the_formats_agree(plugin):
     flags = ("sort", "-n", "shop", *EXAMPLE)
     document = plugin.json(*flags).json
-    assert yaml.safe_load(plugin(*flags, "-o", "yaml").out) == document
+    assert yaml.safe_load(plugin(*flags, "-o", "yaml").out) == document | {"time": ANY}
     assert plugin(*flags, "-o", "name").out.split() == [f"pod/{item['name']}" for item in document["items"]]
     assert plugin(*flags, "--query", "items[].node").json == ["batch-1", "general-1"]
     assert plugin(*flags).out.splitlines()[:2] == [
-        "POOL      RANK   NAME              HOME      STANDING      PRIORITY   NODE",
-        "batch     1      web-7b8d4-x9fgs   general   Trespassing   1000       batch-1",
+        "POOL      RANK   NAME              HOME      STANDING      PRIORITY   NODE        TEAM     SHARE",
+        "batch     1      web-7b8d4-x9fgs   general   Trespassing   1000       batch-1     <none>   <none>",
     ]
 
 

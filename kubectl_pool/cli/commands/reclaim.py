@@ -19,8 +19,9 @@ from kubectl_pool.cli.watch import collect_garbage_from_now_on
 from kubectl_pool.cluster.live.cluster import LiveCluster
 from kubectl_pool.model.policy import ObjectName, Reclaim
 from kubectl_pool.model.reclaim_plan import Allowance, Limits
-from kubectl_pool.operations.reclaim.continuous import ContinuousReclaim, Pace
+from kubectl_pool.operations.reclaim.continuous import ContinuousReclaim
 from kubectl_pool.operations.reclaim.operation import ReclaimOperation
+from kubectl_pool.operations.reclaim.pacing import Pace
 from kubectl_pool.operations.reclaim.plan import ReclaimRequest
 from kubectl_pool.operations.write.sequence import DryRun
 from kubectl_pool.output.reclaim import RECLAIM, describe_reclaim
@@ -64,10 +65,10 @@ def command(
     pace: Pace | None,
     writing: WriteFlags,
 ) -> int:
-    """Take lent capacity back for a pool's waiting pods.
+    """Take capacity back for a pool's waiting pods, and for teams that wait below their guarantee.
 
-    For each pod or gang in the pool's order, it holds the nodes, evicts the guests in the way that cost the least, and
-    has the scheduler place the pods. It shows the plan and asks first.
+    For each pod or gang in the pool's order, it holds the nodes, evicts the pods in the way that cost the least, and
+    has the scheduler place the pods. It shows the plan and asks first. Several pools need --watch.
 
     \b
     Examples:
@@ -80,13 +81,16 @@ def command(
         _check_continuous_flags(run, writing, only)
     elif len(pools) > 1:
         raise click.UsageError("name one pool, or pass --watch to keep reclaiming several")
+    if run.connection.namespace and not only:
+        say("warning: -n says only where to look for --for; reclaim serves and evicts pods of every namespace")
     policy, limits = run.policy_from_files("reclaim"), Limits(max_evictions, allow)
     requests = [ReclaimRequest(policy, policy.pool_named(pool), limits, only) for pool in dict.fromkeys(pools)]
     refusing = [request.pool.name for request in requests if request.pool.reclaim is Reclaim.NEVER]
     for pool in refusing:  # the report shows this only for pods that wait
         say(f'refused: pool "{pool}" has reclaim: Never')
     if pace is None:
-        presentation = Presentation(RECLAIM, "No pod is waiting for the pool", describe_reclaim)
+        nothing = f"No pod of {only.type}/{only.name} is waiting" if only else "No pod is waiting for the pool"
+        presentation = Presentation(RECLAIM, nothing, describe_reclaim)
         return run_with_consent(run, ReclaimOperation(requests[0], timeout), writing, presentation)
     if refusing:
         return 1

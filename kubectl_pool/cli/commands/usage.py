@@ -10,6 +10,7 @@ from kubectl_pool.cli.flags.selection import POOLS, WHOLE_CLUSTER
 from kubectl_pool.cli.flags.sources import RULES, SNAPSHOT
 from kubectl_pool.cli.flags.values import Parsed
 from kubectl_pool.cli.invocation import Invocation
+from kubectl_pool.cli.terminal import say
 from kubectl_pool.cli.watch import WATCH, show
 from kubectl_pool.core.errors import InvalidValueError, UsageError
 from kubectl_pool.core.selectors import check_label_key
@@ -71,10 +72,18 @@ def command(
       kubectl pool usage --by label:example.com/cost-center -o csv
       kubectl pool usage -o prometheus
     """
+    if run.connection.namespace:
+        say("warning: usage is about the whole cluster, whatever -n says; see --by namespace")
     policy = run.policy()
     has_teams = bool(policy and policy.teams)
     grouping = by or Grouping(GroupBy.TEAM if has_teams else GroupBy.NAMESPACE)
     if grouping.by is GroupBy.TEAM and not has_teams:
         raise UsageError("the rules have no Team; add one, or group by namespace or label:KEY")
     make_report = partial(usage, policy=policy, grouping=grouping, pools=pools, resources=resources)
-    show(run, usage_view(grouping), make_report, watch=watch, if_empty="No pods found")
+    show(
+        run,
+        usage_view(grouping),
+        make_report,
+        watch=watch,
+        if_empty="No pod requests that" if resources else "No pods found",
+    )

@@ -5,7 +5,7 @@ import click
 from kubectl_pool.cli.flags.group import FlagGroup
 from kubectl_pool.cli.flags.values import Parsed
 from kubectl_pool.core.times import parse_duration
-from kubectl_pool.operations.reclaim.continuous import Pace
+from kubectl_pool.operations.reclaim.pacing import Pace
 
 _GRACE_SECONDS, _EVICTIONS_PER_HOUR = 60, 30
 

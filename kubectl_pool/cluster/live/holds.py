@@ -64,8 +64,9 @@ class Holds:
             self._update(node, lambda present: None if present and present.run == self.run else present)
             self.values.pop(node, None)
 
-    def clear_expired(self, node: str) -> None:
-        self._update(node, lambda present: present if present and present.expires > datetime.now(UTC) else None)
+    def clear_expired(self, node: str) -> bool:
+        """Returns whether the node still had an expired hold."""
+        return self._update(node, lambda present: present if present and present.expires > datetime.now(UTC) else None)
 
     def _renew_until_ended(self) -> None:
         def renewed(present: Hold | None) -> Hold | None:
@@ -79,15 +80,20 @@ class Holds:
     def _new_hold(self, pods: Sequence[str]) -> Hold:
         return Hold(self.run, _holder(), self._pool, tuple(pods), (datetime.now(UTC) + LEASE).replace(microsecond=0))
 
-    def _update(self, name: str, decide: Callable[[Hold | None], Hold | None], new_value: str | None = None) -> None:
-        """Replaces the node's hold by what `decide` makes of it, reading the node afresh after each conflict."""
+    def _update(self, name: str, decide: Callable[[Hold | None], Hold | None], new_value: str | None = None) -> bool:
+        """Replaces the node's hold by what `decide` makes of it, and returns whether that took a write.
 
-        def read_and_write() -> None:
+        It reads the node afresh after each conflict.
+        """
+
+        def read_and_write() -> bool:
             node: Node | None = self._cluster.get(kinds.NODE, "", name)
             if node and ((wanted := decide(present := hold_on(node))) != present or new_value):
                 self._writer.set_hold(node, wanted, new_value or hold_value(node) or "")
+                return True
+            return False
 
-        retry(read_and_write, attempts=_ATTEMPTS, when=has_status(409))
+        return retry(read_and_write, attempts=_ATTEMPTS, when=has_status(409))
 
 
 def _holder() -> str:

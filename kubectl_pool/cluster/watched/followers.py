@@ -17,7 +17,7 @@ from kubectl_pool.core.metadata import name_of, namespace_of
 from kubectl_pool.core.objects import Object
 
 T = TypeVar("T")
-_POLL_SECONDS = 2.0
+_POLL_SECONDS, _LONGEST_POLL_SECONDS = 2.0, 15.0
 RECHECK_SECONDS = 30.0
 """How often to ask again for a kind that is forbidden, or that the server does not have."""
 _RETRY_SECONDS = (0.2, 1.0, 2.0)
@@ -89,7 +89,7 @@ class Follower(Generic[T]):
         before, started = (self._answer, bool(self._unreadable)), time.monotonic()
         try:
             self._answer, self._unreadable = self._read(), None
-            self._pause = max(self._interval, _IDLE_TIMES * (time.monotonic() - started))
+            self._pause = max(self._interval, min(_IDLE_TIMES * (time.monotonic() - started), _LONGEST_POLL_SECONDS))
         except UnreadableError as error:
             if self._answer is not None and not (self.lag and time.monotonic() > self.lag.overdue_at + RECHECK_SECONDS):
                 raise  # what could be read before is stale, and not yet unreadable, since the refusal may pass

@@ -11,28 +11,39 @@ _Trait = tuple[str, str, str]
 
 
 class MatcherIndex(Generic[ClaimantT]):
-    """The matchers of pools or of teams, indexed by a trait that each needs a pod to have, such as a label."""
+    """The matchers of pools or of teams, indexed by a trait that each needs a pod to have, such as a label.
+
+    Those that need none are indexed by the namespaces in which they can match.
+    """
 
     def __init__(self, rules: Iterable[ClaimantT]) -> None:
         """The rules come in order of precedence."""
         self.matchers: list[tuple[ClaimantT, Matcher]] = [(rule, matcher) for rule in rules for matcher in rule.pods]
         self._by_trait: dict[_Trait, list[int]] = {}
-        self._always: list[int] = []
+        self._without_traits: list[int] = []
+        self._by_namespace: dict[str, list[int]] = {}
         for position, (_, matcher) in enumerate(self.matchers):
             traits = _necessary_traits(matcher)
             for trait in traits:
                 self._by_trait.setdefault(trait, []).append(position)
             if not traits:
-                self._always.append(position)
+                self._without_traits.append(position)
         self._places = {place for place, _, _ in self._by_trait}
 
     def candidates(self, pod: Pod) -> list[tuple[ClaimantT, Matcher]]:
         """Returns every matcher that could hold for the pod, with its rule, in order of precedence."""
         positions = [position for trait in self._traits(pod) for position in self._by_trait.get(trait, ())]
-        return [self.matchers[position] for position in sorted(positions + self._always)]
+        return [self.matchers[position] for position in sorted(positions + self._in_namespace(namespace_of(pod)))]
+
+    def _in_namespace(self, namespace: str) -> list[int]:
+        """Returns the positions of the matchers that have no other trait, and can match in this namespace."""
+        if namespace not in self._by_namespace:
+            self._by_namespace[namespace] = [
+                position for position in self._without_traits if self.matchers[position][1].admits(namespace)
+            ]
+        return self._by_namespace[namespace]
 
     def _traits(self, pod: Pod) -> Iterator[_Trait]:
-        yield "namespace", "", namespace_of(pod)
         for key, value in annotations_of(pod).items() if "annotation" in self._places else ():
             yield "annotation", key, value
         for key, value in labels_of(pod).items() if "label" in self._places else ():
@@ -49,4 +60,4 @@ def _necessary_traits(matcher: Matcher) -> set[_Trait]:
     for requirement in matcher.label_selector.requirements if matcher.label_selector else ():
         if requirement.operator == "In":
             return {("label", requirement.key, value) for value in requirement.values}
-    return {("namespace", "", namespace) for namespace in matcher.exact_namespaces}
+    return set()

@@ -26,7 +26,6 @@ from kubectl_pool.engine.teams.shares import ShareAnswer, Shares
 from kubectl_pool.engine.teams.teams import TeamName
 from kubectl_pool.engine.teams.victim_classes import VictimClass, victim_class
 from kubectl_pool.engine.teams.waiting import waiting_for_guarantee
-from kubectl_pool.engine.workloads.gangs import Gangs
 from kubectl_pool.model.hold import hold_on
 from kubectl_pool.model.policy import Pool, Reclaim
 from kubectl_pool.model.refusal import Refusal, RefusalCode
@@ -67,7 +66,8 @@ class Candidates:
         self.nodes = [name for name in map(name_of, snapshot.nodes.items) if membership.pool_of_node(name) == pool.name]
         self.on_node: dict[str, list[Pod]] = {name: [] for name in self.nodes}
         """The candidates of each node that are not terminating, the least important first."""
-        self.gangs, self.shares = Gangs(snapshot, membership.ownership), Shares(membership)
+        self.shares = Shares(membership)
+        self.gangs = self.shares.gangs
         self._importance: dict[PodId, Importance] = {}
         self._own_teams: dict[PodId, TeamName] = {}
         """The team of each candidate that is one of the pool's own pods."""
@@ -75,13 +75,13 @@ class Candidates:
 
         pods = (pod for pod in snapshot.pods.items if not node_of(pod) or node_of(pod) in self.on_node)
         members = list(map(membership.member, pods))
-        entitled = (
+        within_guarantee = (
             waiting_for_guarantee(membership, self.shares, members, pool.name)
             if membership.policy.shares_of(pool.name)
             else []
         )
         waiting = [each for each in members if each.standing is Standing.WAITING and each.home == pool.name]
-        waiting += (each for each in entitled if each.home != pool.name)
+        waiting += (each for each in within_guarantee if each.home != pool.name)
         self.waiting = [
             each.pod
             for each in rank_in(pool.name, membership, waiting, lambda _: None).members
@@ -90,7 +90,7 @@ class Candidates:
         """The pods that wait for the pool or for a guarantee in it, and are not gated, the most important first."""
         self._waiting_ids = {pod_id(each.pod) for each in waiting}
         residents = [each for each in members if node_of(each.pod)]
-        self.entitled = [each.pod for each in waiting] + [
+        self.not_to_preempt = [each.pod for each in waiting] + [
             each.pod
             for each in residents
             if each.standing is Standing.OWN or self.shares.of(each.pod) is Share.GUARANTEED
@@ -134,9 +134,13 @@ class Candidates:
         return pod_id(pod) in self._importance
 
     def gives_way_to(self, candidate: Pod, guarantee_of: str | None) -> bool:
-        """Whether the candidate is one for a pod that would be Guaranteed to this team, or with None for any other."""
+        """Whether it may be evicted for a waiting pod. `guarantee_of` is that pod's team if it would be Guaranteed."""
         team = self._own_teams.get(pod_id(candidate)) if self._own_teams else None
         return team is None or guarantee_of not in (None, team)
+
+    @property
+    def has_own_candidates(self) -> bool:
+        return bool(self._own_teams)
 
     def importance(self, candidate: Pod) -> Importance:
         return self._importance[pod_id(candidate)]
@@ -153,7 +157,11 @@ class Candidates:
             text = f'it would take team "{team.name}" past its limit ({team.shares[self.pool.name].location})'
             return Refusal(RefusalCode.OVER_LIMIT, text)
         if hold := self._holds.get(display_name(pod)):
-            return Refusal(RefusalCode.HELD_BY_ANOTHER_RUN, f"another run, of {hold.holder}, is making room for it")
+            text = (
+                f"another run, of {hold.holder}, is making room for it; if that run has died, try again after "
+                f"{hold.expires:%Y-%m-%dT%H:%M:%SZ}"
+            )
+            return Refusal(RefusalCode.HELD_BY_ANOTHER_RUN, text)
         return None
 
     def _why_not_waiting_for_pool(self, member: Member, share: ShareAnswer) -> Refusal | None:

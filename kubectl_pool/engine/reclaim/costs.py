@@ -1,10 +1,12 @@
 """What it costs to evict some candidates, so that sets of victims on different nodes can be compared."""
 
+from collections import Counter
 from collections.abc import Collection, Iterable
 from typing import NamedTuple
 
 from kubectl_pool.core.eviction_marks import prefers_no_eviction
 from kubectl_pool.core.objects import Pod
+from kubectl_pool.core.pods import PodId, pod_id
 from kubectl_pool.engine.reclaim.candidates import NO_IMPORTANCE, Importance
 from kubectl_pool.engine.reclaim.state import ReclaimState
 from kubectl_pool.engine.workloads.gangs import Gang
@@ -16,7 +18,7 @@ class Harm(NamedTuple):
     class_rank: int = 0
     """The highest `Importance.class_rank` of the victims."""
     overrides_a_preference: bool = False
-    """Whether a pod that prefers not to be evicted is, or loses its gang."""
+    """Whether a Job is made to fail, or a pod that prefers not to be evicted is, or loses its gang."""
     lost_devices: int = 0
     """The devices that are held by the gangs which lose a member."""
     lost_pods: int = 0
@@ -42,6 +44,7 @@ class VictimCosts:
 
     def __init__(self, state: ReclaimState) -> None:
         self._state, self._candidates = state, state.candidates
+        self._by_pod: dict[PodId, bool] = {}
         self._by_gang: dict[Gang, tuple[Importance, bool]] = {}
 
     def of(self, victims: Collection[Pod], *, has_terminating_pods: bool = False) -> Cost:
@@ -51,9 +54,9 @@ class VictimCosts:
         return Cost(harm, top, len(victims), has_terminating_pods)
 
     def intact_gang(self, candidate: Pod) -> Gang | None:
-        """Returns the candidate's gang, unless it has none or that is lost already."""
+        """Returns the candidate's gang, unless it has none, or that is lost already or was broken before the plan."""
         gang = self._candidates.gangs.of(candidate)
-        return None if gang in self._state.tally.lost else gang
+        return None if gang is None or gang.is_broken or gang in self._state.tally.lost else gang
 
     def intact_gangs(self, candidates: Iterable[Pod]) -> list[Gang]:
         return list(dict.fromkeys(filter(None, map(self.intact_gang, candidates))))
@@ -62,14 +65,22 @@ class VictimCosts:
         """A member is as important as the most important of its gang, and of no importance once that is lost."""
         if (gang := self._candidates.gangs.of(candidate)) is None:
             return self._candidates.importance(candidate)
-        return NO_IMPORTANCE if gang in self._state.tally.lost else self._of_gang(gang)[0]
+        if gang in self._state.tally.lost:
+            return NO_IMPORTANCE
+        importance = self._of_gang(gang)[0]
+        return importance._replace(rank=NO_IMPORTANCE.rank) if gang.is_broken else importance
 
     def prefers_to_stay(self, candidate: Pod) -> bool:
         gang = self.intact_gang(candidate)
-        return self._of_gang(gang)[1] if gang else prefers_no_eviction(candidate)
+        return self._of_gang(gang)[1] if gang else self._is_reluctant(candidate)
+
+    def _is_reluctant(self, pod: Pod) -> bool:
+        if (key := pod_id(pod)) not in self._by_pod:
+            self._by_pod[key] = prefers_no_eviction(pod) or any(self._state.jobs.those_that_fail([pod], Counter()))
+        return self._by_pod[key]
 
     def _of_gang(self, gang: Gang) -> tuple[Importance, bool]:
         if gang not in self._by_gang:
             importance = max(map(self._candidates.importance, filter(self._candidates.is_candidate, gang.running)))
-            self._by_gang[gang] = importance, any(map(prefers_no_eviction, gang.running))
+            self._by_gang[gang] = importance, any(map(self._is_reluctant, gang.running))
         return self._by_gang[gang]

@@ -42,6 +42,9 @@ def why_no_victims_do(chooser: NodeChooser, fit: Fit) -> Refusal:
         if obstacles[name]:
             continue
         if not (reasons := reasons_without_candidates(info)):
+            if name in state.tally.closed:
+                text = f"{name} is kept free for the replacement of an earlier victim, which could preempt; run again"
+                return Refusal(RefusalCode.REPLACEMENT_WOULD_PREEMPT, text)
             return _why_candidates_stay(chooser, fit, info).prefixed(f"on {name}, ")
         if verdict(reasons) is UNKNOWN:
             text = f"nothing is evicted for a pod whose fit is unknown: {reasons[0].text}"
@@ -52,6 +55,8 @@ def why_no_victims_do(chooser: NodeChooser, fit: Fit) -> Refusal:
     stuck = (pod for pod in closest.pods if is_terminating(pod) and not state.candidates.is_leaving(pod))
     details += (f"{display_name(pod)} is long past its deletion deadline" for pod in stuck)
     gone = "no guests and no other team's surplus" if state.tally.guarantee_of else "no guests"
+    if state.candidates.has_own_candidates and not state.tally.guarantee_of:
+        details.append("the pool's own pods give way only to a pod within its team's guarantee")
     text = f"it would fit no node even with {gone}; on {closest.name}: {'; '.join(details)}"
     return Refusal(RefusalCode.NO_ROOM, text)
 

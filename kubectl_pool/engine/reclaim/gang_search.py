@@ -43,11 +43,23 @@ class GangSearch:
         if (found := self._search(sys.maxsize)) is None:
             assert self._failure
             placed, refusal = self._failure
-            return refusal.prefixed(f"only {placed} of the {len(self._members)} could be placed; for the next, ")
+            lead = f"only {placed} of the {len(self._members)} could be placed; for the next, with those in place, "
+            return refusal.prefixed(lead if placed else "not even the first could be placed: ")
         if (needed := len(_victims(found))) > left and (found := self._search(left)) is None:
-            text = f"they need {counted(needed, 'eviction')}"
+            text = f"they need {counted(self._fewest_evictions(needed, left), 'eviction')}"
             return Refusal(RefusalCode.EVICTION_LIMIT, text, RaiseEvictionLimit(left))
         return self._replay(self._improved(found, left))
+
+    def _fewest_evictions(self, enough: int, too_few: int) -> int:
+        """Returns the lowest limit on evictions with which we find a plan. The cheapest plan may need more."""
+        most = enough - 1  # the cheapest plan is often the smallest too, which one search then shows
+        while enough - too_few > 1:
+            if found := self._search(most):
+                enough = len(_victims(found))
+            else:
+                too_few = most
+            most = (enough + too_few) // 2
+        return enough
 
     def _improved(self, best: list[Served], most: int) -> list[Served]:
         """Returns the plan, or a cheaper one that loses other gangs.
@@ -98,7 +110,11 @@ class GangSearch:
                     continue
                 state.roll_back(self._start)
                 if len(_victims(plan := self._without_spare_victims(served))) <= most:
-                    return plan
+                    replayed = self._replay(plan)
+                    state.roll_back(self._start)
+                    if not isinstance(replayed, Refusal):
+                        return plan
+                    self._failure = self._failure or (index, replayed)
                 earlier = self._restored(served, [limits for _, limits in earlier], only_lost or ())
             elif self._failure is None:
                 self._failure = index, why_no_victims_do(self._chooser, fit)

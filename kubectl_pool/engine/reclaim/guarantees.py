@@ -4,10 +4,11 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from kubectl_pool.core.objects import Pod
-from kubectl_pool.core.pods import node_of, pod_id
+from kubectl_pool.core.pods import display_name, node_of, pod_id
 from kubectl_pool.core.unknown import UNKNOWN
 from kubectl_pool.engine.reclaim.state import ReclaimState
 from kubectl_pool.engine.teams.shares import ShareAnswer
+from kubectl_pool.model.refusal import Refusal, RefusalCode
 from kubectl_pool.model.reports import Share
 
 
@@ -28,12 +29,31 @@ def shares_if_served(state: ReclaimState, group: Sequence[Pod]) -> list[ShareAns
     return [found[shares.teams.of(pod).name] for pod in group]
 
 
-def begin_serving(state: ReclaimState, group: Sequence[Pod], shares: Sequence[ShareAnswer]) -> None:
+def set_guarantee_of(state: ReclaimState, group: Sequence[Pod], shares: Sequence[ShareAnswer]) -> None:
     """Makes other teams' Own pods candidates if all the group would be Guaranteed to one team, and otherwise not."""
     teams = {state.candidates.shares.teams.of(pod).name for pod in group}
     is_guaranteed = len(teams) == 1 and all(share is Share.GUARANTEED for share in shares)
     if (team := str(teams.pop()) if is_guaranteed else None) != state.tally.guarantee_of:
         state.tally = replace(state.tally, guarantee_of=team)
+
+
+def displacement(state: ReclaimState, group: Sequence[Pod], shares: Sequence[ShareAnswer]) -> Refusal | None:
+    """Returns a refusal if Surplus pods would, by their rank, take the guarantee from a pod that this plan has served.
+
+    The next run could then evict that pod, and undo this one.
+    """
+    teams, pool = state.candidates.shares.teams, state.candidates.pool.name
+    surplus = [pod for pod, share in zip(group, shares, strict=True) if share is Share.SURPLUS]
+    for team in {teams.of(pod).possible[0] for pod in surplus} & state.tally.team_totals.keys():
+        served = [(pod, share) for pod, share in state.tally.counted.values() if teams.of(pod).name == team.name]
+        if not (guaranteed := [pod for pod, share in served if share is Share.GUARANTEED]):
+            continue
+        placed = [*(pod for pod, _ in served), *(pod for pod in surplus if teams.of(pod).name == team.name)]
+        kept = state.candidates.shares.guaranteed_with(team, pool, placed)
+        if displaced := next((pod for pod in guaranteed if pod_id(pod) not in kept), None):
+            text = f"it outranks {display_name(displaced)}, and would push that pod out of its team's guarantee"
+            return Refusal(RefusalCode.WOULD_TAKE_GUARANTEE, text)
+    return None
 
 
 def count_as_served(state: ReclaimState, group: Sequence[Pod], shares: Sequence[ShareAnswer]) -> None:
@@ -46,4 +66,4 @@ def count_as_served(state: ReclaimState, group: Sequence[Pod], shares: Sequence[
             total = before.copy()
             total.count(candidates.shares.demand([candidates.membership.member(pod)], pool), share)
             totals = {**tally.team_totals, team: total}
-            state.tally = replace(tally, team_totals=totals, counted=tally.counted | {pod_id(pod)})
+            state.tally = replace(tally, team_totals=totals, counted={**tally.counted, pod_id(pod): (pod, share)})

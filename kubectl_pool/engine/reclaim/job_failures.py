@@ -2,14 +2,15 @@
 
 import math
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from enum import IntEnum
+from functools import cached_property
 
 from kubectl_pool.core.fields import value_at
 from kubectl_pool.core.kinds import kind_of
 from kubectl_pool.core.metadata import annotations_of, uid_of
 from kubectl_pool.core.objects import Json, Pod, Workload
-from kubectl_pool.core.pods import PodId, phase_of, pod_id
+from kubectl_pool.core.pods import PodId, is_active, node_of, phase_of, pod_id
 from kubectl_pool.core.requests import is_sidecar
 from kubectl_pool.core.workload_kinds import JOB
 from kubectl_pool.engine.workloads.ownership import Ownership
@@ -32,17 +33,17 @@ class _Action(IntEnum):
 class JobFailures:
     """Counts evictions against the backoff limits of the victims' Jobs. The counts are kept by the Job's UID."""
 
-    def __init__(self, ownership: Ownership) -> None:
-        self._ownership = ownership
+    def __init__(self, ownership: Ownership, pods: Iterable[Pod]) -> None:
+        self._ownership, self._pods = ownership, pods
         self._actions: dict[PodId, _Action] = {}
 
     def caused_by(self, victims: Iterable[Pod]) -> Counter[str]:
-        jobs = ((victim, self._job_of(victim)) for victim in victims)
+        jobs = ((victim, self.job_of(victim)) for victim in victims)
         return Counter(uid_of(job) for victim, job in jobs if job and self._action(victim, job) is not _Action.Ignore)
 
     def why_it_fails(self, victim: Pod, failures: Counter[str]) -> str | None:
         """Returns what the eviction does to the victim's Job if that then fails. `failures` includes this one."""
-        job = self._job_of(victim)
+        job = self.job_of(victim)
         if job is None or (action := self._action(victim, job)) is _Action.Ignore:
             return None
         if action is not _Action.Count:
@@ -52,16 +53,28 @@ class JobFailures:
             return "fail its Job, since its index has used up its backoffLimitPerIndex"
         return "take its Job past its backoffLimit" if failures[uid_of(job)] > _failures_left(job) else None
 
-    def first_that_fails(self, victims: Iterable[Pod], earlier: Counter[str]) -> tuple[Pod, str] | None:
-        """Returns the first victim whose eviction, after the earlier failures and victims, fails its Job, and how."""
+    def those_that_fail(self, victims: Iterable[Pod], earlier: Counter[str]) -> Iterator[tuple[Pod, str]]:
+        """Yields each victim whose eviction, after the earlier failures and victims, fails its Job, and how."""
         failures = earlier.copy()
         for victim in victims:
             failures.update(self.caused_by([victim]))
             if why := self.why_it_fails(victim, failures):
-                return victim, why
-        return None
+                yield victim, why
 
-    def _job_of(self, victim: Pod) -> Workload | None:
+    def running_pods_of_job(self, victim: Pod) -> list[Pod]:
+        """Returns the pods that end if the victim's Job fails."""
+        job = self.job_of(victim)
+        return self._running.get(uid_of(job), []) if job else []
+
+    @cached_property
+    def _running(self) -> dict[str, list[Pod]]:
+        by_job: dict[str, list[Pod]] = {}
+        for pod in self._pods:
+            if node_of(pod) and is_active(pod) and (job := self.job_of(pod)):
+                by_job.setdefault(uid_of(job), []).append(pod)
+        return by_job
+
+    def job_of(self, victim: Pod) -> Workload | None:
         job = next(iter(self._ownership.owner_chain(victim).owners), None)
         return job if job and kind_of(job) == JOB else None
 

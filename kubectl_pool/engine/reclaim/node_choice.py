@@ -38,7 +38,7 @@ class NodeChooser:
     def __init__(self, membership: Membership, pool: Pool, limits: Limits) -> None:
         self.candidates = Candidates(membership, pool)
         self.state = ReclaimState(membership, self.candidates, limits)
-        self.preemption = PreemptionCheck(self.state, self.candidates.entitled)
+        self.preemption = PreemptionCheck(self.state, self.candidates.not_to_preempt)
         self.protection = Protection(self.state, self.preemption)
         self.costs = VictimCosts(self.state)
         self._bounds: dict[Hashable, Cost | None] = {}
@@ -49,7 +49,7 @@ class NodeChooser:
 
         `most_on` has another limit for some nodes, and a negative one rules its node out.
         """
-        nodes = [info for name, info in self.state.nodes.items() if most_on.get(name, most) >= 0]
+        nodes = [info for info in self.state.open_nodes() if most_on.get(info.name, most) >= 0]
         limits = [most_on.get(info.name, most) for info in nodes]
         for info in nodes:
             if fit.fits(info) is True:

@@ -7,6 +7,7 @@ from typing import NamedTuple
 from kubectl_pool.core import kinds
 from kubectl_pool.core.eviction_marks import prefers_no_eviction
 from kubectl_pool.core.fields import DECLARED
+from kubectl_pool.core.kinds import typed_name
 from kubectl_pool.core.metadata import name_of
 from kubectl_pool.core.objects import Pod
 from kubectl_pool.core.ordering import natural_key
@@ -16,11 +17,12 @@ from kubectl_pool.engine.pools.membership import want_for_membership
 from kubectl_pool.engine.pools.ranking import want_for_order
 from kubectl_pool.engine.reclaim.diagnosis import why_not_placed
 from kubectl_pool.engine.reclaim.gang_search import GangSearch
-from kubectl_pool.engine.reclaim.guarantees import begin_serving, count_as_served, shares_if_served
+from kubectl_pool.engine.reclaim.guarantees import count_as_served, displacement, set_guarantee_of, shares_if_served
 from kubectl_pool.engine.reclaim.node_choice import NodeChooser
 from kubectl_pool.engine.reclaim.serving import Served, serve
 from kubectl_pool.engine.teams.shares import ShareAnswer, want_for_shares
 from kubectl_pool.engine.workloads.gangs import Gang
+from kubectl_pool.engine.workloads.ownership import Ownership
 from kubectl_pool.model.messages import AllowVictims, Message
 from kubectl_pool.model.needs import Needs
 from kubectl_pool.model.policy import Policy, Pool
@@ -86,12 +88,16 @@ class _Planner:
     def results(self, group: Sequence[Pod]) -> list[_Result]:
         state = self._chooser.state
         shares = shares_if_served(state, group)
-        begin_serving(state, group, shares)
-        own = [self._chooser.candidates.refusal(pod, share) for pod, share in zip(group, shares, strict=True)]
+        set_guarantee_of(state, group, shares)
+        displaces = displacement(state, group, shares)
+        own = [
+            self._chooser.candidates.refusal(pod, share) or displaces for pod, share in zip(group, shares, strict=True)
+        ]
         gang = _gang_to_serve(self._chooser, group[0])
         outcomes = self._gang(gang, group, own) if gang else [own[0] or self._single(group[0])]
         if isinstance(outcomes[0], Served):
             count_as_served(state, group, shares)
+            state.close_promised_nodes()
             self._refusals.clear()
         by_pod = {pod_id(pod): share for pod, share in zip(group, shares, strict=True)}
         pods = [each.pod if isinstance(each, Served) else pod for pod, each in zip(group, outcomes, strict=True)]
@@ -99,7 +105,10 @@ class _Planner:
 
     def _gang(self, gang: Gang, group: Sequence[Pod], own: Sequence[Refusal | None]) -> Sequence[Served | Refusal]:
         """Returns a refusal for each pod of the group, or else the pods in the order in which they are served."""
-        result = _why_incomplete(gang, group, own) or GangSearch(self._chooser, group).plan()
+        result = (
+            _why_incomplete(gang, group, own, self._chooser.candidates.membership.ownership)
+            or GangSearch(self._chooser, group).plan()
+        )
         if isinstance(result, Refusal):
             lead = f"the waiting pods of its gang {gang.name} are placed all or none, and "
             return [refusal or result.prefixed(lead) for refusal in own]
@@ -120,14 +129,16 @@ def _gang_to_serve(chooser: NodeChooser, pod: Pod) -> Gang | None:
     return None if is_alone else chooser.candidates.gangs.of(pod)
 
 
-def _why_incomplete(gang: Gang, waiting: Sequence[Pod], refusals: Sequence[Refusal | None]) -> Refusal | None:
+def _why_incomplete(
+    gang: Gang, waiting: Sequence[Pod], refusals: Sequence[Refusal | None], ownership: Ownership
+) -> Refusal | None:
     """Returns why the gang would not run even if we found room for each of its waiting pods."""
     for pod, refusal in zip(waiting, refusals, strict=True):
         if refusal:
             text = f"{display_name(pod)} can't be placed: {refusal.text}"
             return Refusal(RefusalCode.GANG_INCOMPLETE, text, AllowVictims(Allowance.PARTIAL))
-    if gang.minimum and len(gang.members) + gang.succeeded < gang.minimum:
-        text = f"only {len(gang.members)} of the {gang.minimum} pods that it needs exist"
+    if missing := gang.missing_pods(ownership):
+        text = f"only {len(gang.members)} of the {len(gang.members) + missing} pods that it needs exist"
         return Refusal(RefusalCode.GANG_INCOMPLETE, text, AllowVictims(Allowance.PARTIAL))
     return None
 
@@ -156,7 +167,9 @@ def _step(chooser: NodeChooser, planned: _Result, is_named: bool) -> ReclaimStep
 def _victim(chooser: NodeChooser, pod: Pod, node: str) -> Victim:
     gang = chooser.candidates.gangs.of(pod)
     lost = LostGang(gang.namespace, gang.name, len(gang.running), gang.devices) if gang else None
-    return Victim(pod, chooser.state.replacement_of(pod, node), lost)
+    state = chooser.state
+    job = state.jobs.job_of(pod) if state.jobs.why_it_fails(pod, state.tally.job_failures) else None
+    return Victim(pod, state.replacement_of(pod, node), lost, job and typed_name(job))
 
 
 def _reason(victims: Sequence[Victim], leaving: Sequence[Pod]) -> Message:
@@ -164,6 +177,7 @@ def _reason(victims: Sequence[Victim], leaving: Sequence[Pod]) -> Message:
     needs += [f"{counted(len(leaving), 'terminating pod')} to go"] if leaving else []
     parts = [f"needs {' and '.join(needs)}" if needs else "it fits already"]
     parts += dict.fromkeys(f"that loses all of {victim.gang}" for victim in victims if victim.gang)
+    parts += dict.fromkeys(f"that fails {victim.failed_job}" for victim in victims if victim.failed_job)
     reluctant = (victim.pod for victim in victims if prefers_no_eviction(victim.pod))
     parts += (f"{display_name(pod)} is marked prefer-no-eviction, but no other pod would do" for pod in reluctant)
     return Message("; ".join(parts))

@@ -26,12 +26,13 @@ class PreemptionRisk(NamedTuple):
 
     def refusal(self) -> Refusal:
         name = self.replacement["spec"].get("priorityClassName")
-        change = f'lower PriorityClass "{name}"' if name else "lower its priority"
+        # Neither field of a PriorityClass can be changed in place.
+        change = f'delete PriorityClass "{name}" and create it again' if name else "give it a PriorityClass"
         return Refusal(
             RefusalCode.REPLACEMENT_WOULD_PREEMPT,
             f"the replacement of {display_name(self.victim)}, at priority {pod_priority(self.replacement)}, fits "
             f"nowhere else and would come back by preempting {display_name(self.preempted)} "
-            f"({change} to {pod_priority(self.preempted)} or less, or give it preemptionPolicy: Never)",
+            f"({change} with a value of {pod_priority(self.preempted)} or less, or with preemptionPolicy: Never)",
         )
 
 
@@ -46,10 +47,10 @@ class _KnownRisk(NamedTuple):
 class PreemptionCheck:
     """Looks for preemption risks in the state of one plan."""
 
-    def __init__(self, state: ReclaimState, own: Iterable[Pod]) -> None:
-        """`own` are the pods that must not be preempted, whether they are on the pool's nodes or wait."""
+    def __init__(self, state: ReclaimState, protected: Iterable[Pod]) -> None:
+        """`protected` are the pods that must not be preempted, whether they are on the pool's nodes or wait."""
         self._state = state
-        self._lowest_priority = min(map(pod_priority, own), default=0)
+        self._lowest_priority = min(map(pod_priority, protected), default=0)
         self._risks: dict[bytes, list[_KnownRisk]] = {}
         self._room: tuple[Tally | None, dict[Hashable, set[str]]] = None, {}
 
@@ -72,7 +73,7 @@ class PreemptionCheck:
         known = self._risks.setdefault(likeness(pod), [])
         known[:] = (each for each in known if each.version is tally.versions.get(each.node))
         if not (found := next((each for each in known if each.node != here), None)):
-            elsewhere = {node: own for node, own in tally.lowest_own.items() if node != here}
+            elsewhere = {node: each for node, each in tally.lowest_protected.items() if node != here}
             if risk := self._first_risk([victim], elsewhere):
                 known.append(found := _KnownRisk(risk.node, tally.versions.get(risk.node), risk.preempted))
         return PreemptionRisk(victim, pod, found.preempted, found.node) if found else None
@@ -93,26 +94,26 @@ class PreemptionCheck:
             return None
         checkpoint = state.checkpoint()
         state.serve(waiting, info, victims)
-        here = {info.name: state.tally.lowest_own[info.name]}
+        here = {info.name: state.tally.lowest_protected[info.name]}
         unplaced = (
             victim for victim in able if not state.replacements.place(victim, {info.name, *state.tally.held}).node
         )
         # The replacements of earlier steps were checked against every other node when those steps were planned.
-        risk = self._first_risk(unplaced, {**here, **state.tally.lowest_own})
+        risk = self._first_risk(unplaced, {**here, **state.tally.lowest_protected})
         risk = risk or self._first_risk(state.tally.unplaced, here)
         state.roll_back(checkpoint)
         return risk
 
-    def _first_risk(self, victims: Iterable[Pod], lowest_own: Mapping[str, Pod]) -> PreemptionRisk | None:
+    def _first_risk(self, victims: Iterable[Pod], lowest_protected: Mapping[str, Pod]) -> PreemptionRisk | None:
         """The scheduler may pick any node on which the replacement fits once all pods of lower priority are gone."""
         cluster = self._state.cluster
         for victim in victims:
             pod = self._state.replacements.pod_for(victim)
             assert pod
             fit, priority = Fit(cluster, pod), pod_priority(pod)
-            for node, own in lowest_own.items():
-                if pod_priority(own) < priority and not fit.lasting_reasons(info := cluster.infos.get(node)):
+            for node, lowest in lowest_protected.items():
+                if pod_priority(lowest) < priority and not fit.lasting_reasons(info := cluster.infos.get(node)):
                     with fit.without([other for other in info.pods if pod_priority(other) < priority]):
                         if fit.fits(info) is not False:
-                            return PreemptionRisk(victim, pod, own, node)
+                            return PreemptionRisk(victim, pod, lowest, node)
         return None

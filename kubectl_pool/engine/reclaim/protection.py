@@ -76,10 +76,14 @@ class Protection:
 
     def _failed_job(self, victims: Sequence[Pod]) -> Objection | None:
         state = self._state
-        if self._may_fail_jobs or not (found := state.jobs.first_that_fails(victims, state.tally.job_failures)):
-            return None
-        text = f"evicting {display_name(found[0])} would {found[1]}"
-        return Objection(found[0], Refusal(RefusalCode.JOB_WOULD_FAIL, text, AllowVictims(Allowance.FAIL_JOB)))
+        for victim, why in state.jobs.those_that_fail(victims, state.tally.job_failures):
+            text = f"evicting {display_name(victim)} would {why}"
+            if not self._may_fail_jobs:
+                return Objection(victim, Refusal(RefusalCode.JOB_WOULD_FAIL, text, AllowVictims(Allowance.FAIL_JOB)))
+            for other in state.jobs.running_pods_of_job(victim):
+                if refusal := self._by_its_share(other) or self._by_its_mark(other):
+                    return Objection(victim, refusal.prefixed(f"{text}, which ends {display_name(other)}, and "))
+        return None
 
     def _by_its_share(self, pod: Pod) -> Refusal | None:
         shares = self._state.candidates.shares

@@ -1,20 +1,24 @@
 """Checks the steps of one pod or gang again, on a newer snapshot, just before they are carried out."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import replace
 
 from kubectl_pool.core.objects import Pod
 from kubectl_pool.core.pods import display_name, is_terminating, pod_id
 from kubectl_pool.engine.fit.fit import Fit, likeness
-from kubectl_pool.engine.reclaim.guarantees import begin_serving, shares_if_served
+from kubectl_pool.engine.reclaim.guarantees import set_guarantee_of, shares_if_served
 from kubectl_pool.engine.reclaim.node_choice import NodeChooser
 from kubectl_pool.engine.reclaim.serving import serve
 from kubectl_pool.model.reclaim_plan import ReclaimStep, Victim
 from kubectl_pool.model.refusal import Refusal, RefusalCode
 
 
-def recheck(chooser: NodeChooser, steps: Sequence[ReclaimStep], *, before_evicting: bool) -> Refusal | None:
+def recheck(
+    chooser: NodeChooser, steps: Sequence[ReclaimStep], held: Collection[str], *, before_evicting: bool
+) -> Refusal | None:
     """Returns why the steps should no longer be carried out. The state is left as it is.
+
+    `held` are all the nodes that the run holds or is about to, to which no replacement can go.
 
     Before evicting, the room of the victims and of terminating pods counts as free. After that, every pod must fit its
     node as the node is.
@@ -29,8 +33,8 @@ def recheck(chooser: NodeChooser, steps: Sequence[ReclaimStep], *, before_evicti
         if step.node not in state.nodes:
             return Refusal(RefusalCode.CHANGED_SINCE_PLAN, f"{step.node} has left the pool")
     start = state.checkpoint()
-    begin_serving(state, pods, shares)
-    state.tally = replace(state.tally, held=frozenset(step.node or "" for step in steps))
+    set_guarantee_of(state, pods, shares)
+    state.tally = replace(state.tally, held=frozenset(held))
     refusal = next(filter(None, (_serve_again(chooser, step, before_evicting) for step in steps)), None)
     state.roll_back(start)
     return refusal

@@ -54,9 +54,10 @@ class Replacements:
         name = display_name(victim)
         if (pod := self.pod_for(victim)) is None:
             return Replacement(name, None, "nothing will replace it")
-        if (role := self.role_of(victim)) is PodRole.RUN_ONCE:
+        if self.role_of(victim) is PodRole.RUN_ONCE:
             return Replacement(name, None, "its work is lost, and we know of nothing that would replace it")
-        if role is PodRole.GANG:
+        owners = self._ownership.owner_chain(victim).references
+        if any(self._ownership.kinds.role_of(kind_of(owner)) is PodRole.GANG for owner in owners):
             return Replacement(name, None, "we can't tell whether its controller will start it again")
         fit = Fit(self._cluster, pod)
         nodes = [info for info in self._cluster.nodes if info.name not in held and fit.resources.suffice(info)]

@@ -1,5 +1,6 @@
 """Puts one waiting pod on its node in the state of a plan."""
 
+from dataclasses import replace
 from typing import NamedTuple
 
 from kubectl_pool.core.listers import NodeInfo
@@ -25,7 +26,8 @@ def serve(chooser: NodeChooser, fit: Fit, info: NodeInfo, victims: list[Pod]) ->
         with fit.without(victims):
             leaving = VictimSearch(fit, info, leaving).minimal_set()
     state.serve(fit.pod, info, victims, leaving)
-    # A replacement that could preempt is harmless only while it has a node, so no later step may take its room.
+    # A replacement that could preempt is harmless only while it has a node, so no later step may take or hold that.
     for victim in filter(chooser.preemption.can_preempt, victims):
-        state.replacement_of(victim, info.name)
+        if node := state.replacement_of(victim, info.name).node:
+            state.tally = replace(state.tally, promised=state.tally.promised | {node})
     return Served(fit.pod, info, victims, leaving)

@@ -18,13 +18,14 @@ from kubectl_pool.engine.teams.running_total import RunningTotal
 from kubectl_pool.engine.workloads.gangs import Gang
 from kubectl_pool.model.policy import Team
 from kubectl_pool.model.reclaim_plan import Limits, Replacement
+from kubectl_pool.model.reports import Share
 
 
 @dataclass(frozen=True)
 class Tally:
     """What the steps so far have used up or decided, beside where pods are. It is replaced, and never changed."""
 
-    lowest_own: Mapping[str, Pod]
+    lowest_protected: Mapping[str, Pod]
     """For each node, the pod of lowest priority on it that is the pool's own or is Guaranteed."""
     evicted: frozenset[PodId] = frozenset()
     disruptions: Counter[str] = field(default_factory=Counter)
@@ -39,14 +40,18 @@ class Tally:
     """The gangs that have lost a member, so that evicting more of their members costs no more work."""
     held: frozenset[str] = frozenset()
     """The nodes of the gang that is being planned, to none of which a replacement can go."""
+    promised: frozenset[str] = frozenset()
+    """The nodes that a replacement which can preempt is to go to."""
+    closed: frozenset[str] = frozenset()
+    """The nodes that earlier groups have promised. A step that had one would hold it against that replacement."""
     versions: Mapping[str, object] = field(default_factory=dict)
     """For each node whose pods have changed, a value that differs after every change."""
     guarantee_of: str | None = None
     """The team of the pods that are being planned, if they would be Guaranteed."""
     team_totals: Mapping[Team, RunningTotal] = field(default_factory=dict)
     """For each team that has had pods served, what it holds of the pool with them."""
-    counted: frozenset[PodId] = frozenset()
-    """The waiting pods that `team_totals` have."""
+    counted: Mapping[PodId, tuple[Pod, Share]] = field(default_factory=dict)
+    """The waiting pods that `team_totals` have, with the share that each was served with."""
 
 
 class Checkpoint(NamedTuple):
@@ -62,14 +67,14 @@ class ReclaimState:
     def __init__(self, membership: Membership, candidates: Candidates, limits: Limits) -> None:
         self.cluster = SimulatedCluster(membership.snapshot)
         self.budgets = Budgets(membership.snapshot)
-        self.jobs = JobFailures(membership.ownership)
+        self.jobs = JobFailures(membership.ownership, membership.snapshot.pods.items)
         self.replacements = Replacements(self.cluster, membership.ownership)
         self.limits = limits
         self.nodes = {name: self.cluster.infos.get(name) for name in candidates.nodes}
         """The nodes of the pool."""
         self.candidates = candidates
         lowest: dict[str, Pod] = {}
-        for pod in candidates.entitled:
+        for pod in candidates.not_to_preempt:
             if node := node_of(pod):
                 lowest[node] = min(pod, lowest.get(node, pod), key=pod_priority)
         self.tally = Tally(lowest)
@@ -77,6 +82,14 @@ class ReclaimState:
     @property
     def evictions_left(self) -> int:
         return self.limits.max_evictions - len(self.tally.evicted)
+
+    def open_nodes(self) -> list[NodeInfo]:
+        """Returns the nodes of the pool that a step may still have."""
+        return [info for name, info in self.nodes.items() if name not in self.tally.closed]
+
+    def close_promised_nodes(self) -> None:
+        """Keeps all later steps off the nodes that are promised so far. The steps of one gang do not need this."""
+        self.tally = replace(self.tally, closed=self.tally.promised)
 
     def candidates_on(self, node: str) -> list[Pod]:
         """Returns the node's remaining candidates for the pods that are being planned, the least important first."""
@@ -98,7 +111,10 @@ class ReclaimState:
         old = self.tally
         self.tally = replace(
             old,
-            lowest_own={**old.lowest_own, info.name: min(pod, old.lowest_own.get(info.name, pod), key=pod_priority)},
+            lowest_protected={
+                **old.lowest_protected,
+                info.name: min(pod, old.lowest_protected.get(info.name, pod), key=pod_priority),
+            },
             evicted=old.evicted | set(map(pod_id, victims)),
             disruptions=old.disruptions + self.budgets.disruptions(victims),
             job_failures=old.job_failures + self.jobs.caused_by(victims),

@@ -29,7 +29,7 @@ def _states(membership: Membership, shares: Shares, member: Member, team: Team) 
         return
     totals = GroupTotals(membership, nodes_with_pods(membership.snapshot), Grouping(GroupBy.TEAM))
     for pool, share in team.shares.items():
-        use, total = next(each for each in totals.team_uses(pool) if each.team == team.name), shares.total(team, pool)
+        use, total = totals.team_use(team, pool), shares.total(team, pool)
         yield ShareState(
             pool,
             *share.location,

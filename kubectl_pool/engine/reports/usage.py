@@ -46,18 +46,20 @@ def _item(
         return {name for name in names if (name in resources if resources else name != "pods")}
 
     of_share = {name for name in share.resources if not resources or name in resources} if share else set()
-    requests = totals.amounts(held, of_share | shown([*_asked(held.amounts), *held.in_doubt]), is_held=True)
-    wanted = totals.amounts(waiting, shown([*_asked(waiting.amounts), *waiting.in_doubt]), is_held=False)
+    requests = totals.amounts(group, held, of_share | shown([*_asked(held.amounts), *held.in_doubt]), is_held=True)
+    waited_for = shown([*_asked(waiting.amounts), *waiting.in_doubt])
+    amounts = totals.amounts(group, waiting, {*waited_for, *requests}, is_held=False)
+    wanted = {name: amount for name, amount in amounts.items() if amount != 0}  # what is left out is surely zero
     if resources and not (requests or wanted):
         return None
     allocatable = totals.sizes.allocatable(pool)
     item = UsageItem(
         pool,
         group,
-        _count(totals.amounts(held, ["pods"], is_held=True)),
+        _count(totals.amounts(group, held, ["pods"], is_held=True)),
         requests,
         wanted,
-        _count(totals.amounts(waiting, ["pods"], is_held=False)),
+        _count(totals.amounts(group, waiting, ["pods"], is_held=False)),
         {
             name: amount if amount is UNKNOWN else round(100 * amount / in_base_units(name, allocatable[name]), 2)
             for name, amount in requests.items()
@@ -68,8 +70,8 @@ def _item(
         item.guaranteed, item.limit = {}, {}
     if share:
         item.guaranteed, item.limit = (
-            totals.sizes.for_report(share.pool, {name: amounts[name] for name in of_share & amounts.keys()})
-            for amounts in (share.guaranteed, share.limit)
+            totals.sizes.for_report(share.pool, {name: each[name] for name in of_share & each.keys()})
+            for each in (share.guaranteed, share.limit)
         )
     return item
 

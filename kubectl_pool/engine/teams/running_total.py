@@ -4,10 +4,8 @@ from dataclasses import dataclass, field
 
 from kubectl_pool.core.requests import Resources, add_to
 from kubectl_pool.engine.teams.amounts import ShareAmounts
+from kubectl_pool.engine.workloads.gangs import Gang
 from kubectl_pool.model.reports import Share
-
-GangKey = tuple[str, str]
-"""The namespace and the name of a gang."""
 
 
 @dataclass
@@ -15,8 +13,10 @@ class Demand:
     """What one pod, or some pods of one gang together, ask of a pool."""
 
     requests: Resources
-    gang: GangKey | None = None
+    gang: Gang | None = None
     trespasses: bool = False
+    lacking: Resources = field(default_factory=dict)
+    """What the rest of the gang needs, if only a part of it is bound. That part is Guaranteed only if all would be."""
 
 
 @dataclass
@@ -28,7 +28,7 @@ class RunningTotal:
     """The requests of the Guaranteed pods."""
     within_limit: Resources = field(default_factory=dict)
     """The requests of the pods that are not OverLimit."""
-    gangs: dict[GangKey, Share] = field(default_factory=dict)
+    gangs: dict[Gang, Share] = field(default_factory=dict)
 
     def share_of(self, demand: Demand) -> Share | None:
         """Returns the share that the pods would have if they were counted next.
@@ -41,7 +41,8 @@ class RunningTotal:
         if so_far is None and asked.keys().isdisjoint([*guarantee, *limit]):
             return None
         may_be_guaranteed = so_far is Share.GUARANTEED if so_far else not asked.keys().isdisjoint(guarantee)
-        if may_be_guaranteed and not demand.trespasses and _fits(asked, self.guaranteed, guarantee, limit):
+        add_to(whole := asked.copy(), {name: amount for name, amount in demand.lacking.items() if amount})
+        if may_be_guaranteed and not demand.trespasses and _fits(whole, self.guaranteed, guarantee, limit):
             return Share.GUARANTEED
         is_over = so_far is Share.OVER_LIMIT or not _fits(asked, self.within_limit, limit)
         return Share.OVER_LIMIT if is_over else Share.SURPLUS

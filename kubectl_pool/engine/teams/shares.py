@@ -4,17 +4,16 @@ from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property
 
 from kubectl_pool.core import kinds
-from kubectl_pool.core.metadata import namespace_of
 from kubectl_pool.core.objects import Pod
-from kubectl_pool.core.pods import PodId, is_finished, node_of, pod_id
-from kubectl_pool.core.requests import REQUEST_FIELDS, add_to, requests_with_slot
+from kubectl_pool.core.pods import PodId, is_active, is_finished, node_of, pod_id
+from kubectl_pool.core.requests import REQUEST_FIELDS, Resources, add_to, requests_with_slot
 from kubectl_pool.core.unknown import UNKNOWN, Unknown
 from kubectl_pool.engine.pools.membership import Member, Membership, want_for_membership
 from kubectl_pool.engine.pools.ranking import rank_in, want_for_order
 from kubectl_pool.engine.teams.amounts import PoolSizes, want_for_pool_sizes
-from kubectl_pool.engine.teams.running_total import Demand, GangKey, RunningTotal
+from kubectl_pool.engine.teams.running_total import Demand, RunningTotal
 from kubectl_pool.engine.teams.teams import Teams, want_for_teams
-from kubectl_pool.engine.workloads.gangs import gang_identity, may_be_in_unread_gang, want_for_gangs
+from kubectl_pool.engine.workloads.gangs import Gang, Gangs, is_gang_unknown, want_for_gangs
 from kubectl_pool.model.needs import Needs
 from kubectl_pool.model.policy import Policy, PoolShare, Team
 from kubectl_pool.model.reports import Share, Standing
@@ -29,7 +28,7 @@ def want_for_shares(needs: Needs, policy: Policy | None) -> None:
         want_for_membership(needs, policy)
         want_for_order(needs, policy.pool_order_keys())
         want_for_pool_sizes(needs)
-        want_for_gangs(needs)
+        want_for_gangs(needs, policy.kinds)
         needs.want(kinds.POD, REQUEST_FIELDS)
 
 
@@ -48,6 +47,10 @@ class Shares:
     @cached_property
     def sizes(self) -> PoolSizes:
         return PoolSizes(self._membership)
+
+    @cached_property
+    def gangs(self) -> Gangs:
+        return Gangs(self._membership.snapshot, self._membership.ownership)
 
     def of(self, pod: Pod) -> ShareAnswer:
         """Returns the pod's share of the pool that it runs in or, if it has no node, of its home."""
@@ -84,41 +87,70 @@ class Shares:
             self._totals[share] = self._counted(team, share)
         return self._totals[share]
 
+    def guaranteed_with(self, team: Team, pool: str, placed: Iterable[Pod]) -> set[PodId]:
+        """Returns the team's Guaranteed pods as they will be once these waiting pods are bound, and count by rank."""
+        share = team.shares[pool]
+        bound = (member for member, _ in self._members.get(share, ()) if node_of(member.pod) and is_active(member.pod))
+        members = [*bound, *map(self._membership.member, placed)]
+        found = self._count(RunningTotal(self.sizes.amounts(share)), pool, members)
+        return {key for key, each in found.items() if each is Share.GUARANTEED}
+
     def demand(self, members: Sequence[Member], pool: str) -> Demand:
         """Returns what one pod, or pods of one gang, ask of the pool."""
-        demand = Demand({}, self._gang_of(members[0].pod))
+        demand = Demand({}, self.gangs.of(members[0].pod))
         for pod, home, *_ in members:
             add_to(demand.requests, requests_with_slot(pod))
             demand.trespasses |= self._membership.standing_on(pod, home, pool) is Standing.TRESPASSING
+        if demand.gang and node_of(members[0].pod):
+            demand.lacking = self._lacking(demand.gang, members)
         return demand
 
     def as_gangs(self, members: Iterable[Member]) -> list[list[Member]]:
         """Returns the members in the groups that count as one. A gang takes the place of its first member."""
-        groups: dict[object, list[Member]] = {}
+        groups: dict[Gang | PodId, list[Member]] = {}
         for member in members:
-            groups.setdefault(self._gang_of(member.pod) or pod_id(member.pod), []).append(member)
+            groups.setdefault(self.gangs.of(member.pod) or pod_id(member.pod), []).append(member)
         return list(groups.values())
 
+    def _lacking(self, gang: Gang, counted: Sequence[Member]) -> Resources:
+        """Returns what a gang needs in order to run, beside its bound and counted pods.
+
+        Pods that do not exist yet are taken to be like the last of those.
+        """
+        lacking: Resources = {}
+        ids = {pod_id(member.pod) for member in counted}
+        waiting = (each for each in gang.members if not node_of(each) and pod_id(each) not in ids)
+        for pod in waiting if gang.is_broken else ():
+            add_to(lacking, requests_with_slot(pod))
+        add_to(lacking, requests_with_slot(counted[-1].pod), gang.missing_pods(self._membership.ownership))
+        return lacking
+
     def _counted(self, team: Team, share: PoolShare) -> RunningTotal | Unknown:
-        if not (self.sizes.are_known and self._saw_all_pods_of(team)):
+        if not (self.sizes.are_known and self.teams.are_all_pods_read(team)):
             return UNKNOWN
-        bound, waiting = list[Member](), list[Member]()
+        running, terminating, waiting = list[Member](), list[Member](), list[Member]()
         for member, is_sure in self._members.get(share, ()):
             if is_sure and not self._is_in_doubt(member):
-                (bound if node_of(member.pod) else waiting).append(member)
+                (waiting if not node_of(member.pod) else running if is_active(member.pod) else terminating).append(
+                    member
+                )
             elif node_of(member.pod) and _unknown_if_asked([member.pod], [share]) is UNKNOWN:
                 return UNKNOWN  # whether and where this pod counts could change the share of any other
         total = RunningTotal(self.sizes.amounts(share))
-        self._count(total, share.pool, bound)
-        self._count(total.copy(), share.pool, waiting)
+        self._by_pod |= self._count(total, share.pool, running)
+        # A pod that is going must not take the guarantee from the pod that has replaced it.
+        self._by_pod |= self._count(total, share.pool, terminating)
+        self._by_pod |= self._count(total.copy(), share.pool, waiting)
         return total
 
-    def _count(self, total: RunningTotal, pool: str, members: Sequence[Member]) -> None:
-        in_order = rank_in(pool, self._membership, members, share_of=lambda _: None).members
-        for group in self.as_gangs(in_order):
+    def _count(self, total: RunningTotal, pool: str, members: Sequence[Member]) -> dict[PodId, Share | None]:
+        """Adds the members to the total in the pool's order, and returns the share of each."""
+        found: dict[PodId, Share | None] = {}
+        for group in self.as_gangs(rank_in(pool, self._membership, members, share_of=lambda _: None).members):
             demand = self.demand(group, pool)
             total.count(demand, share := total.share_of(demand))
-            self._by_pod.update((pod_id(member.pod), share) for member in group)
+            found.update((pod_id(member.pod), share) for member in group)
+        return found
 
     @cached_property
     def _members(self) -> dict[PoolShare, list[tuple[Member, bool]]]:
@@ -141,17 +173,8 @@ class Shares:
 
     def _is_in_doubt(self, member: Member) -> bool:
         """Whether it is unknown where the pod ranks, whether it trespasses, or whether it is in a gang."""
-        pod = member.pod
-        is_gang_unknown = may_be_in_unread_gang(pod, self._membership.ownership) and not self._gang_of(pod)
-        return member.home is UNKNOWN or is_gang_unknown
-
-    def _gang_of(self, pod: Pod) -> GangKey | None:
-        identity = gang_identity(pod, self._membership.snapshot, self._membership.ownership)
-        return (namespace_of(pod), identity.name) if identity else None
-
-    def _saw_all_pods_of(self, team: Team) -> bool:
-        pods = self._membership.snapshot.pods
-        return pods.complete or (team.only_namespaces is not None and all(map(pods.covers, team.only_namespaces)))
+        membership = self._membership
+        return member.home is UNKNOWN or is_gang_unknown(member.pod, membership.snapshot, membership.ownership)
 
 
 def _unknown_if_asked(pods: Iterable[Pod], shares: Iterable[PoolShare]) -> Unknown | None:

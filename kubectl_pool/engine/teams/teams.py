@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from kubectl_pool.core.objects import Pod
-from kubectl_pool.core.pods import display_name
+from kubectl_pool.core.pods import PodId, display_name, pod_id
 from kubectl_pool.core.unknown import UNKNOWN, Answer, Unknown, all_of
 from kubectl_pool.engine.pools.matcher_index import MatcherIndex
 from kubectl_pool.engine.pools.matching import want_for_matchers
@@ -41,10 +41,22 @@ class Teams:
     def __init__(self, membership: Membership) -> None:
         self._membership = membership
         self.index = MatcherIndex(membership.policy.teams.values())
+        self._by_pod: dict[PodId, TeamMatch] = {}
 
     def of(self, pod: Pod) -> TeamMatch:
         if not self._membership.policy.teams:
             return _NO_TEAM
+        if "name" not in pod["metadata"]:  # it is made from a template
+            return self._match(pod)
+        if (match := self._by_pod.get(key := pod_id(pod))) is None:
+            match = self._by_pod[key] = self._match(pod)
+        return match
+
+    def are_all_pods_read(self, team: Team) -> bool:
+        pods = self._membership.snapshot.pods
+        return pods.complete or (team.only_namespaces is not None and all(map(pods.covers, team.only_namespaces)))
+
+    def _match(self, pod: Pod) -> TeamMatch:
         possible: list[Team] = []
         winner = location = tied = None
         for team, matcher in self.index.candidates(pod):

@@ -1,7 +1,7 @@
 """Adds up what groups of pods, such as teams or namespaces, hold of each pool and wait for."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import assert_never
 
@@ -17,7 +17,7 @@ from kubectl_pool.engine.teams.amounts import PoolSizes
 from kubectl_pool.engine.teams.teams import Teams, want_for_teams
 from kubectl_pool.model.capacity import Amount, TeamUse
 from kubectl_pool.model.needs import Needs
-from kubectl_pool.model.policy import Policy
+from kubectl_pool.model.policy import Policy, Team
 from kubectl_pool.model.usage import GroupBy, Grouping
 
 Group = str | Unknown | None
@@ -62,11 +62,9 @@ class GroupTotals:
             elif not membership.policy.kinds.is_system(pod):
                 self._add(self.waiting, membership.home(pod), pod, requests_with_slot(pod))
 
-    def amounts(self, total: Sum, resources: Iterable[str], *, is_held: bool) -> dict[str, Amount]:
-        """Returns those resources of the total, in cores, bytes or units."""
-        snapshot = self._membership.snapshot
-        is_within_namespace = self._grouping.by in (GroupBy.NAMESPACE, GroupBy.WORKLOAD)
-        is_known = (snapshot.pods.complete or is_within_namespace) and (snapshot.nodes.complete or not is_held)
+    def amounts(self, group: Group, total: Sum, resources: Iterable[str], *, is_held: bool) -> dict[str, Amount]:
+        """Returns those resources of one of the group's totals, in cores, bytes or units."""
+        is_known = self._are_all_pods_read(group) and (self.sizes.are_known or not is_held)
         return {
             name: in_base_units(name, total.amounts.get(name, 0))
             if is_known and name not in total.in_doubt
@@ -74,17 +72,26 @@ class GroupTotals:
             for name in sorted(resources, key=resource_sort_key)
         }
 
-    def team_uses(self, pool: str) -> Iterator[TeamUse]:
-        """Yields the use of each team that has a share of the pool. The pods must have been grouped by team."""
-        for name, team in sorted(self._membership.policy.teams.items()):
-            if share := team.shares.get(pool):
-                yield TeamUse(
-                    name,
-                    self.amounts(self.held[pool, name], share.resources, is_held=True),
-                    self.amounts(self.waiting[pool, name], share.resources, is_held=False),
-                    self.sizes.for_report(pool, share.guaranteed),
-                    self.sizes.for_report(pool, share.limit),
-                )
+    def team_use(self, team: Team, pool: str) -> TeamUse:
+        """The team must have a share of the pool, and the pods must have been grouped by team."""
+        name, share, elsewhere = team.name, team.shares[pool], Sum()
+        for home in (None, *self._membership.policy.pools):
+            if home != pool and (total := self.waiting.get((home, name))):
+                add_to(elsewhere.amounts, total.amounts)
+                elsewhere.in_doubt |= total.in_doubt
+        return TeamUse(
+            name,
+            self.amounts(name, self.held[pool, name], share.resources, is_held=True),
+            self.amounts(name, self.waiting[pool, name], share.resources, is_held=False),
+            self.amounts(name, elsewhere, share.resources, is_held=False),
+            self.sizes.for_report(pool, share.guaranteed),
+            self.sizes.for_report(pool, share.limit),
+        )
+
+    def _are_all_pods_read(self, group: Group) -> bool:
+        if self._grouping.by is GroupBy.TEAM and isinstance(group, str):
+            return self._teams.are_all_pods_read(self._membership.policy.teams[group])
+        return self._membership.snapshot.pods.complete or self._grouping.by in (GroupBy.NAMESPACE, GroupBy.WORKLOAD)
 
     def _add(self, sums: dict[tuple[PoolName, Group], Sum], pool: PoolName, pod: Pod, requests: Resources) -> None:
         group = self._group_of(pod)

@@ -6,23 +6,30 @@ from kubectl_pool.core import kinds
 from kubectl_pool.core.fields import Fields
 from kubectl_pool.core.listers import NodeInfo
 from kubectl_pool.core.metadata import name_of
+from kubectl_pool.core.node_usage import NODE_USAGE_FIELDS
 from kubectl_pool.core.pods import gates_of, is_terminating
+from kubectl_pool.core.taints import untolerated_taints
 from kubectl_pool.engine.fit.node_filters import NodeSelectionFilter
 from kubectl_pool.engine.pools.membership import Member, Membership
 from kubectl_pool.engine.teams.shares import Shares
+from kubectl_pool.model import hold
 from kubectl_pool.model.needs import Needs
 from kubectl_pool.model.reports import Share, Standing
 
 
 def want_for_waiting(needs: Needs) -> None:
     """Asks for what `waiting_for_guarantee` reads, beside what `Shares` does."""
-    needs.want(kinds.POD, Fields.of("spec.nodeSelector", "spec.affinity.nodeAffinity", "spec.schedulingGates"))
+    needs.want(
+        kinds.POD,
+        Fields.of("spec.nodeSelector", "spec.affinity.nodeAffinity", "spec.schedulingGates", "spec.tolerations"),
+    )
+    needs.want(kinds.NODE, NODE_USAGE_FIELDS | Fields.of("spec.taints"))
 
 
 def waiting_for_guarantee(membership: Membership, shares: Shares, members: Iterable[Member], pool: str) -> list[Member]:
     """Returns the waiting pods that would be Guaranteed in the pool, each if it were the next to be placed there.
 
-    A pod of another home is left out if its own node selector or affinity wants none of the pool's nodes.
+    A pod of another home is left out if its own node selector, affinity and tolerations allow none of the pool's nodes.
     """
     by_team: dict[str, list[Member]] = {}
     for member in members:
@@ -40,6 +47,11 @@ def waiting_for_guarantee(membership: Membership, shares: Shares, members: Itera
 
     def wants_pool(member: Member) -> bool:
         selection = NodeSelectionFilter(member.pod)
-        return member.home == pool or any(not any(selection.by_labels(info)) for info in nodes)
+        tolerations = member.pod["spec"].get("tolerations", ())
+        return member.home == pool or any(
+            not any(selection.by_labels(info))
+            and all(taint["key"] == hold.KEY for taint in untolerated_taints(info.node, tolerations))
+            for info in nodes
+        )
 
     return [member for group in found if any(map(wants_pool, group)) for member in group]

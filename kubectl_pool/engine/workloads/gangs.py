@@ -1,5 +1,6 @@
 """Which pods are of use only all together."""
 
+from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -8,14 +9,17 @@ from typing import NamedTuple
 from kubectl_pool.core import kinds
 from kubectl_pool.core.fields import DECLARED, Fields, value_at
 from kubectl_pool.core.kinds import kind_of, typed_name
-from kubectl_pool.core.metadata import annotations_of, labels_of, namespace_of
-from kubectl_pool.core.objects import Pod
+from kubectl_pool.core.metadata import annotations_of, labels_of, namespace_of, uid_of
+from kubectl_pool.core.objects import Pod, Workload
 from kubectl_pool.core.pod_groups import minimum_of, pod_group_of
 from kubectl_pool.core.pods import PodId, is_active, node_of, phase_of, pod_id
 from kubectl_pool.core.requests import Resources, add_to, pod_requests
+from kubectl_pool.core.template_search import WorkloadKinds
+from kubectl_pool.core.unknown import UNKNOWN
 from kubectl_pool.core.workload_kind import PodRole
 from kubectl_pool.core.workload_kinds import JOB, workload_kind_of
 from kubectl_pool.engine.workloads.ownership import Ownership
+from kubectl_pool.engine.workloads.workload_pods import template_of_pod
 from kubectl_pool.model.needs import Needs
 from kubectl_pool.model.snapshot import Snapshot
 
@@ -23,15 +27,15 @@ ANNOTATION = "kubectl-pool/gang"
 _COMPLETION_INDEX = "batch.kubernetes.io/job-completion-index"
 
 
-def want_for_gangs(needs: Needs) -> None:
-    """Asks for what `gang_identity` reads of pods and their owners."""
-    needs.want(kinds.POD, Fields.of("spec.schedulingGroup", "spec.workloadRef"))
+def want_for_gangs(needs: Needs, workload_kinds: WorkloadKinds) -> None:
+    """Asks for what `Gangs` reads of pods and their owners."""
+    needs.want(kinds.POD, Fields.of("spec.schedulingGroup", "spec.workloadRef", "spec.containers.name"))
     needs.want_owners()
-    needs.want_owners([JOB], DECLARED)
+    needs.want_owners([JOB, *workload_kinds.gang_kinds()], DECLARED)
 
 
 def want_pod_groups(needs: Needs, pods: Iterable[Pod]) -> None:
-    """Asks for the PodGroups that these pods name, which `gang_identity` reads too."""
+    """Asks for the PodGroups that these pods name, which `Gangs` reads too."""
     for kind in {group.kind for group in map(pod_group_of, pods) if group and group.kind}:
         needs.want_optional(kind, DECLARED)
 
@@ -45,6 +49,8 @@ class Gang:
     """What makes them a gang, such as `job/ddp4` or `podgroup/speech`."""
     minimum: int | None
     """How many pods it needs, if that is known."""
+    owner: Workload | None = None
+    """The workload whose kind makes them a gang, if one does and it could be read."""
     members: list[Pod] = field(default_factory=list)
     """Its pods that are neither finished nor terminating, in any pool."""
     succeeded: int = 0
@@ -52,6 +58,27 @@ class Gang:
     @cached_property
     def running(self) -> list[Pod]:
         return list(filter(node_of, self.members))
+
+    @cached_property
+    def is_broken(self) -> bool:
+        """Whether fewer of its pods run than it needs, so that those which do have no work to lose."""
+        return len(self.running) + self.succeeded < (self.minimum or len(self.members) + self.succeeded)
+
+    def missing_pods(self, ownership: Ownership) -> int:
+        """Returns how many more pods it is known to need than exist.
+
+        A template with no pod at all is left aside, since operators create some only once the others run.
+        """
+        if self.minimum or not self.owner:
+            return max(0, (self.minimum or 0) - len(self.members) - self.succeeded)
+        templates = ownership.templates(self.owner)
+        present = Counter(template_of_pod(pod, templates) for pod in self.members)
+        if UNKNOWN in present:
+            return 0
+        has_groups = workload_kind_of(self.owner).ordinal_label
+        groups = (value_at(self.owner, "spec", "replicas") or 1) if has_groups else 1
+        lacking = (max(0, (each.replicas or 0) // groups - present[each]) for each in templates if each in present)
+        return max(0, sum(lacking) - self.succeeded)
 
     @cached_property
     def devices(self) -> Resources:
@@ -62,11 +89,12 @@ class Gang:
         return total
 
 
-class GangIdentity(NamedTuple):
+class _Identity(NamedTuple):
     """What a pod or its owners say of its gang."""
 
     name: str
     minimum: int | None = None
+    owner: Workload | None = None
 
 
 class Gangs:
@@ -76,39 +104,44 @@ class Gangs:
         self._by_pod: dict[PodId, Gang] = {}
         by_name: dict[tuple[str, str], Gang] = {}
         for pod in snapshot.pods.items:
-            if identity := gang_identity(pod, snapshot, ownership):
+            if identity := _identity(pod, snapshot, ownership):
                 key = namespace_of(pod), identity.name
-                gang = by_name.get(key) or by_name.setdefault(key, Gang(*key, identity.minimum))
+                gang = by_name.get(key) or by_name.setdefault(key, Gang(*key, identity.minimum, identity.owner))
                 gang.succeeded += phase_of(pod) == "Succeeded"
                 if is_active(pod):
                     gang.members.append(pod)
                     self._by_pod[pod_id(pod)] = gang
-        self.all = list(by_name.values())
 
     def of(self, pod: Pod) -> Gang | None:
         return self._by_pod.get(pod_id(pod)) if self._by_pod else None
 
 
-def gang_identity(pod: Pod, snapshot: Snapshot, ownership: Ownership) -> GangIdentity | None:
+def _identity(pod: Pod, snapshot: Snapshot, ownership: Ownership) -> _Identity | None:
     """Returns the gang within its namespace that the pod is in. docs/reclaim.md lists what makes one."""
     if name := annotations_of(pod).get(ANNOTATION):
-        return None if name == "false" else GangIdentity(f"gang/{name}")
+        return None if name == "false" else _Identity(f"gang/{name}")
     if group := pod_group_of(pod):
         described = snapshot.of(group.kind).get(group.name, namespace_of(pod)) if group.kind else None
         minimum = group.minimum or minimum_of(described)
-        return None if minimum == 1 else GangIdentity(f"podgroup/{group.name}", minimum)
+        return None if minimum == 1 else _Identity(f"podgroup/{group.name}", minimum)
     chain = ownership.owner_chain(pod)
     for owner in reversed(chain.references):
         if ownership.kinds.role_of(kind_of(owner)) is PodRole.GANG:
             index = labels_of(pod).get(workload_kind_of(owner).ordinal_label or "")
-            return GangIdentity(f"{kind_of(owner)}/{owner['name']}" + (f"[{index}]" if index else ""))
+            workload = next((each for each in chain.owners if uid_of(each) == owner["uid"]), None)
+            return _Identity(f"{kind_of(owner)}/{owner['name']}" + (f"[{index}]" if index else ""), None, workload)
     if chain.owners and kind_of(job := chain.owners[0]) == JOB:
         size, spec = value_at(job, "spec", "completions") or 0, job.get("spec", {})
         if spec.get("completionMode") == "Indexed" and spec.get("parallelism") == size > 1:
-            return GangIdentity(typed_name(job), size if not value_at(job, "status", "succeeded") else None)
+            return _Identity(typed_name(job), size if not value_at(job, "status", "succeeded") else None)
     return None
 
 
-def may_be_in_unread_gang(pod: Pod, ownership: Ownership) -> bool:
-    """Whether the pod is of an Indexed Job that could not be read, which may or may not make a gang."""
+def is_gang_unknown(pod: Pod, snapshot: Snapshot, ownership: Ownership) -> bool:
+    """Whether the PodGroup or the Indexed Job that decides whether the pod is in a gang could not be read."""
+    if annotations_of(pod).get(ANNOTATION):
+        return False
+    if group := pod_group_of(pod):
+        listing = snapshot.of(group.kind) if group.kind else None
+        return bool(listing and listing.unreadable and not listing.covers(namespace_of(pod)))
     return _COMPLETION_INDEX in annotations_of(pod) and ownership.owner_chain(pod).unread == JOB

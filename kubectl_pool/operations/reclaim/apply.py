@@ -19,11 +19,21 @@ from kubectl_pool.operations.write.stop import Stop
 class Reclaimer:
     """Carries out one plan on a live cluster."""
 
-    def __init__(self, present: PresentState, timeout: float, stop: Stop, tell: Callable[[str], None]) -> None:
+    def __init__(
+        self,
+        present: PresentState,
+        timeout: float,
+        stop: Stop,
+        tell: Callable[[str], None],
+        *,
+        waits_out_grace_periods: bool = False,
+    ) -> None:
         """`timeout` is the seconds that each wait may take, for victims, the scheduler or the server. 0 is for ever."""
         self._pool, writer = present.request.pool.name, Writer(present.live)
         self._holds = Holds(present.live, writer, self._pool)
-        self._run = RunContext(present, writer, self._holds, timeout, stop, tell, self._record_event)
+        self._run = RunContext(
+            present, writer, self._holds, timeout, stop, tell, self._record_event, waits_out_grace_periods
+        )
         self._event_failures: list[Message] = []
         self._release_failures: dict[str, PoolError] = {}
 
@@ -52,10 +62,10 @@ class Reclaimer:
         return replace(plan, steps=steps, warnings=[*plan.warnings, *self._event_failures[:1]], holds_left=holds_left)
 
     def _release(self, nodes: Iterable[str]) -> None:
-        patience = self._run.patience()
+        deadline = self._run.deadline()
         for node in sorted(nodes):
             try:
-                patience.retry(partial(self._holds.release, node))
+                deadline.retry(partial(self._holds.release, node))
             except PoolError as error:
                 self._release_failures[node] = error
 
@@ -68,8 +78,8 @@ class Reclaimer:
         failures = []
         for node in nodes:
             try:
-                self._run.patience().retry(partial(self._holds.clear_expired, node))
-                self._run.tell(f"cleared the expired hold on {node}")
+                if self._run.deadline().retry(partial(self._holds.clear_expired, node)):
+                    self._run.tell(f"cleared the expired hold on {node}")
             except PoolError as error:
                 failures.append(Message(f"can't clear the expired hold on {node}: {error}"))
         return failures

@@ -1,48 +1,27 @@
 """Reclaims again and again, for as long as it is left running."""
 
 import time
-from collections import deque
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, replace
-from datetime import UTC, datetime
+from dataclasses import replace
 from typing import Any
 
 from kubectl_pool.cluster.live.cluster import LiveCluster
 from kubectl_pool.cluster.watched.cluster import WatchedCluster
 from kubectl_pool.core.errors import PoolError
-from kubectl_pool.core.kinds import kind_of
-from kubectl_pool.core.metadata import controller_of, name_of, namespace_of
 from kubectl_pool.core.objects import Pod
 from kubectl_pool.core.pods import display_name, pod_id
-from kubectl_pool.core.times import parse_time
 from kubectl_pool.model.reclaim_plan import ReclaimPlan, StepOutcome
 from kubectl_pool.model.refusal import RefusalCode, code_of
 from kubectl_pool.operations.reclaim.apply import Reclaimer
+from kubectl_pool.operations.reclaim.pacing import BackOffs, Pace, RecentEvictions, WaitingTimes, workload_name
 from kubectl_pool.operations.reclaim.plan import ReclaimRequest, plan_reclaim, read_for_reclaim
 from kubectl_pool.operations.reclaim.present_state import PresentState
 from kubectl_pool.operations.reclaim.server_check import checked_by_server
 from kubectl_pool.operations.write.stop import Stop
 
-_HOUR = 3600
-_FIRST_BACK_OFF, _LONGEST_BACK_OFF = 60, _HOUR
 _SHORTEST_PAUSE, _LONGEST_PAUSE = 1.0, 30.0
 _IDLE_TIMES = 2
 """How many times as long as planning took we pause afterwards, so that a busy cluster can't keep a core busy."""
-
-
-@dataclass(frozen=True)
-class Pace:
-    """How soon and how much a run that stays running may act."""
-
-    grace: float
-    """The seconds that a pod must have waited."""
-    evictions_per_hour: int
-
-
-@dataclass(frozen=True)
-class _BackOff:
-    seconds: float
-    until: float
 
 
 class ContinuousReclaim:
@@ -51,11 +30,8 @@ class ContinuousReclaim:
     def __init__(self, live: LiveCluster, pace: Pace, timeout: float, stop: Stop, log: Callable[[str], None]) -> None:
         self._live, self._watched = live, WatchedCluster(live)
         self._pace, self._timeout, self._stop, self._log = pace, timeout, stop, log
-        self._evictions: deque[float] = deque()
-        """When each eviction of the last hour was made."""
-        self._back_offs: dict[tuple[str, str], _BackOff] = {}
-        """By the namespace and the controller, or else the pod, that a step failed for."""
-        self._standing: dict[object, set[object]] = {}
+        self._evictions, self._back_offs, self._waiting = RecentEvictions(), BackOffs(), WaitingTimes()
+        self._logged: dict[object, set[object]] = {}
         """What was last found to be so of each pool, which is not logged again while it lasts."""
         self._next_due = 0.0
 
@@ -79,16 +55,13 @@ class ContinuousReclaim:
                 try:
                     self._reclaim(request)
                 except PoolError as error:
-                    self._log_once(request.pool.name, {"error": f"error: {error}"})
+                    self._log_once(request.pool.name, {str(error): f"error: {error}"})
+            self._waiting.end_pass()
             self._watched.stop_unused()
             pause = max(pause, _IDLE_TIMES * (time.thread_time() - started))
 
     def _reclaim(self, request: ReclaimRequest) -> None:
-        now = time.monotonic()
-        while self._evictions and self._evictions[0] < now - _HOUR:
-            self._evictions.popleft()
-        self._back_offs = {key: each for key, each in self._back_offs.items() if now < each.until + _LONGEST_BACK_OFF}
-        left = self._pace.evictions_per_hour - len(self._evictions)
+        left = self._pace.evictions_per_hour - self._evictions.count(time.monotonic())
         is_capped = left < request.limits.max_evictions
         if is_capped:
             request = replace(request, limits=replace(request.limits, max_evictions=max(left, 0)))
@@ -96,24 +69,24 @@ class ContinuousReclaim:
         plan = plan_reclaim(self._watched, request, self._is_due)
         if plan.served or plan.expired_holds:
             reclaimer = Reclaimer(
-                PresentState(self._live, self._watched, request), self._timeout, self._stop, self._log
+                PresentState(self._live, self._watched, request),
+                self._timeout,
+                self._stop,
+                self._log,
+                waits_out_grace_periods=True,
             )
             self._log_losses(plan := checked_by_server(self._live, plan))
             plan = reclaimer.carry_out(plan)
-            self._evictions.extend(time.monotonic() for step in plan.steps for _ in step.victims)
+            self._evictions.add(sum(len(step.victims) for step in plan.steps), time.monotonic())
         self._log_unserved(request.pool.name, plan, is_capped=is_capped)
-        for key in {_subject(step.pod) for step in plan.steps if step.outcome is StepOutcome.FAILED}:
-            earlier = self._back_offs.get(key)
-            seconds = min(2 * earlier.seconds, _LONGEST_BACK_OFF) if earlier else _FIRST_BACK_OFF
-            self._back_offs[key] = _BackOff(seconds, time.monotonic() + seconds)
-            self._log(f"leaving {'/'.join(key)} alone for {seconds:g} s")
+        for workload in {workload_name(step.pod) for step in plan.steps if step.outcome is StepOutcome.FAILED}:
+            self._log(f"leaving {workload} alone for {self._back_offs.begin(workload, time.monotonic()):g} s")
 
     def _is_due(self, pod: Pod) -> bool:
         """Whether the pod may be served now. If it may only later, the run is made to look again then."""
-        now, created = datetime.now(UTC), parse_time(pod["metadata"].get("creationTimestamp"))
-        due = time.monotonic() + self._pace.grace - (now - (created or now)).total_seconds()
-        if back_off := self._back_offs.get(_subject(pod)):
-            due = max(due, back_off.until)
+        due = max(
+            self._waiting.since(pod, time.monotonic()) + self._pace.grace, self._back_offs.end(workload_name(pod))
+        )
         if due > time.monotonic():
             self._next_due = min(self._next_due, due)
             return False
@@ -131,7 +104,8 @@ class ContinuousReclaim:
             if step.outcome is StepOutcome.FAILED:
                 self._log(f"failed {display_name(step.pod)}: {code_of(step.reason)}: {step.reason.text}")
             elif code := code_of(step.reason):
-                cap = f", and {len(self._evictions)} of the {self._pace.evictions_per_hour} for an hour have been made"
+                made = self._evictions.count(time.monotonic())
+                cap = f", and {made} of the {self._pace.evictions_per_hour} for an hour have been made"
                 why = step.reason.text + (cap if is_capped and code is RefusalCode.EVICTION_LIMIT else "")
                 lines[pod_id(step.pod), code] = f"{step.outcome.lower()} {display_name(step.pod)}: {code}: {why}"
         self._log_once(pool, lines)
@@ -139,12 +113,6 @@ class ContinuousReclaim:
     def _log_once(self, topic: object, lines: Mapping[Any, str]) -> None:
         """Logs those of the lines whose keys the last call for this topic did not have."""
         for key, line in lines.items():
-            if key not in self._standing.get(topic, ()):
+            if key not in self._logged.get(topic, ()):
                 self._log(line)
-        self._standing[topic] = set(lines)
-
-
-def _subject(pod: Pod) -> tuple[str, str]:
-    """Returns what to back off from. That is the pod's controller, whose next pod would most likely fail alike."""
-    owner = controller_of(pod)
-    return namespace_of(pod), f"{kind_of(owner)}/{owner['name']}" if owner else f"pod/{name_of(pod)}"
+        self._logged[topic] = set(lines)

@@ -16,21 +16,21 @@ from kubectl_pool.core import kinds
 from kubectl_pool.core.errors import NotFoundError, PoolError
 from kubectl_pool.core.fields import value_at
 from kubectl_pool.core.objects import Object, Pod, Toleration
-from kubectl_pool.core.pods import PodId, display_name, is_finished, is_terminating, node_of, pod_id
+from kubectl_pool.core.pods import PodId, display_name, grace_period_of, is_finished, is_terminating, node_of, pod_id
 from kubectl_pool.engine.reclaim.node_choice import NodeChooser
 from kubectl_pool.engine.reclaim.recheck import nodes_open_to_replacements, recheck
 from kubectl_pool.model.hold import hold_toleration
 from kubectl_pool.model.messages import Hint, Message
-from kubectl_pool.model.reclaim_plan import Placing, ReclaimStep, StepOutcome, Victim
+from kubectl_pool.model.reclaim_plan import Placing, ReclaimStep, Victim
 from kubectl_pool.model.refusal import Refusal, RefusalCode
-from kubectl_pool.operations.reclaim.patience import Patience, raise_if_stopped
+from kubectl_pool.operations.reclaim.deadline import Deadline, raise_if_stopped
 from kubectl_pool.operations.reclaim.present_state import PresentState
 from kubectl_pool.operations.write.failures import StepFailedError, is_rejection, refusal_for
 from kubectl_pool.operations.write.stop import Stop
 from kubectl_pool.text.wording import counted
 
 _HANDOVER_SECONDS = 3
-"""How long a run that was asked to stop keeps its holds for pods that the scheduler has been given already."""
+"""How long a run that has failed, or was asked to stop, keeps its holds for pods that the scheduler has been given."""
 
 
 @dataclass(frozen=True)
@@ -44,9 +44,11 @@ class RunContext:
     stop: Stop
     tell: Callable[[str], None]
     record_event: Callable[[Object, str, str], None]
+    waits_out_grace_periods: bool
+    """Whether the timeout for victims to go starts only at the end of their grace period."""
 
-    def patience(self) -> Patience:
-        return Patience(self.timeout, self.stop, self.tell)
+    def deadline(self, extra_seconds: float = 0) -> Deadline:
+        return Deadline(self.timeout and self.timeout + extra_seconds, self.stop, self.tell)
 
 
 class GroupRun:
@@ -59,7 +61,7 @@ class GroupRun:
         self._evicted: set[PodId] = set()
         self._nodes: dict[PodId, str] = {}
         """The node of each of the group's pods that has one by now."""
-        self._released: set[PodId] = set()
+        self._handed_over: set[PodId] = set()
         """The pods that we have bound, or given to the scheduler."""
 
     def results(self) -> list[ReclaimStep]:
@@ -75,7 +77,7 @@ class GroupRun:
         run = self._run
         for node, steps in groupby(sorted(self._steps, key=_node), _node):
             raise_if_stopped(run.stop)
-            run.patience().retry(partial(run.holds.take, node, [display_name(step.pod) for step in steps]))
+            run.deadline().retry(partial(run.holds.take, node, [display_name(step.pod) for step in steps]))
         if any(step.victims or step.leaving for step in self._steps):
             chooser, steps_left = self._confirmed(before_evicting=True)
             victims = [(victim.pod, step) for step in steps_left for victim in step.victims]
@@ -89,15 +91,16 @@ class GroupRun:
         """Checks the steps against the cluster as it is now, and returns those whose pods still wait."""
         raise_if_stopped(self._run.stop)
         nodes = set(map(_node, self._steps))
-        chooser = self._run.patience().retry(partial(self._present.chooser, nodes, self._run.holds.run))
+        chooser = self._run.deadline().retry(partial(self._present.chooser, nodes, self._run.holds.run))
         # The pods are read last. Another run places a pod before releasing its hold, so we see one or the other.
         steps, victims = [], dict[str, tuple[Victim, ...]]()
         for step in self._steps:
             victims[_node(step)] = (*victims.get(_node(step), ()), *step.victims)
-            if not self._is_placed(step, pod := self._run.patience().retry(partial(self._present.pod, step.pod))):
+            if not self._is_placed(step, pod := self._run.deadline().retry(partial(self._present.pod, step.pod))):
                 # The victims of a member that has found another node may be needed by the next member on this one.
                 steps.append(replace(step, pod=pod or step.pod, victims=victims.pop(_node(step))))
-        if refusal := recheck(chooser, steps, before_evicting=before_evicting):
+        held = {*self._run.holds.values, *self._later}
+        if refusal := recheck(chooser, steps, held, before_evicting=before_evicting):
             raise StepFailedError(refusal)
         return chooser, steps
 
@@ -134,8 +137,11 @@ class GroupRun:
 
         raise_if_stopped(self._run.stop)
         try:
-            self._run.patience().retry(attempt)
+            self._run.deadline().retry(attempt)
         except ClusterError as error:
+            if was_sent and not is_rejection(error):  # it may have landed, and is counted as if it had
+                self._evicted.add(pod_id(victim))
+                self._run.tell(f"may have evicted {display_name(victim)} from {step.node}: no answer came")
             if not is_rejection(error) or is_staying():
                 raise StepFailedError(refusal_for(error).prefixed(f"can't evict {display_name(victim)}: ")) from None
             return
@@ -153,37 +159,62 @@ class GroupRun:
 
         if not are_gone():
             self._run.tell(f"waiting for {', '.join(map(display_name, going))} to leave")
-        if not self._run.patience().wait_until(are_gone):
-            text = f"timed out waiting for {', '.join(map(display_name, going))} to leave; run again once they have"
+        grace = max(map(grace_period_of, going), default=0) if self._run.waits_out_grace_periods else 0
+        if not self._run.deadline(grace).wait_until(are_gone):
+            names = ", ".join(map(display_name, going))
+            text = f"timed out waiting for {names} to leave; run again now, before replacements take the room"
             raise StepFailedError(Refusal(RefusalCode.TIMEOUT, text, Hint.WAIT_LONGER))
 
     def _place(self, steps: Sequence[ReclaimStep]) -> None:
-        """Releases every pod, even if the user asks us to stop meanwhile, so that a gang is not left half placed."""
+        """Hands over every pod, even after a failure or a request to stop, so that a gang is not left half placed."""
+        failures = []
         for step in steps:
             try:
-                self._run.patience().retry(partial(self._release, step))
-            except ClusterError as error:
-                raise StepFailedError(refusal_for(error).prefixed(f"can't place {display_name(step.pod)}: ")) from None
+                self._retry_in_spite_of_stop(partial(self._hand_over, step))
+            except PoolError as error:
+                failures.append(refusal_for(error).prefixed(f"can't place {display_name(step.pod)}: "))
         try:
-            is_done = self._run.patience().wait_until(self._are_all_placed)
-        except StepFailedError:
-            if not (is_done := Patience(_HANDOVER_SECONDS, Stop(), self._run.tell).wait_until(self._are_all_placed)):
-                raise
+            is_done = not failures and self._run.deadline().wait_until(self._are_all_placed)
+        except StepFailedError as error:
+            failures.append(error.refusal)
         finally:
+            if failures:
+                self._short_deadline().wait_until(self._are_those_handed_over_placed)
             self._report_placed(steps)
-        if not is_done:
+        if failures and len(self._nodes) < len(self._steps):
+            raise StepFailedError(failures[0])
+        if not (failures or is_done):
             raise StepFailedError(self._why_not_scheduled(steps))
 
-    def _release(self, step: ReclaimStep) -> None:
+    def _retry_in_spite_of_stop(self, action: Callable[[], None]) -> None:
+        try:
+            self._run.deadline().retry(action)
+        except ClusterError as error:
+            if is_rejection(error) or not self._run.stop.requested:
+                raise
+            self._short_deadline().retry(action)
+
+    def _short_deadline(self) -> Deadline:
+        return Deadline(_HANDOVER_SECONDS, Stop(), self._run.tell)
+
+    def _are_those_handed_over_placed(self) -> bool:
+        for step in self._steps:
+            if (seen := self._present.last_seen(step.pod)) and (node := node_of(seen)):
+                self._nodes[pod_id(step.pod)] = node
+        return self._handed_over <= self._nodes.keys()
+
+    def _hand_over(self, step: ReclaimStep) -> None:
         run, key = self._run, pod_id(step.pod)
         if self._is_placed(step, current := self._present.pod(step.pod)) or current is None:
             return
-        self._released.add(key)
+        if (value := run.holds.values.get(_node(step))) is None:  # a run that is slow to stop has its holds removed
+            raise StepFailedError(Refusal(RefusalCode.HOLD_LOST, f"our hold on {step.node} was removed"))
+        self._handed_over.add(key)
         try:
             if step.placing is Placing.BY_BINDING:
                 run.writer.bind(current, _node(step))
                 self._nodes[key] = _node(step)
-            elif (toleration := hold_toleration(run.holds.values.get(_node(step), ""))) not in _tolerations(current):
+            elif (toleration := hold_toleration(value)) not in _tolerations(current):
                 run.writer.tolerate(current, toleration)
         except ApiError as error:
             if not (is_rejection(error) and self._is_placed(step, self._present.pod(step.pod))):
@@ -207,6 +238,8 @@ class GroupRun:
     def _with_account_of_gang(self, refusal: Refusal) -> Refusal:
         if len(self._steps) == 1:
             return refusal
+        if not (self._evicted or self._nodes):
+            return refusal.prefixed("nothing was evicted for its gang, and none of it was placed: ")
         evicted = f"{counted(len(self._evicted), 'eviction')} had been made"
         placed = f"{len(self._nodes)} of the {len(self._steps)} waiting pods of its gang had been placed"
         return Refusal(refusal.code, f"when {evicted} and {placed}, this went wrong: {refusal.text}", *refusal.advice)
@@ -215,15 +248,10 @@ class GroupRun:
         evicted = tuple(victim for victim in step.victims if pod_id(victim.pod) in self._evicted)
         if (node := self._nodes.get(pod_id(step.pod))) is None:
             assert refusal
-            return failed(step, refusal, evicted)
-        is_as_planned = node == step.node and pod_id(step.pod) in self._released
+            return step.as_failed(refusal, evicted)
+        is_as_planned = node == step.node and pod_id(step.pod) in self._handed_over
         reason = step.reason if is_as_planned else Message(f"it was bound to {node} meanwhile")
         return replace(step, node=node, reason=reason, victims=evicted)
-
-
-def failed(step: ReclaimStep, refusal: Refusal, evicted: Sequence[Victim] = ()) -> ReclaimStep:
-    """Returns the step as Failed, with the victims that were evicted before it failed."""
-    return replace(step, outcome=StepOutcome.FAILED, reason=refusal, victims=tuple(evicted))
 
 
 def _node(step: ReclaimStep) -> str:

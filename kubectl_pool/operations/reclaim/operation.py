@@ -1,10 +1,13 @@
 """One run of `reclaim`, from the plan to the last pod that is placed."""
 
 from collections.abc import Callable
+from dataclasses import replace
 
 from kubectl_pool.cluster.live.cluster import LiveCluster
 from kubectl_pool.cluster.source import Cluster
 from kubectl_pool.cluster.watched.cluster import WatchedCluster
+from kubectl_pool.core.pods import display_name, grace_period_of
+from kubectl_pool.model.messages import Hint, Message
 from kubectl_pool.model.reclaim_plan import ReclaimPlan
 from kubectl_pool.operations.reclaim.apply import Reclaimer
 from kubectl_pool.operations.reclaim.plan import ReclaimRequest, plan_reclaim
@@ -29,7 +32,16 @@ class ReclaimOperation(WritingOperation[ReclaimPlan]):
         return super().run(cluster, dry_run, user)
 
     def plan(self, cluster: Cluster) -> ReclaimPlan:
-        return plan_reclaim(self._watched or cluster, self._request)
+        plan = plan_reclaim(self._watched or cluster, self._request)
+        victims = (victim.pod for step in plan.served for victim in step.victims)
+        slowest = max(victims, key=grace_period_of, default=None)
+        if slowest and 0 < self._timeout < grace_period_of(slowest):
+            text = (
+                f"{display_name(slowest)} may take {grace_period_of(slowest)} s to go, and after {self._timeout:g} s "
+                "its step fails and gives the room up; run again at once if so"
+            )
+            return replace(plan, warnings=[*plan.warnings, Message(text, Hint.WAIT_LONGER)])
+        return plan
 
     def server_dry_run(self, cluster: LiveCluster, plan: ReclaimPlan) -> ReclaimPlan:
         return checked_by_server(cluster, plan)

@@ -36,7 +36,9 @@ class ReclaimRequest:
     """The pod or the workload to serve, or None for all pods that wait for the pool."""
 
 
-def plan_reclaim(cluster: Cluster, request: ReclaimRequest, is_due: Callable[[Pod], bool] = bool) -> ReclaimPlan:
+def plan_reclaim(
+    cluster: Cluster, request: ReclaimRequest, is_due: Callable[[Pod], bool] = lambda _: True
+) -> ReclaimPlan:
     """Returns the plan for the waiting pods that are due. A gang is due once all its waiting pods are."""
     named = get_named(cluster, cluster.namespace, request.only) if request.only else None
     snapshot = read_for_reclaim(cluster, request)
@@ -46,7 +48,7 @@ def plan_reclaim(cluster: Cluster, request: ReclaimRequest, is_due: Callable[[Po
     if named or any(not node_of(pod) and is_active(pod) for pod in snapshot.pods.items):
         chooser = NodeChooser(membership, request.pool, request.limits)
         pods = _pods_of(named, chooser, membership) if named else chooser.candidates.waiting
-        due = [pod for group in waiting_groups(chooser, pods) if all(map(is_due, group)) for pod in group]
+        due = [pod for group in waiting_groups(chooser, pods) if all([*map(is_due, group)]) for pod in group]
         steps = plan_steps(chooser, due, are_named=bool(named))
     expired = [
         name_of(node) for node in snapshot.nodes.items if (hold := hold_on(node)) and hold.expires <= snapshot.now

@@ -10,17 +10,20 @@ from kubectl_pool.cluster.live.retry import retry
 from kubectl_pool.cluster.live.writer import Writer
 from kubectl_pool.core.errors import PoolError
 from kubectl_pool.model.hold import hold_toleration
+from kubectl_pool.model.messages import Message
 from kubectl_pool.model.reclaim_plan import Placing, ReclaimPlan, ReclaimStep, StepOutcome
-from kubectl_pool.operations.reclaim.group_run import failed
 from kubectl_pool.operations.write.failures import is_rejection, refusal_for
 
 _ATTEMPTS = 3
+_BINDS = Message("the server does not let you patch pods, so they are bound directly, without the scheduler's checks")
 
 
 def checked_by_server(cluster: LiveCluster, plan: ReclaimPlan) -> ReclaimPlan:
     """Returns the plan with each group marked as Failed that has a write which the server rejects."""
     writer = Writer(cluster, dry_run=True)
-    return replace(plan, steps=[step for group in plan.groups for step in _checked_group(writer, group)])
+    steps = [step for group in plan.groups for step in _checked_group(writer, group)]
+    warnings = [_BINDS] if any(step.placing is Placing.BY_BINDING for step in steps) else []
+    return replace(plan, steps=steps, warnings=[*plan.warnings, *warnings])
 
 
 def _checked_group(writer: Writer, group: Sequence[ReclaimStep]) -> Sequence[ReclaimStep]:
@@ -29,7 +32,7 @@ def _checked_group(writer: Writer, group: Sequence[ReclaimStep]) -> Sequence[Rec
     try:
         return [retry(partial(_checked, writer, step), attempts=_ATTEMPTS, when=_is_passing) for step in group]
     except PoolError as error:
-        return [failed(step, refusal_for(error)) for step in group]
+        return [step.as_failed(refusal_for(error)) for step in group]
 
 
 def _checked(writer: Writer, step: ReclaimStep) -> ReclaimStep:

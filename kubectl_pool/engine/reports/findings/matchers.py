@@ -22,8 +22,7 @@ def possible_homes(policy: Policy, matcher: Matcher) -> list[str | None]:
 
 
 def _are_in_different_namespaces(one: Matcher, other: Matcher) -> bool:
-    names, globs = one.exact_namespaces, other.namespaces
-    return bool(names and globs) and not any(fnmatchcase(name, glob) for name in names for glob in globs)
+    return bool(one.exact_namespaces) and not any(map(other.admits, one.exact_namespaces))
 
 
 def is_within(inner: Matcher, outer: Matcher) -> bool:

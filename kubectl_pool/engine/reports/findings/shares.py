@@ -32,7 +32,7 @@ def is_forbidden_by_rules(policy: Policy, team: Team, pool: str) -> bool:
 
 def forbidden_share(team: Team, share: PoolShare) -> Finding:
     message = (
-        f'its pods would trespass on pool "{share.pool}", so they can never be Guaranteed there; allow them in that '
+        f'its pods would trespass on pool "{share.pool}", whatever its share; allow them in that '
         "pool's lendTo and in their home's borrowFrom, or remove the share"
     )
     return share_finding(FindingCode.SHARE_FORBIDDEN, team, share, message)

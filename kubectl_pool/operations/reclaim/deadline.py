@@ -15,12 +15,12 @@ _FIRST_PAUSE, _LONGEST_PAUSE = 0.2, 2.0
 _CHECK_SECONDS = 0.05
 
 
-class Patience:
-    """The time that one phase of a step may take."""
+class Deadline:
+    """The end of the time that one phase of a step may take."""
 
     def __init__(self, timeout: float, stop: Stop, tell: Callable[[str], None]) -> None:
         """A timeout of 0 is for ever."""
-        self._deadline = time.monotonic() + timeout if timeout else math.inf
+        self._end = time.monotonic() + timeout if timeout else math.inf
         self._stop, self._tell = stop, tell
 
     def retry(self, action: Callable[[], T]) -> T:
@@ -30,7 +30,7 @@ class Patience:
             try:
                 return action()
             except ClusterError as error:
-                if is_rejection(error) or time.monotonic() > self._deadline:
+                if is_rejection(error) or time.monotonic() > self._end:
                     raise
                 if pause == _FIRST_PAUSE:
                     self._tell(f"trying again: {error}")
@@ -41,7 +41,7 @@ class Patience:
     def wait_until(self, is_done: Callable[[], bool]) -> bool:
         """Returns True once `is_done` holds, and False at the deadline. A stop raises StepFailedError."""
         while not is_done():
-            if time.monotonic() > self._deadline:
+            if time.monotonic() > self._end:
                 return False
             self._stop.sleep(_CHECK_SECONDS)
             raise_if_stopped(self._stop)

@@ -1,0 +1,99 @@
+"""Plans on seeded small clusters with teams, against shares that the tests work out with arithmetic of their own."""
+
+import random
+from collections import Counter
+
+from kubectl_pool.engine.reclaim.node_choice import NodeChooser
+from kubectl_pool.engine.reclaim.planner import plan_steps
+from kubectl_pool.model.reclaim_plan import Limits
+from tests.builders import membership
+from tests.teams import GPU, POOLS, cluster_of, gpu_pod, team
+
+NODES = 3
+
+
+def name(each):
+    return each["metadata"]["name"]
+
+
+def gpus(pods):
+    return sum(each["spec"]["containers"][0]["resources"]["requests"][GPU] for each in pods)
+
+
+def unit(each):
+    return each["metadata"]["annotations"].get("kubectl-pool/gang", name(each))
+
+
+def moved(each, host):
+    spec = {key: value for key, value in each["spec"].items() if key != "nodeName"}
+    return each | {"spec": spec | ({"nodeName": host} if host else {})}
+
+
+class Case(random.Random):
+    def __init__(self, seed):
+        super().__init__(seed)
+        self.amounts = {each: (least := self.randint(0, 12), least + self.choice([0, 4, 99])) for each in "xyz"}
+        self.pods, free = [], Counter({f"a{index}": 8 for index in range(NODES)})
+        for index, priority in enumerate(self.sample(range(14), 14)):
+            size, count = self.choice([1, 2, 4]), self.choice([1, 1, 2])
+            hosts = self.choices(sorted(free), k=count)
+            if index < 10 and all(free[host] >= size * hosts.count(host) for host in hosts):
+                free.subtract(host for host in hosts for _ in range(size))
+            else:
+                hosts = [None] * count
+            namespace, home, gang = self.choice("xxyyzzn"), self.choice("aaab"), f"g{index}" if count > 1 else None
+            self.pods += (
+                gpu_pod(f"{namespace}/p{index}-{number}", host, size, home=home, gang=gang, priority=priority)
+                for number, host in enumerate(hosts)
+            )
+
+    def steps(self, folder):
+        rules = [*POOLS, *(team(each, *amounts) for each, amounts in self.amounts.items())]
+        truth = membership(folder, rules, cluster_of(NODES, *self.pods))
+        chooser = NodeChooser(truth, truth.policy.pools["a"], Limits(99))
+        return [step for step in plan_steps(chooser, chooser.candidates.waiting) if step.outcome == "Placed"]
+
+    def guaranteed(self):
+        bound = [each for each in self.pods if "nodeName" in each["spec"]]
+        bound.sort(key=lambda each: (each["metadata"]["labels"]["pool"], -each["spec"]["priority"]))
+        used, found = Counter(), set()
+        for key in dict.fromkeys(map(unit, bound)):
+            pods = [each for each in bound if unit(each) == key]
+            of = pods[0]["metadata"]["namespace"]
+            if of in self.amounts and used[of] + gpus(pods) <= self.amounts[of][0]:
+                used[of] += gpus(pods)
+                found.update(map(name, pods))
+        return found
+
+    def carry_out(self, steps):
+        """Each victim's controller starts its whole gang again, which then waits."""
+        hosts = {name(step.pod): step.node for step in steps}
+        lost = {unit(victim.pod) for step in steps for victim in step.victims}
+        hosts |= {name(each): None for each in self.pods if unit(each) in lost}
+        self.pods = [moved(each, hosts[name(each)]) if name(each) in hosts else each for each in self.pods]
+
+
+def victims(steps):
+    return {name(victim.pod) for step in steps for victim in step.victims}
+
+
+def test_no_guaranteed_pod_is_a_victim_and_a_second_run_never_undoes_the_first(tmp_path):
+    seen = Counter()
+    for seed in range(150):
+        case = Case(seed)
+        guaranteed, first = case.guaranteed(), case.steps(tmp_path)
+        assert victims(first).isdisjoint(guaranteed), seed
+        for step in first:
+            for victim in (each.pod for each in step.victims if each.pod["metadata"]["labels"]["pool"] == "a"):
+                assert step.share == "Guaranteed", seed
+                assert victim["metadata"]["namespace"] not in ("n", step.pod["metadata"]["namespace"]), seed
+                seen["evicts an own pod"] += 1
+            seen[step.share] += 1
+
+        case.carry_out(first)
+        assert case.guaranteed() >= {name(step.pod) for step in first if step.share == "Guaranteed"}, seed
+        second = case.steps(tmp_path)
+        assert victims(second).isdisjoint({*case.guaranteed(), *(name(step.pod) for step in first)}), seed
+        seen["evicts again"] += bool(victims(second))
+    assert min(seen[each] for each in ("evicts an own pod", "Guaranteed", "Surplus", None, "evicts again")) >= 3, seen
+    assert not seen["OverLimit"]
