@@ -151,9 +151,9 @@ def test_a_kubectl_dump_gives_what_the_live_cluster_gives(varied, cluster, plugi
         ["list", "-A", "--where", "contains(keys(spec), 'dnsPolicy') && kind == 'Pod' && !(metadata.managedFields)"],
         ["list", "-A", "--field-selector", "status.phase!=Pending,spec.nodeName=n1", "-l", "tier notin (front)"],
     ):
-        live = plugin(*args).out
+        live = plugin(*args).timeless
         assert "blue" in live
-        assert plugin(*args, "--snapshot", "-", stdin=dump).out == live
+        assert plugin(*args, "--snapshot", "-", stdin=dump).timeless == live
 
 
 def test_with_no_rules_the_pools_come_from_provider_labels(cluster, plugin):

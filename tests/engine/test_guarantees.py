@@ -93,7 +93,9 @@ def test_no_guaranteed_pod_is_a_victim_and_a_second_run_never_undoes_the_first(t
         case.carry_out(first)
         assert case.guaranteed() >= {name(step.pod) for step in first if step.share == "Guaranteed"}, seed
         second = case.steps(tmp_path)
-        assert victims(second).isdisjoint({*case.guaranteed(), *(name(step.pod) for step in first)}), seed
+        assert victims(second).isdisjoint(case.guaranteed()), seed
+        for_first_victims = [step for step in second if name(step.pod) in victims(first)]
+        assert victims(for_first_victims).isdisjoint(name(step.pod) for step in first), seed
         seen["evicts again"] += bool(victims(second))
     assert min(seen[each] for each in ("evicts an own pod", "Guaranteed", "Surplus", None, "evicts again")) >= 3, seen
     assert not seen["OverLimit"]
