@@ -6,21 +6,31 @@ from kubectl_pool.core import kinds
 from kubectl_pool.core.kinds import kind_of
 from kubectl_pool.core.objects import Pod, PodSpec, Workload
 from kubectl_pool.core.templates import Template
-from kubectl_pool.engine.fit.expected_pods import ExpectedPod, expected_pod
+from kubectl_pool.engine.fit.expected_pods import ExpectedPod, expected_pod, want_for_expected_pods
 from kubectl_pool.engine.pin.edits import summary
-from kubectl_pool.engine.pin.policies import PinPolicies
 from kubectl_pool.engine.pin.subjects import Subjects, as_pod
 from kubectl_pool.engine.pin.targets import PinTargets
 from kubectl_pool.engine.pin_spec.records import pins_of
 from kubectl_pool.engine.pin_spec.spec import without_pin
 from kubectl_pool.engine.pools.growth import Growth
+from kubectl_pool.engine.pools.matching import want_for_matchers
 from kubectl_pool.engine.pools.membership import Membership
+from kubectl_pool.engine.pools.pin_policies import PinPolicies
 from kubectl_pool.engine.workloads.workload_pods import PodsByWorkload
 from kubectl_pool.model.messages import Message
+from kubectl_pool.model.needs import Needs
 from kubectl_pool.model.pin_plan import Change, Outcome
 from kubectl_pool.model.pin_record import PinRecord, RecordError
+from kubectl_pool.model.policy import Policy
 
 BY_HAND = "asked for on the command line"
+
+
+def want_for_pin_policies(needs: Needs, policy: Policy | None) -> None:
+    """Asks for what is needed to tell the home of a workload's pods, and which PinPolicies match them."""
+    want_for_expected_pods(needs)
+    if policy:
+        want_for_matchers(needs, [*policy.pool_matchers(), *policy.pin_matchers()])
 
 
 class PinContext:

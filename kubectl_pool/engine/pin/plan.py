@@ -12,9 +12,8 @@ from kubectl_pool.core.pods import node_of
 from kubectl_pool.core.templates import Template
 from kubectl_pool.engine.fit.node_filters import NodeSelectionFilter
 from kubectl_pool.engine.fit.observed_admission import want_for_observed_admission
-from kubectl_pool.engine.pin.context import PinContext
+from kubectl_pool.engine.pin.context import PinContext, want_for_pin_policies
 from kubectl_pool.engine.pin.decisions import changes_for, is_worth_a_row
-from kubectl_pool.engine.pin.policies import want_for_pin_policies
 from kubectl_pool.engine.pin.rollout_checks import RolloutChecks
 from kubectl_pool.engine.pin.subjects import Subject
 from kubectl_pool.engine.pin.target_checks import TargetChecks

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from kubectl_pool.core import kinds
-from kubectl_pool.engine.pin.policies import want_for_pin_policies
+from kubectl_pool.engine.pin.context import want_for_pin_policies
 from kubectl_pool.engine.pools.membership import want_for_membership
 from kubectl_pool.engine.teams.shares import want_for_shares
 from kubectl_pool.engine.workloads.workload_pods import want_for_pods_by_workload

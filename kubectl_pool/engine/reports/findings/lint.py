@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from itertools import combinations
 
 from kubectl_pool.engine.pin_spec.pool_terms import can_have_nodes, provably_within
-from kubectl_pool.engine.reports.findings.matchers import is_within
+from kubectl_pool.engine.pools.matcher_overlap import is_within
 from kubectl_pool.engine.reports.findings.shares import share_findings
 from kubectl_pool.model.findings import Finding, FindingCode, finding
 from kubectl_pool.model.messages import Hint, Message

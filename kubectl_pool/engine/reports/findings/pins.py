@@ -16,10 +16,10 @@ from kubectl_pool.core.workload_kind import Lifetime, PodRole
 from kubectl_pool.core.workload_kinds import KNOWN_WORKLOADS, workload_kind_of
 from kubectl_pool.engine.pin.context import PinContext
 from kubectl_pool.engine.pin.decisions import changes_for
-from kubectl_pool.engine.pin.policies import PolicyMatches
 from kubectl_pool.engine.pin.subjects import Subject
 from kubectl_pool.engine.pin_spec.records import pins_of
 from kubectl_pool.engine.pin_spec.spec import in_force
+from kubectl_pool.engine.pools.pin_policies import PolicyMatches
 from kubectl_pool.engine.workloads.update_strategy import why_pods_stay
 from kubectl_pool.engine.workloads.workload_pods import want_for_pods_by_workload
 from kubectl_pool.model.findings import Finding, FindingCode, finding

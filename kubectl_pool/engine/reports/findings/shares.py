@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 from kubectl_pool.core.requests import quantity_text
-from kubectl_pool.engine.reports.findings.matchers import possible_homes
+from kubectl_pool.engine.pools.matcher_overlap import possible_homes
 from kubectl_pool.engine.teams.amounts import PoolSizes
 from kubectl_pool.model.findings import Finding, FindingCode, finding
 from kubectl_pool.model.messages import Message

@@ -8,19 +8,9 @@ from kubectl_pool.core.objects import Pod, Workload
 from kubectl_pool.core.templates import Template
 from kubectl_pool.core.unknown import UNKNOWN, Answer, all_of, any_of
 from kubectl_pool.core.workload_kind import PodRole
-from kubectl_pool.engine.fit.expected_pods import want_for_expected_pods
-from kubectl_pool.engine.pools.matching import want_for_matchers
 from kubectl_pool.engine.pools.membership import Membership, PoolName
-from kubectl_pool.model.needs import Needs
-from kubectl_pool.model.policy import Matcher, PinPolicy, Policy
+from kubectl_pool.model.policy import Matcher, PinPolicy
 from kubectl_pool.model.refusal import Refusal, RefusalCode
-
-
-def want_for_pin_policies(needs: Needs, policy: Policy | None) -> None:
-    """Asks for what is needed to tell the home of a workload's pods, and which PinPolicies match them."""
-    want_for_expected_pods(needs)
-    if policy:
-        want_for_matchers(needs, [*policy.pool_matchers(), *policy.pin_matchers()])
 
 
 class PolicyMatches(NamedTuple):
