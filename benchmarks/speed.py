@@ -14,6 +14,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from benchmarks import busy, clusters, objects
+from benchmarks.admission import measure_admission
 from benchmarks.watching import measure_watch
 from tests.builders import write_documents
 from tests.e2e.control_plane import VERSION, ControlPlane
@@ -170,6 +171,7 @@ def main() -> None:
                 samples[case.command].append(measure(case, plane.folder, env))
         if args.runs:
             report(CASES, samples)
+        print("", *measure_admission(plane), sep="\n")
         if args.events:
             print("", *measure_watch(plane, env, args.events), sep="\n")
 

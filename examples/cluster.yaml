@@ -792,3 +792,7 @@ items: []
 apiVersion: v1
 kind: LimitRangeList
 items: []
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyList
+items: []

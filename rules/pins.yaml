@@ -16,5 +16,6 @@ metadata:
 spec:
   pods:
     - namespaces: [shop]
-      services: [web]
+      labelSelector:
+        matchLabels: {app: web}
   target: {pool: general}

@@ -84,3 +84,11 @@ def find_resource(type_name: str, resources: Sequence[Resource]) -> Resource | N
     candidates = exact or [each for each in resources if each.kind.group.startswith(qualifier)]
     matches = [each for each in candidates if name in each.names]
     return next(iter(matches or (each for each in candidates if name in each.short_names)), None)
+
+
+def guessed_plural(kind: GroupKind) -> str:
+    """Guesses the plural of a kind, as kubectl does when it has no discovery."""
+    singular = kind.kind.lower()
+    if singular.endswith("s"):
+        return f"{singular}es"
+    return f"{singular[:-1]}ies" if singular.endswith("y") else f"{singular}s"

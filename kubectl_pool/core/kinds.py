@@ -42,8 +42,16 @@ DISRUPTION_BUDGET = GroupKind("policy", "PodDisruptionBudget")
 RESOURCE_QUOTA = GroupKind("", "ResourceQuota")
 CSI_DRIVER = GroupKind("storage.k8s.io", "CSIDriver")
 KARPENTER_NODE_POOL = GroupKind("karpenter.sh", "NodePool")
+VALIDATING_POLICY = GroupKind("admissionregistration.k8s.io", "ValidatingAdmissionPolicy")
+VALIDATING_BINDING = GroupKind("admissionregistration.k8s.io", "ValidatingAdmissionPolicyBinding")
+MUTATING_POLICY = GroupKind("admissionregistration.k8s.io", "MutatingAdmissionPolicy")
+MUTATING_BINDING = GroupKind("admissionregistration.k8s.io", "MutatingAdmissionPolicyBinding")
 
-CLUSTER_SCOPED = {NODE, PERSISTENT_VOLUME, CSI_NODE, CSI_DRIVER, RUNTIME_CLASS, PRIORITY_CLASS, KARPENTER_NODE_POOL}
+ADMISSION_KINDS = (VALIDATING_POLICY, VALIDATING_BINDING, MUTATING_POLICY, MUTATING_BINDING)
+CLUSTER_SCOPED = {
+    *(NODE, PERSISTENT_VOLUME, CSI_NODE, CSI_DRIVER, RUNTIME_CLASS, PRIORITY_CLASS, KARPENTER_NODE_POOL),
+    *ADMISSION_KINDS,
+}
 NOT_WORKLOADS = {
     *CLUSTER_SCOPED,
     POD,

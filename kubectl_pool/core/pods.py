@@ -6,6 +6,9 @@ from kubectl_pool.core.objects import Node, Object, Pod
 from kubectl_pool.core.quantities import nanos
 
 DEFAULT_SCHEDULER = "default-scheduler"
+SYSTEM_CRITICAL_PRIORITY = 2_000_000_000
+_SYSTEM_CRITICAL_CLASSES = ("system-cluster-critical", "system-node-critical")
+MIRROR_ANNOTATION = "kubernetes.io/config.mirror"
 
 PodId = tuple[str, str, str]
 """What tells one pod from every other, in any reading of the cluster. See `pod_id`."""
@@ -18,6 +21,14 @@ def pod_id(pod: Object) -> PodId:
 
 def pod_priority(pod: Pod) -> int:
     return pod.get("spec", {}).get("priority", 0)
+
+
+def is_system_critical(pod: Pod) -> bool:
+    """Whether the pod has one of Kubernetes' own two PriorityClasses. One from a manifest has only the name of it."""
+    return (
+        pod_priority(pod) >= SYSTEM_CRITICAL_PRIORITY
+        or pod["spec"].get("priorityClassName") in _SYSTEM_CRITICAL_CLASSES
+    )
 
 
 def unique_name(pod: Pod) -> str:
@@ -59,7 +70,7 @@ def is_active(pod: Pod) -> bool:
 
 
 def is_mirror(pod: Pod) -> bool:
-    return "kubernetes.io/config.mirror" in annotations_of(pod)
+    return MIRROR_ANNOTATION in annotations_of(pod)
 
 
 def is_ready(obj: Pod | Node) -> bool:

@@ -42,6 +42,13 @@ class PathPattern:
                 steps.append(Wildcard.ANY_INDEX if index == "*" else int(index))
         return cls(tuple(steps))
 
+    def __str__(self) -> str:
+        steps = (
+            each.value if isinstance(each, Wildcard) else f"[{each}]" if isinstance(each, int) else each
+            for each in self.steps
+        )
+        return ".".join(steps).replace(".[", "[")
+
     def paths_in(self, obj: object) -> list[DocumentPath]:
         """Returns each path that the pattern stands for and at which the object has a value."""
         paths: list[DocumentPath] = [()]

@@ -48,8 +48,8 @@ class WorkloadKinds:
         """Returns what the pods of a kind are to it, or None if it makes none."""
         return self.declared[kind].pods if kind in self.declared else workload_kind(kind).pods
 
-    def gang_kinds(self) -> list[GroupKind]:
-        return [kind for kind in {*KNOWN_WORKLOADS, *self.declared} if self.role_of(kind) is PodRole.GANG]
+    def with_role(self, role: PodRole) -> list[GroupKind]:
+        return sorted(kind for kind in {*KNOWN_WORKLOADS, *self.declared} if self.role_of(kind) is role)
 
     def is_system(self, pod: Pod) -> bool:
         """Whether the pod belongs to its node rather than to a tenant, as a static pod or a DaemonSet's does."""

@@ -173,6 +173,8 @@ class WorkloadKind:
     """How many pods its one template has. None leaves that to its scale subresource, or else to `spec.replicas`."""
     child: GroupKind | None = None
     """The kind through which it controls its pods, if it does not control them itself."""
+    controls_pods_itself: bool = False
+    """Whether it is known to be the controller of all its pods, so that each of them names it."""
     rollout: RolloutStyle = RolloutStyle.OTHER
     rollout_if: tuple[StyleIf, ...] = ()
     """The cases in which it has another rollout style."""

@@ -51,6 +51,7 @@ _ALWAYS_LISTED = (
         ApiNames("v1", "replicationcontrollers", ("rc",)),
         replicas=_REPLICAS,
         rollout=RolloutStyle.NONE,
+        controls_pods_itself=True,
     ),
     WorkloadKind(
         GroupKind("apps", "Deployment"),
@@ -63,7 +64,13 @@ _ALWAYS_LISTED = (
         revision_label="pod-template-hash",
         controller_annotations=("deployment.kubernetes.io/revision",),
     ),
-    WorkloadKind(REPLICA_SET, ApiNames("v1", "replicasets", ("rs",)), replicas=_REPLICAS, rollout=RolloutStyle.NONE),
+    WorkloadKind(
+        REPLICA_SET,
+        ApiNames("v1", "replicasets", ("rs",)),
+        replicas=_REPLICAS,
+        rollout=RolloutStyle.NONE,
+        controls_pods_itself=True,
+    ),
     WorkloadKind(
         GroupKind("apps", "StatefulSet"),
         ApiNames("v1", "statefulsets", ("sts",)),
@@ -71,6 +78,7 @@ _ALWAYS_LISTED = (
         rollout=RolloutStyle.ORDINAL,
         rollout_counts=RolloutCounts(),
         revision_label=_REVISION_HASH,
+        controls_pods_itself=True,
     ),
     WorkloadKind(
         GroupKind("apps", "DaemonSet"),
@@ -80,6 +88,7 @@ _ALWAYS_LISTED = (
         rollout=RolloutStyle.PER_NODE,
         rollout_counts=_DAEMON_COUNTS,
         revision_label=_REVISION_HASH,
+        controls_pods_itself=True,
     ),
     WorkloadKind(
         JOB,
@@ -87,6 +96,7 @@ _ALWAYS_LISTED = (
         lifetime=Lifetime.UNTIL_COMPLETE,
         replicas=job_pods("spec"),
         rollout=RolloutStyle.NONE,
+        controls_pods_itself=True,
     ),
     WorkloadKind(
         GroupKind("batch", "CronJob"),
@@ -108,6 +118,7 @@ _ALWAYS_LISTED = (
         ),
         rollout_counts=RolloutCounts(),
         revision_label=_REVISION_HASH,
+        controls_pods_itself=True,
     ),
     WorkloadKind(
         GroupKind("apps.kruise.io", "StatefulSet"),
@@ -116,6 +127,7 @@ _ALWAYS_LISTED = (
         rollout=RolloutStyle.ORDINAL,
         rollout_counts=RolloutCounts(),
         revision_label=_REVISION_HASH,
+        controls_pods_itself=True,
     ),
     WorkloadKind(
         GroupKind("argoproj.io", "Rollout"),
@@ -139,6 +151,7 @@ _OPERATORS = (
         places=ray_cluster("spec"),
         rollout=RolloutStyle.NONE,
         rollout_if=(StyleIf("spec.upgradeStrategy.type", "Recreate", RolloutStyle.OTHER),),
+        controls_pods_itself=True,
     ),
     WorkloadKind(
         GroupKind("ray.io", "RayService"),
@@ -153,6 +166,7 @@ _OPERATORS = (
             GroupKind("kubeflow.org", kind),
             places=kubeflow_replicas(f"{prefix}ReplicaSpecs"),
             suspend=("spec", "runPolicy", "suspend"),
+            controls_pods_itself=prefix != "mpi",  # the launcher of that one may be a Job
         )
         for kind, prefix in {
             "PyTorchJob": "pytorch",
@@ -183,6 +197,7 @@ _OPERATORS = (
         GroupKind("batch.volcano.sh", "Job"),
         ApiNames("v1alpha1", "jobs", ("vcjob", "vj")),
         places=volcano_tasks("spec"),
+        controls_pods_itself=True,
     ),
     _runs_later(
         GroupKind("batch.volcano.sh", "CronJob"),
@@ -201,6 +216,7 @@ _OPERATORS = (
         ),
         rollout_counts=_DAEMON_COUNTS,
         revision_label=_REVISION_HASH,
+        controls_pods_itself=True,
     ),
     WorkloadKind(
         GroupKind("apps.kruise.io", "BroadcastJob"),
@@ -209,6 +225,7 @@ _OPERATORS = (
         lifetime=Lifetime.UNTIL_COMPLETE,
         suspend=("spec", "paused"),
         rollout=RolloutStyle.NONE,
+        controls_pods_itself=True,
     ),
     _runs_later(
         GroupKind("apps.kruise.io", "AdvancedCronJob"),

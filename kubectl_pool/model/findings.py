@@ -3,8 +3,11 @@
 from collections.abc import Iterable
 from enum import StrEnum
 
-from msgspec import UNSET, UnsetType
+from msgspec import UNSET, UnsetType, structs
 
+from kubectl_pool.core.metadata import name_of, namespace_of
+from kubectl_pool.core.template_paths import path_text
+from kubectl_pool.core.templates import Template
 from kubectl_pool.model.messages import Message
 from kubectl_pool.model.policy import Location
 from kubectl_pool.model.reports import Item
@@ -50,11 +53,18 @@ class FindingCode(StrEnum):
     TEAM_BELOW_GUARANTEE = "TeamBelowGuarantee"
     GUARANTEE_IMPOSSIBLE = "GuaranteeImpossible"
     EXPIRED_HOLD = "ExpiredHold"
+    ENFORCEMENT_STALE = "EnforcementStale"
+    ENFORCEMENT_INACTIVE = "EnforcementInactive"
+    SHUT_OUT = "ShutOut"
+    WOULD_BE_SHUT_OUT = "WouldBeShutOut"
+    SHARE_UNREACHABLE = "ShareUnreachable"
+    WOULD_BE_REFUSED = "WouldBeRefused"
+    WOULD_BE_CONFINED = "WouldBeConfined"
     UNKNOWN = "Unknown"
 
     @property
     def severity(self) -> Severity:
-        return Severity.ERROR if self in _ERRORS else Severity.WARNING
+        return Severity.ERROR if self in _ERRORS else Severity.INFO if self in _INFOS else Severity.WARNING
 
 
 _ERRORS = {
@@ -62,7 +72,14 @@ _ERRORS = {
     *(FindingCode.PIN_MISSING, FindingCode.PIN_ERASED, FindingCode.PIN_STALE, FindingCode.PIN_ORPHANED),
     *(FindingCode.PIN_NODE_GONE, FindingCode.PIN_NOT_ROLLED_OUT, FindingCode.PIN_UNREADABLE),
     *(FindingCode.GUARANTEES_EXCEED_POOL, FindingCode.GUARANTEE_ABOVE_LIMIT, FindingCode.TEAM_OVER_LIMIT),
+    *(
+        FindingCode.ENFORCEMENT_STALE,
+        FindingCode.ENFORCEMENT_INACTIVE,
+        FindingCode.SHUT_OUT,
+        FindingCode.WOULD_BE_REFUSED,
+    ),
 }
+_INFOS = {FindingCode.WOULD_BE_SHUT_OUT, FindingCode.WOULD_BE_CONFINED}
 
 
 class Finding(Item):
@@ -87,6 +104,12 @@ def finding(
     file, line = rule or (None, None)
     message = Message(message) if isinstance(message, str) else message
     return Finding(code, code.severity, kind or None, namespace or None, name or None, message, file, line or None)
+
+
+def template_finding(code: FindingCode, template: Template, message: str | Message, rule: Location | None) -> Finding:
+    workload = template.workload
+    found = finding(code, workload["kind"], namespace_of(workload), name_of(workload), message, rule)
+    return found if template.is_usual else structs.replace(found, template=path_text(template.path))
 
 
 def worst_first(findings: Iterable[Finding]) -> list[Finding]:

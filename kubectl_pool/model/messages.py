@@ -7,6 +7,7 @@ The engine knows what would help, but not how a command line spells it. So it gi
 from dataclasses import dataclass
 from enum import Enum, auto
 
+from kubectl_pool.model.enforcement import EnforceOptions
 from kubectl_pool.model.pin_record import PinRecord
 
 
@@ -35,6 +36,10 @@ class Hint(Enum):
     """A longer timeout may be enough."""
     ORDER_FOR_SORT_ONLY = auto()
     """A PodOrder that no pool uses may be meant for sorting by hand."""
+    EXEMPT_NAMESPACE = auto()
+    """The admission policies can be told to let a namespace be."""
+    CONFINE_REPLACEMENT = auto()
+    """A pin, or the mutating policy, would keep a pod's replacement where it belongs."""
 
 
 @dataclass(frozen=True)
@@ -74,6 +79,15 @@ class PreviewReclaim:
 
 
 @dataclass(frozen=True)
+class EnforceAgain:
+    """Advice to compile the admission policies again, and to apply them."""
+
+    options: EnforceOptions
+    denies: bool
+    mutating_api: str | None
+
+
+@dataclass(frozen=True)
 class UndoPin:
     """Advice on how to put back what a workload had before it was pinned."""
 
@@ -85,7 +99,9 @@ class UndoPin:
     """The arguments with which the user chose the cluster."""
 
 
-Advice = Hint | AddTolerations | AllowVictims | RaiseEvictionLimit | ApplyPolicies | PreviewReclaim | UndoPin
+Advice = (
+    Hint | AddTolerations | AllowVictims | RaiseEvictionLimit | ApplyPolicies | PreviewReclaim | EnforceAgain | UndoPin
+)
 
 
 class Message:

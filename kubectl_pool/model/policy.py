@@ -11,7 +11,7 @@ from kubectl_pool.core.errors import InvalidValueError, NotFoundError
 from kubectl_pool.core.fields import FieldPath, overlap
 from kubectl_pool.core.new_nodes import NewNodes
 from kubectl_pool.core.objects import Labels, Toleration
-from kubectl_pool.core.requests import resource_sort_key
+from kubectl_pool.core.requests import quantity_text, resource_sort_key
 from kubectl_pool.core.selectors import Selector
 from kubectl_pool.core.template_search import WorkloadKinds
 from kubectl_pool.text.wording import did_you_mean
@@ -44,6 +44,8 @@ class Expression:
     """The fields of the input on which its result depends."""
     search: Callable[[object], Any] = field(compare=False)
     """Evaluates it on a value. Raises ExpressionError."""
+    tree: Any = field(compare=False)
+    """Its syntax tree, as jmespath parsed it."""
     mistakes: tuple[str, ...] = ()
     """A sentence for each part of it that is surely a mistake, if its input is a pod."""
 
@@ -61,6 +63,9 @@ class ObjectName(NamedTuple):
 
     type: str
     name: str
+
+    def __str__(self) -> str:
+        return f"{self.type}/{self.name}"
 
 
 @dataclass(frozen=True, eq=False)
@@ -215,6 +220,10 @@ class Percentage(NamedTuple):
 
 ShareAmount = int | Percentage
 """An amount as a Team rule gives it. A number is in the scheduler's units."""
+
+
+def share_amount_text(resource: str, amount: ShareAmount) -> str:
+    return str(amount) if isinstance(amount, Percentage) else quantity_text(resource, amount)
 
 
 @dataclass(frozen=True, eq=False)

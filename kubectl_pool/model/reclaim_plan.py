@@ -39,9 +39,11 @@ class Limits:
 
 
 class StepOutcome(StrEnum):
-    """What happens, or has happened, to one waiting pod."""
+    """What happens, or has happened, to the pod of one step."""
 
     PLACED = "Placed"
+    EVICTED = "Evicted"
+    """This is only for a trespasser, whose step has no waiting pod, and the trespasser itself as its victim."""
     SKIPPED = "Skipped"
     REFUSED = "Refused"
     FAILED = "Failed"
@@ -168,7 +170,7 @@ class ReclaimPlan:
 
     @property
     def served(self) -> list[ReclaimStep]:
-        return [step for step in self.steps if step.outcome is StepOutcome.PLACED]
+        return [step for step in self.steps if step.outcome in (StepOutcome.PLACED, StepOutcome.EVICTED)]
 
     @property
     def failed(self) -> bool:

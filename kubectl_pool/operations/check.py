@@ -1,30 +1,103 @@
 """The command `check`."""
 
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+from kubectl_pool.cluster.saved.cluster import SavedCluster
 from kubectl_pool.cluster.source import Cluster
+from kubectl_pool.core import kinds
+from kubectl_pool.core.fields import DECLARED
 from kubectl_pool.core.pods import is_finished
-from kubectl_pool.engine.pin.context import PinContext
+from kubectl_pool.engine.admission.installed import InstalledPolicies, want_for_installed_policies
+from kubectl_pool.engine.admission.verdicts import Verdicts
+from kubectl_pool.engine.pin.context import PinContext, want_for_pin_policies
 from kubectl_pool.engine.pools.membership import Membership
+from kubectl_pool.engine.reports.findings.installed_policies import installed_policy_findings
+from kubectl_pool.engine.reports.findings.manifests import manifest_findings
 from kubectl_pool.engine.reports.findings.pins import pin_findings, templates_under_review, want_for_pin_findings
 from kubectl_pool.engine.reports.findings.pools import pool_findings, want_for_pool_findings
+from kubectl_pool.engine.reports.findings.shut_out import ShutOutFindings, confines_anything, want_for_shut_out
 from kubectl_pool.engine.reports.findings.teams import team_findings
 from kubectl_pool.engine.teams.waiting import want_for_waiting
-from kubectl_pool.model.findings import Finding, worst_first
+from kubectl_pool.files.errors import FileFormatError
+from kubectl_pool.model.enforcement import EnforceOptions
+from kubectl_pool.model.findings import Finding, FindingCode, worst_first
+from kubectl_pool.model.needs import Needs
 from kubectl_pool.model.policy import Policy
 from kubectl_pool.model.reports import Report
+from kubectl_pool.operations.probe import probe
+from kubectl_pool.operations.read.manifests import ManifestObjects
 from kubectl_pool.operations.read.reader import SnapshotReader
 from kubectl_pool.operations.read.review import read_for_review
 
 
-def check(cluster: Cluster, policy: Policy) -> Report[Finding]:
+@dataclass(frozen=True)
+class PlannedEnforcement:
+    """How the user means to enforce the rules, where that differs from the policies that are installed."""
+
+    mutate: bool | None = None
+    exempt_namespaces: tuple[str, ...] = ()
+
+    def options(self, installed: InstalledPolicies) -> EnforceOptions:
+        """Where nothing says otherwise, it is taken that pods will be mutated, since that confines the most."""
+        policy = installed.validating or installed.mutating
+        present = (policy.options if policy else None) or EnforceOptions(mutate=True)
+        return EnforceOptions(
+            mutate=present.mutate if self.mutate is None else self.mutate,
+            exempt_namespaces=self.exempt_namespaces or present.exempt_namespaces,
+        )
+
+
+def check(cluster: Cluster, policy: Policy, planned: PlannedEnforcement) -> Report[Finding]:
     reader = SnapshotReader(cluster, None, fallback=cluster.namespace)
     want_for_pool_findings(reader)
     want_for_pin_findings(reader)
+    want_for_installed_policies(reader)
+    if confines_anything(policy):
+        want_for_shut_out(reader)
     if policy.has_shares:
         want_for_waiting(reader)
     membership = Membership(policy, read_for_review(reader, [policy], for_pins=True))
-    context = PinContext(membership)
+    context, installed = PinContext(membership), InstalledPolicies(membership, probe(cluster, membership))
     members = [membership.member(pod) for pod in membership.snapshot.pods.items if not is_finished(pod)]
     templates = templates_under_review(context)
     expected = [each.pod for each in templates]
     findings = [*pool_findings(membership, members, expected), *team_findings(membership, members, expected)]
-    return membership.report(worst_first([*findings, *pin_findings(context, templates)]))
+    findings += (*pin_findings(context, templates, installed), *installed_policy_findings(installed))
+    if confines_anything(policy):
+        findings += ShutOutFindings(context, Verdicts(membership, planned.options(installed)), installed).of(templates)
+        _warn_if_unread(membership, installed)
+    return membership.report(worst_first(findings))
+
+
+def check_manifests(
+    paths: Sequence[str], saved: SavedCluster, policy: Policy, planned: PlannedEnforcement
+) -> Report[Finding]:
+    """Says what enforcing the rules would do to manifests. `saved` is what any snapshots tell, which may be nothing."""
+
+    def want(needs: Needs) -> None:
+        want_for_pin_policies(needs, policy)
+        want_for_installed_policies(needs)
+        needs.want_optional(kinds.RUNTIME_CLASS, DECLARED)
+
+    objects = ManifestObjects(paths, saved.namespace, policy.kinds)
+    if objects.errors:
+        raise FileFormatError(*(str(error) for _, error in objects.errors))
+    membership = Membership(policy, objects.snapshot(saved, want))
+    context, verdicts = PinContext(membership), Verdicts(membership, planned.options(InstalledPolicies(membership)))
+    findings: list[Finding] = []
+    for found in objects.found:
+        if found.patch_of:
+            membership.warnings.add(f"{found.file} is a patch of {found.patch_of}; check what kustomize builds from it")
+        else:
+            findings += manifest_findings(context, verdicts, found.workload, found.file)
+    report = membership.report(worst_first(findings))
+    is_any_unknown = any(each.code is FindingCode.UNKNOWN for each in findings)
+    return report if is_any_unknown else replace(report, unreadable=())
+
+
+def _warn_if_unread(membership: Membership, installed: InstalledPolicies) -> None:
+    if not installed.are_known:
+        reasons = (found.reason for kind in kinds.ADMISSION_KINDS if (found := membership.snapshot.of(kind).unreadable))
+        why = next(reasons, "they are not in the snapshot")
+        membership.warnings.add(f"the admission policies could not be read, so they are not checked: {why}")

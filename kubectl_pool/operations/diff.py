@@ -8,15 +8,23 @@ from kubectl_pool.model.policy import Policy
 from kubectl_pool.model.reports import Report
 from kubectl_pool.operations.read.reader import SnapshotReader
 from kubectl_pool.operations.read.review import read_for_review
+from kubectl_pool.rulefile.loading import OldRules
 
 
-def diff(cluster: Cluster, old: Policy, new: Policy) -> Report[Difference]:
+def diff(cluster: Cluster, old_rules: OldRules, new: Policy) -> Report[Difference]:
+    old, problems = old_rules
     reader = SnapshotReader(cluster, None, fallback=cluster.namespace)
     want_for_differences(reader, [old, new])
     has_pins = bool(old.pins or new.pins)
     snapshot = read_for_review(reader, [old, new], for_pins=has_pins)
     before, after = Membership(old, snapshot), Membership(new, snapshot)
-    items = list(differences(before, after, with_pins=has_pins))
+    invalid = dict.fromkeys(
+        (each.kind, each.name) if each.kind and each.name else ("File", each.location.file) for each in problems
+    )
+    items = [Difference(kind, None, name, "valid", False, True) for kind, name in invalid]
+    items += differences(before, after, with_pins=has_pins)
+    for problem in problems:
+        after.warnings.add(f"the old rules are invalid, so what they meant here is not compared: {problem}")
     shared = {message.text for message in after.warnings.messages()}
     for message in before.warnings.messages():
         if message.text not in shared:

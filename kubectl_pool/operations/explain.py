@@ -27,6 +27,7 @@ from kubectl_pool.model.explanation import NodeExplanation, PodExplanation
 from kubectl_pool.model.policy import ObjectName, Policy, order_keys_of
 from kubectl_pool.model.reports import Report
 from kubectl_pool.model.snapshot import Snapshot
+from kubectl_pool.operations.read.enforcement import read_for_enforcement
 from kubectl_pool.operations.read.placement import read_for_placing
 from kubectl_pool.operations.read.reader import SnapshotReader
 from kubectl_pool.operations.read.scope import get_named
@@ -58,6 +59,8 @@ def explain(cluster: Cluster, policy: Policy | None, name: ObjectName) -> Report
         want_for_expected_pods(nearby)
         want_for_observed_admission(nearby)
     read_for_shares(reader, policy)
+    if kind != kinds.POD:
+        read_for_enforcement(nearby, policy)
     ownership = Ownership(read_workloads(nearby, [subject]), workload_kinds)
     snapshot = read_for_placing(nearby, ownership.templates(ownership.template_holder(subject)) or [subject])
     membership = Membership(policy, snapshot)

@@ -9,6 +9,7 @@ from kubectl_pool.model.messages import (
     Advice,
     AllowVictims,
     ApplyPolicies,
+    EnforceAgain,
     Hint,
     Message,
     PreviewReclaim,
@@ -29,6 +30,8 @@ _HINTS = {
     Hint.SAVE_SENSITIVE_FIELDS: "; see snapshot --include-sensitive",
     Hint.WAIT_LONGER: ", or raise --timeout",
     Hint.ORDER_FOR_SORT_ONLY: ", unless it is only for sort --order",
+    Hint.EXEMPT_NAMESPACE: ", or pass its namespace to enforce --exempt-namespace",
+    Hint.CONFINE_REPLACEMENT: "; first pin its workload, or install the policies of enforce --mutate",
 }
 
 
@@ -52,10 +55,22 @@ def _phrase(advice: Advice) -> str:
             return f"; run: kubectl pool pin {workload} -n {namespace}"
         case PreviewReclaim(pool):
             return f"; see: kubectl pool reclaim {pool} --dry-run"
+        case EnforceAgain():
+            return f"; run: {_enforce_command(advice)} | kubectl apply --server-side -f -"
         case UndoPin():
             return f"; undo it with: {_undo_command(advice)}"
         case _:
             assert_never(advice)
+
+
+def _enforce_command(advice: EnforceAgain) -> str:
+    words = ["--action=deny"] if advice.denies else []
+    words += ["--mutate"] if advice.options.mutate else []
+    words += (
+        [f"--mutating-api={advice.mutating_api}"] if advice.options.mutate and advice.mutating_api == "v1beta1" else []
+    )
+    words += (f"--exempt-namespace={glob}" for glob in advice.options.exempt_namespaces)
+    return shlex.join(["kubectl", "pool", "enforce", *words])
 
 
 def _undo_command(advice: UndoPin) -> str:

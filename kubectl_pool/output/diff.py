@@ -14,6 +14,9 @@ from kubectl_pool.output.formats.table import Column, cell, table
 from kubectl_pool.output.formats.views import Style, View
 from kubectl_pool.text.wording import counted
 
+_OTHER_RULES = ("PodOrder", "PinPolicy", "WorkloadKind")
+_EFFECTS_ON_A_POOL = ("nodes", "firstToEvict")
+
 
 class _Row(NamedTuple):
     namespace: str | None
@@ -36,16 +39,22 @@ def _summary(report: Report[Difference]) -> str:
             {(i.namespace, i.name) for i in report.items if i.kind == kind and i.field.partition(".")[0] in fields}
         )
 
+    waiting = [item for item in report.items if item.field == "openPools"]
     parts = [
         f"{text} {counted(number, noun)}"
         for text, noun, number in (
+            ("repairs", "invalid rule", sum(item.field == "valid" for item in report.items)),
             ("adds or removes", "pool", count("Pool", "exists")),
+            *(("adds or removes", f"{kind} rule", count(kind, "exists")) for kind in _OTHER_RULES),
+            ("edits", "rule", len({(item.kind, item.name) for item in report.items if _is_edit(item)})),
             ("changes the pool of", "node", count("Node", "pool")),
             ("changes the capacity of", "pool", count("Pool", "allocatable")),
             ("adds or removes", "team", count("Team", "exists")),
             ("changes the guarantees or limits of", "team", count("Team", "guaranteed", "limit")),
             ("changes the home of", "pod", count("Pod", "home")),
             ("changes the standing of", "pod", count("Pod", "standing")),
+            ("changes the pools that are open to", "waiting pod", len(waiting)),
+            ("leaves no pool open to", "waiting pod", sum(item.after == [] for item in waiting)),
             ("changes the team of", "pod", count("Pod", "team")),
             ("changes the share of", "pod", count("Pod", "share")),
             ("lets reclaim evict", "more pod", sum(i.field == "evictable" and i.after is True for i in report.items)),
@@ -62,6 +71,21 @@ def _summary(report: Report[Difference]) -> str:
     return f"This {'; '.join(parts)}." if parts else "No differences."
 
 
+def _is_edit(item: Difference) -> bool:
+    """Whether the item is about a field that is written in a rule."""
+    is_effect = item.field in _EFFECTS_ON_A_POOL or item.field.startswith("allocatable.") or item.pool
+    return item.kind in ("Pool", "Team", *_OTHER_RULES) and item.field not in ("exists", "valid") and not is_effect
+
+
+def _rule_cell(field: str, value: object, other: object) -> str:
+    """Of matchers and shares, which are long, it shows only those that the other version lacks."""
+    if not isinstance(value, list):
+        return "<any>" if field in ("lendTo", "borrowFrom") else cell(value)
+    if field in ("pods", "shares") and isinstance(other, list):
+        return cell("; ".join(each for each in value if each not in other))
+    return f"[{', '.join(value)}]"
+
+
 def _rows(report: Report[Difference]) -> list[_Row]:
     rows = Counter(_row(item) for item in report.items)
     of_pods = {_row(item) for item in report.items if item.workload}
@@ -75,6 +99,8 @@ def _row(item: Difference) -> _Row:
         resource, change = item.field.partition(".")[2], round(item.after - item.before, 3)
         before, after = amount_text(resource, item.before), amount_text(resource, item.after)
         note = ("+" if change > 0 else "") + amount_text(resource, change)
+    elif _is_edit(item) or item.field == "openPools":
+        before, after = _rule_cell(item.field, item.before, item.after), _rule_cell(item.field, item.after, item.before)
     elif item.pool:
         before, after = (amount_cell(item.field.partition(".")[2], each) for each in (item.before, item.after))
         note = f"in pool {item.pool}"

@@ -1,10 +1,11 @@
 """The tables of the plans and results of `reclaim`."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import msgspec
 
-from kubectl_pool.model.reclaim_plan import ReclaimItem, ReclaimPlan
+from kubectl_pool.model.reclaim_plan import ReclaimItem, ReclaimPlan, StepOutcome
 from kubectl_pool.model.reports import Report
 from kubectl_pool.output.formats.table import Column, field, table
 from kubectl_pool.output.formats.views import Style, View
@@ -14,7 +15,8 @@ from kubectl_pool.text.wording import counted
 def describe_reclaim(plan: ReclaimPlan) -> str | None:
     """Returns what the plan would do, as in "evict 2 pods and place 1", or None if it would do nothing."""
     evictions = sum(len(step.victims) for step in plan.served)
-    parts = [f"evict {counted(evictions, 'pod')} and place {len(plan.served)}"] if plan.served else []
+    placed = sum(step.outcome is StepOutcome.PLACED for step in plan.served)
+    parts = [f"evict {counted(evictions, 'pod')}" + (f" and place {placed}" if placed else "")] if plan.served else []
     lost = {(v.gang.namespace, v.gang.name): v.gang for step in plan.served for v in step.victims if v.gang}
     if lost:
         parts[0] += f" (losing all of {'; '.join(map(str, lost.values()))})"
@@ -42,6 +44,12 @@ def _text(report: Report[ReclaimItem], style: Style) -> str:
     return f"{text}\n{table(columns, victims)}"
 
 
+def _trespassers_text(report: Report[ReclaimItem], style: Style) -> str:
+    then = Column("THEN", lambda item: "".join(each.note for each in item.replacements))
+    columns = [*map(field, ("NAMESPACE", "NAME", "OUTCOME", "NODE", "REASON")), then]
+    return table(columns, report.items, headers=style.headers)
+
+
 def _alike_refusals_joined(items: Sequence[ReclaimItem]) -> list[ReclaimItem]:
     """Returns the items with one for all the pods of a namespace that are refused or skipped in the same words."""
     alike: dict[object, list[ReclaimItem]] = {}
@@ -60,3 +68,4 @@ RECLAIM = View(
     lambda item: f"pod/{item.name}",
     added_fields=("code", "gang", "lost", "team", "share"),
 )
+TRESPASSERS = replace(RECLAIM, text=_trespassers_text)

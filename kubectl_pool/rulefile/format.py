@@ -31,6 +31,7 @@ from kubectl_pool.rulefile.names import (
     parse_object_name,
 )
 from kubectl_pool.rulefile.order_keys import BUILTINS, check_allocatable_name, check_resource_name, order_key
+from kubectl_pool.rulefile.rule_tests import RULE_TEST
 from kubectl_pool.rulefile.shapes import (
     AlwaysTrue,
     Anything,
@@ -265,4 +266,5 @@ DOCUMENTS = {
     "PinPolicy": _document(_PIN_POLICY),
     "Team": _document(_TEAM),
     "WorkloadKind": _document(_WORKLOAD_KIND),
+    "RuleTest": _document(RULE_TEST),
 }

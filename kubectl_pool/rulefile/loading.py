@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from difflib import SequenceMatcher
 from functools import partial
 from pathlib import Path
+from typing import Any, NamedTuple
 
 from ruamel.yaml.nodes import Node
 
@@ -16,6 +17,7 @@ from kubectl_pool.files.git import files_at
 from kubectl_pool.files.lists import open_lists
 from kubectl_pool.model.policy import Location, PinPolicy, PodOrder, Policy, Pool, Team, by_precedence
 from kubectl_pool.model.reports import API_VERSION
+from kubectl_pool.model.rule_tests import RuleTest
 from kubectl_pool.rulefile.format import DOCUMENTS
 from kubectl_pool.rulefile.parsing import MAX_BYTES, child, line_of, parse, plain_child, text_at
 from kubectl_pool.rulefile.problems import Problem, RulesError
@@ -52,20 +54,43 @@ def find_rules(paths: Sequence[str]) -> Rules:
 
 def load_rules(paths: Sequence[str]) -> Policy:
     """Loads the rules behind the paths. Raises RulesError, which has all their problems at once."""
-    loader = _Loader()
+    return _loaded(paths, _Loader()).policy()
+
+
+def load_rule_tests(paths: Sequence[str]) -> list[RuleTest]:
+    """Loads the RuleTest documents behind the paths, which everything else skips. Raises RulesError."""
+    return sorted(_loaded(paths, _Loader(tests=True)).documents(), key=lambda test: test.location)
+
+
+class OldRules(NamedTuple):
+    """The rules that a change starts from."""
+
+    policy: Policy
+    problems: Sequence[Problem]
+    """What was invalid in them. What such a rule meant is unknown, so `policy` has the new rule in its place."""
+
+
+def load_old_rules(paths: Sequence[str], ref: str | None, new: Policy) -> OldRules:
+    """Loads rules from the paths or, given a git commit, from those paths in that. There they need not exist yet."""
+    loader = _Loader(partial(files_at, ref)) if ref else _Loader()
+    for path in paths:
+        if not loader.add_path(path) and not ref:
+            raise RulesError([_holds_no_rules(path)])
+    try:
+        return OldRules(loader.policy(), ())
+    except RulesError as error:
+        return OldRules(loader.policy_mended_from(new), error.problems)
+
+
+def _loaded(paths: Sequence[str], loader: "_Loader") -> "_Loader":
     for path in dict.fromkeys(paths):
         if not loader.add_path(path):
-            name = "<stdin>" if path == "-" else path
-            loader.problems.append(Problem(Location(name), f"holds no document with apiVersion {API_VERSION}"))
-    return loader.policy()
+            loader.problems.append(_holds_no_rules(path))
+    return loader
 
 
-def load_rules_at(ref: str, paths: Sequence[str]) -> Policy:
-    """Loads the rules as they were in a git commit. If there were none yet, the policy is empty."""
-    loader = _Loader(partial(files_at, ref))
-    for path in paths:
-        loader.add_path(path)
-    return loader.policy()
+def _holds_no_rules(path: str) -> Problem:
+    return Problem(Location("<stdin>" if path == "-" else path), f"holds no document with apiVersion {API_VERSION}")
 
 
 def _read_rule_files(path: str) -> Iterator[File]:
@@ -73,12 +98,14 @@ def _read_rule_files(path: str) -> Iterator[File]:
 
 
 class _Loader:
-    def __init__(self, read: Callable[[str], Iterator[File]] = _read_rule_files) -> None:
+    def __init__(self, read: Callable[[str], Iterator[File]] = _read_rule_files, *, tests: bool = False) -> None:
+        """With `tests` it loads only RuleTest documents, and otherwise all but those."""
         self._read = read
+        self._is_for_tests = tests
         self.problems: list[Problem] = []
         self._references: list[tuple[Place, str, str]] = []
         self._declared: dict[str, dict[str, Location]] = {kind: {} for kind in DOCUMENTS}
-        self._documents: list[object] = []
+        self._documents: dict[tuple[str, str], Any] = {}
         self._holds_rules: dict[str, bool] = {}
         self._workload_kinds: dict[GroupKind, Location] = {}
         self._all_parsed = True
@@ -91,19 +118,35 @@ class _Loader:
                 self._holds_rules[file.identity] = self._add_file(file)
         return any(self._holds_rules[file.identity] for file in files)
 
-    def policy(self) -> Policy:
+    def documents(self) -> list[Any]:
+        """Returns what has been loaded. Raises RulesError."""
         for at, kind, name in self._references if self._all_parsed else ():
             if name not in self._declared[kind]:
                 at.report(f'{at.path}: there is no {kind} "{name}"{did_you_mean(name, self._declared[kind])}')
         if self.problems:
             raise RulesError(self.problems)
-        return Policy(
-            by_precedence([pool for pool in self._documents if isinstance(pool, Pool)]),
-            {order.name: order for order in self._documents if isinstance(order, PodOrder)},
-            tuple(sorted((pin for pin in self._documents if isinstance(pin, PinPolicy)), key=lambda pin: pin.name)),
-            WorkloadKinds(each for each in self._documents if isinstance(each, WorkloadKindRule)),
-            teams=by_precedence([team for team in self._documents if isinstance(team, Team)]),
-        )
+        return list(self._documents.values())
+
+    def policy(self) -> Policy:
+        return _policy_of(self.documents())
+
+    def policy_mended_from(self, new: Policy) -> Policy:
+        """Returns the valid rules, and the new rule for each that was invalid or may be among what did not load."""
+        invalid = {(problem.kind, problem.name) for problem in self.problems}
+        valid = {key: document for key, document in self._documents.items() if key not in invalid}
+        is_any_unidentified = any(kind not in DOCUMENTS or not name for kind, name in invalid)
+        named: list[Pool | PodOrder | PinPolicy | Team] = [
+            *new.pools.values(),
+            *new.orders.values(),
+            *new.pins,
+            *new.teams.values(),
+        ]
+        mended = {(type(rule).__name__, rule.name): rule for rule in named}
+        documents = {key: rule for key, rule in mended.items() if key in invalid or is_any_unidentified} | valid
+        # A valid rule may refer to an invalid one that is now gone, and a new rule to another new one.
+        if not _references_hold(policy := _policy_of([*new.kinds.declared.values(), *documents.values()])):
+            return new
+        return policy
 
     def _add_file(self, file: File) -> bool:
         try:
@@ -118,6 +161,8 @@ class _Loader:
 
     def _add_document(self, node: Node, location: Location) -> None:
         kind, name = text_at(node, "kind"), text_at(child(node, "metadata"), "name")
+        if kind in DOCUMENTS and (kind == "RuleTest") != self._is_for_tests:
+            return
         at = Place(location, location, kind, name, self.problems, self._references)
         if (version := text_at(node, "apiVersion")) != API_VERSION:
             wrong = f'unknown apiVersion "{version}"' if version else "missing field apiVersion"
@@ -130,11 +175,30 @@ class _Loader:
         if name and name in self._declared[kind]:
             at.report(f"duplicate name (also at {self._declared[kind][name]})")
         self._declared[kind].setdefault(name, location)
-        self._documents.append(document := DOCUMENTS[kind].read(node, at))
+        document = self._documents[kind, name] = DOCUMENTS[kind].read(node, at)
         if isinstance(document, WorkloadKindRule):
             if document.kind in self._workload_kinds:
                 at.report(f"{document.kind} is declared twice (also at {self._workload_kinds[document.kind]})")
             self._workload_kinds.setdefault(document.kind, location)
+
+
+def _policy_of(documents: Sequence[object]) -> Policy:
+    return Policy(
+        by_precedence([pool for pool in documents if isinstance(pool, Pool)]),
+        {order.name: order for order in documents if isinstance(order, PodOrder)},
+        tuple(sorted((pin for pin in documents if isinstance(pin, PinPolicy)), key=lambda pin: pin.name)),
+        WorkloadKinds(each for each in documents if isinstance(each, WorkloadKindRule)),
+        teams=by_precedence([team for team in documents if isinstance(team, Team)]),
+    )
+
+
+def _references_hold(policy: Policy) -> bool:
+    """Whether each pool and order exists that a rule can't be evaluated without."""
+    pools = {each.pin.pool for each in policy.pins} | {
+        each.home for each in (*policy.pin_matchers(), *policy.team_matchers())
+    }
+    pools |= {pool for team in policy.teams.values() for pool in team.shares}
+    return pools <= {None, *policy.pools} and {pool.order for pool in policy.pools.values()} <= {None, *policy.orders}
 
 
 def _our_documents(document: Node) -> Iterator[Node]:

@@ -171,6 +171,19 @@ class Anything(Shape):
 
 
 @dataclass(frozen=True)
+class OrNull(Shape):
+    """A value of some shape, or null."""
+
+    shape: Shape
+
+    def _read(self, node: Node, at: Place) -> Any:
+        return None if type_of(node) == "null" else self.shape.read(node, at)
+
+    def schema(self) -> Json:
+        return {"anyOf": [self.shape.schema(), {"type": "null"}]}
+
+
+@dataclass(frozen=True)
 class ListOf(Shape):
     """A list whose items all have one shape."""
 

@@ -12,6 +12,7 @@ CLUSTER_SCOPED = {
     *("Node", "Namespace", "PersistentVolume", "PriorityClass", "RuntimeClass", "StorageClass", "CSINode"),
     *("ClusterRole", "ClusterRoleBinding", "CustomResourceDefinition", "APIService"),
     *("ValidatingAdmissionPolicy", "ValidatingAdmissionPolicyBinding"),
+    *("MutatingAdmissionPolicy", "MutatingAdmissionPolicyBinding"),
 }
 
 
@@ -50,14 +51,17 @@ class Admin:
         self._headers = {"Authorization": f"Bearer {token}", "User-Agent": "tests"}
         self._pool = urllib3.PoolManager(ca_certs=str(ca_file), retries=False, maxsize=8, timeout=60)
 
-    def request(self, method, path, body=None, **query):
+    def send(self, method, path, body=None, **query):
         kind = "merge-patch+json" if method == "PATCH" else "json"
-        response = self._pool.request(
+        return self._pool.request(
             method,
             f"{self._url}{path}?{urlencode(query)}",
             body=None if body is None else json.dumps(body),
             headers=self._headers | {"Content-Type": f"application/{kind}"},
         )
+
+    def request(self, method, path, body=None, **query):
+        response = self.send(method, path, body, **query)
         if response.status >= 300:
             raise ApiError(response.status, response.data.decode())
         return response.json() if "json" in response.headers.get("Content-Type", "") else response.data

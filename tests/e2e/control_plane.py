@@ -16,6 +16,7 @@ from tests.e2e.admin import Admin, ApiError
 from tests.programs import ProgramsMissingError, from_conda_forge
 
 VERSION = os.environ.get("K8S_VERSION", "1.34.3")
+MINOR_VERSION = int(VERSION.split(".")[1])
 PROGRAMS = ("etcd", "kube-apiserver", "kube-scheduler", "kube-controller-manager", "kubectl")
 
 
@@ -38,13 +39,16 @@ def free_ports(count):
 class ControlPlane:
     """A context manager. With `bare`, only etcd and the API server run."""
 
-    def __init__(self, folder, *, bare=False):
+    def __init__(self, folder, *, bare=False, mutating_gate=True):
+        """With `mutating_gate` off, the server takes mutating admission policies and does nothing with them."""
+        self._mutating_gate = mutating_gate
         self.folder = Path(folder)
         self.bin = find_programs()
         self.authority = trustme.CA()
         self.ca_file = self.folder / "ca.crt"
         self.kubeconfig = self.folder / "admin.kubeconfig"
         self.token = secrets.token_hex(16)
+        self.pids = {}
         self._bare = bare
         self._running = ExitStack()
 
@@ -104,6 +108,11 @@ class ControlPlane:
             *(f"--service-account-{flag}-file={signing_key}" for flag in ("key", "signing-key")),
             "--disable-admission-plugins=ServiceAccount,TaintNodesByCondition",
         )
+        if 34 <= MINOR_VERSION < 36:
+            self._api_server_command += (
+                f"--feature-gates=MutatingAdmissionPolicy={str(self._mutating_gate).lower()}",
+                "--runtime-config=admissionregistration.k8s.io/v1beta1=true",
+            )
         self.admin = Admin(self.url, self.ca_file, self.token)
         self._api_server = self._running.enter_context(ExitStack())
         self.start_api_server()
@@ -130,6 +139,7 @@ class ControlPlane:
     def running(self, name, *args):
         with (self.folder / f"{name}.log").open("wb") as log:
             process = subprocess.Popen([self.bin / name, *args], stdin=subprocess.DEVNULL, stdout=log, stderr=log)
+        self.pids[name] = process.pid
         try:
             yield
         finally:

@@ -9,7 +9,7 @@ from kubectl_pool.cli.flags.sources import RULES, SNAPSHOT
 from kubectl_pool.cli.invocation import Invocation
 from kubectl_pool.operations.diff import diff
 from kubectl_pool.output.diff import DIFF
-from kubectl_pool.rulefile.loading import load_rules, load_rules_at
+from kubectl_pool.rulefile.loading import load_old_rules
 
 
 @pool_command(
@@ -34,7 +34,7 @@ def command(run: Invocation, against: tuple[str, ...], base: str | None) -> int:
     new = run.policy_from_files("diff")
     if base and "-" in run.rule_paths:
         raise click.UsageError("--base needs rules in files, not on standard input")
-    old = load_rules_at(base, run.rule_paths) if base else load_rules(against)
+    old = load_old_rules(run.rule_paths if base else against, base, new)
     report = diff(run.cluster, old, new)
     run.show(DIFF, report, if_empty="No differences")
     return int(bool(report.items))

@@ -23,13 +23,17 @@ from kubectl_pool.operations.reclaim.continuous import ContinuousReclaim
 from kubectl_pool.operations.reclaim.operation import ReclaimOperation
 from kubectl_pool.operations.reclaim.pacing import Pace
 from kubectl_pool.operations.reclaim.plan import ReclaimRequest
+from kubectl_pool.operations.reclaim.trespassers import TrespassersOperation
 from kubectl_pool.operations.write.sequence import DryRun
-from kubectl_pool.output.reclaim import RECLAIM, describe_reclaim
+from kubectl_pool.output.reclaim import RECLAIM, TRESPASSERS, describe_reclaim
 from kubectl_pool.rulefile.names import parse_object_name
 
 
 @pool_command(
-    click.argument("pools", nargs=-1, required=True, metavar="POOL..."),
+    click.argument("pools", nargs=-1, metavar="POOL..."),
+    click.option(
+        "--trespassers", is_flag=True, help="Evict the pods that run where lending forbids, in these pools or in all"
+    ),
     click.option(
         "--for", "only", type=Parsed("type/name", parse_object_name), help="Serve only this pod or workload; see -n"
     ),
@@ -58,6 +62,7 @@ from kubectl_pool.rulefile.names import parse_object_name
 def command(
     run: Invocation,
     pools: tuple[str, ...],
+    trespassers: bool,
     only: ObjectName | None,
     max_evictions: int,
     allow: tuple[Allowance, ...],
@@ -76,7 +81,14 @@ def command(
       kubectl pool reclaim gpu --for job/finetune -n ml-speech
       kubectl pool reclaim gpu --yes --max-evictions 20 --allow local-storage
       kubectl pool reclaim gpu batch --watch --yes --grace-period 2m
+      kubectl pool reclaim --trespassers --dry-run
     """
+    if trespassers:
+        if only or pace:
+            raise click.UsageError(f"--trespassers does not go with {'--for' if only else '--watch'}")
+        return _evict_trespassers(run, pools, Limits(max_evictions, allow), writing)
+    if not pools:
+        raise click.UsageError("name the pool to reclaim")
     if pace:
         _check_continuous_flags(run, writing, only)
     elif len(pools) > 1:
@@ -100,6 +112,16 @@ def command(
     with stopping_gracefully() as stop:
         ContinuousReclaim(run.cluster, pace, timeout, stop, _log).run(requests)
     return INTERRUPTED
+
+
+def _evict_trespassers(run: Invocation, pools: tuple[str, ...], limits: Limits, writing: WriteFlags) -> int:
+    if run.connection.namespace:
+        say("warning: -n has no effect here; reclaim evicts pods of every namespace")
+    policy = run.policy_from_files("reclaim")
+    operation = TrespassersOperation(policy, [policy.pool_named(pool).name for pool in pools], limits)
+    return run_with_consent(
+        run, operation, writing, Presentation(TRESPASSERS, "No pod is trespassing", describe_reclaim)
+    )
 
 
 def _check_continuous_flags(run: Invocation, writing: WriteFlags, only: ObjectName | None) -> None:

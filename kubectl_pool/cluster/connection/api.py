@@ -59,6 +59,8 @@ class _Request(NamedTuple):
     on_head: OnHead | None = None
     stream_silence: float | None = None
     """If it is set, the body of a successful answer is left to the caller."""
+    on_warning: Callable[[str], None] | None = None
+    """If it is set, it gets the server's warnings, and the user does not."""
 
 
 class Reads(Protocol):
@@ -102,9 +104,18 @@ class Api:
         _, content = self._send_with_retries(_Request("GET", path, query, {"Accept": accept}, None, on_head))
         return decoded(content, shape, f"{self.address} did not answer {path}")
 
-    def write(self, method: str, path: str, body: object, query: Mapping[str, str], content_type: str = JSON) -> Any:
+    def write(
+        self,
+        method: str,
+        path: str,
+        body: object,
+        query: Mapping[str, str],
+        content_type: str = JSON,
+        on_warning: Callable[[str], None] | None = None,
+    ) -> Any:
         headers = {"Accept": JSON, "Content-Type": content_type}
-        _, content = self._send_with_retries(_Request(method, path, query, headers, msgspec.json.encode(body)))
+        request = _Request(method, path, query, headers, msgspec.json.encode(body), on_warning=on_warning)
+        _, content = self._send_with_retries(request)
         return decoded(content, dict, f"{self.address} did not answer {path}")
 
     def open_stream(self, path: str, query: Mapping[str, str], accept: str, silence: float) -> BaseHTTPResponse:
@@ -173,7 +184,9 @@ class Api:
                 raise exceptions.TimeoutError
         log.debug("%s %s %d in %.0f ms", request.method, url, response.status, 1000 * (time.monotonic() - started))
         for warning in _WARNING.findall(response.headers.get("Warning", "")):
-            if warning not in self._warned:
+            if request.on_warning:
+                request.on_warning(warning)
+            elif warning not in self._warned:
                 self._warned.add(warning)
                 log.warning("%s", re.sub(r"\\(.)", r"\1", warning))
         return response, content

@@ -3,6 +3,7 @@
 Each write names a UID or a resourceVersion, so it can't hit another object.
 """
 
+from collections.abc import Callable
 from datetime import UTC, datetime
 
 from kubectl_pool.cluster.live import field_managers
@@ -71,6 +72,12 @@ class Writer:
             },
         ]
         self._cluster.api.write("PATCH", self._path(pod), operations, self._query, _JSON_PATCH)
+
+    def try_pod(self, pod: Pod, on_warning: Callable[[str], None]) -> Pod:
+        """Returns the pod as the server would admit it. This is always a dry run, and so creates nothing."""
+        path, query = f"/api/v1/namespaces/{namespace_of(pod)}/pods", self._query | {"dryRun": "All"}
+        admitted: Pod = self._cluster.api.write("POST", path, pod, query, on_warning=on_warning)
+        return admitted
 
     def set_hold(self, node: Node, hold: Hold | None, value: str) -> None:
         """Sets the hold's annotation and its taint with this value in one patch, or with None removes both."""

@@ -21,6 +21,7 @@ from kubectl_pool.cluster.resources import (
     Resource,
     UnknownTypeError,
     find_resource,
+    guessed_plural,
 )
 from kubectl_pool.cluster.saved.dumps import read_dump
 from kubectl_pool.cluster.saved.section_fields import saved_fields
@@ -42,7 +43,9 @@ _SELECTABLE = Fields(whole=frozenset(tuple(field.split(".")) for field in POD_FI
 class SavedCluster(Cluster):
     """A cluster made of snapshots and dumps. If several files hold the same object, the last one counts."""
 
-    def __init__(self, paths: Sequence[str], namespace: str) -> None:
+    def __init__(self, paths: Sequence[str], namespace: str, *, is_whole: bool = False) -> None:
+        """With `is_whole`, the cluster has no objects of a kind that no file mentions. Otherwise those are unknown."""
+        self._is_whole = is_whole
         self.namespace = namespace or "default"
         self.description = "snapshot " + ", ".join(paths)
         self._parts: dict[GroupKind, list[Any]] = {}
@@ -137,14 +140,14 @@ class SavedCluster(Cluster):
         kind = kind_of(obj)
         if kind not in self._resources:
             version = obj["apiVersion"].rpartition("/")[2]
-            self._resources[kind] = Resource(kind, version, _plural(kind.kind.lower()), namespaced=namespaced)
+            self._resources[kind] = Resource(kind, version, guessed_plural(kind), namespaced=namespaced)
         return self._resources[kind]
 
     def _objects(self, kind: GroupKind, fields: Fields, name: str | None = None) -> Iterator[Any]:
-        if kind not in self._parts:
+        if kind not in self._parts and (kind in self._reasons or not self._is_whole):
             reason = self._reasons.get(kind, "not in the snapshot")
             raise UnreadableError(Unreadable(str(self._resources.get(kind, kind)), reason))
-        for part in self._parts[kind]:
+        for part in self._parts.get(kind, ()):
             yield from part.objects(fields, name) if isinstance(part, SavedSection) else [_pruned(part, kind, fields)]
 
     def list(
@@ -168,10 +171,3 @@ class SavedCluster(Cluster):
 def _pruned(obj: Json, kind: GroupKind, fields: Fields) -> Any:
     """Drops the fields that nobody asked for, so that a dump gives what a live cluster or a snapshot would."""
     return msgspec.convert(obj, pruned_type(kind, fields))
-
-
-def _plural(singular: str) -> str:
-    """Guesses the plural of a kind, as kubectl does when it has no discovery."""
-    if singular.endswith("s"):
-        return f"{singular}es"
-    return f"{singular[:-1]}ies" if singular.endswith("y") else f"{singular}s"

@@ -46,7 +46,13 @@ class SnapshotWriter:
     def chunks(self) -> Iterator[bytes]:
         """Yields the file in pieces. If pods can't be read, it raises UnreadableError before the first piece."""
         known = {each.kind: each for each in reversed(self._cluster.resources())} | BUILT_IN_BY_KIND
-        wanted = {*KNOWN_WORKLOADS, *self._more_kinds, *POD_GROUP_KINDS, kinds.KARPENTER_NODE_POOL}
+        wanted = {
+            *KNOWN_WORKLOADS,
+            *self._more_kinds,
+            *POD_GROUP_KINDS,
+            kinds.KARPENTER_NODE_POOL,
+            *kinds.ADMISSION_KINDS,
+        }
         custom = [kind for kind, each in known.items() if each.scalable or kind in wanted]
         queue = list(dict.fromkeys([*BUILT_IN_BY_KIND, *filter(self._cluster.serves, reversed(custom))]))
         omitted = sorted(self._saved_fields(kinds.POD).omitted)

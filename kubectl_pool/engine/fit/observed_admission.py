@@ -1,6 +1,7 @@
 """Adds to an expected pod what admission can be seen to add: in its namespace's annotations, and in its present pods.
 
 We can't ask a webhook what it will do, but a pod that differs from its template shows what was done the last time.
+What our own admission policies do is worked out from the rules.
 """
 
 from collections.abc import Iterable, Sequence
@@ -20,6 +21,7 @@ from kubectl_pool.core.taints import toleration_text
 from kubectl_pool.core.templates import Template, usual_pod_spec
 from kubectl_pool.core.workload_kind import PodRole
 from kubectl_pool.core.workload_kinds import CHILD_KINDS, workload_kind_of
+from kubectl_pool.engine.admission.installed import InstalledPolicies, want_for_installed_policies
 from kubectl_pool.engine.fit.expected_pods import ExpectedPod
 from kubectl_pool.engine.fit.reasons import Cause, Reason
 from kubectl_pool.engine.pin_spec.spec import with_selectors
@@ -36,6 +38,7 @@ _ALLOWED_TOLERATIONS = "scheduler.alpha.kubernetes.io/tolerationsWhitelist"
 def want_for_observed_admission(needs: Needs) -> None:
     """Asks for what `ObservedAdmission` reads, beside what `Fit` and `PodsByWorkload` do."""
     needs.want_optional(kinds.NAMESPACE)
+    want_for_installed_policies(needs)
 
 
 class ObservedAdmission:
@@ -45,6 +48,7 @@ class ObservedAdmission:
         self._membership = membership
         self._snapshot = membership.snapshot
         self._pods = pods
+        self._installed = InstalledPolicies(membership)
         self._selectors: dict[str, Labels] = {}
 
     def completed(self, expected: ExpectedPod, template: Template) -> ExpectedPod:
@@ -63,6 +67,8 @@ class ObservedAdmission:
             reasons.append(Reason(Cause.ADMISSION, text))
         tolerations = [*spec.get("tolerations", ()), *self._tolerations_in(namespace, _DEFAULT_TOLERATIONS)]
         spec = spec | {"nodeSelector": {**selector, **own}, "tolerations": tolerations}
+        spec, refusal = self._installed.admitted({**expected.pod, "spec": spec})
+        reasons += [Reason(Cause.ADMISSION, refusal)] if refusal else []
         return ExpectedPod({**expected.pod, "spec": spec}, tuple(reasons))
 
     def forbidden_toleration(self, namespace: str, tolerations: Iterable[Toleration]) -> Toleration | None:
@@ -109,7 +115,7 @@ class ObservedAdmission:
             if _is_from_current_template(pod, controller):
                 is_own = uid_of(controller) == uid_of(template.workload)
                 if source := template.spec if is_own else usual_pod_spec(controller):
-                    return pod["spec"], source
+                    return self._installed.lasting_spec(pod), source
         return None
 
 

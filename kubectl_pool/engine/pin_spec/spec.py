@@ -13,11 +13,11 @@ from kubectl_pool.engine.pin_spec.terms import intersect_terms, is_confined_to, 
 from kubectl_pool.model.pin_record import PinRecord
 from kubectl_pool.model.policy import Mode
 
-_WEIGHT = 100
+PREFERENCE_WEIGHT = 100
 _TERMS = ("affinity", "nodeAffinity", REQUIRED, "nodeSelectorTerms")
-_PREFERENCES = ("affinity", "nodeAffinity", PREFERRED)
-_TOLERATIONS = ("tolerations",)
-_FIELDS = (*(_TERMS[:length] for length in range(1, 5)), _PREFERENCES, _TOLERATIONS)
+PREFERENCES = ("affinity", "nodeAffinity", PREFERRED)
+TOLERATIONS = ("tolerations",)
+_FIELDS = (*(_TERMS[:length] for length in range(1, 5)), PREFERENCES, TOLERATIONS)
 
 
 def with_pin(spec: PodSpec, wanted: PinRecord) -> tuple[PodSpec, PinRecord]:
@@ -26,10 +26,10 @@ def with_pin(spec: PodSpec, wanted: PinRecord) -> tuple[PodSpec, PinRecord]:
     empty = tuple(path[-1] for path in _FIELDS if value_at(spec, *path) in ({}, []))
     record = replace(wanted, tolerations=tuple(added), empty=empty)
     if wanted.mode is Mode.REQUIRED:
-        record = replace(record, own_terms=tuple(_at(spec, _TERMS)))
-        spec = _with(spec, _TERMS, intersect_terms(record.own_terms, record.terms), record.empty)
+        record = replace(record, own_terms=tuple(list_at(spec, _TERMS)))
+        spec = with_list(spec, _TERMS, intersect_terms(record.own_terms, record.terms), record.empty)
     else:
-        spec = _with(spec, _PREFERENCES, _at(spec, _PREFERENCES) + _preferences(record), record.empty)
+        spec = with_list(spec, PREFERENCES, list_at(spec, PREFERENCES) + preferences_for(record.terms), record.empty)
     return with_tolerations(spec, added), record
 
 
@@ -39,7 +39,7 @@ def without_pin(spec: PodSpec, record: PinRecord | None) -> PodSpec:
         return spec
     without = without_additions(spec, record)
     return (
-        _with_selectors_restored(without, record, was_confined=is_confined_to(_at(spec, _TERMS), record.terms))
+        _with_selectors_restored(without, record, was_confined=is_confined_to(list_at(spec, _TERMS), record.terms))
         if record.removed
         else without
     )
@@ -48,18 +48,22 @@ def without_pin(spec: PodSpec, record: PinRecord | None) -> PodSpec:
 def without_additions(spec: PodSpec, record: PinRecord) -> PodSpec:
     """Returns a copy of the spec without what the pin added, and still without any selectors that it took out."""
     if record.mode is Mode.PREFERRED:
-        spec = _with(spec, _PREFERENCES, _without(_at(spec, _PREFERENCES), _preferences(record)), record.empty)
+        spec = with_list(
+            spec, PREFERENCES, _without(list_at(spec, PREFERENCES), preferences_for(record.terms)), record.empty
+        )
     elif record.terms:
-        spec = _with(spec, _TERMS, restore_terms(_at(spec, _TERMS), record.own_terms, record.terms), record.empty)
-    return _with(spec, _TOLERATIONS, _without(_at(spec, _TOLERATIONS), list(record.tolerations)), record.empty)
+        spec = with_list(
+            spec, _TERMS, restore_terms(list_at(spec, _TERMS), record.own_terms, record.terms), record.empty
+        )
+    return with_list(spec, TOLERATIONS, _without(list_at(spec, TOLERATIONS), list(record.tolerations)), record.empty)
 
 
 def in_force(spec: PodSpec, record: PinRecord) -> bool:
     """Whether the spec has the whole pin. `kubectl apply` can erase a pin and leave its record in place."""
     if record.mode is Mode.REQUIRED:
-        placed = is_confined_to(_at(spec, _TERMS), record.terms)
+        placed = is_confined_to(list_at(spec, _TERMS), record.terms)
     else:
-        placed = all(each in _at(spec, _PREFERENCES) for each in _preferences(record))
+        placed = all(each in list_at(spec, PREFERENCES) for each in preferences_for(record.terms))
     removed = record.removed.node_selector if record.removed else {}
     has_clash_again = bool(removed.items() & spec.get("nodeSelector", {}).items())
     return placed and not has_clash_again and all(_has_toleration(spec, each) for each in record.tolerations)
@@ -67,12 +71,12 @@ def in_force(spec: PodSpec, record: PinRecord) -> bool:
 
 def with_tolerations(spec: PodSpec, wanted: Iterable[Toleration]) -> PodSpec:
     added = unique(each for each in wanted if not _has_toleration(spec, each))
-    return spec | {"tolerations": _at(spec, _TOLERATIONS) + added} if added else spec
+    return spec | {"tolerations": list_at(spec, TOLERATIONS) + added} if added else spec
 
 
 def with_selectors(spec: PodSpec, node_selector: Labels, terms: Sequence[NodeSelectorTerm]) -> PodSpec:
     """Returns a copy of the spec with this nodeSelector and these required terms. A field that is emptied goes."""
-    spec = _with(spec, _TERMS, list(terms), ())
+    spec = with_list(spec, _TERMS, list(terms), ())
     if node_selector == spec.get("nodeSelector", {}):
         return spec
     spec = spec | {"nodeSelector": dict(node_selector)}
@@ -84,7 +88,7 @@ def with_selectors(spec: PodSpec, node_selector: Labels, terms: Sequence[NodeSel
 def _with_selectors_restored(spec: PodSpec, record: PinRecord, *, was_confined: bool) -> PodSpec:
     """Puts back what the pin took out, unless the user has set that key again or replaced the terms since."""
     assert record.removed
-    terms = _at(spec, _TERMS)
+    terms = list_at(spec, _TERMS)
     if record.removed.terms and was_confined:
         is_untouched = terms == list(record.own_terms)
         with suppress(AffinityConflictError):
@@ -92,12 +96,13 @@ def _with_selectors_restored(spec: PodSpec, record: PinRecord, *, was_confined: 
     return with_selectors(spec, record.removed.node_selector | spec.get("nodeSelector", {}), terms)
 
 
-def _preferences(record: PinRecord) -> list[PreferredTerm]:
-    return [{"weight": _WEIGHT, "preference": term} for term in record.terms]
+def preferences_for(terms: Iterable[NodeSelectorTerm]) -> list[PreferredTerm]:
+    """Returns the preferences of a Preferred pin whose target has these terms."""
+    return [{"weight": PREFERENCE_WEIGHT, "preference": term} for term in terms]
 
 
 def _has_toleration(spec: PodSpec, wanted: Toleration) -> bool:
-    return any({"operator": "Equal"} | each == wanted for each in _at(spec, _TOLERATIONS))
+    return any({"operator": "Equal"} | each == wanted for each in list_at(spec, TOLERATIONS))
 
 
 def _without(items: list[Any], ours: list[Any]) -> list[Any]:
@@ -109,11 +114,11 @@ def _without(items: list[Any], ours: list[Any]) -> list[Any]:
     return remaining[::-1]
 
 
-def _at(spec: PodSpec, path: tuple[str, ...]) -> list[Any]:
+def list_at(spec: PodSpec, path: tuple[str, ...]) -> list[Any]:
     return value_at(spec, *path) or []
 
 
-def _with(spec: PodSpec, path: tuple[str, ...], items: list[Any], keep_empty: Collection[str]) -> PodSpec:
+def with_list(spec: PodSpec, path: tuple[str, ...], items: list[Any], keep_empty: Collection[str]) -> PodSpec:
     """Returns a copy of the spec with this list at the path.
 
     A field that is left empty is removed, unless `keep_empty` names it, since a leftover `nodeAffinity: {}` would make
@@ -126,4 +131,4 @@ def _with(spec: PodSpec, path: tuple[str, ...], items: list[Any], keep_empty: Co
             return parent | {key: value}
         return {name: other for name, other in parent.items() if name != key}
 
-    return spec if items == _at(spec, path) else cast(PodSpec, put(cast(Json, spec), *path))
+    return spec if items == list_at(spec, path) else cast(PodSpec, put(cast(Json, spec), *path))

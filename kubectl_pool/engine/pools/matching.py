@@ -10,14 +10,16 @@ from kubectl_pool.core import kinds
 from kubectl_pool.core.fields import DECLARED, Fields
 from kubectl_pool.core.kinds import kind_of
 from kubectl_pool.core.metadata import annotations_of, labels_of, namespace_of
-from kubectl_pool.core.objects import Pod
+from kubectl_pool.core.objects import Metadata, Pod
 from kubectl_pool.core.pods import display_name, is_responsible_for
 from kubectl_pool.core.selectors import Selector
 from kubectl_pool.core.services import selects
 from kubectl_pool.core.unknown import UNKNOWN, Answer, all_of, any_of
+from kubectl_pool.engine.pin_spec.admission_additions import spec_before_admission
 from kubectl_pool.engine.pin_spec.spec import in_force, without_pin
 from kubectl_pool.engine.pools.warnings import Warnings
 from kubectl_pool.engine.workloads.ownership import Ownership, want_for_owner_kind
+from kubectl_pool.model.enforcement import ADDITIONS_ANNOTATION
 from kubectl_pool.model.needs import Needs
 from kubectl_pool.model.pin_record import RecordError, records_of
 from kubectl_pool.model.policy import Expression, ExpressionError, FieldNotSavedError, Matcher, ObjectName
@@ -113,17 +115,20 @@ class Matching:
 
     def _satisfies(self, matcher: Matcher, expression: Expression, pod: Pod) -> Answer:
         """Evaluates `where` on a copy of the pod that shows nothing of where or how it runs, even to `@` or `*`."""
-        spec = pod.get("spec", {}).copy()
+        reads_pinned_fields = _reads_pinned_fields(expression)
+        spec = (spec_before_admission(pod) if reads_pinned_fields else pod.get("spec", {})).copy()
         if "name" not in pod["metadata"] and "priority" not in spec and ("spec", "priority") in expression.reads:
             return UNKNOWN  # it is made from a template whose PriorityClass was not read
         spec.pop("nodeName", None)
-        if _reads_pinned_fields(expression):
+        if reads_pinned_fields:
             with suppress(RecordError):
                 owners = self._ownership.owner_chain(pod).owners
                 records = [record for owner in owners for record in records_of(owner).values()]
                 spec = without_pin(spec, max(records, key=partial(in_force, spec), default=None))
         view = {**pod, "spec": spec}
         view.pop("status", None)
+        if ADDITIONS_ANNOTATION in annotations_of(pod):
+            view["metadata"] = _without_annotation(pod["metadata"], ADDITIONS_ANNOTATION)
         try:
             return self.guarded(expression).holds(view)
         except ExpressionError as error:
@@ -132,8 +137,15 @@ class Matching:
             return UNKNOWN
 
 
+def _without_annotation(metadata: Metadata, key: str) -> Metadata:
+    rest = metadata.copy()
+    if annotations := {name: value for name, value in rest.pop("annotations").items() if name != key}:
+        rest["annotations"] = annotations
+    return rest
+
+
 def _reads_pinned_fields(expression: Expression) -> bool:
-    """Whether a pin could change the expression's result."""
+    """Whether a pin, or our mutating policy, could change the expression's result."""
     return any(expression.may_read(*path) for path in _PINNED_FIELDS)
 
 

@@ -71,6 +71,12 @@ def rank_in(
     return Ranking(pool, [by_pod[pod_id(pod)] for pod in order.sorted(member.pod for member in by_pod.values())], order)
 
 
+def deciding_key(membership: Membership, ranking: Ranking, pod: Pod, other: Pod) -> str:
+    """Returns the first order key in which two pods of the ranking differ."""
+    keys = zip(membership.policy.order_of(ranking.pool), ranking.order.keys, strict=True)
+    return next((str(key) for key, value in keys if value(pod) != value(other)), "name")
+
+
 def pool_sort_key(pool: PoolName) -> tuple[bool, str]:
     """Returns a key that sorts pools by name, and puts "no pool" last."""
     return (False, natural_key(pool)) if isinstance(pool, str) else (True, "")

@@ -32,10 +32,10 @@ from kubectl_pool.model.reports import Share
 from kubectl_pool.text.wording import counted
 
 
-def want_for_reclaim(needs: Needs, policy: Policy, pool: Pool) -> None:
+def want_for_reclaim(needs: Needs, policy: Policy, pools: Iterable[Pool]) -> None:
     """Asks for what planning reads. Pods with volumes, and some others, need more, which shows once they are read."""
     want_for_membership(needs, policy)
-    want_for_order(needs, policy.order_of(pool.name))
+    want_for_order(needs, (key for pool in pools for key in policy.order_of(pool.name)))
     want_for_fit(needs)
     want_for_shares(needs, policy)
     needs.want(kinds.DISRUPTION_BUDGET, DECLARED)

@@ -5,16 +5,18 @@ from collections.abc import Collection
 from kubectl_pool.core import kinds
 from kubectl_pool.core.admission import priority_class_of
 from kubectl_pool.core.kinds import kind_of
-from kubectl_pool.core.metadata import controller_of, name_of
+from kubectl_pool.core.metadata import annotations_of, controller_of, name_of
 from kubectl_pool.core.objects import Pod
 from kubectl_pool.core.pods import PodId, display_name, pod_id
 from kubectl_pool.core.taints import is_tolerated
 from kubectl_pool.core.templates import usual_pod_spec
 from kubectl_pool.core.workload_kind import PodRole
+from kubectl_pool.engine.admission.installed import InstalledPolicies
 from kubectl_pool.engine.fit.fit import Fit
 from kubectl_pool.engine.fit.placing import ReplicaPlacer
 from kubectl_pool.engine.fit.simulated_cluster import SimulatedCluster
 from kubectl_pool.engine.workloads.ownership import Ownership
+from kubectl_pool.model.enforcement import ADDITIONS_ANNOTATION
 from kubectl_pool.model.hold import hold_taint
 from kubectl_pool.model.reclaim_plan import Replacement
 from kubectl_pool.model.refusal import Refusal, RefusalCode
@@ -23,22 +25,31 @@ from kubectl_pool.model.refusal import Refusal, RefusalCode
 class Replacements:
     """Foresees the replacement of each victim."""
 
-    def __init__(self, cluster: SimulatedCluster, ownership: Ownership) -> None:
+    def __init__(self, cluster: SimulatedCluster, ownership: Ownership, installed: InstalledPolicies) -> None:
+        self._installed = installed
         self._cluster = cluster
         self._ownership = ownership
         self._pods: dict[PodId, Pod | None] = {}
+        self._refusals: dict[PodId, str | None] = {}
 
     def role_of(self, victim: Pod) -> PodRole | None:
         """Returns what the pod is to its controller, or None if it has none."""
         controller = controller_of(victim)
         return self._ownership.kinds.role_of_pod(kind_of(controller), victim["spec"]) if controller else None
 
-    def protection(self, victim: Pod) -> Refusal | None:
-        """Returns why evicting the pod might only bring its replacement to the same node."""
+    def why_unknown(self, victim: Pod) -> Refusal | None:
         chain = self._ownership.owner_chain(victim)
         if chain.unread and not chain.owners:
             text = f"its {chain.unread} could not be read, so we can't tell what would replace it"
             return Refusal(RefusalCode.OWNER_UNREADABLE, text)
+        return None
+
+    def why_not_admitted(self, victim: Pod) -> str | None:
+        """Returns why our admission policies will refuse the pod's replacement, if they will."""
+        return self._refusals[pod_id(victim)] if self.pod_for(victim) else None
+
+    def why_it_ignores_holds(self, victim: Pod) -> Refusal | None:
+        """Returns why evicting the pod might only bring its replacement to the same node, though that is held."""
         if (pod := self.pod_for(victim)) is None:
             return None
         if pod["spec"].get("nodeName"):
@@ -56,6 +67,8 @@ class Replacements:
             return Replacement(name, None, "nothing will replace it")
         if self.role_of(victim) is PodRole.RUN_ONCE:
             return Replacement(name, None, "its work is lost, and we know of nothing that would replace it")
+        if why := self.why_not_admitted(victim):
+            return Replacement(name, None, f"it gets no replacement, since {why}")
         owners = self._ownership.owner_chain(victim).references
         if any(self._ownership.kinds.role_of(kind_of(owner)) is PodRole.GANG for owner in owners):
             return Replacement(name, None, "we can't tell whether its controller will start it again")
@@ -78,12 +91,13 @@ class Replacements:
         return self._pods[key]
 
     def _foreseen(self, victim: Pod) -> Pod:
-        spec = victim["spec"].copy()
+        spec = self._installed.lasting_spec(victim).copy()
         spec.pop("nodeName", None)
         owners = self._ownership.owner_chain(victim).owners
         if owners and (template := usual_pod_spec(owners[0])):
             spec["nodeName"] = template.get("nodeName", "")
             spec["priorityClassName"] = template.get("priorityClassName") or spec.get("priorityClassName", "")
+            spec["nodeSelector"] = spec.get("nodeSelector", {}) | template.get("nodeSelector", {})
             spec["tolerations"] = [*spec.get("tolerations", ()), *template.get("tolerations", ())]
             if node_affinity := template.get("affinity", {}).get("nodeAffinity"):
                 spec["affinity"] = spec.get("affinity", {}) | {"nodeAffinity": node_affinity}
@@ -91,4 +105,9 @@ class Replacements:
             spec["priority"] = current.get("value", 0)
             spec["preemptionPolicy"] = current.get("preemptionPolicy", "PreemptLowerPriority")
         # The capital letter keeps the name apart from that of any real pod.
-        return {"metadata": victim["metadata"] | {"name": f"{name_of(victim)}-Replacement", "uid": ""}, "spec": spec}
+        metadata = victim["metadata"] | {"name": f"{name_of(victim)}-Replacement", "uid": ""}
+        metadata["annotations"] = {
+            key: value for key, value in annotations_of(victim).items() if key != ADDITIONS_ANNOTATION
+        }
+        spec, self._refusals[pod_id(victim)] = self._installed.admitted({"metadata": metadata, "spec": spec})
+        return {"metadata": metadata, "spec": spec}

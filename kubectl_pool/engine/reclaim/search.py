@@ -8,8 +8,8 @@ from kubectl_pool.core.objects import Pod
 from kubectl_pool.core.pods import pod_id
 from kubectl_pool.engine.fit.fit import Fit
 from kubectl_pool.engine.fit.reasons import Cause
-from kubectl_pool.engine.reclaim.protection import Objection
 from kubectl_pool.engine.reclaim.shortfall import Shortfall
+from kubectl_pool.engine.reclaim.work_protection import Objection
 
 MOST_STEPS = 20_000
 """How far the search goes on one node when the obvious set is not allowed. That is to the end for 12 candidates."""

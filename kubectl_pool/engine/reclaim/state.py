@@ -8,6 +8,7 @@ from typing import NamedTuple
 from kubectl_pool.core.listers import NodeInfo
 from kubectl_pool.core.objects import Pod
 from kubectl_pool.core.pods import PodId, display_name, is_terminating, node_of, pod_id, pod_priority
+from kubectl_pool.engine.admission.installed import InstalledPolicies
 from kubectl_pool.engine.fit.simulated_cluster import SimulatedCluster
 from kubectl_pool.engine.pools.membership import Membership
 from kubectl_pool.engine.reclaim.budgets import Budgets
@@ -68,7 +69,7 @@ class ReclaimState:
         self.cluster = SimulatedCluster(membership.snapshot)
         self.budgets = Budgets(membership.snapshot)
         self.jobs = JobFailures(membership.ownership, membership.snapshot.pods.items)
-        self.replacements = Replacements(self.cluster, membership.ownership)
+        self.replacements = Replacements(self.cluster, membership.ownership, InstalledPolicies(membership))
         self.limits = limits
         self.nodes = {name: self.cluster.infos.get(name) for name in candidates.nodes}
         """The nodes of the pool."""

@@ -5,8 +5,6 @@ from typing import Any, NamedTuple
 
 from msgspec import UNSET
 
-from kubectl_pool.core import kinds
-from kubectl_pool.core.fields import Fields
 from kubectl_pool.core.kinds import kind_of
 from kubectl_pool.core.metadata import name_of, namespace_of
 from kubectl_pool.core.node_affinity import terms_text
@@ -17,11 +15,13 @@ from kubectl_pool.core.taints import toleration_text
 from kubectl_pool.core.template_paths import path_text
 from kubectl_pool.core.templates import Template
 from kubectl_pool.core.workload_kind import PodRole
+from kubectl_pool.engine.fit.empty_nodes import EmptyNodes, want_for_empty_nodes
 from kubectl_pool.engine.pin.context import PinContext
 from kubectl_pool.engine.pin.decisions import changes_for
 from kubectl_pool.engine.pin.subjects import Subject
 from kubectl_pool.engine.pools.membership import Member, Membership, PoolName
 from kubectl_pool.engine.pools.ranking import pool_sort_key, rank, want_for_order
+from kubectl_pool.engine.reports.diff_rules import open_pools, rule_differences
 from kubectl_pool.engine.reports.diff_teams import Version, pod_changes, team_differences
 from kubectl_pool.engine.teams.shares import Shares
 from kubectl_pool.engine.teams.victim_classes import victim_class
@@ -32,6 +32,7 @@ from kubectl_pool.model.pin_record import PinRecord
 from kubectl_pool.model.pin_request import PinByPolicy, UnpinOrphans
 from kubectl_pool.model.policy import Location, Policy
 from kubectl_pool.model.refusal import Refusal
+from kubectl_pool.model.reports import Standing
 
 
 class _Wanted(NamedTuple):
@@ -55,7 +56,7 @@ class _Wanted(NamedTuple):
 
 def want_for_differences(needs: Needs, policies: Iterable[Policy]) -> None:
     """Asks for what `differences` reads, beside what `Membership` and `PinContext` do."""
-    needs.want(kinds.NODE, Fields.of("status.allocatable"))
+    want_for_empty_nodes(needs)
     needs.want_owners()
     want_for_order(needs, (key for policy in policies for key in policy.pool_order_keys()))
 
@@ -64,13 +65,15 @@ def differences(old: Membership, new: Membership, *, with_pins: bool) -> Iterato
     pods = [pod for pod in new.snapshot.pods.items if not is_finished(pod)]
     before, after = ([each.member(pod) for pod in pods] for each in (old, new))
     old_version, new_version = Version(old, Shares(old)), Version(new, Shares(new))
+    yield from rule_differences(old.policy, new.policy)
     yield from _pools(old, new, _first_to_evict(old_version, before), _first_to_evict(new_version, after))
     yield from team_differences(old_version, new_version)
     for node in new.pools_by_node:
         if (was := old.pool_of_node(node)) != (now := new.pool_of_node(node)):
             yield Difference("Node", None, node, "pool", was, now, *_rule(new, now, was))
+    nodes = EmptyNodes(new.snapshot)
     for was_member, member in zip(before, after, strict=True):
-        yield from _pod(old_version, new_version, was_member, member)
+        yield from _pod(old_version, new_version, was_member, member, nodes)
     if with_pins:
         yield from _pins(PinContext(old), PinContext(new))
 
@@ -81,7 +84,7 @@ def _pools(
     had, has = _capacity(old), _capacity(new)
     for pool in sorted({*old.policy.pools, *new.policy.pools}, key=pool_sort_key):
         before, after = had.get(pool, {}), has.get(pool, {})
-        fields: dict[str, tuple[Any, Any]] = {"exists": (pool in old.policy.pools, pool in new.policy.pools)}
+        fields: dict[str, tuple[Any, Any]] = {}
         for name in sorted({*before, *after}, key=lambda name: (name != "nodes", resource_sort_key(name))):
             field = name if name == "nodes" else f"allocatable.{name}"
             fields[field] = in_base_units(name, before.get(name, 0)), in_base_units(name, after.get(name, 0))
@@ -109,12 +112,17 @@ def _first_to_evict(version: Version, members: Sequence[Member]) -> dict[str, st
     return first
 
 
-def _pod(old: Version, new: Version, was: Member, now: Member) -> Iterator[Difference]:
+def _pod(old: Version, new: Version, was: Member, now: Member, nodes: EmptyNodes) -> Iterator[Difference]:
     changes: list[tuple[str, object, object, tuple[str | None, int | None]]] = []
     if was.home != now.home:
         changes.append(("home", was.home, now.home, _rule(new.membership, now.home, was.home)))
     if was.standing != now.standing:
         changes.append(("standing", was.standing, now.standing, _rule(new.membership, now.host, now.home)))
+    if now.standing is Standing.WAITING:
+        had, has = open_pools(old.membership, nodes, was), open_pools(new.membership, nodes, now)
+        if had != has:
+            changed = sorted({*had} ^ {*has}) if isinstance(had, list) and isinstance(has, list) else []
+            changes.append(("openPools", had, has, _rule(new.membership, *changed, now.home)))
     if old.membership.policy.teams or new.membership.policy.teams:
         for field, before, after in pod_changes(old, new, was, now):
             if before != after:

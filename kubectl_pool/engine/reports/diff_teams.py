@@ -38,8 +38,6 @@ def team_differences(old: Version, new: Version) -> Iterator[Difference]:
     had, has = old.membership.policy.teams, new.membership.policy.teams
     for name in sorted({*had, *has}):
         team = has.get(name)
-        if (name in had) != (name in has):
-            yield Difference("Team", None, name, "exists", name in had, name in has, *(team.location if team else ()))
         before, after = _amounts(old, name), _amounts(new, name)
         for key in sorted({*before, *after}, key=lambda key: (*key[:2], resource_sort_key(key[2]))):
             if before.get(key) != after.get(key):

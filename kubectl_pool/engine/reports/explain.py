@@ -34,7 +34,7 @@ from kubectl_pool.engine.pin_spec.spec import in_force
 from kubectl_pool.engine.pools.accounting import Accounting
 from kubectl_pool.engine.pools.growth import Growth, want_for_growth
 from kubectl_pool.engine.pools.membership import Member, Membership, PoolMatch
-from kubectl_pool.engine.pools.ranking import Ranking, rank
+from kubectl_pool.engine.pools.ranking import deciding_key, rank
 from kubectl_pool.engine.reports.explain_team import team_fields
 from kubectl_pool.engine.reports.pods import services_of
 from kubectl_pool.engine.teams.shares import Shares
@@ -214,15 +214,9 @@ def _rank(membership: Membership, shares: Shares, member: Member) -> dict[str, A
     fields: dict[str, Any] = {"pool": member.pool, "rank": position + 1, "ranked": len(ranking.members)}
     for name, index in (("behind", position - 1), ("ahead_of", position + 1)):
         if 0 <= index < len(ranking.members):
-            fields[name] = _neighbour(membership, ranking, member.pod, ranking.members[index].pod)
+            other = ranking.members[index].pod
+            fields[name] = model.Neighbour(display_name(other), deciding_key(membership, ranking, member.pod, other))
     return fields
-
-
-def _neighbour(membership: Membership, ranking: Ranking, pod: Pod, other: Pod) -> model.Neighbour:
-    keys = zip(membership.policy.order_of(ranking.pool), ranking.order.keys, strict=True)
-    return model.Neighbour(
-        display_name(other), next((str(key) for key, value in keys if value(pod) != value(other)), "name")
-    )
 
 
 def _pin_state(

@@ -31,7 +31,7 @@ def want_for_gangs(needs: Needs, workload_kinds: WorkloadKinds) -> None:
     """Asks for what `Gangs` reads of pods and their owners."""
     needs.want(kinds.POD, Fields.of("spec.schedulingGroup", "spec.workloadRef", "spec.containers.name"))
     needs.want_owners()
-    needs.want_owners([JOB, *workload_kinds.gang_kinds()], DECLARED)
+    needs.want_owners([JOB, *workload_kinds.with_role(PodRole.GANG)], DECLARED)
 
 
 def want_pod_groups(needs: Needs, pods: Iterable[Pod]) -> None:

@@ -4,9 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from kubectl_pool.cluster.saved.cluster import SavedCluster
-from kubectl_pool.core import kinds
 from kubectl_pool.core.errors import NotFoundError
-from kubectl_pool.core.fields import DECLARED
 from kubectl_pool.core.kinds import GroupKind, kind_of
 from kubectl_pool.core.metadata import name_of, namespace_of
 from kubectl_pool.core.objects import PodSpec, Workload
@@ -28,9 +26,7 @@ from kubectl_pool.model.pin_plan import ObjectChange, Outcome, PinPlan
 from kubectl_pool.model.pin_record import PinRecord
 from kubectl_pool.model.pin_request import PinRequest
 from kubectl_pool.model.refusal import Refusal, RefusalCode
-from kubectl_pool.model.snapshot import Listing, Snapshot, Unreadable
-from kubectl_pool.operations.pin.manifest_objects import FoundObject, ManifestObjects
-from kubectl_pool.operations.read.reader import SnapshotReader
+from kubectl_pool.operations.read.manifests import FoundObject, ManifestObjects
 from kubectl_pool.operations.read.scope import Scope
 
 
@@ -55,7 +51,7 @@ def edit_manifests(paths: Sequence[str], saved: SavedCluster, request: PinReques
     if missing := named - {_key(each.workload) for each in objects.found}:
         raise NotFoundError("{}/{} is not a workload in these files".format(*min(missing)))
     is_selected = scope.predicate()
-    context = context_for(request, _snapshot(saved, objects.as_cluster, request))
+    context = context_for(request, objects.snapshot(saved, lambda needs: want_for_request(needs, request)))
     checks, results = TargetChecks(context, force=request.force), []
     in_files = {(namespace_of(each.workload), *_key(each.workload)) for each in objects.found}
     for found in objects.found:
@@ -71,9 +67,13 @@ def edit_manifests(paths: Sequence[str], saved: SavedCluster, request: PinReques
             checked = ObjectChange.whole_or_none([checks.checked_without_pods(each) for each in decided.changes])
             checked = checked.with_writing(lambda change: with_home_warnings(change, context))
             results.append(_edit(found, checked.with_each(file=found.file, restarts=UNKNOWN), subject.templates))
-    plan = PinPlan(results, warnings=[*map(Message, objects.problems), *context.membership.warnings.messages()])
+    problems = [
+        f"{error}; {'the file' if str(error).startswith(file) else file} is left alone"
+        for file, error in objects.errors
+    ]
+    plan = PinPlan(results, warnings=[*map(Message, problems), *context.membership.warnings.messages()])
     plan = replace(plan, unreadable=context.membership.snapshot.unreadable) if plan.failed else plan
-    return EditedManifests(objects.files, objects.problems, plan)
+    return EditedManifests(objects.files, problems, plan)
 
 
 def _key(workload: Workload) -> tuple[GroupKind, str]:
@@ -93,25 +93,6 @@ def write_manifests(edited: EditedManifests) -> PinPlan:
         for each in edited.plan.objects
     ]
     return replace(edited.plan, objects=objects)
-
-
-def _snapshot(saved: SavedCluster, in_files: SavedCluster, request: PinRequest) -> Snapshot:
-    """Merges the objects in the files into the saved cluster. Their absence from the files proves nothing."""
-    readers = SnapshotReader(saved, None), SnapshotReader(in_files, None)
-    for reader in readers:
-        want_for_request(reader, request)
-    for kind in in_files.kinds:
-        readers[1].want(kind, DECLARED)
-    cluster, files = (reader.read() for reader in readers)
-    listings = {}
-    for kind in {*cluster.listings, *files.listings} - {kinds.POD}:
-        newest = {(namespace_of(obj), name_of(obj)): obj for obj in (*cluster.of(kind).items, *files.of(kind).items)}
-        unreadable = cluster.of(kind).unreadable if kind in (kinds.SERVICE, kinds.NAMESPACE) else None
-        unreadable = unreadable and Unreadable(
-            unreadable.resource, "only those in the files are known; --snapshot can supply the cluster's"
-        )
-        listings[kind] = Listing(list(newest.values()), cluster.of(kind).namespaces, unreadable)
-    return Snapshot(listings, {**cluster.types, **files.types})
 
 
 def _edit(found: FoundObject, change: ObjectChange, templates: Sequence[Template]) -> ObjectChange:

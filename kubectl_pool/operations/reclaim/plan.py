@@ -20,6 +20,7 @@ from kubectl_pool.model.hold import hold_on, other_taints
 from kubectl_pool.model.policy import ObjectName, Policy, Pool
 from kubectl_pool.model.reclaim_plan import Limits, ReclaimPlan
 from kubectl_pool.model.snapshot import Snapshot
+from kubectl_pool.operations.read.enforcement import read_for_enforcement
 from kubectl_pool.operations.read.placement import read_for_placing
 from kubectl_pool.operations.read.reader import SnapshotReader
 from kubectl_pool.operations.read.scope import get_named
@@ -72,7 +73,8 @@ def _pods_of(named: Any, chooser: NodeChooser, membership: Membership) -> list[P
 def read_for_reclaim(cluster: Cluster, request: ReclaimRequest) -> Snapshot:
     """Reads the whole cluster, and then what the waiting pods and those on the pool's nodes need to be placed."""
     reader = SnapshotReader(cluster, None)
-    want_for_reclaim(reader, request.policy, request.pool)
+    want_for_reclaim(reader, request.policy, [request.pool])
+    read_for_enforcement(reader, request.policy)
     membership = Membership(request.policy, reader.read(required=[kinds.POD, kinds.NODE]))
     pods, pool = membership.snapshot.pods.items, request.pool.name
     concerned = [pod for pod in pods if not (node := node_of(pod)) or membership.pool_of_node(node) == pool]

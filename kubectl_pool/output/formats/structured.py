@@ -54,9 +54,15 @@ def as_json(value: object, *, one_line: bool = False) -> str:
         raise UsageError("the result of --query is not a JSON value") from None
 
 
-def as_yaml(value: object) -> str:
-    """Returns YAML in which every string is quoted that some version of YAML would read as something else."""
+def as_yaml(value: object, *, with_blocks: bool = False) -> str:
+    """Returns YAML in which every string is quoted that some version of YAML would read as something else.
+
+    With `with_blocks`, a string of several lines is a literal block, if that can hold it exactly.
+    """
     events = [yaml.StreamStartEvent(), yaml.DocumentStartEvent(), *_events(value), yaml.DocumentEndEvent()]
+    for event in events if with_blocks else ():
+        if isinstance(event, yaml.ScalarEvent) and "\n" in event.value:
+            event.style = "|"
     text: str = yaml.emit([*events, yaml.StreamEndEvent()], Dumper=yaml.CSafeDumper, width=2**30)
     return text
 

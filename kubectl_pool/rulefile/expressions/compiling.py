@@ -1,21 +1,37 @@
 """Compiles JMESPath expressions. It also checks their function calls, which the library does only on evaluation."""
 
+import re
 import warnings
 from typing import Any
 
 import jmespath
 from jmespath.exceptions import JMESPathError, JMESPathTypeError
-from jmespath.functions import Functions
+from jmespath.functions import Functions, signature
 from jmespath.visitor import TreeInterpreter
 
 from kubectl_pool.model.policy import Expression, ExpressionError
 from kubectl_pool.rulefile.expressions.mistakes import mistakes
 from kubectl_pool.rulefile.expressions.paths import Paths, Tree, walk
-from kubectl_pool.text.wording import did_you_mean
+from kubectl_pool.text.wording import counted, did_you_mean
 
 _FUNCTIONS: dict[str, Any] = Functions.FUNCTION_TABLE
-_INTERPRETER = TreeInterpreter()
 _PLACEMENT = (("status",), ("spec", "nodeName"))
+
+PLAIN_NUMBER = r"[ \t\r\n]*[+-]?([0-9]+[.]?[0-9]*|[.][0-9]+)([eE][+-]?[0-9]{1,2})?[ \t\r\n]*"
+LONGEST_NUMBER = 100
+
+
+class _MatcherFunctions(Functions):
+    """Gives `to_number` a meaning that an admission policy can share. Python also reads "1_0", "nan" and "inf"."""
+
+    @signature({"types": []})
+    def _func_to_number(self, value: object) -> Any:
+        is_odd = isinstance(value, str) and not (len(value) <= LONGEST_NUMBER and re.fullmatch(PLAIN_NUMBER, value))
+        return None if is_odd else super()._func_to_number(value)  # type: ignore[misc]
+
+
+_INTERPRETER = TreeInterpreter()
+_MATCHER_INTERPRETER = TreeInterpreter(jmespath.Options(custom_functions=_MatcherFunctions()))
 
 
 def compile_expression(text: str) -> Expression:
@@ -30,29 +46,29 @@ def compile_condition(text: str) -> Expression:
     return _compiled(text, tree, Paths(tree, as_condition=True))
 
 
-def _compiled(text: str, tree: Tree, paths: Paths) -> Expression:
+def _compiled(text: str, tree: Tree, paths: Paths, interpreter: TreeInterpreter = _INTERPRETER) -> Expression:
     def search(value: object) -> Any:
         try:
-            return _INTERPRETER.visit(tree, value)
+            return interpreter.visit(tree, value)
         except JMESPathTypeError as error:  # its own message quotes the value, which may be a secret
             expected = " or ".join(error.expected_types)
             raise ExpressionError(f"{error.function_name}() needs {expected}, but got {error.actual_type}") from None
         except (TypeError, ValueError, ArithmeticError, RecursionError) as error:
             raise ExpressionError(str(error)) from None
 
-    return Expression(text, frozenset(paths.read), search, tuple(mistakes(tree, paths)))
+    return Expression(text, frozenset(paths.read), search, tree, tuple(mistakes(tree, paths)))
 
 
 def compile_matcher_expression(text: str) -> Expression:
     """Compiles the `where` of a matcher, which may not name where or how a pod runs."""
-    named = Paths(_parse(text), as_condition=True).named
+    paths = Paths(tree := _parse(text), as_condition=True)
     for path in _PLACEMENT:
-        if path in named:
+        if path in paths.named:
             raise ExpressionError(
                 f"may not name {'.'.join(path)}: a pod's home must not depend on where or how it runs "
                 "(order expressions and --where may)"
             )
-    return compile_condition(text)
+    return _compiled(text, tree, paths, _MATCHER_INTERPRETER)
 
 
 def _parse(text: str) -> Tree:
@@ -73,8 +89,8 @@ def _parse(text: str) -> Tree:
 def _check_call(name: str, given: int) -> None:
     if name not in _FUNCTIONS:
         raise ExpressionError(f"unknown JMESPath function {name}(){did_you_mean(name, _FUNCTIONS)}")
-    signature = _FUNCTIONS[name]["signature"]
-    variadic = signature[-1].get("variadic", False)
-    if given < len(signature) or (given > len(signature) and not variadic):
-        count = f"{'at least ' if variadic else ''}{len(signature)} argument{'s' if len(signature) > 1 else ''}"
+    parameters = _FUNCTIONS[name]["signature"]
+    variadic = parameters[-1].get("variadic", False)
+    if given < len(parameters) or (given > len(parameters) and not variadic):
+        count = f"{'at least ' if variadic else ''}{counted(len(parameters), 'argument')}"
         raise ExpressionError(f"{name}() takes {count}, not {given}")

@@ -3,17 +3,15 @@
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-import msgspec
-
 from kubectl_pool.core import kinds
 from kubectl_pool.core.fields import Fields
 from kubectl_pool.core.kinds import typed_name
-from kubectl_pool.core.metadata import name_of, namespace_of
+from kubectl_pool.core.metadata import namespace_of
 from kubectl_pool.core.objects import Pod
-from kubectl_pool.core.template_paths import path_text
 from kubectl_pool.core.templates import Template
 from kubectl_pool.core.workload_kind import Lifetime, PodRole
 from kubectl_pool.core.workload_kinds import KNOWN_WORKLOADS, workload_kind_of
+from kubectl_pool.engine.admission.installed import InstalledPolicies
 from kubectl_pool.engine.pin.context import PinContext
 from kubectl_pool.engine.pin.decisions import changes_for
 from kubectl_pool.engine.pin.subjects import Subject
@@ -22,7 +20,7 @@ from kubectl_pool.engine.pin_spec.spec import in_force
 from kubectl_pool.engine.pools.pin_policies import PolicyMatches
 from kubectl_pool.engine.workloads.update_strategy import why_pods_stay
 from kubectl_pool.engine.workloads.workload_pods import want_for_pods_by_workload
-from kubectl_pool.model.findings import Finding, FindingCode, finding
+from kubectl_pool.model.findings import Finding, FindingCode, finding, template_finding
 from kubectl_pool.model.messages import ApplyPolicies, Hint, Message
 from kubectl_pool.model.needs import Needs
 from kubectl_pool.model.pin_plan import Outcome
@@ -59,14 +57,16 @@ def templates_under_review(context: PinContext) -> list[ReviewedTemplate]:
     return found
 
 
-def pin_findings(context: PinContext, reviewed: Sequence[ReviewedTemplate]) -> Iterator[Finding]:
+def pin_findings(
+    context: PinContext, reviewed: Sequence[ReviewedTemplate], installed: InstalledPolicies
+) -> Iterator[Finding]:
     for subject, template, pod in reviewed:
         if template:
-            workload, matches = subject.workload, context.policies.matching(pod)
+            matches = context.policies.matching(pod)
             rule = next((policy.location for policy in matches.possible), None)
             for code, message in _problems(context, subject, template, matches):
-                found = finding(code, workload["kind"], namespace_of(workload), name_of(workload), message, rule)
-                yield found if template.is_usual else msgspec.structs.replace(found, template=path_text(template.path))
+                if not (code is FindingCode.PIN_MISSING and installed.confines(pod)):
+                    yield template_finding(code, template, message, rule)
 
     if not context.membership.snapshot.lacks_any(KNOWN_WORKLOADS):
         for policy in context.membership.policy.pins:

@@ -7,7 +7,7 @@ from kubectl_pool.engine.pools.matcher_overlap import possible_homes
 from kubectl_pool.engine.teams.amounts import PoolSizes
 from kubectl_pool.model.findings import Finding, FindingCode, finding
 from kubectl_pool.model.messages import Message
-from kubectl_pool.model.policy import Percentage, Policy, PoolShare, ShareAmount, Team
+from kubectl_pool.model.policy import Percentage, Policy, PoolShare, Team, share_amount_text
 from kubectl_pool.text.wording import did_you_mean
 
 
@@ -57,7 +57,9 @@ def _guarantees_over_pool(
             excess = f"{float(percent):g}% of its {resource}"
         else:
             continue
-        parts = ", ".join(f"{team.name} {_text(resource, share.guaranteed[resource])}" for team, share in having)
+        parts = ", ".join(
+            f"{team.name} {share_amount_text(resource, share.guaranteed[resource])}" for team, share in having
+        )
         message = f"teams are guaranteed {excess} ({parts}); lower a guarantee"
         yield finding(FindingCode.GUARANTEES_EXCEED_POOL, "Pool", "", pool, message, having[-1][1].location)
 
@@ -74,9 +76,10 @@ def _guarantee_above_limit(team: Team, share: PoolShare, sizes: PoolSizes | None
             case _:
                 is_above = False
         if is_above:
+            more, less = share_amount_text(resource, guaranteed), share_amount_text(resource, limit)
             message = (
-                f'its guarantee of {resource} in pool "{share.pool}", {_text(resource, guaranteed)}, is above its '
-                f"limit, {_text(resource, limit)}, and only the limit holds; lower the guarantee, or raise the limit"
+                f'its guarantee of {resource} in pool "{share.pool}", {more}, is above its limit, {less}, '
+                "and only the limit holds; lower the guarantee, or raise the limit"
             )
             yield share_finding(FindingCode.GUARANTEE_ABOVE_LIMIT, team, share, message)
 
@@ -89,7 +92,3 @@ def _missing_resources(team: Team, share: PoolShare, sizes: PoolSizes) -> Iterat
             "check the resource's name and the pool"
         )
         yield share_finding(FindingCode.RESOURCE_NOT_IN_POOL, team, share, message)
-
-
-def _text(resource: str, amount: ShareAmount) -> str:
-    return str(amount) if isinstance(amount, Percentage) else quantity_text(resource, amount)

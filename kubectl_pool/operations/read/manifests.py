@@ -1,13 +1,14 @@
 """Finds the objects in manifests that make pods, and those that matchers read."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
 from kubectl_pool.cluster.saved.cluster import SavedCluster
 from kubectl_pool.core import kinds
 from kubectl_pool.core.errors import NotFoundError
-from kubectl_pool.core.fields import DocumentPath
+from kubectl_pool.core.fields import DECLARED, DocumentPath
 from kubectl_pool.core.kinds import kind_of
+from kubectl_pool.core.metadata import name_of, namespace_of
 from kubectl_pool.core.objects import Workload
 from kubectl_pool.core.template_search import WorkloadKinds
 from kubectl_pool.files import limits
@@ -16,6 +17,9 @@ from kubectl_pool.files.finding import File, read_files
 from kubectl_pool.manifests.file import Manifest
 from kubectl_pool.manifests.fragment import Fragment
 from kubectl_pool.manifests.kustomize import Kustomizations
+from kubectl_pool.model.needs import Needs
+from kubectl_pool.model.snapshot import Listing, Snapshot, Unreadable
+from kubectl_pool.operations.read.reader import SnapshotReader
 
 _READ_BY_MATCHERS = (kinds.POD, kinds.SERVICE, kinds.NAMESPACE, kinds.PRIORITY_CLASS, kinds.LIMIT_RANGE)
 
@@ -38,7 +42,8 @@ class ManifestObjects:
         """`namespace` is that of the objects that name none. Raises NotFoundError if there is no file at all."""
         self.files: list[Manifest | bytes] = []
         """The files in order. One that can't be parsed is kept as its bytes."""
-        self.problems: list[str] = []
+        self.errors: list[tuple[str, FileFormatError]] = []
+        """The name of each file that can't be parsed, with the cause."""
         self.found: list[FoundObject] = []
         self.as_cluster = SavedCluster([], namespace)
         self._kinds = workload_kinds
@@ -52,11 +57,29 @@ class ManifestObjects:
                 self.found += list(self._objects_in(manifest, file))
             except FileFormatError as error:
                 self.files.append(file.content)
-                self.problems.append(
-                    f"{error}; {'the file' if str(error).startswith(file.name) else file.name} is left alone"
-                )
+                self.errors.append((file.name, error))
             else:
                 self.files.append(manifest)
+
+    def snapshot(self, saved: SavedCluster, want: Callable[[Needs], None]) -> Snapshot:
+        """Merges the objects in the files into the saved cluster. Their absence from the files proves nothing."""
+        readers = SnapshotReader(saved, None), SnapshotReader(self.as_cluster, None)
+        for reader in readers:
+            want(reader)
+        for kind in self.as_cluster.kinds:
+            readers[1].want(kind, DECLARED)
+        cluster, files = (reader.read() for reader in readers)
+        listings = {}
+        for kind in {*cluster.listings, *files.listings} - {kinds.POD}:
+            newest = {
+                (namespace_of(obj), name_of(obj)): obj for obj in (*cluster.of(kind).items, *files.of(kind).items)
+            }
+            unreadable = cluster.of(kind).unreadable if kind in (kinds.SERVICE, kinds.NAMESPACE) else None
+            unreadable = unreadable and Unreadable(
+                unreadable.resource, "only those in the files are known; --snapshot can supply the cluster's"
+            )
+            listings[kind] = Listing(list(newest.values()), cluster.of(kind).namespaces, unreadable)
+        return Snapshot(listings, {**cluster.types, **files.types})
 
     def _objects_in(self, manifest: Manifest, file: File) -> Iterator[FoundObject]:
         for fragment in manifest.fragments:

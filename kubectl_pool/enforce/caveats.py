@@ -1,0 +1,42 @@
+"""Says where the policies, though they follow the rules, may not do what the rules' author expects."""
+
+from collections.abc import Iterator
+
+from kubectl_pool.engine.admission.allowed_nodes import AllowedNodes
+from kubectl_pool.engine.pin_spec.pool_terms import provably_disjoint
+from kubectl_pool.engine.pools.matcher_overlap import possible_homes
+from kubectl_pool.model.enforcement import EnforceOptions
+from kubectl_pool.model.policy import Mode, PinPolicy, Policy
+
+
+def caveats(policy: Policy, options: EnforceOptions) -> Iterator[str]:
+    allowed = AllowedNodes(policy, mutate=options.mutate)
+    for each in policy.pins:
+        if each.pin.mode is Mode.REQUIRED:
+            lead = f'{each.location}: PinPolicy "{each.name}": '
+            yield from (lead + text for text in _of_pin(policy, options, allowed, each))
+    for matcher in (*policy.pool_matchers(), *policy.pin_matchers()):
+        if matcher.where and matcher.where.may_read("spec", "tolerations"):
+            yield (
+                f"{matcher.location}: at admission this where also sees the tolerations of a pin by hand, "
+                "which other commands leave aside"
+            )
+
+
+def _of_pin(policy: Policy, options: EnforceOptions, allowed: AllowedNodes, rule: PinPolicy) -> Iterator[str]:
+    homes = {home for matcher in rule.pods for home in possible_homes(policy, matcher)}
+    if not any(allowed.of(home, rule.pin).pools for home in homes):
+        yield f"lending allows none of its pods on {rule.pin.target}, so they would have no node at all"
+    if options.mutate:
+        return
+    if rule.pin.nodes and any(allowed.confinement(home, None) for home in homes):
+        yield "a policy can't see which pool a node is in, so without --mutate this pin is taken to keep to lending"
+    if target := policy.pools.get(rule.pin.pool or ""):
+        rivals = (
+            each for each in policy.pools.values() if each.precedence == target.precedence and each.name < target.name
+        )
+        if winner := next((each for each in rivals if not provably_disjoint(each.nodes, target.nodes)), None):
+            yield (
+                f'without --mutate this pin is accepted though it does not exclude nodes that "{target.name}" would '
+                f'lose to "{winner.name}" in a tie; give one of the two a higher precedence'
+            )

@@ -1,0 +1,129 @@
+"""Puts the policies and their bindings together."""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+
+import msgspec
+
+from kubectl_pool.core import kinds
+from kubectl_pool.core.kinds import GroupKind
+from kubectl_pool.core.objects import Json
+from kubectl_pool.core.pods import MIRROR_ANNOTATION, SYSTEM_CRITICAL_PRIORITY
+from kubectl_pool.core.workload_kind import PodRole
+from kubectl_pool.enforce.caveats import caveats
+from kubectl_pool.enforce.cel import LONGEST_EXPRESSION, Variable, literal
+from kubectl_pool.enforce.globs import in_namespaces
+from kubectl_pool.enforce.limits import LARGEST_FOR_CLIENT_SIDE_APPLY, LARGEST_POLICY
+from kubectl_pool.enforce.matchers import MatcherVariables, controller
+from kubectl_pool.enforce.mutation import MATCH_CONDITIONS, mutation, mutation_variables
+from kubectl_pool.enforce.selectors import selector_variables
+from kubectl_pool.enforce.tables import Tables
+from kubectl_pool.enforce.validations import VALIDATION_VARIABLES, validations
+from kubectl_pool.engine.admission.installed import rules_digest
+from kubectl_pool.engine.admission.verdicts import pool_label_keys
+from kubectl_pool.model.enforcement import (
+    ALWAYS_EXEMPT,
+    POLICY_NAME,
+    SOURCE_ANNOTATION,
+    Action,
+    EnforceOptions,
+    PolicySource,
+)
+from kubectl_pool.model.policy import PinPolicy, Policy, Pool
+from kubectl_pool.rulefile.problems import Problem, RulesError
+
+LABELS = {"app.kubernetes.io/name": "kubectl-pool-enforce"}
+"""The label of every object, by which one command deletes them all."""
+
+
+@dataclass(frozen=True)
+class AdmissionPolicies:
+    """The objects to apply, in order, and what their user should know."""
+
+    objects: Sequence[Json]
+    warnings: Sequence[str]
+
+
+def compile_policies(
+    policy: Policy,
+    options: EnforceOptions,
+    action: Action,
+    mutating_api: str,
+    resolve: Callable[[str], GroupKind | None],
+) -> AdmissionPolicies:
+    """Raises RulesError, with every rule that admission can't evaluate exactly. `resolve` gives a type name's kind."""
+    matchers, tables = MatcherVariables(policy, resolve), Tables(policy, mutate=options.mutate)
+    if problems := [*matchers.problems, *tables.problems]:
+        raise RulesError(problems)
+    label_keys = pool_label_keys(policy)
+    variables = [*matchers.variables, *tables.for_validating(), *selector_variables(label_keys)]
+    source = msgspec.json.encode(PolicySource(version=1, rules=rules_digest(policy), options=options)).decode()
+    exemptions = list(_exemptions(policy, options))
+    objects = []
+    if options.mutate:
+        more = [*tables.for_mutating(), *mutation_variables(label_keys, tables.most_terms, tables.most_names)]
+        spec = {
+            # If it fails, the pod goes on as it is, and the validating policy still judges it.
+            **_spec("Ignore", ["CREATE", "UPDATE"], [*MATCH_CONDITIONS, *exemptions], [*variables, *more]),
+            "reinvocationPolicy": "Never",
+            "mutations": [{"patchType": "JSONPatch", "jsonPatch": {"expression": mutation()}}],
+        }
+        objects.append(_object(kinds.MUTATING_POLICY, mutating_api, spec, source))
+        objects.append(_object(kinds.MUTATING_BINDING, mutating_api, {"policyName": POLICY_NAME}))
+    spec = _spec("Fail", ["CREATE"], exemptions, [*variables, *VALIDATION_VARIABLES])
+    spec["validations"] = list(validations(mutate=options.mutate))
+    objects.append(_object(kinds.VALIDATING_POLICY, "v1", spec, source))
+    binding = {"policyName": POLICY_NAME, "validationActions": [action.title()]}
+    objects.append(_object(kinds.VALIDATING_BINDING, "v1", binding))
+    return AdmissionPolicies(objects, [*caveats(policy, options), *_checked_size(policy, objects[0])])
+
+
+def _exemptions(policy: Policy, options: EnforceOptions) -> Iterator[Variable]:
+    """Yields the conditions of which a pod must meet all for the policies to look at it."""
+    if options.exempt_namespaces:
+        yield Variable("is-not-in-an-exempt-namespace", f"!({in_namespaces(options.exempt_namespaces)})")
+    yield Variable("is-not-system-critical", f"object.spec.?priority.orValue(0) < {SYSTEM_CRITICAL_PRIORITY}")
+    yield Variable("is-no-mirror-pod", f"!({literal(MIRROR_ANNOTATION)} in object.metadata.?annotations.orValue({{}}))")
+    per_node = ["/".join(kind) for kind in policy.kinds.with_role(PodRole.PER_NODE)]
+    yield Variable("is-no-per-node-pod", f"!({controller('{kind}')}\n  in {literal(per_node)})")
+
+
+def _spec(
+    on_failure: str, operations: list[str], conditions: Iterable[Variable], variables: Iterable[Variable]
+) -> Json:
+    not_system = {"key": "kubernetes.io/metadata.name", "operator": "NotIn", "values": [ALWAYS_EXEMPT]}
+    return {
+        "failurePolicy": on_failure,
+        "matchConstraints": {
+            "namespaceSelector": {"matchExpressions": [not_system]},
+            "resourceRules": [
+                {"apiGroups": [""], "apiVersions": ["v1"], "operations": operations, "resources": ["pods"]}
+            ],
+        },
+        "matchConditions": [each._asdict() for each in conditions],
+        "variables": [each._asdict() for each in variables],
+    }
+
+
+def _object(kind: GroupKind, version: str, spec: Json, source: str | None = None) -> Json:
+    metadata = {"name": POLICY_NAME, "labels": LABELS} | (
+        {"annotations": {SOURCE_ANNOTATION: source}} if source else {}
+    )
+    return {"apiVersion": f"{kind.group}/{version}", "kind": kind.kind, "metadata": metadata, "spec": spec}
+
+
+def _checked_size(policy: Policy, largest: Json) -> list[str]:
+    """Raises RulesError if the server would not take the policy, and returns a warning if kubectl may not."""
+    size = len(msgspec.json.encode(largest))
+    longest = max((each["expression"] for each in largest["spec"]["variables"]), key=len)
+    if size > LARGEST_POLICY or len(longest) > LONGEST_EXPRESSION:
+        rules: list[Pool | PinPolicy] = [*policy.pools.values(), *policy.pins]
+        rule = next((each for each in rules if f"{type(each).__name__} {each.name}" in longest[:1000]), rules[0])
+        message = (
+            "the policy would pass the API server's size limits, most of all for this rule; "
+            "shorten its lists, and select the pools by different values of one label"
+        )
+        raise RulesError([Problem(rule.location, message, type(rule).__name__, rule.name)])
+    if size > LARGEST_FOR_CLIENT_SIDE_APPLY:
+        return ["the policy is too large for a plain kubectl apply; use kubectl apply --server-side"]
+    return []

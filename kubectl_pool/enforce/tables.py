@@ -1,0 +1,186 @@
+"""The tables in a policy: which nodes each home and each PinPolicy allows, and what else a pin gives a pod.
+
+A term is written as text, such as "zone In a,b; spot DoesNotExist". CEL's literals for the same would be several
+times as long, and hard to review.
+"""
+
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from typing import NamedTuple
+
+from kubectl_pool.core.objects import Toleration
+from kubectl_pool.core.selectors import Requirement
+from kubectl_pool.enforce.cel import Variable, chunks, comment, literal
+from kubectl_pool.enforce.limits import MOST_ADDED_TERMS, is_affordable
+from kubectl_pool.enforce.matchers import agreeing_policies
+from kubectl_pool.engine.admission.allowed_nodes import NOWHERE, AllowedNodes, Confinement, Terms
+from kubectl_pool.engine.admission.node_sets import TooManyTermsError
+from kubectl_pool.engine.pin_spec.pool_terms import pool_requirements, pool_terms
+from kubectl_pool.engine.pools.matcher_overlap import possible_homes
+from kubectl_pool.model.policy import Mode, Pin, PinPolicy, Policy, Pool
+from kubectl_pool.model.refusal import Refusal
+from kubectl_pool.rulefile.problems import Problem
+
+_SHORTEST_SHARED_LIST = 12
+_ROWS_IN_A_VARIABLE = 1_000
+_TOO_MANY_TERMS = (
+    "the nodes that {} may use take so many affinity terms to describe that admission would pass CEL's limits; "
+    "select the pools by different values of one label"
+)
+
+
+class _Row(NamedTuple):
+    """The nodes of the pods that have one home, one PinPolicy, or both."""
+
+    key: str
+    note: str
+    confinement: Confinement | None
+
+
+class Tables:
+    """Compiles the lending rules and the pins."""
+
+    def __init__(self, policy: Policy, *, mutate: bool) -> None:
+        self.problems: list[Problem] = []
+        self._policy, self._mutate = policy, mutate
+        self._allowed = AllowedNodes(policy, mutate=mutate)
+        self._groups = agreeing_policies(policy)
+        self._rows = [*self._rows_of_homes(), *(row for group in self._groups for row in self._rows_of_pin(group))]
+        confinements = [row.confinement for row in self._rows if row.confinement]
+        self._shared = _shared_values(
+            each for found in confinements for terms in found for term in terms for each in term
+        )
+        self.most_terms = max((len(each.allowed) for each in confinements), default=1)
+        self.most_names = max((len(self._allowed.of(None, each.pin).nodes) for each in policy.pins), default=0)
+
+    def for_validating(self) -> Iterator[Variable]:
+        """Yields `nodeRule`, `pinnedNodes` and what they need."""
+        keys = [
+            "'pin=' + variables.pin + ',home=' + variables.home",
+            "'pin=' + variables.pin",
+            "variables.home == '' && has(object.spec.nodeName) ? 'let be' : 'home=' + variables.home",
+        ]
+        rows = (f"{comment(row.note)}\n{literal(row.key)}: {self._entry(row.confinement)}" for row in self._rows)
+        yield from _table("nodeRule", rows, keys, "{}")
+        note = "// In the terms above, * stands for these values of the label, and -VALUE takes one of them out again."
+        yield Variable("sharedValues", f"{note}\n{literal(self._shared)}" if self._shared else "{}")
+        pinned = ((each, self._allowed.of(None, each.pin).nodes) for each, *_ in self._groups)
+        yield from _table_of_pins("pinnedNodes", ((each, literal(nodes)) for each, nodes in pinned if nodes))
+
+    def for_mutating(self) -> Iterator[Variable]:
+        """Yields `pinTolerations`, `preferredTerms`, `preferredNodes` and `tolerationsOfAllPins`."""
+        pins = [each for each, *_ in self._groups]
+        tolerating = ((each, _tolerations(each.pin.tolerations)) for each in pins if each.pin.tolerations)
+        yield from _table_of_pins("pinTolerations", tolerating)
+        yield Variable("tolerationsOfAllPins", _tolerations([t for each in pins for t in each.pin.tolerations]))
+        preferred = [(each, each.pin) for each in pins if each.pin.mode is Mode.PREFERRED]
+        terms = (
+            (each, pool_requirements(self._policy, self._policy.pools[pin.pool])) for each, pin in preferred if pin.pool
+        )
+        yield from _table_of_pins(
+            "preferredTerms", ((each, self._text(tuple(filter(None, found)))) for each, found in terms)
+        )
+        nodes = ((each, literal(sorted(set(pin.nodes)))) for each, pin in preferred if pin.nodes)
+        yield from _table_of_pins("preferredNodes", nodes)
+
+    def _rows_of_homes(self) -> Iterator[_Row]:
+        for pool in (each for each in self._policy.pools.values() if each.pods):
+            if found := self._confinement(pool, pool.name, None):
+                yield _Row(
+                    f"home={pool.name}", f"{pool.location}: Pool {pool.name}, by its own and others' lending", found
+                )
+        closed = next((pool for pool in self._policy.pools.values() if pool.lend_to is not None), None)
+        if closed and (found := self._confinement(closed, None, None)):
+            yield _Row("home=", "Pods with no home keep off every pool that sets lendTo", found)
+
+    def _rows_of_pin(self, group: Sequence[PinPolicy]) -> Iterator[_Row]:
+        rule, pin = group[0], group[0].pin
+        if pin.pool and isinstance(refusal := pool_terms(self._policy, self._policy.pools[pin.pool]), Refusal):
+            self._report(rule, refusal.text)
+        elif len(set(pin.nodes)) > MOST_ADDED_TERMS:
+            self._report(rule, f"it names more than {MOST_ADDED_TERMS} nodes; give them a label, and pin to their pool")
+        elif pin.mode is Mode.REQUIRED:
+            homes = dict.fromkeys(home for each in group for m in each.pods for home in possible_homes(self._policy, m))
+            by_home = {home: self._confinement(rule, home, pin) for home in homes}
+            if pin.nodes and self._mutate:
+                return  # the row of the pod's home applies, beside `pinnedNodes`
+            [(usual, _)] = Counter(by_home.values()).most_common(1)
+            note = f"{rule.location}: PinPolicy {rule.name}, to {pin.target}"
+            for home, found in by_home.items():
+                if found != usual:
+                    yield _Row(f"pin={rule.name},home={home or ''}", _with_lending(note, found), found)
+            yield _Row(f"pin={rule.name}", _with_lending(note, usual), usual)
+
+    def _confinement(self, rule: Pool | PinPolicy, home: str | None, pin: Pin | None) -> Confinement | None:
+        try:
+            found = self._allowed.confinement(home, pin)
+        except TooManyTermsError:
+            is_too_large = True
+        else:
+            names = len(self._allowed.of(home, pin).nodes)
+            is_too_large = found is not None and not is_affordable(found.allowed, names, mutate=self._mutate)
+        if is_too_large:
+            self._report(rule, _TOO_MANY_TERMS.format("its pods" if home or pin else "pods with no home"))
+            return None
+        return found
+
+    def _report(self, rule: Pool | PinPolicy, message: str) -> None:
+        self.problems.append(Problem(rule.location, message, type(rule).__name__, rule.name))
+
+    def _entry(self, confinement: Confinement | None) -> str:
+        if confinement is None:
+            return "{}"
+        return (
+            f"{{\n  'allowed': {self._text(confinement.allowed)},\n  'forbidden': {self._text(confinement.forbidden)}}}"
+        )
+
+    def _text(self, terms: Terms) -> str:
+        return literal(["; ".join(map(self._requirement, term)) for term in terms])
+
+    def _requirement(self, requirement: Requirement) -> str:
+        values, shared = requirement.values, self._shared.get(requirement.key, ())
+        if len(values) > len(shared) / 2 > 0:
+            own, common = set(values), set(shared)
+            values = min(values, ("*", *sorted(own - common), *(f"-{each}" for each in sorted(common - own))), key=len)
+        return " ".join([requirement.key, requirement.operator, *([",".join(values)] if values else [])])
+
+
+def _with_lending(note: str, found: Confinement | None) -> str:
+    return f"{note}, which lending does not allow" if found == NOWHERE else note
+
+
+def _shared_values(requirements: Iterable[Requirement]) -> Mapping[str, Sequence[str]]:
+    """Returns, for each label, the values that most of its long lists have.
+
+    Each of 200 closed pools must keep off the 199 others. Writing that list once keeps the policy small.
+    """
+    lists: dict[str, list[tuple[str, ...]]] = {}
+    for each in requirements:
+        if len(each.values) >= _SHORTEST_SHARED_LIST:
+            lists.setdefault(each.key, []).append(each.values)
+    counts = {key: Counter(value for values in found for value in values) for key, found in sorted(lists.items())}
+    shared = {key: sorted(value for value, n in counts[key].items() if n > len(lists[key]) / 2) for key in counts}
+    return {key: values for key, values in shared.items() if values}
+
+
+def _tolerations(tolerations: Sequence[Toleration]) -> str:
+    return f"[{', '.join(dict.fromkeys(f'dyn({literal(each)})' for each in tolerations))}]"
+
+
+def _table_of_pins(name: str, values: Iterable[tuple[PinPolicy, str]]) -> Iterator[Variable]:
+    rows = (
+        f"{comment(f'{each.location}: PinPolicy {each.name}')}\n{literal(each.name)}: {value}" for each, value in values
+    )
+    return _table(name, rows, ["variables.pin"], "[]")
+
+
+def _table(name: str, rows: Iterable[str], keys: Sequence[str], default: str) -> Iterator[Variable]:
+    """Yields a table in as many parts as it needs, and the variable `name`, which is the row of the first known key."""
+    parts = [
+        Variable(f"{name}Table{number}", "{\n" + ",\n".join(chunk) + "\n}")
+        for number, chunk in enumerate(chunks(rows, _ROWS_IN_A_VARIABLE), 1)
+    ]
+    yield from parts
+    first, *others = [f"variables.{part.name}[?{key}]" for key in keys for part in parts] or ["optional.none()"]
+    lookup = "".join([first, *(f"\n  .or({each})" for each in others), f".orValue({default})"])
+    yield Variable(name, lookup if parts else default)

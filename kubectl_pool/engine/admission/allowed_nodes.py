@@ -1,0 +1,103 @@
+"""The nodes that the rules allow a new pod: by name of pool for the engine, and by labels for the API server."""
+
+from collections.abc import Collection
+from functools import reduce
+from operator import sub
+from typing import NamedTuple
+
+from kubectl_pool.core.selectors import Requirement
+from kubectl_pool.engine.admission.node_sets import EVERY_NODE, NodeSet
+from kubectl_pool.engine.pin_spec.pool_terms import pool_requirements
+from kubectl_pool.model.enforcement import NO_NODE_LABEL
+from kubectl_pool.model.policy import Mode, Pin, Policy
+
+Terms = tuple[tuple[Requirement, ...], ...]
+
+
+class Allowed(NamedTuple):
+    """Where a pod may run."""
+
+    pools: frozenset[str | None]
+    """None stands for the nodes that are in no pool."""
+    nodes: tuple[str, ...] = ()
+    """If there are any, it may use only these of the pools' nodes."""
+
+    def includes(self, node: str, pool: object) -> bool:
+        return pool in self.pools and (not self.nodes or node in self.nodes)
+
+
+class Confinement(NamedTuple):
+    """The allowed nodes as node selector terms, and all the others likewise."""
+
+    allowed: Terms
+    forbidden: Terms
+
+
+NOWHERE = Confinement(((Requirement(NO_NODE_LABEL, "Exists"),),), ((Requirement(NO_NODE_LABEL, "DoesNotExist"),),))
+
+
+class AllowedNodes:
+    """Works out where pods may run, from their home and their pin."""
+
+    def __init__(self, policy: Policy, *, mutate: bool) -> None:
+        self._policy = policy
+        self._mutate = mutate
+        self._selected = {name: NodeSet.matching(pool.nodes.requirements) for name, pool in policy.pools.items()}
+        self._by_home: dict[str | None, frozenset[str | None]] = {}
+        self._by_pools: dict[frozenset[str | None], Confinement | None] = {}
+        self._by_pin: dict[str, Confinement | None] = {}
+
+    def of(self, home: str | None, pin: Pin | None) -> Allowed:
+        pools = self._lent_to(home)
+        if pin is None or pin.mode is not Mode.REQUIRED:
+            return Allowed(pools)
+        return Allowed(pools & {pin.pool}) if pin.pool else Allowed(pools, tuple(sorted(set(pin.nodes))))
+
+    def confinement(self, home: str | None, pin: Pin | None) -> Confinement | None:
+        """Returns the labels that a pod's node must have, or None if any will do. Raises TooManyTermsError.
+
+        With no mutating policy, what `pin` writes must be enough. That neither excludes the nodes which its pool would
+        lose in a tie, nor says which pool a named node is in.
+        """
+        allowed = self.of(home, pin)
+        if self._mutate or pin is None or pin.mode is not Mode.REQUIRED:
+            return self._of_pools(allowed.pools)
+        if pin.pool is None:
+            return None
+        return self._as_pin_writes(pin.pool) if allowed.pools else NOWHERE
+
+    def _lent_to(self, home: str | None) -> frozenset[str | None]:
+        if home not in self._by_home:
+            pools = self._policy.pools
+            if home is None:
+                hosts = [None, *(name for name, pool in pools.items() if pool.lend_to is None or not self._mutate)]
+            else:
+                hosts = [host for host in (None, *pools) if host == home or self._policy.may_borrow(home, host)]
+            self._by_home[home] = frozenset(hosts)
+        return self._by_home[home]
+
+    def _of_pools(self, pools: frozenset[str | None]) -> Confinement | None:
+        if pools not in self._by_pools:
+            others = {None, *self._policy.pools} - pools
+            self._by_pools[pools] = _confinement(self._nodes_of(pools), self._nodes_of(others))
+        return self._by_pools[pools]
+
+    def _nodes_of(self, pools: Collection[str | None]) -> NodeSet:
+        """A node is in the first pool that selects it, so each pool overrides all those that come after it."""
+        nodes = EVERY_NODE if None in pools else NodeSet()
+        for name, selected in reversed(self._selected.items()):
+            nodes = nodes | selected if name in pools else nodes - selected
+        return nodes
+
+    def _as_pin_writes(self, pool: str) -> Confinement | None:
+        if pool not in self._by_pin:
+            terms = pool_requirements(self._policy, self._policy.pools[pool]) or NOWHERE.allowed
+            forbidden = reduce(sub, map(NodeSet.matching, terms), EVERY_NODE)
+            self._by_pin[pool] = Confinement(tuple(terms), tuple(forbidden.requirements())) if forbidden else None
+        return self._by_pin[pool]
+
+
+def _confinement(allowed: NodeSet, forbidden: NodeSet) -> Confinement | None:
+    if not forbidden:
+        return None
+    return Confinement(tuple(allowed.requirements()), tuple(forbidden.requirements())) if allowed else NOWHERE

@@ -1,0 +1,156 @@
+"""The policies of `enforce` that a cluster has, and whether they still say what the rules do."""
+
+import hashlib
+from functools import cached_property
+from typing import NamedTuple
+
+import msgspec
+
+from kubectl_pool.core import kinds
+from kubectl_pool.core.fields import DECLARED, value_at
+from kubectl_pool.core.kinds import GroupKind
+from kubectl_pool.core.metadata import annotations_of
+from kubectl_pool.core.objects import Json, Pod, PodSpec
+from kubectl_pool.core.workload_kind import PodRole
+from kubectl_pool.core.workload_kinds import workload_kind
+from kubectl_pool.engine.admission.verdicts import Ruling, Verdict, Verdicts
+from kubectl_pool.engine.pin_spec.admission_additions import spec_before_admission
+from kubectl_pool.engine.pools.membership import Membership
+from kubectl_pool.model.enforcement import POLICY_NAME, SOURCE_ANNOTATION, EnforceOptions, PoliciesAtWork, PolicySource
+from kubectl_pool.model.needs import Needs
+from kubectl_pool.model.policy import Policy
+from kubectl_pool.model.rule_fields import rule_fields
+
+_FIELDS_THAT_DO_NOT_COUNT = ("reclaim", "order", "newNodes")
+
+
+def want_for_installed_policies(needs: Needs) -> None:
+    """Asks for what `InstalledPolicies` reads, beside what the matchers of pools and PinPolicies do."""
+    needs.want_optional(kinds.VALIDATING_POLICY)
+    needs.want_optional(kinds.MUTATING_POLICY)
+    needs.want_optional(kinds.VALIDATING_BINDING, DECLARED)
+    needs.want_optional(kinds.MUTATING_BINDING, DECLARED)
+
+
+def rules_digest(policy: Policy) -> str:
+    """Returns a digest that changes with whatever the rules say about admission."""
+    said = [
+        (
+            rule.kind,
+            rule.name,
+            {key: value for key, value in rule.fields.items() if key not in _FIELDS_THAT_DO_NOT_COUNT},
+        )
+        for rule in rule_fields(policy)
+        if rule.kind in ("Pool", "PinPolicy")
+    ]
+    per_node = [kind for kind in policy.kinds.with_role(PodRole.PER_NODE) if kind in policy.kinds.declared]
+    overridden = sorted(kind for kind in policy.kinds.declared if workload_kind(kind).pods is PodRole.PER_NODE)
+    return hashlib.sha256(msgspec.json.encode((said, per_node, overridden), order="sorted")).hexdigest()[:16]
+
+
+class InstalledPolicy(NamedTuple):
+    """One of our two policies, with its bindings."""
+
+    kind: GroupKind
+    api_version: str
+    options: EnforceOptions | None
+    """It is None if its annotation is gone, or is that of a later release."""
+    is_current: bool
+    is_bound: bool
+    covers_all_pods: bool
+    """Whether it has a binding that nobody has narrowed to some of the pods."""
+    is_idle: bool
+    """Whether a dry run has shown that it does nothing, in spite of such a binding."""
+    denies: bool
+
+    @property
+    def is_foreseeable(self) -> bool:
+        """Whether the rules tell what it does to each pod."""
+        return self.is_current and self.covers_all_pods and not self.is_idle
+
+
+class Admitted(NamedTuple):
+    """A new pod's spec as the installed policies leave it."""
+
+    spec: PodSpec
+    refusal: str | None = None
+    """Why they refuse the pod, if they do."""
+
+
+class InstalledPolicies:
+    """Our admission policies in one snapshot."""
+
+    def __init__(self, membership: Membership, at_work: PoliciesAtWork | None = None) -> None:
+        """`at_work` is what a dry run has shown. With none, a policy that has a binding is taken to work."""
+        self._membership = membership
+        self._snapshot = membership.snapshot
+        self.validating = self._installed(
+            kinds.VALIDATING_POLICY, kinds.VALIDATING_BINDING, not at_work or at_work.validating
+        )
+        self.mutating = self._installed(kinds.MUTATING_POLICY, kinds.MUTATING_BINDING, not at_work or at_work.mutating)
+
+    @property
+    def are_known(self) -> bool:
+        """Whether all of them could be read. A server may have no mutating policies at all."""
+        is_any_unread = any(self._snapshot.of(kind).unreadable for kind in kinds.ADMISSION_KINDS)
+        return self._snapshot.of(kinds.VALIDATING_POLICY).complete and not is_any_unread
+
+    @property
+    def covering_all_pods(self) -> list[InstalledPolicy]:
+        return [each for each in (self.validating, self.mutating) if each and each.covers_all_pods]
+
+    def confines(self, pod: Pod) -> bool:
+        """Whether the mutating policy is known to give this new pod what the rules want for it."""
+        return self._mutation is not None and isinstance(self._mutation.ruling(pod), Ruling)
+
+    def admitted(self, pod: Pod) -> Admitted:
+        """Returns what becomes of a new pod. A policy that is older than the rules is taken to do nothing."""
+        spec, verdict = pod["spec"], self._mutation.of(pod) if self._mutation else None
+        if isinstance(verdict, Verdict):
+            spec = verdict.mutated
+        judged = self._denial.of(pod) if self._denial else None
+        why = judged.why_invalid(is_mutated=isinstance(verdict, Verdict)) if isinstance(judged, Verdict) else None
+        return Admitted(spec, why and f"the admission policy {POLICY_NAME} refuses it: {why}")
+
+    def lasting_spec(self, pod: Pod) -> PodSpec:
+        """Returns an existing pod's spec, less what the mutating policy added if `admitted` knows better by now."""
+        is_foreseeable = self._mutation or (self.are_known and not (self.mutating and self.mutating.is_bound))
+        return spec_before_admission(pod) if is_foreseeable else pod["spec"]
+
+    @cached_property
+    def _mutation(self) -> Verdicts | None:
+        return self._verdicts(self.mutating)
+
+    @cached_property
+    def _denial(self) -> Verdicts | None:
+        return self._verdicts(self.validating) if self.validating and self.validating.denies else None
+
+    def _verdicts(self, policy: InstalledPolicy | None) -> Verdicts | None:
+        return (
+            Verdicts(self._membership, policy.options) if policy and policy.options and policy.is_foreseeable else None
+        )
+
+    def _installed(self, kind: GroupKind, binding_kind: GroupKind, may_work: bool) -> InstalledPolicy | None:
+        listing = self._snapshot.of(binding_kind)
+        if (policy := self._snapshot.of(kind).get(POLICY_NAME)) is None or listing.unreadable:
+            return None
+        try:
+            source = msgspec.json.decode(annotations_of(policy).get(SOURCE_ANNOTATION, ""), type=PolicySource)
+        except (msgspec.DecodeError, RecursionError):
+            source = None
+        bindings = [each["spec"] for each in listing.items if value_at(each, "spec", "policyName") == POLICY_NAME]
+        whole = [spec for spec in bindings if not _is_narrowed(spec)]
+        return InstalledPolicy(
+            kind,
+            policy["apiVersion"].rpartition("/")[2],
+            source.options if source else None,
+            is_current=source is not None and source.rules == rules_digest(self._membership.policy),
+            is_bound=bool(bindings),
+            covers_all_pods=bool(whole),
+            is_idle=bool(whole) and not may_work,
+            denies=any("Deny" in spec.get("validationActions", ()) for spec in whole),
+        )
+
+
+def _is_narrowed(binding: Json) -> bool:
+    return any(value for key, value in (binding.get("matchResources") or {}).items() if key != "matchPolicy")

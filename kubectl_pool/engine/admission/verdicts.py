@@ -1,0 +1,176 @@
+"""Judges a new pod as the admission policies would, and makes the additions that the mutating one would."""
+
+from collections.abc import Sequence
+from enum import Enum, auto
+from typing import NamedTuple
+
+from kubectl_pool.core.metadata import namespace_of
+from kubectl_pool.core.node_affinity import NAME_FIELD, is_empty, node_names, required_terms
+from kubectl_pool.core.objects import NodeSelectorTerm, Pod, PodSpec
+from kubectl_pool.core.pods import is_system_critical, node_of
+from kubectl_pool.core.selectors import Requirement, Selector
+from kubectl_pool.core.unknown import UNKNOWN, Unknown
+from kubectl_pool.engine.admission.allowed_nodes import NOWHERE, Allowed, AllowedNodes, Confinement, Terms
+from kubectl_pool.engine.admission.node_sets import NodeSet
+from kubectl_pool.engine.pin_spec.spec import with_selectors, with_tolerations
+from kubectl_pool.engine.pools.membership import Membership
+from kubectl_pool.engine.pools.pin_policies import PinPolicies
+from kubectl_pool.model.enforcement import NO_NODE_LABEL, EnforceOptions
+from kubectl_pool.model.policy import Location, Mode, Pin, PinPolicy, Policy
+from kubectl_pool.model.refusal import Refusal, RefusalCode
+
+
+class Ruling(NamedTuple):
+    """What the rules say of a new pod, whatever its own selectors are."""
+
+    home: str | None
+    policy: PinPolicy | None
+    allowed: Allowed
+    rule: Location | None
+    """Where its Required PinPolicy stands, or else its home."""
+
+    @property
+    def pin(self) -> Pin | None:
+        return self.policy.pin if self.policy else None
+
+    @property
+    def is_pinned(self) -> bool:
+        return self.pin is not None and self.pin.mode is Mode.REQUIRED
+
+    def __str__(self) -> str:
+        """Returns the nodes that the pod may use, in words."""
+        lending = f'that lending allows pool "{self.home}"' if self.home else "that a pod with no home may use"
+        if not (self.policy and self.is_pinned):
+            return f"the nodes {lending}"
+        pinned = f'{self.policy.pin.target}, which PinPolicy "{self.policy.name}" names'
+        return pinned if self.allowed.pools else f"{pinned} but is not among the nodes {lending}"
+
+
+class Judgement(Enum):
+    """How a pod's own selectors stand to the nodes that it may use."""
+
+    WITHIN = auto()
+    """They keep it to those nodes, or it may use any."""
+    BEYOND = auto()
+    """They allow some of those nodes, and others too."""
+    HOPELESS = auto()
+    """They allow none of those nodes."""
+    NODE_NAME = auto()
+    """It names its node, and so would skip the scheduler."""
+
+
+class Verdict(NamedTuple):
+    """What admission makes of a pod."""
+
+    judgement: Judgement
+    ruling: Ruling
+    mutated: PodSpec
+    """Its spec with the required terms and the tolerations that the mutating policy adds."""
+
+    def why_invalid(self, *, is_mutated: bool) -> str | None:
+        """Returns why the validating policy objects to the pod, or None if it does not."""
+        match self.judgement:
+            case Judgement.NODE_NAME:
+                return f"it sets nodeName, and so can't be kept to {self.ruling}"
+            case Judgement.HOPELESS if self.ruling.allowed.pools:
+                return f"its own selectors rule out {self.ruling}"
+            case Judgement.HOPELESS:
+                return f"it may use only {self.ruling}"
+            case Judgement.BEYOND if not is_mutated:
+                return f"nothing keeps it to {self.ruling}"
+        return None
+
+
+class Verdicts:
+    """Judges the new pods of one snapshot by the policies that these options give."""
+
+    def __init__(self, membership: Membership, options: EnforceOptions) -> None:
+        self.options = options
+        self._membership = membership
+        self._pins = PinPolicies(membership)
+        self._allowed = AllowedNodes(membership.policy, mutate=options.mutate)
+        self._keys = {*pool_label_keys(membership.policy)}
+
+    def ruling(self, pod: Pod) -> Ruling | Unknown | None:
+        """Returns None for a pod that is let be. PinPolicies that conflict on a pod give it no pin, as in `pin`."""
+        policy = self._membership.policy
+        if self.options.exempts(namespace_of(pod)) or policy.kinds.is_system(pod) or is_system_critical(pod):
+            return None
+        home, chosen = self._membership.home(pod), self._pins.matching(pod).chosen()
+        if home is UNKNOWN or (isinstance(chosen, Refusal) and chosen.code is RefusalCode.UNKNOWN_MATCH):
+            return UNKNOWN
+        pinned = chosen if isinstance(chosen, PinPolicy) else None
+        rule = pinned if pinned and pinned.pin.mode is Mode.REQUIRED else policy.pools[home] if home else None
+        allowed = self._allowed.of(home, pinned.pin if pinned else None)
+        return Ruling(home, pinned, allowed, rule.location if rule else None)
+
+    def of(self, pod: Pod) -> Verdict | Unknown | None:
+        """Returns None for a pod that is let be. Raises TooManyTermsError only for rules that `enforce` refuses."""
+        if not isinstance(ruling := self.ruling(pod), Ruling):
+            return ruling
+        spec, confinement = pod["spec"], self._allowed.confinement(ruling.home, ruling.pin)
+        if node_of(pod):
+            is_confined = ruling.allowed.nodes or (confinement and (ruling.home or ruling.is_pinned))
+            return Verdict(Judgement.NODE_NAME if is_confined else Judgement.WITHIN, ruling, spec)
+        terms = required_terms(spec.get("affinity"))
+        names = _names_to_add(terms, ruling.allowed.nodes)
+        labels = self._labels_to_add(spec, terms, confinement) if confinement else ()
+        if names and all(_rules_out(term, names) for term in terms or [{}]):
+            names, labels = (), NOWHERE.allowed
+        if names or labels:
+            spec = with_selectors(spec, spec.get("nodeSelector", {}), _with_additions(terms, names, labels))
+        spec = with_tolerations(spec, ruling.pin.tolerations if ruling.pin else ())
+        if labels == NOWHERE.allowed:
+            return Verdict(Judgement.HOPELESS, ruling, spec)
+        return Verdict(Judgement.BEYOND if names or labels else Judgement.WITHIN, ruling, spec)
+
+    def _labels_to_add(self, spec: PodSpec, terms: Sequence[NodeSelectorTerm], confinement: Confinement) -> Terms:
+        """Returns the allowed terms that the pod could use, or none if it keeps off the forbidden nodes already."""
+        selected = Selector.from_labels(spec.get("nodeSelector", {})).requirements
+        expressions = [term.get("matchExpressions", []) for term in terms if not is_empty(term)] if terms else [[]]
+        own = [
+            NodeSet.matching(each for each in (*map(Requirement.of, term), *selected) if each.key in self._keys)
+            for term in expressions
+        ]
+
+        def usable(candidates: Terms) -> Terms:
+            return tuple(term for term in candidates if any(map(NodeSet.matching(term).meets, own)))
+
+        return (usable(confinement.allowed) or NOWHERE.allowed) if usable(confinement.forbidden) else ()
+
+
+def pool_label_keys(policy: Policy) -> list[str]:
+    """Returns the labels of nodes that decide whether a pod may use them."""
+    return sorted({NO_NODE_LABEL, *(each.key for pool in policy.pools.values() for each in pool.nodes.requirements)})
+
+
+def _names_to_add(terms: Sequence[NodeSelectorTerm], pinned: tuple[str, ...]) -> tuple[str, ...]:
+    """Returns the nodes of a pin, or none if each of the pod's terms names one of them already."""
+    is_named = terms and all(is_empty(term) or node_names(term, "In").intersection(pinned) for term in terms)
+    return () if is_named else pinned
+
+
+def _rules_out(term: NodeSelectorTerm, names: tuple[str, ...]) -> bool:
+    return bool(node_names(term, "In").difference(names)) or (len(names) == 1 and names[0] in node_names(term, "NotIn"))
+
+
+def _with_additions(own: Sequence[NodeSelectorTerm], names: Sequence[str], labels: Terms) -> list[NodeSelectorTerm]:
+    """Returns each of the pod's terms with each name and each term of labels. An empty term stays empty."""
+
+    def joined(term: NodeSelectorTerm, name: str, requirements: Sequence[Requirement]) -> NodeSelectorTerm:
+        result = term.copy()
+        if requirements:
+            result["matchExpressions"] = [
+                *term.get("matchExpressions", ()),
+                *(each.expression() for each in requirements),
+            ]
+        if name:
+            result["matchFields"] = [*term.get("matchFields", ()), Requirement(NAME_FIELD, "In", (name,)).expression()]
+        return result
+
+    return [
+        term if own and is_empty(term) else joined(term, name, requirements)
+        for requirements in labels or [()]
+        for name in names or [""]
+        for term in own or [NodeSelectorTerm()]
+    ]

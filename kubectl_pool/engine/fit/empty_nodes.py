@@ -1,0 +1,48 @@
+"""Tells which nodes could ever run a pod, from the pod and the nodes alone. It is far cheaper than a `Fit`."""
+
+import msgspec
+
+from kubectl_pool.core import kinds
+from kubectl_pool.core.fields import Fields
+from kubectl_pool.core.listers import NodeInfo
+from kubectl_pool.core.node_affinity import required_terms
+from kubectl_pool.core.node_state import tells_of_node_state
+from kubectl_pool.core.objects import Pod
+from kubectl_pool.core.requests import REQUEST_FIELDS
+from kubectl_pool.core.taints import untolerated_taints
+from kubectl_pool.engine.fit.node_filters import NodeSelectionFilter, ResourceFilter
+from kubectl_pool.model.needs import Needs
+from kubectl_pool.model.snapshot import Snapshot
+
+_CHOOSING = ("nodeName", "nodeSelector", "tolerations")
+
+
+def want_for_empty_nodes(needs: Needs) -> None:
+    """Asks for what `EmptyNodes` reads."""
+    needs.want(kinds.NODE, Fields.of("spec.taints", "status.allocatable"))
+    needs.want(
+        kinds.POD, REQUEST_FIELDS | Fields.of("spec.affinity.nodeAffinity", *(f"spec.{each}" for each in _CHOOSING))
+    )
+
+
+class EmptyNodes:
+    """The nodes of a snapshot, as they would be with no pods, and with no cordon or other passing state."""
+
+    def __init__(self, snapshot: Snapshot) -> None:
+        self._nodes = [NodeInfo(node) for node in snapshot.nodes.items]
+        self._found: dict[bytes, list[str]] = {}
+
+    def that_could_run(self, pod: Pod) -> list[str]:
+        """Returns the nodes that the pod selects, whose taints it tolerates, and that are large enough."""
+        spec, resources = pod["spec"], ResourceFilter(pod)
+        affinity = required_terms(spec.get("affinity"))
+        if (key := msgspec.json.encode((affinity, resources.needs, *map(spec.get, _CHOOSING)))) not in self._found:
+            selection, tolerations = NodeSelectionFilter(pod), spec.get("tolerations", ())
+            self._found[key] = [
+                info.name
+                for info in self._nodes
+                if resources.suffice(info)
+                and not any(selection.reasons(info))
+                and all(tells_of_node_state(taint["key"]) for taint in untolerated_taints(info.node, tolerations))
+            ]
+        return self._found[key]

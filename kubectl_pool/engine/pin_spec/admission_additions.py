@@ -1,0 +1,42 @@
+"""Takes out of a pod's spec what our mutating admission policy put in."""
+
+from typing import TypeVar
+
+import msgspec
+
+from kubectl_pool.core.metadata import annotations_of
+from kubectl_pool.core.node_affinity import required_terms
+from kubectl_pool.core.objects import NodeSelectorTerm, Pod, PodSpec
+from kubectl_pool.engine.pin_spec.spec import PREFERENCES, TOLERATIONS, list_at, with_list, with_selectors
+from kubectl_pool.model.enforcement import ADDITIONS_ANNOTATION, Additions
+
+T = TypeVar("T")
+
+
+def spec_before_admission(pod: Pod) -> PodSpec:
+    """Returns the pod's spec without the additions that its annotation records. A damaged annotation records none."""
+    spec = pod.get("spec", {})
+    try:
+        additions = msgspec.json.decode(annotations_of(pod).get(ADDITIONS_ANNOTATION, ""), type=Additions)
+    except (msgspec.DecodeError, RecursionError):
+        return spec
+    if any(additions.added_to_terms):
+        terms = zip(required_terms(spec.get("affinity")), additions.own_terms, strict=False)
+        own = [_own_part(term, sizes, additions.added_to_terms) for term, sizes in terms]
+        spec = with_selectors(spec, spec.get("nodeSelector", {}), own)
+    for path, (start, count) in ((TOLERATIONS, additions.tolerations), (PREFERENCES, additions.preferences)):
+        spec = with_list(spec, path, _without(list_at(spec, path), start, count), ())
+    return spec
+
+
+def _own_part(term: NodeSelectorTerm, sizes: tuple[int, int], added: tuple[int, int]) -> NodeSelectorTerm:
+    own = NodeSelectorTerm()
+    if expressions := _without(term.get("matchExpressions", []), sizes[0], added[0]):
+        own["matchExpressions"] = expressions
+    if fields := _without(term.get("matchFields", []), sizes[1], added[1]):
+        own["matchFields"] = fields
+    return own
+
+
+def _without(items: list[T], start: int, count: int) -> list[T]:
+    return items[:start] + items[start + count :]

@@ -1,0 +1,142 @@
+"""Plans the eviction of the pods that run where the lending rules forbid, whether or not any pod waits for the room."""
+
+from collections import Counter
+from collections.abc import Collection, Iterator, Sequence
+
+from kubectl_pool.core.kinds import typed_name
+from kubectl_pool.core.metadata import namespace_of
+from kubectl_pool.core.objects import Pod
+from kubectl_pool.core.pods import PodId, display_name, is_active, node_of, pod_id
+from kubectl_pool.core.workload_kind import PodRole
+from kubectl_pool.engine.admission.installed import InstalledPolicies
+from kubectl_pool.engine.fit.empty_nodes import EmptyNodes
+from kubectl_pool.engine.fit.simulated_cluster import SimulatedCluster
+from kubectl_pool.engine.pools.membership import Member, Membership
+from kubectl_pool.engine.pools.ranking import rank
+from kubectl_pool.engine.reclaim.budgets import Budgets
+from kubectl_pool.engine.reclaim.candidates import pool_refusal
+from kubectl_pool.engine.reclaim.job_failures import JobFailures
+from kubectl_pool.engine.reclaim.replacements import Replacements
+from kubectl_pool.engine.reclaim.work_protection import WorkProtection, lost_with
+from kubectl_pool.engine.teams.shares import Shares
+from kubectl_pool.engine.workloads.gangs import Gang
+from kubectl_pool.model.messages import Hint, Message, RaiseEvictionLimit
+from kubectl_pool.model.reclaim_plan import Limits, LostGang, ReclaimStep, Replacement, StepOutcome, Victim
+from kubectl_pool.model.refusal import Refusal, RefusalCode
+from kubectl_pool.model.reports import Standing
+from kubectl_pool.text.wording import counted
+
+
+def trespassers(membership: Membership, pools: Collection[str]) -> list[Member]:
+    """Returns the active Trespassing pods on the nodes of these pools or, if none is named, on any node."""
+    members = (membership.member(pod) for pod in membership.snapshot.pods.items if node_of(pod) and is_active(pod))
+    return [each for each in members if each.standing is Standing.TRESPASSING and (not pools or each.host in pools)]
+
+
+class TrespasserPlanner:
+    """Goes through the trespassers from the end of each pool's order. Those of one gang are evicted all or none."""
+
+    def __init__(self, membership: Membership, installed: InstalledPolicies, limits: Limits) -> None:
+        snapshot = membership.snapshot
+        self._membership = membership
+        self._cluster, self._empty_nodes = SimulatedCluster(snapshot), EmptyNodes(snapshot)
+        self._shares, self._budgets = Shares(membership), Budgets(snapshot)
+        self._jobs = JobFailures(membership.ownership, snapshot.pods.items)
+        self._replacements = Replacements(self._cluster, membership.ownership, installed)
+        self._work = WorkProtection(self._cluster, self._shares, self._replacements, self._jobs, limits.allowed)
+        self._evictions_left = limits.max_evictions
+        self._disruptions, self._job_failures = Counter[str](), Counter[str]()
+
+    def steps(self, members: Sequence[Member]) -> Iterator[ReclaimStep]:
+        groups: dict[Gang | PodId, list[Member]] = {}
+        for ranking in rank(self._membership, members, self._shares.of):
+            for member in reversed(ranking.members):
+                groups.setdefault(self._shares.gangs.of(member.pod) or pod_id(member.pod), []).append(member)
+        for key, group in groups.items():
+            yield from self._steps_of_group(group, key if isinstance(key, Gang) else None)
+
+    def _steps_of_group(self, group: Sequence[Member], gang: Gang | None) -> Iterator[ReclaimStep]:
+        pods, own = [each.pod for each in group], list(map(self._why_it_stays, group))
+        shared = self._why_all_stay(pods, own, gang)
+        victims = [] if shared else self._evict(pods, gang)
+        for index, (member, refusal) in enumerate(zip(group, own, strict=True)):
+            yield ReclaimStep(
+                member.pod,
+                StepOutcome.REFUSED if shared else StepOutcome.EVICTED,
+                refusal or shared or _reason(member, victims[index]),
+                node_of(member.pod),
+                tuple(victims[index : index + 1]),
+                gang=gang.name if gang else None,
+                is_all_or_none=gang is not None,
+                team=self._shares.teams.of(member.pod).name,
+                share=self._shares.of(member.pod),
+            )
+
+    def _why_it_stays(self, member: Member) -> Refusal | None:
+        host = self._membership.policy.pools[member.host] if isinstance(member.host, str) else None
+        return (
+            (pool_refusal(host) if host else None)
+            or self._work.of(member.pod)
+            or self._why_it_would_come_back(member)
+            or self._budgets.protection(member.pod, self._disruptions)
+        )
+
+    def _why_it_would_come_back(self, member: Member) -> Refusal | None:
+        membership, replacement = self._membership, self._replacements.pod_for(member.pod)
+        if replacement is None or self._replacements.role_of(member.pod) is PodRole.RUN_ONCE:
+            return None
+        if why := self._replacements.why_not_admitted(member.pod):
+            membership.warnings.add(f"{display_name(member.pod)} would get no replacement, since {why}", once_for=why)
+            return None
+        for node in (nodes := self._empty_nodes.that_could_run(replacement)):
+            if membership.standing_on(replacement, member.home, membership.pool_of_node(node)) is Standing.TRESPASSING:
+                is_same = node_of(member.pod) in nodes
+                text = "its replacement could come back" if is_same else f"its replacement could trespass on {node}"
+                return Refusal(RefusalCode.REPLACEMENT_WOULD_TRESPASS, text, Hint.CONFINE_REPLACEMENT)
+        if not nodes:
+            text = f"no present node could run the replacement of {display_name(member.pod)}"
+            membership.warnings.add(
+                text, once_for=(namespace_of(member.pod), membership.ownership.workload_name(member.pod))
+            )
+        return None
+
+    def _why_all_stay(self, pods: Sequence[Pod], own: Sequence[Refusal | None], gang: Gang | None) -> Refusal | None:
+        for pod, refusal in zip(pods, own, strict=True):
+            if refusal:
+                return refusal.prefixed(lost_with(gang, pod)) if gang else refusal
+        for member in gang.running if gang else ():
+            if gang and (refusal := self._work.of_member(gang, member)):
+                return refusal
+        if objection := self._work.failed_job(pods, self._job_failures):
+            return objection.refusal
+        if not self._budgets.allow(pods, self._disruptions):
+            text = f"a disruption budget does not allow evicting the {len(pods)} trespassing pods of its gang"
+            return Refusal(RefusalCode.DISRUPTION_BUDGET, text)
+        if len(pods) > self._evictions_left:
+            text = f"it needs {counted(len(pods), 'eviction')}"
+            return Refusal(RefusalCode.EVICTION_LIMIT, text, RaiseEvictionLimit(self._evictions_left))
+        return None
+
+    def _evict(self, pods: Sequence[Pod], gang: Gang | None) -> list[Victim]:
+        self._evictions_left -= len(pods)
+        self._disruptions += self._budgets.disruptions(pods)
+        self._job_failures += self._jobs.caused_by(pods)
+        self._cluster.remove_all(pods)
+        lost = LostGang(gang.namespace, gang.name, len(gang.running), gang.devices) if gang else None
+        victims = []
+        for pod in pods:
+            if self._jobs.why_it_fails(pod, self._job_failures) and (job := self._jobs.job_of(pod)):
+                victims.append(
+                    Victim(pod, Replacement(display_name(pod), None, "its Job will fail"), lost, typed_name(job))
+                )
+            else:
+                victims.append(Victim(pod, self._replacements.place(pod, ()), lost))
+        return victims
+
+
+def _reason(member: Member, victim: Victim) -> Message:
+    where = f'pool "{member.host}"' if member.host else "a node in no pool"
+    parts = [f'pool "{member.home}" may not borrow from {where}']
+    parts += [f"that loses all of {victim.gang}"] if victim.gang else []
+    parts += [f"that fails {victim.failed_job}"] if victim.failed_job else []
+    return Message("; ".join(parts))

@@ -1,0 +1,37 @@
+"""What a change does to the rules themselves, and to the pools that are open to the pods that wait."""
+
+from collections.abc import Iterator
+
+from kubectl_pool.core.unknown import UNKNOWN, Unknown
+from kubectl_pool.engine.fit.empty_nodes import EmptyNodes
+from kubectl_pool.engine.pools.membership import Member, Membership
+from kubectl_pool.engine.pools.ranking import pool_sort_key
+from kubectl_pool.model.differences import Difference
+from kubectl_pool.model.policy import Policy
+from kubectl_pool.model.reports import Standing
+from kubectl_pool.model.rule_fields import rule_fields
+
+
+def rule_differences(old: Policy, new: Policy) -> Iterator[Difference]:
+    """Yields each rule that is added or removed, and each field that differs in a rule that stays."""
+    had, has = ({(rule.kind, rule.name): rule for rule in rule_fields(policy)} for policy in (old, new))
+    for kind, name in sorted({*had, *has}, key=lambda key: (key[0] != "Pool", key[0], pool_sort_key(key[1]))):
+        before, after = had.get((kind, name)), has.get((kind, name))
+        file, line = after.location if after and after.location else (None, None)
+        if not (before and after):
+            yield Difference(kind, None, name, "exists", bool(before), bool(after), file, line)
+            continue
+        for field, value in after.fields.items():
+            if value != before.fields[field]:
+                yield Difference(kind, None, name, field, before.fields[field], value, file, line)
+
+
+def open_pools(membership: Membership, nodes: EmptyNodes, waiting: Member) -> list[str] | Unknown:
+    """Returns the pools that have a node which could run the pod, and on which it would not trespass."""
+    if waiting.home is UNKNOWN or not membership.snapshot.nodes.complete:
+        return UNKNOWN
+    hosts = set(map(membership.pool_of_node, nodes.that_could_run(waiting.pod)))
+    allowed = (
+        host for host in hosts if membership.standing_on(waiting.pod, waiting.home, host) is not Standing.TRESPASSING
+    )
+    return [host if isinstance(host, str) else "<none>" for host in sorted(allowed, key=pool_sort_key)]

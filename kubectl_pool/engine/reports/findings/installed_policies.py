@@ -1,0 +1,45 @@
+"""Findings about the admission policies that a cluster has."""
+
+from collections.abc import Iterator
+
+from kubectl_pool.core import kinds
+from kubectl_pool.core.kinds import GroupKind
+from kubectl_pool.engine.admission.installed import InstalledPolicies
+from kubectl_pool.model.enforcement import POLICY_NAME, EnforceOptions
+from kubectl_pool.model.findings import Finding, FindingCode, finding
+from kubectl_pool.model.messages import EnforceAgain, Message
+
+_WHY_IDLE = {
+    kinds.VALIDATING_POLICY: "the API server's admission plugin ValidatingAdmissionPolicy is on",
+    kinds.MUTATING_POLICY: "the API server has the feature gate MutatingAdmissionPolicy",
+}
+
+
+def installed_policy_findings(installed: InstalledPolicies) -> Iterator[Finding]:
+    validating, mutating = installed.validating, installed.mutating
+    if not (newest := validating or mutating):
+        return
+    options = newest.options or EnforceOptions(mutate=bool(mutating))
+    again = EnforceAgain(options, bool(validating and validating.denies), mutating.api_version if mutating else None)
+
+    def about(kind: GroupKind, code: FindingCode, message: str | Message) -> Finding:
+        return finding(code, kind.kind, "", POLICY_NAME, message, None)
+
+    for policy in filter(None, (validating, mutating)):
+        if policy is mutating and not options.mutate:
+            text = "it is left from a time when the policies were compiled to mutate; delete it and its binding"
+            yield about(policy.kind, FindingCode.ENFORCEMENT_STALE, text)
+        elif not policy.is_current or policy.options != options:
+            text = "it was not compiled from the rules as they are now"
+            yield about(policy.kind, FindingCode.ENFORCEMENT_STALE, Message(text, again))
+        if not policy.is_bound:
+            text = "it does nothing, because it has no binding"
+            yield about(policy.kind, FindingCode.ENFORCEMENT_INACTIVE, Message(text, again))
+        elif policy.is_idle:
+            advice = f"unless it is only seconds old, see that {_WHY_IDLE[policy.kind]}"
+            text = f"it did nothing to a pod that we tried as a dry run; {advice}"
+            yield about(policy.kind, FindingCode.ENFORCEMENT_INACTIVE, text)
+    if installed.are_known and options.mutate and not (validating and mutating):
+        missing = kinds.MUTATING_POLICY if validating else kinds.VALIDATING_POLICY
+        text = "it is missing, and the other policy was compiled to work with it"
+        yield about(missing, FindingCode.ENFORCEMENT_INACTIVE, Message(text, again))

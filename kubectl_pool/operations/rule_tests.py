@@ -1,0 +1,48 @@
+"""The command `test`."""
+
+from collections.abc import Sequence
+from itertools import groupby
+from pathlib import Path
+
+from kubectl_pool.cluster.saved.cluster import SavedCluster
+from kubectl_pool.core import kinds
+from kubectl_pool.core.fields import DECLARED
+from kubectl_pool.engine.pools.membership import Membership
+from kubectl_pool.engine.pools.ranking import want_for_order
+from kubectl_pool.engine.reports.rule_tests import RuleTester
+from kubectl_pool.files.errors import FileFormatError, FileReadError
+from kubectl_pool.files.finding import files_under
+from kubectl_pool.model.messages import Message
+from kubectl_pool.model.policy import Policy
+from kubectl_pool.model.reports import Report
+from kubectl_pool.model.rule_tests import ExpectedFields, RuleTest, RuleTestItem
+from kubectl_pool.operations.read.reader import SnapshotReader
+from kubectl_pool.operations.read.review import read_for_review
+from kubectl_pool.rulefile.problems import Problem, RulesError
+
+
+def run_rule_tests(policy: Policy, tests: Sequence[RuleTest]) -> Report[RuleTestItem]:
+    """Raises RulesError if a test's given files can't be read. Adjacent tests with the same files read them once."""
+    items: list[RuleTestItem] = []
+    warnings: dict[str, Message] = {}
+    for paths, same in groupby(tests, lambda test: [Path(test.location.file).parent / path for path in test.given]):
+        group = list(same)
+        try:
+            membership = _read(policy, paths, group)
+        except (FileReadError, FileFormatError) as error:
+            raise RulesError([Problem(group[0].location, f"spec.given: {error}", "RuleTest", group[0].name)]) from None
+        items += map(RuleTester(membership).item, group)
+        warnings |= {message.text: message for message in membership.warnings.messages()}
+    return Report(items, warnings=list(warnings.values()))
+
+
+def _read(policy: Policy, paths: Sequence[Path], tests: Sequence[RuleTest]) -> Membership:
+    files = (file for path in paths for file in (files_under(path, set()) if path.is_dir() else [path]))
+    cluster = SavedCluster([str(file) if str(file) != "-" else "./-" for file in files], "", is_whole=True)
+    reader = SnapshotReader(cluster, None)
+    reader.want(kinds.POD, DECLARED)
+    want_for_order(reader, policy.pool_order_keys())
+    for expected in (each for test in tests for each in test.expect if isinstance(each, ExpectedFields)):
+        if kind := reader.resolve(expected.object.type):
+            reader.want(kind, DECLARED)
+    return Membership(policy, read_for_review(reader, [policy], for_pins=True))
