@@ -18,13 +18,21 @@ PODS, ROUNDS, TARGET = 200, 3, 10
 NAMESPACE = "admission"
 
 
-def rules(count: int, *, hard: bool) -> list[dict]:
-    """Every pool is closed, so each must keep off all the others. Hard ones have an expression and a pin each."""
+SHAPES = {
+    "that keep to themselves": {"borrowFrom": []},
+    "that are all closed": {"lendTo": []},
+    "that are closed, each with a `where` and a pin": {"lendTo": []},
+}
+
+
+def rules(count: int, shape: str) -> list[dict]:
+    """Where all pools are closed, each pod's terms get a list of all the others, which makes the pod large."""
+    hard = "where" in shape
     documents = []
     for name in (f"pool-{index}" for index in range(count)):
         by_label = {"labelSelector": {"matchLabels": {"pool": name}}}
         by_image = {"where": f"spec.containers[?starts_with(image, 'example.com/{name}/')]"}
-        documents.append(pool(name, lendTo=[], pods=[by_label, by_image] if hard else [by_label]))
+        documents.append(pool(name, **SHAPES[shape], pods=[by_label, by_image] if hard else [by_label]))
         if hard:
             tolerations = [{"key": name, "operator": "Exists"}]
             documents.append(
@@ -56,11 +64,12 @@ def measure_admission(plane: ControlPlane) -> Iterator[str]:
     base = _milliseconds_for_each_pod(plane, 1, is_confined=False)
     yield "| Policies | Server's ms for each pod | More than with none | Ratio | Target |\n|---|---|---|---|---|"
     yield f"| None | {base:.1f} | | | |"
-    for count, hard, flags in ((20, False, MUTATE), (200, False, ()), (200, False, MUTATE), (200, True, MUTATE)):
-        plugin.rules(*rules(count, hard=hard))
+    plain, closed, _ = SHAPES
+    for count, shape, flags in ((20, plain, MUTATE), *((200, each, MUTATE) for each in SHAPES), (200, closed, ())):
+        plugin.rules(*rules(count, shape))
         with installed(plane.admin, plugin.json("enforce", *flags).items, NAMESPACE):
             cost = _milliseconds_for_each_pod(plane, count, is_confined=bool(flags))
-        what = f"{'Both' if flags else 'Validating'}, {count} pools{', each with a `where` and a pin' if hard else ''}"
+        what = f"{'Both' if flags else 'Validating'}, {count} pools {shape}"
         target = f"{TARGET} ms{'' if cost - base <= TARGET else ' **missed**'}"
         yield f"| {what} | {cost:.1f} | {cost - base:.1f} | {cost / base:.1f} | {target} |"
 

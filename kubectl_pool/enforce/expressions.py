@@ -34,7 +34,7 @@ _TESTS = {"contains": "contains", "starts_with": "startsWith", "ends_with": "end
 _INSTEAD = "match on a label that such pods have"
 _COST_OF_A_NODE, _COST_OF_A_LOOP_STEP = 8, 30
 """Upper estimates, by the API server's count. A node is one of JMESPath's syntax tree."""
-_LONGEST_ANNOTATION, _LONGEST_OTHER_TEXT = 2**18, 2**15
+_LONGEST_ANNOTATION, _LONGEST_OTHER_TEXT = 2**18, 2**13
 
 
 class UntranslatableError(InvalidValueError):

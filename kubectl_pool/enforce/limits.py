@@ -8,7 +8,7 @@ from kubectl_pool.engine.admission.allowed_nodes import Terms
 
 COST_OF_ONE_EXPRESSION = 800_000
 """The server stops an expression at 1,000,000."""
-COST_OF_ALL_EXPRESSIONS = 2_500_000
+COST_OF_ALL_EXPRESSIONS = 3_500_000
 """This is for every `where` together. The server allows 10,000,000, for a validation and its message."""
 LARGEST_POLICY = 1_000_000
 """In bytes. etcd stores 1.5 MiB."""

@@ -12,9 +12,9 @@ from kubectl_pool.enforce.selectors import (
     IS_EMPTY,
     can_afford_to_combine,
     can_all_hold,
-    decoded,
     terms_of,
 )
+from kubectl_pool.enforce.tables import decoded
 from kubectl_pool.engine.pin_spec.spec import PREFERENCE_WEIGHT
 from kubectl_pool.model.enforcement import ADDITIONS_ANNOTATION, NO_NODE_LABEL
 

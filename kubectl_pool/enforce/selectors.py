@@ -8,6 +8,7 @@ from collections.abc import Iterator, Sequence
 from kubectl_pool.core.node_affinity import REQUIRED
 from kubectl_pool.enforce.cel import Variable, literal
 from kubectl_pool.enforce.limits import COST_OF_A_LOOKUP, COST_OF_ONE_EXPRESSION, MOST_REQUIREMENTS, MOST_TERMS
+from kubectl_pool.enforce.tables import decoded
 
 EXPRESSIONS, FIELDS = "t.?matchExpressions.orValue([])", "t.?matchFields.orValue([])"
 IS_EMPTY = "!has(t.matchExpressions) && !has(t.matchFields)"
@@ -15,15 +16,6 @@ IS_EMPTY = "!has(t.matchExpressions) && !has(t.matchFields)"
 
 def terms_of(pod: str) -> str:
     return f"{pod}.spec.?affinity.?nodeAffinity.?{REQUIRED}.?nodeSelectorTerms"
-
-
-def decoded(terms: str) -> str:
-    """Returns an expression that turns the terms of a table into lists of requirements, as a pod has them."""
-    return f"""{terms}.map(term, term.split('; ').map(r, r.split(' ')).map(r, size(r) == 2
-  ? {{'key': dyn(r[0]), 'operator': dyn(r[1])}}
-  : {{'key': dyn(r[0]), 'operator': dyn(r[1]), 'values': dyn([r[2].split(',')].map(items, items[0] != '*' ? items :
-      variables.sharedValues[r[0]].filter(v, !(('-' + v) in items)) +
-      items.filter(v, v != '*' && !v.startsWith('-')))[0])}}))"""
 
 
 def can_all_hold(requirements: str) -> str:

@@ -22,11 +22,26 @@ from kubectl_pool.model.refusal import Refusal
 from kubectl_pool.rulefile.problems import Problem
 
 _SHORTEST_SHARED_LIST = 12
+_MOST_LEFT_OUT = 8
+"""It is less than the shortest shared list, so that something is always left."""
 _ROWS_IN_A_VARIABLE = 1_000
 _TOO_MANY_TERMS = (
     "the nodes that {} may use take so many affinity terms to describe that admission would pass CEL's limits; "
     "select the pools by different values of one label"
 )
+
+
+def decoded(terms: str) -> str:
+    """Returns an expression that turns the terms of a table into lists of requirements, as a pod has them."""
+    # Replacing text is native to the server, and so is many times faster than filtering a list.
+    removals = "".join(
+        f"\n      .replace(',' + out[?{index}].orValue('*') + ',', ',')" for index in range(_MOST_LEFT_OUT)
+    )
+    return f"""{terms}.map(term, term.split('; ').map(r, r.split(' ')).map(r, size(r) == 2
+  ? {{'key': dyn(r[0]), 'operator': dyn(r[1])}}
+  : {{'key': dyn(r[0]), 'operator': dyn(r[1]), 'values': dyn((!r[2].startsWith('*') ? r[2] :
+    [r[?4].orValue('*').split(',')].map(out, variables.sharedValues[r[0]]{removals})
+      .map(text, r[2].replace('*', text.substring(1, size(text) - 1)))[0]).split(','))}}))"""
 
 
 class _Row(NamedTuple):
@@ -62,8 +77,9 @@ class Tables:
         ]
         rows = (f"{comment(row.note)}\n{literal(row.key)}: {self._entry(row.confinement)}" for row in self._rows)
         yield from _table("nodeRule", rows, keys, "{}")
-        note = "// In the terms above, * stands for these values of the label, and -VALUE takes one of them out again."
-        yield Variable("sharedValues", f"{note}\n{literal(self._shared)}" if self._shared else "{}")
+        shared = {key: f",{','.join(values)}," for key, values in self._shared.items()}
+        note = "// In the terms above, * stands for these values of the label."
+        yield Variable("sharedValues", f"{note}\n{literal(shared)}" if shared else "{}")
         pinned = ((each, self._allowed.of(None, each.pin).nodes) for each, *_ in self._groups)
         yield from _table_of_pins("pinnedNodes", ((each, literal(nodes)) for each, nodes in pinned if nodes))
 
@@ -138,11 +154,12 @@ class Tables:
         return literal(["; ".join(map(self._requirement, term)) for term in terms])
 
     def _requirement(self, requirement: Requirement) -> str:
-        values, shared = requirement.values, self._shared.get(requirement.key, ())
-        if len(values) > len(shared) / 2 > 0:
-            own, common = set(values), set(shared)
-            values = min(values, ("*", *sorted(own - common), *(f"-{each}" for each in sorted(common - own))), key=len)
-        return " ".join([requirement.key, requirement.operator, *([",".join(values)] if values else [])])
+        key, operator, values = requirement.key, requirement.operator, requirement.values
+        shared = set(self._shared.get(key, ()))
+        if len(values) > len(shared) / 2 > 0 and len(left_out := sorted(shared.difference(values))) <= _MOST_LEFT_OUT:
+            listed = ",".join(["*", *(each for each in values if each not in shared)])
+            return f"{key} {operator} {listed}" + (f" except {','.join(left_out)}" if left_out else "")
+        return f"{key} {operator} {','.join(values)}" if values else f"{key} {operator}"
 
 
 def _with_lending(note: str, found: Confinement | None) -> str:
@@ -158,9 +175,11 @@ def _shared_values(requirements: Iterable[Requirement]) -> Mapping[str, Sequence
     for each in requirements:
         if len(each.values) >= _SHORTEST_SHARED_LIST:
             lists.setdefault(each.key, []).append(each.values)
-    counts = {key: Counter(value for values in found for value in values) for key, found in sorted(lists.items())}
+    counts = {
+        key: Counter(value for values in found for value in values if value) for key, found in sorted(lists.items())
+    }
     shared = {key: sorted(value for value, n in counts[key].items() if n > len(lists[key]) / 2) for key in counts}
-    return {key: values for key, values in shared.items() if values}
+    return {key: values for key, values in shared.items() if len(values) >= _SHORTEST_SHARED_LIST}
 
 
 def _tolerations(tolerations: Sequence[Toleration]) -> str:

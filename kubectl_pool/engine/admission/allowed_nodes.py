@@ -1,6 +1,5 @@
 """The nodes that the rules allow a new pod: by name of pool for the engine, and by labels for the API server."""
 
-from collections.abc import Collection
 from functools import reduce
 from operator import sub
 from typing import NamedTuple
@@ -45,6 +44,7 @@ class AllowedNodes:
         self._selected = {name: NodeSet.matching(pool.nodes.requirements) for name, pool in policy.pools.items()}
         self._by_home: dict[str | None, frozenset[str | None]] = {}
         self._by_pools: dict[frozenset[str | None], Confinement | None] = {}
+        self._node_sets: dict[frozenset[str | None], NodeSet] = {}
         self._by_pin: dict[str, Confinement | None] = {}
 
     def of(self, home: str | None, pin: Pin | None) -> Allowed:
@@ -78,16 +78,29 @@ class AllowedNodes:
 
     def _of_pools(self, pools: frozenset[str | None]) -> Confinement | None:
         if pools not in self._by_pools:
-            others = {None, *self._policy.pools} - pools
+            others = frozenset([None, *self._selected]) - pools
             self._by_pools[pools] = _confinement(self._nodes_of(pools), self._nodes_of(others))
         return self._by_pools[pools]
 
-    def _nodes_of(self, pools: Collection[str | None]) -> NodeSet:
-        """A node is in the first pool that selects it, so each pool overrides all those that come after it."""
-        nodes = EVERY_NODE if None in pools else NodeSet()
-        for name, selected in reversed(self._selected.items()):
-            nodes = nodes | selected if name in pools else nodes - selected
+    def _nodes_of(self, pools: frozenset[str | None]) -> NodeSet:
+        """Most sets of pools differ little from none, all, the open or the closed ones, so it starts from those."""
+        everywhere = frozenset([None, *self._selected])
+        closed = frozenset(name for name, pool in self._policy.pools.items() if pool.lend_to is not None)
+        start = min((frozenset(), everywhere, everywhere - closed, closed), key=lambda each: len(each ^ pools))
+        nodes = self._by_precedence(start)
+        for pool in sorted(start ^ pools, key=str):
+            own = self._by_precedence(frozenset([pool]))
+            nodes = nodes | own if pool in pools else nodes - own
         return nodes
+
+    def _by_precedence(self, pools: frozenset[str | None]) -> NodeSet:
+        """A node is in the first pool that selects it, so each pool overrides all those that come after it."""
+        if pools not in self._node_sets:
+            nodes = EVERY_NODE if None in pools else NodeSet()
+            for name, selected in reversed(self._selected.items()):
+                nodes = nodes | selected if name in pools else nodes - selected
+            self._node_sets[pools] = nodes
+        return self._node_sets[pools]
 
     def _as_pin_writes(self, pool: str) -> Confinement | None:
         if pool not in self._by_pin:

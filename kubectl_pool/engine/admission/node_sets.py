@@ -56,7 +56,7 @@ class LabelValues(NamedTuple):
 _NO_VALUE = LabelValues(frozenset())
 _ANY_VALUE = ~_NO_VALUE
 _Term = Mapping[str, LabelValues]
-"""The nodes on which each of these labels has one of its values."""
+"""The nodes on which each of these labels has one of its values. A label that may have any is left out."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -82,9 +82,10 @@ class NodeSet:
     def __sub__(self, other: "NodeSet") -> "NodeSet":
         terms = self._terms
         for removed in other._terms:
-            met = [term for term in terms if _meet(term, removed)]
+            if not (met := [term for term in terms if _meet(term, removed)]):
+                continue
             rests = (_narrowed(term, key, ~values) for term in met for key, values in removed.items())
-            terms = _joined([term for term in terms if term not in met], filter(None, rests))
+            terms = _joined([term for term in terms if not _meet(term, removed)], filter(None, rests))
         return NodeSet(terms)
 
     def meets(self, other: "NodeSet") -> bool:
@@ -110,7 +111,7 @@ def _narrowed(term: _Term, key: str, values: LabelValues) -> _Term | None:
 
 def _keys_that_exceed(term: _Term, other: _Term) -> list[str]:
     """Returns the labels in which the first term allows something that the second does not."""
-    return [key for key, values in other.items() if not term.get(key, _ANY_VALUE).is_within(values)]
+    return [key for key, values in other.items() if key not in term or not term[key].is_within(values)]
 
 
 def _widened(term: _Term, other: _Term) -> _Term | None:
@@ -119,7 +120,7 @@ def _widened(term: _Term, other: _Term) -> _Term | None:
     There is where the term lies within the other in every label but one: it may then have the other's values of that.
     """
     match _keys_that_exceed(term, other):
-        case [key] if not other[key].is_within(term.get(key, _ANY_VALUE)):
+        case [key] if key in term and not other[key].is_within(term[key]):
             wider = {**term, key: term[key] | other[key]}
             return {key: values for key, values in wider.items() if values != _ANY_VALUE}
     return None
@@ -130,14 +131,21 @@ def _joined(settled: Iterable[_Term], more: Iterable[_Term]) -> tuple[_Term, ...
     terms, pending = list(settled), list(more)
     while pending:
         new = pending.pop()
-        if any(not _keys_that_exceed(new, term) for term in terms):
+        if not new:
+            return (new,)
+        related = [term for term in terms if not term or not term.keys().isdisjoint(new)]
+        if any(not _keys_that_exceed(new, term) for term in related):
             continue
-        if (wider := next((found for term in terms if (found := _widened(new, term)) is not None), None)) is not None:
+        if (wider := next((found for term in related if (found := _widened(new, term)) is not None), None)) is not None:
             pending.append(wider)
             continue
-        others = [(term, _widened(term, new)) for term in terms if _keys_that_exceed(term, new)]
-        pending += (wider for _, wider in others if wider is not None)
-        terms = [*(term for term, wider in others if wider is None), new]
+        for term in related:
+            if not _keys_that_exceed(term, new):
+                terms.remove(term)
+            elif (wider := _widened(term, new)) is not None:
+                terms.remove(term)
+                pending.append(wider)
+        terms.append(new)
         if len(terms) > MOST_TERMS:
             raise TooManyTermsError(
                 f"the nodes that some pods may use take over {MOST_TERMS} affinity terms to describe; "

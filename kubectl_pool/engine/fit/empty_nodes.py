@@ -7,6 +7,7 @@ from kubectl_pool.core.fields import Fields
 from kubectl_pool.core.listers import NodeInfo
 from kubectl_pool.core.node_affinity import required_terms
 from kubectl_pool.core.node_state import tells_of_node_state
+from kubectl_pool.core.node_usage import NODE_USAGE_FIELDS
 from kubectl_pool.core.objects import Pod
 from kubectl_pool.core.requests import REQUEST_FIELDS
 from kubectl_pool.core.taints import untolerated_taints
@@ -19,7 +20,7 @@ _CHOOSING = ("nodeName", "nodeSelector", "tolerations")
 
 def want_for_empty_nodes(needs: Needs) -> None:
     """Asks for what `EmptyNodes` reads."""
-    needs.want(kinds.NODE, Fields.of("spec.taints", "status.allocatable"))
+    needs.want(kinds.NODE, NODE_USAGE_FIELDS | Fields.of("spec.taints"))
     needs.want(
         kinds.POD, REQUEST_FIELDS | Fields.of("spec.affinity.nodeAffinity", *(f"spec.{each}" for each in _CHOOSING))
     )
