@@ -35,6 +35,14 @@ rules:
   - apiGroups: [karpenter.sh]
     resources: [nodepools]
     verbs: [list, watch]
+  # To prove that these work, `check` also creates a pod as a dry run, if you may create pods.
+  - apiGroups: [admissionregistration.k8s.io]
+    resources:
+      - validatingadmissionpolicies
+      - validatingadmissionpolicybindings
+      - mutatingadmissionpolicies
+      - mutatingadmissionpolicybindings
+    verbs: [list, watch]
 ---
 # A RoleBinding confines this one to a namespace.
 apiVersion: rbac.authorization.k8s.io/v1

@@ -3,6 +3,7 @@ import subprocess
 
 import pytest
 
+from tests.builders import node, pod, pool, write_documents
 from tests.plugin import EXAMPLE, ROOT
 
 SAVED = EXAMPLE[2:]
@@ -25,10 +26,41 @@ def changes(plugin, *flags):
     return {(item["name"], item["field"]): (item["before"], item["after"]) for item in result.items}
 
 
-def test_rules_that_mean_the_same_do_not_differ(plugin, edit):
+def test_layout_and_comments_are_no_difference(plugin, edit):
+    edit("pools.yaml", "[ml-*]", "[ 'ml-*' ]  # a comment")
+    assert plugin.json("diff", "--against", ROOT / "rules", *SAVED).items == []
+
+
+def test_an_edit_that_changes_nothing_in_the_cluster_is_still_shown(plugin, edit):
     edit("pools.yaml", "[ml-*]", "[ml-speech, ml-vision]")
     edit("pins.yaml", "name: trainers", "name: renamed")
-    assert plugin.json("diff", "--against", ROOT / "rules", *SAVED).items == []
+    found = changes(plugin)
+    assert set(found) == {("gpu", "pods"), ("renamed", "exists"), ("trainers", "exists")}
+    assert found["gpu", "pods"] == (["namespaces ml-*"], ["namespaces ml-speech,ml-vision"])
+
+
+def test_closing_a_pool_shows_which_waiting_pods_lose_it(plugin):
+    write_documents(plugin.folder / "old.json", [pool("a"), pool("b")])
+    plugin.rules(pool("a", lendTo=[]), pool("b"))
+    waiting = [
+        pod(name, labels={"pool": "b"}, requests={"cpu": cpu}) for name, cpu in (("large", "16"), ("small", "1"))
+    ]
+    saved = plugin.saved(node("a1", {"pool": "a"}, {"cpu": "64"}), node("b1", {"pool": "b"}), *waiting)
+    items = plugin.json("diff", "--against=old.json", *saved, code=1).items
+    assert [(item["name"], item["field"], item["before"], item["after"]) for item in items] == [
+        ("a", "lendTo", None, []),
+        ("large", "openPools", ["a"], []),
+        ("small", "openPools", ["a", "b"], ["b"]),
+    ]
+    assert "leaves no pool open to 1 waiting pod." in plugin("diff", "--against=old.json", *saved, code=1).out
+
+
+@pytest.mark.parametrize("old", ["lendTo: [nowhere]", "lendTo: [", "lendTo: 3"])
+def test_the_change_that_repairs_invalid_rules_can_be_reviewed(plugin, edit, tmp_path, old):
+    edit("pools.yaml", "lendTo: [batch]", old)
+    flags = "--against", tmp_path / "rules", "--rules", ROOT / "rules"
+    assert (False, True) in [value for (_, field), value in changes(plugin, *flags).items() if field == "valid"]
+    plugin("diff", "--against", ROOT / "rules", *SAVED, code=2)
 
 
 def test_a_node_that_changes_pool_takes_capacity_and_standings_along_and_restarts_a_pin(plugin, edit):
@@ -39,7 +71,7 @@ def test_a_node_that_changes_pool_takes_capacity_and_standings_along_and_restart
     assert found["web-7b8d4-c4jwl", "standing"] == ("Own", "Trespassing")
     assert "topology.kubernetes.io/zone!=a" in found["web", "pin"][1]
     text = plugin("diff", "--against", ROOT / "rules", *SAVED, code=1).out
-    assert text.startswith("This changes the pool of 1 node;")
+    assert text.startswith("This edits 1 rule; changes the pool of 1 node;")
     assert "restarts 2 pods" in text.splitlines()[0]
 
 
@@ -82,6 +114,9 @@ def test_base_reads_the_commit_and_leaves_the_work_tree_alone(plugin, edit, tmp_
 
     (tmp_path / "rules" / "pins.yaml").unlink()
     status = git("status", "--porcelain")
-    assert set(changes(plugin, "--base", "HEAD")) == {(name, "pin") for name in ("asr", "trainer", "web")}
+    assert set(changes(plugin, "--base", "HEAD")) == {
+        *((name, "pin") for name in ("asr", "trainer", "web")),
+        *((name, "exists") for name in ("storefront", "trainers")),
+    }
     assert git("status", "--porcelain") == status
     assert "is not a commit" in plugin("diff", "--base=--output=x", *SAVED, code=2).err

@@ -52,6 +52,16 @@ RUNS = [
     "diff --against old.json --rules without-pins.json -o json",
     "init --label pool",
     *(
+        f"{run} --rules closed.json -o json"
+        for run in (
+            "check",
+            "check --no-mutate",
+            "check -f web.json",
+            "reclaim --trespassers",
+            "diff --against old.json",
+        )
+    ),
+    *(
         f"{run} --rules teams.json -o json"
         for run in (
             *("list -A --show-requests", "list -l app=db", "sort --by share", "status", "usage", "check", "reclaim a"),
@@ -59,7 +69,7 @@ RUNS = [
         )
     ),
 ]
-READ_NO_CLUSTER = {"validate", "schema", "completion", "version"}
+READ_NO_CLUSTER = {"validate", "schema", "completion", "version", "enforce", "test"}
 
 
 def cluster():
@@ -129,6 +139,7 @@ def saved(plugin, tmp_path):
         rule("Team", "u", pods=[{"workloads": ["job/job"]}, {"schedulerName": "volcano"}], shares=shares),
     ]
     write_documents(tmp_path / "teams.json", [*pools, *teams])
+    write_documents(tmp_path / "closed.json", [pool("a", pods=of_a, lendTo=[]), pool("b", pods=of_b)])
     write_documents(tmp_path / "old.json", [pool("b", nodes={"all": True})])
     write_documents(tmp_path / "web.json", [workload("Deployment", "web")])
     return plugin.saved(*cluster(), empty=[("batch/v1", "CronJob"), ("v1", "ReplicationController")])

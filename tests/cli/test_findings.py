@@ -20,7 +20,9 @@ def policy(name="p", **target):
 
 def test_the_example_rules_are_clean_and_the_docs_list_every_code(plugin):
     assert plugin.json("validate", *EXAMPLE[:2], "--fail-on", "info").items == []
-    documented = re.findall(r"^\| `(\w+)` \| (error|warning) \|", (ROOT / "docs" / "findings.md").read_text(), re.M)
+    documented = re.findall(
+        r"^\| `(\w+)` \| (error|warning|info) \|", (ROOT / "docs" / "findings.md").read_text(), re.M
+    )
     assert dict(documented) == {code.value: code.severity.value for code in FindingCode}
 
 

@@ -41,7 +41,7 @@ def test_a_label_can_be_chosen(plugin):
 def test_the_schema_accepts_the_example_rules(plugin):
     schema = plugin("schema").json
     documents = [each for file in (ROOT / "rules").iterdir() for each in yaml.safe_load_all(file.read_text())]
-    assert len(documents) == 9
+    assert len(documents) == 11
     for document in documents:
         jsonschema.validate(document, schema)
 

@@ -67,9 +67,10 @@ def test_diff_shows_whose_amounts_change_and_which_pods_become_evictable(plugin)
     flags = "diff", "--against=old.json", *plugin.saved(*cluster_of(1, ONE, gpu_pod("x/q", "a0", 2)))
     items = plugin.json(*flags, code=1).items
     assert [(item["name"], item["field"], item["before"], item["after"], item.get("pool")) for item in items] == [
+        ("x", "shares", [f"pool a guaranteed {GPU}=4"], [f"pool a guaranteed {GPU}=25%"], None),
+        ("y", "exists", False, True, None),
         ("a", "firstToEvict", None, "x/q", None),
         ("x", f"guaranteed.{GPU}", 4, 2, "a"),
-        ("y", "exists", False, True, None),
         ("y", f"limit.{GPU}", None, 1, "a"),
         ("q", "share", "Guaranteed", "Surplus", None),
         ("q", "evictable", False, True, None),
