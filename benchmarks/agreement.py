@@ -19,6 +19,7 @@ def main() -> int:
         print(*disagreement)
     print(f"kube-scheduler {VERSION}: {tally.pods} pods, each also as a template, on {args.clusters} clusters")
     print(f"verdicts on a node: {tally.verdicts[True]} fit, {tally.verdicts[False]} do not")
+    print(f"unknown: {tally.unknown['pod']} of those, and {tally.unknown['template']} for the templates")
     print("the only reason against:", ", ".join(f"{name} {count}" for name, count in tally.sole_reasons.most_common()))
     print(f"disagreements: {len(tally.disagreements)}")
     return 1 if tally.disagreements else 0

@@ -41,7 +41,10 @@ rules:
     resources: [runtimeclasses]
     verbs: [list, watch]
   - apiGroups: [storage.k8s.io]
-    resources: [csinodes]
+    resources: [csinodes, csidrivers, storageclasses, csistoragecapacities, volumeattachments]
+    verbs: [list, watch]
+  - apiGroups: [resource.k8s.io]
+    resources: [deviceclasses, resourceslices, resourceclaims, resourceclaimtemplates]
     verbs: [list, watch]
   # Where the policies of `enforce` would confine a victim's replacement.
   - apiGroups: [admissionregistration.k8s.io]

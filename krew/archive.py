@@ -15,7 +15,7 @@ from packaging.requirements import Requirement
 
 from krew.manifest import ROOT, archive_name
 
-MAX_BYTES = 40 * 10**6
+MAX_BYTES = 70 * 10**6
 _ARCHITECTURES = {"x86_64": "amd64", "aarch64": "arm64"}
 _UNUSED = ("tkinter", "readline", "cryptography", "setuptools", "unittest", "_ruamel_yaml")
 

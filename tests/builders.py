@@ -13,6 +13,10 @@ API_VERSIONS = {
     **dict.fromkeys(["Deployment", "ReplicaSet", "StatefulSet", "DaemonSet"], "apps/v1"),
     **dict.fromkeys(["Job", "CronJob"], "batch/v1"),
     **dict.fromkeys(["Role", "RoleBinding", "ClusterRole", "ClusterRoleBinding"], "rbac.authorization.k8s.io/v1"),
+    **dict.fromkeys(
+        ["StorageClass", "CSINode", "CSIDriver", "CSIStorageCapacity", "VolumeAttachment"], "storage.k8s.io/v1"
+    ),
+    **dict.fromkeys(["DeviceClass", "ResourceSlice", "ResourceClaim", "ResourceClaimTemplate"], "resource.k8s.io/v1"),
     "PriorityClass": "scheduling.k8s.io/v1",
     "RuntimeClass": "node.k8s.io/v1",
     "PodDisruptionBudget": "policy/v1",

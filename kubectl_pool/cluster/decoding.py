@@ -5,7 +5,7 @@ from typing import Any, TypedDict, get_args, get_origin, get_type_hints, is_type
 
 import msgspec
 
-from kubectl_pool.core import kinds, objects
+from kubectl_pool.core import device_objects, kinds, objects, storage_objects
 from kubectl_pool.core.fields import FieldPath, Fields, value_at
 from kubectl_pool.core.kinds import GroupKind
 from kubectl_pool.core.objects import Json
@@ -18,10 +18,17 @@ _DECLARED: dict[GroupKind, type] = {
     kinds.NODE: objects.Node,
     kinds.NAMESPACE: objects.Object,
     kinds.SERVICE: objects.Service,
-    kinds.PERSISTENT_VOLUME_CLAIM: objects.PersistentVolumeClaim,
-    kinds.PERSISTENT_VOLUME: objects.PersistentVolume,
-    kinds.CSI_NODE: objects.CsiNode,
-    kinds.CSI_DRIVER: objects.CsiDriver,
+    kinds.PERSISTENT_VOLUME_CLAIM: storage_objects.PersistentVolumeClaim,
+    kinds.PERSISTENT_VOLUME: storage_objects.PersistentVolume,
+    kinds.CSI_NODE: storage_objects.CsiNode,
+    kinds.CSI_DRIVER: storage_objects.CsiDriver,
+    kinds.STORAGE_CLASS: storage_objects.StorageClass,
+    kinds.STORAGE_CAPACITY: storage_objects.CsiStorageCapacity,
+    kinds.VOLUME_ATTACHMENT: storage_objects.VolumeAttachment,
+    kinds.DEVICE_CLASS: device_objects.DeviceClass,
+    kinds.RESOURCE_SLICE: device_objects.ResourceSlice,
+    kinds.RESOURCE_CLAIM: device_objects.ResourceClaim,
+    kinds.RESOURCE_CLAIM_TEMPLATE: device_objects.ResourceClaimTemplate,
     kinds.RESOURCE_QUOTA: objects.ResourceQuota,
     kinds.KARPENTER_NODE_POOL: objects.KarpenterNodePool,
     kinds.LIMIT_RANGE: objects.LimitRange,

@@ -60,6 +60,9 @@ BUILT_IN = (
     Resource(kinds.PERSISTENT_VOLUME, "v1", "persistentvolumes", ("pv",), namespaced=False),
     Resource(kinds.CSI_NODE, "v1", "csinodes", namespaced=False),
     Resource(kinds.CSI_DRIVER, "v1", "csidrivers", namespaced=False),
+    Resource(kinds.STORAGE_CLASS, "v1", "storageclasses", ("sc",), namespaced=False),
+    Resource(kinds.STORAGE_CAPACITY, "v1", "csistoragecapacities"),
+    Resource(kinds.VOLUME_ATTACHMENT, "v1", "volumeattachments", namespaced=False),
     Resource(kinds.RESOURCE_QUOTA, "v1", "resourcequotas", ("quota",)),
     Resource(kinds.LIMIT_RANGE, "v1", "limitranges", ("limits",)),
     Resource(kinds.RUNTIME_CLASS, "v1", "runtimeclasses", namespaced=False),
@@ -69,6 +72,17 @@ BUILT_IN = (
 """The resources that need no discovery: every cluster has them, and kubectl prefers them to custom ones."""
 
 BUILT_IN_BY_KIND = {resource.kind: resource for resource in BUILT_IN}
+
+DEVICE_RESOURCES = {
+    resource.kind: resource
+    for resource in (
+        Resource(kinds.DEVICE_CLASS, "v1", "deviceclasses", namespaced=False),
+        Resource(kinds.RESOURCE_SLICE, "v1", "resourceslices", namespaced=False),
+        Resource(kinds.RESOURCE_CLAIM, "v1", "resourceclaims"),
+        Resource(kinds.RESOURCE_CLAIM_TEMPLATE, "v1", "resourceclaimtemplates"),
+    )
+}
+"""Servers before 1.34 lack these. Listing them and getting a 404 is cheaper than discovery."""
 
 WELL_KNOWN = tuple(each for each in _WORKLOADS if each not in BUILT_IN)
 """The custom workload kinds whose names we know even where there is no discovery, as in a dump."""

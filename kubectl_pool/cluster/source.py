@@ -31,6 +31,10 @@ class Cluster(ABC):
         """Returns the resources that the cluster has, in kubectl's order of preference."""
 
     @abstractmethod
+    def git_version(self) -> str:
+        """Returns the API server's version, such as v1.34.3, or "" if that is not known."""
+
+    @abstractmethod
     def pages(self, kind: GroupKind, fields: Fields, reduce: Callable[[Sequence[Any]], T]) -> Sequence[T]:
         """Returns what `reduce` makes of each page of a kind, so that all its objects need never be in memory."""
 

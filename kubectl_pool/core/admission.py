@@ -41,7 +41,7 @@ def admitted(pod: Pod, limit_ranges: Iterable[LimitRange], runtime_class: Runtim
         for container in containers if limit.get("type") == "Container" else ():
             _default(container, {"requests": limit.get("defaultRequest", {}), "limits": limit.get("default", {})})
     for key in _TOLERATED_BY_DEFAULT:
-        if not is_tolerated(Taint(key=key, effect="NoExecute"), spec.setdefault("tolerations", [])):
+        if is_tolerated(Taint(key=key, effect="NoExecute"), spec.setdefault("tolerations", [])) is not True:
             spec["tolerations"].append(
                 {"key": key, "operator": "Exists", "effect": "NoExecute", "tolerationSeconds": 300}
             )

@@ -41,6 +41,13 @@ PRIORITY_CLASS = GroupKind("scheduling.k8s.io", "PriorityClass")
 DISRUPTION_BUDGET = GroupKind("policy", "PodDisruptionBudget")
 RESOURCE_QUOTA = GroupKind("", "ResourceQuota")
 CSI_DRIVER = GroupKind("storage.k8s.io", "CSIDriver")
+STORAGE_CLASS = GroupKind("storage.k8s.io", "StorageClass")
+STORAGE_CAPACITY = GroupKind("storage.k8s.io", "CSIStorageCapacity")
+VOLUME_ATTACHMENT = GroupKind("storage.k8s.io", "VolumeAttachment")
+DEVICE_CLASS = GroupKind("resource.k8s.io", "DeviceClass")
+RESOURCE_SLICE = GroupKind("resource.k8s.io", "ResourceSlice")
+RESOURCE_CLAIM = GroupKind("resource.k8s.io", "ResourceClaim")
+RESOURCE_CLAIM_TEMPLATE = GroupKind("resource.k8s.io", "ResourceClaimTemplate")
 KARPENTER_NODE_POOL = GroupKind("karpenter.sh", "NodePool")
 VALIDATING_POLICY = GroupKind("admissionregistration.k8s.io", "ValidatingAdmissionPolicy")
 VALIDATING_BINDING = GroupKind("admissionregistration.k8s.io", "ValidatingAdmissionPolicyBinding")
@@ -48,7 +55,9 @@ MUTATING_POLICY = GroupKind("admissionregistration.k8s.io", "MutatingAdmissionPo
 MUTATING_BINDING = GroupKind("admissionregistration.k8s.io", "MutatingAdmissionPolicyBinding")
 
 ADMISSION_KINDS = (VALIDATING_POLICY, VALIDATING_BINDING, MUTATING_POLICY, MUTATING_BINDING)
+DEVICE_KINDS = (DEVICE_CLASS, RESOURCE_SLICE, RESOURCE_CLAIM, RESOURCE_CLAIM_TEMPLATE)
 CLUSTER_SCOPED = {
+    *(STORAGE_CLASS, VOLUME_ATTACHMENT, DEVICE_CLASS, RESOURCE_SLICE),
     *(NODE, PERSISTENT_VOLUME, CSI_NODE, CSI_DRIVER, RUNTIME_CLASS, PRIORITY_CLASS, KARPENTER_NODE_POOL),
     *ADMISSION_KINDS,
 }
@@ -61,4 +70,6 @@ NOT_WORKLOADS = {
     LIMIT_RANGE,
     DISRUPTION_BUDGET,
     RESOURCE_QUOTA,
+    STORAGE_CAPACITY,
+    *DEVICE_KINDS,
 }

@@ -8,6 +8,7 @@ from kubectl_pool.core.node_usage import NodeUsage, add_bound_pods
 from kubectl_pool.core.objects import Node, Pod
 from kubectl_pool.core.pods import unique_name
 from kubectl_pool.core.ports import HostPort, host_ports
+from kubectl_pool.core.requests import Resources
 from kubectl_pool.core.selectors import EVERYTHING, Selector
 
 
@@ -45,8 +46,8 @@ class NodeInfo(NodeUsage):
         for pod in pods:
             self.add(pod)
 
-    def add(self, pod: Pod) -> None:
-        super().add(pod)
+    def add(self, pod: Pod, requests: Resources | None = None) -> None:
+        super().add(pod, requests)
         self.host_ports += host_ports(pod)
         if affinity := pod.get("spec", {}).get("affinity"):
             pod_affinity, anti_affinity = affinity.get("podAffinity", {}), affinity.get("podAntiAffinity", {})

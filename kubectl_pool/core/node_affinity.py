@@ -5,11 +5,12 @@ A node must match any one term, and all the requirements within that term. An em
 
 from collections.abc import Iterable, Sequence
 from copy import deepcopy
+from functools import lru_cache
 from typing import Final
 
 from kubectl_pool.core.errors import PoolError
 from kubectl_pool.core.objects import Affinity, Labels, NodeSelectorTerm, SelectorRequirement
-from kubectl_pool.core.selectors import Requirement, Selector
+from kubectl_pool.core.selectors import Requirement, Selector, SelectorError
 
 REQUIRED: Final = "requiredDuringSchedulingIgnoredDuringExecution"
 PREFERRED: Final = "preferredDuringSchedulingIgnoredDuringExecution"
@@ -76,7 +77,7 @@ class NodeTerms:
         self._terms = [
             (_selector(term.get("matchExpressions", ())), _selector(term.get("matchFields", ())))
             for term in terms
-            if not is_empty(term)
+            if not is_empty(term) and _can_be_parsed(term)
         ]
 
     def match(self, labels: Labels, name: str | None) -> bool:
@@ -85,6 +86,21 @@ class NodeTerms:
             on_labels.matches(labels) and (name is None or on_fields.matches({NAME_FIELD: name}))
             for on_labels, on_fields in self._terms
         )
+
+
+def _can_be_parsed(term: NodeSelectorTerm) -> bool:
+    """The API server stores some terms that the scheduler can't parse. Such a term matches no node."""
+    has_single_names = all(len(field.get("values", ())) == 1 for field in term.get("matchFields", ()))
+    return has_single_names and all(_is_valid(Requirement.of(each)) for each in term.get("matchExpressions", ()))
+
+
+@lru_cache(maxsize=4096)
+def _is_valid(requirement: Requirement) -> bool:
+    try:
+        requirement.checked()
+    except SelectorError:
+        return False
+    return True
 
 
 def _selector(expressions: Iterable[SelectorRequirement]) -> Selector:

@@ -1,6 +1,6 @@
 """How much of a node's resources its pods have requested."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 
 from kubectl_pool.core.fields import Fields
 from kubectl_pool.core.metadata import labels_of, name_of
@@ -22,6 +22,10 @@ class NodeUsage:
         self.allocatable = scheduler_units(node.get("status", {}).get("allocatable", {}))
         self.cordoned = node.get("spec", {}).get("unschedulable", False)
         self.requested: Resources = {}
+        self.without_pod: Resources = {}
+        """The part of `requested` that none of its pods has: devices that are allocated to other claims."""
+        self.uncounted: Mapping[str, str] = {}
+        """The resources of which we can't tell how much the node has, each with the reason."""
         self._pods: dict[str, tuple[Pod, Resources]] = {}
 
     @property
@@ -40,8 +44,9 @@ class NodeUsage:
         """Returns the part of `requested` that one of the node's pods has."""
         return self._pods[unique_name(pod)][1]
 
-    def add(self, pod: Pod) -> None:
-        requests = requests_with_slot(pod)
+    def add(self, pod: Pod, requests: Resources | None = None) -> None:
+        """`requests` are all that the pod takes here, for a caller that knows more than the pod itself shows."""
+        requests = requests or requests_with_slot(pod)
         self._pods[unique_name(pod)] = pod, requests
         add_to(self.requested, requests)
 
@@ -50,8 +55,10 @@ class NodeUsage:
         add_to(self.requested, requests, times=-1)
 
 
-def add_bound_pods(nodes: Mapping[str, NodeUsage], pods: Iterable[Pod]) -> None:
+def add_bound_pods(
+    nodes: Mapping[str, NodeUsage], pods: Iterable[Pod], requests_of: Callable[[Pod], Resources] = requests_with_slot
+) -> None:
     """Adds each unfinished pod to its node, if that is among `nodes`. A terminating pod still uses its resources."""
     for pod in pods:
         if (node := nodes.get(node_of(pod) or "")) and not is_finished(pod):
-            node.add(pod)
+            node.add(pod, requests_of(pod))

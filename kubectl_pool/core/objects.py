@@ -145,24 +145,65 @@ class EmptyDir(TypedDict, total=False):
     medium: str
 
 
+class Disk(TypedDict, total=False):
+    """A disk of one of the drivers that were built into Kubernetes. Each driver names its disks by another field."""
+
+    volumeID: str
+    pdName: str
+    diskURI: str
+    iqn: str
+    readOnly: bool
+
+
+class PersistentVolumeClaimSpec(TypedDict, total=False):
+    volumeName: str
+    accessModes: list[str]
+    storageClassName: str
+    volumeMode: str
+    volumeAttributesClassName: str
+    selector: LabelSelector
+    resources: ResourceRequirements
+
+
+class VolumeClaimTemplate(TypedDict, total=False):
+    metadata: Json
+    spec: PersistentVolumeClaimSpec
+
+
+class EphemeralSource(TypedDict, total=False):
+    volumeClaimTemplate: VolumeClaimTemplate
+
+
 class Volume(TypedDict, total=False):
     name: Required[str]
     persistentVolumeClaim: PersistentVolumeClaimSource
-    ephemeral: Present
+    claimTemplate: VolumeClaimTemplate
+    """Kubernetes has no such field. On a pod that we expect, it is what its StatefulSet makes a missing claim from."""
+    ephemeral: EphemeralSource
     emptyDir: EmptyDir
     hostPath: Present
-    awsElasticBlockStore: Present
-    azureDisk: Present
-    cinder: Present
-    gcePersistentDisk: Present
-    iscsi: Present
-    portworxVolume: Present
+    awsElasticBlockStore: Disk
+    azureDisk: Disk
+    cinder: Disk
+    gcePersistentDisk: Disk
+    iscsi: Disk
+    portworxVolume: Disk
     rbd: Present
     vsphereVolume: Present
 
 
 class Named(TypedDict):
     name: str
+
+
+class PodResourceClaim(Named, total=False):
+    resourceClaimName: str
+    resourceClaimTemplateName: str
+
+
+class ResourceClaimReference(TypedDict, total=False):
+    name: str
+    resourceClaimName: str
 
 
 class PodSecurityContext(TypedDict, total=False):
@@ -199,7 +240,7 @@ class PodSpec(TypedDict, total=False):
     runtimeClassName: str
     topologySpreadConstraints: list[SpreadConstraint]
     volumes: list[Volume]
-    resourceClaims: list[Named]
+    resourceClaims: list[PodResourceClaim]
     schedulingGates: list[Named]
     terminationGracePeriodSeconds: int
     activeDeadlineSeconds: int
@@ -231,6 +272,11 @@ class PodStatus(TypedDict, total=False):
     conditions: list[Condition]
     containerStatuses: list[ContainerStatus]
     initContainerStatuses: list[ContainerStatus]
+    resources: AppliedResources
+    allocatedResources: ResourceList
+    resize: str
+    resourceClaimStatuses: list[ResourceClaimReference]
+    extendedResourceClaimStatus: ResourceClaimReference
 
 
 class Pod(Object, total=False):
@@ -299,63 +345,6 @@ class Scale(Object, total=False):
     status: ScaleStatus
 
 
-class PersistentVolumeClaimSpec(TypedDict, total=False):
-    volumeName: str
-    accessModes: list[str]
-
-
-class PersistentVolumeClaimStatus(TypedDict, total=False):
-    phase: str
-
-
-class PersistentVolumeClaim(Object, total=False):
-    spec: PersistentVolumeClaimSpec
-    status: PersistentVolumeClaimStatus
-
-
-class VolumeAffinity(TypedDict, total=False):
-    required: NodeSelector
-
-
-class CsiSource(TypedDict):
-    driver: str
-
-
-class PersistentVolumeSpec(TypedDict, total=False):
-    nodeAffinity: VolumeAffinity
-    csi: CsiSource
-    accessModes: list[str]
-    awsElasticBlockStore: Present
-    azureDisk: Present
-    cinder: Present
-    fc: Present
-    gcePersistentDisk: Present
-    iscsi: Present
-    portworxVolume: Present
-    rbd: Present
-    vsphereVolume: Present
-
-
-class PersistentVolume(Object, total=False):
-    spec: PersistentVolumeSpec
-
-
-class AttachLimit(TypedDict, total=False):
-    count: int
-
-
-class CsiNodeDriver(Named, total=False):
-    allocatable: AttachLimit
-
-
-class CsiNodeSpec(TypedDict, total=False):
-    drivers: list[CsiNodeDriver] | None
-
-
-class CsiNode(Object, total=False):
-    spec: CsiNodeSpec
-
-
 class LimitRangeItem(TypedDict, total=False):
     type: str
     default: ResourceList
@@ -406,14 +395,6 @@ class DisruptionBudgetStatus(TypedDict, total=False):
 class DisruptionBudget(Object, total=False):
     spec: DisruptionBudgetSpec
     status: DisruptionBudgetStatus
-
-
-class CsiDriverSpec(TypedDict, total=False):
-    attachRequired: bool
-
-
-class CsiDriver(Object, total=False):
-    spec: CsiDriverSpec
 
 
 class ScopeRequirement(TypedDict):

@@ -31,4 +31,6 @@ def nanos(quantity: str | int | float) -> int:
     number, exponent, suffix = parts.groups()
     scale = _BINARY.get(suffix) or Fraction(10) ** (int(exponent) if exponent else _DECIMAL[suffix])
     magnitude = math.ceil(abs(Fraction(number)) * scale * NANO)
+    if suffix in _BINARY:  # Kubernetes caps only these
+        magnitude = min(magnitude, (2**63 - 1) * NANO)
     return -magnitude if number.startswith("-") else magnitude

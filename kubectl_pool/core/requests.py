@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 
 from kubectl_pool.core.fields import Fields
-from kubectl_pool.core.objects import Container, ContainerStatus, Pod, ResourceList
+from kubectl_pool.core.objects import Container, ContainerStatus, Pod, PodStatus, ResourceList
 from kubectl_pool.core.quantities import NANO, nanos
 
 Resources = dict[str, int]
@@ -13,6 +13,7 @@ REQUEST_FIELDS = Fields.of(
     *(f"spec.{group}.{field}" for group in ("containers", "initContainers") for field in ("name", "resources")),
     *("spec.initContainers.restartPolicy", "spec.resources", "spec.overhead"),
     *("status.conditions.type", "status.conditions.reason", "status.containerStatuses", "status.initContainerStatuses"),
+    *("status.resources", "status.allocatedResources", "status.resize"),
 )
 """The fields of a pod that `pod_requests` reads."""
 
@@ -26,25 +27,24 @@ def pod_requests(pod: Pod) -> Resources:
     }
     total: dict[str, int] = {}
     for container in spec.get("containers", ()):
-        add_to(total, _running_requests(pod, container, statuses.get(container.get("name"))))
+        add_to(total, _running_requests(pod, _requests_of(container), statuses.get(container.get("name"))))
 
     # An init container runs alone, except for the sidecars started before it. Sidecars then stay for good.
     sidecars: dict[str, int] = {}
     startup: dict[str, int] = {}
     for container in spec.get("initContainers", ()):
         if is_sidecar(container):
-            add_to(sidecars, _running_requests(pod, container, statuses.get(container.get("name"))))
+            add_to(sidecars, _running_requests(pod, _requests_of(container), statuses.get(container.get("name"))))
         else:
-            during = _exact(container.get("resources", {}).get("requests", {}))
+            during = _exact(_requests_of(container))
             add_to(during, sidecars)
             _raise_to(startup, during)
     if "initContainers" in spec:
         add_to(total, sidecars)
         _raise_to(total, startup)
 
-    if "resources" in spec:
-        pod_level = _exact(spec["resources"].get("requests", {}))
-        total |= {name: amount for name, amount in pod_level.items() if is_pod_level(name)}
+    if desired := spec.get("resources", {}).get("requests"):
+        total |= {name: n for name, n in _running_requests(pod, desired, status).items() if is_pod_level(name)}
     if "overhead" in spec:
         add_to(total, _exact(spec["overhead"]))
     return _rounded_up(total)
@@ -106,12 +106,15 @@ def add_to(total: dict[str, int], amounts: Mapping[str, int], times: int = 1) ->
         total[name] = total.get(name, 0) + times * amount
 
 
-def _running_requests(pod: Pod, container: Container, status: ContainerStatus | None) -> dict[str, int]:
-    """Returns what a running container holds.
+def _requests_of(container: Container) -> ResourceList:
+    return container.get("resources", {}).get("requests", {})
+
+
+def _running_requests(pod: Pod, desired: ResourceList, status: ContainerStatus | PodStatus | None) -> dict[str, int]:
+    """Returns what a running container holds, or a running pod that has requests of its own.
 
     During an in-place resize that is the larger of the old and the new request, unless the new one can never fit.
     """
-    desired = container.get("resources", {}).get("requests", {})
     if status is None or "resources" not in status:
         return _exact(desired)
     applied, allocated = status["resources"].get("requests", {}), status.get("allocatedResources", {})
@@ -124,7 +127,8 @@ def _running_requests(pod: Pod, container: Container, status: ContainerStatus | 
 
 
 def _resize_is_infeasible(pod: Pod) -> bool:
-    return any(
+    """Before Kubernetes 1.33 a field says so, and since then a condition."""
+    return pod["status"].get("resize") == "Infeasible" or any(
         condition.get("type") == "PodResizePending" and condition.get("reason") == "Infeasible"
         for condition in pod["status"].get("conditions", ())
     )

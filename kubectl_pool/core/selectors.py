@@ -105,9 +105,12 @@ class Requirement:
         return f"{self.key}{sign}{self.values[0]}"
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True, slots=True, eq=False)
 class Selector:
-    """A label selector, whose requirements must all hold. With no requirements it matches everything."""
+    """A label selector, whose requirements must all hold. With no requirements it matches everything.
+
+    Two are equal if they differ only in the order or the repetition of requirements and values.
+    """
 
     requirements: tuple[Requirement, ...] = ()
 
@@ -143,6 +146,15 @@ class Selector:
 
     def __str__(self) -> str:
         return ",".join(map(str, self.requirements))
+
+    def __eq__(self, other: object) -> bool:
+        return self._unordered() == other._unordered() if isinstance(other, Selector) else NotImplemented
+
+    def __hash__(self) -> int:
+        return hash(self._unordered())
+
+    def _unordered(self) -> frozenset[tuple[str, str, frozenset[str]]]:
+        return frozenset((each.key, each.operator, frozenset(each.values)) for each in self.requirements)
 
 
 EVERYTHING = Selector()

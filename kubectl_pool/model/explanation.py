@@ -74,7 +74,7 @@ class NewNodeFit(Struct):
     pool: str
     source: str
     """Where the description of the node comes from."""
-    fits: bool
+    fits: Answer
     reasons: list[str]
 
 
@@ -148,6 +148,18 @@ class PodExplanation(Item):
     shares: list[ShareState] | UnsetType = UNSET
 
 
+class NodeDevice(Struct):
+    """One of a node's devices, and who has it."""
+
+    name: str
+    """It is DRIVER/POOL/DEVICE, as a claim has it."""
+    classes: list[str]
+    claims: list[str]
+    """The claims that it is allocated to, each as NAMESPACE/NAME. Only a device that can be shared has several."""
+    pods: list[str]
+    """The pods for which those claims are reserved."""
+
+
 class NodeExplanation(Item):
     """The item of `explain` for a node."""
 
@@ -161,3 +173,5 @@ class NodeExplanation(Item):
     rules: list[RuleVerdict]
     taints: list[str]
     pods: dict[str, int] | Unknown
+    devices: list[NodeDevice] | UnsetType = UNSET
+    """It is left out if the node has no device of dynamic resource allocation."""

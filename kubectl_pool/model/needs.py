@@ -19,5 +19,8 @@ class Needs(Protocol):
     def want_owners(self, owner_kinds: Iterable[GroupKind] | None = None, fields: Fields = METADATA) -> None:
         """Asks for the controllers of whatever is read, and for theirs in turn. None stands for every kind."""
 
+    def want_version(self) -> None:
+        """Asks for the cluster's release of Kubernetes."""
+
     def resolve(self, type_name: str) -> GroupKind | None:
         """Returns the kind behind a type name in the rules, or None if the cluster has no such type."""

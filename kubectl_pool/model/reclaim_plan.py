@@ -128,6 +128,8 @@ class ReclaimStep:
     team: str | Unknown | None = None
     share: Share | Unknown | None = None
     """The share that the waiting pod would have of the pool."""
+    needs_scheduler: bool = False
+    """Whether the waiting pod has devices to allocate or volumes to bind, which a Binding does not do."""
 
     def as_failed(self, refusal: Refusal, evicted: Sequence[Victim] = ()) -> "ReclaimStep":
         """Returns the step as Failed, with the victims that were evicted before it failed."""

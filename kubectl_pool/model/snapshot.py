@@ -12,6 +12,7 @@ from kubectl_pool.core.kinds import GroupKind
 from kubectl_pool.core.listers import SharedLister
 from kubectl_pool.core.metadata import name_of, namespace_of
 from kubectl_pool.core.objects import Node, Object, Pod
+from kubectl_pool.core.versions import ASSUMED_VERSION, Version
 from kubectl_pool.model.saved_fields import EVERY_FIELD, SavedFields
 
 T = TypeVar("T", bound=Object)
@@ -70,6 +71,8 @@ class Snapshot:
     """For a cluster that was read from snapshot files, which fields they hold of each kind."""
     now: datetime = field(default_factory=lambda: datetime.now(UTC))
     """When the cluster was read or, if it comes from a file, saved."""
+    version: Version = ASSUMED_VERSION
+    """The release whose scheduler to follow."""
 
     def of(self, kind: GroupKind) -> Listing[Any]:
         return self.listings.get(kind, _NOT_FETCHED)

@@ -4,7 +4,7 @@ from collections.abc import Collection, Sequence
 
 from kubectl_pool.cluster.source import Cluster
 from kubectl_pool.core import kinds
-from kubectl_pool.engine.pools.accounting import nodes_with_pods, want_for_accounting
+from kubectl_pool.engine.pools.accounting import want_for_accounting
 from kubectl_pool.engine.pools.membership import Membership, want_for_membership
 from kubectl_pool.engine.reports.usage import usage_items
 from kubectl_pool.engine.teams.usage import GroupTotals, want_for_grouping
@@ -26,7 +26,7 @@ def usage(
     membership = Membership(policy, reader.read(required=[kinds.POD, kinds.NODE]))
     for name in pools:
         membership.policy.pool_named(name)
-    nodes = nodes_with_pods(membership.snapshot)
+    nodes = membership.counts.node_usages()
     known = {name for node in nodes for name in node.allocatable}
     for name in (each for each in resources if each not in known):
         membership.warnings.add(f'no node has the resource "{name}"{did_you_mean(name, known)}')

@@ -9,6 +9,7 @@ from kubectl_pool.core.unknown import UNKNOWN, Answer
 from kubectl_pool.core.workload_kinds import USUAL_PATHS
 from kubectl_pool.model.explanation import (
     NewNodeFit,
+    NodeDevice,
     NodeExplanation,
     NodeFit,
     PinState,
@@ -57,11 +58,19 @@ def _node(item: NodeExplanation) -> Lines:
     yield "Pool", [cell(item.pool), *map(_rule, item.rules)]
     yield "Taints", item.taints or [NONE_TEXT]
     yield "Pods", [_standings(item.pods)]
+    yield "Devices", map(_device, item.devices or ())
     if isinstance(item.loans, list):
         yield (
             "Lent to",
             [f"{loan.borrower}: {counted(loan.pods, 'pod')}, {amounts_text(loan.resources)}" for loan in item.loans],
         )
+
+
+def _device(device: NodeDevice) -> str:
+    lead = f"{device.name.rpartition('/')[2]} ({', '.join(device.classes) or 'in no class'})"
+    if not device.claims:
+        return f"{lead} is free"
+    return f"{lead} is held by {', '.join(device.pods) or 'no pod'}, through the claim {', '.join(device.claims)}"
 
 
 def _pod(item: PodExplanation, style: Style) -> Lines:
@@ -109,7 +118,8 @@ def _pod(item: PodExplanation, style: Style) -> Lines:
 
 
 def _new_node(fit: NewNodeFit) -> str:
-    verdict = "would take it" if fit.fits else f"would not take it: {'; '.join(fit.reasons)}"
+    verdict = {True: "would take it", False: "would not take it: ", UNKNOWN: "may take it, but "}[fit.fits]
+    verdict += "; ".join(fit.reasons)
     return f"in pool {fit.pool}, a new node of {fit.source} {verdict}"
 
 
@@ -180,5 +190,5 @@ EXPLAIN = View(
     PodExplanation,
     _text,
     lambda item: f"{item.kind.lower()}/{item.name}",
-    added_fields=("template", "team", "share", "teamRule", "shares"),
+    added_fields=("template", "team", "share", "teamRule", "shares", "devices"),
 )

@@ -75,7 +75,7 @@ def test_the_rules_that_lost_are_shown_for_pods_and_nodes(plugin):
         (CLAIM, [], "claim data could not be read"),
         (CLAIM, [obj("PersistentVolumeClaim", "data")], "claim data is not bound yet"),
         (CLAIM, bound()[:1], "volume of its claim data could not be read"),
-        (CLAIM, [*bound(csi={"driver": "disks"}), csi_node(0)], "limit of 0 disks volumes"),
+        (CLAIM, bound(csi={"driver": "disks"}), "limits on attached volumes could not be read"),
         ({"volumes": [{"name": "v", "rbd": {}}]}, [], "inline disk"),
         ({"runtimeClassName": "kata"}, [], 'RuntimeClass "kata" could not be read'),
         (

@@ -1,6 +1,7 @@
 """The tests' own client for the API server. It shares no code with the product, so it can check it."""
 
 import json
+import re
 import time
 from urllib.parse import urlencode
 
@@ -10,6 +11,7 @@ from tests.builders import API_VERSIONS
 
 CLUSTER_SCOPED = {
     *("Node", "Namespace", "PersistentVolume", "PriorityClass", "RuntimeClass", "StorageClass", "CSINode"),
+    *("CSIDriver", "VolumeAttachment", "DeviceClass", "ResourceSlice"),
     *("ClusterRole", "ClusterRoleBinding", "CustomResourceDefinition", "APIService"),
     *("ValidatingAdmissionPolicy", "ValidatingAdmissionPolicyBinding"),
     *("MutatingAdmissionPolicy", "MutatingAdmissionPolicyBinding"),
@@ -33,9 +35,7 @@ def eventually(check, timeout=60):
 
 def collection(kind, namespace=None, api_version=None):
     version = api_version or API_VERSIONS.get(kind, "v1")
-    plural = (
-        kind.lower() + "es" if kind.endswith("s") else kind.lower().replace("policy", "policie", kind[-1] == "y") + "s"
-    )
+    plural = re.sub("s$", "se", re.sub("(?<=[ct])y$", "ie", kind.lower())) + "s"
     scope = f"/namespaces/{namespace}" if namespace and kind not in CLUSTER_SCOPED else ""
     return f"/{'apis' if '/' in version else 'api'}/{version}{scope}/{plural}"
 

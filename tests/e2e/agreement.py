@@ -5,22 +5,27 @@ them and rejects them all, so every pod is judged against the same cluster, with
 """
 
 import json
+import re
 import threading
 from collections import Counter
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
+from functools import cache
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 from kubectl_pool.cluster.connection.kubeconfig import Overrides, connection_for
 from kubectl_pool.cluster.live.cluster import LiveCluster
+from kubectl_pool.core.unknown import UNKNOWN
 from kubectl_pool.model.policy import ObjectName
 from kubectl_pool.operations.explain import explain
-from tests.builders import workload
+from tests.builders import obj, workload
+from tests.devices import GPUS, allocation, claim, from_template, sharing
 from tests.e2e.admin import ApiError, eventually
-from tests.e2e.cluster import is_unschedulable
-from tests.e2e.random_clusters import RUNTIME_CLASS, RandomCluster
+from tests.e2e.control_plane import MINOR_VERSION, SCHEDULER_GATES
+from tests.e2e.random_clusters import NODES, PRIORITY_CLASSES, RUNTIME_CLASS, RandomCluster
+from tests.e2e.random_devices import CLASSES, EXTENDED
 
-RESIDENTS, CANDIDATES = 24, 50
+RESIDENTS, NOMINATED, CANDIDATES = 40, 4, 50
 FILTERS = {
     "cordon": "cordoned",
     "nodeSelector": "its nodeSelector",
@@ -34,8 +39,26 @@ FILTERS = {
     "volume affinity": "can be reached only",
     "volume zone": "is in zone",
     "ReadWriteOncePod": "ReadWriteOncePod",
-    "resources": "needs",
+    "missing or unbound claim": "its claim .*(does not exist|must be bound)",
+    "volume being made": "is being made for",
+    "static volume": "needs a free volume",
+    "allowed topologies": "makes volumes only",
+    "storage capacity": "needs storage capacity",
+    "attach limit": "more volumes? of",
+    "inline disk": "can't be shared",
+    "nominated pod": "keeping the room",
+    "resources": r"^needs (?!\d+ (deviceclass|example.com))",
 }
+DEVICE_FILTERS = {
+    "device count": r"^needs \d+ deviceclass",
+    "extended resource": r"^needs \d+ example.com|for extended resources",
+    "device selector": "of class (gpu|large|nic)",
+    "device constraint": "no set of free devices",
+    "allocated claim": "already has its devices",
+    "failing selector": "gives up on the pod",
+}
+HAS_DEVICES = MINOR_VERSION >= 34
+FILTERS |= DEVICE_FILTERS if HAS_DEVICES else {}
 
 
 @dataclass
@@ -45,17 +68,21 @@ class Tally:
     """The scheduler's, one for each pod and node."""
     sole_reasons: Counter = field(default_factory=Counter)
     """How often each filter alone ruled a node out, which is when a mistake in it would show."""
+    unknown: Counter = field(default_factory=Counter)
+    """How many of our verdicts were unknown, for pods and for their templates."""
     disagreements: list = field(default_factory=list)
 
 
 def compare(plane, seeds):
     """`plane` is a bare control plane."""
     tally = Tally()
-    plane.admin.create(RUNTIME_CLASS)
-    cluster = LiveCluster(connection_for(Overrides(kubeconfig=str(plane.kubeconfig))))
+    for each in (RUNTIME_CLASS, *PRIORITY_CLASSES, *(CLASSES if HAS_DEVICES else ())):
+        plane.admin.create(each)
     for seed in seeds:
         candidates = populate(plane.admin, RandomCluster(seed))
         feasible = ask_the_scheduler(plane)
+        cluster = LiveCluster(connection_for(Overrides(kubeconfig=str(plane.kubeconfig))))
+        cluster.list = cache(cluster.list)  # nothing changes any more
         for candidate in candidates:
             name, cluster.namespace = candidate["metadata"]["name"], candidate["metadata"]["namespace"]
             as_pod, as_template = (
@@ -65,54 +92,125 @@ def compare(plane, seeds):
             for node, twin in zip(as_pod, as_template, strict=True):
                 truth = node.name in feasible.get(name, ())
                 tally.verdicts[truth] += 1
-                if len(node.reasons) == 1:
-                    tally.sole_reasons[
-                        next((key for key, text in FILTERS.items() if text in node.reasons[0]), "other")
-                    ] += 1
-                if not (node.fits is twin.fits is truth):
+                if len(node.reasons) == 1 and node.fits is False:
+                    found = (key for key, pattern in FILTERS.items() if re.search(pattern, node.reasons[0]))
+                    tally.sole_reasons[next(found, "other")] += 1
+                tally.unknown.update(kind for kind, each in (("pod", node), ("template", twin)) if each.fits is UNKNOWN)
+                if {node.fits, twin.fits} - {truth, UNKNOWN}:
                     tally.disagreements.append((seed, name, truth, node, twin, candidate["spec"]))
-        for each in plane.admin.list("Pod") + plane.admin.list("Node"):
-            plane.admin.delete(each)
+        clear(plane.admin)
     return tally
+
+
+def clear(admin):
+    kinds = ["Pod", "Node", "ReplicaSet", "PersistentVolumeClaim", "PersistentVolume", "VolumeAttachment"]
+    kinds += ["StorageClass", "CSIDriver", "CSINode", "CSIStorageCapacity"]
+    for kind in (*kinds, *(["ResourceSlice", "ResourceClaim", "ResourceClaimTemplate"] if HAS_DEVICES else ())):
+        for each in admin.list(kind):
+            if "finalizers" in each["metadata"]:  # no controller runs to remove them
+                admin.patch(each, metadata={"finalizers": None})
+            admin.delete(each)
+
+
+def create(admin, sent):
+    """With its status, which the server does not take from a new object."""
+    created = admin.create(sent)
+    return admin.patch(created, "status", status=sent["status"]) if "status" in sent else created
 
 
 def populate(admin, dice):
     """Returns the waiting pods. Each has a ReplicaSet of its name, whose template the server has not admitted."""
-    for each in dice.surroundings():
-        admin.create(each)
+    for each in (*dice.surroundings(), *(dice.devices.surroundings(NODES) if HAS_DEVICES else ())):
+        create(admin, each)
     for index in range(RESIDENTS):
         with suppress(ApiError):  # a few random pods break a LimitRange
-            resident, fate = admin.create(dice.resident(f"resident-{index}")), dice.random()
-            if fate < 0.1:
-                admin.delete(resident, gracePeriodSeconds=3600)
-            elif fate < 0.3:
-                admin.patch(resident, "status", status={"phase": "Succeeded"} if fate < 0.2 else dice.resize_status())
+            add_resident(admin, dice, f"resident-{index}")
+    for index in range(NOMINATED):
+        with suppress(ApiError):
+            create(admin, dice.nominated(f"nominated-{index}"))
     candidates = []
     while len(candidates) < CANDIDATES:
         pod = dice.candidate(f"candidate-{len(candidates)}")
         metadata = {key: pod["metadata"][key] for key in ("name", "namespace", "labels")}
+        chance = dice.random() if HAS_DEVICES else 1
+        if chance < 0.3:
+            pod["spec"] |= from_template(metadata["name"]) if chance < 0.26 else sharing("shared")
+        elif chance < 0.37:
+            holder = dice.choice([*pod["spec"]["containers"], *pod["spec"].get("initContainers", ())])
+            holder["resources"].setdefault("limits", {})[dice.choice([*[EXTENDED] * 9, GPUS])] = dice.choice("123")
         try:
-            admin.create(pod)
+            created = admin.create(pod | {"spec": pod["spec"] | {"schedulingGates": [{"name": "wait"}]}})
         except ApiError:
             continue
+        make_claims(admin, dice, created)
         admin.create(workload("ReplicaSet", replicas=0, **metadata, **pod["spec"]))
         candidates.append(pod)
     return candidates
 
 
+def add_resident(admin, dice, name):
+    pod, fate = dice.resident(name), dice.random()
+    node, namespace = pod["spec"]["nodeName"], pod["metadata"]["namespace"]
+    if held := HAS_DEVICES and dice.random() < 0.3 and dice.devices.take(node):
+        shared = admin.get(claim("shared", namespace=namespace))
+        holder = (
+            shared if not shared["status"] and dice.random() < 0.3 else admin.create(claim(name, namespace=namespace))
+        )
+        pod["spec"] |= sharing(holder["metadata"]["name"])
+    resident = admin.create(pod)
+    if held:
+        admin.patch(holder, "status", status=allocation(node, held, resident))
+    if fate < 0.1:
+        admin.delete(resident, gracePeriodSeconds=3600)
+    elif fate < 0.3:
+        admin.patch(resident, "status", status={"phase": "Succeeded"} if fate < 0.2 else dice.resize_status())
+
+
+def make_claims(admin, dice, pod):
+    """Does what the controllers of ephemeral volumes and of resource claims would."""
+    name, namespace = pod["metadata"]["name"], pod["metadata"]["namespace"]
+    for volume in (each for each in pod["spec"].get("volumes", ()) if "ephemeral" in each):
+        spec = volume["ephemeral"]["volumeClaimTemplate"]["spec"]
+        admin.create(
+            obj("PersistentVolumeClaim", f"{name}-{volume['name']}", namespace=namespace, owner=pod, spec=spec)
+        )
+    if pod["spec"].get("resourceClaims") == from_template(name)["resourceClaims"]:
+        spec = admin.create(dice.devices.template(name, namespace))["spec"]["spec"]
+        admin.create(obj("ResourceClaim", name, namespace=namespace, owner=pod, spec=spec))
+        admin.patch(pod, "status", status={"resourceClaimStatuses": [{"name": "devices", "resourceClaimName": name}]})
+
+
+def all_are_tried(admin, prefix):
+    pods = (
+        each
+        for each in admin.list("Pod", fieldSelector="spec.nodeName=")
+        if each["metadata"]["name"].startswith(prefix)
+    )
+    reasons = ({each.get("reason") for each in pod["status"].get("conditions", ())} for pod in pods)
+    return all(each & {"Unschedulable", "SchedulerError"} for each in reasons)
+
+
 def ask_the_scheduler(plane):
-    """Started only now, it has seen the whole cluster before its first verdict."""
+    """Started only now, it has seen the whole cluster before its first verdict. The nominated pods go first."""
     with extender() as (url, feasible):
         config = {
             "apiVersion": "kubescheduler.config.k8s.io/v1",
             "kind": "KubeSchedulerConfiguration",
             "clientConnection": {"kubeconfig": str(plane.kubeconfig), "qps": 1000, "burst": 1000},
             "leaderElection": {"leaderElect": False},
+            # After a failure this plugin would deallocate claims, and so change the cluster for the other pods.
+            "profiles": [{"plugins": {"postFilter": {"disabled": [{"name": "DynamicResources"}]}}}],
             "extenders": [{"urlPrefix": url, "filterVerb": "filter", "nodeCacheCapable": True}],
         }
         (plane.folder / "scheduler.json").write_text(json.dumps(config))
-        with plane.running("kube-scheduler", f"--config={plane.folder / 'scheduler.json'}", "--secure-port=0"):
-            eventually(lambda: all(map(is_unschedulable, plane.admin.list("Pod", fieldSelector="spec.nodeName="))))
+        with plane.running(
+            "kube-scheduler", f"--config={plane.folder / 'scheduler.json'}", "--secure-port=0", *SCHEDULER_GATES
+        ):
+            eventually(lambda: all_are_tried(plane.admin, "nominated"))
+            for each in plane.admin.list("Pod"):
+                if "schedulingGates" in each["spec"]:
+                    plane.admin.patch(each, spec={"schedulingGates": None})
+            eventually(lambda: all_are_tried(plane.admin, "candidate"))
     return feasible
 
 

@@ -17,6 +17,7 @@ from tests.programs import ProgramsMissingError, from_conda_forge
 
 VERSION = os.environ.get("K8S_VERSION", "1.34.3")
 MINOR_VERSION = int(VERSION.split(".")[1])
+SCHEDULER_GATES = ["--feature-gates=DRAExtendedResource=true"] if 34 <= MINOR_VERSION < 36 else []
 PROGRAMS = ("etcd", "kube-apiserver", "kube-scheduler", "kube-controller-manager", "kubectl")
 
 
@@ -110,6 +111,7 @@ class ControlPlane:
         )
         if 34 <= MINOR_VERSION < 36:
             self._api_server_command += (
+                *SCHEDULER_GATES,
                 f"--feature-gates=MutatingAdmissionPolicy={str(self._mutating_gate).lower()}",
                 "--runtime-config=admissionregistration.k8s.io/v1beta1=true",
             )
@@ -119,11 +121,12 @@ class ControlPlane:
         if not self._bare:
             common = [f"--kubeconfig={self.kubeconfig}", "--leader-elect=false", "--secure-port=0"]
             common += ["--kube-api-qps=500", "--kube-api-burst=1000"]
-            self._start("kube-scheduler", *common)
+            self._start("kube-scheduler", *common, *SCHEDULER_GATES)
             # With no heartbeats, the node lifecycle controller would evict every pod.
             self._start(
                 "kube-controller-manager",
                 *common,
+                *SCHEDULER_GATES,
                 "--controllers=*,-node-lifecycle-controller",
                 "--pvclaimbinder-sync-period=1s",
             )

@@ -3,13 +3,11 @@
 import random
 
 from tests.builders import REQUIRED, container, expression, name_term, node, obj, required, term
+from tests.e2e.random_devices import EXTENDED, RandomDevices
+from tests.e2e.random_storage import EBS_ZONE, ZONE, RandomStorage
 
-ZONE, BETA_ZONE, HOST = (
-    "topology.kubernetes.io/zone",
-    "failure-domain.beta.kubernetes.io/zone",
-    "kubernetes.io/hostname",
-)
-NODES = [f"n{i}" for i in range(8)]
+HOST = "kubernetes.io/hostname"
+NODES = [f"n{i}" for i in range(16)]
 GPU = "nvidia.com/gpu"
 RUNTIME_CLASS = obj(
     "RuntimeClass",
@@ -20,9 +18,16 @@ RUNTIME_CLASS = obj(
 )
 
 
+PRIORITY_CLASSES = [
+    obj("PriorityClass", name, value=value, preemptionPolicy="Never")
+    for name, value in (("low", -1), ("same", 0), ("high", 1))
+]
+
+
 class RandomCluster(random.Random):
     def __init__(self, seed):
         super().__init__(seed)
+        self.storage, self.devices = RandomStorage(self), RandomDevices(self)
         self.namespaces = [f"{name}-{seed}" for name in ("red", "blue", "limited")]
 
     def maybe(self, chance, **makers):
@@ -37,13 +42,12 @@ class RandomCluster(random.Random):
         yield from (obj("Namespace", name, labels={"team": self.choice("ab")}) for name in self.namespaces)
         yield obj("LimitRange", "limits", namespace=self.namespaces[2], spec={"limits": limits})
         yield from map(self.node, NODES)
-        for namespace in self.namespaces:
-            for index in range(3):
-                yield from self.volume(namespace, f"data-{index}")
+        yield from self.storage.surroundings(NODES)
 
     def node(self, name):
         labels = self.maybe(0.85, **{ZONE: lambda: self.choice("abc"), "os": lambda: "linux"})
         labels |= self.maybe(0.6, disk=lambda: self.choice(["ssd", "hdd"]), cores=lambda: str(self.randint(1, 4)))
+        labels |= {EBS_ZONE: labels[ZONE]} if ZONE in labels and self.random() < 0.7 else {}
         room = {"cpu": self.choice(["4", "8"]), "memory": "16Gi", "pods": self.choice(["3", "20", "20", "20"])}
         taints = [
             {
@@ -54,22 +58,13 @@ class RandomCluster(random.Random):
             for key in ("spot", "dedicated")
             if self.random() < 0.15
         ]
-        gpus = self.maybe(0.6, **{GPU: lambda: "2"})
+        gpus = self.maybe(0.6, **{GPU: lambda: "2"}) | self.maybe(0.15, **{EXTENDED: lambda: "2"})
         return node(name, labels, room | gpus, taints=taints, unschedulable=self.random() < 0.15)
 
-    def volume(self, namespace, name):
-        modes = [self.choice(["ReadWriteOnce", "ReadWriteOnce", "ReadWriteOncePod"])]
-        size, volume = {"storage": "1Gi"}, f"{namespace}-{name}"
-        spec = {"capacity": size, "accessModes": modes, "csi": {"driver": "disks.example.com", "volumeHandle": volume}}
-        spec |= self.maybe(0.5, nodeAffinity=lambda: {"required": {"nodeSelectorTerms": self.node_terms()}})
-        labels = self.maybe(0.3, **dict.fromkeys((ZONE, BETA_ZONE), lambda: "__".join(self.some("abc"))))
-        yield obj("PersistentVolume", volume, labels=labels, spec=spec)
-        bound = {"pv.kubernetes.io/bind-completed": "yes"}
-        claim = {"accessModes": modes, "resources": {"requests": size}, "volumeName": volume}
-        yield obj("PersistentVolumeClaim", name, namespace=namespace, annotations=bound, spec=claim)
-
-    def node_terms(self):
+    def node_terms(self, *, valid=False):
         def requirement():
+            if not valid and self.random() < 0.04:  # the server stores these, the last only before 1.33
+                return self.choice([expression("cores", "Gt", "many"), expression("disk", "NotIn", "no label value")])
             return self.choice(
                 [
                     expression(ZONE, self.choice(["In", "NotIn"]), *self.some("abc")),
@@ -148,11 +143,18 @@ class RandomCluster(random.Random):
         if self.random() < 0.08 and "initContainers" not in spec:
             spec["containers"][0]["resources"] = self.choice([{}, {"requests": {"cpu": "1"}}])
             spec["resources"] = self.choice([{"requests": {"cpu": "3"}}, {"limits": {"cpu": "8"}}])
-        claim = {"name": "data", "persistentVolumeClaim": {"claimName": f"data-{self.randrange(3)}"}}
-        return spec | self.maybe(0.07, runtimeClassName=lambda: "sandbox") | self.maybe(0.18, volumes=lambda: [claim])
+        return spec | self.maybe(0.07, runtimeClassName=lambda: "sandbox")
+
+    def nominated(self, name):
+        """A waiting pod for which the scheduler is to keep room."""
+        spec = self.pod_spec() | self.maybe(0.3, affinity=lambda: {"podAntiAffinity": self.pod_terms(1)})
+        spec |= {"priorityClassName": self.choice(PRIORITY_CLASSES)["metadata"]["name"]}
+        status = {"nominatedNodeName": self.choice(NODES)}
+        return obj("Pod", name, namespace=self.choice(self.namespaces), labels=self.labels(), spec=spec, status=status)
 
     def resident(self, name):
         spec = self.pod_spec() | self.maybe(0.12, affinity=lambda: {"podAntiAffinity": self.pod_terms(1)})
+        spec |= self.maybe(0.35, volumes=lambda: self.storage.volumes(is_waiting=False))
         namespace = self.choice([self.namespaces[0], *self.namespaces])
         return obj("Pod", name, namespace=namespace, labels=self.labels(), spec=spec | {"nodeName": self.choice(NODES)})
 
@@ -182,4 +184,7 @@ class RandomCluster(random.Random):
         spec = self.pod_spec() | {"affinity": affinity} | self.maybe(0.1, nodeSelector=lambda: {"disk": "ssd"})
         spec |= self.maybe(0.5, tolerations=lambda: self.some(tolerations))
         spec |= self.maybe(0.3, topologySpreadConstraints=lambda: self.spread(labels))
+        if self.random() < 0.45:  # little else rules this one out, so that its volumes or devices decide
+            spec = {"containers": [container()], "tolerations": tolerations[:1]}
+        spec |= self.maybe(0.4, volumes=lambda: self.storage.volumes(is_waiting=True))
         return obj("Pod", name, namespace=self.choice([self.namespaces[0], *self.namespaces]), labels=labels, spec=spec)

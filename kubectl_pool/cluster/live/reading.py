@@ -11,7 +11,14 @@ from kubectl_pool.cluster.errors import ApiError, UnreadableError
 from kubectl_pool.cluster.live.discovery import Discovery, discover
 from kubectl_pool.cluster.live.paging import Page, read_pages
 from kubectl_pool.cluster.live.retry import has_status, retry
-from kubectl_pool.cluster.resources import BUILT_IN, BUILT_IN_BY_KIND, Resource, UnknownTypeError, find_resource
+from kubectl_pool.cluster.resources import (
+    BUILT_IN,
+    BUILT_IN_BY_KIND,
+    DEVICE_RESOURCES,
+    Resource,
+    UnknownTypeError,
+    find_resource,
+)
 from kubectl_pool.cluster.sharing import share_equal_fields
 from kubectl_pool.cluster.source import Cluster
 from kubectl_pool.core.fields import METADATA, Fields
@@ -56,6 +63,7 @@ class ApiReader(Cluster):
         self._api = api
         self._lock = threading.Lock()
         self._discovered: Discovery | None = None
+        self._git_version: str | None = None
 
     def resolve(self, type_name: str) -> Resource:
         if found := find_resource(type_name, BUILT_IN) or find_resource(type_name, self._discovery().resources):
@@ -64,7 +72,8 @@ class ApiReader(Cluster):
         raise UnknownTypeError(type_name, self._discovery().resources, broken and f"; discovery failed for {broken}")
 
     def resource(self, kind: GroupKind) -> Resource | None:
-        return BUILT_IN_BY_KIND.get(kind) or next((r for r in self._discovery().resources if r.kind == kind), None)
+        known = BUILT_IN_BY_KIND.get(kind) or DEVICE_RESOURCES.get(kind)
+        return known or next((r for r in self._discovery().resources if r.kind == kind), None)
 
     def serves(self, kind: GroupKind) -> bool:
         return self.resource(kind) is not None
@@ -97,6 +106,16 @@ class ApiReader(Cluster):
     def resources(self) -> Sequence[Resource]:
         return self._discovery().resources
 
+    def git_version(self) -> str:
+        if self._git_version is None:
+            try:
+                self._git_version = str(self._api.get("/version", dict).get("gitVersion", ""))
+            except ApiError as error:
+                if error.status not in (403, 404):  # a proxy in front of the server may let only the APIs through
+                    raise
+                self._git_version = ""
+        return self._git_version
+
     def pages(self, kind: GroupKind, fields: Fields, reduce: Callable[[Sequence[Any]], T]) -> Sequence[T]:
         return [page.reduced for page in self._all_pages(ListQuery(kind, None, fields), reduce)]
 
@@ -108,10 +127,17 @@ class ApiReader(Cluster):
     def _all_pages(self, query: ListQuery, reduce: Callable[[Any], T]) -> Sequence[Page[T]]:
         if not (resource := self._readable(query.kind)):
             return []
-        with _forbidden_as_unreadable(resource):
-            # After a 410 the continue token has expired. Going on from a newer state would mix two states of the
-            # cluster, so the list starts again.
-            return retry(lambda: [*self._pages(resource, query, reduce)], attempts=_LIST_ATTEMPTS, when=has_status(410))
+        try:
+            with _forbidden_as_unreadable(resource):
+                # After a 410 the continue token has expired. Going on from a newer state would mix two states of the
+                # cluster, so the list starts again.
+                return retry(
+                    lambda: [*self._pages(resource, query, reduce)], attempts=_LIST_ATTEMPTS, when=has_status(410)
+                )
+        except ApiError as error:
+            if error.status == 404 and query.kind in DEVICE_RESOURCES:
+                return []
+            raise
 
     def _pages(self, resource: Resource, query: ListQuery, reduce: Callable[[Any], T]) -> Iterator[Page[T]]:
         def finish(items: Sequence[Any]) -> T:

@@ -17,6 +17,7 @@ from kubectl_pool.cluster.field_selectors import POD_FIELDS, field_predicate
 from kubectl_pool.cluster.resources import (
     BUILT_IN,
     BUILT_IN_BY_KIND,
+    DEVICE_RESOURCES,
     WELL_KNOWN,
     Resource,
     UnknownTypeError,
@@ -45,7 +46,7 @@ class SavedCluster(Cluster):
 
     def __init__(self, paths: Sequence[str], namespace: str, *, is_whole: bool = False) -> None:
         """With `is_whole`, the cluster has no objects of a kind that no file mentions. Otherwise those are unknown."""
-        self._is_whole = is_whole
+        self._is_whole, self._git_version = is_whole, ""
         self.namespace = namespace or "default"
         self.description = "snapshot " + ", ".join(paths)
         self._parts: dict[GroupKind, list[Any]] = {}
@@ -54,7 +55,7 @@ class SavedCluster(Cluster):
         self._saved_fields: defaultdict[GroupKind, SavedFields] = defaultdict(SavedFields)
         self.saved_fields = self._saved_fields
         self._scales: dict[GroupKind, dict[str, Any]] = {}
-        self._resources = {resource.kind: resource for resource in (*BUILT_IN, *WELL_KNOWN)}
+        self._resources = {resource.kind: resource for resource in (*BUILT_IN, *WELL_KNOWN)} | DEVICE_RESOURCES
         for path in paths:
             name = "<stdin>" if path == "-" else path
             try:
@@ -89,6 +90,9 @@ class SavedCluster(Cluster):
 
     def resources(self) -> Sequence[Resource]:
         return [*self._resources.values()]
+
+    def git_version(self) -> str:
+        return self._git_version
 
     def resolve(self, type_name: str) -> Resource:
         if found := find_resource(type_name, self.resources()):
@@ -125,7 +129,7 @@ class SavedCluster(Cluster):
             self._parts.setdefault(self._resource_of(listed, namespaced=True).kind, [])
 
     def _add_snapshot(self, file: SnapshotFile) -> None:
-        self.taken = file.header.taken
+        self.taken, self._git_version = file.header.taken, file.header.kubernetes or self._git_version
         for saved in file.sections:
             resource = saved.section.resource
             self._resources[resource.kind] = BUILT_IN_BY_KIND.get(resource.kind, resource)

@@ -32,6 +32,13 @@ _OMITTED_BY_KIND = {
     kinds.PERSISTENT_VOLUME: Fields.of(
         "spec.mountOptions", "spec.csi.volumeAttributes", "spec.flexVolume.options"
     ).declared,
+    kinds.STORAGE_CLASS: Fields.of("parameters", "mountOptions").declared,
+    kinds.VOLUME_ATTACHMENT: Fields.of("spec.source.inlineVolumeSpec", "status.attachmentMetadata").declared,
+    kinds.DEVICE_CLASS: Fields.of("spec.config").declared,
+    kinds.RESOURCE_CLAIM: Fields.of(
+        "spec.devices.config", "status.allocation.devices.config", "status.devices"
+    ).declared,
+    kinds.RESOURCE_CLAIM_TEMPLATE: Fields.of("spec.spec.devices.config").declared,
 }
 _CUSTOM_SPEC = (
     *("replicas", "selector", "paused", "suspend", "workloadRef", "ordinals", "podManagementPolicy"),

@@ -24,6 +24,8 @@ class Header(_Record, tag="kubectl-pool/snapshot"):
     taken: Annotated[datetime, Meta(tz=True)]
     omitted: tuple[FieldPath, ...] = ()
     """The fields that were left out of every pod and every pod template."""
+    kubernetes: str = ""
+    """The API server's version. The first release did not write this."""
 
 
 class Section(_Record, tag="section"):

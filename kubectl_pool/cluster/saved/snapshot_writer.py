@@ -52,12 +52,15 @@ class SnapshotWriter:
             *POD_GROUP_KINDS,
             kinds.KARPENTER_NODE_POOL,
             *kinds.ADMISSION_KINDS,
+            *kinds.DEVICE_KINDS,
         }
         custom = [kind for kind, each in known.items() if each.scalable or kind in wanted]
         queue = list(dict.fromkeys([*BUILT_IN_BY_KIND, *filter(self._cluster.serves, reversed(custom))]))
         omitted = sorted(self._saved_fields(kinds.POD).omitted)
         taken = self._cluster.taken or datetime.now(UTC).replace(microsecond=0)
-        start = _line(Header(version=VERSION, taken=taken, omitted=tuple(omitted)))
+        start = _line(
+            Header(version=VERSION, taken=taken, omitted=tuple(omitted), kubernetes=self._cluster.git_version())
+        )
         for kind in queue:  # it grows as the kinds of further owners turn up
             section, pages = self._section(known.get(kind) or Resource(kind, "", kind.kind.lower()))
             yield start + _line(section)

@@ -58,6 +58,9 @@ class WatchedCluster(Cluster):
     def resources(self) -> Sequence[Resource]:
         return self._live.resources()
 
+    def git_version(self) -> str:
+        return self._live.git_version()
+
     def pages(self, kind: GroupKind, fields: Fields, reduce: Callable[[Sequence[Any]], T]) -> Sequence[T]:
         return [reduce(self.list(kind, None, fields))]
 

@@ -131,9 +131,9 @@ class ListFollower(Follower[dict[str, Any]]):
 
     def _refresh(self) -> None:
         super()._refresh()
-        if self._cluster.resource(self._query.kind) is None:
+        if not self._version:  # the kind is forbidden, or the server does not have it
             self._pause = RECHECK_SECONDS
-        elif self._version and self.may_watch:
+        elif self.may_watch:
             self._pause = 0
 
     def _step(self) -> None:

@@ -9,11 +9,10 @@ from kubectl_pool.core.node_affinity import required_terms
 from kubectl_pool.core.node_state import tells_of_node_state
 from kubectl_pool.core.node_usage import NODE_USAGE_FIELDS
 from kubectl_pool.core.objects import Pod
-from kubectl_pool.core.requests import REQUEST_FIELDS
 from kubectl_pool.core.taints import untolerated_taints
 from kubectl_pool.engine.fit.node_filters import NodeSelectionFilter, ResourceFilter
+from kubectl_pool.engine.resources.counts import ResourceCounts, want_for_counts
 from kubectl_pool.model.needs import Needs
-from kubectl_pool.model.snapshot import Snapshot
 
 _CHOOSING = ("nodeName", "nodeSelector", "tolerations")
 
@@ -21,21 +20,23 @@ _CHOOSING = ("nodeName", "nodeSelector", "tolerations")
 def want_for_empty_nodes(needs: Needs) -> None:
     """Asks for what `EmptyNodes` reads."""
     needs.want(kinds.NODE, NODE_USAGE_FIELDS | Fields.of("spec.taints"))
-    needs.want(
-        kinds.POD, REQUEST_FIELDS | Fields.of("spec.affinity.nodeAffinity", *(f"spec.{each}" for each in _CHOOSING))
-    )
+    needs.want(kinds.POD, Fields.of("spec.affinity.nodeAffinity", *(f"spec.{each}" for each in _CHOOSING)))
+    want_for_counts(needs)
 
 
 class EmptyNodes:
     """The nodes of a snapshot, as they would be with no pods, and with no cordon or other passing state."""
 
-    def __init__(self, snapshot: Snapshot) -> None:
-        self._nodes = [NodeInfo(node) for node in snapshot.nodes.items]
+    def __init__(self, counts: ResourceCounts) -> None:
+        self._counts = counts
+        self._nodes = [NodeInfo(node) for node in counts.snapshot.nodes.items]
+        for info in self._nodes:
+            info.allocatable = counts.allocatable(info.node)
         self._found: dict[bytes, list[str]] = {}
 
     def that_could_run(self, pod: Pod) -> list[str]:
         """Returns the nodes that the pod selects, whose taints it tolerates, and that are large enough."""
-        spec, resources = pod["spec"], ResourceFilter(pod)
+        spec, resources = pod["spec"], ResourceFilter(self._counts.least_room_for(pod))
         affinity = required_terms(spec.get("affinity"))
         if (key := msgspec.json.encode((affinity, resources.needs, *map(spec.get, _CHOOSING)))) not in self._found:
             selection, tolerations = NodeSelectionFilter(pod), spec.get("tolerations", ())

@@ -76,9 +76,14 @@ def replica(pod: Pod, workload: Workload, index: int, template: Template) -> Pod
         parts = name_of(workload), workload["kind"], *([] if template.is_usual else [template.key]), str(index)
         return {**pod, "metadata": pod["metadata"] | {"name": "-".join(parts)}}
     name = f"{name_of(workload)}-{index + first_ordinal(workload)}"
-    claimed = [value_at(each, "metadata", "name") for each in value_at(workload, "spec", "volumeClaimTemplates") or ()]
+    claimed = {
+        value_at(each, "metadata", "name"): each for each in value_at(workload, "spec", "volumeClaimTemplates") or ()
+    }
     volumes = [volume for volume in pod["spec"].get("volumes", ()) if volume["name"] not in claimed]
-    volumes += ({"name": each, "persistentVolumeClaim": {"claimName": f"{each}-{name}"}} for each in claimed)
+    volumes += (
+        {"name": each, "persistentVolumeClaim": {"claimName": f"{each}-{name}"}, "claimTemplate": claimed[each]}
+        for each in claimed
+    )
     return {**pod, "metadata": pod["metadata"] | {"name": name}, "spec": pod["spec"] | {"volumes": volumes}}
 
 

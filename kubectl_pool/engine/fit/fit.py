@@ -19,13 +19,18 @@ from kubectl_pool.core.pods import (
     scheduler_of,
     unique_name,
 )
+from kubectl_pool.core.requests import pod_requests, requests_with_slot
 from kubectl_pool.core.unknown import Answer
+from kubectl_pool.core.volumes import volume_claim_names
+from kubectl_pool.engine.fit.devices.filter import DeviceFilter, unmet_claims
 from kubectl_pool.engine.fit.inter_pod import InterPodFilter
 from kubectl_pool.engine.fit.node_filters import HostPortFilter, NodeSelectionFilter, ResourceFilter, TaintFilter
 from kubectl_pool.engine.fit.reasons import OWN_SELECTORS, Cause, Filter, Reason, verdict
 from kubectl_pool.engine.fit.simulated_cluster import SimulatedCluster
 from kubectl_pool.engine.fit.spread import spread_filters
-from kubectl_pool.engine.fit.volumes import VolumeFilter, volume_claim_names
+from kubectl_pool.engine.fit.volumes.filter import VolumeFilter
+from kubectl_pool.engine.resources.claims import names_claims
+from kubectl_pool.engine.resources.counts import may_be_device, want_for_counts
 from kubectl_pool.model.needs import Needs
 
 _LASTING = (*OWN_SELECTORS, Cause.ADMISSION, Cause.CORDON, Cause.TAINT, Cause.VOLUME)
@@ -35,13 +40,15 @@ def want_for_fit(needs: Needs) -> None:
     """Asks for the nodes and pods as `Fit` reads them. The pods of every namespace count, so ask for all of them."""
     needs.want(kinds.POD, DECLARED)
     needs.want(kinds.NODE, DECLARED)
+    want_for_counts(needs)
 
 
 def likeness(pod: Pod) -> bytes:
     """Returns a key that two pods share only if they fit the same nodes, as replicas mostly do."""
     spec = {**pod["spec"], "volumes": [each for each in pod["spec"].get("volumes", ()) if len(each) > 1]}
     nominated = unique_name(pod) if pod.get("status", {}).get("nominatedNodeName") else ""
-    return msgspec.json.encode((namespace_of(pod), labels_of(pod), spec, volume_claim_names(pod), nominated))
+    claims = volume_claim_names(pod), len(pod.get("status", {}).get("resourceClaimStatuses", ()))
+    return msgspec.json.encode((namespace_of(pod), labels_of(pod), spec, claims, nominated))
 
 
 class Fit:
@@ -54,9 +61,15 @@ class Fit:
         """The pod must not be on a node of the cluster. `known_reasons` are reasons that hold for every node."""
         self.pod = pod
         self._cluster = cluster
-        self._everywhere = [*known_reasons, *_not_modelled(pod, cluster)]
-        self.resources = ResourceFilter(pod)
-        self.volumes = VolumeFilter(pod, cluster)
+        self._everywhere = [
+            *known_reasons,
+            *_not_modelled(pod, cluster),
+            *unmet_claims(pod, cluster.counts, cluster.devices),
+        ]
+        devices = cluster.devices and DeviceFilter(pod, cluster.devices, cluster.nodes, self._reaches_device_filter)
+        self._devices = devices if devices and devices.is_needed else None
+        self.resources = ResourceFilter(cluster.least_room_for(pod))
+        self.volumes = VolumeFilter(pod, cluster.snapshot, cluster.placements, cluster.volumes, cluster.attach_limits)
         self._fixed_filters = NodeSelectionFilter(pod), TaintFilter(pod)
         self._fixed_by_node: dict[NodeInfo, list[Reason]] = {}
         self._pod_filters: list[Filter] = []
@@ -74,7 +87,33 @@ class Fit:
             return reason.cause in _LASTING
 
         found = (*self._fixed_reasons(info), *self.resources.reasons(info), *self.volumes.reasons(info))
-        return sorted(filter(lasts, (*found, *self._everywhere)), key=Reason.sort_key)
+        lasting = list(filter(lasts, (*found, *self._everywhere)))
+        # We know nothing of the devices of a node that is yet to be added.
+        if self._devices and info.name in self._cluster.infos and not any(map(self.is_about_devices, lasting)):
+            lasting += self._devices.lasting_reasons(info)
+        return sorted(lasting, key=Reason.sort_key)
+
+    @property
+    def needs_devices(self) -> bool:
+        """Whether it has resource claims, or the scheduler may make one for it. Sums then do not tell if it fits."""
+        return self._devices is not None or names_claims(self.pod)
+
+    def may_gain_devices_from(self, other: Pod) -> bool:
+        """Whether taking another pod off its node may free a device, or a device plugin's resource, for this one."""
+        return self.needs_devices and (names_claims(other) or any(map(may_be_device, pod_requests(other))))
+
+    def needs_scheduler(self, info: NodeInfo) -> bool:
+        """Whether a Binding to the node would not do, since only the scheduler allocates devices and binds volumes."""
+        devices = self._cluster.devices
+        return bool(
+            names_claims(self.pod)
+            or self.volumes.unbound
+            or (devices and devices.claim_for_extended(self.pod, info.name))
+        )
+
+    def is_about_devices(self, reason: Reason) -> bool:
+        is_count = self._cluster.devices and reason.subject in self._cluster.devices.counts.classes.by_resource
+        return reason.cause is Cause.DEVICES or (reason.cause is Cause.RESOURCES and bool(is_count))
 
     def fits(self, info: NodeInfo) -> Answer:
         return self.resources.suffice(info) and verdict(self._reasons(info))
@@ -106,6 +145,11 @@ class Fit:
 
     def _move(self, pod: Pod, info: NodeInfo, delta: int) -> None:
         self._cluster.move(pod, info, delta)
+        self._tell_filters(pod, info, delta)
+        if self._devices:
+            self._devices.moved(pod, info, delta)
+
+    def _tell_filters(self, pod: Pod, info: NodeInfo, delta: int) -> None:
         for each in (self.volumes, *self._pod_filters):
             each.moved(pod, info, delta)
 
@@ -124,38 +168,58 @@ class Fit:
         return self._fixed_by_node[info]
 
     def _filtered(self, info: NodeInfo) -> Iterator[Reason]:
+        lacks_devices = False
+        for reason in self._before_devices(info, self.resources):
+            lacks_devices |= self.is_about_devices(reason)
+            yield reason
+        if self._devices and not lacks_devices:
+            yield from self._devices.reasons(info)
+
+    def _before_devices(self, info: NodeInfo, resources: ResourceFilter) -> Iterator[Reason]:
         if not self._pod_filters:
             pod, cluster = self.pod, self._cluster
-            self._pod_filters = [HostPortFilter(pod), InterPodFilter(pod, cluster), *spread_filters(pod, cluster)]
+            ports = HostPortFilter(pod, cluster.snapshot.version)
+            self._pod_filters = [ports, InterPodFilter(pod, cluster), *spread_filters(pod, cluster)]
         yield from self._fixed_reasons(info)
-        for each in (self.resources, self.volumes, *self._pod_filters):
+        for each in (resources, self.volumes, *self._pod_filters):
             yield from each.reasons(info)
         yield from self._everywhere
 
-    def _blocked_by_nominated_pods(self, info: NodeInfo) -> list[Reason]:
-        """Checks that the pod also fits beside the pods of at least its priority that are nominated for the node."""
+    def _reaches_device_filter(self, info: NodeInfo) -> bool:
+        """Whether the node may pass all the scheduler's other filters, which run first."""
+        assert self._cluster.devices
+        needs = requests_with_slot(self.pod)
+        self._cluster.devices.counts.take_extended(needs, info.name)
+        with self._beside_nominated_pods(info):
+            return verdict(self._before_devices(info, ResourceFilter(needs))) is not False
+
+    def _blocked_by_nominated_pods(self, info: NodeInfo) -> Iterator[Reason]:
+        with self._beside_nominated_pods(info) as nominated:
+            is_blocked = verdict(self._before_devices(info, self.resources)) is False
+        if is_blocked:
+            names = ", ".join(map(display_name, nominated))
+            yield Reason(Cause.NOMINATION, "the scheduler is keeping the room for another pod", names)
+
+    @contextmanager
+    def _beside_nominated_pods(self, info: NodeInfo) -> Iterator[list[Pod]]:
+        """Within this context the node also has the pods of at least this one's priority that are nominated for it."""
         nominated = [
             other
-            for other in self._cluster.nominated_pods[info.name]
+            for other in self._cluster.nominated_pods.get(info.name, ())
             if pod_priority(other) >= pod_priority(self.pod)
             and unique_name(other) != unique_name(self.pod)
             and not self._cluster.placement(other)
         ]
-        for other in nominated:
-            self.place(other, info)
-        is_blocked = verdict(self._filtered(info)) is False
-        for other in nominated:
-            self.remove(other)
-        names = ", ".join(map(display_name, nominated))
-        return (
-            [Reason(Cause.NOMINATION, "the scheduler is keeping the room for another pod", names)] if is_blocked else []
-        )
+        with self._cluster.with_nominated(nominated, info):
+            for other in nominated:
+                self._tell_filters(other, info, 1)
+            yield nominated
+            for other in nominated:
+                self._tell_filters(other, info, -1)
 
 
 def _not_modelled(pod: Pod, cluster: SimulatedCluster) -> Iterator[Reason]:
     if not is_responsible_for(DEFAULT_SCHEDULER, pod):
         yield Reason.unknown(f"its scheduler, {scheduler_of(pod)}, has rules of its own")
-    if pod["spec"].get("resourceClaims"):
-        yield Reason.unknown("resource claims are not modelled")
     if not cluster.snapshot.pods.complete:
         yield Reason.unknown("not every namespace's pods could be read")

@@ -9,6 +9,7 @@ from kubectl_pool.core.node_affinity import required_terms, requirements_of
 from kubectl_pool.core.objects import ResourceList
 from kubectl_pool.core.selectors import Requirement, Selector
 from kubectl_pool.engine.fit.fit import Fit
+from kubectl_pool.engine.resources.counts import may_be_device
 
 _PLENTY = "1Ei"
 
@@ -24,7 +25,7 @@ def stand_in(new: NewNodes, pool_terms: Sequence[tuple[Requirement, ...]], fit: 
     choices = product(pool_terms, *([requirements_of(term) for term in terms] for terms in affinities))
     wishes = ((*selector, *(each for term in choice for each in term)) for choice in choices)
     labels = next(filter(None, map(new.labels_meeting, chain(wishes, pool_terms))))
-    left_open = [name for name in fit.resources.needs if "/" not in name or not new.allocatable]
+    left_open = [name for name in fit.resources.needs if not may_be_device(name) or not new.allocatable]
     allocatable: ResourceList = {**dict.fromkeys(left_open, _PLENTY), **new.allocatable}
     return NodeInfo(
         {

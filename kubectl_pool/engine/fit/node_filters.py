@@ -6,10 +6,12 @@ from kubectl_pool.core.listers import NodeInfo
 from kubectl_pool.core.node_affinity import NodeTerms, required_terms, terms_text
 from kubectl_pool.core.objects import Pod
 from kubectl_pool.core.pods import display_name, node_of
-from kubectl_pool.core.ports import host_ports
-from kubectl_pool.core.requests import quantity_text, requests_with_slot
+from kubectl_pool.core.ports import HostPort, host_ports
+from kubectl_pool.core.requests import Resources, quantity_text
 from kubectl_pool.core.selectors import Selector
-from kubectl_pool.core.taints import CORDON, is_tolerated, taint_text, untolerated_taints
+from kubectl_pool.core.taints import CORDON, hard_taints, is_tolerated, taint_text
+from kubectl_pool.core.unknown import UNKNOWN
+from kubectl_pool.core.versions import Version
 from kubectl_pool.engine.fit.reasons import Cause, Filter, Reason
 
 
@@ -43,18 +45,24 @@ class TaintFilter(Filter):
         self._tolerations = pod["spec"].get("tolerations", ())
 
     def reasons(self, info: NodeInfo) -> Iterator[Reason]:
-        if info.cordoned and not is_tolerated(CORDON, self._tolerations):
-            yield Reason(Cause.CORDON, "the node is cordoned")
-        for taint in untolerated_taints(info.node, self._tolerations):
-            if not (info.cordoned and (taint["key"], taint["effect"]) == (CORDON["key"], CORDON["effect"])):
+        for taint in (*([CORDON] if info.cordoned else ()), *hard_taints(info.node)):
+            if (answer := is_tolerated(taint, self._tolerations)) is True:
+                continue
+            if answer is UNKNOWN:
+                yield Reason.unknown(
+                    f"its toleration of the taint {taint_text(taint)} has an operator that we do not know"
+                )
+            elif taint is CORDON:
+                yield Reason(Cause.CORDON, "the node is cordoned")
+            elif not (info.cordoned and (taint["key"], taint["effect"]) == (CORDON["key"], CORDON["effect"])):
                 yield Reason(Cause.TAINT, f"it does not tolerate the taint {taint_text(taint)}", "", taint_text(taint))
 
 
 class ResourceFilter(Filter):
     """Checks that the node has enough of each resource free, including a slot for one more pod."""
 
-    def __init__(self, pod: Pod) -> None:
-        self.needs = {name: amount for name, amount in requests_with_slot(pod).items() if amount > 0}
+    def __init__(self, needs: Resources) -> None:
+        self.needs = {name: amount for name, amount in needs.items() if amount > 0}
 
     def reasons(self, info: NodeInfo) -> Iterator[Reason]:
         for name, amount in self.needs.items():
@@ -72,11 +80,16 @@ class ResourceFilter(Filter):
 class HostPortFilter(Filter):
     """Checks that no pod on the node has a host port that this pod needs."""
 
-    def __init__(self, pod: Pod) -> None:
-        self._wanted = host_ports(pod)
+    def __init__(self, pod: Pod, version: Version) -> None:
+        self._with_sidecars = version.counts_ports_of_sidecars
+        self._wanted = self._ports_of(pod)
 
     def reasons(self, info: NodeInfo) -> Iterator[Reason]:
         for port in self._wanted:
             if any(map(port.clashes_with, info.host_ports)):
-                holder = next(pod for pod in info.pods if any(map(port.clashes_with, host_ports(pod))))
-                yield Reason(Cause.HOST_PORT, f"needs host port {port}", f"{display_name(holder)} has it")
+                holders = (pod for pod in info.pods if any(map(port.clashes_with, self._ports_of(pod))))
+                if holder := next(holders, None):
+                    yield Reason(Cause.HOST_PORT, f"needs host port {port}", f"{display_name(holder)} has it")
+
+    def _ports_of(self, pod: Pod) -> list[HostPort]:
+        return host_ports(pod if self._with_sidecars else {**pod, "spec": pod["spec"] | {"initContainers": []}})

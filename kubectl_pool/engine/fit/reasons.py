@@ -13,6 +13,8 @@ class Cause(Enum):
     """What kind of thing stands in a pod's way. Reasons are listed in this order."""
 
     ADMISSION = auto()
+    CLAIM = auto()
+    """A claim for a volume or for devices is missing, or is not ready for the scheduler."""
     CORDON = auto()
     NODE_NAME = auto()
     NODE_SELECTOR = auto()
@@ -20,6 +22,8 @@ class Cause(Enum):
     TAINT = auto()
     VOLUME = auto()
     RESOURCES = auto()
+    DEVICES = auto()
+    ATTACH_LIMIT = auto()
     VOLUME_IN_USE = auto()
     HOST_PORT = auto()
     POD_AFFINITY = auto()

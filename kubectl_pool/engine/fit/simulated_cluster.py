@@ -1,6 +1,7 @@
 """A copy of the cluster's nodes and pods, in which a plan can move pods and take the moves back."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from functools import cached_property
 
 from kubectl_pool.core import kinds
@@ -8,18 +9,27 @@ from kubectl_pool.core.listers import NodeInfo
 from kubectl_pool.core.metadata import labels_of
 from kubectl_pool.core.objects import Labels, Pod
 from kubectl_pool.core.pods import is_active, node_of
+from kubectl_pool.core.requests import Resources, requests_with_slot
 from kubectl_pool.core.unknown import UNKNOWN, Unknown
+from kubectl_pool.engine.fit.devices.state import DeviceState
 from kubectl_pool.engine.fit.indexes import AntiAffinityIndex, Placement, PlacementIndex
-from kubectl_pool.model.snapshot import Snapshot
+from kubectl_pool.engine.fit.volumes.attach_limits import AttachLimits
+from kubectl_pool.engine.fit.volumes.binding import VolumeBindings
+from kubectl_pool.engine.resources.counts import ResourceCounts
 
 
 class SimulatedCluster:
     """Which pod is on which node. It starts as the snapshot has it, and records each move so as to undo it."""
 
-    def __init__(self, snapshot: Snapshot) -> None:
-        self.snapshot = snapshot
-        self.infos = snapshot.lister.node_infos()
+    def __init__(self, counts: ResourceCounts, *, frees_network_devices: bool = True) -> None:
+        """Without `frees_network_devices`, a device that other nodes can use too stays taken when its pod goes."""
+        self.snapshot, self.counts = counts.snapshot, counts
+        self.infos = counts.node_infos()
         self.nodes = self.infos.list()
+        self.devices: DeviceState | None = None
+        if counts.devices:
+            self.devices = DeviceState(counts.devices, self.nodes, frees_network_devices=frees_network_devices)
+        self.volumes, self.attach_limits = VolumeBindings(self.snapshot), AttachLimits(self.snapshot)
         self.placements = PlacementIndex()
         self.anti_affinity = AntiAffinityIndex()
         self.spread_domains: dict[bytes, dict[str, str]] = {}
@@ -47,16 +57,41 @@ class SimulatedCluster:
                 nominated_pods.setdefault(node, []).append(pod)
         return nominated_pods
 
+    def least_room_for(self, pod: Pod) -> Resources:
+        """Returns what a node must surely have free for the pod, given which of its claims have devices by now."""
+        return self.counts.least_room_for(pod, lambda claim: bool(self.devices and self.devices.allocated(claim)))
+
     def move(self, pod: Pod, info: NodeInfo, delta: int) -> None:
-        """Puts the pod on the node (+1) or takes it off (-1)."""
+        """Puts the pod on the node (+1), with devices and volumes for its claims, or takes it off (-1)."""
         self._journal.append((pod, info, delta))
         if delta > 0:
-            info.add(pod)
+            taken = self.devices.take(pod, info) if self.devices else None
+            info.add(pod, taken or self.counts.requests_with_slot(pod))
+            self.volumes.take(pod, info)
             self.placements.add(pod, info)
         else:
             info.remove(pod)
+            if self.devices:
+                self.devices.release(pod, info)
+            self.volumes.release(pod)
             self.placements.remove(pod)
         self.anti_affinity.count(pod, info, delta)
+
+    @contextmanager
+    def with_nominated(self, pods: Sequence[Pod], info: NodeInfo) -> Iterator[None]:
+        """Within this context the pods are on the node as nominated pods are: with room, but no devices or volumes."""
+        for pod in pods:
+            requests = requests_with_slot(pod)
+            if self.devices:
+                self.devices.counts.take_extended(requests, info.name)
+            info.add(pod, requests)
+            self.anti_affinity.count(pod, info, 1)
+        try:
+            yield
+        finally:
+            for pod in pods:
+                info.remove(pod)
+                self.anti_affinity.count(pod, info, -1)
 
     def remove_all(self, pods: Iterable[Pod]) -> None:
         """Takes each of the pods off its node, if it is on one. A `Fit` from before must not be used again."""

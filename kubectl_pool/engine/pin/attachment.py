@@ -14,9 +14,9 @@ from kubectl_pool.core.new_nodes import HOSTNAME_LABEL
 from kubectl_pool.core.objects import Pod
 from kubectl_pool.core.pod_affinity import affinity_terms
 from kubectl_pool.core.pods import is_active, node_of, pod_id
+from kubectl_pool.core.volumes import volume_claim_names
 from kubectl_pool.engine.fit.fit import Fit
 from kubectl_pool.engine.fit.reasons import Cause
-from kubectl_pool.engine.fit.volumes import volume_claim_names
 from kubectl_pool.engine.pin.left_out import LeftOutChecks
 from kubectl_pool.engine.pin.rollout_simulation import RolloutSimulation
 from kubectl_pool.model.refusal import Refusal, RefusalCode

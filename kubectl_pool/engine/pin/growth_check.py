@@ -33,7 +33,9 @@ def why_growth_would_not_help(rollout: RolloutSimulation, record: PinRecord, tar
 
 
 def _obstacles(fit: Fit, new_node: NodeInfo) -> list[Reason]:
-    return fit.lasting_reasons(new_node) or [r for r in fit.reasons(new_node) if r.cause is Cause.VOLUME_IN_USE]
+    return fit.lasting_reasons(new_node) or [
+        r for r in fit.reasons(new_node) if r.cause in (Cause.CLAIM, Cause.VOLUME_IN_USE)
+    ]
 
 
 def _too_few_domains(rollout: RolloutSimulation, pool: str, growth: Growth) -> str | None:

@@ -54,7 +54,7 @@ class TargetChecks:
     def __init__(self, context: PinContext, *, force: bool) -> None:
         self.context = context
         self.force = force
-        self.cluster = SimulatedCluster(context.membership.snapshot)
+        self.cluster = SimulatedCluster(context.membership.counts)
         self._admission = ObservedAdmission(context.membership, context.pods)
         self._targets: dict[str, Target] = {}
 
@@ -133,6 +133,8 @@ class TargetChecks:
         fit = Fit(self.cluster, replica(expected.pod, change.pod_maker, 0, change.template), expected.reasons)
         if not (refusal := self._lasting_obstacle(change, fit)):
             unknowns = self._unconfirmed_machine_types(change.record, fit)
+            if fit.needs_devices and all(map(fit.lasting_reasons, self.target(change.record).usable)):
+                unknowns.append("we do not know which devices a new node will have")
             if field := workload_kind_of(change.subject).more_selectors_in:
                 unknowns.append(
                     f"the selectors in {field} are added to the pin, so make sure that they allow the target"

@@ -1,41 +1,32 @@
 """Adds up how much of each node and each pool is requested, and by whose pods."""
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 
 from kubectl_pool.core import kinds
-from kubectl_pool.core.metadata import name_of
 from kubectl_pool.core.node_state import NODE_STATE_FIELDS, is_being_removed
-from kubectl_pool.core.node_usage import NODE_USAGE_FIELDS, NodeUsage, add_bound_pods
+from kubectl_pool.core.node_usage import NODE_USAGE_FIELDS, NodeUsage
 from kubectl_pool.core.pods import is_finished, is_ready, node_of
 from kubectl_pool.core.requests import (
-    REQUEST_FIELDS,
     Resources,
     add_to,
     in_base_units,
-    requests_with_slot,
     resource_sort_key,
 )
 from kubectl_pool.core.unknown import UNKNOWN, Unknown
 from kubectl_pool.engine.pools.membership import Membership, PoolName
 from kubectl_pool.engine.pools.ranking import pool_sort_key
+from kubectl_pool.engine.resources.counts import want_for_counts
 from kubectl_pool.model.capacity import Amount, Loan, NodeItem, PoolItem, PoolUsage, Usage
 from kubectl_pool.model.needs import Needs
 from kubectl_pool.model.reports import Standing
-from kubectl_pool.model.snapshot import Snapshot
 
 
 def want_for_accounting(needs: Needs) -> None:
     """Asks for what `Accounting` reads, beside what `Membership` does."""
-    needs.want(kinds.POD, REQUEST_FIELDS)
+    want_for_counts(needs)
     needs.want(kinds.NODE, NODE_USAGE_FIELDS | NODE_STATE_FIELDS)
-
-
-def nodes_with_pods(snapshot: Snapshot) -> list[NodeUsage]:
-    by_name = {name_of(node): NodeUsage(node) for node in snapshot.nodes.items}
-    add_bound_pods(by_name, snapshot.pods.items)
-    return list(by_name.values())
 
 
 def _amounts_by_pool() -> defaultdict[PoolName, Resources]:
@@ -69,7 +60,7 @@ class Accounting:
 
     def __init__(self, membership: Membership, nodes: Iterable[NodeUsage] | None = None) -> None:
         """`nodes` are the ones to count, with their pods. The default is every node of the snapshot."""
-        self.nodes = nodes_with_pods(membership.snapshot) if nodes is None else list(nodes)
+        self.nodes = membership.counts.node_usages() if nodes is None else list(nodes)
         self._membership = membership
         self._saw_pods, self._saw_nodes = membership.snapshot.pods.complete, membership.snapshot.nodes.complete
         self.by_node = {node.name: self._node_totals(node) for node in self.nodes}
@@ -102,6 +93,12 @@ class Accounting:
 
     def _node_totals(self, node: NodeUsage) -> Totals:
         totals = Totals([node])
+        if node.without_pod:
+            add_to(totals.by_home[None], node.without_pod)
+        for name, why in node.uncounted.items():
+            self._membership.warnings.add(
+                f"we can't tell how much of {name} there is: {why}", once_for=("uncounted", name)
+            )
         for pod, requests in node.requests_by_pod():
             add_to(
                 totals.system
@@ -116,7 +113,7 @@ class Accounting:
         for pod in self._membership.snapshot.pods.items:
             if (node := node_of(pod)) is None:
                 if (member := self._membership.member(pod)).standing is Standing.WAITING:
-                    add_to(waiting[member.home], requests_with_slot(pod))
+                    add_to(waiting[member.home], self._membership.counts.requests_with_slot(pod))
             elif node not in self.by_node and not is_finished(pod):
                 self._membership.pool_of_node(node)  # this warns that the pod is counted in no pool
         return waiting
@@ -139,8 +136,8 @@ class Accounting:
                 *self._usage(totals, pool, name),
                 _amount(name, elsewhere.get(name, 0), saw_all and not maybe_elsewhere),
                 _amount(name, wanted.get(name, 0), self._saw_pods and not waiting.get(UNKNOWN, {}).get(name)),
-                _amount(name, sum(node.free(name) for node in cordoned), saw_all),
-                _amount(name, sum(node.free(name) for node in not_ready if not _takes_no_new_pods(node)), saw_all),
+                _free(name, cordoned, saw_all),
+                _free(name, [node for node in not_ready if not _takes_no_new_pods(node)], saw_all),
             )
 
         def count(nodes: list[NodeUsage]) -> int | Unknown:
@@ -167,13 +164,14 @@ class Accounting:
 
         saw_all = self._saw_pods and self._saw_nodes
         homes_known = saw_all and not held_by(UNKNOWN)
+        is_size_known = self._saw_nodes and not any(name in node.uncounted for node in totals.nodes)
         return (
-            _amount(name, sum(node.allocatable.get(name, 0) for node in totals.nodes), self._saw_nodes),
+            _amount(name, sum(node.allocatable.get(name, 0) for node in totals.nodes), is_size_known),
             _amount(name, held_by(pool) if pool is not None else 0, homes_known),
             _amount(name, sum(held.get(name, 0) for held in totals.lent(pool).values()), homes_known),
             _amount(name, held_by(None), homes_known),
             _amount(name, totals.system.get(name, 0), saw_all),
-            _amount(name, sum(node.free(name) for node in totals.nodes), saw_all),
+            _free(name, totals.nodes, saw_all),
         )
 
     def _loans(self, totals: Totals, host: PoolName) -> list[Loan] | Unknown:
@@ -193,6 +191,11 @@ class Accounting:
 def _takes_no_new_pods(node: NodeUsage) -> bool:
     """A node that is being removed counts as cordoned, since that is how autoscalers cordon one."""
     return node.cordoned or is_being_removed(node.node)
+
+
+def _free(resource: str, nodes: Sequence[NodeUsage], known: bool) -> Amount:
+    is_counted = not any(resource in node.uncounted for node in nodes)
+    return _amount(resource, sum(node.free(resource) for node in nodes), known and is_counted)
 
 
 def _amount(resource: str, amount: int, known: bool) -> Amount:

@@ -14,6 +14,7 @@ from kubectl_pool.engine.pools.guessing import guess_policy
 from kubectl_pool.engine.pools.matcher_index import MatcherIndex
 from kubectl_pool.engine.pools.matching import NODE_SELECTOR_FIELDS, Matching, want_for_matchers
 from kubectl_pool.engine.pools.warnings import Warnings
+from kubectl_pool.engine.resources.counts import ResourceCounts
 from kubectl_pool.engine.workloads.ownership import Ownership
 from kubectl_pool.model.needs import Needs
 from kubectl_pool.model.policy import Location, Policy, Pool
@@ -75,6 +76,9 @@ class Membership:
         self.policy = policy or guess_policy(map(labels_of, snapshot.nodes.items))
         self.snapshot = snapshot
         self.warnings = Warnings()
+        self.counts = ResourceCounts(snapshot)
+        for note in self.counts.notes():
+            self.warnings.add(note)
         self.ownership = Ownership(snapshot, self.policy.kinds)
         self.matching = Matching(snapshot, self.ownership, self.warnings)
         self.index = MatcherIndex(self.policy.pools.values())

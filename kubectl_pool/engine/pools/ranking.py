@@ -12,17 +12,17 @@ from kubectl_pool.core.objects import Pod
 from kubectl_pool.core.ordering import Order, natural_key, own_first
 from kubectl_pool.core.pods import QOS_FIELDS, display_name, pod_id, pod_priority, qos_class
 from kubectl_pool.core.quantities import nanos
-from kubectl_pool.core.requests import REQUEST_FIELDS, pod_requests
 from kubectl_pool.core.times import parse_time
 from kubectl_pool.core.unknown import Unknown
 from kubectl_pool.engine.pools.membership import Member, Membership, PoolName
 from kubectl_pool.engine.pools.warnings import Warnings
+from kubectl_pool.engine.resources.counts import may_be_device, want_for_counts
 from kubectl_pool.model.needs import Needs
 from kubectl_pool.model.policy import By, ExpressionError, OrderKey, ValueType
 from kubectl_pool.model.reports import Share, Standing
 
 _QOS = ("Guaranteed", "Burstable", "BestEffort")
-_FIELDS_BY_KEY = {By.PRIORITY: Fields.of("spec.priority"), By.QOS: QOS_FIELDS, By.REQUEST: REQUEST_FIELDS}
+_FIELDS_BY_KEY = {By.PRIORITY: Fields.of("spec.priority"), By.QOS: QOS_FIELDS}
 
 
 def want_for_order(needs: Needs, keys: Iterable[OrderKey]) -> None:
@@ -30,6 +30,8 @@ def want_for_order(needs: Needs, keys: Iterable[OrderKey]) -> None:
     for key in keys:
         fields = Fields(whole=key.expression.reads) if key.expression else _FIELDS_BY_KEY.get(key.by, NO_FIELDS)
         needs.want(kinds.POD, fields)
+        if key.by is By.REQUEST:
+            want_for_counts(needs, with_devices=may_be_device(key.name))
 
 
 class Ranking(NamedTuple):
@@ -101,7 +103,7 @@ def _compile(key: OrderKey, is_own: Callable[[Pod], bool], share_of: ShareOf, me
                 return _as_listed(lambda pod: read(pod).get(key.name), key.values)
             return Order.by(lambda pod: _typed(read(pod).get(key.name), ValueType.STRING), descending=key.descending)
         case By.REQUEST:
-            return Order.by(lambda pod: pod_requests(pod).get(key.name, 0), descending=key.descending)
+            return Order.by(lambda pod: membership.counts.requests(pod).get(key.name, 0), descending=key.descending)
         case By.EXPRESSION:
             assert key.expression and key.type
             expression, value_type = membership.matching.guarded(key.expression), key.type

@@ -7,7 +7,7 @@ from dataclasses import replace
 from itertools import combinations, count, islice
 
 from kubectl_pool.core.objects import Pod
-from kubectl_pool.core.requests import Resources, add_to, pod_requests, requests_with_slot
+from kubectl_pool.core.requests import Resources, add_to
 from kubectl_pool.engine.fit.fit import Fit, likeness
 from kubectl_pool.engine.reclaim.costs import Harm
 from kubectl_pool.engine.reclaim.diagnosis import why_no_victims_do
@@ -15,6 +15,7 @@ from kubectl_pool.engine.reclaim.node_choice import Choice, NodeChooser
 from kubectl_pool.engine.reclaim.serving import Served, serve
 from kubectl_pool.engine.reclaim.shortfall import Shortfall
 from kubectl_pool.engine.reclaim.state import Checkpoint
+from kubectl_pool.engine.resources.counts import may_be_device
 from kubectl_pool.engine.workloads.gangs import Gang
 from kubectl_pool.model.messages import RaiseEvictionLimit
 from kubectl_pool.model.refusal import Refusal, RefusalCode
@@ -32,7 +33,8 @@ class GangSearch:
     def __init__(self, chooser: NodeChooser, members: Sequence[Pod]) -> None:
         self._chooser, self._state = chooser, chooser.state
         self._start = chooser.state.checkpoint()
-        self._members = sorted(members, key=_size, reverse=True)  # the largest have the fewest nodes to choose from
+        # The largest go first, since they have the fewest nodes to choose from.
+        self._members = sorted(members, key=lambda pod: _size(chooser.state.cluster.counts.requests(pod)), reverse=True)
         self._likeness = [likeness(pod) for pod in self._members]
         self._failure: tuple[int, Refusal] | None = None
         self._steps: Iterator[int] = count()
@@ -141,7 +143,7 @@ class GangSearch:
         """Serves the members again as they were, and returns the checkpoint before each with its limits."""
         state, earlier = self._state, []
         state.tally = replace(state.tally, lost=state.tally.lost.union(lost))
-        for (pod, info, victims, _), most_on in zip(served, limits, strict=True):
+        for (pod, info, victims, *_), most_on in zip(served, limits, strict=True):
             earlier.append((state.checkpoint(), most_on))
             serve(self._chooser, Fit(state.cluster, pod), info, victims)
         return earlier
@@ -155,7 +157,7 @@ class GangSearch:
             kept = [victim for victim in _victims(here) if victim is not spared]
             needs: Resources = {}
             for each in here:
-                add_to(needs, requests_with_slot(each.pod))
+                add_to(needs, self._state.cluster.least_room_for(each.pod))
             if Shortfall(needs, info, kept, self._state.leaving(info)).shortest_prefix() is None:
                 continue
             fewer = [each._replace(victims=kept * (each is here[0])) if each.info is info else each for each in plan]
@@ -168,7 +170,7 @@ class GangSearch:
         """Applies the plan to the state, now that all its nodes are known, unless some step does not hold then."""
         state, served = self._state, []
         state.tally = replace(state.tally, held=frozenset(each.info.name for each in plan))
-        for pod, info, victims, _ in plan:
+        for pod, info, victims, *_ in plan:
             fit = Fit(state.cluster, pod)
             with fit.without([*victims, *state.leaving(info)]):
                 reasons = fit.reasons(info)
@@ -189,6 +191,9 @@ def _victims(plan: Sequence[Served]) -> list[Pod]:
     return [victim for each in plan for victim in each.victims]
 
 
-def _size(pod: Pod) -> tuple[int, ...]:
-    requests = pod_requests(pod)
-    return sum(n for name, n in requests.items() if "/" in name), requests.get("cpu", 0), requests.get("memory", 0)
+def _size(requests: Resources) -> tuple[int, ...]:
+    return (
+        sum(n for name, n in requests.items() if may_be_device(name)),
+        requests.get("cpu", 0),
+        requests.get("memory", 0),
+    )

@@ -161,7 +161,14 @@ def _step(chooser: NodeChooser, planned: _Result, is_named: bool) -> ReclaimStep
     reason = _reason(victims, result.leaving)
     if share is Share.GUARANTEED:
         reason = reason.prefixed("it is within its team's guarantee; ")
-    return step(StepOutcome.PLACED, reason, result.info.name, victims, tuple(result.leaving))
+    return step(
+        StepOutcome.PLACED,
+        reason,
+        result.info.name,
+        victims,
+        tuple(result.leaving),
+        needs_scheduler=result.needs_scheduler,
+    )
 
 
 def _victim(chooser: NodeChooser, pod: Pod, node: str) -> Victim:

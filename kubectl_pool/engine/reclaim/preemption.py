@@ -82,7 +82,7 @@ class PreemptionCheck:
         """Returns two of the nodes that have the resources for the pod free, or all if there are fewer."""
         if self._room[0] is not self._state.tally:
             self._room = self._state.tally, {}
-        resources, known = ResourceFilter(pod), self._room[1]
+        resources, known = ResourceFilter(self._state.cluster.least_room_for(pod)), self._room[1]
         if (needs := tuple(resources.needs.items())) not in known:
             known[needs] = {info.name for info in islice(filter(resources.suffice, self._state.cluster.nodes), 2)}
         return known[needs]

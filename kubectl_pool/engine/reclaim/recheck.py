@@ -6,6 +6,7 @@ from dataclasses import replace
 from kubectl_pool.core.objects import Pod
 from kubectl_pool.core.pods import display_name, is_terminating, pod_id
 from kubectl_pool.engine.fit.fit import Fit, likeness
+from kubectl_pool.engine.fit.reasons import Cause
 from kubectl_pool.engine.reclaim.guarantees import set_guarantee_of, shares_if_served
 from kubectl_pool.engine.reclaim.node_choice import NodeChooser
 from kubectl_pool.engine.reclaim.serving import serve
@@ -64,6 +65,12 @@ def _serve_again(chooser: NodeChooser, step: ReclaimStep, before_evicting: bool)
     with fit.without([*present, *leaving]):
         if reasons := fit.reasons(info):
             text = f"{display_name(step.pod)} would no longer fit {info.name}: {reasons[0]}"
+            # Controllers release devices and detach volumes some time after their pod has gone.
+            may_pass = all(fit.is_about_devices(each) or each.cause is Cause.ATTACH_LIMIT for each in reasons)
+            if may_pass and not before_evicting and (step.victims or step.leaving):
+                return Refusal(
+                    RefusalCode.NOT_RELEASED, f"what the pods that left {info.name} had is not free yet: {reasons[0]}"
+                )
             return Refusal(RefusalCode.CHANGED_SINCE_PLAN, text)
     if before_evicting:
         serve(chooser, fit, info, present)

@@ -54,7 +54,7 @@ class Replacements:
             return None
         if pod["spec"].get("nodeName"):
             how = "by the nodeName in its template"
-        elif is_tolerated(hold_taint("any"), pod["spec"].get("tolerations", ())):
+        elif is_tolerated(hold_taint("any"), pod["spec"].get("tolerations", ())) is not False:
             how = "since it tolerates every taint"
         else:
             return None

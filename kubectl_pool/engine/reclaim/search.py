@@ -24,10 +24,14 @@ class VictimSearch:
         """The candidates come least important first."""
         self._fit = fit
         self._info = info
-        self._lacks_only_room = all(reason.cause is Cause.RESOURCES for reason in fit.reasons(info))
+        self._lacks_only_room = all(reason.cause in (Cause.RESOURCES, Cause.DEVICES) for reason in fit.reasons(info))
         self._consider(candidates)
         if self._lacks_only_room:
-            self._consider([pod for index, pod in enumerate(candidates) if self._shortfall.helps(index)])
+            # Sums do not tell which devices are the right ones, nor that several pods share one.
+            helps = self._shortfall.helps
+            self._consider(
+                [pod for index, pod in enumerate(candidates) if helps(index) or fit.may_gain_devices_from(pod)]
+            )
 
     def cheapest(
         self, budgets_allow: BudgetsAllow, most: int, object_to: Callable[[Sequence[Pod]], Objection | None]
@@ -59,7 +63,7 @@ class VictimSearch:
     @cached_property
     def _is_room_all_that_counts(self) -> bool:
         """Whether evicting can bring no new obstacle, which spares moving pods to try each set."""
-        return self._lacks_only_room and self._fit.gains_by_every_removal(self._info)
+        return self._lacks_only_room and not self._fit.needs_devices and self._fit.gains_by_every_removal(self._info)
 
     def _consider(self, candidates: Sequence[Pod]) -> None:
         self._candidates = candidates

@@ -17,6 +17,7 @@ class Served(NamedTuple):
     info: NodeInfo
     victims: list[Pod]
     leaving: list[Pod]
+    needs_scheduler: bool
 
 
 def serve(chooser: NodeChooser, fit: Fit, info: NodeInfo, victims: list[Pod]) -> Served:
@@ -30,4 +31,4 @@ def serve(chooser: NodeChooser, fit: Fit, info: NodeInfo, victims: list[Pod]) ->
     for victim in filter(chooser.preemption.can_preempt, victims):
         if node := state.replacement_of(victim, info.name).node:
             state.tally = replace(state.tally, promised=state.tally.promised | {node})
-    return Served(fit.pod, info, victims, leaving)
+    return Served(fit.pod, info, victims, leaving, fit.needs_scheduler(info))

@@ -66,7 +66,8 @@ class ReclaimState:
     """The cluster as it will be after the steps that have been planned so far, with what those steps have cost."""
 
     def __init__(self, membership: Membership, candidates: Candidates, limits: Limits) -> None:
-        self.cluster = SimulatedCluster(membership.snapshot)
+        # A hold on one node does not keep a replacement from taking a device on the network from another.
+        self.cluster = SimulatedCluster(membership.counts, frees_network_devices=False)
         self.budgets = Budgets(membership.snapshot)
         self.jobs = JobFailures(membership.ownership, membership.snapshot.pods.items)
         self.replacements = Replacements(self.cluster, membership.ownership, InstalledPolicies(membership))

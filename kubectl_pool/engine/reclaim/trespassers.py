@@ -39,7 +39,7 @@ class TrespasserPlanner:
     def __init__(self, membership: Membership, installed: InstalledPolicies, limits: Limits) -> None:
         snapshot = membership.snapshot
         self._membership = membership
-        self._cluster, self._empty_nodes = SimulatedCluster(snapshot), EmptyNodes(snapshot)
+        self._cluster, self._empty_nodes = SimulatedCluster(membership.counts), EmptyNodes(membership.counts)
         self._shares, self._budgets = Shares(membership), Budgets(snapshot)
         self._jobs = JobFailures(membership.ownership, snapshot.pods.items)
         self._replacements = Replacements(self._cluster, membership.ownership, installed)

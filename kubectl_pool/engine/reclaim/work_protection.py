@@ -8,12 +8,12 @@ from kubectl_pool.core.eviction_marks import is_marked_do_not_disrupt, is_marked
 from kubectl_pool.core.metadata import annotations_of, controller_of, labels_of, namespace_of
 from kubectl_pool.core.objects import Pod
 from kubectl_pool.core.pods import display_name, is_system_critical, node_of
-from kubectl_pool.core.requests import pod_requests
 from kubectl_pool.core.unknown import UNKNOWN
 from kubectl_pool.core.workload_kind import PodRole
 from kubectl_pool.engine.fit.simulated_cluster import SimulatedCluster
 from kubectl_pool.engine.reclaim.job_failures import JobFailures
 from kubectl_pool.engine.reclaim.replacements import Replacements
+from kubectl_pool.engine.resources.counts import may_be_device
 from kubectl_pool.engine.teams.shares import Shares
 from kubectl_pool.engine.workloads.gangs import Gang
 from kubectl_pool.model.messages import AllowVictims
@@ -105,7 +105,7 @@ class WorkProtection:
         """Whether it is, or may be, one of KAI's reservation pods. The pods that share its GPU request none."""
         if namespace_of(pod) in _RESERVATION_NAMESPACES or _RESERVED_DEVICE in annotations_of(pod):
             return True
-        if controller_of(pod) or not any("/" in name for name in pod_requests(pod)):
+        if controller_of(pod) or not any(map(may_be_device, self._cluster.counts.requests(pod))):
             return False
         neighbours = self._cluster.infos.get(node_of(pod) or "").pods
         sharing = (each for each in neighbours if any(key in annotations_of(each) for key in _SHARES_A_DEVICE))

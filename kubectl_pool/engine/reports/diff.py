@@ -10,7 +10,7 @@ from kubectl_pool.core.metadata import name_of, namespace_of
 from kubectl_pool.core.node_affinity import terms_text
 from kubectl_pool.core.objects import Pod
 from kubectl_pool.core.pods import display_name, is_finished
-from kubectl_pool.core.requests import Resources, add_to, in_base_units, resource_sort_key, scheduler_units
+from kubectl_pool.core.requests import Resources, add_to, in_base_units, resource_sort_key
 from kubectl_pool.core.taints import toleration_text
 from kubectl_pool.core.template_paths import path_text
 from kubectl_pool.core.templates import Template
@@ -22,7 +22,7 @@ from kubectl_pool.engine.pin.subjects import Subject
 from kubectl_pool.engine.pools.membership import Member, Membership, PoolName
 from kubectl_pool.engine.pools.ranking import pool_sort_key, rank, want_for_order
 from kubectl_pool.engine.reports.diff_rules import open_pools, rule_differences
-from kubectl_pool.engine.reports.diff_teams import Version, pod_changes, team_differences
+from kubectl_pool.engine.reports.diff_teams import RulesVersion, pod_changes, team_differences
 from kubectl_pool.engine.teams.shares import Shares
 from kubectl_pool.engine.teams.victim_classes import victim_class
 from kubectl_pool.model.differences import Difference, PinEffect
@@ -64,14 +64,14 @@ def want_for_differences(needs: Needs, policies: Iterable[Policy]) -> None:
 def differences(old: Membership, new: Membership, *, with_pins: bool) -> Iterator[Difference]:
     pods = [pod for pod in new.snapshot.pods.items if not is_finished(pod)]
     before, after = ([each.member(pod) for pod in pods] for each in (old, new))
-    old_version, new_version = Version(old, Shares(old)), Version(new, Shares(new))
+    old_version, new_version = RulesVersion(old, Shares(old)), RulesVersion(new, Shares(new))
     yield from rule_differences(old.policy, new.policy)
     yield from _pools(old, new, _first_to_evict(old_version, before), _first_to_evict(new_version, after))
     yield from team_differences(old_version, new_version)
     for node in new.pools_by_node:
         if (was := old.pool_of_node(node)) != (now := new.pool_of_node(node)):
             yield Difference("Node", None, node, "pool", was, now, *_rule(new, now, was))
-    nodes = EmptyNodes(new.snapshot)
+    nodes = EmptyNodes(new.counts)
     for was_member, member in zip(before, after, strict=True):
         yield from _pod(old_version, new_version, was_member, member, nodes)
     if with_pins:
@@ -97,12 +97,12 @@ def _pools(
 def _capacity(membership: Membership) -> dict[PoolName, Resources]:
     capacity: dict[PoolName, Resources] = {}
     for node in membership.snapshot.nodes.items:
-        amounts = scheduler_units(node.get("status", {}).get("allocatable", {}))
+        amounts = membership.counts.allocatable(node)
         add_to(capacity.setdefault(membership.pool_of_node(name_of(node)), {}), amounts | {"nodes": 1})
     return capacity
 
 
-def _first_to_evict(version: Version, members: Sequence[Member]) -> dict[str, str]:
+def _first_to_evict(version: RulesVersion, members: Sequence[Member]) -> dict[str, str]:
     """Returns, for each pool that may reclaim, the name of the pod that it would evict first."""
     membership, shares = version
     first = {}
@@ -112,7 +112,7 @@ def _first_to_evict(version: Version, members: Sequence[Member]) -> dict[str, st
     return first
 
 
-def _pod(old: Version, new: Version, was: Member, now: Member, nodes: EmptyNodes) -> Iterator[Difference]:
+def _pod(old: RulesVersion, new: RulesVersion, was: Member, now: Member, nodes: EmptyNodes) -> Iterator[Difference]:
     changes: list[tuple[str, object, object, tuple[str | None, int | None]]] = []
     if was.home != now.home:
         changes.append(("home", was.home, now.home, _rule(new.membership, now.home, was.home)))

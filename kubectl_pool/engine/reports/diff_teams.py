@@ -14,7 +14,7 @@ from kubectl_pool.model.policy import Location, Reclaim
 from kubectl_pool.model.reports import Standing
 
 
-class Version(NamedTuple):
+class RulesVersion(NamedTuple):
     """One version of the rules, applied to the snapshot."""
 
     membership: Membership
@@ -34,7 +34,7 @@ class Version(NamedTuple):
         return share.location if share else match.location
 
 
-def team_differences(old: Version, new: Version) -> Iterator[Difference]:
+def team_differences(old: RulesVersion, new: RulesVersion) -> Iterator[Difference]:
     had, has = old.membership.policy.teams, new.membership.policy.teams
     for name in sorted({*had, *has}):
         team = has.get(name)
@@ -48,14 +48,14 @@ def team_differences(old: Version, new: Version) -> Iterator[Difference]:
                 )
 
 
-def pod_changes(old: Version, new: Version, was: Member, now: Member) -> Iterator[tuple[str, object, object]]:
+def pod_changes(old: RulesVersion, new: RulesVersion, was: Member, now: Member) -> Iterator[tuple[str, object, object]]:
     """Yields the name of each field of the pod that teams decide, with its value before and after."""
     yield "team", old.shares.teams.of(was.pod).name, new.shares.teams.of(now.pod).name
     yield "share", old.shares.of(was.pod), new.shares.of(now.pod)
     yield "evictable", old.is_evictable(was), new.is_evictable(now)
 
 
-def _amounts(version: Version, name: str) -> dict[tuple[str, str, str], Amount]:
+def _amounts(version: RulesVersion, name: str) -> dict[tuple[str, str, str], Amount]:
     """Returns the team's amounts, by their pool, their field and their resource."""
     team = version.membership.policy.teams.get(name)
     return {

@@ -16,7 +16,7 @@ from kubectl_pool.core.metadata import labels_of, name_of, namespace_of
 from kubectl_pool.core.objects import Node, Pod, Workload
 from kubectl_pool.core.pod_affinity import affinity_terms
 from kubectl_pool.core.pods import display_name, gates_of, is_mirror, is_terminating, node_of, pod_id
-from kubectl_pool.core.requests import in_base_units, pod_requests
+from kubectl_pool.core.requests import in_base_units
 from kubectl_pool.core.taints import taint_text
 from kubectl_pool.core.template_paths import path_text
 from kubectl_pool.core.templates import Template, usual_pod_spec
@@ -37,6 +37,8 @@ from kubectl_pool.engine.pools.membership import Member, Membership, PoolMatch
 from kubectl_pool.engine.pools.ranking import deciding_key, rank
 from kubectl_pool.engine.reports.explain_team import team_fields
 from kubectl_pool.engine.reports.pods import services_of
+from kubectl_pool.engine.resources.claims import names_claims
+from kubectl_pool.engine.resources.device_counts import DeviceCounts
 from kubectl_pool.engine.teams.shares import Shares
 from kubectl_pool.engine.workloads.workload_pods import PodsByWorkload, template_of_pod, want_for_pods_by_workload
 from kubectl_pool.model import explanation as model
@@ -56,7 +58,7 @@ def want_for_explanation(needs: Needs) -> None:
 
 def explain_node(membership: Membership, node: Node) -> model.NodeExplanation:
     name = name_of(node)
-    infos = membership.snapshot.lister.node_infos()
+    infos = membership.counts.node_infos()
     info = infos.get(name) if name in infos else NodeInfo(node)
     item = Accounting(membership, [info]).node_item(name)
     return model.NodeExplanation(
@@ -70,12 +72,30 @@ def explain_node(membership: Membership, node: Node) -> model.NodeExplanation:
         _verdicts([PoolMatch(pool, pool.location, True) for pool in membership.pools_by_node.get(name, ())]),
         [taint_text(taint) for taint in node.get("spec", {}).get("taints", ())],
         _standings(membership, info.pods) if membership.snapshot.pods.complete else UNKNOWN,
+        _devices_on(membership.counts.devices, name) or UNSET,
     )
+
+
+def _devices_on(counts: DeviceCounts | None, node: str) -> list[model.NodeDevice]:
+    if counts is None:
+        return []
+    devices = {
+        each: model.NodeDevice(str(each.id), counts.classes.of_device.get(each, []), [], [])
+        for each in counts.devices.by_node.get(node, ())
+    }
+    for claim in counts.snapshot.of(kinds.RESOURCE_CLAIM).items:
+        consumers = claim.get("status", {}).get("reservedFor", ())
+        for device in filter(None, map(devices.get, counts.held_by(claim))):
+            device.claims.append(display_name(claim))
+            device.pods += (
+                f"{namespace_of(claim)}/{each.get('name')}" for each in consumers if each.get("resource") == "pods"
+            )
+    return list(devices.values())
 
 
 def explain_pod(membership: Membership, pod: Pod) -> model.PodExplanation:
     template = _pinned_template(membership, pod)
-    cluster = SimulatedCluster(membership.snapshot)
+    cluster = SimulatedCluster(membership.counts)
     if placement := cluster.placement(pod):
         cluster.move(*placement, -1)
     # The pod's nodeName was written when it was bound. It is a demand only if the template has it too.
@@ -105,7 +125,7 @@ def explain_workload(
     ownership = membership.ownership
     if not (templates := ownership.templates(ownership.template_holder(workload))):
         raise NotFoundError(f"the template of {typed_name(workload)} is missing or could not be read")
-    index, cluster = PodsByWorkload(membership.snapshot, ownership), SimulatedCluster(membership.snapshot)
+    index, cluster = PodsByWorkload(membership.snapshot, ownership), SimulatedCluster(membership.counts)
     admission, shares = ObservedAdmission(membership, index), Shares(membership)
     for template in templates:
         pods: list[Pod] | Unknown = index.of(template) if index.are_all_known(template) else UNKNOWN
@@ -150,7 +170,10 @@ def _new_node_fits(membership: Membership, fit: Fit) -> Iterator[model.NewNodeFi
     for pool in sorted(membership.policy.pools):
         for new in growth.new_nodes(pool):
             reasons = [reason.text for reason in fit.lasting_reasons(stand_in(new, growth.terms(pool), fit))]
-            yield model.NewNodeFit(pool, new.source, not reasons, reasons)
+            if names_claims(fit.pod) and not reasons:
+                yield model.NewNodeFit(pool, new.source, UNKNOWN, ["we do not know which devices it will have"])
+            else:
+                yield model.NewNodeFit(pool, new.source, not reasons, reasons)
 
 
 def _explanation(
@@ -172,7 +195,7 @@ def _explanation(
         host=member.host,
         standing=member.standing,
         rules=_verdicts(list(membership.matching_pools(pod))),
-        requests={name: in_base_units(name, amount) for name, amount in pod_requests(pod).items()},
+        requests={name: in_base_units(name, amount) for name, amount in membership.counts.requests(pod).items()},
         services=services_of(snapshot, pod),
         budgets=states if budgets.covers(namespace_of(pod)) else UNKNOWN,
         notes=list(_notes(pod, cluster)),

@@ -5,7 +5,6 @@ from typing import Any
 
 from kubectl_pool.core.requests import in_base_units
 from kubectl_pool.core.unknown import UNKNOWN
-from kubectl_pool.engine.pools.accounting import nodes_with_pods
 from kubectl_pool.engine.pools.membership import Member, Membership
 from kubectl_pool.engine.teams.shares import Shares
 from kubectl_pool.engine.teams.usage import GroupTotals
@@ -27,7 +26,7 @@ def team_fields(membership: Membership, shares: Shares, member: Member) -> dict[
 def _states(membership: Membership, shares: Shares, member: Member, team: Team) -> Iterator[ShareState]:
     if not team.shares:
         return
-    totals = GroupTotals(membership, nodes_with_pods(membership.snapshot), Grouping(GroupBy.TEAM))
+    totals = GroupTotals(membership, membership.counts.node_usages(), Grouping(GroupBy.TEAM))
     for pool, share in team.shares.items():
         use, total = totals.team_use(team, pool), shares.total(team, pool)
         yield ShareState(

@@ -19,12 +19,13 @@ from kubectl_pool.core.pods import (
     pod_priority,
 )
 from kubectl_pool.core.ports import PORT_FIELDS, host_ports
-from kubectl_pool.core.requests import REQUEST_FIELDS, all_in_base_units, pod_requests
+from kubectl_pool.core.requests import all_in_base_units
 from kubectl_pool.core.services import pod_services
 from kubectl_pool.core.unknown import UNKNOWN, Unknown
 from kubectl_pool.core.workload_kinds import CHILD_KINDS
 from kubectl_pool.engine.pools.membership import Member, Membership
 from kubectl_pool.engine.pools.ranking import Ranking
+from kubectl_pool.engine.resources.counts import want_for_counts
 from kubectl_pool.engine.teams.shares import Shares
 from kubectl_pool.model.needs import Needs
 from kubectl_pool.model.policy import Expression, ExpressionError
@@ -89,7 +90,7 @@ class Details:
         """Asks for what the items are made from, beside what `Membership`, `Shares` and the order keys read."""
         needs.want(kinds.POD, Fields.of("spec.priority"))
         if self.requests:
-            needs.want(kinds.POD, REQUEST_FIELDS)
+            want_for_counts(needs)
         if self.wide:
             needs.want(kinds.POD, PORT_FIELDS | Fields.of("spec.affinity.nodeAffinity"))
             needs.want(kinds.SERVICE, DECLARED)
@@ -134,7 +135,7 @@ def _item(membership: Membership, shares: Shares, member: Member, details: Detai
     )
     item.team, item.share = shares.teams.of(pod).name, shares.of(pod)
     if details.requests:
-        item.requests = all_in_base_units(pod_requests(pod))
+        item.requests = all_in_base_units(membership.counts.requests(pod))
     if details.wide:
         item.workload = membership.ownership.workload_name(pod)
         item.services = services_of(membership.snapshot, pod)

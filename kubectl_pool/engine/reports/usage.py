@@ -7,6 +7,7 @@ from kubectl_pool.core.requests import in_base_units
 from kubectl_pool.core.unknown import UNKNOWN, Unknown
 from kubectl_pool.engine.pools.membership import PoolName
 from kubectl_pool.engine.pools.ranking import pool_sort_key
+from kubectl_pool.engine.resources.counts import may_be_device
 from kubectl_pool.engine.teams.usage import Group, GroupTotals
 from kubectl_pool.model.capacity import Amount
 from kubectl_pool.model.policy import PoolShare, Team
@@ -61,7 +62,9 @@ def _item(
         wanted,
         _count(totals.amounts(group, waiting, ["pods"], is_held=False)),
         {
-            name: amount if amount is UNKNOWN else round(100 * amount / in_base_units(name, allocatable[name]), 2)
+            name: UNKNOWN
+            if amount is UNKNOWN or not totals.sizes.is_known(pool, name)
+            else round(100 * amount / in_base_units(name, allocatable[name]), 2)
             for name, amount in requests.items()
             if allocatable.get(name)
         },
@@ -90,7 +93,7 @@ def _size_key(item: UsageItem, resources: Collection[str]) -> list[float]:
     def known(amounts: dict[str, Amount], names: Iterable[str]) -> float:
         return sum(amount for name in names if (amount := amounts.get(name, 0)) is not UNKNOWN)
 
-    devices = [name for name in item.requests if "/" in name]
+    devices = [name for name in item.requests if may_be_device(name)]
     if resources:
         return [-known(item.requests, [name]) for name in resources]
     return [-known(item.percent, devices), -known(item.requests, ["cpu"]), -known(item.requests, ["memory"])]

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from kubectl_pool.core import kinds
 from kubectl_pool.core.fields import Fields
 from kubectl_pool.core.metadata import name_of
-from kubectl_pool.core.requests import Resources, add_to, in_base_units, resource_sort_key, scheduler_units
+from kubectl_pool.core.requests import Resources, add_to, in_base_units, resource_sort_key
 from kubectl_pool.core.unknown import UNKNOWN
 from kubectl_pool.engine.pools.membership import Membership, PoolName
 from kubectl_pool.model.capacity import Amount
@@ -31,9 +31,19 @@ class PoolSizes:
     def __init__(self, membership: Membership) -> None:
         self.are_known = membership.snapshot.nodes.complete
         self._allocatable: dict[PoolName, Resources] = {}
+        self._uncounted: set[tuple[PoolName, str]] = set()
         for node in membership.snapshot.nodes.items:
-            total = self._allocatable.setdefault(membership.pool_of_node(name_of(node)), {})
-            add_to(total, scheduler_units(node.get("status", {}).get("allocatable", {})))
+            pool = membership.pool_of_node(name_of(node))
+            add_to(self._allocatable.setdefault(pool, {}), membership.counts.allocatable(node))
+            self._uncounted.update((pool, name) for name in membership.counts.uncounted(node))
+
+    def is_known(self, pool: PoolName, resource: str) -> bool:
+        return self.are_known and (pool, resource) not in self._uncounted
+
+    def can_resolve(self, share: PoolShare) -> bool:
+        """Whether the nodes were read, and we know how much there is of each resource of which it has a percentage."""
+        amounts = (*share.guaranteed.items(), *share.limit.items())
+        return self.are_known and all(isinstance(n, int) or self.is_known(share.pool, name) for name, n in amounts)
 
     def allocatable(self, pool: PoolName) -> Resources:
         return self._allocatable.get(pool, {})
@@ -46,7 +56,9 @@ class PoolSizes:
         """Returns the amounts in cores, bytes or units. A percentage of a pool whose nodes were not read is unknown."""
         resolved = self._resolved(pool, amounts)
         return {
-            name: in_base_units(name, resolved[name]) if self.are_known or isinstance(amounts[name], int) else UNKNOWN
+            name: in_base_units(name, resolved[name])
+            if self.is_known(pool, name) or isinstance(amounts[name], int)
+            else UNKNOWN
             for name in sorted(amounts, key=resource_sort_key)
         }
 

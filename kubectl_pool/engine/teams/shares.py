@@ -3,13 +3,13 @@
 from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property
 
-from kubectl_pool.core import kinds
 from kubectl_pool.core.objects import Pod
 from kubectl_pool.core.pods import PodId, is_active, is_finished, node_of, pod_id
-from kubectl_pool.core.requests import REQUEST_FIELDS, Resources, add_to, requests_with_slot
+from kubectl_pool.core.requests import Resources, add_to
 from kubectl_pool.core.unknown import UNKNOWN, Unknown
 from kubectl_pool.engine.pools.membership import Member, Membership, want_for_membership
 from kubectl_pool.engine.pools.ranking import rank_in, want_for_order
+from kubectl_pool.engine.resources.counts import may_be_device, want_for_counts
 from kubectl_pool.engine.teams.amounts import PoolSizes, want_for_pool_sizes
 from kubectl_pool.engine.teams.running_total import Demand, RunningTotal
 from kubectl_pool.engine.teams.teams import Teams, want_for_teams
@@ -29,7 +29,8 @@ def want_for_shares(needs: Needs, policy: Policy | None) -> None:
         want_for_order(needs, policy.pool_order_keys())
         want_for_pool_sizes(needs)
         want_for_gangs(needs, policy.kinds)
-        needs.want(kinds.POD, REQUEST_FIELDS)
+        resources = (name for team in policy.teams.values() for each in team.shares.values() for name in each.resources)
+        want_for_counts(needs, with_devices=any(map(may_be_device, resources)))
 
 
 class Shares:
@@ -39,7 +40,7 @@ class Shares:
     """
 
     def __init__(self, membership: Membership) -> None:
-        self._membership = membership
+        self._membership, self.resources = membership, membership.counts
         self.teams = Teams(membership)
         self._totals: dict[PoolShare, RunningTotal | Unknown] = {}
         self._by_pod: dict[PodId, Share | None] = {}
@@ -50,7 +51,7 @@ class Shares:
 
     @cached_property
     def gangs(self) -> Gangs:
-        return Gangs(self._membership.snapshot, self._membership.ownership)
+        return Gangs(self.resources, self._membership.ownership)
 
     def of(self, pod: Pod) -> ShareAnswer:
         """Returns the pod's share of the pool that it runs in or, if it has no node, of its home."""
@@ -58,11 +59,11 @@ class Shares:
             return None
         pool = self._membership.pool_of_node(node) if (node := node_of(pod)) else self._membership.home(pod)
         if pool is UNKNOWN:
-            return _unknown_if_asked([pod], [share for team in teams for share in team.shares.values()])
+            return self._unknown_if_asked([pod], [share for team in teams for share in team.shares.values()])
         if pool is None or not (shares := [team.shares[pool] for team in teams if pool in team.shares]):
             return None
         if any(self.total(team, pool) is UNKNOWN for team in teams if pool in team.shares):
-            return _unknown_if_asked([pod], shares)
+            return self._unknown_if_asked([pod], shares)
         if pod_id(pod) in self._by_pod:
             return self._by_pod[pod_id(pod)]
         return self.would_be([pod], pool)  # it is not among the snapshot's pods, or its team is unknown
@@ -77,8 +78,12 @@ class Shares:
             return None
         total = totals.get(teams[0]) or self.total(teams[0], pool)
         members = list(map(self._membership.member, pods))
-        if total is UNKNOWN or self.teams.of(pods[0]).name is UNKNOWN or any(map(self._is_in_doubt, members)):
-            return _unknown_if_asked(pods, [team.shares[pool] for team in teams])
+        if (
+            total is UNKNOWN
+            or self.teams.of(pods[0]).name is UNKNOWN
+            or any(self._is_in_doubt(each, teams[0].shares[pool]) for each in members)
+        ):
+            return self._unknown_if_asked(pods, [team.shares[pool] for team in teams])
         return total.share_of(self.demand(members, pool))
 
     def total(self, team: Team, pool: str) -> RunningTotal | Unknown:
@@ -99,7 +104,7 @@ class Shares:
         """Returns what one pod, or pods of one gang, ask of the pool."""
         demand = Demand({}, self.gangs.of(members[0].pod))
         for pod, home, *_ in members:
-            add_to(demand.requests, requests_with_slot(pod))
+            add_to(demand.requests, self.resources.requests_with_slot(pod))
             demand.trespasses |= self._membership.standing_on(pod, home, pool) is Standing.TRESPASSING
         if demand.gang and node_of(members[0].pod):
             demand.lacking = self._lacking(demand.gang, members)
@@ -121,20 +126,22 @@ class Shares:
         ids = {pod_id(member.pod) for member in counted}
         waiting = (each for each in gang.members if not node_of(each) and pod_id(each) not in ids)
         for pod in waiting if gang.is_broken else ():
-            add_to(lacking, requests_with_slot(pod))
-        add_to(lacking, requests_with_slot(counted[-1].pod), gang.missing_pods(self._membership.ownership))
+            add_to(lacking, self.resources.requests_with_slot(pod))
+        add_to(
+            lacking, self.resources.requests_with_slot(counted[-1].pod), gang.missing_pods(self._membership.ownership)
+        )
         return lacking
 
     def _counted(self, team: Team, share: PoolShare) -> RunningTotal | Unknown:
-        if not (self.sizes.are_known and self.teams.are_all_pods_read(team)):
+        if not (self.sizes.can_resolve(share) and self.teams.are_all_pods_read(team)):
             return UNKNOWN
         running, terminating, waiting = list[Member](), list[Member](), list[Member]()
         for member, is_sure in self._members.get(share, ()):
-            if is_sure and not self._is_in_doubt(member):
+            if is_sure and not self._is_in_doubt(member, share):
                 (waiting if not node_of(member.pod) else running if is_active(member.pod) else terminating).append(
                     member
                 )
-            elif node_of(member.pod) and _unknown_if_asked([member.pod], [share]) is UNKNOWN:
+            elif node_of(member.pod) and self._unknown_if_asked([member.pod], [share]) is UNKNOWN:
                 return UNKNOWN  # whether and where this pod counts could change the share of any other
         total = RunningTotal(self.sizes.amounts(share))
         self._by_pod |= self._count(total, share.pool, running)
@@ -171,13 +178,18 @@ class Shares:
         """Returns the teams against whose shares the pod may count."""
         return self.teams.of(pod).possible if self._counts(pod) else ()
 
-    def _is_in_doubt(self, member: Member) -> bool:
-        """Whether it is unknown where the pod ranks, whether it trespasses, or whether it is in a gang."""
-        membership = self._membership
-        return member.home is UNKNOWN or is_gang_unknown(member.pod, membership.snapshot, membership.ownership)
+    def _is_in_doubt(self, member: Member, share: PoolShare) -> bool:
+        """Whether it is unknown where the pod ranks, what it asks for, whether it trespasses or is in a gang."""
+        if member.home is UNKNOWN or self._may_ask_unseen([member.pod], share):
+            return True
+        return is_gang_unknown(member.pod, self._membership.snapshot, self._membership.ownership)
 
+    def _unknown_if_asked(self, pods: Sequence[Pod], shares: Iterable[PoolShare]) -> Unknown | None:
+        """Pods that ask for none of the shares' resources have no share, whatever else is unknown."""
+        asked = {name for pod in pods for name, amount in self.resources.requests_with_slot(pod).items() if amount}
+        is_asked = (not asked.isdisjoint(each.resources) or self._may_ask_unseen(pods, each) for each in shares)
+        return UNKNOWN if any(is_asked) else None
 
-def _unknown_if_asked(pods: Iterable[Pod], shares: Iterable[PoolShare]) -> Unknown | None:
-    """Pods that ask for none of the shares' resources have no share, whatever else is unknown."""
-    asked = {name for pod in pods for name, amount in requests_with_slot(pod).items() if amount}
-    return UNKNOWN if any(not asked.isdisjoint(share.resources) for share in shares) else None
+    def _may_ask_unseen(self, pods: Iterable[Pod], share: PoolShare) -> bool:
+        """Whether the pods have claims that could not be read, for what may be one of the share's resources."""
+        return any(map(may_be_device, share.resources)) and any(map(self.resources.has_unknown_devices, pods))

@@ -9,7 +9,7 @@ from kubectl_pool.core.metadata import labels_of, name_of, namespace_of
 from kubectl_pool.core.node_usage import NodeUsage
 from kubectl_pool.core.objects import Pod
 from kubectl_pool.core.pods import is_finished, node_of
-from kubectl_pool.core.requests import Resources, add_to, in_base_units, requests_with_slot, resource_sort_key
+from kubectl_pool.core.requests import Resources, add_to, in_base_units, resource_sort_key
 from kubectl_pool.core.unknown import UNKNOWN, Unknown
 from kubectl_pool.core.workload_kinds import CHILD_KINDS
 from kubectl_pool.engine.pools.membership import Membership, PoolName
@@ -52,6 +52,8 @@ class GroupTotals:
         for node in nodes:
             names.add(node.name)
             pool = membership.pool_of_node(node.name)
+            if node.without_pod:
+                add_to(self.held[pool, None].amounts, node.without_pod)
             for pod, requests in node.requests_by_pod():
                 self._add(self.held, pool, pod, requests)
         for pod in membership.snapshot.pods.items:
@@ -60,7 +62,7 @@ class GroupTotals:
             if name:
                 membership.pool_of_node(name)  # this warns that the pod is counted in no pool
             elif not membership.policy.kinds.is_system(pod):
-                self._add(self.waiting, membership.home(pod), pod, requests_with_slot(pod))
+                self._add(self.waiting, membership.home(pod), pod, membership.counts.requests_with_slot(pod))
 
     def amounts(self, group: Group, total: Sum, resources: Iterable[str], *, is_held: bool) -> dict[str, Amount]:
         """Returns those resources of one of the group's totals, in cores, bytes or units."""

@@ -13,11 +13,12 @@ from kubectl_pool.core.metadata import annotations_of, labels_of, namespace_of, 
 from kubectl_pool.core.objects import Pod, Workload
 from kubectl_pool.core.pod_groups import minimum_of, pod_group_of
 from kubectl_pool.core.pods import PodId, is_active, node_of, phase_of, pod_id
-from kubectl_pool.core.requests import Resources, add_to, pod_requests
+from kubectl_pool.core.requests import Resources, add_to
 from kubectl_pool.core.template_search import WorkloadKinds
 from kubectl_pool.core.unknown import UNKNOWN
 from kubectl_pool.core.workload_kind import PodRole
 from kubectl_pool.core.workload_kinds import JOB, workload_kind_of
+from kubectl_pool.engine.resources.counts import ResourceCounts, may_be_device
 from kubectl_pool.engine.workloads.ownership import Ownership
 from kubectl_pool.engine.workloads.workload_pods import template_of_pod
 from kubectl_pool.model.needs import Needs
@@ -49,8 +50,9 @@ class Gang:
     """What makes them a gang, such as `job/ddp4` or `podgroup/speech`."""
     minimum: int | None
     """How many pods it needs, if that is known."""
-    owner: Workload | None = None
+    owner: Workload | None
     """The workload whose kind makes them a gang, if one does and it could be read."""
+    counts: ResourceCounts
     members: list[Pod] = field(default_factory=list)
     """Its pods that are neither finished nor terminating, in any pool."""
     succeeded: int = 0
@@ -85,7 +87,10 @@ class Gang:
         """The extended resources, such as GPUs, that its running pods hold."""
         total: Resources = {}
         for pod in self.running:
-            add_to(total, {name: amount for name, amount in pod_requests(pod).items() if "/" in name and amount})
+            add_to(
+                total,
+                {name: amount for name, amount in self.counts.requests(pod).items() if may_be_device(name) and amount},
+            )
         return total
 
 
@@ -100,13 +105,14 @@ class _Identity(NamedTuple):
 class Gangs:
     """The gangs of one snapshot."""
 
-    def __init__(self, snapshot: Snapshot, ownership: Ownership) -> None:
+    def __init__(self, counts: ResourceCounts, ownership: Ownership) -> None:
+        snapshot = counts.snapshot
         self._by_pod: dict[PodId, Gang] = {}
         by_name: dict[tuple[str, str], Gang] = {}
         for pod in snapshot.pods.items:
             if identity := _identity(pod, snapshot, ownership):
                 key = namespace_of(pod), identity.name
-                gang = by_name.get(key) or by_name.setdefault(key, Gang(*key, identity.minimum, identity.owner))
+                gang = by_name.get(key) or by_name.setdefault(key, Gang(*key, identity.minimum, identity.owner, counts))
                 gang.succeeded += phase_of(pod) == "Succeeded"
                 if is_active(pod):
                     gang.members.append(pod)

@@ -18,6 +18,7 @@ from kubectl_pool.core.kinds import GroupKind, kind_of
 from kubectl_pool.core.metadata import controller_of, namespace_of
 from kubectl_pool.core.objects import Object
 from kubectl_pool.core.selectors import EVERYTHING, Selector
+from kubectl_pool.core.versions import ASSUMED_VERSION, Version
 from kubectl_pool.model.needs import Needs
 from kubectl_pool.model.snapshot import Listing, Snapshot
 
@@ -47,6 +48,8 @@ class _State:
     types: dict[str, GroupKind] = field(default_factory=dict)
     needed: set[GroupKind] = field(default_factory=set)
     """The kinds that were not only asked for as optional."""
+    wants_version: bool = False
+    version: Version = ASSUMED_VERSION
 
 
 class SnapshotReader(Needs):
@@ -78,6 +81,9 @@ class SnapshotReader(Needs):
     def want_owners(self, owner_kinds: Iterable[GroupKind] | None = None, fields: Fields = METADATA) -> None:
         self._state.owners.append((None if owner_kinds is None else set(owner_kinds), _Query(fields, self._namespace)))
 
+    def want_version(self) -> None:
+        self._state.wants_version = True
+
     def resolve(self, type_name: str) -> GroupKind | None:
         with suppress(UnknownTypeError):
             self._state.types[type_name] = self.cluster.resolve(type_name).kind
@@ -104,7 +110,7 @@ class SnapshotReader(Needs):
             else listing
             for kind, listing in self._state.listings.items()
         }
-        return Snapshot(listings, self._state.types, self.cluster.saved_fields, now)
+        return Snapshot(listings, self._state.types, self.cluster.saved_fields, now, self._state.version)
 
     def _want_controllers_of(self, objects: Iterable[Object]) -> None:
         controllers = {(namespace_of(obj), kind_of(owner)) for obj in objects if (owner := controller_of(obj))}
@@ -126,7 +132,9 @@ class SnapshotReader(Needs):
         missing = {kind: query for kind, query in state.wanted.items() if state.read.get(kind) != query}
         threads = ThreadPoolExecutor(PARALLEL_REQUESTS)
         try:
+            asked = threads.submit(self.cluster.git_version) if state.wants_version else None
             listings = list(threads.map(self._list, missing, missing.values()))
+            state.version = (Version.parse(asked.result()) if asked else None) or ASSUMED_VERSION
         finally:
             threads.shutdown(wait=False, cancel_futures=True)  # Ctrl-C must not wait for a slow page
         state.read |= missing

@@ -23,6 +23,10 @@ class Deadline:
         self._end = time.monotonic() + timeout if timeout else math.inf
         self._stop, self._tell = stop, tell
 
+    @property
+    def has_passed(self) -> bool:
+        return time.monotonic() > self._end
+
     def retry(self, action: Callable[[], T]) -> T:
         """Repeats an action for as long as the server fails or can't be reached. It must be safe to do twice."""
         pause = _FIRST_PAUSE
@@ -30,7 +34,7 @@ class Deadline:
             try:
                 return action()
             except ClusterError as error:
-                if is_rejection(error) or time.monotonic() > self._end:
+                if is_rejection(error) or self.has_passed:
                     raise
                 if pause == _FIRST_PAUSE:
                     self._tell(f"trying again: {error}")
@@ -41,7 +45,7 @@ class Deadline:
     def wait_until(self, is_done: Callable[[], bool]) -> bool:
         """Returns True once `is_done` holds, and False at the deadline. A stop raises StepFailedError."""
         while not is_done():
-            if time.monotonic() > self._end:
+            if self.has_passed:
                 return False
             self._stop.sleep(_CHECK_SECONDS)
             raise_if_stopped(self._stop)

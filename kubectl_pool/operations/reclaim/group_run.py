@@ -29,6 +29,7 @@ from kubectl_pool.operations.write.failures import StepFailedError, is_rejection
 from kubectl_pool.operations.write.stop import Stop
 from kubectl_pool.text.wording import counted
 
+_RELEASE_CHECK_SECONDS = 0.5
 _HANDOVER_SECONDS = 3
 """How long a run that has failed, or was asked to stop, keeps its holds for pods that the scheduler has been given."""
 
@@ -85,7 +86,18 @@ class GroupRun:
             for victim, step in victims:
                 self._evict(victim, step)
             self._wait_for_room(steps_left)
-        self._place(self._confirmed(before_evicting=False)[1])
+        self._place(self._confirmed_once_released())
+
+    def _confirmed_once_released(self) -> list[ReclaimStep]:
+        """Checks the steps again until the devices and volumes of the pods that have left are free."""
+        deadline = self._run.deadline()
+        while True:
+            try:
+                return self._confirmed(before_evicting=False)[1]
+            except StepFailedError as error:
+                if error.refusal.code is not RefusalCode.NOT_RELEASED or deadline.has_passed:
+                    raise
+            self._run.stop.sleep(_RELEASE_CHECK_SECONDS)
 
     def _confirmed(self, *, before_evicting: bool) -> tuple[NodeChooser, list[ReclaimStep]]:
         """Checks the steps against the cluster as it is now, and returns those whose pods still wait."""

@@ -12,7 +12,8 @@ from kubectl_pool.core.errors import PoolError
 from kubectl_pool.model.hold import hold_toleration
 from kubectl_pool.model.messages import Message
 from kubectl_pool.model.reclaim_plan import Placing, ReclaimPlan, ReclaimStep, StepOutcome
-from kubectl_pool.operations.write.failures import is_rejection, refusal_for
+from kubectl_pool.model.refusal import Refusal, RefusalCode
+from kubectl_pool.operations.write.failures import StepFailedError, is_rejection, refusal_for
 
 _ATTEMPTS = 3
 _BINDS = Message("the server does not let you patch pods, so they are bound directly, without the scheduler's checks")
@@ -44,6 +45,9 @@ def _checked(writer: Writer, step: ReclaimStep) -> ReclaimStep:
     except ApiError as error:
         if not is_rejection(error):
             raise
+        if step.needs_scheduler:
+            text = "only the scheduler can give it devices or volumes, and handing it over takes a patch of the pod"
+            raise StepFailedError(Refusal(RefusalCode.NEEDS_SCHEDULER, f"{text}: {error}")) from None
         writer.bind(step.pod, step.node)
         return replace(step, placing=Placing.BY_BINDING)
     return step

@@ -43,7 +43,7 @@ class ShutOutFindings:
     def __init__(self, context: PinContext, verdicts: Verdicts, installed: InstalledPolicies) -> None:
         self._context, self._membership = context, context.membership
         self._verdicts, self._installed = verdicts, installed
-        self._nodes = EmptyNodes(self._membership.snapshot)
+        self._nodes = EmptyNodes(self._membership.counts)
 
     def of(self, reviewed: Sequence[ReviewedTemplate]) -> Iterator[Finding]:
         rulings = [self._verdicts.ruling(each.pod) for each in reviewed]

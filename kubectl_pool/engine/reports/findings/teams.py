@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator, Sequence
 
 from kubectl_pool.core.objects import Pod
-from kubectl_pool.core.requests import Resources, add_to, quantity_text, requests_with_slot
+from kubectl_pool.core.requests import Resources, add_to, quantity_text
 from kubectl_pool.core.unknown import UNKNOWN
 from kubectl_pool.engine.pools.membership import Member, Membership
 from kubectl_pool.engine.reports.findings.grouping import by_workload
@@ -14,6 +14,7 @@ from kubectl_pool.engine.reports.findings.shares import (
     share_findings,
 )
 from kubectl_pool.engine.reports.findings.unused_matchers import unused_matchers
+from kubectl_pool.engine.resources.counts import ResourceCounts
 from kubectl_pool.engine.teams.shares import Shares
 from kubectl_pool.engine.teams.waiting import waiting_for_guarantee
 from kubectl_pool.model.findings import Finding, FindingCode, finding
@@ -58,7 +59,7 @@ def _of_share(
         message = f'how much it uses of pool "{pool.name}" can\'t be told; see the warnings'
         yield share_finding(FindingCode.UNKNOWN, team, share, message)
         return
-    used = _requests(each for each in members if each.host == pool.name)
+    used = _requests(shares.resources, (each for each in members if each.host == pool.name))
     for name, limit in total.amounts.limit.items():
         if used.get(name, 0) > limit:
             message = (
@@ -86,9 +87,14 @@ def _impossible_guarantees(
 ) -> Iterator[Finding]:
     """Finds resources of which the pods that `reclaim` never evicts, and no guarantee covers, leave too little."""
     fixed = _requests(
-        each
-        for each in members
-        if each.host == pool.name and each.standing in (Standing.OWN, Standing.SYSTEM) and shares.of(each.pod) is None
+        shares.resources,
+        (
+            each
+            for each in members
+            if each.host == pool.name
+            and each.standing in (Standing.OWN, Standing.SYSTEM)
+            and shares.of(each.pod) is None
+        ),
     )
     guaranteed: Resources = {}
     for _, share in membership.policy.shares_of(pool.name):
@@ -114,8 +120,8 @@ def _ties(membership: Membership, shares: Shares, members: Sequence[Member]) -> 
         yield group.finding(FindingCode.PRECEDENCE_TIE, message, match.tied.location)
 
 
-def _requests(members: Iterable[Member]) -> Resources:
+def _requests(counts: ResourceCounts, members: Iterable[Member]) -> Resources:
     total: Resources = {}
     for member in members:
-        add_to(total, requests_with_slot(member.pod))
+        add_to(total, counts.requests_with_slot(member.pod))
     return total

@@ -1,0 +1,135 @@
+"""The types of the objects of dynamic resource allocation, with only the fields that we read, as in `objects.py`."""
+
+from typing import Required, TypedDict
+
+from kubectl_pool.core.objects import Json, Named, NodeSelector, Object, Present
+
+
+class CelSelector(TypedDict, total=False):
+    expression: str
+
+
+class DeviceSelector(TypedDict, total=False):
+    cel: CelSelector
+
+
+class DeviceClassSpec(TypedDict, total=False):
+    selectors: list[DeviceSelector]
+    extendedResourceName: str
+
+
+class DeviceClass(Object, total=False):
+    spec: DeviceClassSpec
+
+
+class Reach(TypedDict, total=False):
+    """The nodes that can use a slice's devices, or one device."""
+
+    nodeName: str
+    nodeSelector: NodeSelector
+    allNodes: bool
+
+
+class DeviceCapacity(TypedDict, total=False):
+    value: str | int | float
+
+
+class DeviceTaint(TypedDict, total=False):
+    effect: str
+
+
+class SliceDevice(Reach, total=False):
+    name: Required[str]
+    attributes: dict[str, Json]
+    capacity: dict[str, DeviceCapacity]
+    consumesCounters: list[Present]
+    allowMultipleAllocations: bool
+    bindingConditions: list[str]
+    taints: list[DeviceTaint]
+
+
+class ResourcePool(TypedDict, total=False):
+    name: str
+    generation: int
+    resourceSliceCount: int
+
+
+class ResourceSliceSpec(Reach, total=False):
+    driver: str
+    pool: ResourcePool
+    perDeviceNodeSelection: bool
+    devices: list[SliceDevice]
+
+
+class ResourceSlice(Object, total=False):
+    spec: ResourceSliceSpec
+
+
+class ExactRequest(TypedDict, total=False):
+    name: str
+    deviceClassName: str
+    selectors: list[DeviceSelector]
+    allocationMode: str
+    count: int
+    adminAccess: bool
+    capacity: Present
+
+
+class DeviceRequest(Named, total=False):
+    exactly: ExactRequest
+    firstAvailable: list[ExactRequest]
+
+
+class DeviceConstraint(TypedDict, total=False):
+    requests: list[str]
+    matchAttribute: str
+
+
+class DeviceClaim(TypedDict, total=False):
+    requests: list[DeviceRequest]
+    constraints: list[DeviceConstraint]
+
+
+class ResourceClaimSpec(TypedDict, total=False):
+    devices: DeviceClaim
+
+
+class AllocatedDevice(TypedDict, total=False):
+    request: str
+    driver: str
+    pool: str
+    device: str
+    adminAccess: bool
+
+
+class AllocatedDevices(TypedDict, total=False):
+    results: list[AllocatedDevice]
+
+
+class AllocationResult(TypedDict, total=False):
+    devices: AllocatedDevices
+    nodeSelector: NodeSelector
+
+
+class Consumer(TypedDict, total=False):
+    resource: str
+    name: str
+    uid: str
+
+
+class ResourceClaimStatus(TypedDict, total=False):
+    allocation: AllocationResult
+    reservedFor: list[Consumer]
+
+
+class ResourceClaim(Object, total=False):
+    spec: ResourceClaimSpec
+    status: ResourceClaimStatus
+
+
+class ResourceClaimTemplateSpec(TypedDict, total=False):
+    spec: ResourceClaimSpec
+
+
+class ResourceClaimTemplate(Object, total=False):
+    spec: ResourceClaimTemplateSpec

@@ -1,0 +1,161 @@
+"""Which devices are allocated to which claims, as the pods of a simulated cluster come and go."""
+
+from collections import Counter
+from collections.abc import Container, Sequence
+from typing import NamedTuple
+
+from kubectl_pool.core import kinds
+from kubectl_pool.core.listers import NodeInfo
+from kubectl_pool.core.metadata import name_of, namespace_of, uid_of
+from kubectl_pool.core.node_affinity import NodeTerms, required_terms, with_node_name
+from kubectl_pool.core.objects import Pod
+from kubectl_pool.core.pods import PodId, pod_id
+from kubectl_pool.core.requests import Resources, add_to, pod_requests, requests_with_slot
+from kubectl_pool.engine.fit.devices.allocation import Allocation, Outcome
+from kubectl_pool.engine.resources.claims import Claim, ClaimKey, allocation_of, claims_of, key_of, names_claims
+from kubectl_pool.engine.resources.device_counts import DeviceCounts
+from kubectl_pool.engine.resources.devices import Device
+
+
+class Allocated(NamedTuple):
+    """The devices that a claim has, and where its pods must therefore run."""
+
+    devices: Sequence[Device]
+    terms: Sequence[NodeTerms]
+    """A node must match each of these."""
+
+    def allows(self, info: NodeInfo) -> bool:
+        return all(each.match(info.labels, info.name) for each in self.terms)
+
+
+class _Holding(NamedTuple):
+    """What a pod has, or last had, on a node."""
+
+    claims: dict[ClaimKey, Allocated]
+    requests: Resources
+
+
+class DeviceState:
+    """A claim keeps its devices until the last of its pods has gone."""
+
+    def __init__(self, counts: DeviceCounts, nodes: Sequence[NodeInfo], *, frees_network_devices: bool) -> None:
+        self.counts = counts
+        self._frees_network_devices = frees_network_devices
+        self._allocated: dict[ClaimKey, Allocated] = {}
+        self._taken: set[Device] = set()
+        self._users = Counter[ClaimKey]()
+        self._holdings: dict[tuple[PodId, str], _Holding] = {}
+        self._usable: dict[NodeInfo, list[Device]] = {}
+        claims = counts.snapshot.of(kinds.RESOURCE_CLAIM).items
+        for claim in claims:
+            if (allocation := allocation_of(claim)) is not None:
+                selector = allocation.get("nodeSelector")
+                terms = [NodeTerms(selector.get("nodeSelectorTerms", ()))] if selector else []
+                self._allocate(key_of(claim), Allocated(counts.held_by(claim), terms))
+        bound = set()
+        for info in nodes:
+            for pod in filter(names_claims, info.pods):
+                keys = [each.key for each in self.claims(pod) if each.key in self._allocated]
+                self._holdings[pod_id(pod), info.name] = _Holding(
+                    {k: self._allocated[k] for k in keys}, info.requests_of(pod)
+                )
+                self._users.update(keys)
+                bound.add(uid_of(pod))
+        # A claim that is also reserved for something that we can't move never loses its last user.
+        self._users.update(
+            key_of(claim)
+            for claim in claims
+            if any(each.get("uid", "") not in bound for each in claim.get("status", {}).get("reservedFor", ()))
+        )
+
+    def claims(self, pod: Pod) -> list[Claim]:
+        return [each for each in claims_of(self.counts.snapshot, pod) if isinstance(each, Claim)]
+
+    def claim_for_extended(self, pod: Pod, node: str | None) -> list[Claim]:
+        """Returns the claim that the scheduler would make on the node for the pod's extended resources, if any."""
+        requests = pod_requests(pod)
+        if not self.counts.snapshot.version.reuses_devices_of_init_containers and "initContainers" in pod["spec"]:
+            containers = [*pod["spec"]["initContainers"], *pod["spec"].get("containers", ())]
+            requests = pod_requests({"metadata": {}, "spec": {"containers": containers}})
+        extended = [
+            [each] for each in self.counts.take_extended(requests, node) if self.counts.is_surely_served(each.name)
+        ]
+        return [Claim((namespace_of(pod), f"{name_of(pod)}/"), "for extended resources", extended)] if extended else []
+
+    def allocated(self, claim: Claim) -> Allocated | None:
+        """A claim that does not exist yet stands for that of any replica, and so is never allocated."""
+        return self._allocated.get(claim.key) if claim.stored else None
+
+    def search(self, claims: Sequence[Claim], info: NodeInfo, *, as_if_empty: bool = False) -> Outcome:
+        taken: Container[Device] = () if as_if_empty else self._taken
+        return Allocation(
+            claims, self.usable_from(info), taken, self.counts.classes, self.counts.snapshot.version
+        ).outcome()
+
+    def usable_from(self, info: NodeInfo) -> list[Device]:
+        if info not in self._usable:
+            self._usable[info] = self.counts.devices.usable_from(info.name, info.labels)
+        return self._usable[info]
+
+    def is_free(self, device: Device) -> bool:
+        return device not in self._taken
+
+    def take(self, pod: Pod, info: NodeInfo) -> Resources | None:
+        """Allocates the claims of a pod that comes to the node. If it may have any, it returns all that the pod takes.
+
+        A pod that comes back gets the devices that it had, so that a move can be undone.
+        """
+        if not names_claims(pod) and self.counts.classes.by_resource.keys().isdisjoint(pod_requests(pod)):
+            return None
+        holding = self._holdings.get((pod_id(pod), info.name))
+        if holding is None or not all(self._can_restore(*each) for each in holding.claims.items()):
+            holding = self._new_holding(pod, info)
+            if holding.claims:
+                self._holdings[pod_id(pod), info.name] = holding
+            else:
+                self._holdings.pop((pod_id(pod), info.name), None)
+        for key, allocated in holding.claims.items():
+            self._allocate(key, allocated)
+            self._users[key] += 1
+        return holding.requests
+
+    def release(self, pod: Pod, info: NodeInfo) -> None:
+        holding = self._holdings.get((pod_id(pod), info.name))
+        for key, allocated in holding.claims.items() if holding else ():
+            self._users[key] -= 1
+            may_be_freed = self._frees_network_devices or all(each.node for each in allocated.devices)
+            if not self._users[key] and (may_be_freed or not self._is_stored_as_allocated(key)):
+                self._taken.difference_update(self._allocated.pop(key).devices)
+
+    def _is_stored_as_allocated(self, key: ClaimKey) -> bool:
+        return allocation_of(self.counts.snapshot.of(kinds.RESOURCE_CLAIM).get(key[1], key[0])) is not None
+
+    def _allocate(self, key: ClaimKey, allocated: Allocated) -> None:
+        self._allocated[key] = allocated
+        self._taken.update(allocated.devices)
+
+    def _can_restore(self, key: ClaimKey, allocated: Allocated) -> bool:
+        return (
+            self._allocated[key] is allocated if key in self._allocated else self._taken.isdisjoint(allocated.devices)
+        )
+
+    def _new_holding(self, pod: Pod, info: NodeInfo) -> _Holding:
+        """If we can't tell which devices the pod would get, it gets none. Its fit has then been unknown."""
+        requests = requests_with_slot(pod)
+        has_extended = self.counts.take_extended(requests, info.name)
+        claims = self.claims(pod) if names_claims(pod) else []
+        holding = _Holding({each.key: found for each in claims if (found := self.allocated(each))}, requests)
+        claims = [each for each in claims if each.key not in holding.claims]
+        claims += self.claim_for_extended(pod, info.name) if has_extended else ()
+        if claims and all(map(self.can_search, claims)) and (picks := self.search(claims, info).picks) is not None:
+            here = NodeTerms(required_terms(with_node_name(None, info.name)))
+            for index, claim in enumerate(claims):
+                devices = [each.device for each in picks if each.claim == index]
+                terms = [terms for each in devices if (terms := here if each.node else each.terms)]
+                taken = [each.device for each in picks if each.claim == index and not each.request.is_admin]
+                holding.claims[claim.key] = Allocated(taken, terms)
+                add_to(requests, self.counts.of_devices(taken, info.name))
+        return holding
+
+    def can_search(self, claim: Claim) -> bool:
+        return not claim.not_modelled and all(each.device_class in self.counts.classes for each in claim.alternatives)

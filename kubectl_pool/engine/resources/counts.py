@@ -1,0 +1,158 @@
+"""What each node has and each pod requests, with devices counted among the resources."""
+
+from collections.abc import Callable, Iterable, Iterator
+from functools import cached_property
+
+from kubectl_pool.core import kinds
+from kubectl_pool.core.fields import DECLARED, Fields
+from kubectl_pool.core.listers import NodeInfoLister
+from kubectl_pool.core.metadata import name_of
+from kubectl_pool.core.node_usage import NodeUsage, add_bound_pods
+from kubectl_pool.core.objects import Node, Pod
+from kubectl_pool.core.pods import DEFAULT_SCHEDULER, is_responsible_for
+from kubectl_pool.core.requests import (
+    REQUEST_FIELDS,
+    Resources,
+    add_to,
+    pod_requests,
+    requests_with_slot,
+    scheduler_units,
+)
+from kubectl_pool.engine.resources.claims import (
+    CLAIM_FIELDS,
+    Claim,
+    MissingClaim,
+    claims_of,
+    is_stored_as_allocated,
+    names_claims,
+)
+from kubectl_pool.engine.resources.device_counts import DeviceCounts
+from kubectl_pool.model.needs import Needs
+from kubectl_pool.model.snapshot import Snapshot
+
+_SAME_AS_V1 = ("resource.k8s.io/v1", "resource.k8s.io/v1beta2")
+
+
+def want_for_counts(needs: Needs, *, with_devices: bool = True) -> None:
+    """Asks for what `ResourceCounts` reads. Without devices, it is right only about resources such as cpu."""
+    needs.want(
+        kinds.POD, REQUEST_FIELDS | CLAIM_FIELDS | Fields.of("spec.nodeName", "spec.schedulerName", "status.phase")
+    )
+    needs.want_version()
+    if with_devices:
+        needs.want(kinds.NODE, Fields.of("status.allocatable"))
+        for kind in kinds.DEVICE_KINDS:
+            needs.want_optional(kind, DECLARED)
+
+
+def may_be_device(resource: str) -> bool:
+    """Whether the resource is an extended one, which a DeviceClass may stand behind."""
+    return "/" in resource
+
+
+class ResourceCounts:
+    """The resources of one snapshot."""
+
+    def __init__(self, snapshot: Snapshot) -> None:
+        self.snapshot = snapshot
+
+    @cached_property
+    def why_devices_are_unread(self) -> str | None:
+        """Returns why we do not know the cluster's devices, or None if we do."""
+        classes, slices, claims, _ = listings = [self.snapshot.of(kind) for kind in kinds.DEVICE_KINDS]
+        has_claims_of_pods = claims.complete or (claims.namespaces and not self.snapshot.pods.complete)
+        if not (classes.complete and slices.complete and has_claims_of_pods):
+            reasons = (each.unreadable.reason for each in listings if each.unreadable)
+            return next(reasons, "the snapshot lacks DeviceClasses, ResourceSlices or ResourceClaims")
+        has_older_objects = any(item["apiVersion"] not in _SAME_AS_V1 for each in listings for item in each.items)
+        if has_older_objects or not (classes.items or self.snapshot.version.has_stable_device_api):
+            return "we read only resource.k8s.io/v1, which came with Kubernetes 1.34"
+        return None
+
+    @cached_property
+    def devices(self) -> DeviceCounts | None:
+        """It is None if the cluster has no DeviceClass, or if its devices were not read."""
+        has_any = self.snapshot.of(kinds.DEVICE_CLASS).items and not self.why_devices_are_unread
+        return DeviceCounts(self.snapshot) if has_any else None
+
+    def requests(self, pod: Pod) -> Resources:
+        """Returns what a bound pod holds, or what a waiting one asks for."""
+        requests = pod_requests(pod if self.snapshot.version.counts_resizes else {**pod, "status": {}})
+        if self.devices:
+            self.devices.add_to_requests(pod, requests)
+        return requests
+
+    def requests_with_slot(self, pod: Pod) -> Resources:
+        """Returns all that the pod takes on a node: its requests, and 1 of the resource `pods`."""
+        requests = self.requests(pod)
+        requests["pods"] = 1
+        return requests
+
+    def least_room_for(self, pod: Pod, is_allocated: Callable[[Claim], bool] = is_stored_as_allocated) -> Resources:
+        """Returns what a node must surely have free for the pod. With devices, that may not be enough."""
+        needs = requests_with_slot(pod)
+        if self.devices:
+            self.devices.add_fewest(pod, needs, is_allocated)
+        if not is_responsible_for(DEFAULT_SCHEDULER, pod):  # it may count resources of its own, which no node lists
+            return {name: amount for name, amount in needs.items() if name in self._listed or not may_be_device(name)}
+        return needs
+
+    @cached_property
+    def _listed(self) -> set[str]:
+        return {name for node in self.snapshot.nodes.items for name in self.allocatable(node)}
+
+    def has_unknown_devices(self, pod: Pod) -> bool:
+        """Whether the pod has a claim that `requests` leaves out, because something could not be read."""
+        if not names_claims(pod):
+            return False
+        missing = (each for each in claims_of(self.snapshot, pod) if isinstance(each, MissingClaim))
+        return bool(self.why_devices_are_unread) or not all(each.is_certain for each in missing)
+
+    def allocatable(self, node: Node) -> Resources:
+        amounts = scheduler_units(node.get("status", {}).get("allocatable", {}))
+        if self.devices:
+            add_to(amounts, self.devices.on_node(name_of(node)))
+        return amounts
+
+    def uncounted(self, node: Node) -> dict[str, str]:
+        """Returns the resources for which `allocatable` is not to be trusted, each with the reason."""
+        return self.devices.uncounted_on(name_of(node)) if self.devices else {}
+
+    def node_usages(self) -> list[NodeUsage]:
+        """Returns every node with its pods."""
+        nodes = [NodeUsage(node) for node in self.snapshot.nodes.items]
+        self._fill(nodes)
+        return nodes
+
+    def node_infos(self) -> NodeInfoLister:
+        """Returns every node with its pods, and with what the scheduler keeps of those."""
+        infos = NodeInfoLister(self.snapshot.nodes.items, ())
+        self._fill(infos.list())
+        return infos
+
+    def notes(self) -> Iterator[str]:
+        """Yields a warning if devices were asked for and are left out, where the cluster may have any."""
+        if kinds.RESOURCE_SLICE not in self.snapshot.listings or self.devices:
+            return
+        listings = [self.snapshot.of(kind) for kind in kinds.DEVICE_KINDS]
+        why = self.why_devices_are_unread
+        if (why and any(each.unreadable or each.items for each in listings)) or any(
+            map(names_claims, self.snapshot.pods.items)
+        ):
+            why = why or "the cluster has no DeviceClass in resource.k8s.io/v1"
+            yield f"the devices of resource claims are left out: {why}"
+
+    def _fill(self, nodes: Iterable[NodeUsage]) -> None:
+        by_name = {node.name: node for node in nodes}
+        add_bound_pods(by_name, self.snapshot.pods.items, self.requests_with_slot)
+        for node in by_name.values():
+            if self.devices:
+                node.allocatable, node.without_pod = self.allocatable(node.node), self.devices.without_pod(node.name)
+                add_to(node.requested, node.without_pod)
+            unlisted = (
+                name for name, n in node.requested.items() if n and may_be_device(name) and name not in node.allocatable
+            )
+            why = (
+                f"pods hold it on {node.name}, which does not list it, so something other than the scheduler counts it"
+            )
+            node.uncounted = dict.fromkeys(unlisted, why) | self.uncounted(node.node)
