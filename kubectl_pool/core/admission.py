@@ -19,9 +19,16 @@ from kubectl_pool.core.objects import (
 )
 from kubectl_pool.core.pod_affinity import raw_terms
 from kubectl_pool.core.pods import DEFAULT_SCHEDULER
+from kubectl_pool.core.quantities import NANO, nanos
 from kubectl_pool.core.requests import is_pod_level, pod_requests
 from kubectl_pool.core.taints import is_tolerated
 
+_DEFAULTS = {
+    "schedulerName": DEFAULT_SCHEDULER,
+    "dnsPolicy": "ClusterFirst",
+    "restartPolicy": "Always",
+    "serviceAccountName": "default",
+}
 _TOLERATED_BY_DEFAULT = ("node.kubernetes.io/not-ready", "node.kubernetes.io/unreachable")
 
 
@@ -32,9 +39,13 @@ def admitted(pod: Pod, limit_ranges: Iterable[LimitRange], runtime_class: Runtim
     """
     pod = deepcopy(pod)
     spec = pod["spec"]
-    spec.setdefault("schedulerName", DEFAULT_SCHEDULER)
+    for field, default in _DEFAULTS.items():
+        spec.setdefault(field, default)  # type: ignore[misc]
     containers = [*spec.get("initContainers", ()), *spec.get("containers", ())]
     for container in containers:
+        resources = container.get("resources", {})
+        for amounts in (resources.get("requests", {}), resources.get("limits", {})):
+            amounts.update({name: _as_text(n) for name, n in amounts.items() if not isinstance(n, str)})
         _default(container, {"requests": container.get("resources", {}).get("limits", {})})
     _default_pod_level_requests(spec)
     for limit in (each for limit_range in limit_ranges for each in limit_range.get("spec", {}).get("limits") or ()):
@@ -57,6 +68,12 @@ def priority_class_of(spec: PodSpec, classes: Iterable[PriorityClass]) -> Priori
     name = spec.get("priorityClassName")
     candidates = (each for each in classes if (each["metadata"]["name"] == name if name else each.get("globalDefault")))
     return min(candidates, key=lambda each: each.get("value", 0), default=None)
+
+
+def _as_text(number: float) -> str:
+    """A manifest may give a quantity as a number, which the server stores as text, so that is what a matcher sees."""
+    millis = -(-nanos(number) // (NANO // 1000))
+    return f"{millis}m" if millis % 1000 else str(millis // 1000)
 
 
 def _default(container: Container, defaults: ResourceRequirements) -> None:

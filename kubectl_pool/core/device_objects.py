@@ -22,7 +22,7 @@ class DeviceClass(Object, total=False):
     spec: DeviceClassSpec
 
 
-class Reach(TypedDict, total=False):
+class UsableFrom(TypedDict, total=False):
     """The nodes that can use a slice's devices, or one device."""
 
     nodeName: str
@@ -38,7 +38,7 @@ class DeviceTaint(TypedDict, total=False):
     effect: str
 
 
-class SliceDevice(Reach, total=False):
+class SliceDevice(UsableFrom, total=False):
     name: Required[str]
     attributes: dict[str, Json]
     capacity: dict[str, DeviceCapacity]
@@ -54,7 +54,7 @@ class ResourcePool(TypedDict, total=False):
     resourceSliceCount: int
 
 
-class ResourceSliceSpec(Reach, total=False):
+class ResourceSliceSpec(UsableFrom, total=False):
     driver: str
     pool: ResourcePool
     perDeviceNodeSelection: bool

@@ -1,4 +1,4 @@
-"""The release of Kubernetes that a cluster runs, and the ways in which the scheduler differs between releases."""
+"""The release of Kubernetes that a cluster runs, and the ways in which releases differ for us."""
 
 import re
 from typing import NamedTuple, Self
@@ -16,6 +16,10 @@ class Version(NamedTuple):
         """Reads a version such as v1.33.4-eks-1, or returns None if the text is none."""
         found = re.match(r"v?(\d{1,4})\.(\d{1,4})\.(\d{1,4})", git_version)
         return cls(*map(int, found.groups())) if found else None
+
+    @property
+    def mutating_policy_api(self) -> str:
+        return "v1" if self >= (1, 36) else "v1beta1"
 
     @property
     def counts_resizes(self) -> bool:

@@ -1,4 +1,8 @@
-"""Writes CEL. All text from the rules passes through `literal` or `comment`, so that it stays text."""
+"""Writes CEL. All text from the rules passes through `literal` or `comment`, so that it stays text.
+
+The server's CEL can't name a value within an expression. So `[VALUE].map(name, BODY)[0]`, or `.all` for a condition,
+is written wherever BODY needs VALUE more than once.
+"""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple

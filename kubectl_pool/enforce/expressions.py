@@ -316,7 +316,9 @@ def _field(parent: _Value, name: str) -> _Value:
         )
     known = {**parent.type.required, **parent.type.optional}
     if name not in known:
-        why = WHY_NOT_READABLE.get(name, f"we do not know its type{did_you_mean(name, known)}; {_INSTEAD}")
+        why = WHY_NOT_READABLE.get(
+            name, f"it is not among the fields that we translate{did_you_mean(name, known)}; {_INSTEAD}"
+        )
         raise UntranslatableError(f'the field "{name}" can\'t be read: {why}')
     is_optional = parent.is_optional or name in parent.type.optional
     value = _Value(f"{parent.cel}.{'?' if is_optional else ''}{name}", known[name], is_optional)

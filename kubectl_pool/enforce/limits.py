@@ -1,7 +1,8 @@
 """The API server's limits on CEL, and how we keep within them.
 
-What depends on the rules alone is checked when they are compiled. What depends on the pod is checked by the policy,
-which leaves out a step that would cost too much, and so never meets the server's own limit.
+What depends on the rules alone is checked when they are compiled. The size of the pod's affinity is checked by the
+policy, which leaves out a step that would cost too much. The cost of a `where` is only estimated, for a pod of the size
+that `pod_fields.py` and `expressions.py` reckon with, and docs/enforcing.md states.
 """
 
 from kubectl_pool.engine.admission.allowed_nodes import Terms

@@ -112,6 +112,7 @@ def _tolerations_and_preferences() -> Iterator[Variable]:
     )
 
 
+# The message for a pod with no node reads the home and the PinPolicy by their place, so they must stay first.
 _RECORD = Variable(
     "record",
     f"""// Where the additions are, so that kubectl pool can tell them from the pod's own.

@@ -13,7 +13,7 @@ MOST_ITEMS = 500
 
 
 class Scalar(Enum):
-    """The type of a value that has no parts. Its value names it in messages."""
+    """The type of a value that has no parts."""
 
     STRING = "a string"
     NUMBER = "a number"

@@ -19,7 +19,7 @@ from kubectl_pool.enforce.mutation import MATCH_CONDITIONS, mutation, mutation_v
 from kubectl_pool.enforce.selectors import selector_variables
 from kubectl_pool.enforce.tables import Tables
 from kubectl_pool.enforce.validations import VALIDATION_VARIABLES, validations
-from kubectl_pool.engine.admission.installed import rules_digest
+from kubectl_pool.engine.admission.digest import rules_digest
 from kubectl_pool.engine.admission.verdicts import pool_label_keys
 from kubectl_pool.model.enforcement import (
     ALWAYS_EXEMPT,
@@ -30,6 +30,7 @@ from kubectl_pool.model.enforcement import (
     PolicySource,
 )
 from kubectl_pool.model.policy import PinPolicy, Policy, Pool
+from kubectl_pool.model.rule_fields import matcher_text
 from kubectl_pool.rulefile.problems import Problem, RulesError
 
 LABELS = {"app.kubernetes.io/name": "kubectl-pool-enforce"}
@@ -118,10 +119,10 @@ def _checked_size(policy: Policy, largest: Json) -> list[str]:
     longest = max((each["expression"] for each in largest["spec"]["variables"]), key=len)
     if size > LARGEST_POLICY or len(longest) > LONGEST_EXPRESSION:
         rules: list[Pool | PinPolicy] = [*policy.pools.values(), *policy.pins]
-        rule = next((each for each in rules if f"{type(each).__name__} {each.name}" in longest[:1000]), rules[0])
+        rule = max(rules, key=lambda each: sum(len(matcher_text(matcher)) for matcher in each.pods))
         message = (
-            "the policy would pass the API server's size limits, most of all for this rule; "
-            "shorten its lists, and select the pools by different values of one label"
+            "the policy would pass the API server's size limits; shorten the longest matchers, which this rule has, "
+            "and select the pools by different values of one label"
         )
         raise RulesError([Problem(rule.location, message, type(rule).__name__, rule.name)])
     if size > LARGEST_FOR_CLIENT_SIDE_APPLY:

@@ -1,7 +1,8 @@
 """The tables in a policy: which nodes each home and each PinPolicy allows, and what else a pin gives a pod.
 
 A term is written as text, such as "zone In a,b; spot DoesNotExist". CEL's literals for the same would be several
-times as long, and hard to review.
+times as long, and hard to review. Where many terms have nearly the same long list of values, that list is written
+once, in `sharedValues`. If it is a,b,c for the label pool, then "pool NotIn *,x except b" means "pool NotIn a,c,x".
 """
 
 from collections import Counter
@@ -32,7 +33,10 @@ _TOO_MANY_TERMS = (
 
 
 def decoded(terms: str) -> str:
-    """Returns an expression that turns the terms of a table into lists of requirements, as a pod has them."""
+    """Returns an expression that turns the terms of a table into lists of requirements, as a pod has them.
+
+    A requirement `r` is split at its spaces: key, operator, values, the word "except", and the values left out.
+    """
     # Replacing text is native to the server, and so is many times faster than filtering a list.
     removals = "".join(
         f"\n      .replace(',' + out[?{index}].orValue('*') + ',', ',')" for index in range(_MOST_LEFT_OUT)

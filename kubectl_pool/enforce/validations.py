@@ -49,6 +49,7 @@ def _validation(expression: str, **message: str) -> Json:
     return {"expression": expression, **message, "reason": "Forbidden"}
 
 
+# CEL can't parse JSON. Split at its quotes, the record has the home as its part 5 and the PinPolicy as its part 9.
 _HOPELESS = f"""'the pool rules allow this pod no node: its own nodeSelector or affinity rules out all that ' +
 [variables.annotations[?{literal(ADDITIONS_ANNOTATION)}].orValue('').split('"')].map(record,
   (record[?5].orValue('') == '' ? 'a pod with no home may use' : 'its home, pool "' + record[5] + '", may use') +
@@ -61,7 +62,7 @@ _UNCONFINED = f"""{_KEEPS_TO_ITS_NODES} ? 'it keeps to its nodes' :
 (variables.home == '' ? 'this pod has no home' : 'the home of this pod is pool "' + variables.home + '"') +
 (variables.pin == '' || variables.pin.contains(' ') ? '' : ' and it matches PinPolicy "' + variables.pin + '"') +
 (variables.keepsToNames && variables.allowed[0][0].key == {literal(NO_NODE_LABEL)} ? ', which leaves it no node' :
-  ', but it could land on nodes that the pool rules forbid it; pin its workload, or require ' + [
+  ', but it could land on nodes that the pool rules forbid it; pin its workload to a pool, or require ' + [
     !variables.keepsToNames ? 'metadata.name In (' + variables.pinnedNodes[0] + ')' :
     variables.allowed[0].map(r, r.key + ' ' + r.operator +
       r.?values.optMap(v, ' (' + v.join(',') + ')').orValue('')).join(', ')

@@ -57,6 +57,7 @@ class FindingCode(StrEnum):
     ENFORCEMENT_INACTIVE = "EnforcementInactive"
     SHUT_OUT = "ShutOut"
     WOULD_BE_SHUT_OUT = "WouldBeShutOut"
+    LEFT_NO_NODE = "LeftNoNode"
     SHARE_UNREACHABLE = "ShareUnreachable"
     WOULD_BE_REFUSED = "WouldBeRefused"
     WOULD_BE_CONFINED = "WouldBeConfined"
@@ -96,6 +97,8 @@ class Finding(Item):
     line: int | None
     template: str | UnsetType = UNSET
     """The path of the pod template that it is about, unless that is the usual one."""
+    manifest: str | UnsetType = UNSET
+    """The file that has the object, if manifests were checked."""
 
 
 def finding(

@@ -192,6 +192,11 @@ class Pin:
     def target(self) -> str:
         return f"pool/{self.pool}" if self.pool else ",".join(f"node/{node}" for node in self.nodes)
 
+    @property
+    def sorted_target(self) -> str:
+        """The target in the one form that all pins to the same nodes share."""
+        return Pin(self.pool, tuple(sorted(set(self.nodes)))).target
+
     def agrees_with(self, other: "Pin") -> bool:
         def meaning(pin: Pin) -> object:
             return pin.pool, set(pin.nodes), pin.mode, {frozenset(each.items()) for each in pin.tolerations}

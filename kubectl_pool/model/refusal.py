@@ -79,6 +79,7 @@ class RefusalCode(StrEnum):
     BUDGETS_UNREADABLE = "BudgetsUnreadable"
     JOB_WOULD_FAIL = "JobWouldFail"
     REPLACEMENT_IGNORES_HOLD = "ReplacementIgnoresHold"
+    REPLACEMENT_WOULD_NOT_RUN = "ReplacementWouldNotRun"
     REPLACEMENT_WOULD_TRESPASS = "ReplacementWouldTrespass"
     REPLACEMENT_WOULD_PREEMPT = "ReplacementWouldPreempt"
     NO_VICTIMS_FOUND = "NoVictimsFound"

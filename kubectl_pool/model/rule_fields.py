@@ -1,5 +1,10 @@
-"""What each rule says, as plain values in which order and spelling make no difference where they mean nothing."""
+"""What each rule says, as plain values in which order and spelling make no difference where they mean nothing.
 
+The digest of an installed admission policy is made of these values, so a change of their wording makes it stale.
+"""
+
+import json
+import re
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
 from typing import NamedTuple
@@ -9,6 +14,8 @@ from kubectl_pool.core.objects import Toleration
 from kubectl_pool.core.selectors import Selector
 from kubectl_pool.core.taints import taint_text, toleration_text
 from kubectl_pool.model.policy import Location, Matcher, OrderKey, Policy, PoolShare, share_amount_text
+
+_WORD = re.compile(r"[\w./%-]*")
 
 FieldValue = str | int | list[str] | None
 
@@ -41,7 +48,7 @@ def rule_fields(policy: Policy) -> Iterator[RuleFields]:
     for each in policy.pins:
         fields = {
             "pods": _matchers(each.pods),
-            "target": ",".join(sorted(set(each.pin.target.split(",")))),
+            "target": each.pin.sorted_target,
             "mode": each.pin.mode,
             "tolerations": sorted(set(map(_toleration, each.pin.tolerations))),
         }
@@ -82,7 +89,9 @@ def _selector(selector: Selector | None) -> str:
 
 
 def _pairs(pairs: Mapping[str, object]) -> str:
-    return ",".join(f"{key}={value}" for key, value in sorted(pairs.items()))
+    """An annotation may hold any text, which is quoted unless it is one plain word."""
+    texts = {key: str(value) for key, value in sorted(pairs.items())}
+    return ",".join(f"{key}={text if _WORD.fullmatch(text) else json.dumps(text)}" for key, text in texts.items())
 
 
 def _toleration(toleration: Toleration) -> str:

@@ -12,7 +12,7 @@ from kubectl_pool.engine.admission.installed import InstalledPolicies, want_for_
 from kubectl_pool.engine.admission.verdicts import Verdicts
 from kubectl_pool.engine.pin.context import PinContext, want_for_pin_policies
 from kubectl_pool.engine.pools.membership import Membership
-from kubectl_pool.engine.reports.findings.installed_policies import installed_policy_findings
+from kubectl_pool.engine.reports.findings.installed_policies import installed_policy_findings, pods_left_no_node
 from kubectl_pool.engine.reports.findings.manifests import manifest_findings
 from kubectl_pool.engine.reports.findings.pins import pin_findings, templates_under_review, want_for_pin_findings
 from kubectl_pool.engine.reports.findings.pools import pool_findings, want_for_pool_findings
@@ -25,10 +25,12 @@ from kubectl_pool.model.findings import Finding, FindingCode, worst_first
 from kubectl_pool.model.needs import Needs
 from kubectl_pool.model.policy import Policy
 from kubectl_pool.model.reports import Report
+from kubectl_pool.operations.enforce import enforce
 from kubectl_pool.operations.probe import probe
 from kubectl_pool.operations.read.manifests import ManifestObjects
 from kubectl_pool.operations.read.reader import SnapshotReader
 from kubectl_pool.operations.read.review import read_for_review
+from kubectl_pool.rulefile.problems import RulesError
 
 
 @dataclass(frozen=True)
@@ -43,7 +45,9 @@ class PlannedEnforcement:
         policy = installed.validating or installed.mutating
         present = (policy.options if policy else None) or EnforceOptions(mutate=True)
         return EnforceOptions(
-            mutate=present.mutate if self.mutate is None else self.mutate,
+            mutate=(present.mutate or bool(installed.mutating and installed.mutating.is_bound))
+            if self.mutate is None
+            else self.mutate,
             exempt_namespaces=self.exempt_namespaces or present.exempt_namespaces,
         )
 
@@ -63,7 +67,11 @@ def check(cluster: Cluster, policy: Policy, planned: PlannedEnforcement) -> Repo
     templates = templates_under_review(context)
     expected = [each.pod for each in templates]
     findings = [*pool_findings(membership, members, expected), *team_findings(membership, members, expected)]
-    findings += (*pin_findings(context, templates, installed), *installed_policy_findings(installed))
+    findings += (
+        *pin_findings(context, templates, installed),
+        *installed_policy_findings(installed, membership.snapshot.version),
+    )
+    findings += pods_left_no_node(membership, members)
     if confines_anything(policy):
         findings += ShutOutFindings(context, Verdicts(membership, planned.options(installed)), installed).of(templates)
         _warn_if_unread(membership, installed)
@@ -86,6 +94,10 @@ def check_manifests(
     membership = Membership(policy, objects.snapshot(saved, want))
     context, verdicts = PinContext(membership), Verdicts(membership, planned.options(InstalledPolicies(membership)))
     findings: list[Finding] = []
+    try:
+        enforce(policy, verdicts.options)
+    except RulesError as error:
+        membership.warnings.add(f"enforce would not compile these rules: {error.problems[0]}")
     for found in objects.found:
         if found.patch_of:
             membership.warnings.add(f"{found.file} is a patch of {found.patch_of}; check what kustomize builds from it")

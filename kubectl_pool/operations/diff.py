@@ -3,6 +3,7 @@
 from kubectl_pool.cluster.source import Cluster
 from kubectl_pool.engine.pools.membership import Membership
 from kubectl_pool.engine.reports.diff import differences, want_for_differences
+from kubectl_pool.engine.reports.diff_rules import repaired_rules
 from kubectl_pool.model.differences import Difference
 from kubectl_pool.model.policy import Policy
 from kubectl_pool.model.reports import Report
@@ -12,7 +13,7 @@ from kubectl_pool.rulefile.loading import OldRules
 
 
 def diff(cluster: Cluster, old_rules: OldRules, new: Policy) -> Report[Difference]:
-    old, problems = old_rules
+    old, problems, unusable = old_rules
     reader = SnapshotReader(cluster, None, fallback=cluster.namespace)
     want_for_differences(reader, [old, new])
     has_pins = bool(old.pins or new.pins)
@@ -21,10 +22,11 @@ def diff(cluster: Cluster, old_rules: OldRules, new: Policy) -> Report[Differenc
     invalid = dict.fromkeys(
         (each.kind, each.name) if each.kind and each.name else ("File", each.location.file) for each in problems
     )
-    items = [Difference(kind, None, name, "valid", False, True) for kind, name in invalid]
-    items += differences(before, after, with_pins=has_pins)
+    items = [*repaired_rules(new, invalid, unusable), *differences(before, after, with_pins=has_pins)]
     for problem in problems:
-        after.warnings.add(f"the old rules are invalid, so what they meant here is not compared: {problem}")
+        is_compared = problem.name and (problem.kind, problem.name) not in unusable
+        lead = "the old rules are invalid" + ("" if is_compared else ", so we can't tell what the change does here")
+        after.warnings.add(f"{lead}: {problem}")
     shared = {message.text for message in after.warnings.messages()}
     for message in before.warnings.messages():
         if message.text not in shared:

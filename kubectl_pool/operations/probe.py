@@ -30,6 +30,6 @@ def probe(cluster: Cluster, membership: Membership) -> PoliciesAtWork | None:
             said.append(str(error))
     if (at_work := policies_at_work(admitted, said)) is None:
         membership.warnings.add(
-            f"no pod could be tried as a dry run, so we take it that the admission policies work: {said[-1]}"
+            f"no pod could be tried as a dry run, to prove that the admission policies work: {said[-1]}"
         )
     return at_work

@@ -31,7 +31,7 @@ _HINTS = {
     Hint.WAIT_LONGER: ", or raise --timeout",
     Hint.ORDER_FOR_SORT_ONLY: ", unless it is only for sort --order",
     Hint.EXEMPT_NAMESPACE: ", or pass its namespace to enforce --exempt-namespace",
-    Hint.CONFINE_REPLACEMENT: "; first pin its workload, or install the policies of enforce --mutate",
+    Hint.CONFINE_REPLACEMENT: "; first pin its workload, or apply what enforce --mutate makes of the present rules",
 }
 
 

@@ -80,7 +80,7 @@ def _is_edit(item: Difference) -> bool:
 def _rule_cell(field: str, value: object, other: object) -> str:
     """Of matchers and shares, which are long, it shows only those that the other version lacks."""
     if not isinstance(value, list):
-        return "<any>" if field in ("lendTo", "borrowFrom") else cell(value)
+        return "<any>" if value is None and field in ("lendTo", "borrowFrom") else cell(value)
     if field in ("pods", "shares") and isinstance(other, list):
         return cell("; ".join(each for each in value if each not in other))
     return f"[{', '.join(value)}]"

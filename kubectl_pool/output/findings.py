@@ -69,8 +69,7 @@ def _github(report: Report[Finding]) -> str:
             _LEVELS[item.severity],
             item.code,
             f"{_where(item)}: {spelt_out(item.message)}".lstrip(": "),
-            item.file,
-            item.line,
+            *((item.manifest, None) if item.manifest else (item.file, item.line)),
         )
         for item in report.items
     )
@@ -83,7 +82,7 @@ VALIDATE, CHECK = (
         _text,
         _object,
         {"markdown": partial(_markdown, command), "github": _github},
-        added_fields=("template",),
+        added_fields=("template", "manifest"),
     )
     for command in ("validate", "check")
 )

@@ -20,12 +20,14 @@ def rule_tests_summary(report: Report[RuleTestItem]) -> str:
 def _text(report: Report[RuleTestItem], style: Style) -> str:
     result = Column("RESULT", lambda item: "Passed" if item.passed else "Failed")
     columns = [field("NAME"), result, Column("FILE", lambda item: str(Location(item.file, item.line)))]
-    failures = "".join(
-        printable(f"{Location(item.file, each.line)}: {each.message}") + "\n"
-        for item in report.items
-        for each in item.failures
+    return table(columns, report.items, headers=style.headers) + (
+        f"\n{failures}" if style.headers and (failures := failures_text(report)) else ""
     )
-    return table(columns, report.items, headers=style.headers) + (f"\n{failures}" if failures and style.headers else "")
+
+
+def failures_text(report: Report[RuleTestItem]) -> str:
+    lines = (f"{Location(item.file, each.line)}: {each.message}" for item in report.items for each in item.failures)
+    return "".join(f"{printable(line)}\n" for line in lines)
 
 
 def _markdown(report: Report[RuleTestItem]) -> str:

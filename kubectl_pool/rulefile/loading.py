@@ -1,7 +1,7 @@
 """Loads the rule files behind some paths into one Policy. The order of the files and documents does not matter."""
 
 import os
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass
 from difflib import SequenceMatcher
 from functools import partial
@@ -67,7 +67,9 @@ class OldRules(NamedTuple):
 
     policy: Policy
     problems: Sequence[Problem]
-    """What was invalid in them. What such a rule meant is unknown, so `policy` has the new rule in its place."""
+    """What was invalid in them."""
+    unusable: Collection[tuple[str, str]] = ()
+    """The kind and name of each rule that can't be evaluated. `policy` has the new rule in its place, if any."""
 
 
 def load_old_rules(paths: Sequence[str], ref: str | None, new: Policy) -> OldRules:
@@ -76,10 +78,12 @@ def load_old_rules(paths: Sequence[str], ref: str | None, new: Policy) -> OldRul
     for path in paths:
         if not loader.add_path(path) and not ref:
             raise RulesError([_holds_no_rules(path)])
+    malformed = {(problem.kind, problem.name) for problem in loader.problems}
     try:
         return OldRules(loader.policy(), ())
     except RulesError as error:
-        return OldRules(loader.policy_mended_from(new), error.problems)
+        policy, unusable = loader.policy_mended_from(new, malformed)
+        return OldRules(policy, error.problems, unusable)
 
 
 def _loaded(paths: Sequence[str], loader: "_Loader") -> "_Loader":
@@ -130,23 +134,27 @@ class _Loader:
     def policy(self) -> Policy:
         return _policy_of(self.documents())
 
-    def policy_mended_from(self, new: Policy) -> Policy:
-        """Returns the valid rules, and the new rule for each that was invalid or may be among what did not load."""
-        invalid = {(problem.kind, problem.name) for problem in self.problems}
-        valid = {key: document for key, document in self._documents.items() if key not in invalid}
-        is_any_unidentified = any(kind not in DOCUMENTS or not name for kind, name in invalid)
+    def policy_mended_from(self, new: Policy, malformed: set[tuple[str, str]]) -> tuple[Policy, set[tuple[str, str]]]:
+        """Returns the rules that can be evaluated, with the new rule in place of each other, and names those others."""
         named: list[Pool | PodOrder | PinPolicy | Team] = [
             *new.pools.values(),
             *new.orders.values(),
             *new.pins,
             *new.teams.values(),
         ]
-        mended = {(type(rule).__name__, rule.name): rule for rule in named}
-        documents = {key: rule for key, rule in mended.items() if key in invalid or is_any_unidentified} | valid
-        # A valid rule may refer to an invalid one that is now gone, and a new rule to another new one.
-        if not _references_hold(policy := _policy_of([*new.kinds.declared.values(), *documents.values()])):
-            return new
-        return policy
+        newer = {(type(rule).__name__, rule.name): rule for rule in named}
+        usable = {key: document for key, document in self._documents.items() if key not in malformed}
+        unusable = {key for key in malformed if key[0] in DOCUMENTS and key[1]}
+        if unusable != malformed:  # any new rule may be among what did not load
+            unusable |= newer.keys() - usable.keys()
+        while True:
+            documents = usable | {key: newer[key] for key in unusable if key in newer}
+            lacking = {key: _needed_by(each) - documents.keys() for key, each in documents.items()}
+            if not (stranded := {key for key, needed in lacking.items() if needed}):
+                return _policy_of([*new.kinds.declared.values(), *documents.values()]), unusable
+            # A new rule brings along the new ones that it needs, and an old one gives way to its new version.
+            unusable |= stranded.union(*(lacking[key] for key in stranded if key not in usable))
+            usable = {key: document for key, document in usable.items() if key not in stranded}
 
     def _add_file(self, file: File) -> bool:
         try:
@@ -192,13 +200,14 @@ def _policy_of(documents: Sequence[object]) -> Policy:
     )
 
 
-def _references_hold(policy: Policy) -> bool:
-    """Whether each pool and order exists that a rule can't be evaluated without."""
-    pools = {each.pin.pool for each in policy.pins} | {
-        each.home for each in (*policy.pin_matchers(), *policy.team_matchers())
-    }
-    pools |= {pool for team in policy.teams.values() for pool in team.shares}
-    return pools <= {None, *policy.pools} and {pool.order for pool in policy.pools.values()} <= {None, *policy.orders}
+def _needed_by(rule: object) -> set[tuple[str, str]]:
+    """Returns the kind and name of each rule without which this one can't be evaluated."""
+    if isinstance(rule, Pool):
+        return {("PodOrder", rule.order)} if rule.order else set()
+    if not isinstance(rule, PinPolicy | Team):
+        return set()
+    pools = [*(each.home for each in rule.pods), *(rule.shares if isinstance(rule, Team) else [rule.pin.pool])]
+    return {("Pool", name) for name in pools if name}
 
 
 def _our_documents(document: Node) -> Iterator[Node]:

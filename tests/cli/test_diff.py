@@ -3,7 +3,7 @@ import subprocess
 
 import pytest
 
-from tests.builders import node, pod, pool, write_documents
+from tests.builders import node, pod, pool, rule, write_documents
 from tests.plugin import EXAMPLE, ROOT
 
 SAVED = EXAMPLE[2:]
@@ -61,6 +61,28 @@ def test_the_change_that_repairs_invalid_rules_can_be_reviewed(plugin, edit, tmp
     flags = "--against", tmp_path / "rules", "--rules", ROOT / "rules"
     assert (False, True) in [value for (_, field), value in changes(plugin, *flags).items() if field == "valid"]
     plugin("diff", "--against", ROOT / "rules", *SAVED, code=2)
+
+
+def test_a_repair_does_not_hide_what_it_changes(plugin):
+    gone = rule("PinPolicy", "gone", pods=[{"home": "c"}], target={"pool": "c"})
+    write_documents(
+        plugin.folder / "old.json", [pool("a", lendTo=["b", "typo"]), pool("b", reclaim=3), pool("c", x=1), gone]
+    )
+    plugin.rules(pool("a", lendTo=[]), pool("b"))
+    saved = plugin.saved(node("a1", {"pool": "a"}), pod("p", "a1", labels={"pool": "b"}))
+    items = plugin.json("diff", "--against=old.json", *saved, code=1).items
+    found = {(item["name"], item["field"]): (item["before"], item["after"]) for item in items}
+    assert (found["a", "lendTo"], found["p", "standing"]) == ((["b", "typo"], []), ("Borrowing", "Trespassing"))
+    assert found["c", "exists"] == found["gone", "exists"] == (True, False)
+    assert found["b", "reclaim"] == (None, "Borrowers")
+
+
+def test_rules_differ_even_if_their_texts_could_be_confused(plugin):
+    write_documents(plugin.folder / "old.json", [pool("a", pods=[{"annotations": {"a": "b,c=d"}}])])
+    plugin.rules(pool("a", pods=[{"annotations": {"a": "b", "c": "d"}}]))
+    assert plugin.json("diff", "--against=old.json", *plugin.saved(node("n"), pod("p")), code=1).column("field") == [
+        "pods"
+    ]
 
 
 def test_a_node_that_changes_pool_takes_capacity_and_standings_along_and_restarts_a_pin(plugin, edit):

@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.builders import node, obj, pod, pool, rule, template, workload, write_documents
+from tests.builders import expression, node, obj, pod, pool, required, rule, template, term, workload, write_documents
 from tests.teams import team
 
 GROUP = "admissionregistration.k8s.io/v1"
@@ -147,3 +147,58 @@ def test_trespassers_have_the_usual_protections(plugin):
     assert trespassers(plugin, *web, *installed, flags=["--max-evictions=2"]) == ["EvictionLimit"] * 3
     bare = pod("bare", "a1", labels={"pool": "b"})
     assert trespassers(plugin, bare) != trespassers(plugin, bare, flags=["--allow=bare"]) == ["Evicted"]
+
+
+def test_a_trespasser_stays_if_its_replacement_could_not_run(plugin):
+    plugin.rules(*POOLS)
+    web, hopeless = running("web", "a1", "b"), running("web", "a1", "b", nodeSelector={"pool": "a"})
+    for objects in ([*web, *policies(plugin, "--action=deny")], [*hopeless, *policies(plugin, "--mutate")]):
+        assert trespassers(plugin, *objects) == ["ReplacementWouldNotRun"]
+        assert trespassers(plugin, *objects, flags=["--allow=bare"]) == ["Evicted"]
+
+
+def test_a_workload_that_is_down_already_is_still_found(plugin):
+    plugin.rules(*POOLS)
+    [owner, _] = running("web", None, "b", nodeSelector={"pool": "a"})
+    assert found(plugin, owner, *policies(plugin, "--action=deny")) == [("ShutOut", "web")]
+    owner, stuck = running("web", None, "b")
+    stuck["spec"]["affinity"] = required(term(expression("kubectl-pool/no-node-allowed", "Exists")))
+    assert found(plugin, owner, stuck) == [("LeftNoNode", "web")]
+    assert "delete it" in plugin("explain", "pod/web-0", *plugin.saved(*NODES, owner, stuck, empty=EMPTY)).out
+
+
+def test_what_stale_or_unread_policies_do_is_unknown(plugin):
+    def fits(*installed, empty=EMPTY):
+        saved = plugin.saved(*NODES, *running("web", "b1", "b"), *installed, empty=empty)
+        return [each["fits"] for each in plugin.json("explain", "rs/web", *saved).items[0]["nodes"]]
+
+    plugin.rules(*POOLS)
+    installed = policies(plugin, "--mutate", "--action=deny")
+    assert fits(*installed[2:]) == [False, False]
+    assert fits(*installed[2:], empty=[("v1", "LimitRange")]) == [None, None]
+    plugin.rules(*POOLS, pool("c"))
+    assert fits(*installed) == [None, None]
+
+
+def test_pin_and_unpin_know_the_policies(plugin):
+    plugin.rules(*POOLS)
+    web = workload("Deployment", "web", labels={"pool": "b"})
+    saved = plugin.saved(*NODES, web, *policies(plugin, "--mutate"), empty=EMPTY)
+    [item] = plugin.json("pin", "deploy/web", "--to-pool=a", *saved, code=1).items
+    assert item["code"] == "AdmissionConflict" and 'lending allows pool "b"' in item["reason"]
+    write_documents(plugin.folder / "web.json", [web])
+    pinned = plugin("pin", "-f", "web.json", "--to-pool=b").json["items"]
+    saved = plugin.saved(*NODES, *pinned, *policies(plugin, "--action=deny"), empty=EMPTY)
+    assert "admission will refuse them" in plugin.json("unpin", "deploy/web", *saved).items[0]["warnings"][0]
+
+
+def test_a_manifest_is_matched_as_the_server_would_store_it(plugin):
+    where = "spec.serviceAccountName == 'default' && spec.containers[?resources.requests.cpu == '500m']"
+    plugin.rules(pool("a", lendTo=[], pods=[{"where": where}]))
+    write_documents(
+        plugin.folder / "app.json", [workload("Job", "x", requests={"cpu": 0.5}, nodeSelector={"pool": "a"})]
+    )
+    assert plugin.json("check", "-f", "app.json").items == []
+    plugin.rules(pool("a", lendTo=[], pods=[{"services": ["web"], "namespaces": ["other"]}]))
+    result = plugin("check", "-f", "app.json", "-o", "github", code=1)
+    assert result.out.startswith("::error file=app.json,") and "enforce would not compile" in result.err

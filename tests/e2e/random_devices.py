@@ -79,7 +79,7 @@ class RandomDevices:
         dice = self._dice
         of = dice.choice(["gpu"] * 12 + ["large"] * 4 + ["nic"] * 3)
         expressions = dice.some(_SELECTORS, 1) if of != "nic" and dice.random() < 0.5 else []
-        expressions += [dice.choice(_FAILING)] if of != "nic" and dice.random() < 0.03 else []
+        expressions += [dice.choice(_FAILING)] if of != "nic" and dice.random() < 0.12 else []
         count = "All" if may_want_all and dice.random() < 0.1 else dice.choice([1, 1, 1, 2, 2, 3])
         return wanting(count, *expressions, of=of if dice.random() < 0.99 else "missing")
 

@@ -136,12 +136,12 @@ class RandomStorage:
 
         def one():
             chance = dice.random()
-            if chance < 0.1:
-                [(source, fields)] = self._disk(dice.choice("xy")).items()
-                return {source: fields | {"readOnly": dice.random() < 0.5}}
-            if is_waiting and chance < 0.25:
+            if chance < 0.2:
+                [(source, fields)] = self._disk("inline").items()
+                return {source: fields | {"readOnly": dice.random() < 0.3}}
+            if is_waiting and chance < 0.33:
                 return {"ephemeral": {"volumeClaimTemplate": {"spec": self._claim_spec()}}}
-            is_new = chance < (0.55 if is_waiting else 0.15)
+            is_new = chance < (0.6 if is_waiting else 0.25)
             name = f"new-{dice.randrange(UNBOUND_CLAIMS)}" if is_new else f"data-{dice.randrange(BOUND_CLAIMS)}"
             return {"persistentVolumeClaim": {"claimName": name if dice.random() < 0.97 else "missing"}}
 

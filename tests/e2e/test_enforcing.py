@@ -151,6 +151,8 @@ def test_trespassers_are_cleared_once_they_cannot_come_back(cluster, plugin):
     command = "reclaim", "--trespassers", "--yes", *cluster.user_with("reader", "reclaimer")
     assert plugin.json(*command, code=1).column("code") == ["ReplacementWouldTrespass"] * 2
     with enforcing(cluster, plugin, *MUTATE):
+        assert plugin.json(*command, code=1).column("outcome") == ["Refused"] * 2  # nothing proves the policy yet
+        cluster.create(pod("confined", labels=OF_B))
         assert plugin.json(*command).column("outcome") == ["Evicted"] * 2
         cluster.await_on("web", 2, ["b1"])
     assert plugin.json(*command).items == []

@@ -9,7 +9,7 @@ from kubectl_pool.cli.invocation import Invocation
 from kubectl_pool.cli.terminal import say
 from kubectl_pool.core.errors import NotFoundError
 from kubectl_pool.operations.rule_tests import run_rule_tests
-from kubectl_pool.output.rule_tests import RULE_TESTS, rule_tests_summary
+from kubectl_pool.output.rule_tests import RULE_TESTS, failures_text, rule_tests_summary
 from kubectl_pool.rulefile.loading import load_rule_tests
 
 
@@ -28,9 +28,14 @@ def command(run: Invocation, paths: tuple[str, ...]) -> int:
     if "-" in run.rule_paths and (not paths or "-" in paths):
         raise click.UsageError("with the rules on standard input, name the files that have the tests")
     if not (tests := load_rule_tests(paths or run.rule_paths)):
-        raise NotFoundError(f"there is no RuleTest in {', '.join(paths or run.rule_paths)}")
+        raise NotFoundError(
+            f"there is no RuleTest in {', '.join(paths or run.rule_paths)}"
+            + ("" if paths else "; if the tests are elsewhere, name their path")
+        )
     report = run_rule_tests(policy, tests)
     run.show(RULE_TESTS, report)
     if run.style.is_table:
+        for line in () if run.style.headers else failures_text(report).splitlines():
+            say(line)
         say(rule_tests_summary(report))
     return int(not all(item.passed for item in report.items))

@@ -1,6 +1,5 @@
 """The policies of `enforce` that a cluster has, and whether they still say what the rules do."""
 
-import hashlib
 from functools import cached_property
 from typing import NamedTuple
 
@@ -9,43 +8,23 @@ import msgspec
 from kubectl_pool.core import kinds
 from kubectl_pool.core.fields import DECLARED, value_at
 from kubectl_pool.core.kinds import GroupKind
-from kubectl_pool.core.metadata import annotations_of
+from kubectl_pool.core.metadata import annotations_of, namespace_of
 from kubectl_pool.core.objects import Json, Pod, PodSpec
-from kubectl_pool.core.workload_kind import PodRole
-from kubectl_pool.core.workload_kinds import workload_kind
-from kubectl_pool.engine.admission.verdicts import Ruling, Verdict, Verdicts
+from kubectl_pool.engine.admission.digest import rules_digest
+from kubectl_pool.engine.admission.verdicts import Reach, RuleDemand, Verdict, Verdicts
 from kubectl_pool.engine.pin_spec.admission_additions import spec_before_admission
 from kubectl_pool.engine.pools.membership import Membership
 from kubectl_pool.model.enforcement import POLICY_NAME, SOURCE_ANNOTATION, EnforceOptions, PoliciesAtWork, PolicySource
 from kubectl_pool.model.needs import Needs
-from kubectl_pool.model.policy import Policy
-from kubectl_pool.model.rule_fields import rule_fields
-
-_FIELDS_THAT_DO_NOT_COUNT = ("reclaim", "order", "newNodes")
 
 
 def want_for_installed_policies(needs: Needs) -> None:
     """Asks for what `InstalledPolicies` reads, beside what the matchers of pools and PinPolicies do."""
+    needs.want_version()
     needs.want_optional(kinds.VALIDATING_POLICY)
     needs.want_optional(kinds.MUTATING_POLICY)
     needs.want_optional(kinds.VALIDATING_BINDING, DECLARED)
     needs.want_optional(kinds.MUTATING_BINDING, DECLARED)
-
-
-def rules_digest(policy: Policy) -> str:
-    """Returns a digest that changes with whatever the rules say about admission."""
-    said = [
-        (
-            rule.kind,
-            rule.name,
-            {key: value for key, value in rule.fields.items() if key not in _FIELDS_THAT_DO_NOT_COUNT},
-        )
-        for rule in rule_fields(policy)
-        if rule.kind in ("Pool", "PinPolicy")
-    ]
-    per_node = [kind for kind in policy.kinds.with_role(PodRole.PER_NODE) if kind in policy.kinds.declared]
-    overridden = sorted(kind for kind in policy.kinds.declared if workload_kind(kind).pods is PodRole.PER_NODE)
-    return hashlib.sha256(msgspec.json.encode((said, per_node, overridden), order="sorted")).hexdigest()[:16]
 
 
 class InstalledPolicy(NamedTuple):
@@ -74,7 +53,9 @@ class Admitted(NamedTuple):
 
     spec: PodSpec
     refusal: str | None = None
-    """Why they refuse the pod, if they do."""
+    """Why they refuse the pod or leave it no node, if they do."""
+    doubt: str | None = None
+    """Why they may do more to the pod than we can foresee, if they may."""
 
 
 class InstalledPolicies:
@@ -101,16 +82,46 @@ class InstalledPolicies:
 
     def confines(self, pod: Pod) -> bool:
         """Whether the mutating policy is known to give this new pod what the rules want for it."""
-        return self._mutation is not None and isinstance(self._mutation.ruling(pod), Ruling)
+        return self._mutation is not None and isinstance(self._mutation.demand(pod), RuleDemand)
 
     def admitted(self, pod: Pod) -> Admitted:
-        """Returns what becomes of a new pod. A policy that is older than the rules is taken to do nothing."""
+        """Returns what becomes of a new pod, as far as the present rules tell."""
         spec, verdict = pod["spec"], self._mutation.of(pod) if self._mutation else None
         if isinstance(verdict, Verdict):
+            if verdict.reach is Reach.HOPELESS:
+                return Admitted(
+                    spec,
+                    f"the admission policy {POLICY_NAME} leaves it no node: {verdict.why_invalid(is_mutated=True)}",
+                )
             spec = verdict.mutated
+        if doubt := self._doubt(pod):
+            return Admitted(spec, doubt=doubt)
         judged = self._denial.of(pod) if self._denial else None
         why = judged.why_invalid(is_mutated=isinstance(verdict, Verdict)) if isinstance(judged, Verdict) else None
         return Admitted(spec, why and f"the admission policy {POLICY_NAME} refuses it: {why}")
+
+    def denies_unconfined_pods(self, namespace: str) -> bool:
+        """Whether a pod there must bring its own pin, if the rules keep it to some nodes. This needs no rules."""
+        options = self.validating.options if self.validating and self.validating.denies else None
+        return bool(options and not options.mutate and not options.exempts(namespace))
+
+    def _doubt(self, pod: Pod) -> str | None:
+        denying = self.validating if self.validating and self.validating.denies else None
+        for policy in filter(None, (denying, self.mutating)):
+            if self._membership.policy.kinds.is_system(pod) or (
+                policy.options and policy.options.exempts(namespace_of(pod))
+            ):
+                continue
+            if policy.is_bound and not (policy.is_foreseeable or policy.is_idle):
+                why = "has been narrowed to some pods" if policy.is_current else "was not compiled from these rules"
+                return f"the admission policy {POLICY_NAME} may confine or refuse it, and {why}"
+            if policy.options and policy.options.mutate and not (self.mutating or self._were_mutating_policies_read):
+                return "the mutating admission policy could not be read"
+        return None
+
+    @property
+    def _were_mutating_policies_read(self) -> bool:
+        return all(self._snapshot.of(kind).complete for kind in (kinds.MUTATING_POLICY, kinds.MUTATING_BINDING))
 
     def lasting_spec(self, pod: Pod) -> PodSpec:
         """Returns an existing pod's spec, less what the mutating policy added if `admitted` knows better by now."""

@@ -8,11 +8,11 @@ from typing import NamedTuple, Self
 from kubectl_pool.core.errors import PoolError
 from kubectl_pool.core.selectors import Requirement
 
-MOST_TERMS = 256
+_MOST_TERMS_IN_A_SET = 256
 
 
 class TooManyTermsError(PoolError):
-    """A set of nodes takes more than MOST_TERMS terms to describe."""
+    """A set of nodes takes more than _MOST_TERMS_IN_A_SET terms to describe."""
 
 
 class LabelValues(NamedTuple):
@@ -146,9 +146,9 @@ def _joined(settled: Iterable[_Term], more: Iterable[_Term]) -> tuple[_Term, ...
                 terms.remove(term)
                 pending.append(wider)
         terms.append(new)
-        if len(terms) > MOST_TERMS:
+        if len(terms) > _MOST_TERMS_IN_A_SET:
             raise TooManyTermsError(
-                f"the nodes that some pods may use take over {MOST_TERMS} affinity terms to describe; "
+                f"the nodes that some pods may use take over {_MOST_TERMS_IN_A_SET} affinity terms to describe; "
                 "select the pools by different values of one label"
             )
     return tuple(terms)

@@ -20,8 +20,8 @@ from kubectl_pool.model.policy import Location, Mode, Pin, PinPolicy, Policy
 from kubectl_pool.model.refusal import Refusal, RefusalCode
 
 
-class Ruling(NamedTuple):
-    """What the rules say of a new pod, whatever its own selectors are."""
+class RuleDemand(NamedTuple):
+    """What the rules demand of a new pod, whatever its own selectors are."""
 
     home: str | None
     policy: PinPolicy | None
@@ -46,8 +46,8 @@ class Ruling(NamedTuple):
         return pinned if self.allowed.pools else f"{pinned} but is not among the nodes {lending}"
 
 
-class Judgement(Enum):
-    """How a pod's own selectors stand to the nodes that it may use."""
+class Reach(Enum):
+    """How far a pod's own selectors let it go, compared with the nodes that it may use."""
 
     WITHIN = auto()
     """They keep it to those nodes, or it may use any."""
@@ -62,22 +62,22 @@ class Judgement(Enum):
 class Verdict(NamedTuple):
     """What admission makes of a pod."""
 
-    judgement: Judgement
-    ruling: Ruling
+    reach: Reach
+    demand: RuleDemand
     mutated: PodSpec
     """Its spec with the required terms and the tolerations that the mutating policy adds."""
 
     def why_invalid(self, *, is_mutated: bool) -> str | None:
         """Returns why the validating policy objects to the pod, or None if it does not."""
-        match self.judgement:
-            case Judgement.NODE_NAME:
-                return f"it sets nodeName, and so can't be kept to {self.ruling}"
-            case Judgement.HOPELESS if self.ruling.allowed.pools:
-                return f"its own selectors rule out {self.ruling}"
-            case Judgement.HOPELESS:
-                return f"it may use only {self.ruling}"
-            case Judgement.BEYOND if not is_mutated:
-                return f"nothing keeps it to {self.ruling}"
+        match self.reach:
+            case Reach.NODE_NAME:
+                return f"it sets nodeName, and so can't be kept to {self.demand}"
+            case Reach.HOPELESS if self.demand.allowed.pools:
+                return f"its own selectors rule out {self.demand}"
+            case Reach.HOPELESS:
+                return f"it may use only {self.demand}"
+            case Reach.BEYOND if not is_mutated:
+                return f"nothing keeps it to {self.demand}"
         return None
 
 
@@ -91,7 +91,7 @@ class Verdicts:
         self._allowed = AllowedNodes(membership.policy, mutate=options.mutate)
         self._keys = {*pool_label_keys(membership.policy)}
 
-    def ruling(self, pod: Pod) -> Ruling | Unknown | None:
+    def demand(self, pod: Pod) -> RuleDemand | Unknown | None:
         """Returns None for a pod that is let be. PinPolicies that conflict on a pod give it no pin, as in `pin`."""
         policy = self._membership.policy
         if self.options.exempts(namespace_of(pod)) or policy.kinds.is_system(pod) or is_system_critical(pod):
@@ -102,27 +102,27 @@ class Verdicts:
         pinned = chosen if isinstance(chosen, PinPolicy) else None
         rule = pinned if pinned and pinned.pin.mode is Mode.REQUIRED else policy.pools[home] if home else None
         allowed = self._allowed.of(home, pinned.pin if pinned else None)
-        return Ruling(home, pinned, allowed, rule.location if rule else None)
+        return RuleDemand(home, pinned, allowed, rule.location if rule else None)
 
     def of(self, pod: Pod) -> Verdict | Unknown | None:
         """Returns None for a pod that is let be. Raises TooManyTermsError only for rules that `enforce` refuses."""
-        if not isinstance(ruling := self.ruling(pod), Ruling):
-            return ruling
-        spec, confinement = pod["spec"], self._allowed.confinement(ruling.home, ruling.pin)
+        if not isinstance(demand := self.demand(pod), RuleDemand):
+            return demand
+        spec, confinement = pod["spec"], self._allowed.confinement(demand.home, demand.pin)
         if node_of(pod):
-            is_confined = ruling.allowed.nodes or (confinement and (ruling.home or ruling.is_pinned))
-            return Verdict(Judgement.NODE_NAME if is_confined else Judgement.WITHIN, ruling, spec)
+            is_confined = demand.allowed.nodes or (confinement and (demand.home or demand.is_pinned))
+            return Verdict(Reach.NODE_NAME if is_confined else Reach.WITHIN, demand, spec)
         terms = required_terms(spec.get("affinity"))
-        names = _names_to_add(terms, ruling.allowed.nodes)
+        names = _names_to_add(terms, demand.allowed.nodes)
         labels = self._labels_to_add(spec, terms, confinement) if confinement else ()
         if names and all(_rules_out(term, names) for term in terms or [{}]):
             names, labels = (), NOWHERE.allowed
         if names or labels:
             spec = with_selectors(spec, spec.get("nodeSelector", {}), _with_additions(terms, names, labels))
-        spec = with_tolerations(spec, ruling.pin.tolerations if ruling.pin else ())
+        spec = with_tolerations(spec, demand.pin.tolerations if demand.pin else ())
         if labels == NOWHERE.allowed:
-            return Verdict(Judgement.HOPELESS, ruling, spec)
-        return Verdict(Judgement.BEYOND if names or labels else Judgement.WITHIN, ruling, spec)
+            return Verdict(Reach.HOPELESS, demand, spec)
+        return Verdict(Reach.BEYOND if names or labels else Reach.WITHIN, demand, spec)
 
     def _labels_to_add(self, spec: PodSpec, terms: Sequence[NodeSelectorTerm], confinement: Confinement) -> Terms:
         """Returns the allowed terms that the pod could use, or none if it keeps off the forbidden nodes already."""

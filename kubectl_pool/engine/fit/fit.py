@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from itertools import product
 
 import msgspec
 
@@ -145,12 +146,7 @@ class Fit:
 
     def _move(self, pod: Pod, info: NodeInfo, delta: int) -> None:
         self._cluster.move(pod, info, delta)
-        self._tell_filters(pod, info, delta)
-        if self._devices:
-            self._devices.moved(pod, info, delta)
-
-    def _tell_filters(self, pod: Pod, info: NodeInfo, delta: int) -> None:
-        for each in (self.volumes, *self._pod_filters):
+        for each in filter(None, (self.volumes, self._devices, *self._pod_filters)):
             each.moved(pod, info, delta)
 
     def _reasons(self, info: NodeInfo) -> Iterator[Reason]:
@@ -176,14 +172,17 @@ class Fit:
             yield from self._devices.reasons(info)
 
     def _before_devices(self, info: NodeInfo, resources: ResourceFilter) -> Iterator[Reason]:
+        yield from self._fixed_reasons(info)
+        for each in (resources, self.volumes, *self._filters_about_pods()):
+            yield from each.reasons(info)
+        yield from self._everywhere
+
+    def _filters_about_pods(self) -> list[Filter]:
         if not self._pod_filters:
             pod, cluster = self.pod, self._cluster
             ports = HostPortFilter(pod, cluster.snapshot.version)
             self._pod_filters = [ports, InterPodFilter(pod, cluster), *spread_filters(pod, cluster)]
-        yield from self._fixed_reasons(info)
-        for each in (resources, self.volumes, *self._pod_filters):
-            yield from each.reasons(info)
-        yield from self._everywhere
+        return self._pod_filters
 
     def _reaches_device_filter(self, info: NodeInfo) -> bool:
         """Whether the node may pass all the scheduler's other filters, which run first."""
@@ -210,12 +209,19 @@ class Fit:
             and unique_name(other) != unique_name(self.pod)
             and not self._cluster.placement(other)
         ]
-        with self._cluster.with_nominated(nominated, info):
-            for other in nominated:
-                self._tell_filters(other, info, 1)
-            yield nominated
-            for other in nominated:
-                self._tell_filters(other, info, -1)
+        filters = self.volumes, *self._filters_about_pods()
+        for other in nominated:  # it takes room, but no devices and no volumes
+            requests = requests_with_slot(other)
+            if self._cluster.devices:
+                self._cluster.devices.counts.take_extended(requests, info.name)
+            info.add(other, requests)
+        for each, other in product(filters, nominated):
+            each.nominated(other, info, 1)
+        yield nominated
+        for each, other in product(filters, nominated):
+            each.nominated(other, info, -1)
+        for other in nominated:
+            info.remove(other)
 
 
 def _not_modelled(pod: Pod, cluster: SimulatedCluster) -> Iterator[Reason]:

@@ -19,7 +19,8 @@ class InterPodFilter(Filter):
     def __init__(self, pod: Pod, cluster: SimulatedCluster) -> None:
         self._pod = pod
         self._cluster = cluster
-        self._has_unknown_match = False
+        self._has_unknown_match = self._is_skipped = False
+        self._nominated = 0
         self._affinity_terms = affinity_terms(pod, "podAffinity")
         self._wanted: Counter[tuple[str, str]] = Counter()
         self._unwanted = {held: Counter[str]() for held in cluster.anti_affinity.terms_of(pod)}
@@ -37,6 +38,16 @@ class InterPodFilter(Filter):
         for held in self._cluster.anti_affinity.terms_of(pod):
             if held.counts and held not in self._others_terms and self._matches(held.term, self._pod):
                 self._others_terms.add(held)
+
+    def nominated(self, pod: Pod, info: NodeInfo, delta: int) -> None:
+        """The scheduler skips this filter if no term concerns the pod, and then misses those of nominated pods too."""
+        if delta > 0 and not self._nominated:
+            has_own_terms = self._affinity_terms or self._unwanted
+            self._is_skipped = not has_own_terms and not any(held.counts.total() for held in self._others_terms)
+        self._nominated += delta
+        if not self._is_skipped:
+            self._cluster.anti_affinity.count(pod, info, delta)
+            self.moved(pod, info, delta)
 
     def reasons(self, info: NodeInfo) -> Iterator[Reason]:
         if self._has_unknown_match:

@@ -13,6 +13,7 @@ from kubectl_pool.core.taints import CORDON, hard_taints, is_tolerated, taint_te
 from kubectl_pool.core.unknown import UNKNOWN
 from kubectl_pool.core.versions import Version
 from kubectl_pool.engine.fit.reasons import Cause, Filter, Reason
+from kubectl_pool.engine.pin_spec.admission_additions import was_left_no_node
 
 
 class NodeSelectionFilter(Filter):
@@ -25,6 +26,9 @@ class NodeSelectionFilter(Filter):
         self._terms = NodeTerms(terms) if terms else None
         self._not_selected = Reason(Cause.NODE_SELECTOR, f"its nodeSelector needs {self._selector}")
         self._not_affine = Reason(Cause.NODE_AFFINITY, f"its node affinity needs {terms_text(terms)}")
+        if was_left_no_node(pod):
+            text = "when it was created the rules allowed it no node; once they or its workload are mended, delete it"
+            self._not_affine = Reason(Cause.NODE_AFFINITY, text)
 
     def reasons(self, info: NodeInfo) -> Iterator[Reason]:
         if self._node_name not in (None, info.name):

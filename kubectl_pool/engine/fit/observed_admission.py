@@ -67,8 +67,9 @@ class ObservedAdmission:
             reasons.append(Reason(Cause.ADMISSION, text))
         tolerations = [*spec.get("tolerations", ()), *self._tolerations_in(namespace, _DEFAULT_TOLERATIONS)]
         spec = spec | {"nodeSelector": {**selector, **own}, "tolerations": tolerations}
-        spec, refusal = self._installed.admitted({**expected.pod, "spec": spec})
+        spec, refusal, doubt = self._installed.admitted({**expected.pod, "spec": spec})
         reasons += [Reason(Cause.ADMISSION, refusal)] if refusal else []
+        reasons += [Reason.unknown(doubt)] if doubt else []
         return ExpectedPod({**expected.pod, "spec": spec}, tuple(reasons))
 
     def forbidden_toleration(self, namespace: str, tolerations: Iterable[Toleration]) -> Toleration | None:

@@ -82,3 +82,7 @@ class Filter:
 
     def moved(self, pod: Pod, info: NodeInfo, delta: int) -> None:
         """Hears that another pod has come to the node (+1) or left it (-1). Only a filter that counts pods cares."""
+
+    def nominated(self, pod: Pod, info: NodeInfo, delta: int) -> None:
+        """Hears that a pod which is nominated for the node is taken to be there (+1), or no longer (-1)."""
+        self.moved(pod, info, delta)

@@ -1,7 +1,6 @@
 """A copy of the cluster's nodes and pods, in which a plan can move pods and take the moves back."""
 
-from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Iterable
 from functools import cached_property
 
 from kubectl_pool.core import kinds
@@ -9,7 +8,7 @@ from kubectl_pool.core.listers import NodeInfo
 from kubectl_pool.core.metadata import labels_of
 from kubectl_pool.core.objects import Labels, Pod
 from kubectl_pool.core.pods import is_active, node_of
-from kubectl_pool.core.requests import Resources, requests_with_slot
+from kubectl_pool.core.requests import Resources
 from kubectl_pool.core.unknown import UNKNOWN, Unknown
 from kubectl_pool.engine.fit.devices.state import DeviceState
 from kubectl_pool.engine.fit.indexes import AntiAffinityIndex, Placement, PlacementIndex
@@ -76,22 +75,6 @@ class SimulatedCluster:
             self.volumes.release(pod)
             self.placements.remove(pod)
         self.anti_affinity.count(pod, info, delta)
-
-    @contextmanager
-    def with_nominated(self, pods: Sequence[Pod], info: NodeInfo) -> Iterator[None]:
-        """Within this context the pods are on the node as nominated pods are: with room, but no devices or volumes."""
-        for pod in pods:
-            requests = requests_with_slot(pod)
-            if self.devices:
-                self.devices.counts.take_extended(requests, info.name)
-            info.add(pod, requests)
-            self.anti_affinity.count(pod, info, 1)
-        try:
-            yield
-        finally:
-            for pod in pods:
-                info.remove(pod)
-                self.anti_affinity.count(pod, info, -1)
 
     def remove_all(self, pods: Iterable[Pod]) -> None:
         """Takes each of the pods off its node, if it is on one. A `Fit` from before must not be used again."""

@@ -42,8 +42,12 @@ class SpreadFilter(Filter):
             self.moved(other, info, 1)
 
     def moved(self, pod: Pod, info: NodeInfo, delta: int) -> None:
-        # An empty selector counts no pod here, though it matches the pod itself.
-        counted = self._selector and self._selector.requirements and self._selector.matches(labels_of(pod))
+        # An empty selector counts no pod here, though it matches the pod itself and a nominated one.
+        if self._selector and self._selector.requirements:
+            self.nominated(pod, info, delta)
+
+    def nominated(self, pod: Pod, info: NodeInfo, delta: int) -> None:
+        counted = self._selector and self._selector.matches(labels_of(pod))
         if (
             counted
             and info.name in self._domain_of

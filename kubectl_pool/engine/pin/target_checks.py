@@ -112,6 +112,8 @@ class TargetChecks:
             return Refusal(RefusalCode.SELECTOR_CONFLICT, f"its own selectors clash with the target: {text}")
         shared = set.intersection(*({reason.cause for reason in reasons} for _, reasons in selected))
         code = next((each for cause, each in _CODE_IF_ON_EVERY_NODE.items() if cause in shared), code)
+        if code is RefusalCode.ADMISSION_CONFLICT:  # whatever else is in the way does not matter until that is mended
+            return Refusal(code, next(each.text for each in selected[0][1] if each.cause is Cause.ADMISSION))
         tolerations = fit.pod["spec"].get("tolerations", ())
         taints = (each for info, _ in selected for each in untolerated_taints(info.node, tolerations))
         wise = sorted({taint_text(each) for each in taints if _is_wise_to_tolerate(each)})

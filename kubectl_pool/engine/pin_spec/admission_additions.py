@@ -8,7 +8,7 @@ from kubectl_pool.core.metadata import annotations_of
 from kubectl_pool.core.node_affinity import required_terms
 from kubectl_pool.core.objects import NodeSelectorTerm, Pod, PodSpec
 from kubectl_pool.engine.pin_spec.spec import PREFERENCES, TOLERATIONS, list_at, with_list, with_selectors
-from kubectl_pool.model.enforcement import ADDITIONS_ANNOTATION, Additions
+from kubectl_pool.model.enforcement import ADDITIONS_ANNOTATION, NO_NODE_LABEL, Additions
 
 T = TypeVar("T")
 
@@ -27,6 +27,12 @@ def spec_before_admission(pod: Pod) -> PodSpec:
     for path, (start, count) in ((TOLERATIONS, additions.tolerations), (PREFERENCES, additions.preferences)):
         spec = with_list(spec, path, _without(list_at(spec, path), start, count), ())
     return spec
+
+
+def was_left_no_node(pod: Pod) -> bool:
+    """Whether the mutating policy has made the pod demand the label that no node has. That can't be undone."""
+    terms = required_terms(pod["spec"].get("affinity"))
+    return any(each["key"] == NO_NODE_LABEL for term in terms for each in term.get("matchExpressions", ()))
 
 
 def _own_part(term: NodeSelectorTerm, sizes: tuple[int, int], added: tuple[int, int]) -> NodeSelectorTerm:

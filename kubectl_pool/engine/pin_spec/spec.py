@@ -29,7 +29,7 @@ def with_pin(spec: PodSpec, wanted: PinRecord) -> tuple[PodSpec, PinRecord]:
         record = replace(record, own_terms=tuple(list_at(spec, _TERMS)))
         spec = with_list(spec, _TERMS, intersect_terms(record.own_terms, record.terms), record.empty)
     else:
-        spec = with_list(spec, PREFERENCES, list_at(spec, PREFERENCES) + preferences_for(record.terms), record.empty)
+        spec = with_list(spec, PREFERENCES, list_at(spec, PREFERENCES) + _preferences_for(record.terms), record.empty)
     return with_tolerations(spec, added), record
 
 
@@ -49,7 +49,7 @@ def without_additions(spec: PodSpec, record: PinRecord) -> PodSpec:
     """Returns a copy of the spec without what the pin added, and still without any selectors that it took out."""
     if record.mode is Mode.PREFERRED:
         spec = with_list(
-            spec, PREFERENCES, _without(list_at(spec, PREFERENCES), preferences_for(record.terms)), record.empty
+            spec, PREFERENCES, _without(list_at(spec, PREFERENCES), _preferences_for(record.terms)), record.empty
         )
     elif record.terms:
         spec = with_list(
@@ -63,7 +63,7 @@ def in_force(spec: PodSpec, record: PinRecord) -> bool:
     if record.mode is Mode.REQUIRED:
         placed = is_confined_to(list_at(spec, _TERMS), record.terms)
     else:
-        placed = all(each in list_at(spec, PREFERENCES) for each in preferences_for(record.terms))
+        placed = all(each in list_at(spec, PREFERENCES) for each in _preferences_for(record.terms))
     removed = record.removed.node_selector if record.removed else {}
     has_clash_again = bool(removed.items() & spec.get("nodeSelector", {}).items())
     return placed and not has_clash_again and all(_has_toleration(spec, each) for each in record.tolerations)
@@ -96,7 +96,7 @@ def _with_selectors_restored(spec: PodSpec, record: PinRecord, *, was_confined: 
     return with_selectors(spec, record.removed.node_selector | spec.get("nodeSelector", {}), terms)
 
 
-def preferences_for(terms: Iterable[NodeSelectorTerm]) -> list[PreferredTerm]:
+def _preferences_for(terms: Iterable[NodeSelectorTerm]) -> list[PreferredTerm]:
     """Returns the preferences of a Preferred pin whose target has these terms."""
     return [{"weight": PREFERENCE_WEIGHT, "preference": term} for term in terms]
 

@@ -68,7 +68,7 @@ class Replacements:
         if self.role_of(victim) is PodRole.RUN_ONCE:
             return Replacement(name, None, "its work is lost, and we know of nothing that would replace it")
         if why := self.why_not_admitted(victim):
-            return Replacement(name, None, f"it gets no replacement, since {why}")
+            return Replacement(name, None, f"it gets no replacement that runs, since {why}")
         owners = self._ownership.owner_chain(victim).references
         if any(self._ownership.kinds.role_of(kind_of(owner)) is PodRole.GANG for owner in owners):
             return Replacement(name, None, "we can't tell whether its controller will start it again")
@@ -109,5 +109,5 @@ class Replacements:
         metadata["annotations"] = {
             key: value for key, value in annotations_of(victim).items() if key != ADDITIONS_ANNOTATION
         }
-        spec, self._refusals[pod_id(victim)] = self._installed.admitted({"metadata": metadata, "spec": spec})
+        spec, self._refusals[pod_id(victim)], _ = self._installed.admitted({"metadata": metadata, "spec": spec})
         return {"metadata": metadata, "spec": spec}

@@ -4,7 +4,6 @@ from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
 
 from kubectl_pool.core.kinds import typed_name
-from kubectl_pool.core.metadata import namespace_of
 from kubectl_pool.core.objects import Pod
 from kubectl_pool.core.pods import PodId, display_name, is_active, node_of, pod_id
 from kubectl_pool.core.workload_kind import PodRole
@@ -20,8 +19,8 @@ from kubectl_pool.engine.reclaim.replacements import Replacements
 from kubectl_pool.engine.reclaim.work_protection import WorkProtection, lost_with
 from kubectl_pool.engine.teams.shares import Shares
 from kubectl_pool.engine.workloads.gangs import Gang
-from kubectl_pool.model.messages import Hint, Message, RaiseEvictionLimit
-from kubectl_pool.model.reclaim_plan import Limits, LostGang, ReclaimStep, Replacement, StepOutcome, Victim
+from kubectl_pool.model.messages import AllowVictims, Hint, Message, RaiseEvictionLimit
+from kubectl_pool.model.reclaim_plan import Allowance, Limits, LostGang, ReclaimStep, Replacement, StepOutcome, Victim
 from kubectl_pool.model.refusal import Refusal, RefusalCode
 from kubectl_pool.model.reports import Standing
 from kubectl_pool.text.wording import counted
@@ -44,7 +43,7 @@ class TrespasserPlanner:
         self._jobs = JobFailures(membership.ownership, snapshot.pods.items)
         self._replacements = Replacements(self._cluster, membership.ownership, installed)
         self._work = WorkProtection(self._cluster, self._shares, self._replacements, self._jobs, limits.allowed)
-        self._evictions_left = limits.max_evictions
+        self._allowed, self._evictions_left = limits.allowed, limits.max_evictions
         self._disruptions, self._job_failures = Counter[str](), Counter[str]()
 
     def steps(self, members: Sequence[Member]) -> Iterator[ReclaimStep]:
@@ -86,27 +85,26 @@ class TrespasserPlanner:
         if replacement is None or self._replacements.role_of(member.pod) is PodRole.RUN_ONCE:
             return None
         if why := self._replacements.why_not_admitted(member.pod):
-            membership.warnings.add(f"{display_name(member.pod)} would get no replacement, since {why}", once_for=why)
-            return None
+            return self._unless_loss_is_allowed(why)
         for node in (nodes := self._empty_nodes.that_could_run(replacement)):
             if membership.standing_on(replacement, member.home, membership.pool_of_node(node)) is Standing.TRESPASSING:
                 is_same = node_of(member.pod) in nodes
                 text = "its replacement could come back" if is_same else f"its replacement could trespass on {node}"
                 return Refusal(RefusalCode.REPLACEMENT_WOULD_TRESPASS, text, Hint.CONFINE_REPLACEMENT)
-        if not nodes:
-            text = f"no present node could run the replacement of {display_name(member.pod)}"
-            membership.warnings.add(
-                text, once_for=(namespace_of(member.pod), membership.ownership.workload_name(member.pod))
-            )
-        return None
+        return None if nodes else self._unless_loss_is_allowed("no present node that it may use suits it")
+
+    def _unless_loss_is_allowed(self, why: str) -> Refusal | None:
+        """Evicting a pod whose replacement can't run loses as much as evicting one that has no controller."""
+        text = f"its replacement would not run, since {why}; mend its workload first"
+        refusal = Refusal(RefusalCode.REPLACEMENT_WOULD_NOT_RUN, text, AllowVictims(Allowance.BARE))
+        return None if Allowance.BARE in self._allowed else refusal
 
     def _why_all_stay(self, pods: Sequence[Pod], own: Sequence[Refusal | None], gang: Gang | None) -> Refusal | None:
         for pod, refusal in zip(pods, own, strict=True):
             if refusal:
                 return refusal.prefixed(lost_with(gang, pod)) if gang else refusal
-        for member in gang.running if gang else ():
-            if gang and (refusal := self._work.of_member(gang, member)):
-                return refusal
+        if gang and (refusal := next(filter(None, (self._work.of_member(gang, each) for each in gang.running)), None)):
+            return refusal
         if objection := self._work.failed_job(pods, self._job_failures):
             return objection.refusal
         if not self._budgets.allow(pods, self._disruptions):

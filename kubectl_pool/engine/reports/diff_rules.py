@@ -1,6 +1,6 @@
 """What a change does to the rules themselves, and to the pools that are open to the pods that wait."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 
 from kubectl_pool.core.unknown import UNKNOWN, Unknown
 from kubectl_pool.engine.fit.empty_nodes import EmptyNodes
@@ -26,6 +26,22 @@ def rule_differences(old: Policy, new: Policy) -> Iterator[Difference]:
                 yield Difference(kind, None, name, field, before.fields[field], value, file, line)
 
 
+def repaired_rules(
+    new: Policy, invalid: Collection[tuple[str, str]], unusable: Collection[tuple[str, str]]
+) -> Iterator[Difference]:
+    """Yields each old rule or file that was invalid and, where what a rule said is unknown, all that it now says."""
+    rules = {(rule.kind, rule.name): rule for rule in rule_fields(new)}
+    for kind, name in dict.fromkeys([*invalid, *sorted(unusable)]):
+        rule, is_unusable = rules.get((kind, name)), (kind, name) in unusable
+        file, line = rule.location if rule and rule.location else (None, None)
+        if rule is None and is_unusable and kind != "WorkloadKind":
+            yield Difference(kind, None, name, "exists", True, False)
+        elif (kind, name) in invalid:
+            yield Difference(kind, None, name, "valid", False, True, file, line)
+        for field, value in rule.fields.items() if rule and is_unusable else ():
+            yield Difference(kind, None, name, field, UNKNOWN, value, file, line)
+
+
 def open_pools(membership: Membership, nodes: EmptyNodes, waiting: Member) -> list[str] | Unknown:
     """Returns the pools that have a node which could run the pod, and on which it would not trespass."""
     if waiting.home is UNKNOWN or not membership.snapshot.nodes.complete:
@@ -34,4 +50,4 @@ def open_pools(membership: Membership, nodes: EmptyNodes, waiting: Member) -> li
     allowed = (
         host for host in hosts if membership.standing_on(waiting.pod, waiting.home, host) is not Standing.TRESPASSING
     )
-    return [host if isinstance(host, str) else "<none>" for host in sorted(allowed, key=pool_sort_key)]
+    return [host if isinstance(host, str) else "<nodes in no pool>" for host in sorted(allowed, key=pool_sort_key)]

@@ -139,10 +139,10 @@ class RuleTester:
             return _Decided(None, "because no PinPolicy applies to a pod that runs on each node")
         matches = self._context.policies.matching(pod)
         if isinstance(chosen := matches.chosen(), PinPolicy):
-            return _Decided(_target(chosen), f'by PinPolicy "{chosen.name}"', chosen.location)
+            return _Decided(chosen.pin.sorted_target, f'by PinPolicy "{chosen.name}"', chosen.location)
         if chosen:
             return _Decided(UNKNOWN, f"because {chosen.text}", matches.possible[0].location)
-        if rule := next((each for each in self._policy.pins if _target(each) == wanted), None):
+        if rule := next((each for each in self._policy.pins if each.pin.sorted_target == wanted), None):
             return _Decided(None, f'because PinPolicy "{rule.name}" has no matcher that matches it', rule.location)
         return _Decided(None, "because no PinPolicy has that target")
 
@@ -193,10 +193,6 @@ class RuleTester:
             why = f"because {first} is ahead of {second} by {key}"
             text = f"expected {', '.join(expected.pods)}, got {', '.join(got)}, {why}"
             yield failure(got, text, (self._policy.orders[pool.order] if pool.order else pool).location)
-
-
-def _target(policy: PinPolicy) -> str:
-    return ",".join(sorted(set(policy.pin.target.split(","))))
 
 
 def _compared(expected: ExpectedFields, suffix: str, field: str, decided: _Decided) -> Iterator[Failure]:

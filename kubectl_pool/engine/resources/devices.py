@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from kubectl_pool.core.device_objects import AllocatedDevice, Reach, ResourceSlice, SliceDevice
+from kubectl_pool.core.device_objects import AllocatedDevice, ResourceSlice, SliceDevice, UsableFrom
 from kubectl_pool.core.metadata import name_of
 from kubectl_pool.core.node_affinity import NodeTerms
 from kubectl_pool.core.objects import Json, Labels
@@ -104,5 +104,5 @@ def _devices_of(driver: str, pool: str, slices: Sequence[ResourceSlice]) -> Iter
                 yield Device(device_id, device, slice_name, reach.get("nodeName") or None, terms, faults)
 
 
-def _terms(reach: Reach) -> NodeTerms | None:
+def _terms(reach: UsableFrom) -> NodeTerms | None:
     return NodeTerms(reach["nodeSelector"].get("nodeSelectorTerms", ())) if "nodeSelector" in reach else None

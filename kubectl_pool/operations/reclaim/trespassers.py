@@ -8,13 +8,14 @@ from kubectl_pool.cluster.live.writer import Writer
 from kubectl_pool.cluster.source import Cluster
 from kubectl_pool.core import kinds
 from kubectl_pool.core.errors import PoolError
+from kubectl_pool.core.metadata import annotations_of
 from kubectl_pool.core.pods import PodId, display_name, pod_id
 from kubectl_pool.engine.admission.installed import InstalledPolicies
 from kubectl_pool.engine.pools.membership import Membership
 from kubectl_pool.engine.reclaim.planner import want_for_reclaim
 from kubectl_pool.engine.reclaim.trespassers import TrespasserPlanner, trespassers
 from kubectl_pool.engine.workloads.gangs import want_pod_groups
-from kubectl_pool.model.enforcement import PoliciesAtWork
+from kubectl_pool.model.enforcement import ADDITIONS_ANNOTATION, PoliciesAtWork
 from kubectl_pool.model.policy import Policy
 from kubectl_pool.model.reclaim_plan import Limits, ReclaimPlan, ReclaimStep, StepOutcome
 from kubectl_pool.model.refusal import Refusal, RefusalCode
@@ -43,7 +44,11 @@ class TrespassersOperation(WritingOperation[ReclaimPlan]):
         """It also tries the admission policies, since a replacement would come back past one that does nothing."""
         assert self._planned_with
         if plan.served:
-            self._at_work = probe(cluster, self._planned_with)
+            # Nothing is evicted on the strength of a mutating policy that has not been seen to work.
+            has_mutated = any(
+                ADDITIONS_ANNOTATION in annotations_of(pod) for pod in self._planned_with.snapshot.pods.items
+            )
+            self._at_work = probe(cluster, self._planned_with) or PoliciesAtWork(validating=True, mutating=has_mutated)
             plan = self._plan(self._planned_with)
         writer = Writer(cluster, dry_run=True)
         return replace(plan, steps=[step for group in plan.groups for step in _checked(writer, group)])

@@ -72,8 +72,7 @@ class DeviceFilter(Filter):
 
     def reasons(self, info: NodeInfo) -> Iterator[Reason]:
         yield from self._of_allocated_claims(info)
-        yield from self._of_search(info, as_if_empty=False)
-        yield from self._of_errors()
+        yield from dict.fromkeys((*self._of_search(info, as_if_empty=False), *self._of_errors()))
 
     def lasting_reasons(self, info: NodeInfo) -> Iterator[Reason]:
         return (each for each in self._of_search(info, as_if_empty=True) if each.certain)

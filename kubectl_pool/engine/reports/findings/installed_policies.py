@@ -1,10 +1,14 @@
 """Findings about the admission policies that a cluster has."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from kubectl_pool.core import kinds
 from kubectl_pool.core.kinds import GroupKind
+from kubectl_pool.core.versions import Version
 from kubectl_pool.engine.admission.installed import InstalledPolicies
+from kubectl_pool.engine.pin_spec.admission_additions import was_left_no_node
+from kubectl_pool.engine.pools.membership import Member, Membership
+from kubectl_pool.engine.reports.findings.grouping import by_workload
 from kubectl_pool.model.enforcement import POLICY_NAME, EnforceOptions
 from kubectl_pool.model.findings import Finding, FindingCode, finding
 from kubectl_pool.model.messages import EnforceAgain, Message
@@ -15,19 +19,29 @@ _WHY_IDLE = {
 }
 
 
-def installed_policy_findings(installed: InstalledPolicies) -> Iterator[Finding]:
+def pods_left_no_node(membership: Membership, members: Iterable[Member]) -> Iterator[Finding]:
+    for group in by_workload(membership, (each for each in members if was_left_no_node(each.pod))):
+        text = (
+            f"the rules allowed {group.pods} no node when created; mend the rules or the workload, and then delete them"
+        )
+        yield group.finding(FindingCode.LEFT_NO_NODE, text, None)
+
+
+def installed_policy_findings(installed: InstalledPolicies, version: Version) -> Iterator[Finding]:
     validating, mutating = installed.validating, installed.mutating
     if not (newest := validating or mutating):
         return
     options = newest.options or EnforceOptions(mutate=bool(mutating))
-    again = EnforceAgain(options, bool(validating and validating.denies), mutating.api_version if mutating else None)
+    mutating_api = mutating.api_version if mutating else version.mutating_policy_api
+    again = EnforceAgain(options, bool(validating and validating.denies), mutating_api)
 
     def about(kind: GroupKind, code: FindingCode, message: str | Message) -> Finding:
         return finding(code, kind.kind, "", POLICY_NAME, message, None)
 
     for policy in filter(None, (validating, mutating)):
         if policy is mutating and not options.mutate:
-            text = "it is left from a time when the policies were compiled to mutate; delete it and its binding"
+            text = "it is left from a time when the policies were compiled to mutate; "
+            text += "see first what enforcing without it would shut out, and then delete it and its binding"
             yield about(policy.kind, FindingCode.ENFORCEMENT_STALE, text)
         elif not policy.is_current or policy.options != options:
             text = "it was not compiled from the rules as they are now"

@@ -2,6 +2,8 @@
 
 from collections.abc import Iterator
 
+from msgspec import structs
+
 from kubectl_pool.core import kinds
 from kubectl_pool.core.admission import admitted
 from kubectl_pool.core.kinds import kind_of
@@ -9,7 +11,7 @@ from kubectl_pool.core.metadata import name_of, namespace_of
 from kubectl_pool.core.objects import Pod, Workload
 from kubectl_pool.core.templates import referenced_template
 from kubectl_pool.core.unknown import UNKNOWN
-from kubectl_pool.engine.admission.verdicts import Judgement, Verdicts
+from kubectl_pool.engine.admission.verdicts import Reach, Verdicts
 from kubectl_pool.engine.pin.context import PinContext
 from kubectl_pool.engine.pin.subjects import as_pod
 from kubectl_pool.model.findings import Finding, FindingCode, finding, template_finding
@@ -18,10 +20,15 @@ from kubectl_pool.model.policy import Location
 
 def manifest_findings(context: PinContext, verdicts: Verdicts, workload: Workload, file: str) -> Iterator[Finding]:
     """Yields a finding for each of the object's pod templates that the policies would not simply let through."""
+    for each in _findings(context, verdicts, workload):
+        yield structs.replace(each, message=each.message.prefixed(f"{file}: "), manifest=file)
+
+
+def _findings(context: PinContext, verdicts: Verdicts, workload: Workload) -> Iterator[Finding]:
     snapshot, namespace = context.membership.snapshot, namespace_of(workload)
 
     def of_object(code: FindingCode, text: str, rule: Location | None) -> Finding:
-        return finding(code, workload["kind"], namespace, name_of(workload), f"{file}: {text}", rule)
+        return finding(code, workload["kind"], namespace, name_of(workload), text, rule)
 
     if kind_of(workload) == kinds.POD:
         pod = admitted({"spec": {}, **as_pod(workload)}, snapshot.of(kinds.LIMIT_RANGE).within(namespace), None)
@@ -30,7 +37,7 @@ def manifest_findings(context: PinContext, verdicts: Verdicts, workload: Workloa
     templates = context.membership.policy.kinds.templates(workload)
     for template in templates:
         for code, text, rule in _judged(verdicts, context.expected_pod(template, template.spec).pod):
-            yield template_finding(code, template, f"{file}: {text}", rule)
+            yield template_finding(code, template, text, rule)
     if not (templates or referenced_template(workload) or verdicts.options.exempts(namespace)):
         text = "it makes pods from no template that we can read, so we can't tell what becomes of them"
         yield of_object(FindingCode.UNKNOWN, text, None)
@@ -44,7 +51,11 @@ def _judged(verdicts: Verdicts, pod: Pod) -> Iterator[tuple[FindingCode, str, Lo
             None,
         )
     elif verdict and (why := verdict.why_invalid(is_mutated=verdicts.options.mutate)):
-        way_out = "pin it" if verdict.judgement is Judgement.BEYOND else "change the manifest or the rules"
-        yield FindingCode.WOULD_BE_REFUSED, f"its pod would be refused: {why}; {way_out}", verdict.ruling.rule
-    elif verdict and verdict.judgement is Judgement.BEYOND:
-        yield FindingCode.WOULD_BE_CONFINED, f"its pods would be confined to {verdict.ruling}", verdict.ruling.rule
+        way_out = "pin it to a pool" if verdict.reach is Reach.BEYOND else "change the manifest or the rules"
+        yield (
+            FindingCode.WOULD_BE_REFUSED,
+            f"its pod would be refused, or get a warning: {why}; {way_out}",
+            verdict.demand.rule,
+        )
+    elif verdict and verdict.reach is Reach.BEYOND:
+        yield FindingCode.WOULD_BE_CONFINED, f"its pods would be confined to {verdict.demand}", verdict.demand.rule

@@ -7,6 +7,7 @@ from kubectl_pool.core.fields import Fields
 from kubectl_pool.core.metadata import name_of
 from kubectl_pool.core.objects import Pod
 from kubectl_pool.core.pods import gates_of, pod_priority
+from kubectl_pool.engine.pin_spec.admission_additions import was_left_no_node
 from kubectl_pool.engine.pools.growth import Growth, want_for_growth
 from kubectl_pool.engine.pools.membership import Member, Membership, Tie, ties_among
 from kubectl_pool.engine.reports.findings.grouping import by_workload
@@ -21,7 +22,10 @@ from kubectl_pool.model.reports import Standing
 
 def want_for_pool_findings(needs: Needs) -> None:
     """Asks for what `pool_findings` reads, beside what `Membership` does."""
-    needs.want(kinds.POD, Fields.of("spec.priority", "spec.preemptionPolicy", "spec.schedulingGates"))
+    needs.want(
+        kinds.POD,
+        Fields.of("spec.priority", "spec.preemptionPolicy", "spec.schedulingGates", "spec.affinity.nodeAffinity"),
+    )
     needs.want(kinds.NODE, HOLD_FIELDS)
     needs.want_owners()
     want_for_growth(needs)
@@ -90,7 +94,11 @@ def _guests(membership: Membership, pool: Pool, members: Sequence[Member]) -> It
             yield group.finding(FindingCode.UNCLAIMED_ON_CLOSED_POOL, message, pool.location)
 
     guests = [each for each in members if each.standing.is_guest and each.home is not None]
-    waiting = [each for each in members if each.standing is Standing.WAITING and not gates_of(each.pod)]
+    waiting = [
+        each
+        for each in members
+        if each.standing is Standing.WAITING and not (gates_of(each.pod) or was_left_no_node(each.pod))
+    ]
     for group in by_workload(membership, waiting if guests else ()):
         text = f'{group.pods} waiting, while pool "{pool.name}" hosts {len(guests)} of other pools'
         advised = Message(text, PreviewReclaim(pool.name))

@@ -9,9 +9,11 @@ from kubectl_pool.core.metadata import name_of, namespace_of
 from kubectl_pool.core.objects import Pod
 from kubectl_pool.core.pods import node_of
 from kubectl_pool.core.unknown import UNKNOWN, Unknown
+from kubectl_pool.core.workload_kind import Lifetime
+from kubectl_pool.core.workload_kinds import workload_kind_of
 from kubectl_pool.engine.admission.installed import InstalledPolicies
 from kubectl_pool.engine.admission.node_sets import TooManyTermsError
-from kubectl_pool.engine.admission.verdicts import Ruling, Verdict, Verdicts
+from kubectl_pool.engine.admission.verdicts import RuleDemand, Verdict, Verdicts
 from kubectl_pool.engine.fit.empty_nodes import EmptyNodes, want_for_empty_nodes
 from kubectl_pool.engine.pin.context import PinContext
 from kubectl_pool.engine.pin_spec.admission_additions import spec_before_admission
@@ -46,85 +48,90 @@ class ShutOutFindings:
         self._nodes = EmptyNodes(self._membership.counts)
 
     def of(self, reviewed: Sequence[ReviewedTemplate]) -> Iterator[Finding]:
-        rulings = [self._verdicts.ruling(each.pod) for each in reviewed]
+        demands = [self._verdicts.demand(each.pod) for each in reviewed]
         found = (
-            self._of_workload(each, ruling)
-            for each, ruling in zip(reviewed, rulings, strict=True)
-            if isinstance(ruling, Ruling)
+            self._of_workload(each, demand)
+            for each, demand in zip(reviewed, demands, strict=True)
+            if isinstance(demand, RuleDemand)
         )
         # A workload with no template is reviewed once for each of its pods.
         yield from {(each.kind, each.namespace, each.name, each.template): each for each in found if each}.values()
         if self._membership.policy.has_shares:
-            yield from self._unreachable_shares([each.pod for each in reviewed], rulings)
+            yield from self._unreachable_shares([each.pod for each in reviewed], demands)
 
-    def _of_workload(self, reviewed: ReviewedTemplate, ruling: Ruling) -> Finding | None:
+    def _of_workload(self, reviewed: ReviewedTemplate, demand: RuleDemand) -> Finding | None:
         subject, template, pod = reviewed
-        nodes = list(filter(None, map(node_of, self._context.pods.of(template) if template else [pod])))
+        pods = self._context.pods.of(template) if template else [pod]
+        nodes = list(filter(None, map(node_of, pods)))
+        is_continuous = workload_kind_of(subject.workload).lifetime is Lifetime.CONTINUOUS
+        wants_pods = pods or (template and template.replicas and is_continuous)
         has_node_name = bool(template and template.spec.get("nodeName"))
-        is_in_place = any(self._allows(ruling, node) for node in nodes)
-        if not nodes or (is_in_place and self._verdicts.options.mutate and not has_node_name):
+        is_in_place = any(self._allows(demand, node) for node in nodes)
+        if not wants_pods or (is_in_place and self._verdicts.options.mutate and not has_node_name):
             return None
         if template:
             pod = self._context.expected_pod(template, template.spec).pod
         else:
             pod = {**pod, "spec": spec_before_admission(pod) | {"nodeName": ""}}
-        if not (why := self._why_shut_out(pod, ruling)):
+        if not (why := self._why_shut_out(pod, demand)):
             return None
         is_now = self._installed.admitted(pod).refusal or (self._installed.confines(pod) and not has_node_name)
         code = FindingCode.SHUT_OUT if is_now else FindingCode.WOULD_BE_SHUT_OUT
         lead = "the admission policies shut out" if is_now else "enforcing the rules would shut out"
-        way_out = (
-            "pin it, or change its selectors or the rules" if ruling.home or ruling.is_pinned else "claim it in a pool"
-        )
+        way_out = "claim it in a pool"
+        if demand.home or demand.is_pinned:
+            way_out = "change its selectors or the rules" if self._verdicts.options.mutate else "pin it to a pool"
         message = Message(f"{lead} its next pod: {why}; {way_out}", Hint.EXEMPT_NAMESPACE)
         if template:
-            return template_finding(code, template, message, ruling.rule)
+            return template_finding(code, template, message, demand.rule)
         workload = subject.workload
-        return finding(code, workload["kind"], namespace_of(workload), name_of(workload), message, ruling.rule)
+        return finding(code, workload["kind"], namespace_of(workload), name_of(workload), message, demand.rule)
 
-    def _why_shut_out(self, pod: Pod, ruling: Ruling) -> str | None:
+    def _why_shut_out(self, pod: Pod, demand: RuleDemand) -> str | None:
         with suppress(TooManyTermsError):  # `enforce` reports such rules, and the nodes still tell us enough
             verdict = self._verdicts.of(pod)
             if isinstance(verdict, Verdict) and (why := verdict.why_invalid(is_mutated=self._verdicts.options.mutate)):
                 return why
         if not (self._verdicts.options.mutate and self._membership.snapshot.nodes.complete):
             return None
-        tolerating = with_tolerations(pod["spec"], ruling.pin.tolerations if ruling.pin else ())
+        tolerating = with_tolerations(pod["spec"], demand.pin.tolerations if demand.pin else ())
         nodes = self._nodes.that_could_run({**pod, "spec": tolerating})
-        may_grow = any(pool and self._context.growth.new_nodes(pool) for pool in ruling.allowed.pools)
-        if not nodes or may_grow or any(self._allows(ruling, node) for node in nodes):
+        may_grow = any(pool and self._context.growth.new_nodes(pool) for pool in demand.allowed.pools)
+        if not nodes or may_grow or any(self._allows(demand, node) for node in nodes):
             return None
-        return f"it may use only {ruling}, and no such node has the labels, taints and size that suit it"
+        return f"it may use only {demand}, and no such node has the labels, taints and size that suit it"
 
-    def _allows(self, ruling: Ruling, node: str) -> bool:
+    def _allows(self, demand: RuleDemand, node: str) -> bool:
         pool = self._membership.pool_of_node(node)
-        return pool is UNKNOWN or ruling.allowed.includes(node, pool)
+        return pool is UNKNOWN or demand.allowed.includes(node, pool)
 
-    def _unreachable_shares(self, pods: Sequence[Pod], rulings: Sequence[Ruling | Unknown | None]) -> Iterator[Finding]:
+    def _unreachable_shares(
+        self, pods: Sequence[Pod], demands: Sequence[RuleDemand | Unknown | None]
+    ) -> Iterator[Finding]:
         teams, policy = Teams(self._membership), self._membership.policy
-        by_team: dict[object, list[Ruling | Unknown | None]] = {}
-        for pod, ruling in zip(pods, rulings, strict=True):
+        by_team: dict[object, list[RuleDemand | Unknown | None]] = {}
+        for pod, demand in zip(pods, demands, strict=True):
             if not policy.kinds.is_system(pod):
-                by_team.setdefault(teams.of(pod).name, []).append(ruling)
+                by_team.setdefault(teams.of(pod).name, []).append(demand)
         for team in (each for each in policy.teams.values() if each.name in by_team):
-            known = [each for each in by_team[team.name] if isinstance(each, Ruling)]
+            known = [each for each in by_team[team.name] if isinstance(each, RuleDemand)]
             for share in team.shares.values() if len(known) == len(by_team[team.name]) else ():
                 # If lending alone keeps them all out, that is the finding ShareForbidden.
-                others = [
+                lent_to = [
                     each
                     for each in known
-                    if each.home in (None, share.pool) or policy.may_borrow(each.home or "", share.pool)
+                    if not each.home or each.home == share.pool or policy.may_borrow(each.home, share.pool)
                 ]
-                if others and not any(self._reaches(each, share.pool) for each in others):
+                if lent_to and not any(self._reaches(each, share.pool) for each in lent_to):
                     message = (
                         f'where the rules are enforced, none of its pods can reach pool "{share.pool}": '
-                        f"they may use only {others[0]}; give them a home or a pin that allows the pool, "
+                        f"they may use only {lent_to[0]}; give them a home or a pin that allows the pool, "
                         "or remove the share"
                     )
                     yield share_finding(FindingCode.SHARE_UNREACHABLE, team, share, message)
 
-    def _reaches(self, ruling: Ruling, pool: str) -> bool:
-        named = map(self._membership.pool_of_node, ruling.allowed.nodes)
-        return pool in ruling.allowed.pools and (
-            not ruling.allowed.nodes or any(each in (pool, UNKNOWN) for each in named)
+    def _reaches(self, demand: RuleDemand, pool: str) -> bool:
+        named = map(self._membership.pool_of_node, demand.allowed.nodes)
+        return pool in demand.allowed.pools and (
+            not demand.allowed.nodes or any(each in (pool, UNKNOWN) for each in named)
         )

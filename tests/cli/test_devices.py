@@ -1,0 +1,232 @@
+"""Devices as amounts, and the fit of claims. tests/e2e compares the fit with the real scheduler."""
+
+import pytest
+
+from tests.builders import node, pod, pool, workload
+from tests.devices import (
+    DRIVER,
+    GPUS,
+    NO_DEVICES,
+    allocation,
+    attribute,
+    claim,
+    claim_template,
+    device,
+    device_class,
+    from_template,
+    resource_slice,
+    sharing,
+    wanting,
+    with_own_claim,
+)
+from tests.teams import team
+
+EMPTY = [*NO_DEVICES, ("v1", "LimitRange"), ("policy/v1", "PodDisruptionBudget"), ("v1", "Pod")]
+OF_A, OF_B = {"pool": "a"}, {"pool": "b"}
+OWNER = workload("ReplicaSet", "guests", labels=OF_B)
+
+
+@pytest.fixture
+def run(plugin):
+    """Runs a command on node a1 of pool a and node b1 of pool b, with the class gpu unless one is given."""
+    plugin.rules(pool("a"), pool("b"))
+
+    def command(words, *objects, code=0):
+        saved = plugin.saved(node("a1", OF_A), node("b1", OF_B), device_class(), OWNER, *objects, empty=EMPTY)
+        return plugin.json(*words.split(), *saved, code=code)
+
+    return command
+
+
+def guest(name, *holds, host="a1"):
+    return with_own_claim(pod(name, host, labels=OF_B, owner=OWNER), holds=holds)
+
+
+def amounts(result, resource=GPUS):
+    found = result.items[0]["resources"][resource]
+    return {key: value for key, value in found.items() if value != 0}
+
+
+def test_devices_count_in_status_nodes_usage_and_orders(run):
+    sharers = [pod(name, "a1", labels=OF_A, **sharing("shared")) for name in ("one", "two")]
+    objects = [
+        *(resource_slice("a1", 2, generation=1), resource_slice("a1", 8, generation=2)),
+        *(*sharers, claim("shared", wanting(2)) | {"status": allocation("a1", ["gpu-0", "gpu-1"], *sharers)}),
+        *guest("guest", "gpu-2", "gpu-3", "gpu-4"),
+        claim("orphan") | {"status": allocation("a1", ["gpu-5"])},
+        *with_own_claim(pod("waiting", labels=OF_A), wanting(4)),
+    ]
+    used = {"allocatable": 8, "own": 2, "lent": 3, "unclaimed": 1, "free": 2}
+    assert amounts(run("status", *objects)) == used | {"waiting": 4}
+    assert amounts(run("nodes", *objects)) == used
+    by_home = run(f"usage --by home --resource {GPUS}", *objects).items
+    assert {item["group"]: item["requests"][GPUS] for item in by_home} == {"b": 3, "a": 2, None: 1}
+    assert run(f"sort --by request:{GPUS}:desc", *objects).column("name") == ["waiting", "guest", "one", "two"]
+    devices = run("explain node/a1", *objects).items[0]["devices"]
+    assert [each["pods"] for each in devices[1:3]] == [["default/one", "default/two"], ["default/guest"]]
+    assert devices[7] == {"name": f"{DRIVER}/a1/gpu-7", "classes": ["gpu"], "claims": [], "pods": []}
+
+
+def test_a_device_counts_in_every_class_that_it_is_in(run):
+    large = device_class("large", f'device.capacity["{DRIVER}"].memory.isGreaterThan(quantity("40Gi"))')
+    devices = resource_slice("a1", [device("gpu-0"), device("gpu-1", "40Gi")])
+    result = run(
+        "status", large, devices, *guest("guest", "gpu-0"), *with_own_claim(pod("w", labels=OF_A), wanting(of="large"))
+    )
+    assert amounts(result) == {"allocatable": 2, "lent": 1, "free": 1, "waiting": 1}
+    assert amounts(result, GPUS.replace("/gpu", "/large")) == {"allocatable": 1, "lent": 1, "waiting": 1}
+
+
+def test_a_class_counts_by_its_extended_name_together_with_device_plugins(run):
+    name = "example.com/gpu"
+    holder = pod("p", "a1", labels=OF_A, requests={name: 1})
+    holder["status"]["extendedResourceClaimStatus"] = {"resourceClaimName": "made"}
+    objects = [
+        *(device_class(extendedResourceName=name), resource_slice("a1", 2), node("a2", OF_A, {name: 4})),
+        *(holder, claim("made") | {"status": allocation("a1", ["gpu-0"], holder)}),
+        *(pod("q", "a2", labels=OF_A, requests={name: 3}), pod("waiting", labels=OF_A, requests={name: 1})),
+    ]
+    assert amounts(run("status", *objects), name) == {"allocatable": 6, "own": 4, "free": 2, "waiting": 1}
+    assert [each["fits"] for each in run("explain pod/waiting", *objects).items[0]["nodes"]] == [True, True, False]
+
+
+def test_a_held_device_that_its_driver_withdrew_is_still_counted(run):
+    assert amounts(run("status", resource_slice("a1", 1), *guest("g", "gpu-7"))) == {
+        "allocatable": 2,
+        "lent": 1,
+        "free": 1,
+    }
+
+
+def test_shares_can_be_of_devices(run, plugin):
+    plugin.rules(pool("a"), pool("b"), team("default", {GPUS: "50%"}))
+    objects = [resource_slice("a1", 4), *guest("first", "gpu-0", "gpu-1"), *guest("second", "gpu-2")]
+    assert run("list", *objects).column("share") == ["Guaranteed", "Surplus"]
+    without_devices = plugin.saved(node("a1", OF_A), OWNER, objects[1])
+    assert "share" in plugin.json("list", *without_devices).items[0]["unknown"]
+
+
+PARTITION = device("gpu-0") | {"consumesCounters": [{"counterSet": "gpu", "counters": {}}]}
+MODEL, ROOT = attribute("model"), {"constraints": [{"matchAttribute": f"{DRIVER}/root"}]}
+MIXED = [device("gpu-0", model="a", root=0), device("gpu-1", model="b", root=1), device("gpu-2", model="a", root=1)]
+FITS = {
+    "a count": (MIXED, [wanting(3)], {}, True, ""),
+    "too many": (MIXED, [wanting(4)], {}, False, f"needs 4 {GPUS}; 3 free"),
+    "a selector": (MIXED, [wanting(2, f'{MODEL} == "b"')], {}, False, "that its selectors match; 1 of 1 free"),
+    "all": (MIXED, [wanting("All")], {}, True, ""),
+    "an alternative": (MIXED, [[wanting(2, f'{MODEL} == "b"'), wanting(2)]], {}, True, ""),
+    "going back on a choice": (MIXED, [wanting(2), wanting(1, f'{MODEL} == "b"')], {}, True, ""),
+    "a constraint that holds": (MIXED, [wanting(2)], ROOT, True, ""),
+    "a constraint that can't": (MIXED, [wanting(2, f'{MODEL} == "a"')], ROOT, False, "no set of free devices"),
+    "a missing class": (MIXED, [wanting(of="tpu")], {}, False, "DeviceClass tpu, which does not exist"),
+    "an absent attribute": (MIXED, [wanting(1, attribute("ecc"))], {}, False, "gives up on the pod"),
+    "no boolean": (MIXED, [wanting(1, MODEL)], {}, False, "neither true nor false"),
+    "a malformed selector": (MIXED, [wanting(1, "device.driver ==")], {}, False, "it is malformed"),
+    "a bad quantity": (MIXED, [wanting(1, 'quantity("x") == quantity("1")')], {}, False, "is not a quantity"),
+    "a bad version": ([device("gpu-0", version="1")], [wanting()], {}, False, ""),
+    "a function that we lack": (MIXED, [wanting(1, 'url("/").getHost() == ""')], {}, None, "can't evaluate"),
+    "a partition": ([PARTITION], [wanting()], {}, None, "is a partition"),
+    "a whole device beside one": ([PARTITION, MIXED[1]], [wanting()], {}, True, ""),
+    "a tainted device": (
+        [device("gpu-0") | {"taints": [{"effect": "NoSchedule"}]}],
+        [wanting()],
+        {},
+        None,
+        "has a taint",
+    ),
+    "a part of a device": (MIXED, [wanting(capacity={"requests": {}})], {}, None, "a part of a device"),
+    "another constraint": (MIXED, [wanting()], {"constraints": [{"distinctAttribute": "a/b"}]}, None, "not modelled"),
+}
+
+
+@pytest.mark.parametrize(("devices", "requests", "more", "fits", "reason"), FITS.values(), ids=FITS)
+def test_the_fit_of_a_claim(run, devices, requests, more, fits, reason):
+    objects = [resource_slice("a1", devices), *with_own_claim(pod("p"), *requests, **more)]
+    for name in ("pod/p", "job/j"):
+        found = run(f"explain {name}", *objects, workload("Job", "j", **from_template("p"))).items[0]["nodes"][0]
+        assert found["fits"] is fits and reason in " ".join(found["reasons"])
+
+
+def test_a_selector_that_fails_on_one_node_keeps_the_pod_off_all(run):
+    slices = resource_slice("a1", [device("gpu-0", ecc=True)]), resource_slice("b1", 1)
+    objects = with_own_claim(pod("p"), wanting(1, attribute("ecc")))
+    assert [each["fits"] for each in run("explain pod/p", *slices, *objects).items[0]["nodes"]] == [False, False]
+    objects[0]["spec"]["nodeSelector"] = OF_A
+    assert [each["fits"] for each in run("explain pod/p", *slices, *objects).items[0]["nodes"]] == [True, False]
+
+
+def test_partitions_make_the_size_unknown(run):
+    result = run("status", resource_slice("a1", [PARTITION]))
+    assert (amounts(result)["allocatable"], amounts(result)["free"]) == (None, None)
+    assert "is a partition" in result.json["warnings"][0]
+
+
+def test_a_snapshot_keeps_devices_but_not_their_configuration(run, plugin):
+    secret = {"config": [{"opaque": {"driver": DRIVER, "parameters": {"key": "s3cret"}}}]}
+    objects = [
+        device_class(**secret),
+        resource_slice("a1", 2),
+        *with_own_claim(pod("p", "a1"), holds=["gpu-0"], **secret),
+    ]
+    expected = run("status", *objects).items
+    text = plugin("snapshot", "--snapshot", "cluster.json").out
+    assert "s3cret" not in text
+    assert plugin.json("status", "--snapshot", "-", stdin=text.encode()).items == expected
+
+
+def test_without_the_devices_a_pod_with_a_claim_is_unknown_and_there_is_one_note(plugin):
+    plugin.rules(pool("a"))
+    saved = plugin.saved(node("a1", OF_A), pod("p", **sharing("c")), pod("q"))
+    result = plugin.json("status", *saved).json
+    assert (result["partial"], len(result["warnings"])) == ([], 1)
+    assert [plugin.json("explain", name, *saved).items[0]["nodes"][0]["fits"] for name in ("pod/p", "pod/q")] == [
+        None,
+        True,
+    ]
+
+
+def test_pin_counts_the_devices_of_each_replica(run):
+    def pinned(replicas, **fields):
+        objects = resource_slice("a1", 4), claim_template("t", wanting(2)), claim("c", wanting(4))
+        web = workload("Deployment", "web", replicas, **fields or from_template("t"))
+        return run("pin deploy/web --to-pool a", *objects, web, code=None).items[0]
+
+    assert (pinned(2)["code"], pinned(2)["warnings"]) == (None, [])
+    assert pinned(3)["reason"].startswith("only 2 of its 3 pods would fit")
+    assert pinned(9, **sharing("c"))["code"] is None
+    assert "ResourceClaimTemplate typo does not exist" in pinned(1, **from_template("typo"))["reason"]
+
+
+def test_reclaim_frees_the_right_devices(run):
+    objects = [resource_slice("a1", MIXED), *guest("x", "gpu-0"), *guest("y", "gpu-1"), *guest("z", "gpu-2")]
+
+    def victims(*requests, **more):
+        waiting = with_own_claim(pod("w", labels=OF_A), *requests, **more)
+        return sorted(name[-1] for name in run("reclaim a", *objects, *waiting).items[0]["victims"])
+
+    assert victims(wanting(1, f'{MODEL} == "b"')) == ["y"]
+    assert victims(wanting(2, f'{MODEL} == "a"')) == ["x", "z"]
+    assert victims(wanting(2), **ROOT) == ["y", "z"]
+
+
+def test_a_shared_claim_is_freed_only_with_its_last_pod(run):
+    sharers = [pod(name, "a1", labels=OF_B, owner=OWNER, **sharing("shared")) for name in "xy"]
+    objects = [resource_slice("a1", 1), *sharers, *with_own_claim(pod("w", labels=OF_A))]
+    shared = claim("shared") | {"status": allocation("a1", ["gpu-0"], *sharers)}
+    assert sorted(run("reclaim a", *objects, shared).items[0]["victims"]) == ["default/x", "default/y"]
+    shared["status"]["reservedFor"].append({"resource": "jobs", "name": "other", "uid": "other"})
+    assert run("reclaim a", *objects, shared, code=1).column("code") == ["NoRoom"]
+
+
+def test_two_waiting_pods_are_not_given_one_device(run):
+    waiting = [each for name in "vw" for each in with_own_claim(pod(name, labels=OF_A), wanting(1, f'{MODEL} == "b"'))]
+    assert run("reclaim a", resource_slice("a1", MIXED), *waiting, code=1).column("outcome") == ["Placed", "Refused"]
+
+
+def test_the_library_for_selectors_is_loaded_only_if_there_are_devices(run, plugin):
+    def is_loaded(*objects):
+        run("status", *objects)
+        with plugin.start("status", "--snapshot", "cluster.json", env={"PYTHONPROFILEIMPORTTIME": "1"}) as process:
+            return b"cel_expr_python" in process.communicate()[1]
+
+    assert (is_loaded(), is_loaded(resource_slice("a1", 1))) == (False, True)
