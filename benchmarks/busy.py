@@ -6,7 +6,8 @@ simulated to the end, refused, and tried again. Half of the waiting pods need th
 
 import json
 import random
-from collections.abc import Iterator, Sequence
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import count
 from pathlib import Path
 from typing import NamedTuple
@@ -14,8 +15,10 @@ from typing import NamedTuple
 import yaml
 
 from benchmarks.clusters import write_snapshot
+from benchmarks.devices import CLASSES, gpus_of
 from benchmarks.objects import GPU, Json
-from tests.builders import REQUIRED, node, obj, pod, pool, rule, workload, write_documents
+from tests.builders import REQUIRED, container, node, obj, pod, pool, rule, template, workload, write_documents
+from tests.devices import DRIVER, from_template, wanting, with_own_claim
 
 POOLS, PODS_PER_NODE, REPLICAS = 50, 27, 10
 HOST, ZONE = "kubernetes.io/hostname", "topology.kubernetes.io/zone"
@@ -26,11 +29,13 @@ class Shape(NamedTuple):
     namespaces: int = 20
     guests_outrank: bool = False
     """Whether the cluster is full, and the guests have a higher priority, so that their replacements could preempt."""
+    has_claims: bool = False
+    """Whether GPUs are devices, which waiting pods want on one PCIe root, and pinned pods have ephemeral volumes."""
 
 
 def write_cluster(path: Path, shape: Shape) -> None:
     by_kind: dict[str, list[Json]] = {}
-    for each in _objects(shape):
+    for each in _with_claims(_objects(shape)) if shape.has_claims else _objects(shape):
         by_kind.setdefault(each["kind"], []).append(each)
     write_snapshot(path, lambda kind: iter(by_kind.get(kind.kind, ())))
 
@@ -105,6 +110,31 @@ def _app(name: str, namespace: str, batch: _Batch, hosts: Sequence[str | None], 
         made["metadata"]["creationTimestamp"] = f"2026-01-{dice.randint(10, 28)}T10:{dice.randint(10, 59)}:00Z"
         made["status"]["conditions"] = [{"type": "Ready", "status": str(bool(host))}]
         yield made
+
+
+def _with_claims(objects: Iterable[Json]) -> Iterator[Json]:
+    """Turns each GPU into a device, and gives the templates of the pinned workloads a volume."""
+    yield from (*CLASSES, obj("StorageClass", "disks", provisioner="disks", volumeBindingMode="WaitForFirstConsumer"))
+    disk = {"spec": {"storageClassName": "disks", "resources": {"requests": {"storage": "1Gi"}}}}
+    taken = Counter[str]()
+    for each in objects:
+        name = each["metadata"]["name"]
+        if each["kind"] == "Node":
+            yield obj("CSINode", name, spec={"drivers": [{"name": "disks", "allocatable": {"count": 25}}]})
+            yield from [gpus_of(name)] if each["status"]["allocatable"].pop(GPU, None) else ()
+        elif each["kind"] == "Deployment" and template(each)["metadata"]["labels"]["pinned"] == "true":
+            template(each)["spec"]["volumes"] = [{"name": "scratch", "ephemeral": {"volumeClaimTemplate": disk}}]
+        elif each["kind"] == "Pod" and GPU in (requests := each["spec"]["containers"][0]["resources"]["requests"]):
+            wanted, host = int(requests[GPU]), each["spec"].get("nodeName")
+            each["spec"]["containers"] = [container(requests={"cpu": requests["cpu"]})]
+            holds = [f"gpu-{taken[host] + index}" for index in range(wanted)] if host else []
+            taken[host] += wanted
+            same_root = [{"matchAttribute": f"{DRIVER}/root"}]
+            _, made_from, made = with_own_claim(each, wanting(wanted), holds=holds, constraints=same_root)
+            made_from["metadata"]["name"] = app = each["metadata"]["labels"]["app"]
+            each["spec"] |= from_template(app)
+            yield from (made, made_from) if name == f"{app}-0" else [made]
+        yield each
 
 
 def _constraints(app: str) -> Json:

@@ -36,6 +36,9 @@ class _Generated(SavedCluster):
         super().__init__([], "")
         self._make = make
 
+    def serves(self, kind: kinds.GroupKind) -> bool:
+        return kind in kinds.DEVICE_KINDS
+
     def pages(self, kind: kinds.GroupKind, fields: object, reduce: Callable[[Sequence[Any]], Any]) -> Sequence[Any]:
         made = self._make(kind)
         return [reduce(page) for page in iter(lambda: list(islice(made, 2000)), [])]

@@ -15,6 +15,7 @@ from typing import NamedTuple
 
 from benchmarks import busy, clusters, objects
 from benchmarks.admission import measure_admission
+from benchmarks.devices import measure_devices
 from benchmarks.watching import measure_watch
 from tests.builders import write_documents
 from tests.e2e.control_plane import VERSION, ControlPlane
@@ -30,6 +31,8 @@ BUSY = {
     "busy.jsonl": (busy.Shape(NODES), ["pin -A", "reclaim gpu", "reclaim gpu --max-evictions 1000"]),
     "busy-1-namespace.jsonl": (busy.Shape(NODES, namespaces=1), ["pin -A"]),
     "busy-guests-outrank.jsonl": (busy.Shape(NODES, guests_outrank=True), ["reclaim gpu --max-evictions 1000"]),
+    "busy-claims.jsonl": (busy.Shape(NODES, has_claims=True), ["pin -A", "reclaim gpu --max-evictions 1000"]),
+    "busy-claims-x10.jsonl": (busy.Shape(10 * NODES, has_claims=True), ["reclaim gpu"]),
     "busy-x10.jsonl": (busy.Shape(10 * NODES), ["pin -A", "reclaim gpu"]),
 }
 """The shape of each busy cluster, and the commands to time on it."""
@@ -81,12 +84,17 @@ CASES = [
     ),
     *(
         case
-        for name, (_, commands) in BUSY.items()
+        for name, (shape, commands) in BUSY.items()
         for flags in [f"--snapshot {name} --rules busy.json"]
         for case in (
             Case(f"kubectl pool status {flags}", by_cpu=True),
             *(
-                Case(f"kubectl pool {each} {flags}", f"kubectl pool status {flags}", 8, by_cpu=True)
+                Case(
+                    f"kubectl pool {each} {flags}",
+                    f"kubectl pool status {flags}",
+                    None if shape.has_claims else 8,
+                    by_cpu=True,
+                )
                 for each in commands
             ),
         )
@@ -174,6 +182,9 @@ def main() -> None:
         print("", *measure_admission(plane), sep="\n")
         if args.events:
             print("", *measure_watch(plane, env, args.events), sep="\n")
+        status = Case("kubectl pool status")
+        lines = measure_devices(plane.admin, NODES, max(args.runs, 5), lambda: measure(status, plane.folder, env)[0])
+        print("", *lines, sep="\n")
 
 
 if __name__ == "__main__":

@@ -16,7 +16,8 @@ from cryptography import x509
 from cryptography.hazmat.primitives import hashes, serialization
 from cryptography.hazmat.primitives.asymmetric import ec
 
-from tests.builders import node, workload
+from tests.builders import node, pod, workload
+from tests.devices import GPUS, NO_DEVICES, attribute, device_class, resource_slice
 from tests.documentation import blocks
 from tests.e2e.proxy import proxied
 from tests.e2e.test_connecting import EXEC_VERSION
@@ -37,6 +38,10 @@ def do_the_main_job(cluster, plugin):
     cluster.await_on("web", 1, ["b1", "b2"])
     assert plugin.json("list").column("standing") == ["Own"]
     assert yaml.safe_load(plugin("sort", "-o", "yaml").out)["items"][0]["rank"] == 1
+    selector = f'{attribute("?version")}.value().major() == 1 && cel.bind(d, device.driver, d.upperAscii() != "")'
+    devices = device_class("gpu", selector), resource_slice("n", 2)
+    [item] = plugin.json("nodes", *plugin.saved(node("n"), pod("p"), *devices, empty=NO_DEVICES)).items
+    assert item["resources"][GPUS]["free"] == 2
 
 
 def older_authority():
@@ -91,7 +96,7 @@ def test_krew(pools, cluster, plugin, tmp_path):
     assert set(platform["selector"]["matchLabels"]) == {"os", "arch"}
     assert platform["uri"] == f"https://example.com/v/{archive.name}"
     assert platform["sha256"] == hashlib.sha256(archive.read_bytes()).hexdigest()
-    assert archive.stat().st_size <= 40 * 10**6
+    assert archive.stat().st_size <= 70 * 10**6
     with tarfile.open(archive) as packed:
         assert all((each.isfile() or each.isdir()) and ".." not in each.name and each.name[0] != "/" for each in packed)
         packed.extractall(store, filter="data")

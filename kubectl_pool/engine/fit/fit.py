@@ -101,7 +101,11 @@ class Fit:
 
     def may_gain_devices_from(self, other: Pod) -> bool:
         """Whether taking another pod off its node may free a device, or a device plugin's resource, for this one."""
-        return self.needs_devices and (names_claims(other) or any(map(may_be_device, pod_requests(other))))
+        return names_claims(other) or any(map(may_be_device, pod_requests(other)))
+
+    def has_devices(self, info: NodeInfo) -> bool:
+        """Whether its claims can surely be met on the node. It looks at nothing else."""
+        return self._devices is None or verdict(self._devices.reasons(info)) is True
 
     def needs_scheduler(self, info: NodeInfo) -> bool:
         """Whether a Binding to the node would not do, since only the scheduler allocates devices and binds volumes."""

@@ -5,7 +5,7 @@ from functools import cached_property
 
 from kubectl_pool.core.listers import NodeInfo
 from kubectl_pool.core.objects import Pod
-from kubectl_pool.core.pods import pod_id
+from kubectl_pool.core.pods import PodId, pod_id
 from kubectl_pool.engine.fit.fit import Fit
 from kubectl_pool.engine.fit.reasons import Cause
 from kubectl_pool.engine.reclaim.shortfall import Shortfall
@@ -25,12 +25,16 @@ class VictimSearch:
         self._fit = fit
         self._info = info
         self._lacks_only_room = all(reason.cause in (Cause.RESOURCES, Cause.DEVICES) for reason in fit.reasons(info))
+        self._holders = (
+            {pod_id(pod) for pod in candidates if fit.may_gain_devices_from(pod)} if fit.needs_devices else set()
+        )
+        self._has_devices: dict[frozenset[PodId], bool] = {}
         self._consider(candidates)
         if self._lacks_only_room:
             # Sums do not tell which devices are the right ones, nor that several pods share one.
             helps = self._shortfall.helps
             self._consider(
-                [pod for index, pod in enumerate(candidates) if helps(index) or fit.may_gain_devices_from(pod)]
+                [pod for index, pod in enumerate(candidates) if helps(index) or pod_id(pod) in self._holders]
             )
 
     def cheapest(
@@ -56,14 +60,14 @@ class VictimSearch:
         needed = list(range(len(self._candidates)))[:count]
         for index in reversed(needed.copy()):
             fewer = [each for each in needed if each != index]
-            if self._shortfall.is_met_by(fewer) and (self._is_room_all_that_counts or self._fits_without(fewer)):
+            if self._shortfall.is_met_by(fewer) and self._fits_without(fewer):
                 needed = fewer
         return self._pods(needed)
 
     @cached_property
     def _is_room_all_that_counts(self) -> bool:
         """Whether evicting can bring no new obstacle, which spares moving pods to try each set."""
-        return self._lacks_only_room and not self._fit.needs_devices and self._fit.gains_by_every_removal(self._info)
+        return self._lacks_only_room and self._fit.gains_by_every_removal(self._info)
 
     def _consider(self, candidates: Sequence[Pod]) -> None:
         self._candidates = candidates
@@ -91,9 +95,17 @@ class VictimSearch:
     def _fits_without(self, indexes: Iterable[int]) -> bool:
         """The candidates must free enough."""
         if self._is_room_all_that_counts:
-            return True
+            return not self._fit.needs_devices or self._has_devices_without(self._pods(indexes))
         with self._fit.without(self._pods(indexes)):
             return self._fit.fits(self._info) is True
+
+    def _has_devices_without(self, pods: Sequence[Pod]) -> bool:
+        """Only the pods that hold devices are moved, and each set of those only once."""
+        holders = [pod for pod in pods if pod_id(pod) in self._holders]
+        if (key := frozenset(map(pod_id, holders))) not in self._has_devices:
+            with self._fit.without(holders):
+                self._has_devices[key] = self._fit.has_devices(self._info)
+        return self._has_devices[key]
 
     def _budgets_could_allow(self, budgets_allow: BudgetsAllow) -> bool:
         """Whether, for each resource on its own, the largest pods that may be evicted together free enough."""
@@ -110,6 +122,6 @@ class VictimSearch:
     def _could_fit_at_all(self) -> bool:
         """Evicting more pods only helps, except that it may take away a pod that the waiting one must be near."""
         if self._is_room_all_that_counts:
-            return True
+            return self._fits_without(range(len(self._candidates)))
         with self._fit.without(self._candidates):
             return all(reason.cause is Cause.POD_AFFINITY for reason in self._fit.reasons(self._info))

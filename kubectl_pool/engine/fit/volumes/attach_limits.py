@@ -58,13 +58,17 @@ class AttachLimits:
             driver, limit = entry["name"], entry.get("allocatable", {}).get("count")
             if limit is None or not (new := _handles(wanted, driver, csi_node)):
                 continue
-            used = _handles([each for pod in info.pods for each in self._of_placed(pod)], driver, csi_node)
-            attached = len(used | self._left_attached.get((info.name, driver), set()))
+            pods = [pod for pod in info.pods if "volumes" in pod["spec"]]
+            left = self._left_attached.get((info.name, driver), set())
+            if len(new) + len(left) + sum(len(pod["spec"]["volumes"]) for pod in pods) <= limit:
+                continue  # most nodes are far from their limit, which this shows without looking up any claim
+            used = _handles([each for pod in pods for each in self._of_placed(pod)], driver, csi_node)
+            attached = len(used | left)
             new -= used
             if new and attached + len(new) > limit:
                 text = f"needs {counted(len(new), 'more volume')} of {driver} attached"
                 yield Reason(Cause.ATTACH_LIMIT, text, f"{attached} of at most {limit} are")
-            elif new and attached + len(new) + sum(map(self._unread_claims, info.pods)) > limit:
+            elif new and attached + len(new) + sum(map(self._unread_claims, pods)) > limit:
                 yield Reason.unknown(f"the node may be at its limit of {limit} {driver} volumes")
 
     def _unread_claims(self, pod: Pod) -> int:
