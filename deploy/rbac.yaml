@@ -44,7 +44,7 @@ rules:
     resources: [csinodes, csidrivers, storageclasses, csistoragecapacities, volumeattachments]
     verbs: [list, watch]
   - apiGroups: [resource.k8s.io]
-    resources: [deviceclasses, resourceslices, resourceclaims, resourceclaimtemplates]
+    resources: [deviceclasses, resourceslices, resourceclaims, resourceclaimtemplates, devicetaintrules]
     verbs: [list, watch]
   # Where the policies of `enforce` would confine a victim's replacement.
   - apiGroups: [admissionregistration.k8s.io]

@@ -30,7 +30,7 @@ rules:
     resources: [csinodes, csidrivers, storageclasses, csistoragecapacities, volumeattachments]
     verbs: [list, watch]
   - apiGroups: [resource.k8s.io]
-    resources: [deviceclasses, resourceslices, resourceclaims, resourceclaimtemplates]
+    resources: [deviceclasses, resourceslices, resourceclaims, resourceclaimtemplates, devicetaintrules]
     verbs: [list, watch]
   - apiGroups: [scheduling.k8s.io, scheduling.volcano.sh, scheduling.run.ai, scheduling.x-k8s.io]
     resources: [podgroups]

@@ -30,6 +30,7 @@ _DECLARED: dict[GroupKind, type] = {
     kinds.RESOURCE_CLAIM: device_objects.ResourceClaim,
     kinds.RESOURCE_CLAIM_TEMPLATE: device_objects.ResourceClaimTemplate,
     kinds.RESOURCE_QUOTA: objects.ResourceQuota,
+    kinds.DEVICE_TAINT_RULE: device_objects.DeviceTaintRule,
     kinds.KARPENTER_NODE_POOL: objects.KarpenterNodePool,
     kinds.LIMIT_RANGE: objects.LimitRange,
     kinds.RUNTIME_CLASS: objects.RuntimeClass,

@@ -38,6 +38,21 @@ class DeviceTaint(TypedDict, total=False):
     effect: str
 
 
+class DeviceTaintSelector(TypedDict, total=False):
+    driver: str
+    pool: str
+    device: str
+
+
+class DeviceTaintRuleSpec(TypedDict, total=False):
+    deviceSelector: DeviceTaintSelector
+    taint: DeviceTaint
+
+
+class DeviceTaintRule(Object, total=False):
+    spec: DeviceTaintRuleSpec
+
+
 class SliceDevice(UsableFrom, total=False):
     name: Required[str]
     attributes: dict[str, Json]

@@ -48,6 +48,7 @@ DEVICE_CLASS = GroupKind("resource.k8s.io", "DeviceClass")
 RESOURCE_SLICE = GroupKind("resource.k8s.io", "ResourceSlice")
 RESOURCE_CLAIM = GroupKind("resource.k8s.io", "ResourceClaim")
 RESOURCE_CLAIM_TEMPLATE = GroupKind("resource.k8s.io", "ResourceClaimTemplate")
+DEVICE_TAINT_RULE = GroupKind("resource.k8s.io", "DeviceTaintRule")
 KARPENTER_NODE_POOL = GroupKind("karpenter.sh", "NodePool")
 VALIDATING_POLICY = GroupKind("admissionregistration.k8s.io", "ValidatingAdmissionPolicy")
 VALIDATING_BINDING = GroupKind("admissionregistration.k8s.io", "ValidatingAdmissionPolicyBinding")
@@ -57,7 +58,7 @@ MUTATING_BINDING = GroupKind("admissionregistration.k8s.io", "MutatingAdmissionP
 ADMISSION_KINDS = (VALIDATING_POLICY, VALIDATING_BINDING, MUTATING_POLICY, MUTATING_BINDING)
 DEVICE_KINDS = (DEVICE_CLASS, RESOURCE_SLICE, RESOURCE_CLAIM, RESOURCE_CLAIM_TEMPLATE)
 CLUSTER_SCOPED = {
-    *(STORAGE_CLASS, VOLUME_ATTACHMENT, DEVICE_CLASS, RESOURCE_SLICE),
+    *(STORAGE_CLASS, VOLUME_ATTACHMENT, DEVICE_CLASS, RESOURCE_SLICE, DEVICE_TAINT_RULE),
     *(NODE, PERSISTENT_VOLUME, CSI_NODE, CSI_DRIVER, RUNTIME_CLASS, PRIORITY_CLASS, KARPENTER_NODE_POOL),
     *ADMISSION_KINDS,
 }

@@ -28,7 +28,7 @@ def usage(
         membership.policy.pool_named(name)
     nodes = membership.counts.node_usages()
     known = {name for node in nodes for name in node.allocatable}
-    for name in (each for each in resources if each not in known):
+    for name in (each for each in resources if each not in known and not membership.counts.is_unread(each)):
         membership.warnings.add(f'no node has the resource "{name}"{did_you_mean(name, known)}')
     teams = membership.policy.teams.values() if grouping.by is GroupBy.TEAM else None
     items = usage_items(GroupTotals(membership, nodes, grouping), teams, resources)

@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.builders import node, pod, pool, workload
+from tests.builders import node, obj, pod, pool, workload
 from tests.devices import (
     DRIVER,
     GPUS,
@@ -117,7 +117,7 @@ FITS = {
     "an alternative": (MIXED, [[wanting(2, f'{MODEL} == "b"'), wanting(2)]], {}, True, ""),
     "going back on a choice": (MIXED, [wanting(2), wanting(1, f'{MODEL} == "b"')], {}, True, ""),
     "a constraint that holds": (MIXED, [wanting(2)], ROOT, True, ""),
-    "a constraint that can't": (MIXED, [wanting(2, f'{MODEL} == "a"')], ROOT, False, "no set of free devices"),
+    "a constraint that can't": (MIXED, [wanting(2, f'{MODEL} == "a"')], ROOT, False, f"with the same {DRIVER}/root"),
     "a missing class": (MIXED, [wanting(of="tpu")], {}, False, "DeviceClass tpu, which does not exist"),
     "an absent attribute": (MIXED, [wanting(1, attribute("ecc"))], {}, False, "gives up on the pod"),
     "no boolean": (MIXED, [wanting(1, MODEL)], {}, False, "neither true nor false"),
@@ -125,6 +125,13 @@ FITS = {
     "a bad quantity": (MIXED, [wanting(1, 'quantity("x") == quantity("1")')], {}, False, "is not a quantity"),
     "a bad version": ([device("gpu-0", version="1")], [wanting()], {}, False, ""),
     "a function that we lack": (MIXED, [wanting(1, 'url("/").getHost() == ""')], {}, None, "can't evaluate"),
+    "a domain both looked for and read": (
+        MIXED,
+        [wanting(1, '!("x.io" in device.attributes) && !has(device.attributes["x.io"].y)')],
+        {},
+        None,
+        "can't evaluate",
+    ),
     "a partition": ([PARTITION], [wanting()], {}, None, "is a partition"),
     "a whole device beside one": ([PARTITION, MIXED[1]], [wanting()], {}, True, ""),
     "a tainted device": (
@@ -221,6 +228,84 @@ def test_a_shared_claim_is_freed_only_with_its_last_pod(run):
 def test_two_waiting_pods_are_not_given_one_device(run):
     waiting = [each for name in "vw" for each in with_own_claim(pod(name, labels=OF_A), wanting(1, f'{MODEL} == "b"'))]
     assert run("reclaim a", resource_slice("a1", MIXED), *waiting, code=1).column("outcome") == ["Placed", "Refused"]
+
+
+def test_a_class_whose_selector_fails_says_so(run):
+    objects = [device_class("gpu", attribute("ecc")), resource_slice("a1", 1), *with_own_claim(pod("p"))]
+    assert "ecc` fails" in run("explain pod/p", *objects).items[0]["nodes"][0]["reasons"][0]
+    assert "ecc` fails" in run("status", *objects).json["warnings"][0]
+
+
+@pytest.mark.parametrize(("selector", "fits"), [({"driver": DRIVER}, None), ({"device": "gpu-9"}, True)])
+def test_a_device_that_a_rule_taints_is_unknown(run, selector, fits):
+    rule = obj("DeviceClass", "sick", spec={"deviceSelector": selector, "taint": {"effect": "NoSchedule"}})
+    rule |= {"apiVersion": "resource.k8s.io/v1alpha3", "kind": "DeviceTaintRule"}
+    result = run("explain pod/p", rule, resource_slice("a1", 1), *with_own_claim(pod("p")))
+    assert result.items[0]["nodes"][0]["fits"] is fits
+
+
+def test_a_claim_has_at_most_256_pods(run):
+    web = workload("Deployment", "web", 257, **sharing("c"))
+    objects = node("a1", OF_A, {"pods": 300}), resource_slice("a1", 1), claim("c"), web
+    assert run("pin deploy/web --to-pool a", *objects, code=1).items[0]["reason"].startswith("only 256 of its 257")
+
+
+def test_trying_a_victim_that_holds_no_device_does_not_give_it_one(run):
+    name = "example.com/gpu"
+    objects = [
+        *(device_class(extendedResourceName=name), node("a1", OF_A, {"cpu": 4}), resource_slice("a1", 1)),
+        pod("from-a-plugin", "a1", labels=OF_B, owner=OWNER, requests={name: 1, "cpu": 1}),
+        pod("large", "a1", labels=OF_B, owner=OWNER, requests={"cpu": 3}),
+        *with_own_claim(pod("w", labels=OF_A, requests={"cpu": 2})),
+    ]
+    assert run("reclaim a", *objects).items[0]["victims"] == ["default/large"]
+
+
+def test_a_pod_whose_claim_has_its_device_is_not_refused_like_its_twin(run):
+    twins = [with_own_claim(pod(name, labels=OF_A)) for name in "vw"]
+    twins[1][0]["spec"] |= from_template("v")
+    twins[1][2]["status"] = allocation("a1", ["gpu-0"])
+    result = run("reclaim a", resource_slice("a1", 1), *twins[0], *twins[1], code=1)
+    assert result.column("outcome") == ["Refused", "Placed"]
+
+
+def test_nothing_is_evicted_if_the_scheduler_may_then_meet_a_selector_that_fails(run):
+    slices = [resource_slice("a1", [each], name=each["name"], slices=2) for each in (MIXED[0], device("gpu-1"))]
+    large = pod("large", "a1", labels=OF_B, owner=OWNER, requests={"cpu": 3})
+    waiting = with_own_claim(pod("w", labels=OF_A, requests={"cpu": 2}), wanting(1, f'{MODEL} == "a"'))
+    result = run("reclaim a", node("a1", OF_A, {"cpu": 4}), *slices, large, *waiting, code=1)
+    assert result.column("code") == ["UnknownFit"]
+
+
+MODEL_A = GPUS.replace("/gpu", "/model-a")
+PAST_THE_LIMIT = {
+    "all": ({GPUS: 2}, wanting("All")),
+    "a later alternative": ({GPUS: 1}, [wanting(1, f'{MODEL} == "c"'), wanting(2)]),
+    "a narrower class": ({MODEL_A: 1}, wanting(2, f'{MODEL} == "a"')),
+}
+
+
+@pytest.mark.parametrize(("limit", "wanted"), PAST_THE_LIMIT.values(), ids=PAST_THE_LIMIT)
+def test_a_limit_counts_the_devices_that_the_plan_would_give(run, plugin, limit, wanted):
+    plugin.rules(pool("a"), pool("b"), team("ml", limit=limit))
+    objects = [device_class("model-a", f'{MODEL} == "a"'), resource_slice("a1", MIXED), *guest("x", "gpu-0", "gpu-2")]
+    result = run("reclaim a", *objects, *with_own_claim(pod("w", namespace="ml", labels=OF_A), wanted), code=1)
+    assert (result.column("code"), result.column("victims")) == (["OverLimit"], [[]])
+
+
+def test_the_pods_of_a_shared_claim_have_one_share(run, plugin):
+    plugin.rules(pool("a"), pool("b"), team("default", limit={GPUS: 1}))
+    sharers = [pod(name, "a1", labels=OF_A, **sharing("shared")) for name in "xy"]
+    shared = claim("shared", wanting(2)) | {"status": allocation("a1", ["gpu-0", "gpu-1"], *sharers)}
+    assert run("list", resource_slice("a1", 2), *sharers, shared).column("share") == ["OverLimit"] * 2
+
+
+def test_a_team_s_use_of_devices_that_were_not_read_is_unknown(plugin):
+    plugin.rules(pool("a"), team("default", limit={GPUS: "50%"}))
+    saved = plugin.saved(node("a1", OF_A), pod("p", "a1", labels=OF_A, **sharing("c")))
+    (use,) = plugin.json("status", *saved).items[0]["teams"]
+    assert (use["requests"], use["limit"]) == ({GPUS: None}, {GPUS: None})
+    assert "ResourceNotInPool" not in plugin.json("check", *saved, code=None).column("code")
 
 
 def test_the_library_for_selectors_is_loaded_only_if_there_are_devices(run, plugin):

@@ -78,3 +78,23 @@ def test_a_claim_that_does_not_exist_is_a_no(plugin):
     missing = pod("p", volumes=[{"name": "data", "persistentVolumeClaim": {"claimName": "typo"}}])
     [found] = plugin.json("explain", "pod/p", *plugin.saved(node("n"), missing, empty=EMPTY)).items[0]["nodes"]
     assert (found["fits"], found["reasons"]) == (False, ["its claim typo does not exist"])
+
+
+def test_a_template_with_a_class_that_does_not_exist_is_refused(pinned):
+    item = pinned("StatefulSet", 1)
+    assert item["outcome"] == "Refused" and "it names no StorageClass" in item["reason"]
+
+
+def test_volumes_that_are_being_made_may_take_the_last_slots(pinned):
+    selected = {"volume.kubernetes.io/selected-node": "a1"}
+    spec = SPEC | {"storageClassName": "fast"}
+    claims = [obj("PersistentVolumeClaim", name, namespace="default", annotations=selected, spec=spec) for name in "xy"]
+    assert "may be at its limit of 2" in pinned("Deployment", 1, storage_class(), LIMIT, *claims)["warnings"][0]
+
+
+def test_an_inline_disk_is_unknown_in_a_dump_without_attach_limits(plugin):
+    plugin.rules(pool("a"))
+    disk = {"name": "data", "awsElasticBlockStore": {"volumeID": "vol-1"}}
+    result = plugin.json("explain", "pod/p", *plugin.saved(node("a1", {"pool": "a"}), pod("p", volumes=[disk])))
+    assert result.items[0]["nodes"][0]["fits"] is None
+    assert "persistentvolumes" not in str(result.json["partial"])

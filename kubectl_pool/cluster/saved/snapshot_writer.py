@@ -53,6 +53,7 @@ class SnapshotWriter:
             kinds.KARPENTER_NODE_POOL,
             *kinds.ADMISSION_KINDS,
             *kinds.DEVICE_KINDS,
+            kinds.DEVICE_TAINT_RULE,
         }
         custom = [kind for kind, each in known.items() if each.scalable or kind in wanted]
         queue = list(dict.fromkeys([*BUILT_IN_BY_KIND, *filter(self._cluster.serves, reversed(custom))]))

@@ -1,37 +1,30 @@
 """Runs all the filters for one pod."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
-from itertools import product
-
-import msgspec
+from contextlib import AbstractContextManager, contextmanager
 
 from kubectl_pool.core import kinds
 from kubectl_pool.core.fields import DECLARED
 from kubectl_pool.core.listers import NodeInfo
-from kubectl_pool.core.metadata import labels_of, namespace_of
 from kubectl_pool.core.objects import Pod
 from kubectl_pool.core.pod_affinity import raw_terms
 from kubectl_pool.core.pods import (
     DEFAULT_SCHEDULER,
     display_name,
     is_responsible_for,
-    pod_priority,
     scheduler_of,
-    unique_name,
 )
-from kubectl_pool.core.requests import pod_requests, requests_with_slot
 from kubectl_pool.core.unknown import Answer
-from kubectl_pool.core.volumes import volume_claim_names
 from kubectl_pool.engine.fit.devices.filter import DeviceFilter, unmet_claims
 from kubectl_pool.engine.fit.inter_pod import InterPodFilter
 from kubectl_pool.engine.fit.node_filters import HostPortFilter, NodeSelectionFilter, ResourceFilter, TaintFilter
+from kubectl_pool.engine.fit.nominated import beside_nominated_pods
 from kubectl_pool.engine.fit.reasons import OWN_SELECTORS, Cause, Filter, Reason, verdict
-from kubectl_pool.engine.fit.simulated_cluster import SimulatedCluster
+from kubectl_pool.engine.fit.simulated_cluster import Move, SimulatedCluster
 from kubectl_pool.engine.fit.spread import spread_filters
 from kubectl_pool.engine.fit.volumes.filter import VolumeFilter
 from kubectl_pool.engine.resources.claims import names_claims
-from kubectl_pool.engine.resources.counts import may_be_device, want_for_counts
+from kubectl_pool.engine.resources.counts import want_for_counts
 from kubectl_pool.model.needs import Needs
 
 _LASTING = (*OWN_SELECTORS, Cause.ADMISSION, Cause.CORDON, Cause.TAINT, Cause.VOLUME)
@@ -42,14 +35,6 @@ def want_for_fit(needs: Needs) -> None:
     needs.want(kinds.POD, DECLARED)
     needs.want(kinds.NODE, DECLARED)
     want_for_counts(needs)
-
-
-def likeness(pod: Pod) -> bytes:
-    """Returns a key that two pods share only if they fit the same nodes, as replicas mostly do."""
-    spec = {**pod["spec"], "volumes": [each for each in pod["spec"].get("volumes", ()) if len(each) > 1]}
-    nominated = unique_name(pod) if pod.get("status", {}).get("nominatedNodeName") else ""
-    claims = volume_claim_names(pod), len(pod.get("status", {}).get("resourceClaimStatuses", ()))
-    return msgspec.json.encode((namespace_of(pod), labels_of(pod), spec, claims, nominated))
 
 
 class Fit:
@@ -80,7 +65,7 @@ class Fit:
         return sorted(self._reasons(info), key=Reason.sort_key)
 
     def lasting_reasons(self, info: NodeInfo) -> list[Reason]:
-        """Returns the reasons that would still hold if the node had no other pods."""
+        """Returns the reasons that no eviction from the node would remove."""
 
         def lasts(reason: Reason) -> bool:
             if reason.cause is Cause.RESOURCES:
@@ -98,10 +83,6 @@ class Fit:
     def needs_devices(self) -> bool:
         """Whether it has resource claims, or the scheduler may make one for it. Sums then do not tell if it fits."""
         return self._devices is not None or names_claims(self.pod)
-
-    def may_gain_devices_from(self, other: Pod) -> bool:
-        """Whether taking another pod off its node may free a device, or a device plugin's resource, for this one."""
-        return names_claims(other) or any(map(may_be_device, pod_requests(other)))
 
     def has_devices(self, info: NodeInfo) -> bool:
         """Whether its claims can surely be met on the node. It looks at nothing else."""
@@ -124,34 +105,37 @@ class Fit:
         return self.resources.suffice(info) and verdict(self._reasons(info))
 
     def gains_by_every_removal(self, info: NodeInfo) -> bool:
-        """Whether taking pods off the node can bring no new reason against it, as it can if the pod needs one near."""
-        return not raw_terms(self.pod, "podAffinity") and info.name not in self._cluster.nominated_pods
+        """Whether taking pods off the node can bring no new reason against it.
+
+        It can if the pod needs another near it, or if the scheduler would then get as far as a selector that fails.
+        """
+        may_fail = self._devices and self._devices.can_fail
+        return not (raw_terms(self.pod, "podAffinity") or info.name in self._cluster.nominated_pods or may_fail)
 
     def place(self, pod: Pod, info: NodeInfo) -> None:
         """Puts this pod, or any other, on the node."""
-        self._move(pod, info, 1)
+        self._tell_filters(self._cluster.move(pod, info, 1))
 
     def remove(self, pod: Pod) -> None:
         """Takes a pod off its node, if it is on one."""
         if placement := self._cluster.placement(pod):
-            self._move(*placement, -1)
+            self._tell_filters(self._cluster.move(*placement, -1))
 
     @contextmanager
     def without(self, pods: Iterable[Pod]) -> Iterator[None]:
         """Within this context the pods are off their nodes. They are put back afterwards."""
-        placements = list(filter(None, map(self._cluster.placement, pods)))
-        for placement in placements:
-            self._move(*placement, -1)
+        moves = [self._cluster.move(*placement, -1) for placement in filter(None, map(self._cluster.placement, pods))]
+        for move in moves:
+            self._tell_filters(move)
         try:
             yield
         finally:
-            for placement in placements:
-                self._move(*placement, 1)
+            for move in moves:
+                self._tell_filters(self._cluster.undo(move))
 
-    def _move(self, pod: Pod, info: NodeInfo, delta: int) -> None:
-        self._cluster.move(pod, info, delta)
+    def _tell_filters(self, move: Move) -> None:
         for each in filter(None, (self.volumes, self._devices, *self._pod_filters)):
-            each.moved(pod, info, delta)
+            each.moved(move.pod, move.info, move.delta)
 
     def _reasons(self, info: NodeInfo) -> Iterator[Reason]:
         refused = False
@@ -190,11 +174,9 @@ class Fit:
 
     def _reaches_device_filter(self, info: NodeInfo) -> bool:
         """Whether the node may pass all the scheduler's other filters, which run first."""
-        assert self._cluster.devices
-        needs = requests_with_slot(self.pod)
-        self._cluster.devices.counts.take_extended(needs, info.name)
+        resources = ResourceFilter(self._cluster.plain_requests(self.pod, info))
         with self._beside_nominated_pods(info):
-            return verdict(self._before_devices(info, ResourceFilter(needs))) is not False
+            return verdict(self._before_devices(info, resources)) is not False
 
     def _blocked_by_nominated_pods(self, info: NodeInfo) -> Iterator[Reason]:
         with self._beside_nominated_pods(info) as nominated:
@@ -203,29 +185,8 @@ class Fit:
             names = ", ".join(map(display_name, nominated))
             yield Reason(Cause.NOMINATION, "the scheduler is keeping the room for another pod", names)
 
-    @contextmanager
-    def _beside_nominated_pods(self, info: NodeInfo) -> Iterator[list[Pod]]:
-        """Within this context the node also has the pods of at least this one's priority that are nominated for it."""
-        nominated = [
-            other
-            for other in self._cluster.nominated_pods.get(info.name, ())
-            if pod_priority(other) >= pod_priority(self.pod)
-            and unique_name(other) != unique_name(self.pod)
-            and not self._cluster.placement(other)
-        ]
-        filters = self.volumes, *self._filters_about_pods()
-        for other in nominated:  # it takes room, but no devices and no volumes
-            requests = requests_with_slot(other)
-            if self._cluster.devices:
-                self._cluster.devices.counts.take_extended(requests, info.name)
-            info.add(other, requests)
-        for each, other in product(filters, nominated):
-            each.nominated(other, info, 1)
-        yield nominated
-        for each, other in product(filters, nominated):
-            each.nominated(other, info, -1)
-        for other in nominated:
-            info.remove(other)
+    def _beside_nominated_pods(self, info: NodeInfo) -> AbstractContextManager[list[Pod]]:
+        return beside_nominated_pods(self.pod, info, self._cluster, [self.volumes, *self._filters_about_pods()])
 
 
 def _not_modelled(pod: Pod, cluster: SimulatedCluster) -> Iterator[Reason]:

@@ -2,19 +2,30 @@
 
 from collections.abc import Iterable
 from functools import cached_property
+from typing import NamedTuple
 
 from kubectl_pool.core import kinds
 from kubectl_pool.core.listers import NodeInfo
 from kubectl_pool.core.metadata import labels_of
 from kubectl_pool.core.objects import Labels, Pod
 from kubectl_pool.core.pods import is_active, node_of
-from kubectl_pool.core.requests import Resources
+from kubectl_pool.core.requests import Resources, requests_with_slot
 from kubectl_pool.core.unknown import UNKNOWN, Unknown
-from kubectl_pool.engine.fit.devices.state import DeviceState
+from kubectl_pool.engine.fit.devices.state import DeviceState, Holding
 from kubectl_pool.engine.fit.indexes import AntiAffinityIndex, Placement, PlacementIndex
 from kubectl_pool.engine.fit.volumes.attach_limits import AttachLimits
 from kubectl_pool.engine.fit.volumes.binding import VolumeBindings
 from kubectl_pool.engine.resources.counts import ResourceCounts
+
+
+class Move(NamedTuple):
+    """A pod has come to a node (+1) or left it (-1)."""
+
+    pod: Pod
+    info: NodeInfo
+    delta: int
+    holding: Holding | None
+    """The devices that a pod which has left had."""
 
 
 class SimulatedCluster:
@@ -33,7 +44,7 @@ class SimulatedCluster:
         self.anti_affinity = AntiAffinityIndex()
         self.spread_domains: dict[bytes, dict[str, str]] = {}
         """What `spread.py` has worked out from the nodes alone, which holds for every pod that selects the same."""
-        self._journal: list[tuple[Pod, NodeInfo, int]] = []
+        self._journal: list[Move] = []
         for info in self.nodes:
             for pod in info.pods:
                 self.placements.add(pod, info)
@@ -60,21 +71,39 @@ class SimulatedCluster:
         """Returns what a node must surely have free for the pod, given which of its claims have devices by now."""
         return self.counts.least_room_for(pod, lambda claim: bool(self.devices and self.devices.allocated(claim)))
 
-    def move(self, pod: Pod, info: NodeInfo, delta: int) -> None:
+    def move(self, pod: Pod, info: NodeInfo, delta: int) -> Move:
         """Puts the pod on the node (+1), with devices and volumes for its claims, or takes it off (-1)."""
-        self._journal.append((pod, info, delta))
+        return self._move(pod, info, delta, None)
+
+    def undo(self, move: Move) -> Move:
+        """Makes the opposite move. A pod that comes back gets the devices that it had."""
+        return self._move(move.pod, move.info, -move.delta, move.holding)
+
+    def _move(self, pod: Pod, info: NodeInfo, delta: int, earlier: Holding | None) -> Move:
+        holding = None
         if delta > 0:
-            taken = self.devices.take(pod, info) if self.devices else None
+            taken = self.devices.take(pod, info, earlier) if self.devices else None
             info.add(pod, taken or self.counts.requests_with_slot(pod))
             self.volumes.take(pod, info)
             self.placements.add(pod, info)
         else:
+            holding = self.devices.release(pod, info) if self.devices else None
             info.remove(pod)
-            if self.devices:
-                self.devices.release(pod, info)
             self.volumes.release(pod)
             self.placements.remove(pod)
         self.anti_affinity.count(pod, info, delta)
+        self._journal.append(move := Move(pod, info, delta, holding))
+        return move
+
+    def plain_requests(self, pod: Pod, info: NodeInfo) -> Resources:
+        """Returns what the scheduler's filter for resources counts of the pod on that node, which is no devices."""
+        requests = requests_with_slot(pod)
+        return self.devices.counts.split_extended(requests, info.name)[0] if self.devices else requests
+
+    def requests_of(self, pod: Pod) -> Resources:
+        """Returns what the pod takes where it is now or, if it is on no node, what it asks for."""
+        placement = self.placement(pod)
+        return placement[1].requests_of(pod) if placement else self.counts.requests_with_slot(pod)
 
     def remove_all(self, pods: Iterable[Pod]) -> None:
         """Takes each of the pods off its node, if it is on one. A `Fit` from before must not be used again."""
@@ -86,6 +115,6 @@ class SimulatedCluster:
 
     def roll_back(self, checkpoint: int) -> None:
         """Undoes every move since the checkpoint. A `Fit` that saw those moves must not be used again."""
-        for pod, info, delta in reversed(self._journal[checkpoint:]):
-            self.move(pod, info, -delta)
+        for move in reversed(self._journal[checkpoint:]):
+            self.undo(move)
         del self._journal[checkpoint:]

@@ -8,7 +8,8 @@ from itertools import combinations, count, islice
 
 from kubectl_pool.core.objects import Pod
 from kubectl_pool.core.requests import Resources, add_to
-from kubectl_pool.engine.fit.fit import Fit, likeness
+from kubectl_pool.engine.fit.fit import Fit
+from kubectl_pool.engine.fit.likeness import likeness
 from kubectl_pool.engine.reclaim.costs import Harm
 from kubectl_pool.engine.reclaim.diagnosis import why_no_victims_do
 from kubectl_pool.engine.reclaim.node_choice import Choice, NodeChooser
@@ -35,7 +36,7 @@ class GangSearch:
         self._start = chooser.state.checkpoint()
         # The largest go first, since they have the fewest nodes to choose from.
         self._members = sorted(members, key=lambda pod: _size(chooser.state.cluster.counts.requests(pod)), reverse=True)
-        self._likeness = [likeness(pod) for pod in self._members]
+        self._likeness = [likeness(pod, self._state.cluster.snapshot) for pod in self._members]
         self._failure: tuple[int, Refusal] | None = None
         self._steps: Iterator[int] = count()
 

@@ -15,7 +15,8 @@ from kubectl_pool.model.reports import Share
 def shares_if_served(state: ReclaimState, group: Sequence[Pod]) -> list[ShareAnswer]:
     """Returns the share that each pod of a group would have, after its team's bound pods and those served so far.
 
-    A pod counts together with all of its team that wait in its gang, even if they are served one by one.
+    A pod counts together with all of its team that wait in its gang, even if they are served one by one. Once
+    it is placed, it counts with the devices that it has got, which may be more than its claims ask for at least.
     """
     candidates, tally, shares = state.candidates, state.tally, state.candidates.shares
     if not candidates.membership.policy.has_shares:
@@ -25,8 +26,15 @@ def shares_if_served(state: ReclaimState, group: Sequence[Pod]) -> list[ShareAns
     by_team: dict[object, list[Pod]] = {}
     for pod in {pod_id(each): each for each in (*group, *waiting)}.values():
         by_team.setdefault(shares.teams.of(pod).name, []).append(pod)
-    found = {team: shares.would_be(pods, candidates.pool.name, tally.team_totals) for team, pods in by_team.items()}
+    pool, requests_of = candidates.pool.name, state.cluster.requests_of
+    found = {team: shares.would_be(pods, pool, tally.team_totals, requests_of) for team, pods in by_team.items()}
     return [found[shares.teams.of(pod).name] for pod in group]
+
+
+def is_worse(found: ShareAnswer, assumed: ShareAnswer) -> bool:
+    """Whether a pod that was planned with one share has turned out to have another that entitles it to less."""
+    ranks: dict[ShareAnswer, int] = {Share.SURPLUS: 1, Share.OVER_LIMIT: 2}
+    return ranks.get(found, 0) > ranks.get(assumed, 0)
 
 
 def set_guarantee_of(state: ReclaimState, group: Sequence[Pod], shares: Sequence[ShareAnswer]) -> None:
@@ -64,6 +72,7 @@ def count_as_served(state: ReclaimState, group: Sequence[Pod], shares: Sequence[
             before = tally.team_totals.get(team) or candidates.shares.total(team, pool)
             assert before is not UNKNOWN
             total = before.copy()
-            total.count(candidates.shares.demand([candidates.membership.member(pod)], pool), share)
+            member = candidates.membership.member(pod)
+            total.count(candidates.shares.demand([member], pool, state.cluster.requests_of), share)
             totals = {**tally.team_totals, team: total}
             state.tally = replace(tally, team_totals=totals, counted={**tally.counted, pod_id(pod): (pod, share)})

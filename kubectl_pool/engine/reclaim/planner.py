@@ -12,12 +12,19 @@ from kubectl_pool.core.metadata import name_of
 from kubectl_pool.core.objects import Pod
 from kubectl_pool.core.ordering import natural_key
 from kubectl_pool.core.pods import PodId, display_name, node_of, pod_id
-from kubectl_pool.engine.fit.fit import Fit, likeness, want_for_fit
+from kubectl_pool.engine.fit.fit import Fit, want_for_fit
+from kubectl_pool.engine.fit.likeness import likeness
 from kubectl_pool.engine.pools.membership import want_for_membership
 from kubectl_pool.engine.pools.ranking import want_for_order
 from kubectl_pool.engine.reclaim.diagnosis import why_not_placed
 from kubectl_pool.engine.reclaim.gang_search import GangSearch
-from kubectl_pool.engine.reclaim.guarantees import count_as_served, displacement, set_guarantee_of, shares_if_served
+from kubectl_pool.engine.reclaim.guarantees import (
+    count_as_served,
+    displacement,
+    is_worse,
+    set_guarantee_of,
+    shares_if_served,
+)
 from kubectl_pool.engine.reclaim.node_choice import NodeChooser
 from kubectl_pool.engine.reclaim.serving import Served, serve
 from kubectl_pool.engine.teams.shares import ShareAnswer, want_for_shares
@@ -87,21 +94,28 @@ class _Planner:
 
     def results(self, group: Sequence[Pod]) -> list[_Result]:
         state = self._chooser.state
-        shares = shares_if_served(state, group)
-        set_guarantee_of(state, group, shares)
-        displaces = displacement(state, group, shares)
-        own = [
-            self._chooser.candidates.refusal(pod, share) or displaces for pod, share in zip(group, shares, strict=True)
-        ]
-        gang = _gang_to_serve(self._chooser, group[0])
-        outcomes = self._gang(gang, group, own) if gang else [own[0] or self._single(group[0])]
-        if isinstance(outcomes[0], Served):
-            count_as_served(state, group, shares)
-            state.close_promised_nodes()
-            self._refusals.clear()
+        shares, checkpoint = shares_if_served(state, group), state.checkpoint()
+        while isinstance((outcomes := self._outcomes(group, shares))[0], Served):
+            # Only now do we know how many devices the pods get, and of which classes.
+            found = shares_if_served(state, group) if state.cluster.devices else shares
+            if not any(map(is_worse, found, shares)):
+                count_as_served(state, group, shares := found)
+                state.close_promised_nodes()
+                self._refusals.clear()
+                break
+            state.roll_back(checkpoint)
+            shares = [new if is_worse(new, old) else old for new, old in zip(found, shares, strict=True)]
         by_pod = {pod_id(pod): share for pod, share in zip(group, shares, strict=True)}
         pods = [each.pod if isinstance(each, Served) else pod for pod, each in zip(group, outcomes, strict=True)]
         return [_Result(pod, by_pod[pod_id(pod)], each) for pod, each in zip(pods, outcomes, strict=True)]
+
+    def _outcomes(self, group: Sequence[Pod], shares: Sequence[ShareAnswer]) -> Sequence[Served | Refusal]:
+        chooser = self._chooser
+        set_guarantee_of(chooser.state, group, shares)
+        displaces = displacement(chooser.state, group, shares)
+        own = [chooser.candidates.refusal(pod, share) or displaces for pod, share in zip(group, shares, strict=True)]
+        gang = _gang_to_serve(chooser, group[0])
+        return self._gang(gang, group, own) if gang else [own[0] or self._single(group[0])]
 
     def _gang(self, gang: Gang, group: Sequence[Pod], own: Sequence[Refusal | None]) -> Sequence[Served | Refusal]:
         """Returns a refusal for each pod of the group, or else the pods in the order in which they are served."""
@@ -116,7 +130,7 @@ class _Planner:
 
     def _single(self, pod: Pod) -> Served | Refusal:
         chooser, state = self._chooser, self._chooser.state
-        if (key := (likeness(pod), state.tally.guarantee_of)) not in self._refusals:
+        if (key := (likeness(pod, state.cluster.snapshot), state.tally.guarantee_of)) not in self._refusals:
             fit = Fit(state.cluster, pod)
             if choice := chooser.cheapest(fit, state.evictions_left):
                 return serve(chooser, fit, choice.info, choice.victims)

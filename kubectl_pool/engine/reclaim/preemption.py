@@ -10,7 +10,8 @@ from typing import NamedTuple
 from kubectl_pool.core.listers import NodeInfo
 from kubectl_pool.core.objects import Pod
 from kubectl_pool.core.pods import display_name, node_of, pod_priority
-from kubectl_pool.engine.fit.fit import Fit, likeness
+from kubectl_pool.engine.fit.fit import Fit
+from kubectl_pool.engine.fit.likeness import likeness
 from kubectl_pool.engine.fit.node_filters import ResourceFilter
 from kubectl_pool.engine.reclaim.state import ReclaimState, Tally
 from kubectl_pool.model.refusal import Refusal, RefusalCode
@@ -70,7 +71,7 @@ class PreemptionCheck:
         pod, tally, here = self._state.replacements.pod_for(victim), self._state.tally, node_of(victim)
         if not (pod and self.can_preempt(victim)) or not self._nodes_with_room(pod) <= {here}:
             return None
-        known = self._risks.setdefault(likeness(pod), [])
+        known = self._risks.setdefault(likeness(pod, self._state.cluster.snapshot), [])
         known[:] = (each for each in known if each.version is tally.versions.get(each.node))
         if not (found := next((each for each in known if each.node != here), None)):
             elsewhere = {node: each for node, each in tally.lowest_protected.items() if node != here}

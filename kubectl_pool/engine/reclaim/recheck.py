@@ -5,7 +5,8 @@ from dataclasses import replace
 
 from kubectl_pool.core.objects import Pod
 from kubectl_pool.core.pods import display_name, is_terminating, pod_id
-from kubectl_pool.engine.fit.fit import Fit, likeness
+from kubectl_pool.engine.fit.fit import Fit
+from kubectl_pool.engine.fit.likeness import likeness
 from kubectl_pool.engine.fit.reasons import Cause
 from kubectl_pool.engine.reclaim.guarantees import set_guarantee_of, shares_if_served
 from kubectl_pool.engine.reclaim.node_choice import NodeChooser
@@ -44,7 +45,9 @@ def recheck(
 def nodes_open_to_replacements(chooser: NodeChooser, victims: Iterable[Pod], nodes: Iterable[str]) -> list[str]:
     """Returns those of the nodes whose free room the replacement of one of the victims could take now."""
     state = chooser.state
-    replacements = {likeness(pod): pod for pod in map(state.replacements.pod_for, victims) if pod}
+    replacements = {
+        likeness(pod, state.cluster.snapshot): pod for pod in map(state.replacements.pod_for, victims) if pod
+    }
     fits = [Fit(state.cluster, pod) for pod in replacements.values()]
     infos = (state.nodes[name] for name in nodes if name in state.nodes)
     return [i.name for i in infos if any(fit.resources.suffice(i) and not fit.lasting_reasons(i) for fit in fits)]

@@ -6,10 +6,13 @@ from functools import cached_property
 from kubectl_pool.core.listers import NodeInfo
 from kubectl_pool.core.objects import Pod
 from kubectl_pool.core.pods import PodId, pod_id
+from kubectl_pool.core.requests import pod_requests
 from kubectl_pool.engine.fit.fit import Fit
 from kubectl_pool.engine.fit.reasons import Cause
 from kubectl_pool.engine.reclaim.shortfall import Shortfall
 from kubectl_pool.engine.reclaim.work_protection import Objection
+from kubectl_pool.engine.resources.claims import names_claims
+from kubectl_pool.engine.resources.counts import may_be_device
 
 MOST_STEPS = 20_000
 """How far the search goes on one node when the obvious set is not allowed. That is to the end for 12 candidates."""
@@ -25,9 +28,7 @@ class VictimSearch:
         self._fit = fit
         self._info = info
         self._lacks_only_room = all(reason.cause in (Cause.RESOURCES, Cause.DEVICES) for reason in fit.reasons(info))
-        self._holders = (
-            {pod_id(pod) for pod in candidates if fit.may_gain_devices_from(pod)} if fit.needs_devices else set()
-        )
+        self._holders = {pod_id(pod) for pod in candidates if _may_hold_devices(pod)} if fit.needs_devices else set()
         self._has_devices: dict[frozenset[PodId], bool] = {}
         self._consider(candidates)
         if self._lacks_only_room:
@@ -125,3 +126,8 @@ class VictimSearch:
             return self._fits_without(range(len(self._candidates)))
         with self._fit.without(self._candidates):
             return all(reason.cause is Cause.POD_AFFINITY for reason in self._fit.reasons(self._info))
+
+
+def _may_hold_devices(pod: Pod) -> bool:
+    """Whether taking the pod off its node may free a device, or the resource of a device plugin."""
+    return names_claims(pod) or any(map(may_be_device, pod_requests(pod)))

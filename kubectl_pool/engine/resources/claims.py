@@ -92,6 +92,12 @@ def names_claims(pod: Pod) -> bool:
     return bool(pod.get("spec", {}).get("resourceClaims")) or "extendedResourceClaimStatus" in pod.get("status", ())
 
 
+def shared_claim_of(pod: Pod) -> ClaimKey | None:
+    """Returns the first claim that the pod names itself, and that other pods may therefore name too."""
+    names = (each.get("resourceClaimName") for each in pod.get("spec", {}).get("resourceClaims", ()))
+    return next(((namespace_of(pod), name) for name in names if name), None)
+
+
 def claims_of(snapshot: Snapshot, pod: Pod) -> list[Claim | MissingClaim]:
     """Returns each of the pod's claims once, with the one that the scheduler has made for its extended resources."""
     found = [

@@ -26,6 +26,7 @@ from kubectl_pool.engine.resources.claims import (
     is_stored_as_allocated,
     names_claims,
 )
+from kubectl_pool.engine.resources.device_classes import IMPLICIT_PREFIX
 from kubectl_pool.engine.resources.device_counts import DeviceCounts
 from kubectl_pool.model.needs import Needs
 from kubectl_pool.model.snapshot import Snapshot
@@ -78,9 +79,7 @@ class ResourceCounts:
     def requests(self, pod: Pod) -> Resources:
         """Returns what a bound pod holds, or what a waiting one asks for."""
         requests = pod_requests(pod if self.snapshot.version.counts_resizes else {**pod, "status": {}})
-        if self.devices:
-            self.devices.add_to_requests(pod, requests)
-        return requests
+        return self.devices.with_devices(pod, requests) if self.devices else requests
 
     def requests_with_slot(self, pod: Pod) -> Resources:
         """Returns all that the pod takes on a node: its requests, and 1 of the resource `pods`."""
@@ -92,7 +91,7 @@ class ResourceCounts:
         """Returns what a node must surely have free for the pod. With devices, that may not be enough."""
         needs = requests_with_slot(pod)
         if self.devices:
-            self.devices.add_fewest(pod, needs, is_allocated)
+            needs = self.devices.fewest(pod, needs, is_allocated)
         if not is_responsible_for(DEFAULT_SCHEDULER, pod):  # it may count resources of its own, which no node lists
             return {name: amount for name, amount in needs.items() if name in self._listed or not may_be_device(name)}
         return needs
@@ -100,6 +99,16 @@ class ResourceCounts:
     @cached_property
     def _listed(self) -> set[str]:
         return {name for node in self.snapshot.nodes.items for name in self.allocatable(node)}
+
+    def is_unread(self, resource: str) -> bool:
+        """Whether the resource is, or may be, a DeviceClass whose devices could not be read."""
+        if not (may_be_device(resource) and self.why_devices_are_unread) or resource in self._listed:
+            return False
+        return resource.startswith(IMPLICIT_PREFIX) or self._has_claims
+
+    @cached_property
+    def _has_claims(self) -> bool:
+        return any(map(names_claims, self.snapshot.pods.items))
 
     def has_unknown_devices(self, pod: Pod) -> bool:
         """Whether the pod has a claim that `requests` leaves out, because something could not be read."""
@@ -136,9 +145,7 @@ class ResourceCounts:
             return
         listings = [self.snapshot.of(kind) for kind in kinds.DEVICE_KINDS]
         why = self.why_devices_are_unread
-        if (why and any(each.unreadable or each.items for each in listings)) or any(
-            map(names_claims, self.snapshot.pods.items)
-        ):
+        if (why and any(each.unreadable or each.items for each in listings)) or self._has_claims:
             why = why or "the cluster has no DeviceClass in resource.k8s.io/v1"
             yield f"the devices of resource claims are left out: {why}"
 
@@ -149,10 +156,13 @@ class ResourceCounts:
             if self.devices:
                 node.allocatable, node.without_pod = self.allocatable(node.node), self.devices.without_pod(node.name)
                 add_to(node.requested, node.without_pod)
-            unlisted = (
-                name for name, n in node.requested.items() if n and may_be_device(name) and name not in node.allocatable
-            )
-            why = (
-                f"pods hold it on {node.name}, which does not list it, so something other than the scheduler counts it"
-            )
-            node.uncounted = dict.fromkeys(unlisted, why) | self.uncounted(node.node)
+            node.uncounted = _counted_by_another_scheduler(node) | self.uncounted(node.node)
+
+
+def _counted_by_another_scheduler(node: NodeUsage) -> dict[str, str]:
+    """Returns the resources that another scheduler's pods hold on a node which does not list them, with the reason."""
+    unlisted = [name for name in node.requested if may_be_device(name) and name not in node.allocatable]
+    pods = node.requests_by_pod() if unlisted else ()
+    held = [requests for pod, requests in pods if not is_responsible_for(DEFAULT_SCHEDULER, pod)]
+    why = f"pods hold it on {node.name}, which does not list it, so something other than the scheduler counts it"
+    return {name: why for name in unlisted if any(each.get(name) for each in held)}

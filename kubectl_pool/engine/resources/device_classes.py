@@ -98,4 +98,6 @@ class DeviceClasses:
                     matching.add(device)
             except cel.SelectorFailedError as error:
                 failures[device] = f"{quoted} fails: {error}"
+            except cel.SelectorNotModelledError as error:
+                return before._replace(not_modelled=f"we can't evaluate the selector {quoted}: {error}")
         return Selection(matching, failures)

@@ -44,7 +44,7 @@ class DeviceCounts:
 
     def __init__(self, snapshot: Snapshot) -> None:
         self.snapshot = snapshot
-        self.devices = Devices(snapshot.of(kinds.RESOURCE_SLICE).items)
+        self.devices = Devices(snapshot.of(kinds.RESOURCE_SLICE).items, snapshot.of(kinds.DEVICE_TAINT_RULE).items)
         self.classes = DeviceClasses(snapshot.of(kinds.DEVICE_CLASS).items, self.devices)
 
     def on_node(self, node: str) -> Resources:
@@ -61,20 +61,21 @@ class DeviceCounts:
         names = Counter(name for device in devices if device.node == node for name in classes.get(device, ()))
         return {self._resource_on(node, name): count for name, count in names.items()}
 
-    def add_to_requests(self, pod: Pod, requests: Resources) -> None:
-        """Adds the pod's devices to what its containers request, in place of extended resources that stand for them."""
-        extended = self.take_extended(requests, node_of(pod))
+    def with_devices(self, pod: Pod, requests: Resources) -> Resources:
+        """Returns what the containers request with the pod's devices, in place of the resources that stand for them."""
+        total, extended = self.split_extended(requests, node_of(pod))
         if not node_of(pod):
-            add_to(requests, self._asked_by([each] for each in extended))
+            add_to(total, self._asked_by([each] for each in extended))
         if names_claims(pod):
             own = self._use.by_pod.get(pod_id(pod))
-            add_to(requests, self._asked_by_claims(self._claims(pod)) if own is None else own)
+            add_to(total, self._asked_by_claims(self.claims(pod)) if own is None else own)
+        return total
 
-    def take_extended(self, requests: Resources, node: str | None) -> list[Request]:
-        """Takes out the resources that a class backs, unless the node's device plugin offers them, and returns them."""
-        backed = [name for name in requests if name in self.classes.by_resource and not self.has_plugin(node, name)]
-        amounts = {name: requests.pop(name) for name in backed}
-        return [Request(name, self.classes.by_resource[name], amount) for name, amount in amounts.items() if amount > 0]
+    def split_extended(self, requests: Resources, node: str | None) -> tuple[Resources, list[Request]]:
+        """Returns the plain resources, and the requests for those that a class backs and no plugin of the node has."""
+        plain, classes = requests.copy(), self.classes.by_resource
+        backed = {name: plain.pop(name) for name in requests if name in classes and not self.has_plugin(node, name)}
+        return plain, [Request(name, classes[name], amount) for name, amount in backed.items() if amount > 0]
 
     def is_surely_served(self, resource: str) -> bool:
         """Whether the scheduler is known to allocate devices for a resource that a class backs."""
@@ -86,30 +87,33 @@ class DeviceCounts:
 
     def uncounted_on(self, node: str) -> dict[str, str]:
         """Returns the resources of which we can't tell how much the node has, each with the reason."""
-        return {
-            self._resource_on(node, name): why
-            for device in self.devices.by_node.get(node, ())
-            for name in self.classes.of_device.get(device, ())
-            if (
-                why := self._unevaluated.get(name)
-                or (device.why_uncountable and f"{device.id} {device.why_uncountable}")
-            )
-        }
+        found = {}
+        for device in self.devices.by_node.get(node, ()):
+            for name in self.classes.of_device.get(device, ()):
+                if why := self._unevaluated.get(name) or (
+                    device.why_uncountable and f"{device.id} {device.why_uncountable}"
+                ):
+                    found[self._resource_on(node, name)] = why
+            for name, failures in self._failures.items():
+                if device in failures:
+                    found[self._resource_on(node, name)] = f"on {device.id}, the class's selector {failures[device]}"
+        return found
 
-    def add_fewest(self, pod: Pod, needs: Resources, is_allocated: Callable[[Claim], bool]) -> None:
-        """Changes the needs to have the fewest devices of each class that will do, where counts can tell that at all.
+    def fewest(self, pod: Pod, requests: Resources, is_allocated: Callable[[Claim], bool]) -> Resources:
+        """Returns the requests with the fewest devices of each class that will do, where counts can tell that at all.
 
         A claim that other pods may share is left out, since another of them may be given its devices first.
         """
-        own = (each for each in self._claims(pod) if each.is_own and not (each.not_modelled or is_allocated(each)))
-        extended = (each for each in self.take_extended(needs, None) if self.is_surely_served(each.name))
-        requests = [*([each] for each in extended), *(r for each in own for r in each.requests)]
-        for first, *others in requests:
+        own = (each for each in self.claims(pod) if each.is_own and not (each.not_modelled or is_allocated(each)))
+        needs, backed = self.split_extended(requests, None)
+        extended = ([each] for each in backed if self.is_surely_served(each.name))
+        for first, *others in (*extended, *(request for each in own for request in each.requests)):
             name = first.device_class
             # A request by the extended name is met by whatever a node counts under that name.
             has_one_name = name not in self._beside_plugins or first.name in self.classes.by_extended_name
             if has_one_name and name in self._all_on_nodes and all(each.device_class == name for each in others):
                 add_to(needs, {self.classes.resource[name]: min(each.fewest for each in (first, *others))})
+        return needs
 
     @cached_property
     def _all_on_nodes(self) -> Collection[str]:
@@ -118,7 +122,8 @@ class DeviceCounts:
         return {
             name
             for name, found in selections.items()
-            if not found.not_modelled and all(each.node and not each.why_uncountable for each in found.matching)
+            if not (found.not_modelled or found.failures)
+            and all(each.node and not each.why_uncountable for each in found.matching)
         }
 
     @cached_property
@@ -133,6 +138,11 @@ class DeviceCounts:
     @cached_property
     def _unevaluated(self) -> Mapping[str, str | None]:
         return {name: self.classes.selection(name).not_modelled for name in self.classes.resource}
+
+    @cached_property
+    def _failures(self) -> Mapping[str, Mapping[Device, str]]:
+        """For each class whose own selector fails on some devices, why it does."""
+        return {name: found for name in self.classes.resource if (found := self.classes.selection(name).failures)}
 
     @cached_property
     def _plugin_resources(self) -> Mapping[str, Collection[str]]:
@@ -151,7 +161,8 @@ class DeviceCounts:
         resource = self.classes.resource.get(device_class, IMPLICIT_PREFIX + device_class)
         return IMPLICIT_PREFIX + device_class if self.has_plugin(node, resource) else resource
 
-    def _claims(self, pod: Pod) -> list[Claim]:
+    def claims(self, pod: Pod) -> list[Claim]:
+        """Returns the pod's claims, less those that are missing."""
         return [each for each in claims_of(self.snapshot, pod) if isinstance(each, Claim)]
 
     def _asked_by_claims(self, claims: Iterable[Claim]) -> Resources:
@@ -172,7 +183,7 @@ class DeviceCounts:
         use, counted = _Use({}, {}, {}), set[ClaimKey]()
         pods = [pod for pod in self.snapshot.pods.items if names_claims(pod)]
         for pod in sorted(pods, key=lambda pod: not node_of(pod)):
-            claims = [] if is_finished(pod) else [each for each in self._claims(pod) if each.key not in counted]
+            claims = [] if is_finished(pod) else [each for each in self.claims(pod) if each.key not in counted]
             if node := node_of(pod):
                 claims = [each for each in claims if is_stored_as_allocated(each)]
                 withdrawn = Counter(self._resource_on(node, name) for each in claims for name in self._withdrawn(each))

@@ -18,6 +18,7 @@ from kubectl_pool.core.objects import Json
 from kubectl_pool.core.quantities import NANO, QuantityError, nanos
 
 _QUOTED = re.compile(r"""(?<=["'])[a-z0-9.-]+(?=["'])""")
+_TESTED_DOMAIN = re.compile(r"""["']([a-z0-9.-]+)["']\s*in\s*device\.(attributes|capacity)\b(?!\s*\[)""")
 _LIBRARY_STATUS = re.compile(r"^[A-Z_]+: (ERROR: <input>:)?")
 
 
@@ -60,12 +61,15 @@ class DeviceSelector:
         except RuntimeError as error:
             raise SelectorNotModelledError(_first_line(error)) from None
         self._domains = _QUOTED.findall(expression)
+        self._tested = _TESTED_DOMAIN.findall(expression)
 
     def matches(self, device: Json) -> bool:
-        """`device` is from `device_variable`. Raises SelectorFailedError."""
+        """`device` is from `device_variable`. Raises SelectorFailedError or SelectorNotModelledError."""
         result = self._program.eval(data={"device": device})
         if result.type() == cel.Type.ERROR:
             # In Kubernetes, looking up a domain that the device lacks gives an empty map, though `in` does not see it.
+            if any(domain not in device[name] for domain, name in self._tested):
+                raise SelectorNotModelledError("it both looks for and reads a domain that a device lacks")
             empty: Json = {domain: {} for domain in (*self._domains, device["driver"])}
             filled = {name: empty | device[name] for name in ("attributes", "capacity")}
             result = self._program.eval(data={"device": device | filled})

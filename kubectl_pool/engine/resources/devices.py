@@ -4,7 +4,14 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from kubectl_pool.core.device_objects import AllocatedDevice, ResourceSlice, SliceDevice, UsableFrom
+from kubectl_pool.core.device_objects import (
+    AllocatedDevice,
+    DeviceTaint,
+    DeviceTaintRule,
+    ResourceSlice,
+    SliceDevice,
+    UsableFrom,
+)
 from kubectl_pool.core.metadata import name_of
 from kubectl_pool.core.node_affinity import NodeTerms
 from kubectl_pool.core.objects import Json, Labels
@@ -46,6 +53,8 @@ class Device:
     terms: NodeTerms | None
     """For a device on the network, the nodes that can use it, or None if all can."""
     faults: PoolFaults
+    is_tainted: bool
+    """Whether its driver has given it a taint, or a DeviceTaintRule may have."""
 
     def attribute(self, qualified_name: str) -> Json | None:
         """Returns an attribute with its type. One in the driver's own domain may be published without that."""
@@ -61,7 +70,7 @@ class Device:
 
     @property
     def why_not_modelled(self) -> str | None:
-        if any(taint.get("effect") != "None" for taint in self.published.get("taints", ())):
+        if self.is_tainted:
             return "has a taint"
         return "has binding conditions" if self.published.get("bindingConditions") else self.why_uncountable
 
@@ -69,12 +78,12 @@ class Device:
 class Devices:
     """The devices of the newest generation of each driver's pool, in the order in which the scheduler tries them."""
 
-    def __init__(self, slices: Iterable[ResourceSlice]) -> None:
+    def __init__(self, slices: Iterable[ResourceSlice], rules: Sequence[DeviceTaintRule]) -> None:
         pools: dict[tuple[str, str], list[ResourceSlice]] = {}
         for each in slices:
             spec = each.get("spec", {})
             pools.setdefault((spec.get("driver", ""), spec.get("pool", {}).get("name", "")), []).append(each)
-        self.by_id = {device.id: device for key in sorted(pools) for device in _devices_of(*key, pools[key])}
+        self.by_id = {device.id: device for key in sorted(pools) for device in _devices_of(*key, pools[key], rules)}
         self.has_duplicates = any(device.faults.has_duplicates for device in self.by_id.values())
         self.by_node: dict[str | None, list[Device]] = {}
         for device in self.by_id.values():
@@ -85,7 +94,9 @@ class Devices:
         return [*self.by_node.get(node, ()), *on_network]
 
 
-def _devices_of(driver: str, pool: str, slices: Sequence[ResourceSlice]) -> Iterator[Device]:
+def _devices_of(
+    driver: str, pool: str, slices: Sequence[ResourceSlice], rules: Sequence[DeviceTaintRule]
+) -> Iterator[Device]:
     generations = [each.get("spec", {}).get("pool", {}).get("generation", 0) for each in slices]
     newest = [each for each, generation in zip(slices, generations, strict=True) if generation == max(generations)]
     specs = {name_of(each): each.get("spec", {}) for each in sorted(newest, key=name_of)}
@@ -101,7 +112,18 @@ def _devices_of(driver: str, pool: str, slices: Sequence[ResourceSlice]) -> Iter
             reach, terms = (device, _terms(device)) if spec.get("perDeviceNodeSelection") else (spec, of_slice)
             if reach.get("nodeName") or reach.get("allNodes") or terms:
                 device_id = DeviceId(driver, pool, device["name"])
-                yield Device(device_id, device, slice_name, reach.get("nodeName") or None, terms, faults)
+                taints = [*device.get("taints", ()), *_taints_by_rules(device_id, rules)]
+                is_tainted = any(each.get("effect") != "None" for each in taints)
+                yield Device(device_id, device, slice_name, reach.get("nodeName") or None, terms, faults, is_tainted)
+
+
+def _taints_by_rules(device: DeviceId, rules: Iterable[DeviceTaintRule]) -> Iterator[DeviceTaint]:
+    """A rule may narrow its devices further, by a class or by selectors, which we do not follow."""
+    for spec in (each.get("spec", {}) for each in rules):
+        if (selector := spec.get("deviceSelector")) is not None:
+            wanted = selector.get("driver"), selector.get("pool"), selector.get("device")
+            if all(name in (None, own) for name, own in zip(wanted, device, strict=True)):
+                yield spec.get("taint", {})
 
 
 def _terms(reach: UsableFrom) -> NodeTerms | None:

@@ -30,6 +30,7 @@ class PoolSizes:
 
     def __init__(self, membership: Membership) -> None:
         self.are_known = membership.snapshot.nodes.complete
+        self.counts = membership.counts
         self._allocatable: dict[PoolName, Resources] = {}
         self._uncounted: set[tuple[PoolName, str]] = set()
         for node in membership.snapshot.nodes.items:
@@ -38,7 +39,7 @@ class PoolSizes:
             self._uncounted.update((pool, name) for name in membership.counts.uncounted(node))
 
     def is_known(self, pool: PoolName, resource: str) -> bool:
-        return self.are_known and (pool, resource) not in self._uncounted
+        return self.are_known and (pool, resource) not in self._uncounted and not self.counts.is_unread(resource)
 
     def can_resolve(self, share: PoolShare) -> bool:
         """Whether the nodes were read, and we know how much there is of each resource of which it has a percentage."""

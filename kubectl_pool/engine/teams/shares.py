@@ -1,6 +1,6 @@
 """The share of each pod: Guaranteed, Surplus or OverLimit. docs/teams.md defines those words."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import cached_property
 
 from kubectl_pool.core.objects import Pod
@@ -9,6 +9,7 @@ from kubectl_pool.core.requests import Resources, add_to
 from kubectl_pool.core.unknown import UNKNOWN, Unknown
 from kubectl_pool.engine.pools.membership import Member, Membership, want_for_membership
 from kubectl_pool.engine.pools.ranking import rank_in, want_for_order
+from kubectl_pool.engine.resources.claims import ClaimKey, shared_claim_of
 from kubectl_pool.engine.resources.counts import may_be_device, want_for_counts
 from kubectl_pool.engine.teams.amounts import PoolSizes, want_for_pool_sizes
 from kubectl_pool.engine.teams.running_total import Demand, RunningTotal
@@ -19,6 +20,7 @@ from kubectl_pool.model.policy import Policy, PoolShare, Team
 from kubectl_pool.model.reports import Share, Standing
 
 ShareAnswer = Share | Unknown | None
+RequestsOf = Callable[[Pod], Resources]
 
 
 def want_for_shares(needs: Needs, policy: Policy | None) -> None:
@@ -68,7 +70,13 @@ class Shares:
             return self._by_pod[pod_id(pod)]
         return self.would_be([pod], pool)  # it is not among the snapshot's pods, or its team is unknown
 
-    def would_be(self, pods: Sequence[Pod], pool: str, totals: Mapping[Team, RunningTotal] = {}) -> ShareAnswer:
+    def would_be(
+        self,
+        pods: Sequence[Pod],
+        pool: str,
+        totals: Mapping[Team, RunningTotal] = {},
+        requests_of: RequestsOf | None = None,
+    ) -> ShareAnswer:
         """Returns the share that waiting pods of one team would have together, counted after the team's bound pods.
 
         `totals` take the place of those of the bound pods, for the teams that they have.
@@ -84,7 +92,7 @@ class Shares:
             or any(self._is_in_doubt(each, teams[0].shares[pool]) for each in members)
         ):
             return self._unknown_if_asked(pods, [team.shares[pool] for team in teams])
-        return total.share_of(self.demand(members, pool))
+        return total.share_of(self.demand(members, pool, requests_of))
 
     def total(self, team: Team, pool: str) -> RunningTotal | Unknown:
         """Returns what the team's bound pods hold of a pool of which it has a share. It must not be changed."""
@@ -100,21 +108,25 @@ class Shares:
         found = self._count(RunningTotal(self.sizes.amounts(share)), pool, members)
         return {key for key, each in found.items() if each is Share.GUARANTEED}
 
-    def demand(self, members: Sequence[Member], pool: str) -> Demand:
-        """Returns what one pod, or pods of one gang, ask of the pool."""
+    def demand(self, members: Sequence[Member], pool: str, requests_of: RequestsOf | None = None) -> Demand:
+        """Returns what pods that count as one ask of the pool. `requests_of` may know the devices that a plan gives."""
         demand = Demand({}, self.gangs.of(members[0].pod))
         for pod, home, *_ in members:
-            add_to(demand.requests, self.resources.requests_with_slot(pod))
+            add_to(demand.requests, (requests_of or self.resources.requests_with_slot)(pod))
             demand.trespasses |= self._membership.standing_on(pod, home, pool) is Standing.TRESPASSING
         if demand.gang and node_of(members[0].pod):
             demand.lacking = self._lacking(demand.gang, members)
         return demand
 
-    def as_gangs(self, members: Iterable[Member]) -> list[list[Member]]:
-        """Returns the members in the groups that count as one. A gang takes the place of its first member."""
-        groups: dict[Gang | PodId, list[Member]] = {}
+    def as_groups(self, members: Iterable[Member], *, by_claim: bool = False) -> list[list[Member]]:
+        """Returns the members in the groups that count as one. A group takes the place of its first member.
+
+        Those are gangs and, with `by_claim`, pods that share a resource claim, since none of them frees it alone.
+        """
+        groups: dict[Gang | ClaimKey | PodId, list[Member]] = {}
         for member in members:
-            groups.setdefault(self.gangs.of(member.pod) or pod_id(member.pod), []).append(member)
+            claim = shared_claim_of(member.pod) if by_claim else None
+            groups.setdefault(self.gangs.of(member.pod) or claim or pod_id(member.pod), []).append(member)
         return list(groups.values())
 
     def _lacking(self, gang: Gang, counted: Sequence[Member]) -> Resources:
@@ -153,7 +165,9 @@ class Shares:
     def _count(self, total: RunningTotal, pool: str, members: Sequence[Member]) -> dict[PodId, Share | None]:
         """Adds the members to the total in the pool's order, and returns the share of each."""
         found: dict[PodId, Share | None] = {}
-        for group in self.as_gangs(rank_in(pool, self._membership, members, share_of=lambda _: None).members):
+        ranked = rank_in(pool, self._membership, members, share_of=lambda _: None).members
+        is_of_devices = any(map(may_be_device, (*total.amounts.guaranteed, *total.amounts.limit)))
+        for group in self.as_groups(ranked, by_claim=is_of_devices):
             demand = self.demand(group, pool)
             total.count(demand, share := total.share_of(demand))
             found.update((pod_id(member.pod), share) for member in group)

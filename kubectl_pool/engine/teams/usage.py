@@ -69,7 +69,7 @@ class GroupTotals:
         is_known = self._are_all_pods_read(group) and (self.sizes.are_known or not is_held)
         return {
             name: in_base_units(name, total.amounts.get(name, 0))
-            if is_known and name not in total.in_doubt
+            if is_known and name not in total.in_doubt and not self._membership.counts.is_unread(name)
             else UNKNOWN
             for name in sorted(resources, key=resource_sort_key)
         }

@@ -37,7 +37,7 @@ def waiting_for_guarantee(membership: Membership, shares: Shares, members: Itera
         is_waiting = member.standing is Standing.WAITING and not (gates_of(pod) or is_terminating(pod))
         if is_waiting and isinstance(team := shares.teams.of(pod).name, str):
             by_team.setdefault(team, []).append(member)
-    groups = (group for of_team in by_team.values() for group in shares.as_gangs(of_team))
+    groups = (group for of_team in by_team.values() for group in shares.as_groups(of_team))
     found = [each for each in groups if shares.would_be([member.pod for member in each], pool) is Share.GUARANTEED]
     nodes = [
         NodeInfo(node)

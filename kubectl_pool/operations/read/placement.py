@@ -22,9 +22,11 @@ def read_for_placing(reader: SnapshotReader, subjects: Sequence[Pod | Template])
         reader.want(kinds.RUNTIME_CLASS, DECLARED)
     has_claim_templates = any(value_at(each.workload, "spec", "volumeClaimTemplates") for each in templates)
     has_disks = any(migrated_driver(volume) for pod in pods for volume in pod["spec"].get("volumes", ()))
-    if has_volumes := has_claim_templates or has_disks or any(map(volume_claim_names, pods)):
-        reader.want(kinds.PERSISTENT_VOLUME_CLAIM, DECLARED)
-        reader.want(kinds.PERSISTENT_VOLUME, DECLARED)
+    has_claims = has_claim_templates or any(map(volume_claim_names, pods))
+    if has_volumes := has_claims or has_disks:
+        want = reader.want if has_claims else reader.want_optional
+        want(kinds.PERSISTENT_VOLUME_CLAIM, DECLARED)
+        want(kinds.PERSISTENT_VOLUME, DECLARED)
         reader.want_optional(kinds.STORAGE_CLASS, DECLARED)
         reader.want_optional(kinds.CSI_NODE, DECLARED)
         reader.want_optional(kinds.CSI_DRIVER, DECLARED)
@@ -32,6 +34,8 @@ def read_for_placing(reader: SnapshotReader, subjects: Sequence[Pod | Template])
     terms += (term for pod in (*pods, *reader.read().pods.items) for term in raw_terms(pod, "podAntiAffinity"))
     if any(term.get("namespaceSelector") for term in terms):
         reader.in_namespace(None).want(kinds.NAMESPACE)
+    if reader.read().of(kinds.DEVICE_CLASS).items:
+        reader.in_namespace(None).want_optional(kinds.DEVICE_TAINT_RULE, DECLARED)
     if has_volumes:
         _want_for_drivers(reader.in_namespace(None), reader.read())
     return reader.read()

@@ -16,6 +16,7 @@ from kubectl_pool.engine.resources.claims import Claim, MissingClaim, claims_of,
 from kubectl_pool.engine.resources.counts import ResourceCounts
 from kubectl_pool.text.wording import counted
 
+_MOST_PODS_OF_A_CLAIM = 256
 _NODES_ALWAYS_TRIED = 100
 """In a larger cluster the scheduler stops once it has found enough nodes, and so may miss one on which it fails."""
 
@@ -53,7 +54,7 @@ class DeviceFilter(Filter):
         """`passes_others` says whether the scheduler gets as far as this filter on a node."""
         self._pod, self._state, self._counts = pod, state, state.counts
         self._nodes, self._passes_others = nodes, passes_others
-        self._claims = state.claims(pod)
+        self._claims = state.counts.claims(pod)
         self._extended = {
             name: amount
             for name, amount in pod_requests(pod).items()
@@ -82,6 +83,10 @@ class DeviceFilter(Filter):
             if (allocated := self._state.allocated(claim)) and not allocated.allows(info):
                 where = next((each.node for each in allocated.devices if each.node), "other nodes")
                 yield Reason(Cause.DEVICES, f"its claim {claim.name_in_pod} already has its devices, on {where}")
+            if allocated and self._state.users_of(claim) >= _MOST_PODS_OF_A_CLAIM:
+                yield Reason(
+                    Cause.CLAIM, f"its claim {claim.name_in_pod} has {_MOST_PODS_OF_A_CLAIM} pods, which is the limit"
+                )
 
     def _to_allocate(self, info: NodeInfo) -> list[Claim]:
         claims = [each for each in self._claims if not self._state.allocated(each)]
@@ -118,17 +123,18 @@ class DeviceFilter(Filter):
                     )
                     selectors = " that its selectors match" if request.selectors else ""
                     text = f"its claim {claim.name_in_pod} needs {amount} of class {request.device_class}{selectors}"
-                    return Reason(
-                        Cause.DEVICES, text, f"{free} of {len(matching)} free" if matching else "the node has none"
-                    )
+                    none = "none of the node's devices match" if request.selectors else "the node has none"
+                    return Reason(Cause.DEVICES, text, f"{free} of {len(matching)} free" if matching else none)
         names = ", ".join(each.name_in_pod for each in claims)
+        alike = ", ".join(each["matchAttribute"] for claim in claims for each in claim.constraints)
+        constraints = f", with the same {alike}" if alike else ""
         return Reason(
-            Cause.DEVICES, f"no set of free devices meets all the requests and constraints of its claims ({names})"
+            Cause.DEVICES, f"no set of free devices meets all the requests of its claims ({names}){constraints}"
         )
 
     def _of_errors(self) -> Iterator[Reason]:
         """An error on one node ends the scheduler's whole attempt."""
-        for info in self._changed if self._can_fail else ():
+        for info in self._changed if self.can_fail else ():
             self._errors.pop(info, None)
             if (claims := self._to_allocate(info)) and not any(self._of_allocated_claims(info)):
                 outcome = self._state.search(claims, info)
@@ -144,7 +150,7 @@ class DeviceFilter(Filter):
                 yield Reason.unknown(f"the scheduler may give up on the pod, because on {info.name} {worst.error}")
 
     @cached_property
-    def _can_fail(self) -> bool:
+    def can_fail(self) -> bool:
         """Whether a search could end with an error on any node, which is rare and spares trying them all."""
         claims = [*filter(self._state.can_search, self._claims), *self._state.claim_for_extended(self._pod, None)]
         requests = [each for claim in claims for each in claim.alternatives]

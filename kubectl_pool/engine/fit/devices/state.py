@@ -12,7 +12,7 @@ from kubectl_pool.core.objects import Pod
 from kubectl_pool.core.pods import PodId, pod_id
 from kubectl_pool.core.requests import Resources, add_to, pod_requests, requests_with_slot
 from kubectl_pool.engine.fit.devices.allocation import Allocation, Outcome
-from kubectl_pool.engine.resources.claims import Claim, ClaimKey, allocation_of, claims_of, key_of, names_claims
+from kubectl_pool.engine.resources.claims import Claim, ClaimKey, allocation_of, key_of, names_claims
 from kubectl_pool.engine.resources.device_counts import DeviceCounts
 from kubectl_pool.engine.resources.devices import Device
 
@@ -28,8 +28,8 @@ class Allocated(NamedTuple):
         return all(each.match(info.labels, info.name) for each in self.terms)
 
 
-class _Holding(NamedTuple):
-    """What a pod has, or last had, on a node."""
+class Holding(NamedTuple):
+    """What a pod has on a node: the devices of its claims, and its requests with those devices among them."""
 
     claims: dict[ClaimKey, Allocated]
     requests: Resources
@@ -44,7 +44,7 @@ class DeviceState:
         self._allocated: dict[ClaimKey, Allocated] = {}
         self._taken: set[Device] = set()
         self._users = Counter[ClaimKey]()
-        self._holdings: dict[tuple[PodId, str], _Holding] = {}
+        self._claims_of_pods: dict[tuple[PodId, str], dict[ClaimKey, Allocated]] = {}
         self._usable: dict[NodeInfo, list[Device]] = {}
         claims = counts.snapshot.of(kinds.RESOURCE_CLAIM).items
         for claim in claims:
@@ -55,10 +55,8 @@ class DeviceState:
         bound = set()
         for info in nodes:
             for pod in filter(names_claims, info.pods):
-                keys = [each.key for each in self.claims(pod) if each.key in self._allocated]
-                self._holdings[pod_id(pod), info.name] = _Holding(
-                    {k: self._allocated[k] for k in keys}, info.requests_of(pod)
-                )
+                keys = [each.key for each in self.counts.claims(pod) if each.key in self._allocated]
+                self._claims_of_pods[pod_id(pod), info.name] = {key: self._allocated[key] for key in keys}
                 self._users.update(keys)
                 bound.add(uid_of(pod))
         # A claim that is also reserved for something that we can't move never loses its last user.
@@ -68,18 +66,14 @@ class DeviceState:
             if any(each.get("uid", "") not in bound for each in claim.get("status", {}).get("reservedFor", ()))
         )
 
-    def claims(self, pod: Pod) -> list[Claim]:
-        return [each for each in claims_of(self.counts.snapshot, pod) if isinstance(each, Claim)]
-
     def claim_for_extended(self, pod: Pod, node: str | None) -> list[Claim]:
         """Returns the claim that the scheduler would make on the node for the pod's extended resources, if any."""
         requests = pod_requests(pod)
         if not self.counts.snapshot.version.reuses_devices_of_init_containers and "initContainers" in pod["spec"]:
             containers = [*pod["spec"]["initContainers"], *pod["spec"].get("containers", ())]
             requests = pod_requests({"metadata": {}, "spec": {"containers": containers}})
-        extended = [
-            [each] for each in self.counts.take_extended(requests, node) if self.counts.is_surely_served(each.name)
-        ]
+        _, backed = self.counts.split_extended(requests, node)
+        extended = [[each] for each in backed if self.counts.is_surely_served(each.name)]
         return [Claim((namespace_of(pod), f"{name_of(pod)}/"), "for extended resources", extended)] if extended else []
 
     def allocated(self, claim: Claim) -> Allocated | None:
@@ -100,32 +94,32 @@ class DeviceState:
     def is_free(self, device: Device) -> bool:
         return device not in self._taken
 
-    def take(self, pod: Pod, info: NodeInfo) -> Resources | None:
+    def users_of(self, claim: Claim) -> int:
+        return self._users[claim.key]
+
+    def take(self, pod: Pod, info: NodeInfo, earlier: Holding | None = None) -> Resources | None:
         """Allocates the claims of a pod that comes to the node. If it may have any, it returns all that the pod takes.
 
-        A pod that comes back gets the devices that it had, so that a move can be undone.
+        `earlier` is what `release` has returned for a pod that now comes back. It then gets the devices that it had.
         """
-        if not names_claims(pod) and self.counts.classes.by_resource.keys().isdisjoint(pod_requests(pod)):
+        if not (earlier or names_claims(pod)) and self.counts.classes.by_resource.keys().isdisjoint(pod_requests(pod)):
             return None
-        holding = self._holdings.get((pod_id(pod), info.name))
-        if holding is None or not all(self._can_restore(*each) for each in holding.claims.items()):
-            holding = self._new_holding(pod, info)
-            if holding.claims:
-                self._holdings[pod_id(pod), info.name] = holding
-            else:
-                self._holdings.pop((pod_id(pod), info.name), None)
+        holding = earlier or self._new_holding(pod, info)
+        self._claims_of_pods[pod_id(pod), info.name] = holding.claims
         for key, allocated in holding.claims.items():
             self._allocate(key, allocated)
             self._users[key] += 1
         return holding.requests
 
-    def release(self, pod: Pod, info: NodeInfo) -> None:
-        holding = self._holdings.get((pod_id(pod), info.name))
-        for key, allocated in holding.claims.items() if holding else ():
+    def release(self, pod: Pod, info: NodeInfo) -> Holding:
+        """Frees the devices of a pod that is about to leave the node, and returns what it had."""
+        claims = self._claims_of_pods.pop((pod_id(pod), info.name), {})
+        for key, allocated in claims.items():
             self._users[key] -= 1
             may_be_freed = self._frees_network_devices or all(each.node for each in allocated.devices)
             if not self._users[key] and (may_be_freed or not self._is_stored_as_allocated(key)):
                 self._taken.difference_update(self._allocated.pop(key).devices)
+        return Holding(claims, info.requests_of(pod))
 
     def _is_stored_as_allocated(self, key: ClaimKey) -> bool:
         return allocation_of(self.counts.snapshot.of(kinds.RESOURCE_CLAIM).get(key[1], key[0])) is not None
@@ -134,17 +128,11 @@ class DeviceState:
         self._allocated[key] = allocated
         self._taken.update(allocated.devices)
 
-    def _can_restore(self, key: ClaimKey, allocated: Allocated) -> bool:
-        return (
-            self._allocated[key] is allocated if key in self._allocated else self._taken.isdisjoint(allocated.devices)
-        )
-
-    def _new_holding(self, pod: Pod, info: NodeInfo) -> _Holding:
+    def _new_holding(self, pod: Pod, info: NodeInfo) -> Holding:
         """If we can't tell which devices the pod would get, it gets none. Its fit has then been unknown."""
-        requests = requests_with_slot(pod)
-        has_extended = self.counts.take_extended(requests, info.name)
-        claims = self.claims(pod) if names_claims(pod) else []
-        holding = _Holding({each.key: found for each in claims if (found := self.allocated(each))}, requests)
+        requests, has_extended = self.counts.split_extended(requests_with_slot(pod), info.name)
+        claims = self.counts.claims(pod) if names_claims(pod) else []
+        holding = Holding({each.key: found for each in claims if (found := self.allocated(each))}, requests)
         claims = [each for each in claims if each.key not in holding.claims]
         claims += self.claim_for_extended(pod, info.name) if has_extended else ()
         if claims and all(map(self.can_search, claims)) and (picks := self.search(claims, info).picks) is not None:

@@ -20,7 +20,7 @@ from kubectl_pool.core.volumes import (
     volume_claim_names,
 )
 from kubectl_pool.engine.fit.reasons import Cause, Reason
-from kubectl_pool.engine.fit.volumes.claims import claim_for
+from kubectl_pool.engine.fit.volumes.claims import claim_for, selected_node_of
 from kubectl_pool.model.snapshot import Snapshot
 from kubectl_pool.text.wording import counted
 
@@ -31,6 +31,7 @@ class Attachment(NamedTuple):
     driver: str
     handle: str
     migrated_from: MigratedDriver | None = None
+    is_inline: bool = False
 
     def counts_on(self, csi_node: CsiNode) -> bool:
         old = self.migrated_from
@@ -45,12 +46,16 @@ class AttachLimits:
         self._by_pod: dict[PodId, list[Attachment]] = {}
 
     def wanted_by(self, pod: Pod) -> list[Attachment]:
-        """Returns the volumes of a pod that is to be placed. If we only expect it, it stands for any replica."""
+        """Returns the volumes of a pod that is to be placed.
+
+        A pod that we only expect stands for any replica. It gets a name that no pod can have, so that its ephemeral
+        claims, which are named after it, are not taken for those of a replica that has been placed.
+        """
         return self._attachments(pod if uid_of(pod) else {**pod, "metadata": pod["metadata"] | {"name": "any/"}})
 
     def reasons(self, wanted: Sequence[Attachment], info: NodeInfo) -> Iterator[Reason]:
         csi_nodes = self._snapshot.of(kinds.CSI_NODE)
-        if not csi_nodes.complete and not all(each.migrated_from for each in wanted):
+        if not csi_nodes.complete and any(each.is_inline or not each.migrated_from for each in wanted):
             yield Reason.unknown("the nodes' limits on attached volumes could not be read")
         csi_node = csi_nodes.get(info.name)
         for entry in value_at(csi_node, "spec", "drivers") or ():
@@ -60,7 +65,8 @@ class AttachLimits:
                 continue
             pods = [pod for pod in info.pods if "volumes" in pod["spec"]]
             left = self._left_attached.get((info.name, driver), set())
-            if len(new) + len(left) + sum(len(pod["spec"]["volumes"]) for pod in pods) <= limit:
+            coming = _handles(self._being_made.get(info.name, ()), driver, csi_node)
+            if len(new) + len(left) + len(coming) + sum(len(pod["spec"]["volumes"]) for pod in pods) <= limit:
                 continue  # most nodes are far from their limit, which this shows without looking up any claim
             used = _handles([each for pod in pods for each in self._of_placed(pod)], driver, csi_node)
             attached = len(used | left)
@@ -68,7 +74,7 @@ class AttachLimits:
             if new and attached + len(new) > limit:
                 text = f"needs {counted(len(new), 'more volume')} of {driver} attached"
                 yield Reason(Cause.ATTACH_LIMIT, text, f"{attached} of at most {limit} are")
-            elif new and attached + len(new) + sum(map(self._unread_claims, pods)) > limit:
+            elif new and attached + len(new | coming - used) + sum(map(self._unread_claims, pods)) > limit:
                 yield Reason.unknown(f"the node may be at its limit of {limit} {driver} volumes")
 
     def _unread_claims(self, pod: Pod) -> int:
@@ -90,7 +96,9 @@ class AttachLimits:
 
     def _attachments(self, pod: Pod) -> list[Attachment]:
         found = (
-            self._of_claim(claim) if (claim := claim_for(self._snapshot, pod, volume)) else _of_disk(volume)
+            self._of_claim(claim)
+            if (claim := claim_for(self._snapshot, pod, volume))
+            else _of_disk(volume, is_inline=True)
             for volume in pod.get("spec", {}).get("volumes", ())
         )
         return list(filter(None, found))
@@ -106,6 +114,15 @@ class AttachLimits:
         provisioner = storage_class.get("provisioner", "")
         old = next((each for each in MIGRATED_DRIVERS if each.plugin == provisioner), None)
         return Attachment(old.csi_driver if old else provisioner, f"for claim {display_name(claim)}", old)
+
+    @cached_property
+    def _being_made(self) -> Mapping[str, list[Attachment]]:
+        """For each node, the volumes that are being provisioned. The scheduler may be keeping their slots."""
+        found: dict[str, list[Attachment]] = {}
+        for claim in self._snapshot.of(kinds.PERSISTENT_VOLUME_CLAIM).items:
+            if (node := selected_node_of(claim)) and not self._volume_of(claim) and (each := self._of_claim(claim)):
+                found.setdefault(node, []).append(each)
+        return found
 
     @cached_property
     def _left_attached(self) -> Mapping[tuple[str, str], set[str]]:
@@ -135,8 +152,10 @@ def _of_csi_volume(volume: PersistentVolume) -> Attachment | None:
     return Attachment(csi["driver"], csi.get("volumeHandle", name_of(volume))) if csi else None
 
 
-def _of_disk(source: Mapping[str, Any]) -> Attachment | None:
+def _of_disk(source: Mapping[str, Any], *, is_inline: bool = False) -> Attachment | None:
     if (driver := migrated_driver(source)) is None:
         return None
     handle: str = source[driver.source].get(driver.id_field, "")
-    return Attachment(driver.csi_driver, handle.rpartition("/")[2] if handle.startswith("aws://") else handle, driver)
+    return Attachment(
+        driver.csi_driver, handle.rpartition("/")[2] if handle.startswith("aws://") else handle, driver, is_inline
+    )

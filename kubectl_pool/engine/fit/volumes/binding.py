@@ -8,7 +8,7 @@ from typing import Generic, NamedTuple, TypeVar
 from kubectl_pool.core import kinds
 from kubectl_pool.core.fields import value_at
 from kubectl_pool.core.listers import NodeInfo
-from kubectl_pool.core.metadata import annotations_of, labels_of, name_of, namespace_of, uid_of
+from kubectl_pool.core.metadata import labels_of, name_of, namespace_of, uid_of
 from kubectl_pool.core.node_affinity import NodeTerms, terms_text
 from kubectl_pool.core.objects import Labels, NodeSelectorTerm, Pod
 from kubectl_pool.core.pods import PodId, display_name, is_terminating, node_of, pod_id
@@ -18,11 +18,10 @@ from kubectl_pool.core.selectors import Selector
 from kubectl_pool.core.storage_objects import CsiStorageCapacity, PersistentVolume, PersistentVolumeClaim, StorageClass
 from kubectl_pool.core.volumes import class_name_of, node_terms_of, volume_claim_names
 from kubectl_pool.engine.fit.reasons import Cause, Reason
-from kubectl_pool.engine.fit.volumes.claims import UnboundClaim, claims_of
+from kubectl_pool.engine.fit.volumes.claims import UnboundClaim, selected_node_of, volume_claims_of
 from kubectl_pool.model.snapshot import Snapshot
 
 T = TypeVar("T")
-_SELECTED_NODE = "volume.kubernetes.io/selected-node"
 _NO_PROVISIONER = "kubernetes.io/no-provisioner"
 
 
@@ -68,7 +67,8 @@ class VolumeBindings:
     def __init__(self, snapshot: Snapshot) -> None:
         self._snapshot = snapshot
         self._by_claim: dict[str, Binding] = {}
-        self._by_pod: dict[PodId, list[Binding]] = {}
+        self._claims_of_pods: dict[PodId, list[str]] = {}
+        self._users = Counter[str]()
         self._taken: set[str] = set()
         self._provisioned = Counter[str | None]()
 
@@ -76,20 +76,25 @@ class VolumeBindings:
         """Binds the claims of a pod that comes to the node."""
         if node_of(pod) or not volume_claim_names(pod):
             return
-        claims = [each for each in claims_of(self._snapshot, pod) if isinstance(each, UnboundClaim)]
+        claims = [each for each in volume_claims_of(self._snapshot, pod) if isinstance(each, UnboundClaim)]
         if claims and not isinstance(found := self.find(claims, info), Reason):
-            self._by_pod[pod_id(pod)] = found
+            self._claims_of_pods[pod_id(pod)] = names = [display_name(each.claim) for each in claims]
+            self._users.update(names)
             for binding in found:
                 self._by_claim[display_name(binding.claim.claim)] = binding
                 self._provisioned[binding.capacity] += binding.claim.size
-                self._taken.update([name_of(binding.volume)] if binding.volume else ())
+                if binding.volume:
+                    self._taken.add(name_of(binding.volume))
 
     def release(self, pod: Pod) -> None:
-        """Undoes `take`."""
-        for binding in self._by_pod.pop(pod_id(pod), ()) if self._by_pod else ():
-            self._by_claim.pop(display_name(binding.claim.claim), None)
-            self._provisioned[binding.capacity] -= binding.claim.size
-            self._taken.discard(name_of(binding.volume) if binding.volume else "")
+        """Undoes `take`. A claim keeps its volume until the last of its pods has gone."""
+        for name in self._claims_of_pods.pop(pod_id(pod), ()) if self._claims_of_pods else ():
+            self._users[name] -= 1
+            if not self._users[name]:
+                binding = self._by_claim.pop(name)
+                self._provisioned[binding.capacity] -= binding.claim.size
+                if binding.volume:
+                    self._taken.discard(name_of(binding.volume))
 
     def find(self, claims: Sequence[UnboundClaim], info: NodeInfo) -> list[Binding] | Reason:
         """Returns what the claims that have no volume yet would get on the node, or why some would get none."""
@@ -112,7 +117,7 @@ class VolumeBindings:
         """As in the scheduler, the smallest claim gets the smallest volume. `direction` decides ties."""
         found: list[Binding] = []
         for each in sorted(claims[::direction], key=lambda each: each.size):
-            selected = annotations_of(each.claim).get(_SELECTED_NODE)
+            selected = selected_node_of(each.claim)
             if selected not in (None, info.name):
                 return Reason(
                     Cause.VOLUME, f"the volume of its claim {name_of(each.claim)} is being made for {selected}"
@@ -146,7 +151,7 @@ class VolumeBindings:
         matching = [
             each
             for each in suitable(available)
-            if modes <= set(each["spec"].get("accessModes", ())) and selector.matches(labels_of(each))
+            if modes <= set(value_at(each, "spec", "accessModes") or ()) and selector.matches(labels_of(each))
         ]
         return min(matching[::direction], key=_size, default=None)
 

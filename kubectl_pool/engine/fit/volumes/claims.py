@@ -50,7 +50,7 @@ def claim_for(snapshot: Snapshot, pod: Pod, volume: Volume) -> PersistentVolumeC
     return stored
 
 
-def claims_of(snapshot: Snapshot, pod: Pod) -> Iterator[BoundClaim | UnboundClaim | Reason]:
+def volume_claims_of(snapshot: Snapshot, pod: Pod) -> Iterator[BoundClaim | UnboundClaim | Reason]:
     """Yields each of the pod's claims, or the reason that it gives against every node."""
     volumes = {name: each for each in pod["spec"].get("volumes", ()) if (name := claim_name(pod, each))}
     for name, volume in volumes.items():
@@ -79,9 +79,9 @@ def _from_template(
     return claim
 
 
-def _is_expected(claim: PersistentVolumeClaim) -> bool:
-    """Whether it is one that we have made from a template. Every object that was read has a kind."""
-    return "kind" not in claim
+def selected_node_of(claim: PersistentVolumeClaim) -> str | None:
+    """Returns the node for which the scheduler has asked that the claim's volume be made."""
+    return annotations_of(claim).get("volume.kubernetes.io/selected-node")
 
 
 def _why_unusable(pod: Pod, volume: Volume, claim: PersistentVolumeClaim) -> Reason | None:
@@ -101,7 +101,7 @@ def _with_volume(
     if volume_name and "pv.kubernetes.io/bind-completed" in annotations_of(claim):
         if volume := volumes.get(volume_name):
             return BoundClaim(claim, volume)
-        if volumes.complete:
+        if volumes.complete and classes.complete:  # a dump without StorageClasses may have only some volumes
             return Reason(Cause.CLAIM, f"the volume {volume_name} of its claim {name} does not exist")
         return Reason.unknown(f"the volume of its claim {name} could not be read")
     if not (classes.complete and volumes.complete):
@@ -110,9 +110,13 @@ def _with_volume(
     storage_class = classes.get(class_name or "")
     if storage_class and storage_class.get("volumeBindingMode") == "WaitForFirstConsumer" and not volume_name:
         return UnboundClaim(claim, storage_class, is_ephemeral)
-    if _is_expected(claim):
+    lacks = f"its StorageClass {class_name} does not exist" if class_name else "it names no StorageClass"
+    if snapshot.of(kinds.PERSISTENT_VOLUME_CLAIM).get(name, namespace_of(claim)) is claim:
+        why = f", and {lacks}" if class_name and not storage_class else ""
+        return Reason(Cause.CLAIM, f"its claim {name} must be bound before it is scheduled, and is not{why}")
+    free = (each for each in volumes.items if value_at(each, "status", "phase") == "Available")
+    if storage_class or volume_name or any((class_name_of(each) or "") == (class_name or "") for each in free):
         return Reason.unknown(
             f"its claim {name} will be bound before a node is chosen, to a volume that we can't foresee"
         )
-    why = f", and its StorageClass {class_name} does not exist" if class_name and not storage_class else ""
-    return Reason(Cause.CLAIM, f"its claim {name} must be bound before it is scheduled, and is not{why}")
+    return Reason(Cause.CLAIM, f"its claim {name} would get no volume, since {lacks}")

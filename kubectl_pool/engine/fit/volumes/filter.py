@@ -21,7 +21,7 @@ from kubectl_pool.engine.fit.indexes import PlacementIndex
 from kubectl_pool.engine.fit.reasons import Cause, Filter, Reason
 from kubectl_pool.engine.fit.volumes.attach_limits import AttachLimits
 from kubectl_pool.engine.fit.volumes.binding import VolumeBindings, allowed_topologies
-from kubectl_pool.engine.fit.volumes.claims import BoundClaim, UnboundClaim, claim_for, claims_of
+from kubectl_pool.engine.fit.volumes.claims import BoundClaim, UnboundClaim, claim_for, volume_claims_of
 from kubectl_pool.model.snapshot import Snapshot
 
 _EXCLUSIVE_DISKS = {"awsElasticBlockStore": "volumeID", "gcePersistentDisk": "pdName", "iscsi": "iqn"}
@@ -35,7 +35,7 @@ class VolumeFilter(Filter):
         self, pod: Pod, snapshot: Snapshot, placements: PlacementIndex, bindings: VolumeBindings, limits: AttachLimits
     ) -> None:
         self._pod, self._snapshot, self._bindings, self._limits = pod, snapshot, bindings, limits
-        volumes, claims = pod["spec"].get("volumes", ()), list(claims_of(snapshot, pod))
+        volumes, claims = pod["spec"].get("volumes", ()), list(volume_claims_of(snapshot, pod))
         self._bound = [each for each in claims if isinstance(each, BoundClaim)]
         self.unbound = [each for each in claims if isinstance(each, UnboundClaim)]
         self._everywhere = [each for each in claims if isinstance(each, Reason)]

@@ -86,7 +86,7 @@ def _guarantee_above_limit(team: Team, share: PoolShare, sizes: PoolSizes | None
 
 def _missing_resources(team: Team, share: PoolShare, sizes: PoolSizes) -> Iterator[Finding]:
     present = [name for name, amount in sizes.allocatable(share.pool).items() if amount]
-    for resource in (name for name in share.resources if name not in present):
+    for resource in (name for name in share.resources if name not in present and sizes.is_known(share.pool, name)):
         message = (
             f'no node of pool "{share.pool}" has {resource}{did_you_mean(resource, present)}; '
             "check the resource's name and the pool"

@@ -73,8 +73,8 @@ def _of_share(
             for name, amount in total.amounts.guaranteed.items()
         )
         text = (
-            f'it has {counted(len(waiting), "waiting pod")} that would be Guaranteed in pool "{pool.name}", where its '
-            f"Guaranteed pods hold {held}"
+            f'it has {counted(len(waiting), "waiting pod")} that could use its guarantee in pool "{pool.name}", '
+            f"where its Guaranteed pods hold {held}"
         )
         advised = Message(text, PreviewReclaim(pool.name))
         if pool.reclaim is Reclaim.NEVER:
