@@ -33,11 +33,13 @@ def pool_command(*flags: FlagGroup | Decorator) -> Callable[[Callable[..., int |
                 values[group.name] = group.take_from(values)
             shared = {name: values.pop(name) for name in ("rules", "snapshots", "style") if name in values}
             try:
-                return function(Invocation(given_connection_flags(ctx), **shared), **values)
+                code = function(invocation := Invocation(given_connection_flags(ctx), **shared), **values)
             except PoolError as error:
                 for line in error.args:
                     say(f"error: {line}")
                 return 2
+            invocation.warn_of_unused_connection_flags()
+            return code
 
         for option in reversed([*options, connection_flags(hidden=True)]):
             run = option(run)

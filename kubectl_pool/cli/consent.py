@@ -16,7 +16,8 @@ from kubectl_pool.model.pin_plan import PinPlan
 from kubectl_pool.model.reclaim_plan import ReclaimPlan
 from kubectl_pool.operations.write.sequence import Decision, DryRun, Ending, WritingOperation
 from kubectl_pool.operations.write.stop import Stop
-from kubectl_pool.output.formats.views import Style, View, render
+from kubectl_pool.output.formats.style import Style
+from kubectl_pool.output.formats.views import View, render
 
 PlanT = TypeVar("PlanT", PinPlan, ReclaimPlan)
 
@@ -51,7 +52,8 @@ class TerminalUser(Generic[PlanT]):
         if not sys.stdin.isatty():
             return Decision.NOT_ASKED
         say(f"the plan is to {doing} in {where}:")
-        click.echo(render(self.presentation.view, preview, Style()), err=True, nl=False)
+        style = Style(terminal_width=self.run.style.terminal_width)
+        click.echo(render(self.presentation.view, preview, style), err=True, nl=False)
         return Decision.APPROVED if click.confirm("Go ahead?", err=True) else Decision.DECLINED
 
     def tell(self, message: str) -> None:

@@ -22,7 +22,9 @@ from kubectl_pool.model.policy import Policy, workload_kinds_of
 from kubectl_pool.model.reports import Report
 from kubectl_pool.operations.read.scope import Scope
 from kubectl_pool.output.advice import notices
-from kubectl_pool.output.formats.views import Style, View, render
+from kubectl_pool.output.formats.bars import with_coloured_bars
+from kubectl_pool.output.formats.style import Style
+from kubectl_pool.output.formats.views import View, render
 from kubectl_pool.rulefile.loading import VARIABLE, Rules, find_rules
 from kubectl_pool.rulefile.names import check_name
 
@@ -68,7 +70,24 @@ class Invocation:
         return SavedCluster(self.snapshots, self.connection.namespace)
 
     def scope(self, selection: Selection) -> Scope:
+        if selection.all_namespaces and self.connection.namespace and not selection.names:
+            self._say_once("warning: -n has no effect with -A")
         return selection.scope(lambda: self.cluster.namespace)
+
+    def warn_that_namespace_is_ignored(self, advice: str = "") -> None:
+        """For a command that is about the whole cluster."""
+        if self.connection.namespace:
+            command = click.get_current_context().info_name
+            say(f"warning: {command} is about the whole cluster, whatever -n says{advice}")
+
+    def warn_of_unused_connection_flags(self) -> None:
+        """For after the command has run, when it is known whether that has opened a cluster."""
+        has_read = bool({"cluster", "saved_cluster"} & vars(self).keys())
+        unused = [] if "cluster" in vars(self) and not self.snapshots else self.connection.given_to_connect()
+        unused += ["-n"] if self.connection.namespace and not has_read else []
+        why = "with --snapshot" if self.snapshots else "here, since no cluster is read"
+        for flag in unused:
+            say(f"warning: {flag} has no effect {why}")
 
     def policy(self) -> Policy | None:
         """Returns the rules, or None if there are no rule files and the pools are to be guessed."""
@@ -96,13 +115,21 @@ class Invocation:
         """Where the rules were found, whether or not the user named them."""
         return self._rules.paths
 
+    @property
+    def source_flags(self) -> list[str]:
+        """The flags with which another command would read the same rules and snapshots."""
+        return [
+            *(f"--rules={each}" for each in self._rule_arguments),
+            *(f"--snapshot={each}" for each in self.snapshots),
+        ]
+
     def show(self, view: View, report: Report[Any], *, if_empty: str = "") -> None:
         """Prints the report on stdout and its warnings on stderr. `if_empty` is said in place of an empty table."""
         text = render(view, report, self.style)
         self.warn(report)
         if if_empty and not report.items and self.style.is_table:
             say(empty_text(if_empty, report))
-        write(text)
+        write(with_coloured_bars(text) if self.style.in_colour else text)
 
     def warn(self, report: Report[Any]) -> None:
         """Prints those of the report's warnings that this run has not printed yet."""

@@ -17,7 +17,8 @@ from kubectl_pool.operations.pin.operation import PinOperation
 from kubectl_pool.operations.pin.wait import WaitOptions
 from kubectl_pool.operations.write.sequence import DryRun
 from kubectl_pool.output.advice import spelt_out
-from kubectl_pool.output.formats.views import Style, View
+from kubectl_pool.output.formats.style import Style
+from kubectl_pool.output.formats.views import View
 from kubectl_pool.output.manifests import joined, unified_diff
 from kubectl_pool.output.pin import describe_pins
 

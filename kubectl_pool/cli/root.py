@@ -13,7 +13,7 @@ COMMANDS = {
     "status": "Show each pool's capacity, use, loans and queue",
     "nodes": "Show each node's capacity and use",
     "usage": "Show who uses how much of each pool",
-    "explain": "Explain a pod, a workload or a node: its pool, rank and pin, and where it fits",
+    "explain": "Explain a pod, a workload or a node: why it waits or where it runs, and its pool, rank and pin",
     "pin": "Pin workloads to a pool or to nodes",
     "unpin": "Remove pins, and restore what was there before",
     "reclaim": "Take capacity back for a pool's waiting pods and teams' guarantees",

@@ -21,11 +21,15 @@ def is_capable_terminal(stream: TextIO) -> bool:
     return stream.isatty() and os.environ.get("TERM") != "dumb"
 
 
+def allows_colour(stream: TextIO) -> bool:
+    return is_capable_terminal(stream) and not os.environ.get("NO_COLOR")
+
+
 class ProgressLine:
     """Shows how many objects have been read, once a read has taken a while and if stderr is a terminal."""
 
     def __init__(self) -> None:
-        self._enabled = is_capable_terminal(sys.stderr) and not os.environ.get("NO_COLOR")
+        self._enabled = allows_colour(sys.stderr)
         self._lock = threading.Lock()
         self._quiet_until = time.monotonic() + _QUIET_SECONDS
         self._shown = False

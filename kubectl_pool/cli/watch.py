@@ -19,8 +19,10 @@ from kubectl_pool.cluster.source import Cluster
 from kubectl_pool.model.reports import Report
 from kubectl_pool.operations.watch import INTERVAL_SECONDS, reports
 from kubectl_pool.output.advice import notices
+from kubectl_pool.output.formats.bars import with_coloured_bars
 from kubectl_pool.output.formats.screen import ENTER, LEAVE, frame
-from kubectl_pool.output.formats.views import Style, View, render
+from kubectl_pool.output.formats.style import Style
+from kubectl_pool.output.formats.views import View, render
 
 WATCH = click.option("-w", "--watch", is_flag=True, help="Go on, and show the report again whenever it changes")
 _NO_TIME = datetime.fromtimestamp(0, UTC)
@@ -62,6 +64,7 @@ def _redraw(view: View, style: Style, reports: _Reports, if_empty: str) -> None:
             assert latest
             text = render(view, latest, replace(style, terminal_width=size.columns)) or empty_text(if_empty, latest)
             wanted = frame([f"warning: {each}" for each in notices(latest)], text, size.columns, size.lines)
+            wanted = with_coloured_bars(wanted) if style.in_colour else wanted
             if wanted != drawn:
                 PROGRESS.turn_off()
                 write(wanted if drawn else ENTER + wanted)

@@ -1,7 +1,7 @@
 """Whether a node will go on running pods, as Kubernetes, autoscalers and cloud providers mark that."""
 
 from kubectl_pool.core.fields import Fields
-from kubectl_pool.core.objects import Node
+from kubectl_pool.core.objects import Labels, Node
 from kubectl_pool.core.pods import is_terminating
 
 NODE_STATE_FIELDS = Fields.of("metadata", "spec.taints", "status.conditions")
@@ -25,6 +25,15 @@ _STATE_PREFIXES = (
     *("karpenter.sh/unregistered", "node.cilium.io/agent-not-ready"),
     *("startup-taint.cluster-autoscaler.kubernetes.io/", "status-taint.cluster-autoscaler.kubernetes.io/"),
 )
+
+FARGATE = "eks.amazonaws.com/compute-type", "fargate"
+SERVERLESS_LABELS = (FARGATE, ("type", "virtual-kubelet"), ("node.kubernetes.io/instance-type", "eklet"))
+"""The labels of EKS Fargate, of Virtual Kubelet (which AKS and Alibaba Cloud use), and of Tencent's super nodes."""
+
+
+def is_serverless(labels: Labels) -> bool:
+    """Whether the node stands for a service that runs each pod on a machine of its own, and so has no room to share."""
+    return any(labels.get(key) == value for key, value in SERVERLESS_LABELS)
 
 
 def is_being_removed(node: Node) -> bool:

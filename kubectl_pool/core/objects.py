@@ -252,6 +252,7 @@ class Condition(TypedDict, total=False):
     type: str
     status: str
     reason: str
+    message: str
 
 
 class AppliedResources(TypedDict, total=False):
@@ -305,6 +306,7 @@ class RuntimeHandler(TypedDict, total=False):
 class NodeStatus(TypedDict, total=False):
     features: NodeFeatures
     runtimeHandlers: list[RuntimeHandler]
+    capacity: ResourceList
     allocatable: ResourceList
     conditions: list[Condition]
 

@@ -1,6 +1,8 @@
 """What `status` and `nodes` report. Amounts are in cores, bytes or units."""
 
-from msgspec import UNSET, Struct, UnsetType
+from enum import StrEnum
+
+from msgspec import UNSET, Struct, UnsetType, field
 
 from kubectl_pool.core.unknown import Unknown
 from kubectl_pool.model.reports import Item
@@ -39,6 +41,27 @@ class Loan(Struct):
     resources: dict[str, int | float]
 
 
+class UnusableCause(StrEnum):
+    """Why no new pod can have some of a node's capacity. A node has one cause, and maybe the last too."""
+
+    BEING_REMOVED = "BeingRemoved"
+    CORDONED = "Cordoned"
+    NOT_READY = "NotReady"
+    SERVERLESS = "Serverless"
+    NO_POD_SLOT = "NoPodSlot"
+    NOT_ALLOCATABLE = "NotAllocatable"
+    """The node has devices that it does not offer, as when a device plugin has found them unhealthy."""
+
+
+class Unusable(Struct):
+    """The capacity that no new pod can have for one cause."""
+
+    cause: UnusableCause
+    nodes: int
+    resources: dict[str, Amount]
+    """The part of `free` that is on those nodes or, for NotAllocatable, the devices that `allocatable` lacks."""
+
+
 class TeamUse(Struct, rename="camel"):
     """What one team holds of a pool of which it has a share. Each mapping has only the resources of that share."""
 
@@ -63,6 +86,7 @@ class PoolItem(Item):
     loans: list[Loan] | Unknown
     teams: list[TeamUse] | UnsetType = UNSET
     """It is left out if the rules have no Team."""
+    unusable: list[Unusable] = field(default_factory=list)
 
 
 class NodeItem(Item):
@@ -74,3 +98,4 @@ class NodeItem(Item):
     cordoned: bool
     resources: dict[str, Usage]
     loans: list[Loan] | Unknown
+    unusable: list[Unusable] = field(default_factory=list)

@@ -1,13 +1,35 @@
 """What `explain` reports."""
 
 from enum import StrEnum
+from typing import Literal
 
-from msgspec import UNSET, Struct, UnsetType
+from msgspec import UNSET, Struct, UnsetType, field
 
 from kubectl_pool.core.unknown import Answer, Unknown
-from kubectl_pool.model.capacity import Amount, Loan, Usage
+from kubectl_pool.model.capacity import Amount, Loan, UnusableCause, Usage
+from kubectl_pool.model.messages import Message
 from kubectl_pool.model.policy import Mode
 from kubectl_pool.model.reports import Item, Share, Standing
+
+
+class VerdictCause(StrEnum):
+    """The `cause` of a verdict on a pod or workload. Scripts depend on these words, and docs/explain.md lists them."""
+
+    FINISHED = "Finished"
+    SCHEDULED = "Scheduled"
+    TERMINATING = "Terminating"
+    SUSPENDED = "Suspended"
+    GATED = "Gated"
+    QUOTA_EXCEEDED = "QuotaExceeded"
+    ADMISSION_REFUSED = "AdmissionRefused"
+    POOL_EMPTY = "PoolEmpty"
+    MISSING_CLAIM = "MissingClaim"
+    FITS = "Fits"
+    UNKNOWN = "Unknown"
+    NO_MATCHING_NODE = "NoMatchingNode"
+    NO_ROOM = "NoRoom"
+    OTHER_PODS = "OtherPods"
+    NODES_UNAVAILABLE = "NodesUnavailable"
 
 
 class RuleOutcome(StrEnum):
@@ -85,6 +107,23 @@ class ReasonGroup(Struct):
     nodes: list[str]
 
 
+class FunnelStep(Struct):
+    """The nodes whose first reason against the pod is the same."""
+
+    reason: str
+    nodes: list[str]
+    match: bool
+    """Whether the pod could run on them if they were empty and in service."""
+
+
+class Waiting(Struct, rename="camel"):
+    """A pod that waits for a node."""
+
+    pod: str
+    seconds: int | Unknown
+    scheduler_message: str | None
+
+
 class RuleLocation(Struct):
     """Where a rule stands."""
 
@@ -146,6 +185,13 @@ class PodExplanation(Item):
     team_rule: RuleLocation | UnsetType = UNSET
     """The matcher that gave it its team. With `shares`, it is left out for a pod with no known team."""
     shares: list[ShareState] | UnsetType = UNSET
+    verdict: str = ""
+    cause: VerdictCause = VerdictCause.UNKNOWN
+    funnel: list[FunnelStep] = field(default_factory=list)
+    """The nodes that can't surely take the pod that the verdict is about, those that come closest first."""
+    waiting: Waiting | UnsetType = UNSET
+    """The pod itself if it waits or, for a workload, the pod that has waited longest."""
+    next_command: Message | None = None
 
 
 class NodeDevice(Struct):
@@ -175,3 +221,5 @@ class NodeExplanation(Item):
     pods: dict[str, int] | Unknown
     devices: list[NodeDevice] | UnsetType = UNSET
     """It is left out if the node has no device of dynamic resource allocation."""
+    verdict: str = ""
+    cause: UnusableCause | Literal["Schedulable"] = "Schedulable"

@@ -7,6 +7,7 @@ The engine knows what would help, but not how a command line spells it. So it gi
 from dataclasses import dataclass
 from enum import Enum, auto
 
+from kubectl_pool.core.fields import FieldPath
 from kubectl_pool.model.enforcement import EnforceOptions
 from kubectl_pool.model.pin_record import PinRecord
 
@@ -79,6 +80,14 @@ class PreviewReclaim:
 
 
 @dataclass(frozen=True)
+class ExplainPod:
+    """Advice to look at why a pod waits."""
+
+    name: str
+    namespace: str
+
+
+@dataclass(frozen=True)
 class EnforceAgain:
     """Advice to compile the admission policies again, and to apply them."""
 
@@ -99,8 +108,41 @@ class UndoPin:
     """The arguments with which the user chose the cluster."""
 
 
+class Step(Enum):
+    """What a user can do next about a pod that does not run."""
+
+    RECLAIM = auto()
+    RESUME = auto()
+    SEE_QUEUE = auto()
+    SEE_QUOTA = auto()
+    SEE_EVENTS = auto()
+    SEE_NODES = auto()
+    SEE_USAGE = auto()
+
+
+@dataclass(frozen=True)
+class NextStep:
+    """Advice that is a whole command, and so goes in a message with no text."""
+
+    step: Step
+    subject: str = ""
+    """The object that it is about, as TYPE/NAME."""
+    namespace: str = ""
+    pool: str = ""
+    suspend_field: FieldPath = ()
+
+
 Advice = (
-    Hint | AddTolerations | AllowVictims | RaiseEvictionLimit | ApplyPolicies | PreviewReclaim | EnforceAgain | UndoPin
+    NextStep
+    | ExplainPod
+    | Hint
+    | AddTolerations
+    | AllowVictims
+    | RaiseEvictionLimit
+    | ApplyPolicies
+    | PreviewReclaim
+    | EnforceAgain
+    | UndoPin
 )
 
 

@@ -14,6 +14,7 @@ from kubectl_pool.engine.pin.context import PinContext, want_for_pin_policies
 from kubectl_pool.engine.pools.membership import Membership
 from kubectl_pool.engine.reports.findings.installed_policies import installed_policy_findings, pods_left_no_node
 from kubectl_pool.engine.reports.findings.manifests import manifest_findings
+from kubectl_pool.engine.reports.findings.nodes import node_findings, want_for_node_findings
 from kubectl_pool.engine.reports.findings.pins import pin_findings, templates_under_review, want_for_pin_findings
 from kubectl_pool.engine.reports.findings.pools import pool_findings, want_for_pool_findings
 from kubectl_pool.engine.reports.findings.shut_out import ShutOutFindings, confines_anything, want_for_shut_out
@@ -55,6 +56,7 @@ class PlannedEnforcement:
 def check(cluster: Cluster, policy: Policy, planned: PlannedEnforcement) -> Report[Finding]:
     reader = SnapshotReader(cluster, None, fallback=cluster.namespace)
     want_for_pool_findings(reader)
+    want_for_node_findings(reader)
     want_for_pin_findings(reader)
     want_for_installed_policies(reader)
     if confines_anything(policy):
@@ -71,7 +73,7 @@ def check(cluster: Cluster, policy: Policy, planned: PlannedEnforcement) -> Repo
         *pin_findings(context, templates, installed),
         *installed_policy_findings(installed, membership.snapshot.version),
     )
-    findings += pods_left_no_node(membership, members)
+    findings += (*node_findings(membership, members), *pods_left_no_node(membership, members))
     if confines_anything(policy):
         findings += ShutOutFindings(context, Verdicts(membership, planned.options(installed)), installed).of(templates)
         _warn_if_unread(membership, installed)

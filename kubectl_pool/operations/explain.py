@@ -21,7 +21,8 @@ from kubectl_pool.engine.fit.fit import want_for_fit
 from kubectl_pool.engine.fit.observed_admission import want_for_observed_admission
 from kubectl_pool.engine.pools.membership import Membership, want_for_membership
 from kubectl_pool.engine.pools.ranking import want_for_order
-from kubectl_pool.engine.reports.explain import explain_node, explain_pod, explain_workload, want_for_explanation
+from kubectl_pool.engine.reports.explain.node import explain_node
+from kubectl_pool.engine.reports.explain.pod import explain_pod, explain_workload, want_for_explanation
 from kubectl_pool.engine.workloads.ownership import Ownership
 from kubectl_pool.model.explanation import NodeExplanation, PodExplanation
 from kubectl_pool.model.policy import ObjectName, Policy, order_keys_of
@@ -56,6 +57,7 @@ def explain(cluster: Cluster, policy: Policy | None, name: ObjectName) -> Report
         want_for_order(reader, order_keys_of(policy))
     else:
         nearby.want(kind, DECLARED)
+        nearby.want_optional(kinds.RESOURCE_QUOTA, DECLARED)
         want_for_expected_pods(nearby)
         want_for_observed_admission(nearby)
     read_for_shares(reader, policy)

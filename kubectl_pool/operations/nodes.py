@@ -1,23 +1,41 @@
 """The command `nodes`."""
 
-from collections.abc import Collection
+from functools import partial
+from typing import Any
 
 from kubectl_pool.cluster.source import Cluster
 from kubectl_pool.core.metadata import name_of
 from kubectl_pool.core.ordering import natural_key
-from kubectl_pool.core.selectors import Selector
+from kubectl_pool.core.unknown import UNKNOWN
+from kubectl_pool.engine.pools.ranking import pool_sort_key
+from kubectl_pool.engine.reports.chosen_resources import keep_only, warn_of_unknown_resources
 from kubectl_pool.model.capacity import NodeItem
+from kubectl_pool.model.node_query import NodeOrder, NodeOrderBy, NodeQuery
 from kubectl_pool.model.policy import Policy
 from kubectl_pool.model.reports import Report
 from kubectl_pool.operations.read.capacity import read_capacity
 
 
-def node_status(
-    cluster: Cluster, policy: Policy | None, pools: Collection[str], labels: Selector, *, idle: bool
-) -> Report[NodeItem]:
-    membership, accounting = read_capacity(cluster, policy, pools)
-    if idle and not membership.snapshot.pods.complete:
+def node_status(cluster: Cluster, policy: Policy | None, query: NodeQuery) -> Report[NodeItem]:
+    membership, accounting = read_capacity(cluster, policy, query.pools)
+    warn_of_unknown_resources(membership, accounting.nodes, filter(None, (*query.resources, query.order.resource)))
+    if query.only_idle and not membership.snapshot.pods.complete:
         membership.warnings.add("no node is shown as idle, since pods that could not be read may run on it")
-    names = sorted(map(name_of, membership.snapshot.lister.nodes().list(labels)), key=natural_key)
-    items = (accounting.node_item(name) for name in names if not idle or accounting.is_idle(name))
-    return membership.report([item for item in items if not pools or item.pool in pools])
+    names = sorted(map(name_of, membership.snapshot.lister.nodes().list(query.labels)), key=natural_key)
+    items = [accounting.node_item(name) for name in names if not query.only_idle or accounting.is_idle(name)]
+    items = [item for item in items if not query.pools or item.pool in query.pools]
+    items.sort(key=partial(_sort_key, query.order))
+    for item in items:
+        keep_only(query.resources, item)
+    return membership.report(items)
+
+
+def _sort_key(order: NodeOrder, item: NodeItem) -> Any:
+    if order.by is NodeOrderBy.POOL:
+        return pool_sort_key(item.pool)
+    if order.by is NodeOrderBy.STATUS:
+        return not item.unusable, [each.cause for each in item.unusable]
+    usage = item.resources.get(order.resource)
+    if not usage or usage.allocatable is UNKNOWN or usage.free is UNKNOWN or not usage.allocatable:
+        return True, 0
+    return False, -usage.free if order.by is NodeOrderBy.FREE else usage.free - usage.allocatable

@@ -6,13 +6,13 @@ from kubectl_pool.cluster.source import Cluster
 from kubectl_pool.core import kinds
 from kubectl_pool.engine.pools.accounting import want_for_accounting
 from kubectl_pool.engine.pools.membership import Membership, want_for_membership
+from kubectl_pool.engine.reports.chosen_resources import warn_of_unknown_resources
 from kubectl_pool.engine.reports.usage import usage_items
 from kubectl_pool.engine.teams.usage import GroupTotals, want_for_grouping
 from kubectl_pool.model.policy import Policy
 from kubectl_pool.model.reports import Report
 from kubectl_pool.model.usage import GroupBy, Grouping, UsageItem
 from kubectl_pool.operations.read.reader import SnapshotReader
-from kubectl_pool.text.wording import did_you_mean
 
 
 def usage(
@@ -27,9 +27,7 @@ def usage(
     for name in pools:
         membership.policy.pool_named(name)
     nodes = membership.counts.node_usages()
-    known = {name for node in nodes for name in node.allocatable}
-    for name in (each for each in resources if each not in known and not membership.counts.is_unread(each)):
-        membership.warnings.add(f'no node has the resource "{name}"{did_you_mean(name, known)}')
+    warn_of_unknown_resources(membership, nodes, resources)
     teams = membership.policy.teams.values() if grouping.by is GroupBy.TEAM else None
     items = usage_items(GroupTotals(membership, nodes, grouping), teams, resources)
     return membership.report([item for item in items if not pools or item.pool in pools])

@@ -1,6 +1,7 @@
 """Spells out advice in the words of the command line. The engine itself names no flag."""
 
 import shlex
+from functools import reduce
 from typing import Any, assert_never
 
 from kubectl_pool.core.taints import toleration_text
@@ -10,10 +11,13 @@ from kubectl_pool.model.messages import (
     AllowVictims,
     ApplyPolicies,
     EnforceAgain,
+    ExplainPod,
     Hint,
     Message,
+    NextStep,
     PreviewReclaim,
     RaiseEvictionLimit,
+    Step,
     UndoPin,
 )
 from kubectl_pool.model.reports import Report
@@ -55,12 +59,36 @@ def _phrase(advice: Advice) -> str:
             return f"; run: kubectl pool pin {workload} -n {namespace}"
         case PreviewReclaim(pool):
             return f"; see: kubectl pool reclaim {pool} --dry-run"
+        case ExplainPod(name, namespace):
+            return f"; see: kubectl pool explain pod/{name} -n {namespace}"
         case EnforceAgain():
             return f"; run: {_enforce_command(advice)} | kubectl apply --server-side -f -"
         case UndoPin():
             return f"; undo it with: {_undo_command(advice)}"
+        case NextStep():
+            return shlex.join(next_command(advice))
         case _:
             assert_never(advice)
+
+
+def next_command(advice: NextStep) -> list[str]:
+    where = ["-n", advice.namespace]
+    match advice.step:
+        case Step.RECLAIM:
+            return ["kubectl", "pool", "reclaim", advice.pool, "--for", advice.subject, *where, "--dry-run"]
+        case Step.RESUME:
+            patch = reduce(lambda inner, key: f'{{"{key}":{inner}}}', reversed(advice.suspend_field), "false")
+            return ["kubectl", "patch", advice.subject, *where, "--type=merge", "-p", patch]
+        case Step.SEE_QUEUE:
+            return ["kubectl", "get", "workloads.kueue.x-k8s.io", *where]
+        case Step.SEE_QUOTA:
+            return ["kubectl", "describe", advice.subject, *where]
+        case Step.SEE_EVENTS:
+            return ["kubectl", "events", "--for", advice.subject, *where]
+        case Step.SEE_NODES:
+            return ["kubectl", "pool", "nodes", *(["--pool", advice.pool] if advice.pool else []), "--sort-by=status"]
+        case Step.SEE_USAGE:
+            return ["kubectl", "pool", "usage", "--pool", advice.pool, "--by=workload"]
 
 
 def _enforce_command(advice: EnforceAgain) -> str:

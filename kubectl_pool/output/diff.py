@@ -1,21 +1,29 @@
 """The output of `diff`: a summary, and then the differences, with the pods of each workload as one row."""
 
 from collections import Counter
-from operator import attrgetter
 from typing import NamedTuple
 
 from kubectl_pool.core.requests import amount_text
-from kubectl_pool.model.differences import Difference
+from kubectl_pool.model.differences import Difference, PinEffect
 from kubectl_pool.model.reports import Report
 from kubectl_pool.output.advice import notices
 from kubectl_pool.output.amounts import amount_cell
 from kubectl_pool.output.formats.review import github_annotation, markdown_code, markdown_report, markdown_text
-from kubectl_pool.output.formats.table import Column, cell, table
-from kubectl_pool.output.formats.views import Style, View
+from kubectl_pool.output.formats.style import Style
+from kubectl_pool.output.formats.table import Column, cell, field, table
+from kubectl_pool.output.formats.views import View
+from kubectl_pool.output.formats.width import wrapped
 from kubectl_pool.text.wording import counted
 
 _OTHER_RULES = ("PodOrder", "PinPolicy", "WorkloadKind")
 _EFFECTS_ON_A_POOL = ("nodes", "firstToEvict")
+_EFFECTS = {
+    PinEffect.PINNED: "pin would pin it",
+    PinEffect.MOVED: "pin would move it",
+    PinEffect.RESTARTED: "pin would renew its pin",
+    PinEffect.UNPINNED: "unpin --orphans would unpin it",
+    PinEffect.REFUSED: "pin would refuse it",
+}
 
 
 class _Row(NamedTuple):
@@ -77,23 +85,24 @@ def _is_edit(item: Difference) -> bool:
     return item.kind in ("Pool", "Team", *_OTHER_RULES) and item.field not in ("exists", "valid") and not is_effect
 
 
-def _rule_cell(field: str, value: object, other: object) -> str:
+def _rule_cell(name: str, value: object, other: object) -> str:
     """Of matchers and shares, which are long, it shows only those that the other version lacks."""
     if not isinstance(value, list):
-        return "<any>" if value is None and field in ("lendTo", "borrowFrom") else cell(value)
-    if field in ("pods", "shares") and isinstance(other, list):
+        return "<any>" if value is None and name in ("lendTo", "borrowFrom") else cell(value)
+    if name in ("pods", "shares") and isinstance(other, list):
         return cell("; ".join(each for each in value if each not in other))
     return f"[{', '.join(value)}]"
 
 
-def _rows(report: Report[Difference]) -> list[_Row]:
-    rows = Counter(_row(item) for item in report.items)
-    of_pods = {_row(item) for item in report.items if item.workload}
+def _rows(report: Report[Difference], *, in_words: bool = True) -> list[_Row]:
+    """Without `in_words`, the note about a pin has the short form that scripts read."""
+    rows = Counter(_row(item, in_words) for item in report.items)
+    of_pods = {_row(item, in_words) for item in report.items if item.workload}
     merged = [row._replace(note=counted(count, "pod")) if row in of_pods else row for row, count in rows.items()]
     return sorted(merged, key=lambda row: (row.namespace, row.subject) if row.namespace else ("", ""))
 
 
-def _row(item: Difference) -> _Row:
+def _row(item: Difference, in_words: bool) -> _Row:
     before, after, note = cell(item.before), cell(item.after), ""
     if item.field == "nodes" or item.field.startswith("allocatable."):
         resource, change = item.field.partition(".")[2], round(item.after - item.before, 3)
@@ -105,9 +114,17 @@ def _row(item: Difference) -> _Row:
         before, after = (amount_cell(item.field.partition(".")[2], each) for each in (item.before, item.after))
         note = f"in pool {item.pool}"
     elif item.effect:
-        note = f"{item.effect}; restarts: {cell(item.restarts)}"
+        note = _effect_in_words(item) if in_words else f"{item.effect}; restarts: {cell(item.restarts)}"
     subject = (item.workload or _name(item)) + (f":{item.template}" if item.template else "")
     return _Row(item.namespace, subject, item.field, before, after, note, item.file, item.line)
+
+
+def _effect_in_words(item: Difference) -> str:
+    assert item.effect
+    if item.restarts == 0:
+        return _EFFECTS[item.effect]
+    pods = counted(item.restarts, "pod") if isinstance(item.restarts, int) else "an unknown number of pods"
+    return f"{_EFFECTS[item.effect]}, which restarts {pods}"
 
 
 def _name(item: Difference) -> str:
@@ -115,10 +132,12 @@ def _name(item: Difference) -> str:
 
 
 def _text(report: Report[Difference], style: Style) -> str:
-    names = {"NAMESPACE": "namespace", "OBJECT": "subject", "FIELD": "field", "BEFORE": "before", "AFTER": "after"}
-    columns = [Column(header, attrgetter(name)) for header, name in names.items()]
-    body = table([*columns, Column("NOTE", lambda row: row.note or "-")], _rows(report), headers=style.headers)
-    return f"{_summary(report)}\n\n{body}" if style.headers else body
+    columns = [field("NAMESPACE"), field("OBJECT", "subject"), field("FIELD")]
+    columns += (field(header, is_prose=True) for header in ("BEFORE", "AFTER"))
+    note = Column("NOTE", lambda row: row.note or "-", is_prose=True)
+    body = table([*columns, note], _rows(report, in_words=style.is_for_people), style)
+    summary = wrapped(_summary(report), style.width) if style.is_for_people else [_summary(report)]
+    return "\n".join([*summary, "", body]) if style.headers else body
 
 
 def _markdown(report: Report[Difference]) -> str:

@@ -8,8 +8,9 @@ from kubectl_pool.model.policy import Location
 from kubectl_pool.model.reports import Report
 from kubectl_pool.output.advice import notices, spelt_out
 from kubectl_pool.output.formats.review import github_annotation, markdown_code, markdown_report, markdown_text
+from kubectl_pool.output.formats.style import Style
 from kubectl_pool.output.formats.table import Column, field, table
-from kubectl_pool.output.formats.views import Style, View
+from kubectl_pool.output.formats.views import View
 from kubectl_pool.text.wording import counted
 
 _LEVELS = {Severity.ERROR: "error", Severity.WARNING: "warning", Severity.INFO: "notice"}
@@ -17,7 +18,12 @@ _LEVELS = {Severity.ERROR: "error", Severity.WARNING: "warning", Severity.INFO: 
 
 def summary(report: Report[Finding]) -> str:
     counts = Counter(item.severity for item in report.items)
-    return ", ".join(counted(counts[each], each) for each in Severity if counts[each]) or "No findings"
+    return (
+        ", ".join(
+            counted(counts[each], "notice" if each is Severity.INFO else each) for each in Severity if counts[each]
+        )
+        or "No findings"
+    )
 
 
 def _object(item: Finding) -> str:
@@ -45,7 +51,7 @@ def _text(report: Report[Finding], style: Style) -> str:
         Column("OBJECT", _object_and_template),
         Column("RULE", _rule),
     ]
-    return table([*columns, field("MESSAGE")], report.items, headers=style.headers)
+    return table([*columns, field("MESSAGE", is_prose=True)], report.items, style)
 
 
 def _markdown(command: str, report: Report[Finding]) -> str:

@@ -24,6 +24,7 @@ def _pool(pool: Pool) -> str:
         selector = f"matchExpressions: [{{key: {_quoted(requirement.key)}, operator: Exists}}]"
     pairs = (pair for matcher in pool.pods for pair in matcher.node_selector.items())
     matchers = "".join(f"    - nodeSelector: {{{_quoted(key)}: {_quoted(value)}}}\n" for key, value in pairs)
+    matchers += "".join(f"    - schedulerName: {each.scheduler_name}\n" for each in pool.pods if each.scheduler_name)
     return f"""\
 apiVersion: {API_VERSION}
 kind: Pool

@@ -6,8 +6,10 @@ from kubectl_pool.core.workload_kinds import USUAL_PATHS
 from kubectl_pool.model.messages import Message
 from kubectl_pool.model.pin_plan import ChangeItem, PinPlan, RolloutResult
 from kubectl_pool.model.reports import Report
+from kubectl_pool.output.formats.style import Style
 from kubectl_pool.output.formats.table import Column, field
-from kubectl_pool.output.formats.views import Style, View, tabular
+from kubectl_pool.output.formats.views import View, tabular
+from kubectl_pool.output.outcomes import outcome_column
 from kubectl_pool.text.wording import counted
 
 
@@ -30,12 +32,12 @@ def _detail(item: ChangeItem) -> str | Message:
 
 def _text(report: Report[ChangeItem], style: Style) -> str:
     in_files = any(item.file for item in report.items)
-    columns = [field("NAMESPACE"), Column("NAME", workload_name), field("OUTCOME"), field("TARGET")]
+    columns = [field("NAMESPACE"), Column("NAME", workload_name), outcome_column(report, style), field("TARGET")]
     columns += [field("MODE"), field("POLICY")] if style.format == "wide" else []
-    columns += [field("FILE" if in_files else "RESTARTS"), Column("DETAIL", _detail)]
+    columns += [field("FILE" if in_files else "RESTARTS"), Column("DETAIL", _detail, is_prose=True)]
     if any(item.template not in (None, *USUAL_PATHS) for item in report.items):
         # Programs read the other two layouts by position, so there a new column goes last.
-        columns.insert(2 if style.headers and style.format != "wide" else len(columns), field("TEMPLATE"))
+        columns.insert(2 if style.is_for_people else len(columns), field("TEMPLATE"))
     return tabular(columns)(report, style)
 
 

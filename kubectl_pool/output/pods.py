@@ -22,7 +22,7 @@ def sort_view(*, teams: bool, requests: bool) -> View:
 
 def _view(kind: str, headers: Sequence[str], wide: Sequence[str], *, teams: bool, requests: bool) -> View:
     last = [field("TEAM"), field("SHARE")] if teams else []
-    last += [Column("REQUESTS", lambda item: amounts_text(item.requests))] if requests else []
+    last += [Column("REQUESTS", lambda item: amounts_text(item.requests), is_prose=True)] if requests else []
     text = tabular([*map(field, headers)], [*map(field, wide)], last)
     added = ("team", "share", "requests") if requests else ("team", "share")
     return View(kind, PodItem, text, lambda item: f"pod/{item.name}", added_fields=added)

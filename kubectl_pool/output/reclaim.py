@@ -7,8 +7,10 @@ import msgspec
 
 from kubectl_pool.model.reclaim_plan import ReclaimItem, ReclaimPlan, StepOutcome
 from kubectl_pool.model.reports import Report
+from kubectl_pool.output.formats.style import Style
 from kubectl_pool.output.formats.table import Column, field, table
-from kubectl_pool.output.formats.views import Style, View
+from kubectl_pool.output.formats.views import View
+from kubectl_pool.output.outcomes import outcome_column
 from kubectl_pool.text.wording import counted
 
 
@@ -28,10 +30,9 @@ def describe_reclaim(plan: ReclaimPlan) -> str | None:
 
 
 def _text(report: Report[ReclaimItem], style: Style) -> str:
-    columns = [*map(field, ("NAMESPACE", "NAME", "OUTCOME", "NODE")), Column("EVICTS", lambda item: len(item.victims))]
-    is_for_people = style.headers and style.format != "wide"
-    rows = _alike_refusals_joined(report.items) if is_for_people else report.items
-    text = table([*columns, field("REASON")], rows, headers=style.headers)
+    columns = [*_leading_columns(report, style), Column("EVICTS", lambda item: len(item.victims))]
+    rows = _alike_refusals_joined(report.items) if style.is_for_people else report.items
+    text = table([*columns, field("REASON", is_prose=True)], rows, style)
     victims = [(item, replacement) for item in report.items for replacement in item.replacements]
     if not victims or not style.headers:
         return text
@@ -39,15 +40,19 @@ def _text(report: Report[ReclaimItem], style: Style) -> str:
         Column("VICTIM", lambda row: row[1].victim),
         Column("NODE", lambda row: row[0].node),
         Column("FOR", lambda row: f"{row[0].namespace}/{row[0].name}"),
-        Column("THEN", lambda row: row[1].note),
+        Column("THEN", lambda row: row[1].note, is_prose=True),
     ]
-    return f"{text}\n{table(columns, victims)}"
+    return f"{text}\n{table(columns, victims, style)}"
 
 
 def _trespassers_text(report: Report[ReclaimItem], style: Style) -> str:
-    then = Column("THEN", lambda item: "".join(each.note for each in item.replacements))
-    columns = [*map(field, ("NAMESPACE", "NAME", "OUTCOME", "NODE", "REASON")), then]
-    return table(columns, report.items, headers=style.headers)
+    then = Column("THEN", lambda item: "".join(each.note for each in item.replacements), is_prose=True)
+    columns = [*_leading_columns(report, style), field("REASON", is_prose=True), then]
+    return table(columns, report.items, style)
+
+
+def _leading_columns(report: Report[ReclaimItem], style: Style) -> list[Column]:
+    return [field("NAMESPACE"), field("NAME"), outcome_column(report, style), field("NODE")]
 
 
 def _alike_refusals_joined(items: Sequence[ReclaimItem]) -> list[ReclaimItem]:

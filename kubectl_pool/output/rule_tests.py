@@ -5,8 +5,9 @@ from kubectl_pool.model.reports import Report
 from kubectl_pool.model.rule_tests import RuleTestItem
 from kubectl_pool.output.advice import notices
 from kubectl_pool.output.formats.review import github_annotation, markdown_code, markdown_report, markdown_text
+from kubectl_pool.output.formats.style import Style
 from kubectl_pool.output.formats.table import Column, field, table
-from kubectl_pool.output.formats.views import Style, View
+from kubectl_pool.output.formats.views import View
 from kubectl_pool.text.escaping import printable
 from kubectl_pool.text.wording import counted
 
@@ -20,7 +21,7 @@ def rule_tests_summary(report: Report[RuleTestItem]) -> str:
 def _text(report: Report[RuleTestItem], style: Style) -> str:
     result = Column("RESULT", lambda item: "Passed" if item.passed else "Failed")
     columns = [field("NAME"), result, Column("FILE", lambda item: str(Location(item.file, item.line)))]
-    return table(columns, report.items, headers=style.headers) + (
+    return table(columns, report.items, style) + (
         f"\n{failures}" if style.headers and (failures := failures_text(report)) else ""
     )
 

@@ -10,8 +10,9 @@ from kubectl_pool.model.capacity import Amount
 from kubectl_pool.model.reports import Report
 from kubectl_pool.model.usage import GroupBy, Grouping, UsageItem
 from kubectl_pool.output.amounts import amount_cell
+from kubectl_pool.output.formats.style import Style
 from kubectl_pool.output.formats.table import UNKNOWN_TEXT, Column, cell, table
-from kubectl_pool.output.formats.views import Style, View
+from kubectl_pool.output.formats.views import View
 from kubectl_pool.output.metrics import usage_metrics
 
 
@@ -48,7 +49,7 @@ def _text(grouping: Grouping, report: Report[UsageItem], style: Style) -> str:
             Column("GUARANTEED", lambda row: amount_cell(row.resource, row.item.guaranteed.get(row.resource))),
             Column("LIMIT", lambda row: amount_cell(row.resource, row.item.limit.get(row.resource))),
         ]
-    return table(columns, rows, headers=style.headers)
+    return table(columns, rows, style)
 
 
 def _size(row: _Row) -> float:

@@ -1,12 +1,22 @@
 """Pieces of sentences that many messages share."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from difflib import get_close_matches
 
 
 def counted(number: int, noun: str) -> str:
     """Returns the number with the noun in the singular or the plural, as in "1 pod" and "2 pods"."""
     return f"{number} {noun}{'' if number == 1 else 's'}"
+
+
+def listed(words: Sequence[str]) -> str:
+    """Returns the words as a sentence lists them, as in "a, b and c"."""
+    return " and ".join(filter(None, (", ".join(words[:-1]), *words[-1:])))
+
+
+def some_of(names: Sequence[str], most: int = 3) -> str:
+    """Returns the first few of the names, as in "a, b, c and 2 more"."""
+    return listed(names if len(names) <= most else [*names[:most], f"{len(names) - most} more"])
 
 
 def nearest_spelling(word: str, choices: Iterable[str]) -> str | None:

@@ -49,4 +49,5 @@ def command(
     policy, planned = run.policy_from_files("check"), PlannedEnforcement(mutate, exempt)
     if filenames:
         return show_findings(run, CHECK, check_manifests(filenames, run.saved_cluster, policy, planned), flags)
+    run.warn_that_namespace_is_ignored()
     return show_findings(run, CHECK, check(run.cluster, policy, planned), flags)

@@ -31,6 +31,7 @@ def command(run: Invocation, against: tuple[str, ...], base: str | None) -> int:
     """
     if bool(against) == bool(base):
         raise click.UsageError("give the old rules, with either --against or --base")
+    run.warn_that_namespace_is_ignored()
     new = run.policy_from_files("diff")
     if base and "-" in run.rule_paths:
         raise click.UsageError("--base needs rules in files, not on standard input")

@@ -8,14 +8,14 @@ from kubectl_pool.cli.flags.sources import RULES, SNAPSHOT
 from kubectl_pool.cli.flags.values import parse_names
 from kubectl_pool.cli.invocation import Invocation
 from kubectl_pool.operations.explain import explain
-from kubectl_pool.output.explain import EXPLAIN
+from kubectl_pool.output.explain.view import FlagsToRepeat, explain_view
 
 
 @pool_command(click.argument("names", nargs=-1, required=True, metavar="TYPE/NAME"), OUTPUT, RULES, SNAPSHOT)
 def command(run: Invocation, names: tuple[str, ...]) -> None:
-    """Explain a pod, a workload or a node: its pool, rank and pin, and where it fits.
+    """Explain a pod, a workload or a node: why it waits or where it runs, and its pool, rank and pin.
 
-    For a workload, the fit is that of one more pod.
+    For a workload, the verdict is about the pod that has waited longest or, if none waits, about one more pod.
 
     \b
     Examples:
@@ -27,4 +27,6 @@ def command(run: Invocation, names: tuple[str, ...]) -> None:
     if others:
         raise click.UsageError("name one pod, workload or node")
     policy = run.policy()
-    run.show(EXPLAIN, explain(run.cluster, policy, name))
+    run.show(
+        explain_view(FlagsToRepeat(run.connection.to_repeat(), run.source_flags)), explain(run.cluster, policy, name)
+    )

@@ -25,6 +25,7 @@ def command(run: Invocation, folder: str | None, label: str | None) -> None:
       kubectl pool init
       kubectl pool init rules --label example.com/team
     """
+    run.warn_that_namespace_is_ignored()
     text = starter_rules(starter_policy(run.cluster, label))
     if folder:
         say(f"wrote {write_rules(folder, text)}")

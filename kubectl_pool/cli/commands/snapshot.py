@@ -37,6 +37,7 @@ def command(run: Invocation, output_file: str | None, gzip: bool, include_sensit
     gzipped = gzip or bool(path and path.endswith(".gz"))
     if gzipped and not path and sys.stdout.isatty():
         raise click.UsageError("compressed data is not written to a terminal; pass --output-file")
+    run.warn_that_namespace_is_ignored()
     count, report = save(
         run.cluster,
         path or write,

@@ -6,18 +6,16 @@ import click
 
 from kubectl_pool.cli.command import pool_command
 from kubectl_pool.cli.flags.output import METRICS_OUTPUT
-from kubectl_pool.cli.flags.selection import POOLS, WHOLE_CLUSTER
+from kubectl_pool.cli.flags.selection import POOLS, RESOURCES, WHOLE_CLUSTER
 from kubectl_pool.cli.flags.sources import RULES, SNAPSHOT
 from kubectl_pool.cli.flags.values import Parsed
 from kubectl_pool.cli.invocation import Invocation
-from kubectl_pool.cli.terminal import say
 from kubectl_pool.cli.watch import WATCH, show
 from kubectl_pool.core.errors import InvalidValueError, UsageError
 from kubectl_pool.core.selectors import check_label_key
 from kubectl_pool.model.usage import GroupBy, Grouping
 from kubectl_pool.operations.usage import usage
 from kubectl_pool.output.usage import usage_view
-from kubectl_pool.rulefile.order_keys import check_allocatable_name
 from kubectl_pool.text.wording import did_you_mean
 
 _WORDS = [by.value for by in GroupBy if by is not GroupBy.LABEL]
@@ -32,11 +30,6 @@ def _grouping(text: str) -> Grouping:
     return Grouping(GroupBy(text))
 
 
-def _resource(text: str) -> str:
-    check_allocatable_name(text)
-    return text
-
-
 @pool_command(
     click.option(
         "--by",
@@ -45,13 +38,7 @@ def _resource(text: str) -> str:
         "and otherwise namespace",
     ),
     POOLS,
-    click.option(
-        "--resource",
-        "resources",
-        multiple=True,
-        type=Parsed("resource", _resource),
-        help="Only this resource, largest first; repeatable",
-    ),
+    RESOURCES,
     WHOLE_CLUSTER,
     WATCH,
     METRICS_OUTPUT,
@@ -72,8 +59,7 @@ def command(
       kubectl pool usage --by label:example.com/cost-center -o csv
       kubectl pool usage -o prometheus
     """
-    if run.connection.namespace:
-        say("warning: usage is about the whole cluster, whatever -n says; see --by namespace")
+    run.warn_that_namespace_is_ignored("; see --by namespace")
     policy = run.policy()
     has_teams = bool(policy and policy.teams)
     grouping = by or Grouping(GroupBy.TEAM if has_teams else GroupBy.NAMESPACE)

@@ -59,6 +59,11 @@ class ConnectionFlags(NamedTuple):
     cache_dir: str = ""
     v: str = "0"
 
+    def given_to_connect(self) -> list[str]:
+        """Returns the names of the flags that were given, and that are of use only with a live cluster."""
+        given = (name for name, value in self._asdict().items() if value and name not in ("namespace", "v"))
+        return [f"--{name.removesuffix('_user').replace('_', '-')}" for name in given]
+
     def to_repeat(self) -> tuple[str, ...]:
         """Returns the flags that choose the cluster and the user, less any secret, for a command that we suggest."""
         chosen = {"--kubeconfig": self.kubeconfig, "--context": self.context, "--as": self.as_user}

@@ -3,13 +3,15 @@
 import shutil
 import sys
 from collections.abc import Sequence
+from dataclasses import replace
 
 import click
 
 from kubectl_pool.cli.flags.group import FlagGroup
 from kubectl_pool.cli.flags.values import Parsed, one_of
+from kubectl_pool.cli.terminal import allows_colour, say
 from kubectl_pool.model.policy import Expression
-from kubectl_pool.output.formats.views import Style
+from kubectl_pool.output.formats.style import Style
 from kubectl_pool.rulefile.expressions.compiling import compile_expression
 
 _FORMATS = ("wide", "json", "yaml", "name", "csv")
@@ -18,9 +20,11 @@ _FORMATS = ("wide", "json", "yaml", "name", "csv")
 def _style(output: str | None, no_headers: bool, query: Expression | None) -> Style:
     if query and output not in (None, "json", "yaml"):
         raise click.UsageError("--query goes only with -o json or -o yaml")
-    return Style(
-        output or "", not no_headers, query, shutil.get_terminal_size().columns if sys.stdout.isatty() else None
-    )
+    width = shutil.get_terminal_size().columns if sys.stdout.isatty() else None
+    style = Style(output or "", not no_headers, query, width)
+    if no_headers and not (style.is_table or output in ("csv", "name")):
+        say(f"warning: --no-headers has no effect with {f'-o {output}' if output else '--query'}")
+    return replace(style, in_colour=style.is_table and allows_colour(sys.stdout))
 
 
 def _output_flags(formats: Sequence[str]) -> FlagGroup:

@@ -12,10 +12,21 @@ from kubectl_pool.engine.reports.pods import PodFilter
 from kubectl_pool.model.reports import Share, Standing
 from kubectl_pool.operations.read.scope import Scope
 from kubectl_pool.rulefile.expressions.compiling import compile_condition
+from kubectl_pool.rulefile.order_keys import check_allocatable_name
 
 NAME = Parsed("name", object_name)
 SELECTOR = click.option("-l", "--selector", type=Parsed("selector", Selector.parse), help="Only what has these labels")
 POOLS = click.option("--pool", "pools", multiple=True, metavar="POOL", help="Only this pool; repeatable")
+
+
+def _resource(text: str) -> str:
+    check_allocatable_name(text)
+    return text
+
+
+RESOURCES = click.option(
+    "--resource", "resources", multiple=True, type=Parsed("resource", _resource), help="Only this resource; repeatable"
+)
 WHOLE_CLUSTER = click.option("-A", "--all-namespaces", is_flag=True, hidden=True, expose_value=False)
 """Commands that always look at the whole cluster accept -A too, since users type it out of habit."""
 

@@ -1,6 +1,6 @@
 """Sums up where a pod fits and why it does not fit elsewhere, with the nodes grouped by reason."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 from kubectl_pool.core.listers import NodeInfo
 from kubectl_pool.core.ordering import natural_key
@@ -10,6 +10,7 @@ from kubectl_pool.engine.fit.reasons import Cause, Reason, verdict
 from kubectl_pool.engine.pools.accounting import Accounting
 from kubectl_pool.engine.pools.membership import Membership, PoolName
 from kubectl_pool.model.explanation import NodeFit, ReasonGroup
+from kubectl_pool.text.wording import listed
 
 ReasonsByNode = list[tuple[NodeInfo, list[Reason]]]
 
@@ -28,46 +29,63 @@ def node_fits(found: ReasonsByNode, fit: Fit, home: PoolName, membership: Member
     return fits
 
 
-def group_by_reason(found: ReasonsByNode, home: PoolName, membership: Membership) -> list[ReasonGroup]:
+def group_by_reason(found: ReasonsByNode, fit: Fit, home: PoolName, membership: Membership) -> list[ReasonGroup]:
     """Returns each reason with its nodes. What is unknown about a node that is ruled out anyway is left out."""
     groups: dict[Reason, ReasonsByNode] = {}
     for info, reasons in found:
         for reason in [each for each in reasons if each.certain] or reasons:
             groups.setdefault(reason._replace(detail=""), []).append((info, reasons))
+
+    def sentence(reason: Reason, group: ReasonsByNode) -> str:
+        if reason.cause is not Cause.RESOURCES:
+            return with_example(reason, (each for _, reasons in group for each in reasons))
+        if not any(info.allocatable.get(reason.subject) for info, _ in group):
+            return f"{reason.text}; these nodes have none"
+        nodes = [info for info, reasons in group if _could_otherwise_take(fit, info, reasons, reason.subject)]
+        return shortage(reason, nodes, home, membership) if nodes else reason.text
+
     return [
-        ReasonGroup(_sentence(reason, groups[reason], home, membership), [info.name for info, _ in groups[reason]])
+        ReasonGroup(sentence(reason, groups[reason]), [info.name for info, _ in groups[reason]])
         for reason in sorted(groups, key=Reason.sort_key)
     ]
 
 
-def _sentence(reason: Reason, group: ReasonsByNode, home: PoolName, membership: Membership) -> str:
-    if reason.cause is Cause.RESOURCES:
-        return "; ".join([reason.text, *_shortage(reason.subject, group, home, membership)])
-    details = {each.detail for _, reasons in group for each in reasons if each.text == reason.text}
-    first, *others = sorted(details, key=natural_key)
+def with_example(reason: Reason, of_nodes: Iterable[Reason]) -> str:
+    """Returns a reason that several nodes share, with what is particular to the first of them."""
+    first, *others = sorted({each.detail for each in of_nodes if each.text == reason.text}, key=natural_key)
     return str(reason._replace(detail=f"for example, {first}" if others else first))
 
 
-def _shortage(resource: str, group: ReasonsByNode, home: PoolName, membership: Membership) -> list[str]:
-    """Says how much of the resource is free at most, and how much is lent.
-
-    It looks at the nodes that lack only room, if there are any, since room on a node that is ruled out is of no use.
-    """
-    having = [(info, reasons) for info, reasons in group if info.allocatable.get(resource)]
-    if not having:
-        return ["these nodes have none"]
-    only_room = [each for each in having if all(r.cause in (Cause.RESOURCES, Cause.UNKNOWN) for r in each[1])]
-    nodes = [info for info, _ in only_room or having]
+def shortage(reason: Reason, nodes: Sequence[NodeInfo], home: PoolName, membership: Membership) -> str:
+    """Says how much of the resource is free at most on these nodes, and how much is lent."""
+    resource = reason.subject
     best = max(nodes, key=lambda info: info.free(resource))
     at_most = "" if membership.snapshot.pods.complete else "at most "
     parts = [f"the most free is {at_most}{quantity_text(resource, max(best.free(resource), 0))}, on {best.name}"]
+    parts += (
+        lent_text(resource, amount, [borrower]) for borrower, amount in lent(resource, nodes, home, membership).items()
+    )
+    return "; ".join([reason.text, *parts])
 
-    lent: dict[str, int] = {}
+
+def lent(resource: str, nodes: Sequence[NodeInfo], home: PoolName, membership: Membership) -> dict[str, int]:
+    """Returns how much each other pool holds of the resource on those of the nodes that are in the home."""
+    amounts: dict[str, int] = {}
     at_home = [info for info in nodes if isinstance(home, str) and membership.pool_of_node(info.name) == home]
     for account in Accounting(membership, at_home).by_node.values():
-        add_to(lent, {borrower: held.get(resource, 0) for borrower, held in account.lent(home).items()})
-    for borrower, amount in sorted(lent.items()):
-        if amount:
-            text = quantity_text(resource, amount)
-            parts.append(f"{text} {'is' if text == '1' else 'are'} lent to {borrower}")
-    return parts
+        add_to(amounts, {borrower: held.get(resource, 0) for borrower, held in account.lent(home).items()})
+    return {borrower: amount for borrower, amount in sorted(amounts.items()) if amount}
+
+
+def lent_text(resource: str, amount: int, borrowers: Sequence[str]) -> str:
+    text = quantity_text(resource, amount)
+    return f"{text} {'is' if text == '1' else 'are'} lent to {listed(borrowers)}"
+
+
+def _could_otherwise_take(fit: Fit, info: NodeInfo, reasons: Sequence[Reason], resource: str) -> bool:
+    """Whether the node has the resource, lacks only room, and is large enough in every other resource."""
+    is_large_enough = all(
+        n <= info.allocatable.get(name, 0) for name, n in fit.resources.needs.items() if name != resource
+    )
+    lacks_only_room = all(each.cause in (Cause.RESOURCES, Cause.UNKNOWN) for each in reasons)
+    return bool(info.allocatable.get(resource)) and is_large_enough and lacks_only_room

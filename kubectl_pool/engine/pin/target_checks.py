@@ -106,7 +106,7 @@ class TargetChecks:
         found = [(info, [each for each in reasons if each.certain]) for info, reasons in reasons_by_node(fit, nodes)]
         # The nodes that the pod's own selectors rule out are worth a mention only if there are no others.
         selected = [(info, reasons) for info, reasons in found if not any(r.cause in OWN_SELECTORS for r in reasons)]
-        groups = group_by_reason(selected or found, None, self.context.membership)
+        groups = group_by_reason(selected or found, fit, None, self.context.membership)
         text = ". Also, ".join(group.reason for group in groups)
         if not selected:
             return Refusal(RefusalCode.SELECTOR_CONFLICT, f"its own selectors clash with the target: {text}")

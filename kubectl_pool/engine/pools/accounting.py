@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 
 from kubectl_pool.core import kinds
-from kubectl_pool.core.node_state import NODE_STATE_FIELDS, is_being_removed
+from kubectl_pool.core.node_state import is_being_removed
 from kubectl_pool.core.node_usage import NODE_USAGE_FIELDS, NodeUsage
 from kubectl_pool.core.pods import is_finished, is_ready, node_of
 from kubectl_pool.core.requests import (
@@ -17,6 +17,7 @@ from kubectl_pool.core.requests import (
 from kubectl_pool.core.unknown import UNKNOWN, Unknown
 from kubectl_pool.engine.pools.membership import Membership, PoolName
 from kubectl_pool.engine.pools.ranking import pool_sort_key
+from kubectl_pool.engine.pools.unusable import UNUSABLE_FIELDS, unusable_of
 from kubectl_pool.engine.resources.counts import want_for_counts
 from kubectl_pool.model.capacity import Amount, Loan, NodeItem, PoolItem, PoolUsage, Usage
 from kubectl_pool.model.needs import Needs
@@ -26,7 +27,7 @@ from kubectl_pool.model.reports import Standing
 def want_for_accounting(needs: Needs) -> None:
     """Asks for what `Accounting` reads, beside what `Membership` does."""
     want_for_counts(needs)
-    needs.want(kinds.NODE, NODE_USAGE_FIELDS | NODE_STATE_FIELDS)
+    needs.want(kinds.NODE, NODE_USAGE_FIELDS | UNUSABLE_FIELDS)
 
 
 def _amounts_by_pool() -> defaultdict[PoolName, Resources]:
@@ -69,7 +70,8 @@ class Accounting:
         totals, pool = self.by_node[name], self._membership.pool_of_node(name)
         node = totals.nodes[0]
         usage = {each: Usage(*self._usage(totals, pool, each)) for each in _in_order(totals.resources())}
-        return NodeItem(name, pool, is_ready(node.node), node.cordoned, usage, self._loans(totals, pool))
+        unusable = unusable_of([node], are_pods_known=self._saw_pods)
+        return NodeItem(name, pool, is_ready(node.node), node.cordoned, usage, self._loans(totals, pool), unusable)
 
     def is_idle(self, name: str) -> bool:
         """Whether the node runs nothing but System pods. That is never so if some pods could not be read."""
@@ -154,6 +156,7 @@ class Accounting:
                 for name in _in_order({"cpu", "memory", "pods", *totals.resources(), *elsewhere, *wanted})
             },
             self._loans(totals, pool),
+            unusable=unusable_of(totals.nodes, are_pods_known=self._saw_pods),
         )
 
     def _usage(

@@ -3,12 +3,14 @@
 from collections.abc import Iterable
 from typing import NamedTuple
 
+from kubectl_pool.core.node_state import FARGATE, SERVERLESS_LABELS
 from kubectl_pool.core.objects import Labels
 from kubectl_pool.core.selectors import Requirement, Selector
 from kubectl_pool.model.policy import Location, Matcher, Policy, Pool, by_precedence
 
 PROVIDER_LABELS = (
     "karpenter.sh/nodepool",
+    "scheduling.cast.ai/node-template",  # on AKS, its nodes all have one agentpool
     "cloud.google.com/gke-nodepool",
     "eks.amazonaws.com/nodegroup",
     "alpha.eksctl.io/nodegroup-name",
@@ -24,6 +26,26 @@ PROVIDER_LABELS = (
     "node.deckhouse.io/group",
     "kai.scheduler/node-pool",
     "volcano.sh/nodegroup-name",
+    "sagemaker.amazonaws.com/instance-group-name",
+    "baremetal.cluster.gke.io/node-pool",
+    "oke.oraclecloud.com/pool.name",
+    "node.alibabacloud.com/nodepool-id",
+    "tke.cloud.tencent.com/nodepool-id",
+    "cce.cloud.com/cce-nodepool",
+    "cluster.vke.volcengine.com/machinepool-name",
+    "ncloud.com/nks-nodepool",
+    "yandex.cloud/node-group-id",
+    "compute.coreweave.com/node-pool",
+    "crusoe.ai/nodepool.name",
+    "nebius.com/node-group-id",
+    "kubernetes.civo.com/civo-node-pool",
+    "vke.vultr.com/node-pool",
+    "node.exoscale.net/nodepool-id",
+    "cloud.ionos.com/nodepool-name",
+    "hcloud/node-group",
+    "magnum.openstack.org/nodegroup",
+    "capi.stackhpc.com/node-group",
+    "nodepool",  # OVHcloud's has no prefix
 )
 """The labels in which providers name a node's pool. If a node has several, the earliest here counts."""
 
@@ -42,7 +64,7 @@ class _PoolLabel(NamedTuple):
 def guess_policy(nodes: Iterable[Labels], label: str | None = None) -> Policy:
     """Returns a pool for each value of a known label, or of `label`. Its pods are those whose nodeSelector has it.
 
-    Each node is given by its labels.
+    Each node is given by its labels. Each kind of serverless node is a pool too.
     """
     values: dict[_PoolLabel, set[str]] = {}
     beaten: dict[_PoolLabel, set[_PoolLabel]] = {}
@@ -66,6 +88,8 @@ def guess_policy(nodes: Iterable[Labels], label: str | None = None) -> Policy:
         matchers = tuple(
             Matcher(_GUESSED_LOCATION, node_selector={found.key: value}) for value in sorted(values[found])
         )
+        if (found.key, found.name) == FARGATE:  # a Fargate profile gives its pods this scheduler, and no selector
+            matchers += (Matcher(_GUESSED_LOCATION, scheduler_name="fargate-scheduler"),)
         pools[name] = Pool(name, _GUESSED_LOCATION, Selector((requirement,)), precedence[found], matchers)
     return Policy(by_precedence(list(pools.values())), guessed=True)
 
@@ -75,5 +99,7 @@ def _pool_labels(labels: Labels, chosen: str | None) -> Iterable[_PoolLabel]:
     for key, value in labels.items():
         if key in naming and value:
             yield _PoolLabel(naming.index(key), key, value)
+        elif (key, value) in SERVERLESS_LABELS and not chosen:
+            yield _PoolLabel(-1, key, value)
         elif key.startswith(_ROLE_PREFIX) and not chosen:
             yield _PoolLabel(len(PROVIDER_LABELS), key, key.removeprefix(_ROLE_PREFIX))

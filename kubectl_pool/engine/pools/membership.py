@@ -30,7 +30,10 @@ STANDING_FIELDS = METADATA | Fields.of("spec.nodeName", "status.phase")
 
 def want_for_membership(needs: Needs, policy: Policy | None) -> None:
     """Asks for what `Membership` reads. With no policy, it asks for what the pools that are guessed will need."""
-    needs.want(kinds.POD, STANDING_FIELDS if policy else STANDING_FIELDS | NODE_SELECTOR_FIELDS)
+    needs.want(
+        kinds.POD,
+        STANDING_FIELDS if policy else STANDING_FIELDS | NODE_SELECTOR_FIELDS | Fields.of("spec.schedulerName"),
+    )
     needs.want(kinds.NODE)
     if policy:
         want_for_matchers(needs, policy.pool_matchers())

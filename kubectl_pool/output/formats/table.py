@@ -7,6 +7,8 @@ from typing import Any, NamedTuple
 from kubectl_pool.core.unknown import UNKNOWN
 from kubectl_pool.model.messages import Message
 from kubectl_pool.output.advice import spelt_out
+from kubectl_pool.output.formats.style import Style
+from kubectl_pool.output.formats.width import aligned, aligned_within
 from kubectl_pool.text.escaping import printable
 
 NONE_TEXT = "<none>"
@@ -18,23 +20,22 @@ class Column(NamedTuple):
 
     header: str
     value: Callable[[Any], object]
+    is_prose: bool = False
+    """Whether it holds sentences, which are wrapped where a name would be shortened."""
 
 
-def field(header: str, attribute: str = "") -> Column:
+def field(header: str, attribute: str = "", *, is_prose: bool = False) -> Column:
     """Returns a column that shows one attribute of each item. By default the attribute is named like the header."""
-    return Column(header, attrgetter(attribute or header.lower().replace("-", "_")))
+    return Column(header, attrgetter(attribute or header.lower().replace("-", "_")), is_prose)
 
 
-def table(columns: Sequence[Column], items: Iterable[Any], *, headers: bool = True, gutter: int = 3) -> str:
-    rows = [[printable(column.header) for column in columns]] if headers else []
+def table(columns: Sequence[Column], items: Iterable[Any], style: Style, *, gutter: int = 3) -> str:
+    """Returns the table. In the default view it keeps to the style's width."""
+    rows = [[printable(column.header) for column in columns]] if style.headers else []
     rows += ([cell(column.value(item)) for column in columns] for item in items)
-    return aligned(rows, gutter)
-
-
-def aligned(rows: Sequence[Sequence[str]], gutter: int = 3) -> str:
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    line = (" " * gutter).join([*(f"%-{width}s" for width in widths[:-1]), "%s\n"])
-    return "".join(line % tuple(row) for row in rows)
+    if not style.is_for_people:
+        return aligned(rows, gutter)
+    return aligned_within(style.width, rows, gutter, [index for index, each in enumerate(columns) if each.is_prose])
 
 
 def cell(value: object) -> str:

@@ -5,32 +5,11 @@ from dataclasses import dataclass, field
 from itertools import groupby
 from typing import Any
 
-from kubectl_pool.model.policy import Expression
 from kubectl_pool.model.reports import Item, Report
 from kubectl_pool.output.formats import structured
+from kubectl_pool.output.formats.style import Style
 from kubectl_pool.output.formats.table import Column, table
 from kubectl_pool.text.escaping import printable
-
-
-@dataclass(frozen=True)
-class Style:
-    """The user's choices about output."""
-
-    format: str = ""
-    headers: bool = True
-    query: Expression | None = None
-    terminal_width: int | None = None
-    """The width of the terminal, or None if stdout is not one."""
-    one_line: bool = False
-    """Whether JSON is printed on a single line."""
-
-    @property
-    def is_json(self) -> bool:
-        return self.format == "json" or (self.format == "" and self.query is not None)
-
-    @property
-    def is_table(self) -> bool:
-        return self.format in ("", "wide") and self.query is None
 
 
 @dataclass(frozen=True)
@@ -76,7 +55,7 @@ def tabular(
 
     def text(report: Report[Any], style: Style) -> str:
         shown = [column for column in columns if column.header != "NAMESPACE" or report.namespace is None]
-        return table([*shown, *(wide if style.format == "wide" else ()), *last], report.items, headers=style.headers)
+        return table([*shown, *(wide if style.format == "wide" else ()), *last], report.items, style)
 
     return text
 

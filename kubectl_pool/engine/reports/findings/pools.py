@@ -6,29 +6,47 @@ from kubectl_pool.core import kinds
 from kubectl_pool.core.fields import Fields
 from kubectl_pool.core.metadata import name_of
 from kubectl_pool.core.objects import Pod
-from kubectl_pool.core.pods import gates_of, pod_priority
+from kubectl_pool.core.pods import (
+    DEFAULT_SCHEDULER,
+    gates_of,
+    is_responsible_for,
+    is_system_critical,
+    node_of,
+    pod_priority,
+)
+from kubectl_pool.core.workload_kind import Lifetime
+from kubectl_pool.core.workload_kinds import workload_kind_of
+from kubectl_pool.engine.fit.empty_nodes import EmptyNodes, want_for_empty_nodes
 from kubectl_pool.engine.pin_spec.admission_additions import was_left_no_node
 from kubectl_pool.engine.pools.growth import Growth, want_for_growth
 from kubectl_pool.engine.pools.membership import Member, Membership, Tie, ties_among
-from kubectl_pool.engine.reports.findings.grouping import by_workload
+from kubectl_pool.engine.reports.findings.grouping import Replicas, by_workload
 from kubectl_pool.engine.reports.findings.unused_matchers import unused_matchers
 from kubectl_pool.model.findings import Finding, FindingCode, finding
 from kubectl_pool.model.hold import HOLD_FIELDS, hold_on
-from kubectl_pool.model.messages import Message, PreviewReclaim
+from kubectl_pool.model.messages import ExplainPod, Message, PreviewReclaim
 from kubectl_pool.model.needs import Needs
 from kubectl_pool.model.policy import Pool, Reclaim
 from kubectl_pool.model.reports import Standing
+from kubectl_pool.text.wording import counted
 
 
 def want_for_pool_findings(needs: Needs) -> None:
     """Asks for what `pool_findings` reads, beside what `Membership` does."""
     needs.want(
         kinds.POD,
-        Fields.of("spec.priority", "spec.preemptionPolicy", "spec.schedulingGates", "spec.affinity.nodeAffinity"),
+        Fields.of(
+            "spec.priority",
+            "spec.priorityClassName",
+            "spec.preemptionPolicy",
+            "spec.schedulingGates",
+            "spec.affinity.nodeAffinity",
+        ),
     )
     needs.want(kinds.NODE, HOLD_FIELDS)
     needs.want_owners()
     want_for_growth(needs)
+    want_for_empty_nodes(needs)
 
 
 def pool_findings(membership: Membership, members: Sequence[Member], templates: Iterable[Pod]) -> Iterator[Finding]:
@@ -40,13 +58,14 @@ def pool_findings(membership: Membership, members: Sequence[Member], templates: 
     for member in members:
         by_pool.setdefault(member.pool, []).append(member)
     having_nodes = {pools[0] for pools in membership.pools_by_node.values() if pools}
-    growth = Growth(membership)
+    growth, empty_nodes = Growth(membership), EmptyNodes(membership.counts)
     for pool in membership.policy.pools.values():
         if pool not in having_nodes and membership.snapshot.nodes.complete and not growth.new_nodes(pool.name):
             growth.warn_if_unread()
             message = "it has no nodes; check its selector and precedence or, if it grows from zero, give it newNodes"
             yield finding(FindingCode.EMPTY_POOL, "Pool", "", pool.name, message, pool.location)
         yield from _guests(membership, pool, by_pool.get(pool.name, []))
+        yield from _owners_waiting(membership, pool, by_pool.get(pool.name, []), empty_nodes)
     for group in by_workload(membership, (each for each in members if each.standing is Standing.UNKNOWN)):
         yield group.finding(FindingCode.UNKNOWN, f"the standing of {group.pods} can't be told; see the warnings", None)
     for node in membership.snapshot.nodes.items:
@@ -68,10 +87,20 @@ def _trespassers(membership: Membership, members: Sequence[Member]) -> Iterator[
         may_leave = home.borrow_from is None or host in home.borrow_from
         rule, field = (pools[str(host)], "lendTo") if may_leave else (home, "borrowFrom")
         message = (
-            f'{group.pods} of pool "{home.name}" on {" and ".join(hosts)}; '
-            f'pin it to its pool, or allow that in the {field} of "{rule.name}"'
+            f'its home is pool "{home.name}", but it has {group.pods} on {" and ".join(hosts)}; '
+            f'{_way_home(membership, group)}, or allow that in the {field} of "{rule.name}"'
         )
         yield group.finding(FindingCode.TRESPASSING, message, rule.location)
+
+
+def _way_home(membership: Membership, group: Replicas) -> str:
+    """A pin does not reach a pod that has no template, nor the pods of a job that has started."""
+    workload = membership.ownership.highest_template_owner(group.first.pod)
+    if workload is None:
+        return "create it again with a node affinity for its pool"
+    if workload_kind_of(workload).lifetime is Lifetime.UNTIL_COMPLETE:
+        return "a job that has started can't be moved, so give its next run a node affinity for its pool"
+    return "pin it to its pool"
 
 
 def _ties(membership: Membership, members: Sequence[Member]) -> Iterator[Finding]:
@@ -90,30 +119,56 @@ def _ties(membership: Membership, members: Sequence[Member]) -> Iterator[Finding
 def _guests(membership: Membership, pool: Pool, members: Sequence[Member]) -> Iterator[Finding]:
     if pool.lend_to == ():
         for group in by_workload(membership, (each for each in members if each.standing is Standing.UNCLAIMED)):
-            message = f'{group.pods} of no pool on "{pool.name}", which lends to nobody; claim it in a pool, or move it'
+            message = (
+                f'it has no home, but has {group.pods} on pool "{pool.name}", which lends to nobody; '
+                "add it to the pods of a Pool, or move it"
+            )
             yield group.finding(FindingCode.UNCLAIMED_ON_CLOSED_POOL, message, pool.location)
 
-    guests = [each for each in members if each.standing.is_guest and each.home is not None]
+    owners = [pod_priority(each.pod) for each in members if each.standing in (Standing.OWN, Standing.WAITING)]
+    lowest = min(owners, default=None)
+    # A system-critical pod, such as CoreDNS, is meant to preempt.
+    able = (
+        each
+        for each in _borrowers(members)
+        if each.pod["spec"].get("preemptionPolicy") != "Never" and not is_system_critical(each.pod)
+    )
+    for group in by_workload(
+        membership, (each for each in able if lowest is not None and pod_priority(each.pod) > lowest)
+    ):
+        message = (
+            f'its priority, {pod_priority(group.first.pod)}, lets it preempt pods of pool "{pool.name}", whose lowest '
+            f"is {lowest}; give it a lower PriorityClass, or one with preemptionPolicy: Never"
+        )
+        yield group.finding(FindingCode.BORROWER_CAN_PREEMPT, message, pool.location)
+
+
+def _owners_waiting(
+    membership: Membership, pool: Pool, members: Sequence[Member], nodes: EmptyNodes
+) -> Iterator[Finding]:
+    guests = _borrowers(members)
+    hosts = {node_of(each.pod) for each in guests}
     waiting = [
         each
         for each in members
         if each.standing is Standing.WAITING and not (gates_of(each.pod) or was_left_no_node(each.pod))
     ]
     for group in by_workload(membership, waiting if guests else ()):
-        text = f'{group.pods} waiting, while pool "{pool.name}" hosts {len(guests)} of other pools'
-        advised = Message(text, PreviewReclaim(pool.name))
-        if pool.reclaim is Reclaim.NEVER:
-            advised = Message(f"{text}; it has reclaim: Never, so add nodes or move the guests")
+        pod = group.first.pod
+        text = (
+            f'it has {group.pods} waiting, while pool "{pool.name}" hosts {counted(len(guests), "pod")} of other pools'
+        )
+        if hosts.isdisjoint(nodes.that_could_run(pod)):
+            advised = Message(f"{text}, though on no node that could run it", ExplainPod(name_of(pod), group.namespace))
+        elif not is_responsible_for(DEFAULT_SCHEDULER, pod):
+            advised = Message(f"{text}; reclaim does not serve its scheduler, so add nodes or move the guests")
+        elif pool.reclaim is Reclaim.NEVER:
+            advised = Message(f"{text}; the pool has reclaim: Never, so add nodes or move the guests")
+        else:
+            advised = Message(text, PreviewReclaim(pool.name))
         yield group.finding(FindingCode.OWNERS_WAITING, advised, pool.location)
 
-    owners = [pod_priority(each.pod) for each in members if each.standing in (Standing.OWN, Standing.WAITING)]
-    lowest = min(owners, default=None)
-    able = (each for each in guests if each.pod["spec"].get("preemptionPolicy") != "Never")
-    for group in by_workload(
-        membership, (each for each in able if lowest is not None and pod_priority(each.pod) > lowest)
-    ):
-        message = (
-            f'its priority, {pod_priority(group.first.pod)}, lets it preempt pods of "{pool.name}" (from {lowest}); '
-            "give it a lower PriorityClass, or one with preemptionPolicy: Never"
-        )
-        yield group.finding(FindingCode.BORROWER_CAN_PREEMPT, message, pool.location)
+
+def _borrowers(members: Sequence[Member]) -> list[Member]:
+    """Returns the guests that have another pool as their home."""
+    return [each for each in members if each.standing.is_guest and each.home is not None]

@@ -1,8 +1,7 @@
-"""The tables of `status` and `nodes`."""
+"""The tables of `status` and `nodes` that have every amount. Scripts read them, so their columns must not change."""
 
 import textwrap
 from collections.abc import Iterable, Sequence
-from itertools import accumulate, pairwise
 from typing import Any, NamedTuple
 
 from kubectl_pool.core.requests import resource_sort_key
@@ -10,17 +9,15 @@ from kubectl_pool.core.unknown import UNKNOWN
 from kubectl_pool.model.capacity import NodeItem, PoolItem, Usage
 from kubectl_pool.model.reports import Report
 from kubectl_pool.output.amounts import amount_cell, amounts_text
-from kubectl_pool.output.formats.table import Column, aligned, cell, field, table
-from kubectl_pool.output.formats.views import Style, View
-from kubectl_pool.output.metrics import status_metrics
+from kubectl_pool.output.formats.style import Style
+from kubectl_pool.output.formats.table import Column, cell, field, table
+from kubectl_pool.output.formats.width import aligned
 from kubectl_pool.text.escaping import printable
 
 _USAGE = ("allocatable", "own", "lent", "unclaimed", "system", "free")
 _POOL_USAGE = (*_USAGE, "borrowed", "waiting")
 _WIDTH = 100
 _LONGEST_NAME = 28
-_BAR_WIDTH = 10
-_LEGEND = "█ own  ▒ lent  ░ unclaimed and system  · free\n"
 
 
 class Row(NamedTuple):
@@ -67,11 +64,11 @@ def _is_some(row: Row, name: str) -> bool:
     return getattr(row.usage, name, 0) not in (0, UNKNOWN)
 
 
-def _status(report: Report[PoolItem], style: Style) -> str:
+def full_status(report: Report[PoolItem], style: Style) -> str:
     rows = usage_rows(report.items, style)
     if style.format == "wide":
         columns = [Column("POOL", lambda row: row.item.pool), Column("RESOURCE", lambda row: row.resource)]
-        return table([*columns, *usage_columns((*_POOL_USAGE, "cordoned", "not_ready"))], rows, headers=style.headers)
+        return table([*columns, *usage_columns((*_POOL_USAGE, "cordoned", "not_ready"))], rows, style)
 
     # A table for each resource keeps its units together, and stays narrow however many resources there are.
     overview = [
@@ -81,12 +78,12 @@ def _status(report: Report[PoolItem], style: Style) -> str:
         field("CORDONED", "cordoned_nodes"),
         field("WAITING-PODS"),
     ]
-    blocks = [table(overview, report.items, headers=style.headers, gutter=2)]
+    blocks = [table(overview, report.items, style, gutter=2)]
     for resource in sorted({row.resource for row in rows}, key=resource_sort_key):
         columns = [Column(resource, lambda row: _short(row.item.pool)), *usage_columns(_POOL_USAGE)]
-        blocks.append(_with_bars(columns, [row for row in rows if row.resource == resource], style))
-    blocks += [_unusable_table(rows, style), _loans(report.items, style), _teams(report.items, style)]
-    return "\n".join(filter(None, blocks)) + _legend(blocks)
+        blocks.append(table(columns, [row for row in rows if row.resource == resource], style, gutter=2))
+    blocks += [_unusable_table(rows, style), _loans(report.items), aligned(team_rows(report.items), gutter=2)]
+    return "\n".join(filter(None, blocks))
 
 
 def _unusable_table(rows: Sequence[Row], style: Style) -> str:
@@ -96,14 +93,14 @@ def _unusable_table(rows: Sequence[Row], style: Style) -> str:
         Column("RESOURCE", lambda row: row.resource),
     ]
     columns += usage_columns(("cordoned", "not_ready"))
-    return table(columns, affected, headers=style.headers, gutter=2) if affected else ""
+    return table(columns, affected, style, gutter=2) if affected else ""
 
 
-def _loans(items: Sequence[PoolItem], style: Style) -> str:
+def _loans(items: Sequence[PoolItem]) -> str:
     loans = [(item.pool, loan) for item in items if isinstance(item.loans, list) for loan in item.loans]
     if not loans:
         return ""
-    rows = [["LENDER", "BORROWER", "STANDING", "HOLDS"]] if style.headers else []
+    rows = []
     for lender, loan in loans:
         parties = [
             cell(_short(lender)),
@@ -121,10 +118,9 @@ def _loans(items: Sequence[PoolItem], style: Style) -> str:
     return aligned(list(wrapped), gutter=2)
 
 
-def _teams(items: Sequence[PoolItem], style: Style) -> str:
-    rows = (
-        [["TEAM", "POOL", "RESOURCE", "USED", "GUARANTEED", "LIMIT", "WAITING", "ELSEWHERE"]] if style.headers else []
-    )
+def team_rows(items: Sequence[PoolItem]) -> list[list[str]]:
+    """Returns the cells of a row for each resource of each team's share."""
+    rows = []
     uses = [(item.pool, use) for item in items for use in item.teams or ()]
     for pool, use in uses:
         for name in use.requests:
@@ -132,54 +128,19 @@ def _teams(items: Sequence[PoolItem], style: Style) -> str:
                 each.get(name) for each in (use.requests, use.guaranteed, use.limit, use.waiting, use.waiting_elsewhere)
             )
             rows.append([*map(cell, (_short(use.team), _short(pool), name)), *(amount_cell(name, n) for n in amounts)])
-    return aligned(rows, gutter=2) if uses else ""
+    return rows
 
 
-def _nodes(report: Report[NodeItem], style: Style) -> str:
+def full_nodes(report: Report[NodeItem], style: Style) -> str:
     columns = [
         Column("NAME", lambda row: row.item.name),
         Column("POOL", lambda row: row.item.pool),
         Column("STATUS", lambda row: node_condition(row.item)),
         Column("RESOURCE", lambda row: row.resource),
     ]
-    text = _with_bars([*columns, *usage_columns()], usage_rows(report.items, style), style)
-    return text + _legend([text])
-
-
-def _with_bars(columns: list[Column], rows: Sequence[Row], style: Style) -> str:
-    """Returns the table, with a column of bars if stdout is a terminal that is wide enough."""
-    if style.terminal_width:
-        text = table([*columns, Column("USE", lambda row: _bar(row.usage))], rows, headers=style.headers, gutter=2)
-        if max(map(len, text.splitlines()), default=0) <= style.terminal_width:
-            return text
-    return table(columns, rows, headers=style.headers, gutter=2)
-
-
-def _bar(usage: Usage) -> str:
-    known = [amount for name in _USAGE if (amount := getattr(usage, name)) is not UNKNOWN]
-    if len(known) < len(_USAGE) or usage.allocatable == 0:
-        return "-"
-    _, own, lent, unclaimed, system, free = known
-    parts = [own, lent, unclaimed + system, max(free, 0)]
-    edges = [round(_BAR_WIDTH * reached / sum(parts)) for reached in accumulate(parts, initial=0)]
-    return "".join(shade * (end - start) for shade, (start, end) in zip("█▒░·", pairwise(edges), strict=True))
-
-
-def _legend(blocks: Iterable[str]) -> str:
-    return f"\n{_LEGEND}" if any("  USE\n" in block for block in blocks) else ""
+    return table([*columns, *usage_columns()], usage_rows(report.items, style), style, gutter=2)
 
 
 def _short(name: str | None) -> str | None:
     half = _LONGEST_NAME // 2 - 1
     return f"{name[:half]}..{name[-half:]}" if name and len(name) > _LONGEST_NAME else name
-
-
-STATUS = View(
-    "StatusReport",
-    PoolItem,
-    _status,
-    lambda item: f"pool/{item.pool or '<none>'}",
-    {"prometheus": status_metrics},
-    added_fields=("teams",),
-)
-NODES = View("NodesReport", NodeItem, _nodes, lambda item: f"node/{item.name}")

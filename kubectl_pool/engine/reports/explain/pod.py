@@ -1,7 +1,6 @@
-"""Makes the item of `explain`, which says why a pod, a workload or a node is where it is."""
+"""Explains a pod, or the next pod of a workload."""
 
-from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
 from msgspec import UNSET
@@ -11,13 +10,11 @@ from kubectl_pool.core.budgets import pod_budgets
 from kubectl_pool.core.errors import NotFoundError
 from kubectl_pool.core.fields import DECLARED, value_at
 from kubectl_pool.core.kinds import typed_name
-from kubectl_pool.core.listers import NodeInfo
 from kubectl_pool.core.metadata import labels_of, name_of, namespace_of
-from kubectl_pool.core.objects import Node, Pod, Workload
+from kubectl_pool.core.objects import Pod, Workload
 from kubectl_pool.core.pod_affinity import affinity_terms
 from kubectl_pool.core.pods import display_name, gates_of, is_mirror, is_terminating, node_of, pod_id
 from kubectl_pool.core.requests import in_base_units
-from kubectl_pool.core.taints import taint_text
 from kubectl_pool.core.template_paths import path_text
 from kubectl_pool.core.templates import Template, usual_pod_spec
 from kubectl_pool.core.unknown import UNKNOWN, Unknown
@@ -26,23 +23,23 @@ from kubectl_pool.core.workloads import WorkloadPods
 from kubectl_pool.engine.fit import summary as fit_summary
 from kubectl_pool.engine.fit.expected_pods import NEW_REVISION, ExpectedPod, expected_pod, replica
 from kubectl_pool.engine.fit.fit import Fit
+from kubectl_pool.engine.fit.funnel import Funnel
 from kubectl_pool.engine.fit.new_nodes import stand_in
 from kubectl_pool.engine.fit.observed_admission import ObservedAdmission
 from kubectl_pool.engine.fit.simulated_cluster import SimulatedCluster
 from kubectl_pool.engine.pin_spec.records import pins_of
 from kubectl_pool.engine.pin_spec.spec import in_force
-from kubectl_pool.engine.pools.accounting import Accounting
 from kubectl_pool.engine.pools.growth import Growth, want_for_growth
-from kubectl_pool.engine.pools.membership import Member, Membership, PoolMatch
+from kubectl_pool.engine.pools.membership import Member, Membership
 from kubectl_pool.engine.pools.ranking import deciding_key, rank
-from kubectl_pool.engine.reports.explain_team import team_fields
+from kubectl_pool.engine.reports.explain.lead import Lead
+from kubectl_pool.engine.reports.explain.rules import count_standings, rule_verdicts
+from kubectl_pool.engine.reports.explain.team import team_fields
 from kubectl_pool.engine.reports.pods import services_of
 from kubectl_pool.engine.resources.claims import names_claims
-from kubectl_pool.engine.resources.device_counts import DeviceCounts
 from kubectl_pool.engine.teams.shares import Shares
 from kubectl_pool.engine.workloads.workload_pods import PodsByWorkload, template_of_pod, want_for_pods_by_workload
 from kubectl_pool.model import explanation as model
-from kubectl_pool.model.explanation import RuleOutcome
 from kubectl_pool.model.needs import Needs
 from kubectl_pool.model.pin_record import RecordError
 from kubectl_pool.model.reports import Standing
@@ -56,43 +53,6 @@ def want_for_explanation(needs: Needs) -> None:
     want_for_growth(needs)
 
 
-def explain_node(membership: Membership, node: Node) -> model.NodeExplanation:
-    name = name_of(node)
-    infos = membership.counts.node_infos()
-    info = infos.get(name) if name in infos else NodeInfo(node)
-    item = Accounting(membership, [info]).node_item(name)
-    return model.NodeExplanation(
-        "Node",
-        name,
-        membership.pool_of_node(name),
-        item.ready,
-        item.cordoned,
-        item.resources,
-        item.loans,
-        _verdicts([PoolMatch(pool, pool.location, True) for pool in membership.pools_by_node.get(name, ())]),
-        [taint_text(taint) for taint in node.get("spec", {}).get("taints", ())],
-        _standings(membership, info.pods) if membership.snapshot.pods.complete else UNKNOWN,
-        _devices_on(membership.counts.devices, name) or UNSET,
-    )
-
-
-def _devices_on(counts: DeviceCounts | None, node: str) -> list[model.NodeDevice]:
-    if counts is None:
-        return []
-    devices = {
-        each: model.NodeDevice(str(each.id), counts.classes.of_device.get(each, []), [], [])
-        for each in counts.devices.by_node.get(node, ())
-    }
-    for claim in counts.snapshot.of(kinds.RESOURCE_CLAIM).items:
-        consumers = claim.get("status", {}).get("reservedFor", ())
-        for device in filter(None, map(devices.get, counts.held_by(claim))):
-            device.claims.append(display_name(claim))
-            device.pods += (
-                f"{namespace_of(claim)}/{each.get('name')}" for each in consumers if each.get("resource") == "pods"
-            )
-    return list(devices.values())
-
-
 def explain_pod(membership: Membership, pod: Pod) -> model.PodExplanation:
     template = _pinned_template(membership, pod)
     cluster = SimulatedCluster(membership.counts)
@@ -103,7 +63,7 @@ def explain_pod(membership: Membership, pod: Pod) -> model.PodExplanation:
     if not is_mirror(pod) and not (isinstance(template, Template) and template.spec.get("nodeName")):
         spec.pop("nodeName", None)
     member, shares = membership.member(pod), Shares(membership)
-    return _explanation(
+    item, funnel = _explanation(
         membership,
         cluster,
         member,
@@ -116,6 +76,8 @@ def explain_pod(membership: Membership, pod: Pod) -> model.PodExplanation:
         **_rank(membership, shares, member),
         **team_fields(membership, shares, member),
     )
+    Lead(membership, cluster, shares).add_for_pod(item, member, funnel)
+    return item
 
 
 def explain_workload(
@@ -140,7 +102,7 @@ def explain_workload(
         higher = ownership.highest_template_owner(workload)
         pinned = template_of_pod(expected.pod, ownership.templates(higher)) if higher else template
         member = membership.member({**expected.pod, "spec": expected.pod["spec"] | {"nodeName": ""}})
-        yield _explanation(
+        item, funnel = _explanation(
             membership,
             cluster,
             member,
@@ -151,10 +113,13 @@ def explain_workload(
             workload=typed_name(workload),
             pin=_pin_state(membership, pinned, pods),
             replicas=replicas,
-            pods=UNKNOWN if pods is UNKNOWN else _standings(membership, pods),
+            pods=UNKNOWN if pods is UNKNOWN else count_standings(membership, pods),
             template=path_text(template.path),
             **team_fields(membership, shares, member),
         )
+        known = [] if pods is UNKNOWN else pods
+        Lead(membership, cluster, shares).add_for_workload(item, workload, known, admitted, member, funnel)
+        yield item
 
 
 def _pinned_template(membership: Membership, pod: Pod) -> Template | Unknown | None:
@@ -178,7 +143,8 @@ def _new_node_fits(membership: Membership, fit: Fit) -> Iterator[model.NewNodeFi
 
 def _explanation(
     membership: Membership, cluster: SimulatedCluster, member: Member, expected: ExpectedPod, **fields: Any
-) -> model.PodExplanation:
+) -> tuple[model.PodExplanation, Funnel]:
+    """Returns the item with no verdict yet, and the funnel from which that can be made."""
     pod, snapshot = member.pod, membership.snapshot
     fit = Fit(cluster, expected.pod, expected.reasons)
     found = fit_summary.reasons_by_node(fit, cluster.nodes)
@@ -187,38 +153,24 @@ def _explanation(
         model.BudgetState(name_of(budget), budget.get("status", {}).get("disruptionsAllowed", UNKNOWN))
         for budget in pod_budgets(budgets.items, pod)
     ]
-    return model.PodExplanation(
+    item = model.PodExplanation(
         namespace=namespace_of(pod),
         node=node_of(pod),
         phase=pod.get("status", {}).get("phase"),
         home=member.home,
         host=member.host,
         standing=member.standing,
-        rules=_verdicts(list(membership.matching_pools(pod))),
+        rules=rule_verdicts(list(membership.matching_pools(pod))),
         requests={name: in_base_units(name, amount) for name, amount in membership.counts.requests(pod).items()},
         services=services_of(snapshot, pod),
         budgets=states if budgets.covers(namespace_of(pod)) else UNKNOWN,
         notes=list(_notes(pod, cluster)),
         nodes=fit_summary.node_fits(found, fit, member.home, membership) if snapshot.nodes.complete else UNKNOWN,
-        obstacles=fit_summary.group_by_reason(found, member.home, membership),
+        obstacles=fit_summary.group_by_reason(found, fit, member.home, membership),
         new_nodes=list(_new_node_fits(membership, fit)) or UNSET,
         **fields,
     )
-
-
-def _verdicts(matches: Sequence[PoolMatch]) -> list[model.RuleVerdict]:
-    """Says what became of each pool that matches or may. They come in order of precedence."""
-    verdicts: list[model.RuleVerdict] = []
-    winner = next((match.pool for match in matches if match.answer is True), None)
-    for pool, location, answer in matches:
-        if answer is UNKNOWN or (pool is winner and matches[0].pool is not winner):
-            outcome = RuleOutcome.UNKNOWN
-        elif pool is winner:
-            outcome = RuleOutcome.WON
-        else:
-            outcome = RuleOutcome.LOST_TIE if winner and pool.precedence == winner.precedence else RuleOutcome.OUTRANKED
-        verdicts.append(model.RuleVerdict(pool.name, location.file, location.line, pool.precedence, outcome))
-    return verdicts
+    return item, Funnel(fit, found)
 
 
 def _rank(membership: Membership, shares: Shares, member: Member) -> dict[str, Any]:
@@ -274,11 +226,6 @@ def _revision(membership: Membership, template: Template, pods: Iterable[Pod]) -
         if owners and usual_pod_spec(owners[0]) == template.spec:
             return labels_of(pod).get(workload_kind_of(workload).revision_label or "", NEW_REVISION)
     return NEW_REVISION
-
-
-def _standings(membership: Membership, pods: Iterable[Pod]) -> dict[str, int]:
-    counts = Counter(membership.member(pod).standing for pod in pods)
-    return {standing.value: counts[standing] for standing in Standing if counts[standing]}
 
 
 def _notes(pod: Pod, cluster: SimulatedCluster) -> Iterator[str]:

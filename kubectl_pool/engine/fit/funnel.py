@@ -1,0 +1,114 @@
+"""Puts each node under its first reason against a pod, so that figures are about the nodes that could take it."""
+
+from collections.abc import Sequence
+from enum import IntEnum, auto
+from typing import NamedTuple
+
+from kubectl_pool.core.listers import NodeInfo
+from kubectl_pool.core.node_state import tells_of_node_state
+from kubectl_pool.core.requests import quantity_text, resource_sort_key
+from kubectl_pool.engine.fit.fit import Fit
+from kubectl_pool.engine.fit.reasons import Cause, Reason
+from kubectl_pool.engine.fit.summary import ReasonsByNode, shortage, with_example
+from kubectl_pool.engine.pools.membership import Membership, PoolName
+from kubectl_pool.model import hold
+from kubectl_pool.model.explanation import FunnelStep
+
+
+class Stage(IntEnum):
+    """How far a node gets. One that gets further comes closer to taking the pod."""
+
+    NOT_SELECTED = auto()
+    """The pod's selectors, tolerations or volumes rule it out."""
+    TOO_SMALL = auto()
+    UNAVAILABLE = auto()
+    """It is cordoned, unwell, leaving, or held by `reclaim`."""
+    NO_ROOM = auto()
+    OTHER_PODS = auto()
+    POD_NOT_READY = auto()
+    """Only what holds for every node is left, such as a claim that does not exist."""
+    UNKNOWN = auto()
+
+
+_STAGES = {
+    **dict.fromkeys((Cause.NODE_NAME, Cause.NODE_SELECTOR, Cause.NODE_AFFINITY, Cause.VOLUME), Stage.NOT_SELECTED),
+    **dict.fromkeys((Cause.RESOURCES, Cause.DEVICES, Cause.ATTACH_LIMIT), Stage.NO_ROOM),
+    **dict.fromkeys((Cause.ADMISSION, Cause.CLAIM), Stage.POD_NOT_READY),
+    Cause.CORDON: Stage.UNAVAILABLE,
+    Cause.UNKNOWN: Stage.UNKNOWN,
+}
+
+
+class Group(NamedTuple):
+    """The nodes that have the same first reason."""
+
+    stage: Stage
+    reason: Reason
+    found: ReasonsByNode
+
+    @property
+    def nodes(self) -> list[NodeInfo]:
+        return [info for info, _ in self.found]
+
+
+class Funnel:
+    """The nodes of a cluster, by what each makes of one pod."""
+
+    def __init__(self, fit: Fit, found: ReasonsByNode) -> None:
+        self.fit, self.size = fit, len(found)
+        self.reasons = [each for _, reasons in found for each in reasons]
+        """Every reason of every node, and not only the first."""
+        self.fitting = [info for info, reasons in found if not reasons]
+        by_reason: dict[tuple[Stage, Reason], ReasonsByNode] = {}
+        for info, reasons in found:
+            if reasons:
+                stage, first = self._first(info, reasons)
+                by_reason.setdefault((stage, first._replace(detail="")), []).append((info, [first]))
+        groups = (Group(stage, reason, nodes) for (stage, reason), nodes in by_reason.items())
+        self.groups = sorted(groups, key=lambda group: (-group.stage, -len(group.found)))
+        """Those that come closest to taking the pod are first."""
+
+    @property
+    def matching(self) -> list[NodeInfo]:
+        """The nodes on which the pod could run if they were empty and in service."""
+        return [*self.fitting, *(info for each in self.groups if each.stage > Stage.TOO_SMALL for info in each.nodes)]
+
+    def steps(self, home: PoolName, membership: Membership) -> list[FunnelStep]:
+        return [
+            FunnelStep(
+                _sentence(each, home, membership), [info.name for info in each.nodes], each.stage > Stage.TOO_SMALL
+            )
+            for each in self.groups
+        ]
+
+    def _first(self, info: NodeInfo, reasons: Sequence[Reason]) -> tuple[Stage, Reason]:
+        staged = [(_stage(each), each) for each in reasons]
+        if any(stage is Stage.NO_ROOM for stage, _ in staged) and min(staged, key=_order)[0] is not Stage.NOT_SELECTED:
+            lasting = self.fit.lasting_reasons(info)
+            staged += ((Stage.TOO_SMALL, each) for each in lasting if _stage(each) is Stage.NO_ROOM)
+        return min(staged, key=_order)
+
+
+def _stage(reason: Reason) -> Stage:
+    if reason.cause is Cause.TAINT:
+        key = reason.subject.partition(":")[0].partition("=")[0]
+        return Stage.UNAVAILABLE if tells_of_node_state(key) or key == hold.KEY else Stage.NOT_SELECTED
+    return _STAGES.get(reason.cause, Stage.OTHER_PODS)
+
+
+def _order(staged: tuple[Stage, Reason]) -> tuple[object, ...]:
+    """Of several resources that are short, a device comes first, since it is the scarcest."""
+    stage, reason = staged
+    is_plain_resource = reason.cause is Cause.RESOURCES and "/" not in reason.subject
+    return stage, is_plain_resource, reason.cause.value, resource_sort_key(reason.subject)
+
+
+def _sentence(group: Group, home: PoolName, membership: Membership) -> str:
+    reason = group.reason
+    if reason.cause is not Cause.RESOURCES:
+        return with_example(reason, (each for _, reasons in group.found for each in reasons))
+    if group.stage is Stage.NO_ROOM:
+        return shortage(reason, group.nodes, home, membership)
+    largest = max(info.allocatable.get(reason.subject, 0) for info in group.nodes)
+    has = f"the largest of these has {quantity_text(reason.subject, largest)}" if largest else "these nodes have none"
+    return f"{reason.text}; {has}"

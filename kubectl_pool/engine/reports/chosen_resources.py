@@ -1,0 +1,32 @@
+"""Narrows a report of capacity to the resources that the user has named."""
+
+from collections.abc import Collection, Iterable
+from typing import Any
+
+from kubectl_pool.core.node_usage import NodeUsage
+from kubectl_pool.engine.pools.membership import Membership
+from kubectl_pool.model.capacity import NodeItem, PoolItem
+from kubectl_pool.text.wording import did_you_mean
+
+
+def warn_of_unknown_resources(membership: Membership, nodes: Iterable[NodeUsage], resources: Iterable[str]) -> None:
+    known = {name for node in nodes for name in node.allocatable}
+    for name in (each for each in resources if each not in known and not membership.counts.is_unread(each)):
+        with_prefix = sorted(each for each in known if each.endswith(f"/{name}"))
+        hint = f" (did you mean {with_prefix[0]}?)" if with_prefix else did_you_mean(name, known)
+        membership.warnings.add(f'no node has the resource "{name}"{hint}')
+
+
+def keep_only(resources: Collection[str], item: PoolItem | NodeItem) -> None:
+    """Takes every other resource out of the item, and the loans that then hold nothing. No resources stands for all."""
+    if not resources:
+        return
+    loans = item.loans if isinstance(item.loans, list) else []
+    mappings: list[dict[str, Any]] = [item.resources, *(each.resources for each in loans)]
+    mappings += (each.resources for each in item.unusable)
+    for use in item.teams or () if isinstance(item, PoolItem) else ():
+        mappings += use.requests, use.waiting, use.waiting_elsewhere, use.guaranteed, use.limit
+    for mapping in mappings:
+        for name in mapping.keys() - resources:
+            del mapping[name]
+    loans[:] = [each for each in loans if each.resources or "pods" in resources]

@@ -1,0 +1,106 @@
+"""The verdicts in which the scheduler has no say: a pod has its node, is held back, or would not be created."""
+
+from collections.abc import Sequence
+
+from kubectl_pool.core import kinds
+from kubectl_pool.core.fields import value_at
+from kubectl_pool.core.kinds import typed_name
+from kubectl_pool.core.metadata import controller_of, labels_of, name_of, namespace_of
+from kubectl_pool.core.objects import Condition, Pod, ResourceQuota, Workload
+from kubectl_pool.core.pods import gates_of, is_terminating, node_of, phase_of
+from kubectl_pool.core.quota import base_resource, is_in_scope, quota_left, quota_usage, unset_value
+from kubectl_pool.core.requests import quantity_text
+from kubectl_pool.core.workload_kind import Lifetime
+from kubectl_pool.core.workload_kinds import workload_kind_of
+from kubectl_pool.engine.fit.expected_pods import ExpectedPod
+from kubectl_pool.engine.fit.reasons import Cause
+from kubectl_pool.engine.pools.membership import Member
+from kubectl_pool.engine.reports.explain.verdict import Verdict
+from kubectl_pool.model.explanation import VerdictCause
+from kubectl_pool.model.messages import NextStep, Step
+from kubectl_pool.model.reports import Standing
+from kubectl_pool.model.snapshot import Snapshot
+from kubectl_pool.text.wording import listed
+
+_KUEUE_QUEUE = "kueue.x-k8s.io/queue-name"
+_ENDINGS = ("Complete", "Completed", "Succeeded", "Failed")
+
+
+def of_pod(member: Member) -> Verdict | None:
+    """Returns a verdict unless the pod waits for a node."""
+    pod, node = member.pod, node_of(member.pod)
+    if member.standing is Standing.FINISHED:
+        return Verdict(VerdictCause.FINISHED, f"it has {str(phase_of(pod)).lower()}, and holds nothing any more")
+    if is_terminating(pod):
+        return Verdict(VerdictCause.TERMINATING, f"it is terminating{f' on {node}' if node else ''}")
+    if not node:
+        return None
+    where = f"{node}, in pool {member.host}" if isinstance(member.host, str) else node
+    if phase_of(pod) == "Pending":
+        events = NextStep(Step.SEE_EVENTS, f"pod/{name_of(pod)}", namespace_of(pod))
+        return Verdict(VerdictCause.SCHEDULED, f"it is scheduled to {where}, but has not started yet", events)
+    return Verdict(VerdictCause.SCHEDULED, f"it runs on {where}, and its standing there is {member.standing}")
+
+
+def of_workload(workload: Workload) -> Verdict | None:
+    """Returns a verdict if the workload's controller creates no pods for now, or ever again."""
+    entry, namespace = workload_kind_of(workload), namespace_of(workload)
+    if entry.lifetime is Lifetime.UNTIL_COMPLETE and (ending := _condition(workload, *_ENDINGS)):
+        how = "failed" if ending.get("type") == "Failed" else "completed"
+        return Verdict(VerdictCause.FINISHED, f"it has {how}, and creates no more pods")
+    if value_at(workload, *entry.suspend) is not True:
+        return None
+    if queue := labels_of(workload).get(_KUEUE_QUEUE):
+        text = f'it is suspended until Kueue admits it from the queue "{queue}"'
+        return Verdict(VerdictCause.SUSPENDED, text, NextStep(Step.SEE_QUEUE, namespace=namespace))
+    resume = NextStep(Step.RESUME, typed_name(workload), namespace, suspend_field=entry.suspend)
+    # A controller that owns the workload would suspend it again.
+    return Verdict(
+        VerdictCause.SUSPENDED, "it is suspended, so it creates no pods", None if controller_of(workload) else resume
+    )
+
+
+def of_next_pod(workload: Workload, expected: ExpectedPod, snapshot: Snapshot) -> Verdict | None:
+    """Returns a verdict if the API server would not take the workload's next pod, or has refused its last."""
+    pod, namespace = expected.pod, namespace_of(workload)
+    for quota in snapshot.of(kinds.RESOURCE_QUOTA).within(namespace):
+        if is_in_scope(quota, pod) and (why := _why_over_quota(quota, pod)):
+            text = f'its next pod would be refused by the ResourceQuota "{name_of(quota)}", which {why}'
+            describe = NextStep(Step.SEE_QUOTA, f"resourcequota/{name_of(quota)}", namespace)
+            return Verdict(VerdictCause.QUOTA_EXCEEDED, text, describe)
+    if refusal := next((each for each in expected.reasons if each.cause is Cause.ADMISSION), None):
+        return Verdict(VerdictCause.ADMISSION_REFUSED, f"its next pod would be refused: {refusal}")
+    if failure := _condition(workload, "ReplicaFailure"):
+        text = f"its controller could not create a pod: {failure.get('message', 'it gives no reason').rstrip('.')}"
+        return Verdict(VerdictCause.ADMISSION_REFUSED, text)
+    return None
+
+
+def of_gates(pod: Pod, subject: str) -> Verdict | None:
+    """`subject` is what the sentence calls the pod."""
+    if not (gates := gates_of(pod)):
+        return None
+    text = f"the scheduler ignores {subject} until its scheduling gates are removed: {listed(gates)}"
+    is_queued = any(each.startswith("kueue.x-k8s.io/") for each in gates)
+    return Verdict(
+        VerdictCause.GATED, text, NextStep(Step.SEE_QUEUE, namespace=namespace_of(pod)) if is_queued else None
+    )
+
+
+def _why_over_quota(quota: ResourceQuota, pod: Pod) -> str | None:
+    if unset := unset_value(quota, pod):
+        return f"demands that every container set {unset}"
+    usage = quota_usage(pod)
+    for name, left in quota_left(quota).items():
+        if usage.get(name, 0) > max(left, 0):
+            has, needs = (quantity_text(base_resource(name), each) for each in (max(left, 0), usage[name]))
+            return f"has {has} of {name} left, where it needs {needs}"
+    return None
+
+
+def _condition(workload: Workload, *types: str) -> Condition | None:
+    conditions: Sequence[Condition] = (
+        found if isinstance(found := value_at(workload, "status", "conditions"), list) else ()
+    )
+    true = (each for each in conditions if value_at(each, "status") == "True" and each.get("type") in types)
+    return next(true, None)

@@ -1,0 +1,73 @@
+"""Explains a node."""
+
+from msgspec import UNSET
+
+from kubectl_pool.core import kinds
+from kubectl_pool.core.listers import NodeInfo
+from kubectl_pool.core.metadata import name_of, namespace_of
+from kubectl_pool.core.objects import Node
+from kubectl_pool.core.pods import display_name
+from kubectl_pool.core.taints import taint_text
+from kubectl_pool.core.unknown import UNKNOWN
+from kubectl_pool.engine.pools.accounting import Accounting
+from kubectl_pool.engine.pools.membership import Membership, PoolMatch
+from kubectl_pool.engine.reports.explain.rules import count_standings, rule_verdicts
+from kubectl_pool.engine.resources.device_counts import DeviceCounts
+from kubectl_pool.model import explanation as model
+from kubectl_pool.model.capacity import NodeItem, UnusableCause
+
+_STATES = {
+    UnusableCause.BEING_REMOVED: "it is being removed",
+    UnusableCause.CORDONED: "it is cordoned",
+    UnusableCause.NOT_READY: "it is not ready",
+    UnusableCause.SERVERLESS: "it is serverless",
+    UnusableCause.NO_POD_SLOT: "it has no slot for another pod",
+    UnusableCause.NOT_ALLOCATABLE: "it has devices that it does not offer",
+}
+
+
+def explain_node(membership: Membership, node: Node) -> model.NodeExplanation:
+    name = name_of(node)
+    infos = membership.counts.node_infos()
+    info = infos.get(name) if name in infos else NodeInfo(node)
+    item = Accounting(membership, [info]).node_item(name)
+    return model.NodeExplanation(
+        "Node",
+        name,
+        membership.pool_of_node(name),
+        item.ready,
+        item.cordoned,
+        item.resources,
+        item.loans,
+        rule_verdicts([PoolMatch(pool, pool.location, True) for pool in membership.pools_by_node.get(name, ())]),
+        [taint_text(taint) for taint in node.get("spec", {}).get("taints", ())],
+        count_standings(membership, info.pods) if membership.snapshot.pods.complete else UNKNOWN,
+        _devices_on(membership.counts.devices, name) or UNSET,
+        _verdict(item),
+        item.unusable[0].cause if item.unusable else "Schedulable",
+    )
+
+
+def _verdict(item: NodeItem) -> str:
+    pool = (
+        "no pool" if item.pool is None else "a pool that we can't tell" if item.pool is UNKNOWN else f"pool {item.pool}"
+    )
+    states = [_STATES[each.cause] for each in item.unusable] or ["it takes new pods"]
+    return f"It is in {pool}, and {', and '.join(states)}."
+
+
+def _devices_on(counts: DeviceCounts | None, node: str) -> list[model.NodeDevice]:
+    if counts is None:
+        return []
+    devices = {
+        each: model.NodeDevice(str(each.id), counts.classes.of_device.get(each, []), [], [])
+        for each in counts.devices.by_node.get(node, ())
+    }
+    for claim in counts.snapshot.of(kinds.RESOURCE_CLAIM).items:
+        consumers = claim.get("status", {}).get("reservedFor", ())
+        for device in filter(None, map(devices.get, counts.held_by(claim))):
+            device.claims.append(display_name(claim))
+            device.pods += (
+                f"{namespace_of(claim)}/{each.get('name')}" for each in consumers if each.get("resource") == "pods"
+            )
+    return list(devices.values())

@@ -1,0 +1,90 @@
+"""Findings about nodes that can't do their work: they are not ready, have lost devices, or lack a DaemonSet's pod."""
+
+from collections.abc import Iterator, Sequence
+
+from kubectl_pool.core import kinds
+from kubectl_pool.core.fields import Fields
+from kubectl_pool.core.metadata import name_of
+from kubectl_pool.core.node_affinity import node_name_of
+from kubectl_pool.core.node_state import is_being_removed
+from kubectl_pool.core.node_usage import NodeUsage
+from kubectl_pool.core.objects import Node, Pod
+from kubectl_pool.core.pods import display_name, gates_of, is_active, is_ready, node_of
+from kubectl_pool.core.ports import PORT_FIELDS, host_ports
+from kubectl_pool.engine.pools.accounting import want_for_accounting
+from kubectl_pool.engine.pools.membership import Member, Membership
+from kubectl_pool.engine.pools.unusable import lost_devices
+from kubectl_pool.engine.reports.findings.grouping import by_workload
+from kubectl_pool.model.findings import Finding, FindingCode, finding
+from kubectl_pool.model.needs import Needs
+from kubectl_pool.model.reports import Standing
+from kubectl_pool.text.wording import counted, listed, some_of
+
+
+def want_for_node_findings(needs: Needs) -> None:
+    """Asks for what `node_findings` reads, beside what `Membership` does."""
+    want_for_accounting(needs)
+    needs.want(kinds.POD, PORT_FIELDS | Fields.of("spec.affinity.nodeAffinity", "spec.schedulingGates"))
+
+
+def node_findings(membership: Membership, members: Sequence[Member]) -> Iterator[Finding]:
+    staying = [node for node in membership.snapshot.nodes.items if not is_being_removed(node)]
+    yield from _not_ready(membership, staying)
+    for node in filter(is_ready, staying):
+        if lost := listed([f"{count} {name}" for name, count in lost_devices(node).items()]):
+            text = f"it has {lost} that it does not offer; check the devices' health, and the device plugin's pod there"
+            yield finding(FindingCode.DEVICES_LOST, "Node", "", name_of(node), text, None)
+    yield from _daemons_kept_out(membership, members)
+
+
+def _not_ready(membership: Membership, nodes: Sequence[Node]) -> Iterator[Finding]:
+    by_pool: dict[object, list[Node]] = {}
+    for node in nodes:
+        by_pool.setdefault(membership.pool_of_node(name_of(node)), []).append(node)
+    for pool in membership.policy.pools.values():
+        if names := [name_of(node) for node in by_pool.get(pool.name, ()) if not is_ready(node)]:
+            share = (
+                f"{len(names)} of its {counted(len(by_pool[pool.name]), 'node')} {'is' if len(names) == 1 else 'are'}"
+            )
+            text = f"{share} not ready: {some_of(names)}; see why with: kubectl describe node {names[0]}"
+            yield finding(FindingCode.NODES_NOT_READY, "Pool", "", pool.name, text, pool.location)
+
+
+def _daemons_kept_out(membership: Membership, members: Sequence[Member]) -> Iterator[Finding]:
+    waiting = [
+        each
+        for each in members
+        if each.standing is Standing.SYSTEM and not (node_of(each.pod) or gates_of(each.pod)) and is_active(each.pod)
+    ]
+    nodes = {node.name: node for node in membership.counts.node_usages()} if waiting else {}
+    for group in by_workload(membership, waiting):
+        blocked = {
+            node.name: guests
+            for each in group.members
+            if (node := nodes.get(node_name_of(each.pod["spec"].get("affinity")) or ""))
+            and (guests := _guests_in_the_way(membership, each.pod, node))
+        }
+        if blocked:
+            names = some_of([display_name(pod) for pods in blocked.values() for pod in pods])
+            text = (
+                f"its pod can't start on {some_of(sorted(blocked))}, because guests hold what it needs: {names}; "
+                "move a guest, or give this workload a PriorityClass that lets it preempt them"
+            )
+            yield group.finding(FindingCode.DAEMON_KEPT_OUT, text, None)
+
+
+def _guests_in_the_way(membership: Membership, daemon: Pod, node: NodeUsage) -> list[Pod]:
+    """Returns the node's guests that hold what the pod lacks, if it would have all that it needs without them."""
+    needs, ports = membership.counts.least_room_for(daemon), host_ports(daemon)
+    short = {name: amount - node.free(name) for name, amount in needs.items() if amount > max(node.free(name), 0)}
+
+    def has_port(pod: Pod) -> bool:
+        return any(port.clashes_with(other) for port in ports for other in host_ports(pod))
+
+    is_guest = {display_name(pod): membership.member(pod).standing.is_guest for pod in node.pods}
+    guests = [pod for pod in node.pods if is_guest[display_name(pod)]]
+    if any(has_port(pod) for pod in node.pods if not is_guest[display_name(pod)]) or any(
+        sum(node.requests_of(pod).get(name, 0) for pod in guests) < amount for name, amount in short.items()
+    ):
+        return []
+    return [pod for pod in guests if has_port(pod) or any(map(node.requests_of(pod).get, short))]
