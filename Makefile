@@ -1,13 +1,20 @@
 PYTHON ?= python3
 BIN := .venv/bin
-DEMO := $(BIN)/kubectl-pool
-SAVED := --rules rules --snapshot examples/cluster.yaml
 
-.PHONY: demo test test-offline lint bench krew
+.PHONY: demo playground demo-cluster picture test test-offline lint bench krew
 
 demo: .venv/installed
-	$(DEMO) sort -A $(SAVED)
-	$(DEMO) pin -A $(SAVED)
+	@$(BIN)/python -m playground.demo
+
+playground: .venv/installed-dev
+	@$(BIN)/python -m playground
+
+# Saves the playground anew for the demo. The docs show its pods' names, so update them afterwards.
+demo-cluster: .venv/installed-dev
+	$(BIN)/python -m playground --save examples/demo/cluster.jsonl.gz
+
+picture: .venv/installed-dev
+	$(BIN)/python -m playground.picture docs/status.svg
 
 test: .venv/installed-dev
 	$(BIN)/pytest --numprocesses=2 $(ARGS)

@@ -2,16 +2,13 @@
 
 import json
 import subprocess
-import threading
 import uuid
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 
 from tests.builders import obj
 from tests.e2e.admin import CLUSTER_SCOPED, ApiError, collection, eventually
+from tests.e2e.kubelets import running_kubelets
 from tests.plugin import ROOT
-
-LINGER = "test/linger"
-"""A pod with this annotation stays Terminating until the test deletes it."""
 
 
 class Cluster:
@@ -22,9 +19,8 @@ class Cluster:
         self.kubeconfig = folder / "kubeconfig"
         self.kubeconfig.write_text(json.dumps(control_plane.config(namespace=self.namespace)))
         self._created = []
-        self._stopped = threading.Event()
-        self._kubelets = threading.Thread(target=self._run_kubelets, daemon=True)
-        self._kubelets.start()
+        self._kubelets = ExitStack()
+        self._kubelets.enter_context(running_kubelets(self.admin))
 
     def new_namespace(self, prefix="test", labels=None):
         created = self.admin.create(obj("Namespace", f"{prefix}-{uuid.uuid4().hex[:8]}", labels=labels))
@@ -109,24 +105,8 @@ class Cluster:
         eventually(no_pods_left)
 
     def close(self):
-        self._stopped.set()
-        self._kubelets.join()
+        self._kubelets.close()
         self.clear()
-
-    def _run_kubelets(self):
-        while not self._stopped.wait(0.1):
-            for pod in self.admin.list("Pod", fieldSelector="spec.nodeName!="):
-                with suppress(ApiError):  # the pod has gone or changed meanwhile
-                    self._tend(pod)
-
-    def _tend(self, pod):
-        metadata = pod["metadata"]
-        if "deletionTimestamp" in metadata:
-            if LINGER not in metadata.get("annotations", {}):
-                self.admin.delete(pod, preconditions={"uid": metadata["uid"]})
-        elif pod["status"]["phase"] == "Pending":
-            status = {"phase": "Running", "conditions": [{"type": "Ready", "status": "True"}]}
-            self.admin.patch(pod, "status", metadata={"resourceVersion": metadata["resourceVersion"]}, status=status)
 
 
 def is_unschedulable(pod):

@@ -6,7 +6,8 @@ from unittest.mock import ANY
 
 from tests.builders import node, pod, pool, template, workload
 from tests.e2e.admin import eventually
-from tests.e2e.cluster import LINGER, is_unschedulable
+from tests.e2e.cluster import is_unschedulable
+from tests.e2e.kubelets import LINGER
 
 HOLD = "kubectl-pool/hold"
 THEIRS = {"key": "theirs", "value": "x", "effect": "PreferNoSchedule"}

@@ -5,7 +5,7 @@ import pytest
 from kubectl_pool.core.pods import phase_of
 from tests.builders import container, template, workload
 from tests.e2e.admin import eventually, path_of
-from tests.e2e.cluster import LINGER
+from tests.e2e.kubelets import LINGER
 
 
 def on_exit(action, *values, operator="In", **more):

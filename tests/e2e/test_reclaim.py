@@ -7,7 +7,8 @@ import pytest
 
 from tests.builders import node, obj, pod, workload
 from tests.e2e.admin import eventually
-from tests.e2e.cluster import LINGER, is_unschedulable
+from tests.e2e.cluster import is_unschedulable
+from tests.e2e.kubelets import LINGER
 from tests.e2e.reclaiming import HOLD, RECLAIM, await_line, finished, held_nodes, killed_at_the_end, verdict
 from tests.plugin import ROOT
 

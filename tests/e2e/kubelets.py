@@ -1,0 +1,39 @@
+"""A stand-in for the kubelets of all nodes. It runs no container, and only keeps the pods' status."""
+
+import threading
+from contextlib import contextmanager, suppress
+
+from tests.e2e.admin import ApiError
+
+LINGER = "test/linger"
+"""A pod with this annotation stays Terminating until the test deletes it."""
+
+
+@contextmanager
+def running_kubelets(admin, interval=0.1):
+    """Within this context a pod that is bound becomes Running and Ready, and one that is deleted goes at once."""
+    stopped = threading.Event()
+
+    def run():
+        while not stopped.wait(interval):
+            for pod in admin.list("Pod", fieldSelector="spec.nodeName!="):
+                with suppress(ApiError):  # the pod has gone or changed meanwhile
+                    _tend(admin, pod)
+
+    thread = threading.Thread(target=run, daemon=True)
+    thread.start()
+    try:
+        yield
+    finally:
+        stopped.set()
+        thread.join()
+
+
+def _tend(admin, pod):
+    metadata = pod["metadata"]
+    if "deletionTimestamp" in metadata:
+        if LINGER not in metadata.get("annotations", {}):
+            admin.delete(pod, preconditions={"uid": metadata["uid"]})
+    elif pod["status"]["phase"] == "Pending":
+        status = {"phase": "Running", "conditions": [{"type": "Ready", "status": "True"}]}
+        admin.patch(pod, "status", metadata={"resourceVersion": metadata["resourceVersion"]}, status=status)
