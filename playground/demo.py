@@ -8,7 +8,6 @@ from pathlib import Path
 import click
 
 FOLDER = Path(__file__).parent.parent / "examples" / "demo"
-"""The commands run here, and so find the rules in ./rules."""
 PLUGIN = Path(sys.executable).parent / "kubectl-pool"
 SAVED = "--snapshot", "cluster.jsonl.gz"
 _STORY = {
@@ -22,7 +21,7 @@ _STORY = {
 
 
 def main() -> None:
-    environment = {name: value for name, value in os.environ.items() if name != "KUBECTL_POOL_RULES"}
+    environment = {**os.environ, "KUBECTL_POOL_RULES": "rules"}
     for text, command in _STORY.items():
         click.secho(f"# {text}\n$ kubectl pool {command}", bold=True)
         subprocess.run([PLUGIN, *command.split(), *SAVED], cwd=FOLDER, env=environment, check=True)

@@ -18,7 +18,7 @@ _COLUMNS = 100
 
 def status_on_a_terminal() -> str:
     ours, theirs = pty.openpty()
-    environment = {"TERM": "xterm", "COLUMNS": str(_COLUMNS), "LANG": "C.UTF-8"}
+    environment = {"TERM": "xterm", "COLUMNS": str(_COLUMNS), "LANG": "C.UTF-8", "KUBECTL_POOL_RULES": "rules"}
     with subprocess.Popen([PLUGIN, "status", *SAVED], cwd=FOLDER, env=environment, stdout=theirs) as process:
         os.close(theirs)
         output = b""

@@ -39,6 +39,8 @@ class Hint(Enum):
     """A PodOrder that no pool uses may be meant for sorting by hand."""
     EXEMPT_NAMESPACE = auto()
     """The admission policies can be told to let a namespace be."""
+    ENFORCE = auto()
+    """The mutating policy would keep a pod's replacement where it belongs, and no pin would."""
     CONFINE_REPLACEMENT = auto()
     """A pin, or the mutating policy, would keep a pod's replacement where it belongs."""
 

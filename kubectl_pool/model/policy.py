@@ -86,7 +86,9 @@ class Matcher:
 
     def admits(self, namespace: str) -> bool:
         """Whether its `namespaces`, if it has any, cover this one."""
-        return not self.namespaces or any(fnmatchcase(namespace, glob) for glob in self.namespaces)
+        if not self.namespaces or namespace in self.namespaces:
+            return True
+        return any(fnmatchcase(namespace, glob) for glob in self.namespaces)
 
     @property
     def exact_namespaces(self) -> tuple[str, ...]:

@@ -23,8 +23,8 @@ from kubectl_pool.model.messages import (
 from kubectl_pool.model.reports import Report
 
 _HINTS = {
-    Hint.FORCE: " (--force pins it anyway)",
-    Hint.FORCE_UNPIN: " (--force unpins it anyway)",
+    Hint.FORCE: " (--force pins it anyway, which suits only pods that can preempt others)",
+    Hint.FORCE_UNPIN: " (--force unpins it anyway, which suits only if such nodes are about to be added)",
     Hint.REPLACE_SELECTOR: "; --replace-selector takes out what clashes, and unpin puts it back",
     Hint.CHOOSE_TARGET: "; choose with --to-pool or --to-node",
     Hint.PIN_POD_ITSELF: " or, while it is Pending, use --pod-only",
@@ -34,8 +34,9 @@ _HINTS = {
     Hint.SAVE_SENSITIVE_FIELDS: "; see snapshot --include-sensitive",
     Hint.WAIT_LONGER: ", or raise --timeout",
     Hint.ORDER_FOR_SORT_ONLY: ", unless it is only for sort --order",
-    Hint.EXEMPT_NAMESPACE: ", or pass its namespace to enforce --exempt-namespace",
-    Hint.CONFINE_REPLACEMENT: "; first pin its workload, or apply what enforce --mutate makes of the present rules",
+    Hint.EXEMPT_NAMESPACE: ", or add its namespace to those that you pass to enforce --exempt-namespace",
+    Hint.ENFORCE: "; let it finish, or first install the policies that enforce --mutate prints",
+    Hint.CONFINE_REPLACEMENT: "; first pin its workload, or install the policies that enforce --mutate prints",
 }
 
 
@@ -52,7 +53,7 @@ def _phrase(advice: Advice) -> str:
             flags = " ".join(f"--toleration {taint}" for taint in taints)
             return f"; add {flags}, or the same to the PinPolicy's tolerations"
         case AllowVictims(allowance):
-            return f" (see --allow {allowance})"
+            return f" (--allow {allowance} overrides this, for the whole plan)"
         case RaiseEvictionLimit(left):
             return f", and --max-evictions leaves {left}"
         case ApplyPolicies(workload, namespace):
@@ -62,7 +63,9 @@ def _phrase(advice: Advice) -> str:
         case ExplainPod(name, namespace):
             return f"; see: kubectl pool explain pod/{name} -n {namespace}"
         case EnforceAgain():
-            return f"; run: {_enforce_command(advice)} | kubectl apply --server-side -f -"
+            return (
+                f"; with the same rules and cluster, run: {_enforce_command(advice)} | kubectl apply --server-side -f -"
+            )
         case UndoPin():
             return f"; undo it with: {_undo_command(advice)}"
         case NextStep():

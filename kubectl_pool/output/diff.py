@@ -12,7 +12,6 @@ from kubectl_pool.output.formats.review import github_annotation, markdown_code,
 from kubectl_pool.output.formats.style import Style
 from kubectl_pool.output.formats.table import Column, cell, field, table
 from kubectl_pool.output.formats.views import View
-from kubectl_pool.output.formats.width import wrapped
 from kubectl_pool.text.wording import counted
 
 _OTHER_RULES = ("PodOrder", "PinPolicy", "WorkloadKind")
@@ -42,13 +41,17 @@ class _Row(NamedTuple):
 
 
 def _summary(report: Report[Difference]) -> str:
+    return f"This {'; '.join(effects)}." if (effects := _effects(report)) else "No differences."
+
+
+def _effects(report: Report[Difference]) -> list[str]:
     def count(kind: str, *fields: str) -> int:
         return len(
             {(i.namespace, i.name) for i in report.items if i.kind == kind and i.field.partition(".")[0] in fields}
         )
 
     waiting = [item for item in report.items if item.field == "openPools"]
-    parts = [
+    return [
         f"{text} {counted(number, noun)}"
         for text, noun, number in (
             ("repairs", "invalid rule", sum(item.field == "valid" for item in report.items)),
@@ -76,7 +79,6 @@ def _summary(report: Report[Difference]) -> str:
         )
         if number
     ]
-    return f"This {'; '.join(parts)}." if parts else "No differences."
 
 
 def _is_edit(item: Difference) -> bool:
@@ -136,7 +138,9 @@ def _text(report: Report[Difference], style: Style) -> str:
     columns += (field(header, is_prose=True) for header in ("BEFORE", "AFTER"))
     note = Column("NOTE", lambda row: row.note or "-", is_prose=True)
     body = table([*columns, note], _rows(report, in_words=style.is_for_people), style)
-    summary = wrapped(_summary(report), style.width) if style.is_for_people else [_summary(report)]
+    summary = [_summary(report)]
+    if style.is_for_people and len(summary[0]) > style.width:
+        summary = ["This:", *(f"  - {each}" for each in _effects(report))]
     return "\n".join([*summary, "", body]) if style.headers else body
 
 

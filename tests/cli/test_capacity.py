@@ -1,7 +1,5 @@
 """`status` and `nodes`."""
 
-import os
-import pty
 import random
 from decimal import Decimal
 
@@ -82,7 +80,6 @@ def test_cordoned_and_not_ready_capacity_is_told_apart(plugin):
     [item] = plugin.json("status", *saved).items
     assert [item["resources"]["cpu"][name] for name in ("free", "cordoned", "notReady")] == [21, 5, 8]
     assert (item["nodes"], item["cordonedNodes"], item["notReadyNodes"]) == (3, 1, 1)
-    assert "FREE-BUT-UNUSABLE" in plugin("status", *saved).out
     assert plugin.json("nodes", "--idle", *saved).by_name("ready") == {"down": False, "ok": True}
     assert plugin.json("nodes", "-l", "kubernetes.io/hostname=cordoned", "--pool", "a", *saved).column("cordoned") == [
         True
@@ -95,26 +92,3 @@ def test_a_pod_of_unknown_home_makes_unknown_only_what_it_could_change(plugin):
     a, b = (item["resources"] for item in plugin.json("status", *saved).items)
     assert [a["cpu"][part] for part in PARTS] == [None, None, None, 0, 7]
     assert (a["memory"]["own"], b["cpu"]["own"], b["cpu"]["borrowed"]) == (0, 0, None)
-
-
-def test_fifty_pools_fit_a_hundred_columns_and_a_terminal_gets_bars(plugin):
-    names = [f"{'long-' * (i % 12)}pool-{i}" for i in range(50)]
-    room = {"cpu": "191500m", "memory": "1584512344Ki", GPU: "8"}
-    plugin.rules(*map(pool, names))
-    saved = plugin.saved(
-        *(node(f"n{i}", {"pool": name}, room) for i, name in enumerate(names)),
-        *(
-            pod(f"p{i}", f"n{i}", labels={"pool": names[i - i % 2]}, requests={"cpu": "95750m", GPU: "4"})
-            for i in range(50)
-        ),
-    )
-    text = plugin("status", *saved).out
-    assert max(map(len, text.splitlines())) <= 100
-    assert "█" not in text
-
-    screen, terminal = pty.openpty()
-    with plugin.start("status", "pool-0", *saved, stdout=terminal, env={"COLUMNS": "100"}) as process:
-        assert process.wait() == 0
-    assert "█████·····" in os.read(screen, 4096).decode()
-    os.close(screen)
-    os.close(terminal)

@@ -94,7 +94,7 @@ def test_a_node_that_changes_pool_takes_capacity_and_standings_along_and_restart
     assert "topology.kubernetes.io/zone!=a" in found["web", "pin"][1]
     text = plugin("diff", "--against", ROOT / "rules", *SAVED, code=1).out
     assert text.startswith("This edits 1 rule; changes the pool of 1 node;")
-    assert "restarts 2 pods" in text.splitlines()[0]
+    assert "restarts 2 pods" in text.partition("\n\n")[0]
 
 
 def test_homes_pins_and_the_eviction_line(plugin, edit):

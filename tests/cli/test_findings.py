@@ -116,7 +116,7 @@ def test_pool_findings_and_replicas_are_one_finding(plugin):
     none = [(API_VERSIONS.get(kind.kind, "v1"), kind.kind) for kind in BUILT_IN_WORKLOADS]
     complete = plugin.json("check", *plugin.saved(*NODES, WEB, *replicas, empty=none), code=1)
     assert [item["name"] for item in complete.items if item["code"] == "UnusedMatcher"] == ["b"]
-    assert result.items[0]["message"].startswith("3 pods")
+    assert result.items[0]["message"].startswith('its home is pool "a", but it has 3 pods')
 
 
 @pytest.mark.parametrize(

@@ -1,5 +1,6 @@
 """Plans to reclaim, from saved clusters."""
 
+import re
 from datetime import UTC, datetime, timedelta
 
 import pytest
@@ -136,7 +137,7 @@ def test_pods_that_are_refused_alike_are_one_row_for_people_only(plugin):
     saved = plugin.saved(node("a1", {"pool": "a"}), *(waiting(f"w{index}", "9") for index in range(3)))
     assert "w0 and 2 more" in plugin("reclaim", "a", *saved, code=1).out
     for flags, lines in ((["--no-headers"], 3), (["-o", "wide"], 4), ([], 2)):
-        assert len(plugin("reclaim", "a", *saved, *flags, code=1).out.splitlines()) == lines
+        assert len(re.findall(r"^\S", plugin("reclaim", "a", *saved, *flags, code=1).out, re.M)) == lines
 
 
 def test_a_node_name_in_the_template_gets_past_the_hold(plan):

@@ -55,10 +55,13 @@ class AttachmentCheck:
                 continue
             where = f"{lead}, and pod/{name_of(holder)} has it on {node_of(holder)}"
             if pod_id(holder) not in old:
-                text = f"{where}; stop that pod first, or pin this to its node"
+                text = f"{where}; pin this to that node, or first stop the workload of that pod"
                 return Refusal(RefusalCode.MULTI_ATTACH, text)
             if rollout.needs_new_pod_while_old_one_runs:
                 way_out = "use the Recreate strategy" if rollout.can_recreate else "scale it to zero first"
+                way_out += ", which means downtime"
+                if rollout.replicas > 1 and (can_grow or len(nodes) > 1):
+                    way_out += ", and pin it to a single node, since its pods share the volume"
                 text = f"{where}; an old pod stays until a new one runs, which on another node can't start without it"
                 return Refusal(RefusalCode.MULTI_ATTACH, f"{text}; {way_out}")
         stays_together = any(

@@ -95,7 +95,10 @@ def _unless_stranded(change: Change, context: PinContext) -> Change:
     reasons = NodeSelectionFilter({"metadata": {}, "spec": change.spec}).by_labels
     if not nodes.complete or not all(any(reasons(NodeInfo(node))) for node in nodes.items):
         return change
-    text = "no node meets the selectors that it had before the pin, so its new pods would be Pending; leave the pin"
+    text = (
+        "no node meets the selectors that it had before the pin, so its new pods would be Pending; "
+        "keep the pin, or pin it elsewhere"
+    )
     return change.not_made(Outcome.REFUSED, Refusal(RefusalCode.NO_SUITABLE_NODE, text, Hint.FORCE_UNPIN))
 
 

@@ -46,7 +46,8 @@ def _pin_pod(subject: Workload, pin: Pin, checks: TargetChecks) -> Change | Refu
     if node := node_of(pod):
         if any(info.name == node for info in checks.target(record).nodes):
             return Change(subject, Outcome.UNCHANGED, Message(f"it is already on {node}"), record=record)
-        return Refusal(RefusalCode.NOT_WAITING, f"it is on {node}, and a pod can't move", Hint.PIN_WORKLOAD)
+        advice = [Hint.PIN_WORKLOAD] if checks.context.membership.ownership.can_be_moved_by_pin(pod) else []
+        return Refusal(RefusalCode.NOT_WAITING, f"it is on {node}, and a pod can't move", *advice)
     if not is_active(pod):
         return Refusal(RefusalCode.NOT_WAITING, "it is finished or being deleted")
     warnings = (_CANNOT_BE_UNDONE, *forbidden_loans(pod, record, checks.context.membership))

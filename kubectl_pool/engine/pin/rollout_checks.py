@@ -199,7 +199,12 @@ class RolloutChecks:
         if not (stall := rollout.run()):
             return None
         midway = self._targets.why_no_node(stall.fit, stall.nodes, RefusalCode.ROLLOUT_DEADLOCK)
-        way_out = rollout.way_out_of_overlap("free more room on the target first")
+
+        def is_enough(max_unavailable: int) -> bool:
+            self._cluster.roll_back(checkpoint)
+            return not rollout.run_with_surge(max_unavailable)
+
+        way_out = rollout.way_out_of_overlap("free more room on the target first", is_enough)
         text = f"its rollout would deadlock while old pods still run: {midway.text}; {way_out}"
         return Refusal(RefusalCode.ROLLOUT_DEADLOCK, text, *midway.advice)
 

@@ -1,6 +1,7 @@
 """Replaces a workload's pods in a simulated cluster, in the order in which its controller would."""
 
-from collections.abc import Collection, Mapping, Sequence
+from bisect import bisect_left
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -72,7 +73,7 @@ class RolloutSimulation:
         if style is RolloutStyle.ORDINAL:
             return self._in_order({ordinal_index(pod, self.workload): pod for pod in self.old})
         if style is RolloutStyle.SURGE:
-            return self._with_surge()
+            return self.run_with_surge()
         if self.keeps_old_pods_to_the_end:
             return self._in_order({})
         return self.run_end_state()
@@ -106,13 +107,17 @@ class RolloutSimulation:
             return surge_limits(self.workload, self.replicas)[1] < self.replicas
         return bool(self.overlap) or (style is RolloutStyle.ORDINAL and len(self.old) > 1)
 
-    def way_out_of_overlap(self, otherwise: str) -> str:
-        """Returns how to let old pods go before new ones run, or `otherwise` if the workload's kind has no such way."""
+    def way_out_of_overlap(self, otherwise: str, is_enough: Callable[[int], bool] = lambda _: True) -> str:
+        """Returns how to let old pods go before new ones run, or `otherwise` if the workload's kind has no such way.
+
+        `is_enough` says whether a value of maxUnavailable would do.
+        """
         if rollout_style(self.workload) is not RolloutStyle.SURGE:
             return otherwise
-        _, unavailable = surge_limits(self.workload, self.replicas)
-        recreate = ", or use the Recreate strategy" if self.can_recreate else ""
-        return f"raise its maxUnavailable (now {unavailable}){recreate}"
+        _, now = surge_limits(self.workload, self.replicas)
+        needed = bisect_left(range(self.replicas), True, min(now + 1, self.replicas), key=is_enough)
+        outage = ", which lets all its pods be down at once" if needed == self.replicas else ""
+        return f"raise its maxUnavailable from {now} to {needed}{outage}"
 
     @property
     def can_recreate(self) -> bool:
@@ -128,8 +133,10 @@ class RolloutSimulation:
         surge = value_at(self.workload, "spec", "updateStrategy", "rollingUpdate", "maxSurge")
         return surge not in (None, 0, "0%") and not why_pods_stay(self.workload)
 
-    def _with_surge(self) -> Stall | None:
-        surge, unavailable = surge_limits(self.workload, self.replicas)
+    def run_with_surge(self, max_unavailable: int | None = None) -> Stall | None:
+        """Runs a rollout of the style SURGE, with the workload's own maxUnavailable unless one is given."""
+        surge, own = surge_limits(self.workload, self.replicas)
+        unavailable = max_unavailable or own
         # Unready pods go first. The order of the rest is open, so assume the worst: that those on the target go last.
         old = sorted(self.old, key=lambda pod: (not is_ready(pod), node_of(pod) not in self.target))
         placed, placer = 0, self._placer(0)

@@ -11,7 +11,7 @@ from kubectl_pool.engine.pin_spec.pool_terms import provably_disjoint
 from kubectl_pool.engine.pin_spec.spec import with_selectors
 from kubectl_pool.model.pin_record import PinRecord, RemovedSelectors
 
-_NEVER_REMOVED = ("kubernetes.io/os", "kubernetes.io/arch", "beta.kubernetes.io/os", "beta.kubernetes.io/arch")
+NEVER_REMOVED = ("kubernetes.io/os", "kubernetes.io/arch", "beta.kubernetes.io/os", "beta.kubernetes.io/arch")
 """An image is built for an operating system and an architecture, so a pod would not run without these selectors."""
 
 _Demands = tuple[Requirement, ...]
@@ -77,7 +77,7 @@ def _term_without_clashes(term: NodeSelectorTerm, given: _Demands, can_meet: Can
 
 def _most_that_can_be_met(given: _Demands, wanted: _Demands, can_meet: CanMeet) -> _Demands:
     """Returns the wanted requirements less each one that no node could meet beside those before it."""
-    kept = tuple(each for each in wanted if each.key in _NEVER_REMOVED)
+    kept = tuple(each for each in wanted if each.key in NEVER_REMOVED)
     for requirement in wanted:
         if requirement not in kept and can_meet((*given, *kept, requirement)):
             kept += (requirement,)

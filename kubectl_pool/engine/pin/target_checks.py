@@ -22,6 +22,7 @@ from kubectl_pool.engine.fit.reasons import OWN_SELECTORS, Cause
 from kubectl_pool.engine.fit.simulated_cluster import SimulatedCluster
 from kubectl_pool.engine.fit.summary import group_by_reason, reasons_by_node
 from kubectl_pool.engine.pin.context import PinContext
+from kubectl_pool.engine.pin.selectors import NEVER_REMOVED
 from kubectl_pool.engine.pin_spec.pool_terms import selects_no_node
 from kubectl_pool.model import hold
 from kubectl_pool.model.messages import AddTolerations, Hint, Message
@@ -36,7 +37,9 @@ _CODE_IF_ON_EVERY_NODE = {
     Cause.TAINT: RefusalCode.UNTOLERATED_TAINT,
     Cause.VOLUME: RefusalCode.VOLUME_UNREACHABLE,
 }
-_NEVER_WORTH_FORCING = (RefusalCode.SELECTOR_CONFLICT, RefusalCode.ADMISSION_CONFLICT, RefusalCode.NODES_BEING_REMOVED)
+_WORTH_FORCING = (RefusalCode.NO_ROOM, RefusalCode.ROLLOUT_DEADLOCK)
+"""Preemption can get past these. With any other, a pin that is forced leaves its pods Pending."""
+_KEPT_FOR_THE_SYSTEM = ("CriticalAddonsOnly", "node-role.kubernetes.io/control-plane", "node-role.kubernetes.io/master")
 
 
 class Target(NamedTuple):
@@ -62,7 +65,7 @@ class TargetChecks:
         """Returns the change as Refused because its pods would not run or, if it is forced, with a warning of that."""
         if self.force:
             return change.with_warnings(refusal.prefixed("forced: "))
-        is_hopeless = refusal.code in _NEVER_WORTH_FORCING
+        is_hopeless = refusal.code not in _WORTH_FORCING
         return change.not_made(Outcome.REFUSED, refusal if is_hopeless else refusal.with_advice(Hint.FORCE))
 
     def target(self, record: PinRecord) -> Target:
@@ -115,8 +118,10 @@ class TargetChecks:
         if code is RefusalCode.ADMISSION_CONFLICT:  # whatever else is in the way does not matter until that is mended
             return Refusal(code, next(each.text for each in selected[0][1] if each.cause is Cause.ADMISSION))
         tolerations = fit.pod["spec"].get("tolerations", ())
-        taints = (each for info, _ in selected for each in untolerated_taints(info.node, tolerations))
-        wise = sorted({taint_text(each) for each in taints if _is_wise_to_tolerate(each)})
+        by_node = filter(None, (untolerated_taints(info.node, tolerations) for info, _ in selected))
+        wise = sorted(
+            {taint_text(each) for taints in by_node if all(map(_is_wise_to_tolerate, taints)) for each in taints}
+        )
         return Refusal(code, text, AddTolerations(tuple(wise))) if wise else Refusal(code, text)
 
     def checked_without_pods(self, change: Change) -> Change:
@@ -176,7 +181,8 @@ class TargetChecks:
                 "namespace, its RuntimeClass or the webhook that adds them, or pin it elsewhere",
             )
         refusal = Refusal(RefusalCode.SELECTOR_CONFLICT, f"its own selectors clash with the target: {detail}")
-        could_replace = change.record.mode is Mode.REQUIRED and not self.context.replace_selector
+        is_for_its_image = any(key in detail for key in NEVER_REMOVED)
+        could_replace = change.record.mode is Mode.REQUIRED and not (self.context.replace_selector or is_for_its_image)
         return refusal.with_advice(Hint.REPLACE_SELECTOR) if could_replace else refusal
 
     def _unconfirmed_machine_types(self, record: PinRecord, fit: Fit) -> list[str]:
@@ -218,4 +224,4 @@ def _why_unusable(info: NodeInfo) -> str | None:
 
 
 def _is_wise_to_tolerate(taint: Taint) -> bool:
-    return not tells_of_node_state(taint["key"]) and taint["key"] != hold.KEY
+    return not tells_of_node_state(taint["key"]) and taint["key"] not in (hold.KEY, *_KEPT_FOR_THE_SYSTEM)

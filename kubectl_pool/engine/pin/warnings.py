@@ -96,7 +96,11 @@ def _other_writers(change: Change) -> Iterator[Message]:
     metadata = {**labels_of(workload), **annotations_of(workload)}
     tools = [tool for key, tool in _TOOLS_BY_KEY.items() if key in metadata]
     tools += ["Helm"] if metadata.get("app.kubernetes.io/managed-by") == "Helm" else []
-    if tools:
+    if tools == ["Helm"]:
+        yield Message(
+            "Helm manages it, and may undo this; set the affinity in the chart's values, or use a post-renderer"
+        )
+    elif tools:
         yield Message(f"{tools[0]} manages it, and may undo this", Hint.EDIT_MANIFEST)
     if change.outcome is Outcome.PINNED and (text := _what_an_apply_erases(change, is_managed=bool(tools))):
         yield Message(text, Hint.EDIT_MANIFEST)

@@ -26,14 +26,12 @@ class PreemptionRisk(NamedTuple):
     node: str
 
     def refusal(self) -> Refusal:
-        name = self.replacement["spec"].get("priorityClassName")
-        # Neither field of a PriorityClass can be changed in place.
-        change = f'delete PriorityClass "{name}" and create it again' if name else "give it a PriorityClass"
         return Refusal(
             RefusalCode.REPLACEMENT_WOULD_PREEMPT,
             f"the replacement of {display_name(self.victim)}, at priority {pod_priority(self.replacement)}, fits "
             f"nowhere else and would come back by preempting {display_name(self.preempted)} "
-            f"({change} with a value of {pod_priority(self.preempted)} or less, or with preemptionPolicy: Never)",
+            f"(give its workload another PriorityClass, with a value of {pod_priority(self.preempted)} or less, "
+            "or with preemptionPolicy: Never)",
         )
 
 

@@ -90,7 +90,10 @@ class TrespasserPlanner:
             if membership.standing_on(replacement, member.home, membership.pool_of_node(node)) is Standing.TRESPASSING:
                 is_same = node_of(member.pod) in nodes
                 text = "its replacement could come back" if is_same else f"its replacement could trespass on {node}"
-                return Refusal(RefusalCode.REPLACEMENT_WOULD_TRESPASS, text, Hint.CONFINE_REPLACEMENT)
+                can_pin = membership.ownership.can_be_moved_by_pin(member.pod)
+                return Refusal(
+                    RefusalCode.REPLACEMENT_WOULD_TRESPASS, text, Hint.CONFINE_REPLACEMENT if can_pin else Hint.ENFORCE
+                )
         return None if nodes else self._unless_loss_is_allowed("no present node that it may use suits it")
 
     def _unless_loss_is_allowed(self, why: str) -> Refusal | None:

@@ -7,12 +7,18 @@ from typing import NamedTuple
 from kubectl_pool.core import kinds
 from kubectl_pool.core.kinds import GroupKind, kind_of
 from kubectl_pool.core.metadata import controller_of, name_of, namespace_of, uid_of
-from kubectl_pool.core.objects import Object, OwnerReference, Workload
+from kubectl_pool.core.objects import Object, OwnerReference, Pod, Workload
 from kubectl_pool.core.template_search import WorkloadKinds, readable_paths_by_shape, template_at
 from kubectl_pool.core.templates import Template, TemplateReference, referenced_template
 from kubectl_pool.core.unknown import UNKNOWN, Unknown
-from kubectl_pool.core.workload_kind import PodRole
-from kubectl_pool.core.workload_kinds import BUILT_IN_WORKLOADS, CHILD_KINDS, WORKLOAD_KINDS, workload_kind
+from kubectl_pool.core.workload_kind import Lifetime, PodRole
+from kubectl_pool.core.workload_kinds import (
+    BUILT_IN_WORKLOADS,
+    CHILD_KINDS,
+    WORKLOAD_KINDS,
+    workload_kind,
+    workload_kind_of,
+)
 from kubectl_pool.engine.pin_spec.records import pins_of
 from kubectl_pool.model.needs import Needs
 from kubectl_pool.model.pin_record import RecordError
@@ -69,6 +75,12 @@ class Ownership:
         if not references or kind_of(references[0]) == kinds.NODE:
             return None
         return references[:2][-1] if kind_of(references[0]) in CHILD_KINDS else references[0]
+
+    def can_be_moved_by_pin(self, pod: Pod) -> bool:
+        """Whether a pin of the pod's workload would replace it. That is not so for a job, or for a pod on each node."""
+        workload = self.highest_template_owner(pod)
+        is_continuous = workload is not None and workload_kind_of(workload).lifetime is Lifetime.CONTINUOUS
+        return is_continuous and not self.kinds.is_system(pod)
 
     def workload_name(self, obj: Object) -> str | Unknown | None:
         """Returns `workload_of` as TYPE/NAME. It is unknown if the controller is a child that was not read."""

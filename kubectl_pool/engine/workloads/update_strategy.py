@@ -25,11 +25,15 @@ def why_pods_stay(workload: Workload) -> str | None:
     """Returns why the pods that exist will not be replaced when the template changes, or None if they will."""
     if rollout_style(workload) is RolloutStyle.NONE:
         return f"a {workload['kind']} does not replace its pods"
-    if any(value_at(workload, *path.split(".")) for path in workload_kind_of(workload).paused):
+    if is_paused(workload):
         return "it is paused"
     if value_at(workload, "spec", "updateStrategy", "type") == "OnDelete":
         return "its update strategy is OnDelete"
     return None
+
+
+def is_paused(workload: Workload) -> bool:
+    return any(value_at(workload, *path.split(".")) for path in workload_kind_of(workload).paused)
 
 
 def pod_that_blocks_rollout(workload: Workload, pods: Iterable[Pod]) -> Pod | None:

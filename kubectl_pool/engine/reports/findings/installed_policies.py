@@ -22,7 +22,8 @@ _WHY_IDLE = {
 def pods_left_no_node(membership: Membership, members: Iterable[Member]) -> Iterator[Finding]:
     for group in by_workload(membership, (each for each in members if was_left_no_node(each.pod))):
         text = (
-            f"the rules allowed {group.pods} no node when created; mend the rules or the workload, and then delete them"
+            f"admission has left {group.pods} no node to run on; change the workload, or change the rules and enforce "
+            "them again; then delete those pods"
         )
         yield group.finding(FindingCode.LEFT_NO_NODE, text, None)
 

@@ -51,7 +51,11 @@ def _judged(verdicts: Verdicts, pod: Pod) -> Iterator[tuple[FindingCode, str, Lo
             None,
         )
     elif verdict and (why := verdict.why_invalid(is_mutated=verdicts.options.mutate)):
-        way_out = "pin it to a pool" if verdict.reach is Reach.BEYOND else "change the manifest or the rules"
+        way_out = (
+            "give it a node affinity for those nodes, or a pin"
+            if verdict.reach is Reach.BEYOND
+            else "change the manifest or the rules"
+        )
         yield (
             FindingCode.WOULD_BE_REFUSED,
             f"its pod would be refused, or get a warning: {why}; {way_out}",

@@ -7,7 +7,7 @@ from kubectl_pool.core import kinds
 from kubectl_pool.core.fields import Fields
 from kubectl_pool.core.kinds import typed_name
 from kubectl_pool.core.metadata import namespace_of
-from kubectl_pool.core.objects import Pod
+from kubectl_pool.core.objects import Pod, Workload
 from kubectl_pool.core.templates import Template
 from kubectl_pool.core.workload_kind import Lifetime, PodRole
 from kubectl_pool.core.workload_kinds import KNOWN_WORKLOADS, workload_kind_of
@@ -18,7 +18,7 @@ from kubectl_pool.engine.pin.subjects import Subject
 from kubectl_pool.engine.pin_spec.records import pins_of
 from kubectl_pool.engine.pin_spec.spec import in_force
 from kubectl_pool.engine.pools.pin_policies import PolicyMatches
-from kubectl_pool.engine.workloads.update_strategy import why_pods_stay
+from kubectl_pool.engine.workloads.update_strategy import is_paused, partition_of, why_pods_stay
 from kubectl_pool.engine.workloads.workload_pods import want_for_pods_by_workload
 from kubectl_pool.model.findings import Finding, FindingCode, finding, template_finding
 from kubectl_pool.model.messages import ApplyPolicies, Hint, Message
@@ -127,12 +127,28 @@ def _problems_of_any_pin(
         yield FindingCode.PIN_STALE, ending.prefixed(f"{record.target} has changed or gone since it was pinned by hand")
     gone = ", ".join(node for node in record.nodes if node not in membership.pools_by_node)
     if gone and membership.snapshot.nodes.complete:
-        yield FindingCode.PIN_NODE_GONE, f"it is pinned to {gone}, which is gone; pin it elsewhere, or unpin it"
+        way_out = (
+            f'change PinPolicy "{record.policy}", and pin it again'
+            if record.policy
+            else "pin it elsewhere, or unpin it"
+        )
+        yield FindingCode.PIN_NODE_GONE, f"it is pinned to {gone}, which the cluster no longer has; {way_out}"
     behind = [pod for pod in context.pods.of(template) if not in_force(pod["spec"], record)]
     if behind and workload_kind_of(workload).lifetime is not Lifetime.SCHEDULED:
-        why = why_pods_stay(membership.ownership.pod_maker(workload))
-        what_to_do = f"{why}, so replace them yourself" if why else "wait for its rollout, or see why that has stalled"
+        what_to_do = _how_to_roll_out(membership.ownership.pod_maker(workload))
         yield FindingCode.PIN_NOT_ROLLED_OUT, f"its pin has not reached {counted(len(behind), 'pod')}; {what_to_do}"
+
+
+def _how_to_roll_out(workload: Workload) -> str:
+    if is_paused(workload):
+        return "it is paused, so resume it"
+    if why := why_pods_stay(workload):
+        return f"{why}, so replace them yourself, one at a time"
+    if partition := partition_of(workload):
+        return (
+            f"its partition keeps {counted(partition, 'replica')} on the old template, so lower that when you are ready"
+        )
+    return "wait for its rollout, or see why that has stalled"
 
 
 def _matches_its_pool(context: PinContext, record: PinRecord) -> bool:

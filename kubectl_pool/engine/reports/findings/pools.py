@@ -95,9 +95,11 @@ def _trespassers(membership: Membership, members: Sequence[Member]) -> Iterator[
 
 def _way_home(membership: Membership, group: Replicas) -> str:
     """A pin does not reach a pod that has no template, nor the pods of a job that has started."""
+    if group.kind == kinds.POD.kind:
+        return "create it again with a node affinity for its pool"
     workload = membership.ownership.highest_template_owner(group.first.pod)
     if workload is None:
-        return "create it again with a node affinity for its pool"
+        return "give its pods a node affinity for its pool"
     if workload_kind_of(workload).lifetime is Lifetime.UNTIL_COMPLETE:
         return "a job that has started can't be moved, so give its next run a node affinity for its pool"
     return "pin it to its pool"

@@ -78,9 +78,12 @@ class ShutOutFindings:
         is_now = self._installed.admitted(pod).refusal or (self._installed.confines(pod) and not has_node_name)
         code = FindingCode.SHUT_OUT if is_now else FindingCode.WOULD_BE_SHUT_OUT
         lead = "the admission policies shut out" if is_now else "enforcing the rules would shut out"
-        way_out = "claim it in a pool"
-        if demand.home or demand.is_pinned:
-            way_out = "change its selectors or the rules" if self._verdicts.options.mutate else "pin it to a pool"
+        way_out = "add it to the pods of a Pool"
+        if has_node_name:
+            way_out = "replace the nodeName in its template with a node affinity"
+        elif demand.home or demand.is_pinned:
+            confine = "create it again with a node affinity for those nodes" if subject.obstacle else "pin it to a pool"
+            way_out = "change its selectors or the rules" if self._verdicts.options.mutate else confine
         message = Message(f"{lead} its next pod: {why}; {way_out}", Hint.EXEMPT_NAMESPACE)
         if template:
             return template_finding(code, template, message, demand.rule)

@@ -105,7 +105,7 @@ def _impossible_guarantees(
             message = (
                 f"teams are guaranteed {quantity_text(name, amount)} of its {quantity_text(name, size)} {name}, but "
                 f"{quantity_text(name, taken)} are held by System pods and by its own pods that have no share, which "
-                "reclaim never evicts; put those in a team with a share, or lower a guarantee"
+                "reclaim never evicts; lower a guarantee, add nodes, or put the pool's own pods in a team with a share"
             )
             yield finding(FindingCode.GUARANTEE_IMPOSSIBLE, "Pool", "", pool.name, message, pool.location)
 
