@@ -18,7 +18,8 @@ def check_resource_name(name: str) -> None:
     if name not in _NATIVE_RESOURCES and "/" not in name and not name.startswith("hugepages-"):
         hint = "" if "gpu" in name.lower() else did_you_mean(name, _NATIVE_RESOURCES)
         raise InvalidValueError(
-            f'no pod can request "{name}"{hint}; an extended resource has a prefix, as in nvidia.com/gpu'
+            f'no pod can request "{name}"{hint}; an extended resource has a prefix, '
+            "as in nvidia.com/gpu or deviceclass.resource.kubernetes.io/CLASS"
         )
 
 

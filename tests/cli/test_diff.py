@@ -93,7 +93,7 @@ def test_a_node_that_changes_pool_takes_capacity_and_standings_along_and_restart
     assert found["web-7b8d4-c4jwl", "standing"] == ("Own", "Trespassing")
     assert "topology.kubernetes.io/zone!=a" in found["web", "pin"][1]
     text = plugin("diff", "--against", ROOT / "rules", *SAVED, code=1).out
-    assert text.startswith("This edits 1 rule; changes the pool of 1 node;")
+    assert text.startswith("This:\n  - edits 1 rule\n  - changes the pool of 1 node\n")
     assert "restarts 2 pods" in text.partition("\n\n")[0]
 
 

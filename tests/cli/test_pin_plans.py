@@ -85,7 +85,7 @@ def planned(plugin, *objects, args=("deploy/web", "--to-pool", "b"), code=0):
         (
             {"labels": {"app.kubernetes.io/managed-by": "Helm"}},
             {},
-            "Helm manages it, and may undo this; change the manifest",
+            "Helm manages it, and may undo this; set the affinity in the chart's values",
         ),
         ({}, {"labels": {"pool": "a"}}, "it would be Trespassing"),
         ({}, {"schedulerName": "volcano"}, "can't tell whether it fits"),

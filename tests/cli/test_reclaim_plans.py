@@ -74,7 +74,7 @@ def test_the_examples_plan(plugin):
         ({"owner": workload("Job", "unread")}, "can't tell what would replace it", None),
         (
             {"priority": 5, "priorityClassName": "urgent"},
-            'PriorityClass "urgent" and create it again with a value of 0 or less',
+            "another PriorityClass, with a value of 0 or less",
             None,
         ),
     ],

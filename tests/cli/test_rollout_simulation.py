@@ -73,17 +73,36 @@ CASES = {
 }
 
 
-@pytest.mark.parametrize("case", CASES.values(), ids=CASES)
-def test_rollout(plugin, case):
+def pin_to_target(plugin, case, cores_of_old_pod="1"):
     fields = {"requests": {"cpu": "1"}, **(case.pod_spec or {})}
     subject = workload(case.kind, "w", len(case.old), spec=case.spec, **fields)
     subject["apiVersion"] = case.api_version or subject["apiVersion"]
     child = obj("ReplicaSet", "w-1", namespace="default", owner=subject, spec=subject["spec"])
     owner = child if case.kind == "Deployment" else subject
-    pods = [pod(f"w-{index}", host, labels={"app": "w"}, owner=owner, **fields) for index, host in enumerate(case.old)]
+    old = fields | {"requests": {"cpu": cores_of_old_pod}}
+    pods = [pod(f"w-{index}", host, labels={"app": "w"}, owner=owner, **old) for index, host in enumerate(case.old)]
     nodes = [node("target", {}, {"cpu": case.cores}), node("other")]
     saved = plugin.saved(*nodes, subject, child, *pods, empty=[("v1", "LimitRange")])
 
     name = f"{case.kind}.{subject['apiVersion'].partition('/')[0]}/w"
-    [item] = plugin.json("pin", name, "--to-node", "target", *saved, code=int(bool(case.code))).items
+    result = plugin.json("pin", name, "--to-node", "target", *saved, code=None)
+    [item] = result.items
+    assert result.code == int(bool(item["code"]))
+    return item
+
+
+@pytest.mark.parametrize("case", CASES.values(), ids=CASES)
+def test_rollout(plugin, case):
+    item = pin_to_target(plugin, case)
     assert (item["outcome"], item["code"]) == ("Refused" if case.code else "Pinned", case.code)
+
+
+@pytest.mark.parametrize(
+    ("old", "cores_of_old_pod", "needed"), [(ON * 3, "1", 1), (ON + OFF * 2, "2", 2), (ON + OFF * 2, "3", 3)]
+)
+def test_a_deadlock_comes_with_the_least_max_unavailable_that_ends_it(plugin, old, cores_of_old_pod, needed):
+    def pin(unavailable):
+        return pin_to_target(plugin, Case("Deployment", old, 3, None, rolling(1, unavailable)), cores_of_old_pod)
+
+    assert f"raise its maxUnavailable from 0 to {needed}" in pin(0)["reason"]
+    assert (pin(needed - 1)["code"], pin(needed)["outcome"]) == ("RolloutDeadlock", "Pinned")

@@ -71,7 +71,11 @@ CASES = {
         "MultiAttach", "", disk(), 1, {"updateStrategy": NO_GAP}, DATA, kind=CLONE_SET
     ),
     "a disk that another pod has": Case(
-        "MultiAttach", "stop that pod", [*disk(), pod("backup", "a1", **DATA)], spec=RECREATE, template=DATA
+        "MultiAttach",
+        "stop the workload of that pod",
+        [*disk(), pod("backup", "a1", **DATA)],
+        spec=RECREATE,
+        template=DATA,
     ),
     "a volume for many nodes": Case(None, "", disk("ReadWriteMany"), template=DATA),
     "a volume that is not attached": Case(None, "", disk(nfs={"server": "s", "path": "/"}), template=DATA),
@@ -144,8 +148,8 @@ def test_pin(plugin, case):
     [item] = plugin.json("pin", f"{kind}/w", "--to-pool=b", *case.flags, *saved, code=int(bool(case.code))).items
     assert item["code"] == case.code, item["reason"]
     assert case.words in " ".join([item["reason"], *item["warnings"]])
-    is_hopeless = case.code in (None, "SelectorConflict", "AdmissionConflict", "NodesBeingRemoved")
-    assert ("--force" in item["reason"], "--toleration" in item["reason"]) == (not is_hopeless, False)
+    assert "--force" not in item["reason"], "Preempting other pods would overcome none of these obstacles."
+    assert "--toleration" not in item["reason"]
 
 
 @pytest.mark.parametrize(

@@ -104,7 +104,7 @@ def test_resource_narrows_every_format_and_a_typo_gets_a_hint(plugin):
     [item] = plugin.json("status", "h100", "--resource", GPU, *DEMO).items
     assert (list(item["resources"]), item["loans"][0]["resources"]) == ([GPU], {GPU: 16})
     assert rows(plugin("nodes", "--resource", "pods", *DEMO).out)[1] == ["a100-1", "a100", "Ready", "2 of 110"]
-    assert f"did you mean {GPU}?" in plugin("nodes", "--resource", "gpu", *DEMO).err
+    assert f"did you mean {GPU}?" in plugin("nodes", "--resource", "nvidia.com/gpus", *DEMO).err
     assert "is not one of" in plugin("nodes", "--sort-by", "most:cpu", *DEMO, code=2).err
 
 

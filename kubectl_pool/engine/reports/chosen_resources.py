@@ -12,9 +12,7 @@ from kubectl_pool.text.wording import did_you_mean
 def warn_of_unknown_resources(membership: Membership, nodes: Iterable[NodeUsage], resources: Iterable[str]) -> None:
     known = {name for node in nodes for name in node.allocatable}
     for name in (each for each in resources if each not in known and not membership.counts.is_unread(each)):
-        with_prefix = sorted(each for each in known if each.endswith(f"/{name}"))
-        hint = f" (did you mean {with_prefix[0]}?)" if with_prefix else did_you_mean(name, known)
-        membership.warnings.add(f'no node has the resource "{name}"{hint}')
+        membership.warnings.add(f'no node has the resource "{name}"{did_you_mean(name, known)}')
 
 
 def keep_only(resources: Collection[str], item: PoolItem | NodeItem) -> None:

@@ -11,7 +11,7 @@ from kubectl_pool.output.capacity.full_tables import usage_rows
 from kubectl_pool.output.formats.bars import LEGEND, bar
 from kubectl_pool.output.formats.style import Style
 from kubectl_pool.output.formats.table import UNKNOWN_TEXT, Column, cell
-from kubectl_pool.output.formats.width import aligned, aligned_within, column_widths, wrapped
+from kubectl_pool.output.formats.width import aligned_within, column_widths, paragraph, width_of
 from kubectl_pool.text.escaping import printable
 
 Items = Sequence[PoolItem] | Sequence[NodeItem]
@@ -41,7 +41,7 @@ def overview(items: Items, leading: Sequence[Column], chosen: Sequence[str], sty
         return [[*lead, *cells] for lead, *cells in zip(leads, *columns, strict=True)]
 
     shown, bars = len(resources), len(resources) if style.terminal_width else 0
-    while _width(rows := rows_with(shown, bars)) > style.width and bars + shown > 1:
+    while width_of(column_widths(rows := rows_with(shown, bars))) > style.width and bars + shown > 1:
         if bars > 1 or shown == 1:  # only the first resource keeps its bars at the cost of another's column
             bars -= 1
         else:
@@ -53,13 +53,7 @@ def overview(items: Items, leading: Sequence[Column], chosen: Sequence[str], sty
     )
     if left_out := ", ".join(map(printable, resources[shown:])):
         notes.append(f"There is no room for {left_out}; see --resource or -o wide.")
-    return aligned_within(style.width, rows) + "".join(
-        f"{line}\n" for each in notes for line in wrapped(each, style.width)
-    )
-
-
-def _width(rows: Sequence[Sequence[str]]) -> int:
-    return len(aligned([["-" * width for width in column_widths(rows)]]).rstrip("\n"))
+    return aligned_within(style.width, rows) + "".join(paragraph(each, style.width) for each in notes)
 
 
 def _scarcity(usages: Sequence[Any]) -> float:

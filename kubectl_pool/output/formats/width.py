@@ -5,9 +5,12 @@ import textwrap
 from collections.abc import Collection, Iterator, Sequence
 from itertools import zip_longest
 
+from kubectl_pool.text.wording import listed
+
 Rows = Sequence[Sequence[str]]
 
 _SHORTEST_NAME, _NARROWEST_PROSE, _COMFORTABLE_PROSE = 14, 20, 50
+_NARROWEST_GUTTER = 2
 _INDENT = "    "
 _COMMAND = re.compile(r"(?<=: )kubectl .*")
 _GLUE = "\N{NO-BREAK SPACE}"
@@ -21,6 +24,10 @@ def wrapped(text: str, width: int, indent: str = "") -> list[str]:
     glued = _COMMAND.sub(lambda found: found[0].replace(" ", _GLUE if len(found[0]) <= width else " "), text)
     lines = textwrap.wrap(glued, width, subsequent_indent=indent, break_on_hyphens=False)
     return [line.replace(_GLUE, " ") for line in lines]
+
+
+def paragraph(text: str, width: int) -> str:
+    return "".join(f"{line}\n" for line in wrapped(text, width))
 
 
 def shortened(name: str, width: int) -> str:
@@ -43,17 +50,35 @@ def column_widths(rows: Rows) -> list[int]:
     return [max(map(len, column)) for column in zip(*rows, strict=True)]
 
 
+def width_of(widths: Sequence[int], gutter: int = 3) -> int:
+    """Returns the width of a table whose columns have these widths."""
+    return sum(widths) + gutter * (len(widths) - 1)
+
+
 def aligned_within(width: int, rows: Rows, gutter: int = 3, prose: Collection[int] = ()) -> str:
     """Returns the rows, of which the first has the headers. `prose` has the indexes of the columns of sentences."""
-    widths = column_widths(rows)
-    if (excess := sum(widths) + gutter * (len(widths) - 1) - width) <= 0:
+    if width_of(widths := column_widths(rows), gutter) <= width:
         return aligned(rows, gutter)
+    excess = width_of(widths, gutter) - width
     commands = (len(found[0]) for row in rows if (found := _COMMAND.search(row[-1])))
     if set(prose) == {len(widths) - 1} and widths[-1] - excess < max([_COMFORTABLE_PROSE, *commands]):
         return _with_last_column_below(width, rows, gutter)
+    if gutter > _NARROWEST_GUTTER:
+        return aligned_within(width, rows, _NARROWEST_GUTTER, prose)
     _narrow(widths, excess, rows[0], prose)
+    if width_of(widths, gutter) > width and len(widths) > 2:
+        return _without_last_columns(width, rows, widths, prose)
     lines = aligned([line for row in rows for line in _lines_of(row, widths, prose)], gutter).splitlines()
     return "".join(f"{line.rstrip()}\n" for line in lines)
+
+
+def _without_last_columns(width: int, rows: Rows, narrowest: Sequence[int], prose: Collection[int]) -> str:
+    fitting = (count for count in range(3, len(narrowest)) if width_of(narrowest[:count], _NARROWEST_GUTTER) <= width)
+    kept = max(fitting, default=2)
+    text = aligned_within(
+        width, [row[:kept] for row in rows], _NARROWEST_GUTTER, [each for each in prose if each < kept]
+    )
+    return text + paragraph(f"There is no room for {listed(rows[0][kept:])}; see -o wide.", width)
 
 
 def _with_last_column_below(width: int, rows: Rows, gutter: int) -> str:
