@@ -13,6 +13,10 @@ rules:
   - apiGroups: [batch]
     resources: [jobs, cronjobs]
     verbs: [get, list, watch]
+  # In these, `explain` finds why a controller could not create a pod.
+  - apiGroups: [""]
+    resources: [events]
+    verbs: [list]
   # What follows decides where a pod fits.
   - apiGroups: [""]
     resources: [persistentvolumeclaims, persistentvolumes, limitranges, resourcequotas]

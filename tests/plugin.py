@@ -28,8 +28,8 @@ class Result:
 
     @property
     def timeless(self):
-        """The output without the time of its report, so that two runs can be compared."""
-        return re.sub(r'(?m)^(    "time"|time): .*\n', "", self.out)
+        """The output without what depends on the time, so that two runs can be compared."""
+        return re.sub(r'(?m)^(    "time"|time| +"seconds"): .*\n', "", self.out)
 
     @property
     def items(self):

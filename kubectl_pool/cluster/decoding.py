@@ -18,6 +18,7 @@ _DECLARED: dict[GroupKind, type] = {
     kinds.NODE: objects.Node,
     kinds.NAMESPACE: objects.Object,
     kinds.SERVICE: objects.Service,
+    kinds.EVENT: objects.Event,
     kinds.PERSISTENT_VOLUME_CLAIM: storage_objects.PersistentVolumeClaim,
     kinds.PERSISTENT_VOLUME: storage_objects.PersistentVolume,
     kinds.CSI_NODE: storage_objects.CsiNode,

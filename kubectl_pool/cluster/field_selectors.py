@@ -3,8 +3,10 @@
 import re
 from collections.abc import Callable
 
+from kubectl_pool.core import kinds
 from kubectl_pool.core.errors import InvalidValueError
 from kubectl_pool.core.fields import value_at
+from kubectl_pool.core.kinds import GroupKind
 from kubectl_pool.core.objects import Object
 from kubectl_pool.text.wording import did_you_mean
 
@@ -20,6 +22,11 @@ POD_FIELDS = (
     "status.podIP",
     "status.nominatedNodeName",
 )
+_FIELDS = {kinds.POD: POD_FIELDS, kinds.EVENT: (*_COMMON, "involvedObject.uid")}
+
+
+def selectable_fields(kind: GroupKind) -> tuple[str, ...]:
+    return _FIELDS.get(kind, _COMMON)
 
 
 def field_predicate(selector: str, supported: tuple[str, ...] = _COMMON) -> Callable[[Object], bool]:

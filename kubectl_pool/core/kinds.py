@@ -32,6 +32,7 @@ POD = GroupKind("", "Pod")
 NODE = GroupKind("", "Node")
 NAMESPACE = GroupKind("", "Namespace")
 SERVICE = GroupKind("", "Service")
+EVENT = GroupKind("", "Event")
 PERSISTENT_VOLUME_CLAIM = GroupKind("", "PersistentVolumeClaim")
 PERSISTENT_VOLUME = GroupKind("", "PersistentVolume")
 CSI_NODE = GroupKind("storage.k8s.io", "CSINode")
@@ -67,6 +68,7 @@ NOT_WORKLOADS = {
     POD,
     NAMESPACE,
     SERVICE,
+    EVENT,
     PERSISTENT_VOLUME_CLAIM,
     LIMIT_RANGE,
     DISRUPTION_BUDGET,

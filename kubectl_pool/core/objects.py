@@ -424,6 +424,17 @@ class ResourceQuota(Object, total=False):
     status: ResourceQuotaStatus
 
 
+class InvolvedObject(TypedDict, total=False):
+    uid: str
+
+
+class Event(Object, total=False):
+    involvedObject: InvolvedObject
+    reason: str
+    message: str
+    lastTimestamp: str | None
+
+
 class NodeClaimSpec(TypedDict, total=False):
     taints: list[Taint]
     requirements: list[SelectorRequirement]

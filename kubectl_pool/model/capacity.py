@@ -47,6 +47,8 @@ class UnusableCause(StrEnum):
     BEING_REMOVED = "BeingRemoved"
     CORDONED = "Cordoned"
     NOT_READY = "NotReady"
+    TAINTED = "Tainted"
+    """The node has a taint that says that it is starting or unwell, or that `reclaim` holds it."""
     SERVERLESS = "Serverless"
     NO_POD_SLOT = "NoPodSlot"
     NOT_ALLOCATABLE = "NotAllocatable"

@@ -24,12 +24,12 @@ class VerdictCause(StrEnum):
     GATED = "Gated"
     FITS = "Fits"
     UNKNOWN = "Unknown"
-    POOL_EMPTY = "PoolEmpty"
     MISSING_CLAIM = "MissingClaim"
-    NO_MATCHING_NODE = "NoMatchingNode"
-    NO_ROOM = "NoRoom"
+    POOL_EMPTY = "PoolEmpty"
     OTHER_PODS = "OtherPods"
+    NO_ROOM = "NoRoom"
     NODES_UNAVAILABLE = "NodesUnavailable"
+    NO_MATCHING_NODE = "NoMatchingNode"
 
 
 class RuleOutcome(StrEnum):

@@ -64,6 +64,7 @@ class RaiseEvictionLimit:
     """Advice that the limit on evictions is what stands in the way."""
 
     left: int
+    needed: int
 
 
 @dataclass(frozen=True)
@@ -116,7 +117,7 @@ class Step(Enum):
     RECLAIM = auto()
     RESUME = auto()
     SEE_QUEUE = auto()
-    SEE_QUOTA = auto()
+    DESCRIBE = auto()
     SEE_EVENTS = auto()
     SEE_NODES = auto()
     SEE_USAGE = auto()

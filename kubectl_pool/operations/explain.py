@@ -9,7 +9,7 @@ from kubectl_pool.core import kinds
 from kubectl_pool.core.errors import UsageError
 from kubectl_pool.core.fields import DECLARED
 from kubectl_pool.core.kinds import kind_of
-from kubectl_pool.core.metadata import name_of, namespace_of
+from kubectl_pool.core.metadata import name_of, namespace_of, uid_of
 from kubectl_pool.core.objects import Workload
 from kubectl_pool.core.selectors import EVERYTHING
 from kubectl_pool.core.template_search import WorkloadKinds
@@ -53,11 +53,12 @@ def explain(cluster: Cluster, policy: Policy | None, name: ObjectName) -> Report
         raise UsageError(f"{kind}/{name.name} has no pod template; name a pod, a workload or a node")
     nearby = reader.in_namespace(cluster.namespace)
     want_for_explanation(nearby)
-    if kind == kinds.POD:
-        want_for_order(reader, order_keys_of(policy))
-    else:
+    want_for_order(reader, order_keys_of(policy))
+    if kind != kinds.POD:
         nearby.want(kind, DECLARED)
         nearby.want_optional(kinds.RESOURCE_QUOTA, DECLARED)
+        nearby.want_optional(kinds.EVENT, DECLARED)
+        nearby.narrow(kinds.EVENT, EVERYTHING, f"involvedObject.uid={uid_of(subject)}")
         want_for_expected_pods(nearby)
         want_for_observed_admission(nearby)
     read_for_shares(reader, policy)

@@ -9,7 +9,7 @@ from kubectl_pool.core.ordering import natural_key
 from kubectl_pool.core.unknown import UNKNOWN
 from kubectl_pool.engine.pools.ranking import pool_sort_key
 from kubectl_pool.engine.reports.chosen_resources import keep_only, warn_of_unknown_resources
-from kubectl_pool.model.capacity import NodeItem
+from kubectl_pool.model.capacity import NodeItem, UnusableCause
 from kubectl_pool.model.node_query import NodeOrder, NodeOrderBy, NodeQuery
 from kubectl_pool.model.policy import Policy
 from kubectl_pool.model.reports import Report
@@ -37,5 +37,8 @@ def _sort_key(order: NodeOrder, item: NodeItem) -> Any:
         return not item.unusable, [each.cause for each in item.unusable]
     usage = item.resources.get(order.resource)
     if not usage or usage.allocatable is UNKNOWN or usage.free is UNKNOWN or not usage.allocatable:
-        return True, 0
-    return False, -usage.free if order.by is NodeOrderBy.FREE else usage.free - usage.allocatable
+        return True, False, 0
+    if order.by is NodeOrderBy.USED:
+        return False, False, usage.free - usage.allocatable
+    is_closed = any(each.cause is not UnusableCause.NOT_ALLOCATABLE for each in item.unusable)
+    return False, is_closed, -usage.free

@@ -54,8 +54,8 @@ def _phrase(advice: Advice) -> str:
             return f"; add {flags}, or the same to the PinPolicy's tolerations"
         case AllowVictims(allowance):
             return f" (--allow {allowance} overrides this, for the whole plan)"
-        case RaiseEvictionLimit(left):
-            return f", and --max-evictions leaves {left}"
+        case RaiseEvictionLimit(left, needed):
+            return f", and --max-evictions leaves {left}; raise it by {needed - left} to allow that"
         case ApplyPolicies(workload, namespace):
             return f"; run: kubectl pool pin {workload} -n {namespace}"
         case PreviewReclaim(pool):
@@ -75,7 +75,7 @@ def _phrase(advice: Advice) -> str:
 
 
 def next_command(advice: NextStep) -> list[str]:
-    where = ["-n", advice.namespace]
+    where = ["-n", advice.namespace] if advice.namespace else []
     match advice.step:
         case Step.RECLAIM:
             return ["kubectl", "pool", "reclaim", advice.pool, "--for", advice.subject, *where, "--dry-run"]
@@ -84,7 +84,7 @@ def next_command(advice: NextStep) -> list[str]:
             return ["kubectl", "patch", advice.subject, *where, "--type=merge", "-p", patch]
         case Step.SEE_QUEUE:
             return ["kubectl", "get", "workloads.kueue.x-k8s.io", *where]
-        case Step.SEE_QUOTA:
+        case Step.DESCRIBE:
             return ["kubectl", "describe", advice.subject, *where]
         case Step.SEE_EVENTS:
             return ["kubectl", "events", "--for", advice.subject, *where]

@@ -50,17 +50,21 @@ def _effects(report: Report[Difference]) -> list[str]:
             {(i.namespace, i.name) for i in report.items if i.kind == kind and i.field.partition(".")[0] in fields}
         )
 
+    def added_and_removed(kind: str, noun: str) -> list[tuple[str, str, int]]:
+        exists = [item.after for item in report.items if (item.kind, item.field) == (kind, "exists")]
+        return [("adds", noun, exists.count(True)), ("removes", noun, exists.count(False))]
+
     waiting = [item for item in report.items if item.field == "openPools"]
     return [
         f"{text} {counted(number, noun)}"
         for text, noun, number in (
             ("repairs", "invalid rule", sum(item.field == "valid" for item in report.items)),
-            ("adds or removes", "pool", count("Pool", "exists")),
-            *(("adds or removes", f"{kind} rule", count(kind, "exists")) for kind in _OTHER_RULES),
+            *added_and_removed("Pool", "pool"),
+            *(each for kind in _OTHER_RULES for each in added_and_removed(kind, f"{kind} rule")),
             ("edits", "rule", len({(item.kind, item.name) for item in report.items if _is_edit(item)})),
             ("changes the pool of", "node", count("Node", "pool")),
             ("changes the capacity of", "pool", count("Pool", "allocatable")),
-            ("adds or removes", "team", count("Team", "exists")),
+            *added_and_removed("Team", "team"),
             ("changes the guarantees or limits of", "team", count("Team", "guaranteed", "limit")),
             ("changes the home of", "pod", count("Pod", "home")),
             ("changes the standing of", "pod", count("Pod", "standing")),

@@ -26,7 +26,7 @@ def test_nodes_that_are_not_ready_unless_they_are_being_removed(messages):
     )
     down["status"]["conditions"] = leaving["status"]["conditions"] = []
     [message] = messages("NodesNotReady", down, leaving)
-    assert message.startswith("1 of its 2 nodes is not ready: down;")
+    assert message.startswith("1 of its 3 nodes is not ready: down;")
 
 
 def test_devices_that_a_node_does_not_offer(messages):

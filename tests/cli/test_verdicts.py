@@ -36,8 +36,31 @@ def job(labels=None, status=None, **fields):
     return made
 
 
-def holds(kind, message=""):
-    return {"conditions": [{"type": kind, "status": "True", "message": message}]}
+def holds(kind, message="", **fields):
+    return {"conditions": [{"type": kind, "status": "True", "message": message, **fields}]}
+
+
+def with_pod(owner, host="b1", **fields):
+    made = pod("p-0", host, owner=owner, labels={"app": "p"}, **fields)
+    made["metadata"]["creationTimestamp"] = "2020-01-01T00:00:00Z"
+    return [owner, made]
+
+
+def failed_create(owner, time="2030-01-01T00:00:00Z"):
+    about = {"uid": owner["metadata"]["uid"]}
+    fields = {"reason": "FailedCreate", "message": "violates PodSecurity", "lastTimestamp": time}
+    return obj("Event", "e", namespace="default", api_version="v1", involvedObject=about, **fields)
+
+
+def tainted(key, labels=None, **resources):
+    return node("x", {"x": "y", **(labels or {})}, resources, taints=[{"key": key, "effect": "NoSchedule"}])
+
+
+ON_X = {"x": "y"}
+DOWN, SICK = node("x", ON_X), node("x", ON_X, {"example.com/fpga": 0})
+DOWN["status"]["conditions"] = []
+SICK["status"]["capacity"] = SICK["status"]["capacity"] | {"example.com/fpga": 4}
+JOB, PAIR, OTHER_JOB = job(), workload("StatefulSet", "p", 2), workload("Job", "other")
 
 
 CASES = {
@@ -99,6 +122,95 @@ CASES = {
         "NodesUnavailable",
         "that one is cordoned",
         "kubectl pool nodes",
+    ),
+    "refused, as an event says": ([JOB, failed_create(JOB)], "AdmissionRefused", "violates PodSecurity", None),
+    "an event about another job": ([JOB, failed_create(OTHER_JOB)], "Fits", "fits 6 of 6", "events --for job/p"),
+    "an event from before its last pod": (
+        [*with_pod(PAIR), failed_create(PAIR, "2000-01-01T00:00:00Z")],
+        "Fits",
+        "It has 1 pod on a node, and one more fits",
+        "events --for statefulset/p",
+    ),
+    "a pod that could not be deleted": (
+        with_pod(workload("ReplicaSet", "p", 2) | {"status": holds("ReplicaFailure", "no", reason="FailedDelete")}),
+        "Fits",
+        "one more fits",
+        "kubectl events",
+    ),
+    "paused from the start": (
+        [workload("Deployment", "p", spec={"paused": True})],
+        "Suspended",
+        "It is paused",
+        '"paused":false',
+    ),
+    "suspended and over quota": (
+        [job(spec={"suspend": True}, requests={GPU: 1}), QUOTA],
+        "Suspended",
+        "besides, its next pod would be refused by the ResourceQuota",
+        "kubectl patch",
+    ),
+    "a job that has all its pods": (
+        [*with_pod(job(requests={GPU: 1})), QUOTA],
+        "Scheduled",
+        "It has 1 pod on a node.",
+        None,
+    ),
+    "all its pods, and a full quota": (
+        [*with_pod(workload("StatefulSet", "p", requests={GPU: 1})), QUOTA],
+        "QuotaExceeded",
+        "It has 1 pod on a node, and its next pod would be refused",
+        None,
+    ),
+    "its node is down": ([pod("p", "x"), DOWN], "Scheduled", "that node is not ready", "kubectl describe node/x"),
+    "it fits a node that is down": ([pod("p"), DOWN], "Fits", "7 of 7 nodes, but 1 of those is not ready", None),
+    "no toleration for the nodes that it selects": (
+        [pod("p", nodeSelector=ON_X), tainted("gpu")],
+        "NoMatchingNode",
+        "1 would, but it does not tolerate the taint gpu:NoSchedule",
+        None,
+    ),
+    "no toleration for the nodes that are large enough": (
+        [pod("p", requests={"cpu": 50}), tainted("gpu", cpu=64)],
+        "NoMatchingNode",
+        "1 would, but it does not tolerate the taint gpu:NoSchedule",
+        None,
+    ),
+    "a node that is leaving": (
+        [pod("p", nodeSelector=ON_X), tainted("karpenter.sh/disrupted", OF_B)],
+        "NodesUnavailable",
+        "that one is being removed",
+        "kubectl pool nodes --pool b",
+    ),
+    "devices that are lost": (
+        [pod("p", requests={"example.com/fpga": 4}), SICK],
+        "NodesUnavailable",
+        "example.com/fpga that exists but is not allocatable",
+        "kubectl pool nodes",
+    ),
+    "more devices than are lost": ([pod("p", requests={"example.com/fpga": 5}), SICK], "NoRoom", "even if empty", None),
+    "an empty pool, and a missing claim": (
+        [pod("p", labels={"pool": "c"}, volumes=[{"name": "v", "persistentVolumeClaim": {"claimName": "typo"}}])],
+        "MissingClaim",
+        "its claim typo does not exist",
+        None,
+    ),
+    "an empty pool, and no room elsewhere": (
+        [pod("p", labels={"pool": "c"}, requests={GPU: 8})],
+        "PoolEmpty",
+        "has no nodes; elsewhere, 2 of 6 nodes match; both lack",
+        None,
+    ),
+    "no room in a pool that is not its home": (
+        [pod("p", labels=OF_B, requests={GPU: 8})],
+        "NoRoom",
+        "both lack",
+        "kubectl pool usage --pool a",
+    ),
+    "one node is full, and other pods rule out the next": (
+        [pod("p", requests={GPU: 2}, affinity=APART)],
+        "OtherPods",
+        "1 is ruled out by its anti-affinity; 1 lacks",
+        "kubectl pool usage --pool a",
     ),
     "another scheduler": ([pod("p", schedulerName="volcano")], "Unknown", "its scheduler, volcano, has", None),
 }
@@ -170,3 +282,9 @@ def test_reclaim_is_not_suggested_where_it_would_refuse(plugin, explain, rules):
 def test_a_node_has_a_verdict_too(explain):
     [item] = explain(node("x", OF_A, unschedulable=True)).items
     assert (item["cause"], item["verdict"]) == ("Cordoned", "It is in pool a, and it is cordoned.")
+
+
+def test_a_node_under_pressure_takes_no_pods_in_any_report(plugin, explain):
+    unwell = tainted("node.kubernetes.io/disk-pressure")
+    assert explain(unwell).items[0]["cause"] == "Tainted"
+    assert plugin("nodes", *plugin.saved(unwell, empty=EMPTY)).out.splitlines()[1].split()[2] == "Tainted"

@@ -7,6 +7,7 @@ from contextlib import suppress
 
 import pytest
 
+from kubectl_pool.output.formats.width import aligned_within
 from tests.builders import node, pod, pool, workload
 from tests.plugin import EXAMPLE, ROOT
 
@@ -57,6 +58,39 @@ def test_default_views_keep_to_the_terminal(plugin, command, columns):
     assert 0 < max(map(len, text.splitlines())) <= columns
 
 
+def test_a_table_keeps_to_any_width_and_loses_nothing_in_silence():
+    table = [
+        ("NAME", "TEMPLATE", "NODE", "USED", "DETAIL"),
+        ("llm-serving-v1.0.0-5f3c9a1b-x7k2", "spec.headGroupSpec.template", "ip-10-0-1-7.ec2.internal", "1 of 8", "a"),
+        (
+            "llm-serving-v1.1.0-5f3c9a1b-x7k2",
+            "spec.workerGroupSpecs[0].template",
+            "n",
+            "25% of 16, 8 wanted",
+            "b " * 50,
+        ),
+    ]
+    for width in range(1, 200):
+        for prose in ([], [4]):
+            text = aligned_within(width, table, prose=prose)
+            assert width < 30 or max(map(len, text.splitlines())) <= width
+            assert width < 30 or all(header in text for header in table[0][:-1])
+            assert "spec.. " not in text and not re.search(r"16,\S", text)
+
+
+def test_names_that_would_be_shortened_alike_are_wrapped_instead():
+    names = [f"training-run-{each}-5f3c9a1b-x7k2" for each in "ab"]
+    lines = aligned_within(20, [["NAME", "OK"], *([name, "y"] for name in names)]).splitlines()
+    assert "".join(line.split()[0] for line in lines[1:]) == "".join(names)
+
+
+def test_a_narrow_terminal_or_a_long_name_costs_no_resource_its_column(plugin):
+    assert rows(on_terminal(plugin, "status", *DEMO, columns=80, NO_COLOR="1"))[0][3:] == [GPU, "memory", "cpu"]
+    plugin.rules(pool("x" * 63))
+    saved = plugin.saved(node("n" * 100, {"pool": "x" * 63}, {GPU: 8}))
+    assert rows(plugin("nodes", *saved).out)[0][3:] == [GPU, "cpu", "memory"]
+
+
 def test_long_names_are_shortened_for_people_only(plugin):
     names = [f"{'long-' * 11}pool-{index}" for index in range(20)]
     plugin.rules(*map(pool, names))
@@ -100,10 +134,19 @@ def test_nodes_have_one_row_each_and_can_be_sorted(plugin, key, names):
     assert [row[0] for row in rows(plugin("nodes", "--sort-by", key, *saved).out)] == ["NAME", *names.split()]
 
 
+def test_room_that_no_pod_can_have_sorts_last_and_goes_with_its_resource(plugin):
+    plugin.rules(pool("a"))
+    closed = [node("a1", OF_A, {GPU: 8}, unschedulable=True), node("a2", OF_A, {"pods": 0})]
+    saved = plugin.saved(*closed, node("a3", OF_A, {GPU: 2}), empty=[("v1", "Pod")])
+    assert plugin.json("nodes", "--sort-by", f"free:{GPU}", *saved).column("name") == ["a3", "a1", "a2"]
+    [item] = plugin.json("status", "--resource", GPU, *saved).items
+    assert [each["cause"] for each in item["unusable"]] == ["Cordoned"]
+
+
 def test_resource_narrows_every_format_and_a_typo_gets_a_hint(plugin):
     [item] = plugin.json("status", "h100", "--resource", GPU, *DEMO).items
     assert (list(item["resources"]), item["loans"][0]["resources"]) == ([GPU], {GPU: 16})
-    assert rows(plugin("nodes", "--resource", "pods", *DEMO).out)[1] == ["a100-1", "a100", "Ready", "2 of 110"]
+    assert rows(plugin("nodes", "--resource", "pods", *DEMO).out)[1] == ["a100-1", "a100", "Ready", "2 of 110 used"]
     assert f"did you mean {GPU}?" in plugin("nodes", "--resource", "nvidia.com/gpus", *DEMO).err
     assert "is not one of" in plugin("nodes", "--sort-by", "most:cpu", *DEMO, code=2).err
 
@@ -125,7 +168,10 @@ def test_capacity_that_no_pod_can_have_is_set_apart(plugin):
     assert {cause: each["cpu"] for cause, each in unusable.items()} == free
     assert all(cause in plugin("status", *saved).out for cause in free)
     table = {row[0]: row[2:4] for row in rows(plugin("nodes", *saved).out)}
-    assert (table["sick"], table["leaving"][0]) == (["Ready", "0 of 6, 2 not allocatable"], "BeingRemoved")
+    assert (table["sick"], table["leaving"][0]) == (
+        ["NotAllocatable", "0 of 6 used, 2 not allocatable"],
+        "BeingRemoved",
+    )
 
 
 def test_serverless_nodes_are_a_pool_that_init_writes_down(plugin):

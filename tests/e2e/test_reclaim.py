@@ -61,7 +61,7 @@ def test_a_higher_priority_guest_is_evicted_only_once_it_has_somewhere_to_go(sce
     owner = cluster.create(
         pod("owner", labels={"app": "owner", "pool": "a"}, requests={"cpu": "8"}, nodeSelector={"pool": "a"})
     )
-    assert 'delete PriorityClass "urgent"' in plugin(*RECLAIM, code=1).items[0]["reason"]
+    assert "give its workload another PriorityClass" in plugin(*RECLAIM, code=1).items[0]["reason"]
     assert scene.guests_left() == 1
 
     cluster.create(node("b1", {"pool": "b"}))
@@ -178,7 +178,8 @@ def test_the_roles_of_the_first_release_still_reclaim_by_binding(scene, cluster,
     cluster.kubectl("apply", "-f", "-", stdin=released)
     result = plugin(*RECLAIM, *cluster.user_with("v1-reader", "v1-reclaimer"))
     assert (result.column("outcome"), result.json["partial"]) == (["Placed"], [])
-    assert ["bound directly" in each for each in result.json["warnings"]] == [True]
+    about_devices, about_binding = result.json["warnings"]
+    assert "devices" in about_devices and "bound directly" in about_binding
     assert (cluster.admin.get(owner)["spec"]["nodeName"], HOLD in str(cluster.admin.get(owner))) == ("a1", False)
 
 

@@ -26,6 +26,8 @@ def command(run: Invocation, names: tuple[str, ...]) -> None:
     name, *others = parse_names(names)
     if others:
         raise click.UsageError("name one pod, workload or node")
+    if name.type.lower() in ("pool", "pools"):
+        raise click.UsageError(f"explain takes no pool; to see one, run: kubectl pool status {name.name}")
     policy = run.policy()
     run.show(
         explain_view(FlagsToRepeat(run.connection.to_repeat(), run.source_flags)), explain(run.cluster, policy, name)

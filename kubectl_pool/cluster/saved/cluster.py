@@ -13,7 +13,7 @@ import msgspec
 
 from kubectl_pool.cluster.decoding import check_shape, pruned_type
 from kubectl_pool.cluster.errors import UnreadableError
-from kubectl_pool.cluster.field_selectors import POD_FIELDS, field_predicate
+from kubectl_pool.cluster.field_selectors import field_predicate, selectable_fields
 from kubectl_pool.cluster.resources import (
     BUILT_IN,
     BUILT_IN_BY_KIND,
@@ -29,7 +29,7 @@ from kubectl_pool.cluster.saved.section_fields import saved_fields
 from kubectl_pool.cluster.saved.snapshot_reader import SavedSection, SnapshotFile, is_snapshot
 from kubectl_pool.cluster.source import Cluster, T
 from kubectl_pool.core.fields import METADATA, WHOLE, Fields, value_at
-from kubectl_pool.core.kinds import POD, GroupKind, kind_of
+from kubectl_pool.core.kinds import GroupKind, kind_of
 from kubectl_pool.core.metadata import labels_of, name_of, namespace_of
 from kubectl_pool.core.objects import Json, Scale
 from kubectl_pool.core.selectors import EVERYTHING, Selector
@@ -37,8 +37,6 @@ from kubectl_pool.files import limits
 from kubectl_pool.files.errors import FileFormatError, FileReadError
 from kubectl_pool.model.saved_fields import SavedFields
 from kubectl_pool.model.snapshot import Unreadable
-
-_SELECTABLE = Fields(whole=frozenset(tuple(field.split(".")) for field in POD_FIELDS))
 
 
 class SavedCluster(Cluster):
@@ -162,10 +160,12 @@ class SavedCluster(Cluster):
         labels: Selector = EVERYTHING,
         field_selector: str = "",
     ) -> list[Any]:
-        selected = field_predicate(field_selector, POD_FIELDS) if kind == POD else field_predicate(field_selector)
+        selected = field_predicate(field_selector, selectable_fields(kind))
+        if field_selector:
+            fields |= Fields(whole=frozenset(tuple(field.split(".")) for field in selectable_fields(kind)))
         found = {
             f"{namespace_of(obj)}/{name_of(obj)}": obj
-            for obj in self._objects(kind, fields | _SELECTABLE if field_selector else fields)
+            for obj in self._objects(kind, fields)
             if namespace is None or namespace_of(obj) in (namespace, "")
         }
         in_order = map(found.__getitem__, sorted(found))  # the order in which an API server lists them

@@ -1,10 +1,13 @@
 """Tells which nodes could ever run a pod, from the pod and the nodes alone. It is far cheaper than a `Fit`."""
 
+from collections.abc import Iterable, Iterator
+
 import msgspec
 
 from kubectl_pool.core import kinds
 from kubectl_pool.core.fields import Fields
 from kubectl_pool.core.listers import NodeInfo
+from kubectl_pool.core.metadata import name_of
 from kubectl_pool.core.node_affinity import required_terms
 from kubectl_pool.core.node_state import tells_of_node_state
 from kubectl_pool.core.node_usage import NODE_USAGE_FIELDS
@@ -29,22 +32,30 @@ class EmptyNodes:
 
     def __init__(self, counts: ResourceCounts) -> None:
         self._counts = counts
-        self._nodes = [NodeInfo(node) for node in counts.snapshot.nodes.items]
-        for info in self._nodes:
+        self._nodes = {name_of(node): NodeInfo(node) for node in counts.snapshot.nodes.items}
+        for info in self._nodes.values():
             info.allocatable = counts.allocatable(info.node)
         self._found: dict[bytes, list[str]] = {}
 
     def that_could_run(self, pod: Pod) -> list[str]:
         """Returns the nodes that the pod selects, whose taints it tolerates, and that are large enough."""
-        spec, resources = pod["spec"], ResourceFilter(self._counts.least_room_for(pod))
-        affinity = required_terms(spec.get("affinity"))
-        if (key := msgspec.json.encode((affinity, resources.needs, *map(spec.get, _CHOOSING)))) not in self._found:
-            selection, tolerations = NodeSelectionFilter(pod), spec.get("tolerations", ())
-            self._found[key] = [
-                info.name
-                for info in self._nodes
-                if resources.suffice(info)
-                and not any(selection.reasons(info))
-                and all(tells_of_node_state(taint["key"]) for taint in untolerated_taints(info.node, tolerations))
-            ]
+        spec, needs = pod["spec"], self._counts.least_room_for(pod)
+        key = msgspec.json.encode((required_terms(spec.get("affinity")), needs, *map(spec.get, _CHOOSING)))
+        if key not in self._found:
+            self._found[key] = list(self._suitable(pod, self._nodes.values()))
         return self._found[key]
+
+    def could_any_run(self, pod: Pod, names: Iterable[str | None]) -> bool:
+        """Whether one of the named nodes is among `that_could_run`. It stops at the first."""
+        return any(self._suitable(pod, (self._nodes[name] for name in names if name in self._nodes)))
+
+    def _suitable(self, pod: Pod, nodes: Iterable[NodeInfo]) -> Iterator[str]:
+        resources, selection = ResourceFilter(self._counts.least_room_for(pod)), NodeSelectionFilter(pod)
+        tolerations = pod["spec"].get("tolerations", ())
+        return (
+            info.name
+            for info in nodes
+            if resources.suffice(info)
+            and not any(selection.reasons(info))
+            and all(tells_of_node_state(taint["key"]) for taint in untolerated_taints(info.node, tolerations))
+        )

@@ -5,13 +5,14 @@ from enum import IntEnum, auto
 from typing import NamedTuple
 
 from kubectl_pool.core.listers import NodeInfo
-from kubectl_pool.core.node_state import tells_of_node_state
 from kubectl_pool.core.requests import quantity_text, resource_sort_key
+from kubectl_pool.core.taints import taint_text
 from kubectl_pool.engine.fit.fit import Fit
 from kubectl_pool.engine.fit.reasons import Cause, Reason
 from kubectl_pool.engine.fit.summary import ReasonsByNode, shortage, with_example
 from kubectl_pool.engine.pools.membership import Membership, PoolName
-from kubectl_pool.model import hold
+from kubectl_pool.engine.pools.unusable import lost_devices, passing_taints, why_closed
+from kubectl_pool.model.capacity import UnusableCause
 from kubectl_pool.model.explanation import FunnelStep
 
 
@@ -19,23 +20,36 @@ class Stage(IntEnum):
     """How far a node gets. One that gets further comes closer to taking the pod."""
 
     NOT_SELECTED = auto()
-    """The pod's selectors, tolerations or volumes rule it out."""
+    """The pod's selectors or volumes rule it out."""
     TOO_SMALL = auto()
+    NOT_TOLERATED = auto()
+    """It has a taint that reserves it for other pods."""
     UNAVAILABLE = auto()
-    """It is cordoned, unwell, leaving, or held by `reclaim`."""
+    """It is cordoned, unwell, leaving or held by `reclaim`, or it does not offer devices that it has."""
     NO_ROOM = auto()
     OTHER_PODS = auto()
     POD_NOT_READY = auto()
     """Only what holds for every node is left, such as a claim that does not exist."""
     UNKNOWN = auto()
 
+    @property
+    def matches(self) -> bool:
+        """Whether the pod could run on such a node, if that were empty and in service."""
+        return self >= Stage.UNAVAILABLE
+
 
 _STAGES = {
     **dict.fromkeys((Cause.NODE_NAME, Cause.NODE_SELECTOR, Cause.NODE_AFFINITY, Cause.VOLUME), Stage.NOT_SELECTED),
     **dict.fromkeys((Cause.RESOURCES, Cause.DEVICES, Cause.ATTACH_LIMIT), Stage.NO_ROOM),
     **dict.fromkeys((Cause.ADMISSION, Cause.CLAIM), Stage.POD_NOT_READY),
+    Cause.TAINT: Stage.NOT_TOLERATED,
     Cause.CORDON: Stage.UNAVAILABLE,
     Cause.UNKNOWN: Stage.UNKNOWN,
+}
+_STATES: dict[UnusableCause | None, str] = {
+    UnusableCause.BEING_REMOVED: "being removed",
+    UnusableCause.CORDONED: "cordoned",
+    UnusableCause.NOT_READY: "not ready",
 }
 
 
@@ -44,6 +58,7 @@ class Group(NamedTuple):
 
     stage: Stage
     reason: Reason
+    """For unavailable nodes, its subject is their state, in words that can follow "is" or "are"."""
     found: ReasonsByNode
 
     @property
@@ -71,29 +86,43 @@ class Funnel:
     @property
     def matching(self) -> list[NodeInfo]:
         """The nodes on which the pod could run if they were empty and in service."""
-        return [*self.fitting, *(info for each in self.groups if each.stage > Stage.TOO_SMALL for info in each.nodes)]
+        return [*self.fitting, *(info for each in self.groups if each.stage.matches for info in each.nodes)]
 
     def steps(self, home: PoolName, membership: Membership) -> list[FunnelStep]:
         return [
-            FunnelStep(
-                _sentence(each, home, membership), [info.name for info in each.nodes], each.stage > Stage.TOO_SMALL
-            )
+            FunnelStep(_sentence(each, home, membership), [info.name for info in each.nodes], each.stage.matches)
             for each in self.groups
         ]
 
     def _first(self, info: NodeInfo, reasons: Sequence[Reason]) -> tuple[Stage, Reason]:
-        staged = [(_stage(each), each) for each in reasons]
+        staged = [(_stage(each, info), each) for each in reasons]
         if any(stage is Stage.NO_ROOM for stage, _ in staged) and min(staged, key=_order)[0] is not Stage.NOT_SELECTED:
-            lasting = self.fit.lasting_reasons(info)
-            staged += ((Stage.TOO_SMALL, each) for each in lasting if _stage(each) is Stage.NO_ROOM)
-        return min(staged, key=_order)
+            lasting = (each for each in self.fit.lasting_reasons(info) if _stage(each, info) is Stage.NO_ROOM)
+            staged += ((Stage.UNAVAILABLE if self._is_lost(each, info) else Stage.TOO_SMALL, each) for each in lasting)
+        stage, first = min(staged, key=_order)
+        return stage, _as_state(first, info) if stage is Stage.UNAVAILABLE else first
+
+    def _is_lost(self, shortage: Reason, info: NodeInfo) -> bool:
+        """Whether the node would be large enough if it offered all the devices that it has."""
+        lost = lost_devices(info.node).get(shortage.subject, 0) if shortage.cause is Cause.RESOURCES else 0
+        return (
+            lost > 0 and self.fit.resources.needs[shortage.subject] <= info.allocatable.get(shortage.subject, 0) + lost
+        )
 
 
-def _stage(reason: Reason) -> Stage:
-    if reason.cause is Cause.TAINT:
-        key = reason.subject.partition(":")[0].partition("=")[0]
-        return Stage.UNAVAILABLE if tells_of_node_state(key) or key == hold.KEY else Stage.NOT_SELECTED
+def _stage(reason: Reason, info: NodeInfo) -> Stage:
+    if reason.cause is Cause.TAINT and reason.subject in map(taint_text, passing_taints(info.node)):
+        return Stage.UNAVAILABLE
     return _STAGES.get(reason.cause, Stage.OTHER_PODS)
+
+
+def _as_state(reason: Reason, info: NodeInfo) -> Reason:
+    """Names the node's state as `nodes` does. To speak of a toleration would invite the user to add one."""
+    if reason.cause is Cause.RESOURCES:
+        state = f"short of {reason.subject} that exists but is not allocatable"
+    else:
+        state = _STATES.get(why_closed(info)) or f"tainted {reason.subject}"
+    return Reason(Cause.CORDON, f"the node is {state}", subject=state)
 
 
 def _order(staged: tuple[Stage, Reason]) -> tuple[object, ...]:

@@ -194,7 +194,11 @@ class RolloutChecks:
         if final := rollout.run_end_state():
             self._lacked_room.add(rollout)
             why = self._targets.why_no_node(final.fit, final.nodes, RefusalCode.NO_ROOM)
-            return why.prefixed(f"only {final.placed} of its {rollout.replicas} pods would fit: ")
+            some = f"only {final.placed}" if final.placed else "none"
+            lead = (
+                "its pod would not fit" if rollout.replicas == 1 else f"{some} of its {rollout.replicas} pods would fit"
+            )
+            return why.prefixed(f"{lead}: ")
         self._cluster.roll_back(checkpoint)
         if not (stall := rollout.run()):
             return None

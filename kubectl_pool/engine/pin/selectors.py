@@ -11,7 +11,7 @@ from kubectl_pool.engine.pin_spec.pool_terms import provably_disjoint
 from kubectl_pool.engine.pin_spec.spec import with_selectors
 from kubectl_pool.model.pin_record import PinRecord, RemovedSelectors
 
-NEVER_REMOVED = ("kubernetes.io/os", "kubernetes.io/arch", "beta.kubernetes.io/os", "beta.kubernetes.io/arch")
+_NEVER_REMOVED = ("kubernetes.io/os", "kubernetes.io/arch", "beta.kubernetes.io/os", "beta.kubernetes.io/arch")
 """An image is built for an operating system and an architecture, so a pod would not run without these selectors."""
 
 _Demands = tuple[Requirement, ...]
@@ -53,6 +53,13 @@ def without_clashes(spec: PodSpec, can_meet: CanMeet) -> tuple[PodSpec, RemovedS
     return with_selectors(spec, {key: value for key, value in selector.items() if key in kept_keys}, remaining), removed
 
 
+def can_meet_platform(spec: PodSpec, can_meet: CanMeet) -> bool:
+    """Whether the target meets those of the spec's selectors that `without_clashes` never takes out."""
+    selector = Selector.from_labels(spec.get("nodeSelector", {})).requirements
+    terms = [requirements_of(term) for term in required_terms(spec.get("affinity"))] or [()]
+    return any(can_meet(tuple(each for each in (*selector, *term) if each.key in _NEVER_REMOVED)) for term in terms)
+
+
 def without_removed(spec: PodSpec, record: PinRecord) -> tuple[PodSpec, RemovedSelectors | None]:
     """Returns the spec without what an earlier pin took out of it, and how much of that it still had."""
     assert record.removed
@@ -77,7 +84,7 @@ def _term_without_clashes(term: NodeSelectorTerm, given: _Demands, can_meet: Can
 
 def _most_that_can_be_met(given: _Demands, wanted: _Demands, can_meet: CanMeet) -> _Demands:
     """Returns the wanted requirements less each one that no node could meet beside those before it."""
-    kept = tuple(each for each in wanted if each.key in NEVER_REMOVED)
+    kept = tuple(each for each in wanted if each.key in _NEVER_REMOVED)
     for requirement in wanted:
         if requirement not in kept and can_meet((*given, *kept, requirement)):
             kept += (requirement,)

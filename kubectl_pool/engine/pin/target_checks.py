@@ -22,7 +22,7 @@ from kubectl_pool.engine.fit.reasons import OWN_SELECTORS, Cause
 from kubectl_pool.engine.fit.simulated_cluster import SimulatedCluster
 from kubectl_pool.engine.fit.summary import group_by_reason, reasons_by_node
 from kubectl_pool.engine.pin.context import PinContext
-from kubectl_pool.engine.pin.selectors import NEVER_REMOVED
+from kubectl_pool.engine.pin.selectors import can_meet_on, can_meet_platform
 from kubectl_pool.engine.pin_spec.pool_terms import selects_no_node
 from kubectl_pool.model import hold
 from kubectl_pool.model.messages import AddTolerations, Hint, Message
@@ -30,7 +30,7 @@ from kubectl_pool.model.pin_plan import Change, Outcome
 from kubectl_pool.model.pin_record import PinRecord
 from kubectl_pool.model.policy import Mode
 from kubectl_pool.model.refusal import Refusal, RefusalCode
-from kubectl_pool.text.wording import did_you_mean
+from kubectl_pool.text.wording import did_you_mean, some_of
 
 _CODE_IF_ON_EVERY_NODE = {
     Cause.ADMISSION: RefusalCode.ADMISSION_CONFLICT,
@@ -110,7 +110,10 @@ class TargetChecks:
         # The nodes that the pod's own selectors rule out are worth a mention only if there are no others.
         selected = [(info, reasons) for info, reasons in found if not any(r.cause in OWN_SELECTORS for r in reasons)]
         groups = group_by_reason(selected or found, fit, None, self.context.membership)
-        text = ". Also, ".join(group.reason for group in groups)
+        text = ". Also, ".join(
+            f"on {some_of(group.nodes, 2)}, {group.reason}" if len(group.nodes) < len(selected) else group.reason
+            for group in groups
+        )
         if not selected:
             return Refusal(RefusalCode.SELECTOR_CONFLICT, f"its own selectors clash with the target: {text}")
         shared = set.intersection(*({reason.cause for reason in reasons} for _, reasons in selected))
@@ -181,9 +184,17 @@ class TargetChecks:
                 "namespace, its RuntimeClass or the webhook that adds them, or pin it elsewhere",
             )
         refusal = Refusal(RefusalCode.SELECTOR_CONFLICT, f"its own selectors clash with the target: {detail}")
-        is_for_its_image = any(key in detail for key in NEVER_REMOVED)
-        could_replace = change.record.mode is Mode.REQUIRED and not (self.context.replace_selector or is_for_its_image)
-        return refusal.with_advice(Hint.REPLACE_SELECTOR) if could_replace else refusal
+        return refusal.with_advice(Hint.REPLACE_SELECTOR) if self._would_replacing_help(change) else refusal
+
+    def _would_replacing_help(self, change: Change) -> bool:
+        assert change.record and change.spec
+        if change.record.mode is not Mode.REQUIRED or self.context.replace_selector:
+            return False
+        nodes, pool = self.cluster.snapshot.nodes, change.record.pool
+        new_nodes = self.context.growth.new_nodes(pool) if pool else []
+        return can_meet_platform(
+            change.spec, can_meet_on(change.record, nodes.items if nodes.complete else None, new_nodes)
+        )
 
     def _unconfirmed_machine_types(self, record: PinRecord, fit: Fit) -> list[str]:
         """Says what we assumed, if only new nodes could take the pod and nothing shows that such nodes are offered."""

@@ -42,7 +42,11 @@ class Growth:
     def warn_if_unread(self) -> None:
         """Warns if a pool may grow through NodePools that could not be read."""
         if self._may_have_unread_node_pools:
-            self._membership.warnings.add("Karpenter's NodePools could not be read, so we can't tell which pools grow")
+            unreadable = self._membership.snapshot.of(kinds.KARPENTER_NODE_POOL).unreadable
+            why = unreadable.reason if unreadable else "some nodes have its label, but we found no such kind"
+            self._membership.warnings.add(
+                f"Karpenter's NodePools could not be read, so we can't tell which pools grow: {why}"
+            )
 
     @cached_property
     def _may_have_unread_node_pools(self) -> bool:

@@ -45,11 +45,12 @@ PROVIDER_LABELS = (
     "hcloud/node-group",
     "magnum.openstack.org/nodegroup",
     "capi.stackhpc.com/node-group",
-    "nodepool",  # OVHcloud's has no prefix
 )
 """The labels in which providers name a node's pool. If a node has several, the earliest here counts."""
 
 _ROLE_PREFIX = "node-role.kubernetes.io/"
+_PLAIN_LABEL = "nodepool"
+"""It is OVHcloud's. Since it has no prefix, it may mean something else, and so counts only on a node with no role."""
 _GUESSED_LOCATION = Location("<node labels>")
 
 
@@ -103,3 +104,5 @@ def _pool_labels(labels: Labels, chosen: str | None) -> Iterable[_PoolLabel]:
             yield _PoolLabel(-1, key, value)
         elif key.startswith(_ROLE_PREFIX) and not chosen:
             yield _PoolLabel(len(PROVIDER_LABELS), key, key.removeprefix(_ROLE_PREFIX))
+        elif key == _PLAIN_LABEL and value and not chosen:
+            yield _PoolLabel(len(PROVIDER_LABELS) + 1, key, value)

@@ -3,13 +3,15 @@
 from collections.abc import Iterable
 
 from kubectl_pool.core.fields import Fields
-from kubectl_pool.core.node_state import NODE_STATE_FIELDS, is_being_removed, is_serverless
+from kubectl_pool.core.node_state import NODE_STATE_FIELDS, is_being_removed, is_serverless, tells_of_node_state
 from kubectl_pool.core.node_usage import NodeUsage
-from kubectl_pool.core.objects import Node
+from kubectl_pool.core.objects import Node, Taint
 from kubectl_pool.core.pods import is_ready
 from kubectl_pool.core.requests import Resources, add_to, in_base_units, resource_sort_key, scheduler_units
+from kubectl_pool.core.taints import hard_taints
 from kubectl_pool.core.unknown import UNKNOWN
 from kubectl_pool.engine.resources.counts import may_be_device
+from kubectl_pool.model import hold
 from kubectl_pool.model.capacity import Amount, Unusable, UnusableCause
 
 UNUSABLE_FIELDS = NODE_STATE_FIELDS | Fields.of("status.capacity", "status.allocatable")
@@ -40,10 +42,16 @@ def why_closed(node: NodeUsage) -> UnusableCause | None:
         UnusableCause.BEING_REMOVED: is_being_removed(node.node),
         UnusableCause.CORDONED: node.cordoned,
         UnusableCause.NOT_READY: not is_ready(node.node),
+        UnusableCause.TAINTED: bool(passing_taints(node.node)),
         UnusableCause.SERVERLESS: is_serverless(node.labels),
         UnusableCause.NO_POD_SLOT: "pods" in node.allocatable and node.free("pods") <= 0,
     }
     return next((cause for cause, holds in causes.items() if holds), None)
+
+
+def passing_taints(node: Node) -> list[Taint]:
+    """Returns the taints that tell of the node's present state, as opposed to those that reserve it for some pods."""
+    return [each for each in hard_taints(node) if tells_of_node_state(each["key"]) or each["key"] == hold.KEY]
 
 
 def lost_devices(node: Node) -> Resources:

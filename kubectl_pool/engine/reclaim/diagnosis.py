@@ -20,7 +20,7 @@ def why_not_placed(chooser: NodeChooser, fit: Fit) -> Refusal:
     left = chooser.state.evictions_left
     if choice := chooser.cheapest(fit, sys.maxsize):
         text = f"it needs {counted(len(choice.victims), 'eviction')}"
-        return Refusal(RefusalCode.EVICTION_LIMIT, text, RaiseEvictionLimit(left))
+        return Refusal(RefusalCode.EVICTION_LIMIT, text, RaiseEvictionLimit(left, len(choice.victims)))
     return why_no_victims_do(chooser, fit)
 
 

@@ -49,8 +49,9 @@ class GangSearch:
             lead = f"only {placed} of the {len(self._members)} could be placed; for the next, with those in place, "
             return refusal.prefixed(lead if placed else "not even the first could be placed: ")
         if (needed := len(_victims(found))) > left and (found := self._search(left)) is None:
-            text = f"they need {counted(self._fewest_evictions(needed, left), 'eviction')}"
-            return Refusal(RefusalCode.EVICTION_LIMIT, text, RaiseEvictionLimit(left))
+            needed = self._fewest_evictions(needed, left)
+            text = f"they need {counted(needed, 'eviction')}"
+            return Refusal(RefusalCode.EVICTION_LIMIT, text, RaiseEvictionLimit(left, needed))
         return self._replay(self._improved(found, left))
 
     def _fewest_evictions(self, enough: int, too_few: int) -> int:

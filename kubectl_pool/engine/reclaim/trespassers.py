@@ -115,7 +115,7 @@ class TrespasserPlanner:
             return Refusal(RefusalCode.DISRUPTION_BUDGET, text)
         if len(pods) > self._evictions_left:
             text = f"it needs {counted(len(pods), 'eviction')}"
-            return Refusal(RefusalCode.EVICTION_LIMIT, text, RaiseEvictionLimit(self._evictions_left))
+            return Refusal(RefusalCode.EVICTION_LIMIT, text, RaiseEvictionLimit(self._evictions_left, len(pods)))
         return None
 
     def _evict(self, pods: Sequence[Pod], gang: Gang | None) -> list[Victim]:

@@ -16,7 +16,7 @@ def warn_of_unknown_resources(membership: Membership, nodes: Iterable[NodeUsage]
 
 
 def keep_only(resources: Collection[str], item: PoolItem | NodeItem) -> None:
-    """Takes every other resource out of the item, and the loans that then hold nothing. No resources stands for all."""
+    """Takes every other resource out of the item, and what then has none left. No resources stands for all."""
     if not resources:
         return
     loans = item.loans if isinstance(item.loans, list) else []
@@ -28,3 +28,4 @@ def keep_only(resources: Collection[str], item: PoolItem | NodeItem) -> None:
         for name in mapping.keys() - resources:
             del mapping[name]
     loans[:] = [each for each in loans if each.resources or "pods" in resources]
+    item.unusable = [each for each in item.unusable if each.resources]

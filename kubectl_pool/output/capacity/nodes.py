@@ -24,6 +24,6 @@ def _text(chosen: Sequence[str], report: Report[NodeItem], style: Style) -> str:
 
 
 def _status(item: NodeItem) -> str:
-    """Returns what keeps new pods off the node, if anything does. Its devices have a column of their own."""
-    causes = [each.cause for each in item.unusable if each.cause is not UnusableCause.NOT_ALLOCATABLE]
-    return ",".join(dict.fromkeys([*([] if item.ready else [UnusableCause.NOT_READY]), *causes])) or "Ready"
+    """Returns why some of the node's capacity can't be used, if anything is amiss."""
+    causes = [*([] if item.ready else [UnusableCause.NOT_READY]), *(each.cause for each in item.unusable)]
+    return ",".join(dict.fromkeys(causes)) or "Ready"

@@ -1,7 +1,7 @@
 """The table that has a row for each pool or node, and a column for each resource."""
 
-from collections.abc import Sequence
-from typing import Any
+from collections.abc import Iterator, Sequence
+from typing import Any, NamedTuple
 
 from kubectl_pool.core.requests import resource_sort_key
 from kubectl_pool.core.unknown import UNKNOWN
@@ -11,11 +11,47 @@ from kubectl_pool.output.capacity.full_tables import usage_rows
 from kubectl_pool.output.formats.bars import LEGEND, bar
 from kubectl_pool.output.formats.style import Style
 from kubectl_pool.output.formats.table import UNKNOWN_TEXT, Column, cell
-from kubectl_pool.output.formats.width import aligned_within, column_widths, paragraph, width_of
+from kubectl_pool.output.formats.width import (
+    NARROWEST_GUTTER,
+    ROOM_FOR_A_NAME,
+    aligned_within,
+    column_widths,
+    paragraph,
+    width_of,
+)
 from kubectl_pool.text.escaping import printable
+from kubectl_pool.text.wording import listed
 
 Items = Sequence[PoolItem] | Sequence[NodeItem]
 _NEARLY_FULL = 0.8
+
+
+class _Look(NamedTuple):
+    """What the cells of one resource show, beside how much is used."""
+
+    bar: bool
+    total: bool
+    lent_and_wanted: bool
+
+
+class _Layout(NamedTuple):
+    """How many of the resources, from the first, have a column, a bar and a total."""
+
+    columns: int
+    bars: int
+    totals: int
+
+    def look_of(self, index: int, *, is_chosen: bool) -> _Look:
+        return _Look(index < self.bars, index < self.totals or is_chosen, index == 0 or is_chosen)
+
+
+def _widest_first(count: int, *, with_bars: bool) -> Iterator[_Layout]:
+    """Yields ever narrower layouts. The later resources lose their bars, then their totals, and then their columns."""
+    first_bar = int(with_bars)
+    yield from (_Layout(count, bars, count) for bars in range(count * first_bar, first_bar - 1, -1))
+    yield from (_Layout(count, first_bar, totals) for totals in range(count - 1, 0, -1))
+    yield from (_Layout(columns, first_bar, 1) for columns in range(count - 1, 0, -1))
+    yield _Layout(min(count, 1), 0, 1)
 
 
 def scarcest_first(items: Items, style: Style) -> list[str]:
@@ -33,26 +69,26 @@ def overview(items: Items, leading: Sequence[Column], chosen: Sequence[str], sty
     resources = list(dict.fromkeys(chosen)) or scarcest_first(items, style)
     leads = [[each.header for each in leading], *([cell(each.value(item)) for each in leading] for item in items)]
 
-    def rows_with(shown: int, bars: int) -> list[list[str]]:
+    def rows_with(layout: _Layout) -> list[list[str]]:
         columns = [
-            [printable(name), *(_cell(item, name, index < bars, index == 0 or bool(chosen)) for item in items)]
-            for index, name in enumerate(resources[:shown])
+            [printable(name), *(_cell(item, name, layout.look_of(index, is_chosen=bool(chosen))) for item in items)]
+            for index, name in enumerate(resources[: layout.columns])
         ]
         return [[*lead, *cells] for lead, *cells in zip(leads, *columns, strict=True)]
 
-    shown, bars = len(resources), len(resources) if style.terminal_width else 0
-    while width_of(column_widths(rows := rows_with(shown, bars))) > style.width and bars + shown > 1:
-        if bars > 1 or shown == 1:  # only the first resource keeps its bars at the cost of another's column
-            bars -= 1
-        else:
-            shown -= 1
+    for layout in _widest_first(len(resources), with_bars=bool(style.terminal_width)):
+        widths = column_widths(rows := rows_with(layout))
+        widths[: len(leading)] = (min(each, ROOM_FOR_A_NAME) for each in widths[: len(leading)])
+        if width_of(widths, NARROWEST_GUTTER) <= style.width:
+            break
+    shown, bars = layout.columns, layout.bars
     notes = (
         [LEGEND]
         if any(bar(item.resources[name]) for item in items for name in resources[:bars] if name in item.resources)
         else []
     )
-    if left_out := ", ".join(map(printable, resources[shown:])):
-        notes.append(f"There is no room for {left_out}; see --resource or -o wide.")
+    if left_out := listed([*map(printable, resources[shown:])]):
+        notes.append(f"The table is too wide to show {left_out}; see --resource or -o wide.")
     return aligned_within(style.width, rows) + "".join(paragraph(each, style.width) for each in notes)
 
 
@@ -68,13 +104,12 @@ def _lost_devices(item: PoolItem | NodeItem) -> dict[str, Any]:
     return next((each.resources for each in item.unusable if each.cause is UnusableCause.NOT_ALLOCATABLE), {})
 
 
-def _cell(item: PoolItem | NodeItem, name: str, with_bar: bool, in_detail: bool) -> str:
+def _cell(item: PoolItem | NodeItem, name: str, look: _Look) -> str:
     usage, parts = item.resources.get(name), []
     if usage and usage.allocatable != 0:
-        parts.append(
-            f"{bar(usage) if with_bar else ''} {_used(name, usage, as_count=isinstance(item, NodeItem))}".lstrip()
-        )
-    for word, field in {"lent": "lent", "wanted": "waiting"}.items() if in_detail else ():
+        used = _used(name, usage, as_count=isinstance(item, NodeItem), with_total=look.total)
+        parts.append(f"{bar(usage) if look.bar else ''} {used}".lstrip())
+    for word, field in {"lent": "lent", "wanted": "waiting"}.items() if look.lent_and_wanted or not parts else ():
         if (amount := getattr(usage, field, 0)) not in (0, UNKNOWN):
             parts.append(f"{amount_cell(name, amount)} {word}")
     if lost := _lost_devices(item).get(name):
@@ -82,7 +117,7 @@ def _cell(item: PoolItem | NodeItem, name: str, with_bar: bool, in_detail: bool)
     return ", ".join(parts) or "-"
 
 
-def _used(name: str, usage: Usage, *, as_count: bool) -> str:
+def _used(name: str, usage: Usage, *, as_count: bool, with_total: bool) -> str:
     """A node has few enough of a device, and of pods, that the count says more than a percentage."""
     if usage.allocatable is UNKNOWN:
         return UNKNOWN_TEXT
@@ -90,6 +125,6 @@ def _used(name: str, usage: Usage, *, as_count: bool) -> str:
     if usage.free is UNKNOWN:
         return f"{UNKNOWN_TEXT} of {total}"
     used = usage.allocatable - usage.free
-    return (
-        f"{used if as_count and ('/' in name or name == 'pods') else percent_text(used, usage.allocatable)} of {total}"
-    )
+    if as_count and ("/" in name or name == "pods"):
+        return f"{used} of {total} used"
+    return percent_text(used, usage.allocatable) + (f" of {total}" if with_total else "")

@@ -64,7 +64,7 @@ def _loan_rows(items: Sequence[PoolItem], order: Sequence[str]) -> Iterator[list
     """Yields a row for each loan, with those first that hold the most of the scarcest resources."""
     loans = [(item, each) for item in items if isinstance(item.loans, list) for each in item.loans]
     for item, loan in sorted(loans, key=lambda pair: [-pair[1].resources.get(name, 0) for name in order]):
-        held = printable(amounts_in_words(loan.resources, order)) or "no requests"
+        held = printable(amounts_in_words(loan.resources, order)) or "-"
         yield [
             cell(item.pool),
             cell(loan.borrower),

@@ -15,6 +15,7 @@ from kubectl_pool.model.explanation import (
     RuleOutcome,
     RuleVerdict,
     ShareState,
+    VerdictCause,
 )
 from kubectl_pool.model.policy import Location
 from kubectl_pool.output.amounts import amount_cell, amounts_text
@@ -73,7 +74,8 @@ def pod_lines(item: PodExplanation, style: Style) -> Lines:
     )
     yield "Services", optional([] if item.services == [] else [cell(item.services)])
     yield "Budgets", [UNKNOWN_TEXT] if item.budgets is UNKNOWN else optional(map(_budget, item.budgets))
-    yield "Notes", item.notes
+    has_verdict_of_its_own = item.kind == "Pod" and item.cause in (VerdictCause.GATED, VerdictCause.TERMINATING)
+    yield "Notes", [] if has_verdict_of_its_own and style.is_for_people else item.notes
 
 
 def identity_lines(item: PodExplanation) -> Lines:
@@ -144,5 +146,7 @@ def _pin(pin: PinState) -> Iterator[str]:
 def _standings(counts: object) -> str:
     if not isinstance(counts, dict):
         return "we can't tell how many it has"
-    parts = [f"{count} {'is' if count == 1 else 'are'} {standing}" for standing, count in counts.items()]
-    return listed(parts) or "it has none"
+    if len(counts) < 2:
+        return "".join(f"it has {count}, with the standing {each}" for each, count in counts.items()) or "it has none"
+    parts = [f"{standing} ({count})" for standing, count in counts.items()]
+    return f"it has {sum(counts.values())}, with the standings {listed(parts)}"

@@ -11,6 +11,9 @@ from kubectl_pool.output.formats.table import UNKNOWN_TEXT, cell
 from kubectl_pool.text.wording import counted, some_of
 
 _STEPS_SHOWN, _LONGEST_MESSAGE = 4, 300
+_NOT_ABOUT_NODES = (VerdictCause.FINISHED, VerdictCause.ADMISSION_REFUSED)
+_HELD_BACK = (VerdictCause.SUSPENDED, VerdictCause.QUOTA_EXCEEDED, VerdictCause.GATED)
+"""With these causes, the nodes are worth more than a line only if the pod would then fit none."""
 _UNITS = (("d", 86400), ("h", 3600), ("m", 60), ("s", 1))
 
 
@@ -28,22 +31,27 @@ def fit_lines(item: PodExplanation, style: Style) -> Lines:
         yield "Fits", [UNKNOWN_TEXT]
         return
     fitting = sum(node.fits is True for node in item.nodes)
+    wants_no_more = item.cause is VerdictCause.SCHEDULED and item.kind != "Pod"
+    if (item.cause in _NOT_ABOUT_NODES or wants_no_more) and style.format != "wide":
+        return
+    is_brief = item.cause in _HELD_BACK and fitting and style.format != "wide"
     if fitting or style.format == "wide":
         lead = (
             f"{fitting} of {counted(len(item.nodes), 'node')} can take {'it' if item.kind == 'Pod' else 'one more pod'}"
         )
-        yield "Fits", [lead, *_places(item.nodes, True, style)]
+        yield "Fits", [lead, *(() if is_brief else _places(item.nodes, True, style))]
     if style.format == "wide":
         yield "May fit", _places(item.nodes, UNKNOWN, style)
         yield "Why not", [line for group in item.obstacles for line in (group.reason, f"  {', '.join(group.nodes)}")]
-    elif item.cause is not VerdictCause.FINISHED:
+    elif not is_brief:
         yield "Why not", _funnel(item.funnel, style)
     yield "New nodes", map(_new_node, item.new_nodes or ())
 
 
 def _funnel(steps: Sequence[FunnelStep], style: Style) -> Iterator[str]:
     """Only the nodes that match are named, since the others are out whatever happens on them."""
-    shown = steps if len(steps) <= _STEPS_SHOWN + 1 else steps[:_STEPS_SHOWN]
+    most = _STEPS_SHOWN + (len(steps) <= _STEPS_SHOWN + 1 or steps[_STEPS_SHOWN].match)
+    shown = steps[:most]
     for step in shown:
         yield f"{counted(len(step.nodes), 'node')}: {step.reason}"
         if step.match:

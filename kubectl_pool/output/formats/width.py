@@ -2,15 +2,18 @@
 
 import re
 import textwrap
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Sequence
 from itertools import zip_longest
 
+from kubectl_pool.output.formats.shortening import shortened
 from kubectl_pool.text.wording import listed
 
 Rows = Sequence[Sequence[str]]
 
 _SHORTEST_NAME, _NARROWEST_PROSE, _COMFORTABLE_PROSE = 14, 20, 50
-_NARROWEST_GUTTER = 2
+NARROWEST_GUTTER = 2
+ROOM_FOR_A_NAME = 24
+"""A long name is shortened to this before a table gives up anything else."""
 _INDENT = "    "
 _COMMAND = re.compile(r"(?<=: )kubectl .*")
 _GLUE = "\N{NO-BREAK SPACE}"
@@ -30,17 +33,6 @@ def paragraph(text: str, width: int) -> str:
     return "".join(f"{line}\n" for line in wrapped(text, width))
 
 
-def shortened(name: str, width: int) -> str:
-    """Returns the name without its domain, if it has one, and if need be without its middle."""
-    if len(name) <= width:
-        return name
-    host = name if "/" in name or ":" in name else name.partition(".")[0]
-    if len(host) <= width:
-        return f"{host}.." if len(host) + 2 <= width else host
-    head = (width - 2) // 2
-    return f"{host[:head]}..{host[head + 2 - width :]}"
-
-
 def aligned(rows: Rows, gutter: int = 3) -> str:
     line = (" " * gutter).join([*(f"%-{width}s" for width in column_widths(rows)[:-1]), "%s\n"])
     return "".join(line % tuple(row) for row in rows)
@@ -57,51 +49,61 @@ def width_of(widths: Sequence[int], gutter: int = 3) -> int:
 
 def aligned_within(width: int, rows: Rows, gutter: int = 3, prose: Collection[int] = ()) -> str:
     """Returns the rows, of which the first has the headers. `prose` has the indexes of the columns of sentences."""
-    if width_of(widths := column_widths(rows), gutter) <= width:
+    if width_of(column_widths(rows), gutter) <= width:
         return aligned(rows, gutter)
+    lines_of_rows, left_out = _laid_out(width, rows, gutter, prose)
+    note = paragraph(f"The table is too wide to show {listed(left_out)}; see -o wide.", width) if left_out else ""
+    return "".join(f"{line}\n" for lines in lines_of_rows for line in lines) + note
+
+
+def _laid_out(width: int, rows: Rows, gutter: int, prose: Collection[int]) -> tuple[list[list[str]], Sequence[str]]:
+    """Returns the lines of each row, and the headers of the last columns if those had to be left out."""
+    widths = column_widths(rows)
     excess = width_of(widths, gutter) - width
-    commands = (len(found[0]) for row in rows if (found := _COMMAND.search(row[-1])))
-    if set(prose) == {len(widths) - 1} and widths[-1] - excess < max([_COMFORTABLE_PROSE, *commands]):
-        return _with_last_column_below(width, rows, gutter)
-    if gutter > _NARROWEST_GUTTER:
-        return aligned_within(width, rows, _NARROWEST_GUTTER, prose)
-    _narrow(widths, excess, rows[0], prose)
+    if excess > 0 and set(prose) == {len(widths) - 1} and len(widths) > 1:
+        commands = (len(found[0]) for row in rows if (found := _COMMAND.search(row[-1])))
+        if widths[-1] - excess < max([_COMFORTABLE_PROSE, *commands]):
+            return _with_last_column_below(width, rows, gutter)
+    if excess > 0 and gutter > NARROWEST_GUTTER:
+        return _laid_out(width, rows, NARROWEST_GUTTER, prose)
+    _narrow(widths, max(excess, 0), rows, prose)
     if width_of(widths, gutter) > width and len(widths) > 2:
-        return _without_last_columns(width, rows, widths, prose)
-    lines = aligned([line for row in rows for line in _lines_of(row, widths, prose)], gutter).splitlines()
-    return "".join(f"{line.rstrip()}\n" for line in lines)
+        kept = max((count for count in range(3, len(widths)) if width_of(widths[:count], gutter) <= width), default=2)
+        lines, _ = _laid_out(width, [row[:kept] for row in rows], gutter, [each for each in prose if each < kept])
+        return lines, rows[0][kept:]
+    columns = [_cells(texts, widths[i], is_prose=i in prose) for i, texts in enumerate(zip(*rows, strict=True))]
+    line = (" " * gutter).join(f"%-{max(len(part) for cell in cells for part in cell)}s" for cells in columns)
+    return [
+        [(line % parts).rstrip() for parts in zip_longest(*cells, fillvalue="")] for cells in zip(*columns, strict=True)
+    ], ()
 
 
-def _without_last_columns(width: int, rows: Rows, narrowest: Sequence[int], prose: Collection[int]) -> str:
-    fitting = (count for count in range(3, len(narrowest)) if width_of(narrowest[:count], _NARROWEST_GUTTER) <= width)
-    kept = max(fitting, default=2)
-    text = aligned_within(
-        width, [row[:kept] for row in rows], _NARROWEST_GUTTER, [each for each in prose if each < kept]
-    )
-    return text + paragraph(f"There is no room for {listed(rows[0][kept:])}; see -o wide.", width)
+def _with_last_column_below(width: int, rows: Rows, gutter: int) -> tuple[list[list[str]], Sequence[str]]:
+    lines_of_rows, left_out = _laid_out(width, [row[:-1] for row in rows], gutter, ())
+    for lines, row in zip(lines_of_rows[1:], rows[1:], strict=True):
+        lines += (_INDENT + line for line in wrapped(row[-1], max(width - len(_INDENT), _NARROWEST_PROSE)))
+    return lines_of_rows, left_out
 
 
-def _with_last_column_below(width: int, rows: Rows, gutter: int) -> str:
-    header, *leads = aligned_within(width, [row[:-1] for row in rows], gutter).splitlines()
-    lines = [header]
-    for lead, row in zip(leads, rows[1:], strict=True):
-        lines += [lead, *(_INDENT + line for line in wrapped(row[-1], max(width - len(_INDENT), _NARROWEST_PROSE)))]
-    return "".join(f"{line}\n" for line in lines)
-
-
-def _narrow(widths: list[int], excess: int, headers: Sequence[str], prose: Collection[int]) -> None:
+def _narrow(widths: list[int], excess: int, rows: Rows, prose: Collection[int]) -> None:
     """Takes from the widest columns: first those of sentences, which lose nothing, and last the object's own name."""
-    names = [index for index, header in enumerate(headers) if header == "NAME"]
-    others = [index for index in range(len(widths)) if index not in prose and index not in names]
-    for indexes, least in ((prose, _NARROWEST_PROSE), (others, _SHORTEST_NAME), (names, _SHORTEST_NAME)):
+    headers = rows[0]
+    amounts = [index for index in range(len(widths)) if any(" " in row[index] for row in rows[1:])]
+    others = [index for index in range(len(widths)) if index not in prose and index not in amounts]
+    steps = (
+        (prose, _NARROWEST_PROSE),
+        ([index for index in others if headers[index] != "NAME"], _SHORTEST_NAME),
+        (others, ROOM_FOR_A_NAME),
+        ([index for index in amounts if index not in prose], _SHORTEST_NAME),
+        (others, _SHORTEST_NAME),
+    )
+    for indexes, least in steps:
         while excess and (wide := [each for each in indexes if widths[each] > max(least, len(headers[each]))]):
             widths[max(wide, key=widths.__getitem__)] -= 1
             excess -= 1
 
 
-def _lines_of(row: Sequence[str], widths: Sequence[int], prose: Collection[int]) -> Iterator[Sequence[str]]:
-    cells = (
-        wrapped(text, width) if index in prose else [shortened(text, width)]
-        for index, (text, width) in enumerate(zip(row, widths, strict=True))
-    )
-    return zip_longest(*cells, fillvalue="")
+def _cells(texts: Sequence[str], width: int, *, is_prose: bool) -> list[list[str]]:
+    """Returns the lines of each cell of a column. Words, amounts, and names with no distinct short form are wrapped."""
+    short = {} if is_prose else shortened((text for text in texts if " " not in text), width)
+    return [[short[text]] if text in short else wrapped(text, width) for text in texts]

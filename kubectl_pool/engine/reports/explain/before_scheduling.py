@@ -7,7 +7,7 @@ from kubectl_pool.core.fields import value_at
 from kubectl_pool.core.kinds import typed_name
 from kubectl_pool.core.metadata import controller_of, labels_of, name_of, namespace_of
 from kubectl_pool.core.objects import Condition, Pod, ResourceQuota, Workload
-from kubectl_pool.core.pods import gates_of, is_terminating, node_of, phase_of
+from kubectl_pool.core.pods import gates_of, is_ready, is_terminating, node_of, phase_of
 from kubectl_pool.core.quota import base_resource, is_in_scope, quota_left, quota_usage, unset_value
 from kubectl_pool.core.requests import quantity_text
 from kubectl_pool.core.workload_kind import Lifetime
@@ -23,10 +23,11 @@ from kubectl_pool.model.snapshot import Snapshot
 from kubectl_pool.text.wording import listed
 
 _KUEUE_QUEUE = "kueue.x-k8s.io/queue-name"
+_PAUSED = ("spec", "paused")
 _ENDINGS = ("Complete", "Completed", "Succeeded", "Failed")
 
 
-def of_pod(member: Member) -> Verdict | None:
+def of_pod(member: Member, snapshot: Snapshot) -> Verdict | None:
     """Returns a verdict unless the pod waits for a node."""
     pod, node = member.pod, node_of(member.pod)
     if member.standing is Standing.FINISHED:
@@ -36,10 +37,18 @@ def of_pod(member: Member) -> Verdict | None:
     if not node:
         return None
     where = f"{node}, in pool {member.host}" if isinstance(member.host, str) else node
+    if is_on_node_that_is_not_ready(pod, snapshot):
+        text = f"it is scheduled to {where}, but that node is not ready"
+        return Verdict(VerdictCause.SCHEDULED, text, NextStep(Step.DESCRIBE, f"node/{node}"))
     if phase_of(pod) == "Pending":
         events = NextStep(Step.SEE_EVENTS, f"pod/{name_of(pod)}", namespace_of(pod))
         return Verdict(VerdictCause.SCHEDULED, f"it is scheduled to {where}, but has not started yet", events)
     return Verdict(VerdictCause.SCHEDULED, f"it runs on {where}, and its standing there is {member.standing}")
+
+
+def is_on_node_that_is_not_ready(pod: Pod, snapshot: Snapshot) -> bool:
+    node = snapshot.nodes.get(node_of(pod) or "")
+    return node is not None and not is_ready(node)
 
 
 def of_workload(workload: Workload) -> Verdict | None:
@@ -61,19 +70,41 @@ def of_workload(workload: Workload) -> Verdict | None:
 
 
 def of_next_pod(workload: Workload, expected: ExpectedPod, snapshot: Snapshot) -> Verdict | None:
-    """Returns a verdict if the API server would not take the workload's next pod, or has refused its last."""
+    """Returns a verdict if the API server would not take the workload's next pod."""
     pod, namespace = expected.pod, namespace_of(workload)
     for quota in snapshot.of(kinds.RESOURCE_QUOTA).within(namespace):
         if is_in_scope(quota, pod) and (why := _why_over_quota(quota, pod)):
             text = f'its next pod would be refused by the ResourceQuota "{name_of(quota)}", which {why}'
-            describe = NextStep(Step.SEE_QUOTA, f"resourcequota/{name_of(quota)}", namespace)
+            describe = NextStep(Step.DESCRIBE, f"resourcequota/{name_of(quota)}", namespace)
             return Verdict(VerdictCause.QUOTA_EXCEEDED, text, describe)
     if refusal := next((each for each in expected.reasons if each.cause is Cause.ADMISSION), None):
         return Verdict(VerdictCause.ADMISSION_REFUSED, f"its next pod would be refused: {refusal}")
-    if failure := _condition(workload, "ReplicaFailure"):
-        text = f"its controller could not create a pod: {failure.get('message', 'it gives no reason').rstrip('.')}"
-        return Verdict(VerdictCause.ADMISSION_REFUSED, text)
     return None
+
+
+def of_missing_pods(workload: Workload, pods: Sequence[Pod], snapshot: Snapshot) -> Verdict | None:
+    """Returns a verdict if the controller says why the workload has fewer pods than it wants, or if it is paused."""
+    if message := _last_failure_to_create(workload, pods, snapshot):
+        return Verdict(VerdictCause.ADMISSION_REFUSED, f"its controller could not create a pod: {message.rstrip('.')}")
+    if not pods and value_at(workload, *_PAUSED) is True:
+        resume = NextStep(Step.RESUME, typed_name(workload), namespace_of(workload), suspend_field=_PAUSED)
+        return Verdict(
+            VerdictCause.SUSPENDED, "it is paused, and has no pods", None if controller_of(workload) else resume
+        )
+    return None
+
+
+def _last_failure_to_create(workload: Workload, pods: Sequence[Pod], snapshot: Snapshot) -> str | None:
+    """Only a Deployment and a ReplicaSet say so in their status. Other controllers leave an event."""
+    if (failure := _condition(workload, "ReplicaFailure")) and failure.get("reason") != "FailedDelete":
+        return failure.get("message", "it gives no reason")
+    failures = [
+        (each.get("lastTimestamp") or "", each.get("message", "it gives no reason"))
+        for each in snapshot.of(kinds.EVENT).items
+        if each.get("reason", "").startswith("FailedCreate")
+    ]
+    last_success = max((each["metadata"].get("creationTimestamp", "") for each in pods), default="")
+    return max(failures)[1] if failures and max(failures)[0] >= last_success else None
 
 
 def of_gates(pod: Pod, subject: str) -> Verdict | None:

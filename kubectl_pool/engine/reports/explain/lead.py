@@ -3,11 +3,14 @@
 from collections.abc import Sequence
 
 from kubectl_pool.core.kinds import typed_name
-from kubectl_pool.core.metadata import name_of
+from kubectl_pool.core.metadata import name_of, namespace_of
 from kubectl_pool.core.objects import Pod, Workload
 from kubectl_pool.core.pods import is_active, node_of
+from kubectl_pool.core.templates import Template
 from kubectl_pool.core.times import parse_time
 from kubectl_pool.core.unknown import UNKNOWN
+from kubectl_pool.core.workload_kind import Lifetime, PodRole
+from kubectl_pool.core.workload_kinds import workload_kind_of
 from kubectl_pool.engine.fit.expected_pods import ExpectedPod
 from kubectl_pool.engine.fit.fit import Fit
 from kubectl_pool.engine.fit.funnel import Funnel
@@ -18,9 +21,8 @@ from kubectl_pool.engine.reports.explain import before_scheduling
 from kubectl_pool.engine.reports.explain.scheduling import Candidate, Scheduling
 from kubectl_pool.engine.reports.explain.verdict import Verdict
 from kubectl_pool.engine.teams.shares import Shares
-from kubectl_pool.model.explanation import PodExplanation, Waiting
-from kubectl_pool.model.messages import Message
-from kubectl_pool.text.wording import counted
+from kubectl_pool.model.explanation import PodExplanation, VerdictCause, Waiting
+from kubectl_pool.model.messages import Message, NextStep, Step
 
 
 class Lead:
@@ -30,15 +32,17 @@ class Lead:
         self._membership, self._cluster, self._shares = membership, cluster, shares
 
     def add_for_pod(self, item: PodExplanation, member: Member, funnel: Funnel) -> None:
-        settled = before_scheduling.of_pod(member)
+        settled = before_scheduling.of_pod(member, self._membership.snapshot)
         if not settled:
             item.waiting = self._waiting(member.pod)
-        self._add(item, Candidate(member, funnel, "it", "it waits", f"pod/{item.name}"), settled)
+        candidate = Candidate(member, funnel, "it", "it waits", f"pod/{item.name}")
+        self._add(item, candidate, settled or self._judged(item, candidate))
 
     def add_for_workload(
         self,
         item: PodExplanation,
         workload: Workload,
+        template: Template,
         pods: Sequence[Pod],
         expected: ExpectedPod,
         member: Member,
@@ -48,30 +52,53 @@ class Lead:
 
         `expected`, `member` and `funnel` are those of the next pod.
         """
-        active = list(filter(is_active, pods))
+        snapshot, active = self._membership.snapshot, list(filter(is_active, pods))
         waiting = [pod for pod in active if not node_of(pod)]
-        settled = before_scheduling.of_workload(workload)
-        if not waiting or (isinstance(item.replicas, int) and len(active) < item.replicas):
-            settled = settled or before_scheduling.of_next_pod(workload, expected, self._membership.snapshot)
-        if not waiting:
-            scheduled = f"it has {counted(len(active), 'pod')} on nodes, and " if active and not settled else ""
-            called = "one more" if scheduled else "its next pod"
-            self._add(item, Candidate(member, funnel, called, f"{called} would wait", None), settled, scheduled)
-            return
+        lacks_pods = isinstance(item.replicas, int) and isinstance(item.pods, dict) and len(active) < item.replicas
+        refusal = before_scheduling.of_next_pod(workload, expected, snapshot) if lacks_pods or not waiting else None
+        if lacks_pods:
+            refusal = refusal or before_scheduling.of_missing_pods(workload, pods, snapshot)
+        called = "one more" if active else "its next pod"
+        candidate = Candidate(member, funnel, called, f"{called} would wait", None)
+        if waiting:
+            candidate = self._first_waiting(item, workload, waiting)
+        if stopped := before_scheduling.of_workload(workload):
+            if stopped.cause is VerdictCause.SUSPENDED and refusal and refusal.cause is not VerdictCause.SUSPENDED:
+                stopped = stopped._replace(text=f"{stopped.text}; besides, {refusal.text}")
+            self._add(item, candidate, stopped)
+        elif waiting:
+            self._add(item, candidate, refusal or self._judged(item, candidate))
+        elif active and not lacks_pods and not _can_be_scaled(workload, template):
+            self._add(item, candidate, Verdict(VerdictCause.SCHEDULED, self._what_it_has(active)))
+        else:
+            verdict = refusal or self._judged(item, candidate)
+            if lacks_pods and verdict.cause is VerdictCause.FITS:  # only its controller knows why it made no more
+                events = NextStep(Step.SEE_EVENTS, typed_name(workload), namespace_of(workload))
+                verdict = verdict._replace(next_step=events)
+            if active:  # what it has comes first, so that a verdict on a pod that it does not want alarms nobody
+                text = f"{self._what_it_has(active)}, and {verdict.text}"
+                verdict = Verdict(verdict.cause, text, verdict.next_step if lacks_pods else None)
+            self._add(item, candidate, verdict)
+
+    def _first_waiting(self, item: PodExplanation, workload: Workload, waiting: Sequence[Pod]) -> Candidate:
         pod = min(waiting, key=lambda each: (each["metadata"].get("creationTimestamp", ""), name_of(each)))
         fit, item.waiting = Fit(self._cluster, pod), self._waiting(pod)
         funnel = Funnel(fit, reasons_by_node(fit, self._cluster.nodes))
         called = "its waiting pod" if len(waiting) == 1 else "its first waiting pod"
         waits = "one of its pods waits" if len(waiting) == 1 else f"{len(waiting)} of its pods wait"
-        self._add(item, Candidate(self._membership.member(pod), funnel, called, waits, typed_name(workload)), settled)
+        return Candidate(self._membership.member(pod), funnel, called, waits, typed_name(workload))
 
-    def _add(self, item: PodExplanation, candidate: Candidate, settled: Verdict | None, prefix: str = "") -> None:
-        verdict = (
-            settled
-            or before_scheduling.of_gates(candidate.member.pod, candidate.called)
-            or Scheduling(self._membership, self._shares, candidate).verdict(item.new_nodes or ())
-        )
-        item.verdict, item.cause = verdict._replace(text=prefix + verdict.text).sentence, verdict.cause
+    def _what_it_has(self, pods: Sequence[Pod]) -> str:
+        down = sum(before_scheduling.is_on_node_that_is_not_ready(each, self._membership.snapshot) for each in pods)
+        has = "it has 1 pod on a node" if len(pods) == 1 else f"it has {len(pods)} pods on nodes"
+        return f"{has} ({down} on a node that is not ready)" if down else has
+
+    def _judged(self, item: PodExplanation, candidate: Candidate) -> Verdict:
+        gated = before_scheduling.of_gates(candidate.member.pod, candidate.called)
+        return gated or Scheduling(self._membership, self._shares, candidate).verdict(item.new_nodes or ())
+
+    def _add(self, item: PodExplanation, candidate: Candidate, verdict: Verdict) -> None:
+        item.verdict, item.cause = verdict.sentence, verdict.cause
         item.funnel = candidate.funnel.steps(candidate.member.home, self._membership)
         item.next_command = Message("", verdict.next_step) if verdict.next_step else None
 
@@ -81,3 +108,8 @@ class Lead:
         conditions = pod.get("status", {}).get("conditions", ())
         message = next((each.get("message") for each in conditions if each.get("type") == "PodScheduled"), None)
         return Waiting(name_of(pod), seconds, message or None)
+
+
+def _can_be_scaled(workload: Workload, template: Template) -> bool:
+    """Whether its user might ask for one more pod. Nobody does so of a job, or of one with a pod on each node."""
+    return workload_kind_of(workload).lifetime is not Lifetime.UNTIL_COMPLETE and template.role is not PodRole.PER_NODE

@@ -14,15 +14,16 @@ from kubectl_pool.engine.pools.membership import Membership, PoolMatch
 from kubectl_pool.engine.reports.explain.rules import count_standings, rule_verdicts
 from kubectl_pool.engine.resources.device_counts import DeviceCounts
 from kubectl_pool.model import explanation as model
-from kubectl_pool.model.capacity import NodeItem, UnusableCause
+from kubectl_pool.model.capacity import NodeItem, Unusable, UnusableCause
+from kubectl_pool.text.wording import listed
 
 _STATES = {
     UnusableCause.BEING_REMOVED: "it is being removed",
     UnusableCause.CORDONED: "it is cordoned",
     UnusableCause.NOT_READY: "it is not ready",
+    UnusableCause.TAINTED: "a taint keeps new pods off it for now",
     UnusableCause.SERVERLESS: "it is serverless",
     UnusableCause.NO_POD_SLOT: "it has no slot for another pod",
-    UnusableCause.NOT_ALLOCATABLE: "it has devices that it does not offer",
 }
 
 
@@ -43,17 +44,23 @@ def explain_node(membership: Membership, node: Node) -> model.NodeExplanation:
         [taint_text(taint) for taint in node.get("spec", {}).get("taints", ())],
         count_standings(membership, info.pods) if membership.snapshot.pods.complete else UNKNOWN,
         _devices_on(membership.counts.devices, name) or UNSET,
-        _verdict(item),
+        _verdict(item, are_pods_known=membership.snapshot.pods.complete),
         item.unusable[0].cause if item.unusable else "Schedulable",
     )
 
 
-def _verdict(item: NodeItem) -> str:
+def _verdict(item: NodeItem, *, are_pods_known: bool) -> str:
     pool = (
         "no pool" if item.pool is None else "a pool that we can't tell" if item.pool is UNKNOWN else f"pool {item.pool}"
     )
-    states = [_STATES[each.cause] for each in item.unusable] or ["it takes new pods"]
-    return f"It is in {pool}, and {', and '.join(states)}."
+    in_order = "it takes new pods" if are_pods_known else "it is ready, though we can't tell how full it is"
+    return f"It is in {pool}, and {', and '.join(map(_state, item.unusable)) or in_order}."
+
+
+def _state(unusable: Unusable) -> str:
+    if unusable.cause is not UnusableCause.NOT_ALLOCATABLE:
+        return _STATES[unusable.cause]
+    return f"it has {listed([f'{count} {name}' for name, count in unusable.resources.items()])} that it does not offer"
 
 
 def _devices_on(counts: DeviceCounts | None, node: str) -> list[model.NodeDevice]:

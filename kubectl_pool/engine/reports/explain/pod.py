@@ -118,7 +118,7 @@ def explain_workload(
             **team_fields(membership, shares, member),
         )
         known = [] if pods is UNKNOWN else pods
-        Lead(membership, cluster, shares).add_for_workload(item, workload, known, admitted, member, funnel)
+        Lead(membership, cluster, shares).add_for_workload(item, workload, template, known, admitted, member, funnel)
         yield item
 
 

@@ -4,21 +4,17 @@ from collections import Counter
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from kubectl_pool.core.listers import NodeInfo
 from kubectl_pool.core.metadata import namespace_of
-from kubectl_pool.core.pods import DEFAULT_SCHEDULER, is_responsible_for
-from kubectl_pool.core.unknown import UNKNOWN
+from kubectl_pool.core.pods import is_ready
 from kubectl_pool.engine.fit.funnel import Funnel, Group, Stage
 from kubectl_pool.engine.fit.reasons import Cause
 from kubectl_pool.engine.fit.summary import lent, lent_text
 from kubectl_pool.engine.pools.membership import Member, Membership
+from kubectl_pool.engine.reclaim.prospect import pool_that_could_serve
 from kubectl_pool.engine.reports.explain.verdict import Verdict
 from kubectl_pool.engine.teams.shares import Shares
-from kubectl_pool.engine.teams.victim_classes import victim_class
 from kubectl_pool.model.explanation import NewNodeFit, VerdictCause
 from kubectl_pool.model.messages import NextStep, Step
-from kubectl_pool.model.policy import Reclaim
-from kubectl_pool.model.reports import Share, Standing
 from kubectl_pool.text.wording import counted
 
 _BY_OTHER_PODS = {
@@ -59,7 +55,10 @@ class Scheduling:
                 VerdictCause.UNKNOWN, f"we can't tell where {called} fits, since the nodes could not be read"
             )
         if funnel.fitting:
-            return Verdict(VerdictCause.FITS, f"{called} fits {len(funnel.fitting)} of {counted(funnel.size, 'node')}")
+            text = f"{called} fits {len(funnel.fitting)} of {counted(funnel.size, 'node')}"
+            if down := sum(not is_ready(info.node) for info in funnel.fitting):
+                text += f", but {down} of those {'is' if down == 1 else 'are'} not ready"
+            return Verdict(VerdictCause.FITS, text)
         if funnel.groups and (closest := funnel.groups[0]).stage is Stage.UNKNOWN:
             return Verdict(VerdictCause.UNKNOWN, f"we can't tell whether {called} fits: {closest.reason.text}")
         cause, why, step = self._why_not()
@@ -70,33 +69,33 @@ class Scheduling:
         return Verdict(cause, f"{self._candidate.waits}: {why}", step)
 
     def _why_not(self) -> Verdict:
-        funnel, home = self._funnel, self._home
-        pools = {each[0].name for each in self._membership.pools_by_node.values() if each}
-        if isinstance(home, str) and home not in pools:
-            return Verdict(VerdictCause.POOL_EMPTY, f"its pool, {home}, has no nodes")
-        if claim := next((each for each in funnel.reasons if each.cause is Cause.CLAIM), None):
+        if claim := next((each for each in self._funnel.reasons if each.cause is Cause.CLAIM), None):
             return Verdict(VerdictCause.MISSING_CLAIM, claim.text)
-        if not funnel.groups:
+        pools = {each[0].name for each in self._membership.pools_by_node.values() if each}
+        if isinstance(self._home, str) and self._home not in pools:
+            elsewhere = f"; elsewhere, {self._of_matching()}" if self._funnel.matching else ""
+            return Verdict(VerdictCause.POOL_EMPTY, f"its pool, {self._home}, has no nodes{elsewhere}")
+        if not self._funnel.groups:
             return Verdict(VerdictCause.NO_MATCHING_NODE, "the cluster has no nodes")
-        closest = funnel.groups[0]
-        if closest.stage <= Stage.TOO_SMALL:
-            nodes = counted(funnel.size, "node")
-            if closest.stage is Stage.NOT_SELECTED:
-                return Verdict(VerdictCause.NO_MATCHING_NODE, f"0 of {nodes} match; {closest.reason.text}")
-            return Verdict(
-                VerdictCause.NO_ROOM, f"no node that it may use would do, even if empty; {_as_clause(closest)}"
-            )
-        pool = home if isinstance(home, str) else ""
-        if closest.stage is Stage.UNAVAILABLE:
-            return Verdict(VerdictCause.NODES_UNAVAILABLE, self._of_matching(), NextStep(Step.SEE_NODES, pool=pool))
-        lacks_room = any(each.stage is Stage.NO_ROOM for each in funnel.groups)
-        step = self._reclaim() or (NextStep(Step.SEE_USAGE, pool=pool) if pool and lacks_room else None)
-        cause = VerdictCause.NO_ROOM if lacks_room else VerdictCause.OTHER_PODS
-        return Verdict(cause, self._of_matching(), step if self._candidate.waiting_as else None)
+        closest, none_match = self._funnel.groups[0], f"0 of {counted(self._funnel.size, 'node')} match"
+        match closest.stage:
+            case Stage.NOT_SELECTED:
+                return Verdict(VerdictCause.NO_MATCHING_NODE, f"{none_match}; {closest.reason.text}")
+            case Stage.TOO_SMALL:
+                text = f"no node that it selects is large enough, even if empty; {_as_clause(closest)}"
+                return Verdict(VerdictCause.NO_ROOM, text)
+            case Stage.NOT_TOLERATED:
+                text = f"{none_match}; {len(closest.found)} would, but {closest.reason.text}"
+                return Verdict(VerdictCause.NO_MATCHING_NODE, text)
+            case Stage.UNAVAILABLE:
+                return Verdict(VerdictCause.NODES_UNAVAILABLE, self._of_matching(), self._report_to_see())
+            case stage:
+                cause = VerdictCause.NO_ROOM if stage is Stage.NO_ROOM else VerdictCause.OTHER_PODS
+                return Verdict(cause, self._of_matching(), self._reclaim() or self._report_to_see())
 
     def _of_matching(self) -> str:
         """Says how many nodes match, what keeps the pod off them, and how much of what they lack is lent."""
-        matching, groups = self._funnel.matching, [each for each in self._funnel.groups if each.stage > Stage.TOO_SMALL]
+        matching, groups = self._funnel.matching, [each for each in self._funnel.groups if each.stage.matches]
         parts = [
             f"{len(matching)} of {counted(self._funnel.size, 'node')} {'matches' if len(matching) == 1 else 'match'}"
         ]
@@ -123,36 +122,28 @@ class Scheduling:
         return "; ".join(parts)
 
     def _reclaim(self) -> NextStep | None:
-        """Returns advice to reclaim, if the pod would fit a node without the pods that may have to give way to it."""
-        pod, policy, name = self._candidate.member.pod, self._membership.policy, self._candidate.waiting_as
-        if not name or policy.guessed or not is_responsible_for(DEFAULT_SCHEDULER, pod):
+        member, name, funnel = self._candidate.member, self._candidate.waiting_as, self._funnel
+        if not name or self._membership.policy.guessed:
             return None
-        by_pool: dict[object, list[NodeInfo]] = {}
-        for info in self._funnel.matching:
-            by_pool.setdefault(self._membership.pool_of_node(info.name), []).append(info)
-        for pool in sorted(policy.pools.values(), key=lambda each: each.name != self._home):
-            if pool.reclaim is Reclaim.NEVER or pool.name not in by_pool:
-                continue
-            share = self._shares.would_be([pod], pool.name)
-            is_served = share is Share.GUARANTEED or (
-                pool.name == self._home and share not in (Share.OVER_LIMIT, UNKNOWN)
+        pool = pool_that_could_serve(self._membership, self._shares, member, funnel.fit, funnel.matching)
+        return NextStep(Step.RECLAIM, name, namespace_of(member.pod), pool) if pool else None
+
+    def _report_to_see(self) -> NextStep | None:
+        """Returns the report on what keeps the pod off most of the nodes that match: their state, or their pods."""
+        full, unavailable = (
+            Counter(
+                self._membership.pool_of_node(info.name)
+                for group in self._funnel.groups
+                if group.stage is stage
+                for info in group.nodes
             )
-            if is_served and any(
-                self._fits_after_reclaim(info, share is Share.GUARANTEED) for info in by_pool[pool.name]
-            ):
-                return NextStep(Step.RECLAIM, name, namespace_of(pod), pool.name)
-        return None
-
-    def _fits_after_reclaim(self, info: NodeInfo, is_guaranteed: bool) -> bool:
-        teams, fit = self._shares.teams, self._funnel.fit
-
-        def gives_way(other: Member) -> bool:
-            is_of_other_team = teams.of(other.pod).name != teams.of(fit.pod).name
-            may_go = other.standing is not Standing.OWN or (is_guaranteed and is_of_other_team)
-            return may_go and victim_class(other.standing, self._shares.of(other.pod)) is not None
-
-        with fit.without(each.pod for each in map(self._membership.member, info.pods) if gives_way(each)):
-            return fit.fits(info) is True
+            for stage in (Stage.NO_ROOM, Stage.UNAVAILABLE)
+        )
+        if unavailable.total() > full.total():
+            pool, *others = unavailable
+            return NextStep(Step.SEE_NODES, pool=pool if isinstance(pool, str) and not others else "")
+        pools = (pool for pool in (self._home, *(name for name, _ in full.most_common())) if pool in full)
+        return next((NextStep(Step.SEE_USAGE, pool=pool) for pool in pools if isinstance(pool, str)), None)
 
 
 def _as_clause(group: Group) -> str:
@@ -163,8 +154,7 @@ def _predicate(group: Group) -> tuple[str, str]:
     """Returns what is said of one of the group's nodes, and of several."""
     reason = group.reason
     if group.stage is Stage.UNAVAILABLE:
-        state = "cordoned" if reason.cause is Cause.CORDON else f"tainted {reason.subject}"
-        return f"is {state}", f"are {state}"
+        return f"is {reason.subject}", f"are {reason.subject}"
     if group.stage is Stage.NO_ROOM:
         lacking = {Cause.DEVICES: "free devices", Cause.ATTACH_LIMIT: "a slot for a volume"}.get(reason.cause)
         lacking = lacking or ("a pod slot" if reason.subject == "pods" else reason.subject)

@@ -29,7 +29,9 @@ def want_for_node_findings(needs: Needs) -> None:
 
 def node_findings(membership: Membership, members: Sequence[Member]) -> Iterator[Finding]:
     staying = [node for node in membership.snapshot.nodes.items if not is_being_removed(node)]
-    yield from _not_ready(membership, staying)
+    yield from _not_ready(membership)
+    if membership.snapshot.missing_field(kinds.NODE, ("status", "capacity")):
+        membership.warnings.add("the check for lost devices was left out, since the snapshot lacks the nodes' capacity")
     for node in filter(is_ready, staying):
         if lost := listed([f"{count} {name}" for name, count in lost_devices(node).items()]):
             text = f"it has {lost} that it does not offer; check the devices' health, and the device plugin's pod there"
@@ -37,15 +39,14 @@ def node_findings(membership: Membership, members: Sequence[Member]) -> Iterator
     yield from _daemons_kept_out(membership, members)
 
 
-def _not_ready(membership: Membership, nodes: Sequence[Node]) -> Iterator[Finding]:
+def _not_ready(membership: Membership) -> Iterator[Finding]:
     by_pool: dict[object, list[Node]] = {}
-    for node in nodes:
+    for node in membership.snapshot.nodes.items:
         by_pool.setdefault(membership.pool_of_node(name_of(node)), []).append(node)
     for pool in membership.policy.pools.values():
-        if names := [name_of(node) for node in by_pool.get(pool.name, ()) if not is_ready(node)]:
-            share = (
-                f"{len(names)} of its {counted(len(by_pool[pool.name]), 'node')} {'is' if len(names) == 1 else 'are'}"
-            )
+        nodes = by_pool.get(pool.name, [])
+        if names := [name_of(node) for node in nodes if not (is_ready(node) or is_being_removed(node))]:
+            share = f"{len(names)} of its {counted(len(nodes), 'node')} {'is' if len(names) == 1 else 'are'}"
             text = f"{share} not ready: {some_of(names)}; see why with: kubectl describe node {names[0]}"
             yield finding(FindingCode.NODES_NOT_READY, "Pool", "", pool.name, text, pool.location)
 

@@ -160,7 +160,7 @@ def _owners_waiting(
         text = (
             f'it has {group.pods} waiting, while pool "{pool.name}" hosts {counted(len(guests), "pod")} of other pools'
         )
-        if hosts.isdisjoint(nodes.that_could_run(pod)):
+        if not nodes.could_any_run(pod, hosts):
             advised = Message(f"{text}, though on no node that could run it", ExplainPod(name_of(pod), group.namespace))
         elif not is_responsible_for(DEFAULT_SCHEDULER, pod):
             advised = Message(f"{text}; reclaim does not serve its scheduler, so add nodes or move the guests")

@@ -1,0 +1,34 @@
+"""A quick test of whether `reclaim` could help a waiting pod, for advice. It plans nothing."""
+
+from collections.abc import Sequence
+
+from kubectl_pool.core.listers import NodeInfo
+from kubectl_pool.engine.fit.fit import Fit
+from kubectl_pool.engine.pools.membership import Member, Membership
+from kubectl_pool.engine.reclaim.candidates import Candidates
+from kubectl_pool.engine.teams.shares import Shares
+from kubectl_pool.model.reports import Share
+
+
+def pool_that_could_serve(
+    membership: Membership, shares: Shares, member: Member, fit: Fit, nodes: Sequence[NodeInfo]
+) -> str | None:
+    """Returns a pool that would serve the pod, and on one of whose `nodes` it would fit without the candidates.
+
+    A plan may still find that those are protected, and will then say what protects them.
+    """
+    hosts = {membership.pool_of_node(info.name) for info in nodes}
+    for pool in sorted(membership.policy.pools.values(), key=lambda each: each.name != member.home):
+        share = shares.would_be([member.pod], pool.name) if pool.name in hosts else None
+        if pool.name not in hosts or (pool.name != member.home and share is not Share.GUARANTEED):
+            continue
+        candidates = Candidates(membership, pool)
+        if candidates.refusal(member.pod, share):
+            continue
+        team = shares.teams.of(member.pod).possible[0].name if share is Share.GUARANTEED else None
+        for info in (each for each in nodes if each.name in candidates.on_node):
+            evictable = (pod for pod in candidates.on_node[info.name] if shares.of(pod) is not Share.GUARANTEED)
+            with fit.without(pod for pod in evictable if candidates.gives_way_to(pod, team)):
+                if fit.fits(info) is True:
+                    return pool.name
+    return None
