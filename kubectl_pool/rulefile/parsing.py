@@ -29,6 +29,8 @@ def parse(file: str, content: bytes) -> list[Node]:
     except MarkedYAMLError as error:
         mark = error.problem_mark or error.context_mark
         cause = ", ".join(filter(None, (error.context, error.problem)))
+        if "\N{NO-BREAK SPACE}".encode() in content:  # it comes with text that is copied from a web page
+            cause += "; the file has no-break spaces, which must be plain spaces outside of quotes"
         message = _TOO_DEEP if isinstance(error, MaxDepthExceededError) else f"not valid YAML: {cause}"
         raise _file_error(file, mark.line + 1, message) from None
     except ReaderError as error:

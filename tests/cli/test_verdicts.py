@@ -131,6 +131,12 @@ CASES = {
         "It has 1 pod on a node, and one more fits",
         "events --for statefulset/p",
     ),
+    "a pod beyond its replicas is refused": (
+        with_pod(workload("ReplicaSet", "p") | {"status": holds("ReplicaFailure", "denied by policy")}),
+        "AdmissionRefused",
+        "It has 1 pod on a node, and its controller could not create a pod: denied by policy.",
+        None,
+    ),
     "a pod that could not be deleted": (
         with_pod(workload("ReplicaSet", "p", 2) | {"status": holds("ReplicaFailure", "no", reason="FailedDelete")}),
         "Fits",

@@ -75,6 +75,7 @@ def test_a_file_as_people_save_it_reads_as_a_clean_one(plugin, content):
         (PIN + "  target: {nodes: [n]}\n  tolerations: [{operator: Exists, value: b}]", "takes no value"),
         ("apiVersion: v1\nkind: ConfigMap", "holds no document"),
         (POOL + "\tpods: []", ":6: not valid YAML"),
+        (POOL.replace("kind: ", "kind:\N{NO-BREAK SPACE}"), "the file has no-break spaces"),
         (CLEAN.encode("latin-1"), "save it as UTF-8"),
         ("#" * (2**20 + 1), "larger than 1 MiB"),
         ("[" * 100_000, "nested more than 64"),

@@ -70,7 +70,7 @@ def of_workload(workload: Workload) -> Verdict | None:
 
 
 def of_next_pod(workload: Workload, expected: ExpectedPod, snapshot: Snapshot) -> Verdict | None:
-    """Returns a verdict if the API server would not take the workload's next pod."""
+    """Returns a verdict if the API server would not take the workload's next pod, or has refused its last."""
     pod, namespace = expected.pod, namespace_of(workload)
     for quota in snapshot.of(kinds.RESOURCE_QUOTA).within(namespace):
         if is_in_scope(quota, pod) and (why := _why_over_quota(quota, pod)):
@@ -79,32 +79,27 @@ def of_next_pod(workload: Workload, expected: ExpectedPod, snapshot: Snapshot) -
             return Verdict(VerdictCause.QUOTA_EXCEEDED, text, describe)
     if refusal := next((each for each in expected.reasons if each.cause is Cause.ADMISSION), None):
         return Verdict(VerdictCause.ADMISSION_REFUSED, f"its next pod would be refused: {refusal}")
+    if (failure := _condition(workload, "ReplicaFailure")) and failure.get("reason") != "FailedDelete":
+        return _not_created(failure.get("message"))
     return None
 
 
 def of_missing_pods(workload: Workload, pods: Sequence[Pod], snapshot: Snapshot) -> Verdict | None:
-    """Returns a verdict if the controller says why the workload has fewer pods than it wants, or if it is paused."""
-    if message := _last_failure_to_create(workload, pods, snapshot):
-        return Verdict(VerdictCause.ADMISSION_REFUSED, f"its controller could not create a pod: {message.rstrip('.')}")
+    """Returns a verdict if an event says why the workload has fewer pods than it wants, or if it is paused.
+
+    Only a Deployment and a ReplicaSet say in their status that a pod was refused.
+    """
+    failures = (each for each in snapshot.of(kinds.EVENT).items if each.get("reason", "").startswith("FailedCreate"))
+    last = max(failures, key=lambda each: each.get("lastTimestamp") or "", default=None)
+    last_success = max((each["metadata"].get("creationTimestamp", "") for each in pods), default="")
+    if last and (last.get("lastTimestamp") or "") >= last_success:
+        return _not_created(last.get("message"))
     if not pods and value_at(workload, *_PAUSED) is True:
         resume = NextStep(Step.RESUME, typed_name(workload), namespace_of(workload), suspend_field=_PAUSED)
         return Verdict(
             VerdictCause.SUSPENDED, "it is paused, and has no pods", None if controller_of(workload) else resume
         )
     return None
-
-
-def _last_failure_to_create(workload: Workload, pods: Sequence[Pod], snapshot: Snapshot) -> str | None:
-    """Only a Deployment and a ReplicaSet say so in their status. Other controllers leave an event."""
-    if (failure := _condition(workload, "ReplicaFailure")) and failure.get("reason") != "FailedDelete":
-        return failure.get("message", "it gives no reason")
-    failures = [
-        (each.get("lastTimestamp") or "", each.get("message", "it gives no reason"))
-        for each in snapshot.of(kinds.EVENT).items
-        if each.get("reason", "").startswith("FailedCreate")
-    ]
-    last_success = max((each["metadata"].get("creationTimestamp", "") for each in pods), default="")
-    return max(failures)[1] if failures and max(failures)[0] >= last_success else None
 
 
 def of_gates(pod: Pod, subject: str) -> Verdict | None:
@@ -116,6 +111,11 @@ def of_gates(pod: Pod, subject: str) -> Verdict | None:
     return Verdict(
         VerdictCause.GATED, text, NextStep(Step.SEE_QUEUE, namespace=namespace_of(pod)) if is_queued else None
     )
+
+
+def _not_created(message: str | None) -> Verdict:
+    why = (message or "it gives no reason").rstrip(".")
+    return Verdict(VerdictCause.ADMISSION_REFUSED, f"its controller could not create a pod: {why}")
 
 
 def _why_over_quota(quota: ResourceQuota, pod: Pod) -> str | None:
