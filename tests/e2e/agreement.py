@@ -224,7 +224,8 @@ def extender():
             feasible[question["Pod"]["metadata"]["name"]] = question["NodeNames"]
             self.send_response(200)
             self.end_headers()
-            self.wfile.write(b'{"NodeNames": []}')
+            with suppress(BrokenPipeError):  # the scheduler was stopped meanwhile
+                self.wfile.write(b'{"NodeNames": []}')
 
         def log_message(self, *_):
             pass
