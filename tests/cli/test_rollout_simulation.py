@@ -95,6 +95,7 @@ def pin_to_target(plugin, case, cores_of_old_pod="1"):
 def test_rollout(plugin, case):
     item = pin_to_target(plugin, case)
     assert (item["outcome"], item["code"]) == ("Refused" if case.code else "Pinned", case.code)
+    assert ("--force" in item["reason"]) == bool(case.code)
 
 
 @pytest.mark.parametrize(

@@ -69,7 +69,7 @@ CASES = {
         ["--here"],
         "deadlock while old pods still run: its anti-affinity",
     ),
-    "surge": ([], {"requests": {"cpu": "5"}, "spec": NO_GAP}, ["--here"], "maxUnavailable from 0 to 1"),
+    "surge": ([], {"requests": {"cpu": "5"}, "spec": NO_GAP}, ["--here"], "raise its maxUnavailable from 0 to 1"),
 }
 
 

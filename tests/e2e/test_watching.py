@@ -174,7 +174,7 @@ def test_the_documented_role_may_watch_and_one_that_may_not_lists_again(cluster,
 def test_on_a_terminal_it_redraws_in_place_and_restores_the_screen(cluster, plugin):
     cluster.create(*(pod(f"p{index}") for index in range(1, 9)))
     screen, terminal = pty.openpty()
-    fcntl.ioctl(terminal, termios.TIOCSWINSZ, struct.pack("4H", 6, 100, 0, 0))
+    fcntl.ioctl(terminal, termios.TIOCSWINSZ, struct.pack("4H", 6, 30, 0, 0))
     os.set_blocking(screen, False)
     printed = bytearray()
 
@@ -183,7 +183,7 @@ def test_on_a_terminal_it_redraws_in_place_and_restores_the_screen(cluster, plug
             printed.extend(os.read(screen, 65536))
         return text in printed
 
-    with plugin.start("list", "-w", stdout=terminal) as process:
+    with plugin.start("list", "-w", "-o", "wide", stdout=terminal) as process:
         try:
             eventually(lambda: has_printed(b"and 5 more lines"))
             cluster.create(pod("p0"))
@@ -195,7 +195,7 @@ def test_on_a_terminal_it_redraws_in_place_and_restores_the_screen(cluster, plug
     os.close(screen)
     os.close(terminal)
     rows = printed.decode().split("\x1b[H")[-1].replace("\x1b[2K", "").split("\r\n")[:-1]
-    assert [row.split()[0] for row in rows] == ["NAME", "p0", "p1", "p2", "..."]
+    assert ([row.split()[0] for row in rows], max(map(len, rows))) == (["NAME", "p0", "p1", "p2", "..."], 30)
 
 
 def test_it_ends_when_nobody_reads_on(cluster, plugin):
