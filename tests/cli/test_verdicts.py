@@ -294,3 +294,8 @@ def test_a_node_under_pressure_takes_no_pods_in_any_report(plugin, explain):
     unwell = tainted("node.kubernetes.io/disk-pressure")
     assert explain(unwell).items[0]["cause"] == "Tainted"
     assert plugin("nodes", *plugin.saved(unwell, empty=EMPTY)).out.splitlines()[1].split()[2] == "Tainted"
+
+
+def test_pool_names_a_custom_kind_if_the_cluster_has_one(plugin, explain):
+    assert "kubectl pool status a" in plugin("explain", "pool/a", *plugin.saved(*CLUSTER), code=2).err
+    assert explain(workload("Pool", "p") | {"apiVersion": "example.com/v1"}).column("kind") == ["Pool"]

@@ -7,6 +7,7 @@ from kubectl_pool.cli.flags.output import OUTPUT
 from kubectl_pool.cli.flags.sources import RULES, SNAPSHOT
 from kubectl_pool.cli.flags.values import parse_names
 from kubectl_pool.cli.invocation import Invocation
+from kubectl_pool.cluster.resources import UnknownTypeError
 from kubectl_pool.operations.explain import explain
 from kubectl_pool.output.explain.view import FlagsToRepeat, explain_view
 
@@ -26,9 +27,11 @@ def command(run: Invocation, names: tuple[str, ...]) -> None:
     name, *others = parse_names(names)
     if others:
         raise click.UsageError("name one pod, workload or node")
-    if name.type.lower() in ("pool", "pools"):
-        raise click.UsageError(f"explain takes no pool; to see one, run: kubectl pool status {name.name}")
     policy = run.policy()
-    run.show(
-        explain_view(FlagsToRepeat(run.connection.to_repeat(), run.source_flags)), explain(run.cluster, policy, name)
-    )
+    try:
+        report = explain(run.cluster, policy, name)
+    except UnknownTypeError:
+        if name.type.lower() in ("pool", "pools"):  # `check` names pools so, but a cluster may have such a kind too
+            raise click.UsageError(f"explain takes no pool; to see one, run: kubectl pool status {name.name}") from None
+        raise
+    run.show(explain_view(FlagsToRepeat(run.connection.to_repeat(), run.source_flags)), report)
