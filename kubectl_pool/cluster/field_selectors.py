@@ -11,7 +11,7 @@ from kubectl_pool.core.objects import Object
 from kubectl_pool.text.wording import did_you_mean
 
 _COMMON = ("metadata.name", "metadata.namespace")
-POD_FIELDS = (
+_POD_FIELDS = (
     *_COMMON,
     "spec.nodeName",
     "spec.restartPolicy",
@@ -22,7 +22,7 @@ POD_FIELDS = (
     "status.podIP",
     "status.nominatedNodeName",
 )
-_FIELDS = {kinds.POD: POD_FIELDS, kinds.EVENT: (*_COMMON, "involvedObject.uid")}
+_FIELDS = {kinds.POD: _POD_FIELDS, kinds.EVENT: (*_COMMON, "involvedObject.uid")}
 
 
 def selectable_fields(kind: GroupKind) -> tuple[str, ...]:

@@ -6,12 +6,12 @@ from typing import NamedTuple
 
 from kubectl_pool.core.listers import NodeInfo
 from kubectl_pool.core.requests import quantity_text, resource_sort_key
-from kubectl_pool.core.taints import taint_text
+from kubectl_pool.core.taints import hard_taints, taint_text
 from kubectl_pool.engine.fit.fit import Fit
 from kubectl_pool.engine.fit.reasons import Cause, Reason
 from kubectl_pool.engine.fit.summary import ReasonsByNode, shortage, with_example
 from kubectl_pool.engine.pools.membership import Membership, PoolName
-from kubectl_pool.engine.pools.unusable import lost_devices, passing_taints, why_closed
+from kubectl_pool.engine.pools.unusable import is_temporary, lost_devices, why_closed
 from kubectl_pool.model.capacity import UnusableCause
 from kubectl_pool.model.explanation import FunnelStep
 
@@ -102,16 +102,15 @@ class Funnel:
         stage, first = min(staged, key=_order)
         return stage, _as_state(first, info) if stage is Stage.UNAVAILABLE else first
 
-    def _is_lost(self, shortage: Reason, info: NodeInfo) -> bool:
+    def _is_lost(self, reason: Reason, info: NodeInfo) -> bool:
         """Whether the node would be large enough if it offered all the devices that it has."""
-        lost = lost_devices(info.node).get(shortage.subject, 0) if shortage.cause is Cause.RESOURCES else 0
-        return (
-            lost > 0 and self.fit.resources.needs[shortage.subject] <= info.allocatable.get(shortage.subject, 0) + lost
-        )
+        name = reason.subject
+        lost = lost_devices(info.node).get(name, 0) if reason.cause is Cause.RESOURCES else 0
+        return lost > 0 and self.fit.resources.needs[name] <= info.allocatable.get(name, 0) + lost
 
 
 def _stage(reason: Reason, info: NodeInfo) -> Stage:
-    if reason.cause is Cause.TAINT and reason.subject in map(taint_text, passing_taints(info.node)):
+    if reason.cause is Cause.TAINT and reason.subject in map(taint_text, filter(is_temporary, hard_taints(info.node))):
         return Stage.UNAVAILABLE
     return _STAGES.get(reason.cause, Stage.OTHER_PODS)
 

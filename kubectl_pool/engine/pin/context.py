@@ -8,6 +8,7 @@ from kubectl_pool.core.objects import Pod, PodSpec, Workload
 from kubectl_pool.core.templates import Template
 from kubectl_pool.engine.fit.expected_pods import ExpectedPod, expected_pod, want_for_expected_pods
 from kubectl_pool.engine.pin.edits import summary
+from kubectl_pool.engine.pin.selectors import CanMeet, can_meet_on
 from kubectl_pool.engine.pin.subjects import Subjects, as_pod
 from kubectl_pool.engine.pin.targets import PinTargets
 from kubectl_pool.engine.pin_spec.records import pins_of
@@ -59,6 +60,12 @@ class PinContext:
         """Returns the pod that the template would give if it had this spec."""
         pod_maker = self.membership.ownership.pod_maker(template.workload)
         return expected_pod(self.membership.snapshot, template, spec, pod_maker=pod_maker)
+
+    def can_meet(self, record: PinRecord) -> CanMeet:
+        """Returns the `CanMeet` of the pin's target, with the nodes that it has and those that it could get."""
+        nodes = self.membership.snapshot.nodes
+        new_nodes = self.growth.new_nodes(record.pool) if record.pool else []
+        return can_meet_on(record, nodes.items if nodes.complete else None, new_nodes)
 
     def pods_of(self, workload: Workload) -> list[Pod]:
         """Returns the active pods of a subject, which may be a pod itself."""

@@ -10,7 +10,7 @@ from kubectl_pool.core.pods import node_of
 from kubectl_pool.core.templates import Template
 from kubectl_pool.core.workload_kind import PodRole
 from kubectl_pool.engine.pin.context import BY_HAND, PinContext
-from kubectl_pool.engine.pin.selectors import can_meet_on, without_clashes, without_removed
+from kubectl_pool.engine.pin.selectors import without_clashes, without_removed
 from kubectl_pool.engine.pin.subjects import Subject
 from kubectl_pool.engine.pin_spec.spec import in_force, with_pin, without_pin
 from kubectl_pool.model.messages import Hint, Message
@@ -122,9 +122,7 @@ class PinDecisions:
             return spec, None
         if not context.replace_selector and old and old.terms == wanted.terms:
             return without_removed(spec, old)
-        nodes = context.membership.snapshot.nodes
-        new_nodes = context.growth.new_nodes(wanted.pool) if wanted.pool else []
-        rest, removed = without_clashes(spec, can_meet_on(wanted, nodes.items if nodes.complete else None, new_nodes))
+        rest, removed = without_clashes(spec, context.can_meet(wanted))
         is_allowed = context.replace_selector or not removed or (before and before.includes(removed))
         return (rest, removed) if is_allowed else (spec, None)
 

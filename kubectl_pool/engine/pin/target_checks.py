@@ -8,7 +8,7 @@ from kubectl_pool.core.kubelet import KubeletDemands
 from kubectl_pool.core.listers import NodeInfo
 from kubectl_pool.core.metadata import namespace_of
 from kubectl_pool.core.node_affinity import NodeTerms
-from kubectl_pool.core.node_state import is_being_removed, tells_of_node_state, why_kubelet_starts_nothing
+from kubectl_pool.core.node_state import is_being_removed, why_kubelet_starts_nothing
 from kubectl_pool.core.objects import PodSpec, Taint
 from kubectl_pool.core.taints import taint_text, toleration_text, untolerated_taints
 from kubectl_pool.core.templates import Template
@@ -22,9 +22,9 @@ from kubectl_pool.engine.fit.reasons import OWN_SELECTORS, Cause
 from kubectl_pool.engine.fit.simulated_cluster import SimulatedCluster
 from kubectl_pool.engine.fit.summary import group_by_reason, reasons_by_node
 from kubectl_pool.engine.pin.context import PinContext
-from kubectl_pool.engine.pin.selectors import can_meet_on, can_meet_platform
+from kubectl_pool.engine.pin.selectors import can_meet_platform
 from kubectl_pool.engine.pin_spec.pool_terms import selects_no_node
-from kubectl_pool.model import hold
+from kubectl_pool.engine.pools.unusable import is_temporary
 from kubectl_pool.model.messages import AddTolerations, Hint, Message
 from kubectl_pool.model.pin_plan import Change, Outcome
 from kubectl_pool.model.pin_record import PinRecord
@@ -190,11 +190,7 @@ class TargetChecks:
         assert change.record and change.spec
         if change.record.mode is not Mode.REQUIRED or self.context.replace_selector:
             return False
-        nodes, pool = self.cluster.snapshot.nodes, change.record.pool
-        new_nodes = self.context.growth.new_nodes(pool) if pool else []
-        return can_meet_platform(
-            change.spec, can_meet_on(change.record, nodes.items if nodes.complete else None, new_nodes)
-        )
+        return can_meet_platform(change.spec, self.context.can_meet(change.record))
 
     def _unconfirmed_machine_types(self, record: PinRecord, fit: Fit) -> list[str]:
         """Says what we assumed, if only new nodes could take the pod and nothing shows that such nodes are offered."""
@@ -235,4 +231,4 @@ def _why_unusable(info: NodeInfo) -> str | None:
 
 
 def _is_wise_to_tolerate(taint: Taint) -> bool:
-    return not tells_of_node_state(taint["key"]) and taint["key"] not in (hold.KEY, *_KEPT_FOR_THE_SYSTEM)
+    return not is_temporary(taint) and taint["key"] not in _KEPT_FOR_THE_SYSTEM

@@ -42,16 +42,16 @@ def why_closed(node: NodeUsage) -> UnusableCause | None:
         UnusableCause.BEING_REMOVED: is_being_removed(node.node),
         UnusableCause.CORDONED: node.cordoned,
         UnusableCause.NOT_READY: not is_ready(node.node),
-        UnusableCause.TAINTED: bool(passing_taints(node.node)),
+        UnusableCause.TAINTED: any(map(is_temporary, hard_taints(node.node))),
         UnusableCause.SERVERLESS: is_serverless(node.labels),
         UnusableCause.NO_POD_SLOT: "pods" in node.allocatable and node.free("pods") <= 0,
     }
     return next((cause for cause, holds in causes.items() if holds), None)
 
 
-def passing_taints(node: Node) -> list[Taint]:
-    """Returns the taints that tell of the node's present state, as opposed to those that reserve it for some pods."""
-    return [each for each in hard_taints(node) if tells_of_node_state(each["key"]) or each["key"] == hold.KEY]
+def is_temporary(taint: Taint) -> bool:
+    """Whether the taint tells of the node's present state, as opposed to reserving the node for some pods."""
+    return tells_of_node_state(taint["key"]) or taint["key"] == hold.KEY
 
 
 def lost_devices(node: Node) -> Resources:

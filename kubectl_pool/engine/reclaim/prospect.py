@@ -18,9 +18,10 @@ def pool_that_could_serve(
     A plan may still find that those are protected, and will then say what protects them.
     """
     hosts = {membership.pool_of_node(info.name) for info in nodes}
-    for pool in sorted(membership.policy.pools.values(), key=lambda each: each.name != member.home):
-        share = shares.would_be([member.pod], pool.name) if pool.name in hosts else None
-        if pool.name not in hosts or (pool.name != member.home and share is not Share.GUARANTEED):
+    pools = (pool for pool in membership.policy.pools.values() if pool.name in hosts)
+    for pool in sorted(pools, key=lambda each: each.name != member.home):
+        share = shares.would_be([member.pod], pool.name)
+        if pool.name != member.home and share is not Share.GUARANTEED:
             continue
         candidates = Candidates(membership, pool)
         if candidates.refusal(member.pod, share):

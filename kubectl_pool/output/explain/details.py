@@ -146,7 +146,10 @@ def _pin(pin: PinState) -> Iterator[str]:
 def _standings(counts: object) -> str:
     if not isinstance(counts, dict):
         return "we can't tell how many it has"
-    if len(counts) < 2:
-        return "".join(f"it has {count}, with the standing {each}" for each, count in counts.items()) or "it has none"
+    if not counts:
+        return "it has none"
+    if len(counts) == 1:
+        [(standing, count)] = counts.items()
+        return f"it has {count}, with the standing {standing}"
     parts = [f"{standing} ({count})" for standing, count in counts.items()]
     return f"it has {sum(counts.values())}, with the standings {listed(parts)}"

@@ -31,27 +31,27 @@ def fit_lines(item: PodExplanation, style: Style) -> Lines:
         yield "Fits", [UNKNOWN_TEXT]
         return
     fitting = sum(node.fits is True for node in item.nodes)
+    lead = f"{fitting} of {counted(len(item.nodes), 'node')} can take {'it' if item.kind == 'Pod' else 'one more pod'}"
     wants_no_more = item.cause is VerdictCause.SCHEDULED and item.kind != "Pod"
-    if (item.cause in _NOT_ABOUT_NODES or wants_no_more) and style.format != "wide":
-        return
-    is_brief = item.cause in _HELD_BACK and fitting and style.format != "wide"
-    if fitting or style.format == "wide":
-        lead = (
-            f"{fitting} of {counted(len(item.nodes), 'node')} can take {'it' if item.kind == 'Pod' else 'one more pod'}"
-        )
-        yield "Fits", [lead, *(() if is_brief else _places(item.nodes, True, style))]
     if style.format == "wide":
+        yield "Fits", [lead, *_places(item.nodes, True, style)]
         yield "May fit", _places(item.nodes, UNKNOWN, style)
         yield "Why not", [line for group in item.obstacles for line in (group.reason, f"  {', '.join(group.nodes)}")]
-    elif not is_brief:
+    elif item.cause in _NOT_ABOUT_NODES or wants_no_more:
+        return
+    elif item.cause in _HELD_BACK and fitting:
+        yield "Fits", [lead]
+    else:
+        yield "Fits", [lead, *_places(item.nodes, True, style)] if fitting else []
         yield "Why not", _funnel(item.funnel, style)
     yield "New nodes", map(_new_node, item.new_nodes or ())
 
 
 def _funnel(steps: Sequence[FunnelStep], style: Style) -> Iterator[str]:
     """Only the nodes that match are named, since the others are out whatever happens on them."""
-    most = _STEPS_SHOWN + (len(steps) <= _STEPS_SHOWN + 1 or steps[_STEPS_SHOWN].match)
-    shown = steps[:most]
+    # One more step is shown if it is the last anyway, or if its nodes match.
+    shows_one_more = len(steps) <= _STEPS_SHOWN + 1 or steps[_STEPS_SHOWN].match
+    shown = steps[: _STEPS_SHOWN + 1 if shows_one_more else _STEPS_SHOWN]
     for step in shown:
         yield f"{counted(len(step.nodes), 'node')}: {step.reason}"
         if step.match:

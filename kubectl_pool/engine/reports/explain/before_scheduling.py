@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from kubectl_pool.core import kinds
-from kubectl_pool.core.fields import value_at
+from kubectl_pool.core.fields import FieldPath, value_at
 from kubectl_pool.core.kinds import typed_name
 from kubectl_pool.core.metadata import controller_of, labels_of, name_of, namespace_of
 from kubectl_pool.core.objects import Condition, Pod, ResourceQuota, Workload
@@ -62,11 +62,7 @@ def of_workload(workload: Workload) -> Verdict | None:
     if queue := labels_of(workload).get(_KUEUE_QUEUE):
         text = f'it is suspended until Kueue admits it from the queue "{queue}"'
         return Verdict(VerdictCause.SUSPENDED, text, NextStep(Step.SEE_QUEUE, namespace=namespace))
-    resume = NextStep(Step.RESUME, typed_name(workload), namespace, suspend_field=entry.suspend)
-    # A controller that owns the workload would suspend it again.
-    return Verdict(
-        VerdictCause.SUSPENDED, "it is suspended, so it creates no pods", None if controller_of(workload) else resume
-    )
+    return _suspended(workload, entry.suspend, "it is suspended, so it creates no pods")
 
 
 def of_next_pod(workload: Workload, expected: ExpectedPod, snapshot: Snapshot) -> Verdict | None:
@@ -95,10 +91,7 @@ def of_missing_pods(workload: Workload, pods: Sequence[Pod], snapshot: Snapshot)
     if last and (last.get("lastTimestamp") or "") >= last_success:
         return _not_created(last.get("message"))
     if not pods and value_at(workload, *_PAUSED) is True:
-        resume = NextStep(Step.RESUME, typed_name(workload), namespace_of(workload), suspend_field=_PAUSED)
-        return Verdict(
-            VerdictCause.SUSPENDED, "it is paused, and has no pods", None if controller_of(workload) else resume
-        )
+        return _suspended(workload, _PAUSED, "it is paused, and has no pods")
     return None
 
 
@@ -111,6 +104,12 @@ def of_gates(pod: Pod, subject: str) -> Verdict | None:
     return Verdict(
         VerdictCause.GATED, text, NextStep(Step.SEE_QUEUE, namespace=namespace_of(pod)) if is_queued else None
     )
+
+
+def _suspended(workload: Workload, field: FieldPath, text: str) -> Verdict:
+    """It advises turning the field off, unless a controller owns the workload and would turn it on again."""
+    resume = NextStep(Step.RESUME, typed_name(workload), namespace_of(workload), suspend_field=field)
+    return Verdict(VerdictCause.SUSPENDED, text, None if controller_of(workload) else resume)
 
 
 def _not_created(message: str | None) -> Verdict:

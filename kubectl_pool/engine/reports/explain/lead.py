@@ -63,22 +63,27 @@ class Lead:
         if waiting:
             candidate = self._first_waiting(item, workload, waiting)
         if stopped := before_scheduling.of_workload(workload):
-            if stopped.cause is VerdictCause.SUSPENDED and refusal and refusal.cause is not VerdictCause.SUSPENDED:
-                stopped = stopped._replace(text=f"{stopped.text}; besides, {refusal.text}")
-            self._add(item, candidate, stopped)
+            verdict = _with_refusal(stopped, refusal)
         elif waiting:
-            self._add(item, candidate, refusal or self._judged(item, candidate))
-        elif active and not lacks_pods and not _can_be_scaled(workload, template):
-            self._add(item, candidate, Verdict(VerdictCause.SCHEDULED, self._what_it_has(active)))
-        else:
             verdict = refusal or self._judged(item, candidate)
-            if lacks_pods and verdict.cause is VerdictCause.FITS:  # only its controller knows why it made no more
-                events = NextStep(Step.SEE_EVENTS, typed_name(workload), namespace_of(workload))
-                verdict = verdict._replace(next_step=events)
-            if active:  # what it has comes first, so that a verdict on a pod that it does not want alarms nobody
-                text = f"{self._what_it_has(active)}, and {verdict.text}"
-                verdict = Verdict(verdict.cause, text, verdict.next_step if lacks_pods else None)
-            self._add(item, candidate, verdict)
+        elif active and not lacks_pods and not _can_be_scaled(workload, template):
+            verdict = Verdict(VerdictCause.SCHEDULED, self._what_it_has(active))
+        else:
+            of_next = refusal or self._judged(item, candidate)
+            verdict = self._with_none_waiting(workload, active, of_next, lacks_pods=lacks_pods)
+        self._add(item, candidate, verdict)
+
+    def _with_none_waiting(
+        self, workload: Workload, active: Sequence[Pod], of_next: Verdict, *, lacks_pods: bool
+    ) -> Verdict:
+        """Says first what the workload has, so that a verdict on a pod that it does not want alarms nobody."""
+        if lacks_pods and of_next.cause is VerdictCause.FITS:  # only its controller knows why it made no more
+            events = NextStep(Step.SEE_EVENTS, typed_name(workload), namespace_of(workload))
+            of_next = of_next._replace(next_step=events)
+        if not active:
+            return of_next
+        text = f"{self._what_it_has(active)}, and {of_next.text}"
+        return Verdict(of_next.cause, text, of_next.next_step if lacks_pods else None)
 
     def _first_waiting(self, item: PodExplanation, workload: Workload, waiting: Sequence[Pod]) -> Candidate:
         pod = min(waiting, key=lambda each: (each["metadata"].get("creationTimestamp", ""), name_of(each)))
@@ -108,6 +113,13 @@ class Lead:
         conditions = pod.get("status", {}).get("conditions", ())
         message = next((each.get("message") for each in conditions if each.get("type") == "PodScheduled"), None)
         return Waiting(name_of(pod), seconds, message or None)
+
+
+def _with_refusal(stopped: Verdict, refusal: Verdict | None) -> Verdict:
+    """Adds to the verdict on a suspended workload what would refuse its pods once it is resumed."""
+    if stopped.cause is VerdictCause.SUSPENDED and refusal and refusal.cause is not VerdictCause.SUSPENDED:
+        return stopped._replace(text=f"{stopped.text}; besides, {refusal.text}")
+    return stopped
 
 
 def _can_be_scaled(workload: Workload, template: Template) -> bool:
