@@ -17,7 +17,6 @@ from kubectl_pool.operations.pin.operation import PinOperation
 from kubectl_pool.operations.pin.wait import WaitOptions
 from kubectl_pool.operations.write.sequence import DryRun
 from kubectl_pool.output.advice import spelt_out
-from kubectl_pool.output.formats.style import Style
 from kubectl_pool.output.formats.views import View
 from kubectl_pool.output.manifests import joined, unified_diff
 from kubectl_pool.output.pin import describe_pins
@@ -48,7 +47,7 @@ def _deliver(run: Invocation, view: View, edited: EditedManifests, route: RouteF
     writes = route.write and writing.dry_run is DryRun.NONE
     plan = write_manifests(edited) if writes else edited.plan
     report = plan.report(dry_run=not writes)
-    if not route.diff and (route.write or replace(run.style, terminal_width=None) != Style()):
+    if not route.diff and (route.write or not run.style.is_for_people):
         run.show(view, report, if_empty=_NOTHING)
     else:
         run.warn(report)

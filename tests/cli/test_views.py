@@ -8,7 +8,7 @@ from contextlib import suppress
 import pytest
 
 from kubectl_pool.output.formats.width import aligned_within
-from tests.builders import node, pod, pool, workload
+from tests.builders import node, pod, pool, workload, write_documents
 from tests.plugin import EXAMPLE, ROOT
 
 GPU, OF_A = "nvidia.com/gpu", {"pool": "a"}
@@ -201,3 +201,10 @@ def test_a_flag_that_is_ignored_says_so(plugin, command, warning):
 
 def test_a_command_that_reads_no_cluster_says_so_of_connection_flags(plugin):
     assert plugin("validate", "-n", "shop", "--as", "me", *DEMO[:2]).err.count("since no cluster is read") == 2
+
+
+def test_pin_prints_the_same_manifest_on_a_terminal_as_into_a_pipe(plugin):
+    file = write_documents(plugin.folder / "web.json", [workload("Deployment", "web")])
+    command = "pin", "--to-node", "a1", "-f", file
+    assert "nodeAffinity" in (piped := plugin(*command).out)
+    assert on_terminal(plugin, *command) == piped
