@@ -299,3 +299,11 @@ def test_a_node_under_pressure_takes_no_pods_in_any_report(plugin, explain):
 def test_pool_names_a_custom_kind_if_the_cluster_has_one(plugin, explain):
     assert "kubectl pool status a" in plugin("explain", "pool/a", *plugin.saved(*CLUSTER), code=2).err
     assert explain(workload("Pool", "p") | {"apiVersion": "example.com/v1"}).column("kind") == ["Pool"]
+
+
+def test_the_notes_leave_out_only_what_the_verdict_has_said(plugin):
+    gated = pod("p", labels={"app": "db"}, schedulingGates=[{"name": "a.io/x"}, {"name": "b.io/y"}])
+    term = {"labelSelector": {"matchLabels": {"app": "db"}}, "topologyKey": "pool"}
+    drawn = pod("q", "a1", affinity={"podAffinity": {"requiredDuringSchedulingIgnoredDuringExecution": [term]}})
+    out = plugin("explain", "pod/p", *plugin.saved(node("a1", OF_A), gated, drawn)).out
+    assert out.count("scheduling gates") == 1 and "affinity of default/q is drawn to it" in out

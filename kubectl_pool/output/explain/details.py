@@ -15,7 +15,6 @@ from kubectl_pool.model.explanation import (
     RuleOutcome,
     RuleVerdict,
     ShareState,
-    VerdictCause,
 )
 from kubectl_pool.model.policy import Location
 from kubectl_pool.output.amounts import amount_cell, amounts_text
@@ -74,8 +73,8 @@ def pod_lines(item: PodExplanation, style: Style) -> Lines:
     )
     yield "Services", optional([] if item.services == [] else [cell(item.services)])
     yield "Budgets", [UNKNOWN_TEXT] if item.budgets is UNKNOWN else optional(map(_budget, item.budgets))
-    has_verdict_of_its_own = item.kind == "Pod" and item.cause in (VerdictCause.GATED, VerdictCause.TERMINATING)
-    yield "Notes", [] if has_verdict_of_its_own and style.is_for_people else item.notes
+    said_already = item.verdict.lower() if style.is_for_people else ""
+    yield "Notes", [note for note in item.notes if note.lower() not in said_already]
 
 
 def identity_lines(item: PodExplanation) -> Lines:

@@ -43,6 +43,7 @@ from kubectl_pool.model import explanation as model
 from kubectl_pool.model.needs import Needs
 from kubectl_pool.model.pin_record import RecordError
 from kubectl_pool.model.reports import Standing
+from kubectl_pool.text.wording import listed
 
 
 def want_for_explanation(needs: Needs) -> None:
@@ -231,7 +232,7 @@ def _revision(membership: Membership, template: Template, pods: Iterable[Pod]) -
 def _notes(pod: Pod, cluster: SimulatedCluster) -> Iterator[str]:
     """Yields what else bears on the pod's scheduling, beside whether it fits."""
     if gates := gates_of(pod):
-        yield f"the scheduler ignores it until its scheduling gates are removed: {', '.join(gates)}"
+        yield f"the scheduler ignores it until its scheduling gates are removed: {listed(gates)}"
     if nominated := pod.get("status", {}).get("nominatedNodeName"):
         yield f"the scheduler is preempting pods on {nominated} for it"
     if is_terminating(pod):
