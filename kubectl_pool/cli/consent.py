@@ -52,7 +52,7 @@ class TerminalUser(Generic[PlanT]):
         if not sys.stdin.isatty():
             return Decision.NOT_ASKED
         say(f"the plan is to {doing} in {where}:")
-        style = Style(terminal_width=self.run.style.terminal_width)
+        style = Style(terminal_width=self.run.style.terminal_width, to_repeat=self.run.style.to_repeat)
         click.echo(render(self.presentation.view, preview, style), err=True, nl=False)
         return Decision.APPROVED if click.confirm("Go ahead?", err=True) else Decision.DECLINED
 

@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
@@ -21,7 +22,7 @@ from kubectl_pool.core.times import parse_duration
 from kubectl_pool.model.policy import Policy, workload_kinds_of
 from kubectl_pool.model.reports import Report
 from kubectl_pool.operations.read.scope import Scope
-from kubectl_pool.output.advice import notices
+from kubectl_pool.output.advice import FlagsToRepeat, notices
 from kubectl_pool.output.formats.bars import with_coloured_bars
 from kubectl_pool.output.formats.style import Style
 from kubectl_pool.output.formats.views import View, render
@@ -46,7 +47,8 @@ class Invocation:
     ) -> None:
         self.connection = connection
         self.snapshots = snapshots
-        self.style = style or Style()
+        sources = [*(f"--rules={each}" for each in rules), *(f"--snapshot={each}" for each in snapshots)]
+        self.style = replace(style or Style(), to_repeat=FlagsToRepeat(connection.to_repeat(), sources))
         self._rule_arguments = rules
         self._said: set[str] = set()
         if not connection.v.isdecimal():
@@ -114,14 +116,6 @@ class Invocation:
     def rule_paths(self) -> Sequence[str]:
         """Where the rules were found, whether or not the user named them."""
         return self._rules.paths
-
-    @property
-    def source_flags(self) -> list[str]:
-        """The flags with which another command would read the same rules and snapshots."""
-        return [
-            *(f"--rules={each}" for each in self._rule_arguments),
-            *(f"--snapshot={each}" for each in self.snapshots),
-        ]
 
     def show(self, view: View, report: Report[Any], *, if_empty: str = "") -> None:
         """Prints the report on stdout and its warnings on stderr. `if_empty` is said in place of an empty table."""

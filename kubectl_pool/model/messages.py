@@ -29,8 +29,6 @@ class Hint(Enum):
     """The pod's workload can be pinned in place of the pod."""
     EDIT_MANIFEST = auto()
     """The change lasts if it is made in the manifest."""
-    UNPIN_ORPHANS = auto()
-    """The pins that no policy asks for can be removed."""
     SAVE_SENSITIVE_FIELDS = auto()
     """A snapshot can keep the fields that may hold secrets."""
     WAIT_LONGER = auto()
@@ -68,29 +66,6 @@ class RaiseEvictionLimit:
 
 
 @dataclass(frozen=True)
-class ApplyPolicies:
-    """Advice to pin one workload as the PinPolicies ask."""
-
-    workload: str
-    namespace: str
-
-
-@dataclass(frozen=True)
-class PreviewReclaim:
-    """Advice to look at the plan of `reclaim` for a pool."""
-
-    pool: str
-
-
-@dataclass(frozen=True)
-class ExplainPod:
-    """Advice to look at why a pod waits."""
-
-    name: str
-    namespace: str
-
-
-@dataclass(frozen=True)
 class EnforceAgain:
     """Advice to compile the admission policies again, and to apply them."""
 
@@ -112,8 +87,11 @@ class UndoPin:
 
 
 class Step(Enum):
-    """What a user can do next about a pod that does not run."""
+    """What a user can do next with one command."""
 
+    APPLY_POLICIES = auto()
+    UNPIN_ORPHANS = auto()
+    EXPLAIN = auto()
     RECLAIM = auto()
     RESUME = auto()
     SEE_QUEUE = auto()
@@ -125,7 +103,7 @@ class Step(Enum):
 
 @dataclass(frozen=True)
 class NextStep:
-    """Advice that is a whole command, and so goes in a message with no text."""
+    """Advice that is a whole command. The message's text, if it has one, leads up to it."""
 
     step: Step
     subject: str = ""
@@ -135,18 +113,7 @@ class NextStep:
     suspend_field: FieldPath = ()
 
 
-Advice = (
-    NextStep
-    | ExplainPod
-    | Hint
-    | AddTolerations
-    | AllowVictims
-    | RaiseEvictionLimit
-    | ApplyPolicies
-    | PreviewReclaim
-    | EnforceAgain
-    | UndoPin
-)
+Advice = NextStep | Hint | AddTolerations | AllowVictims | RaiseEvictionLimit | EnforceAgain | UndoPin
 
 
 class Message:

@@ -1,21 +1,19 @@
 """Spells out advice in the words of the command line. The engine itself names no flag."""
 
 import shlex
+from collections.abc import Sequence
 from functools import reduce
-from typing import Any, assert_never
+from typing import Any, NamedTuple, assert_never
 
 from kubectl_pool.core.taints import toleration_text
 from kubectl_pool.model.messages import (
     AddTolerations,
     Advice,
     AllowVictims,
-    ApplyPolicies,
     EnforceAgain,
-    ExplainPod,
     Hint,
     Message,
     NextStep,
-    PreviewReclaim,
     RaiseEvictionLimit,
     Step,
     UndoPin,
@@ -30,7 +28,6 @@ _HINTS = {
     Hint.PIN_POD_ITSELF: " or, while it is Pending, use --pod-only",
     Hint.PIN_WORKLOAD: "; pin its workload, without --pod-only",
     Hint.EDIT_MANIFEST: "; change the manifest instead, with -f",
-    Hint.UNPIN_ORPHANS: "; run: kubectl pool unpin --orphans -A",
     Hint.SAVE_SENSITIVE_FIELDS: "; see snapshot --include-sensitive",
     Hint.WAIT_LONGER: ", or raise --timeout",
     Hint.ORDER_FOR_SORT_ONLY: ", unless it is only for sort --order",
@@ -40,68 +37,85 @@ _HINTS = {
 }
 
 
-def spelt_out(message: Message) -> str:
+class FlagsToRepeat(NamedTuple):
+    """The user's flags that a suggested command needs in order to be about the same cluster and rules."""
+
+    connection: Sequence[str] = ()
+    sources: Sequence[str] = ()
+    """Those that name rules and snapshots, which only our own commands take."""
+
+    def command(self, *arguments: str) -> str:
+        """Returns the command line that runs kubectl with these arguments and with the flags."""
+        return shlex.join(["kubectl", *arguments, *self.connection, *(self.sources if arguments[0] == "pool" else ())])
+
+
+_NO_FLAGS = FlagsToRepeat()
+"""For the formats that are read on another machine, or by a program that knows its own flags."""
+
+
+def spelt_out(message: Message, flags: FlagsToRepeat = _NO_FLAGS) -> str:
     """Returns the message's text, followed by its advice."""
-    return message.text + "".join(map(_phrase, message.advice))
+    return message.text + "".join(_phrase(each, flags) for each in message.advice)
 
 
-def _phrase(advice: Advice) -> str:
+def _phrase(advice: Advice, flags: FlagsToRepeat) -> str:
     match advice:
         case Hint():
             return _HINTS[advice]
         case AddTolerations(taints):
-            flags = " ".join(f"--toleration {taint}" for taint in taints)
-            return f"; add {flags}, or the same to the PinPolicy's tolerations"
+            added = " ".join(f"--toleration {taint}" for taint in taints)
+            return f"; add {added}, or the same to the PinPolicy's tolerations"
         case AllowVictims(allowance):
             return f" (--allow {allowance} overrides this, for the whole plan)"
         case RaiseEvictionLimit(left, needed):
             return f", and --max-evictions leaves {left}; raise it by {needed - left} to allow that"
-        case ApplyPolicies(workload, namespace):
-            return f"; run: kubectl pool pin {workload} -n {namespace}"
-        case PreviewReclaim(pool):
-            return f"; see: kubectl pool reclaim {pool} --dry-run"
-        case ExplainPod(name, namespace):
-            return f"; see: kubectl pool explain pod/{name} -n {namespace}"
         case EnforceAgain():
-            return (
-                f"; with the same rules and cluster, run: {_enforce_command(advice)} | kubectl apply --server-side -f -"
-            )
+            printing = flags.command("pool", "enforce", *_enforce_flags(advice))
+            applying = flags.command("apply", "--server-side", "-f", "-")
+            return f"; with the same rules and cluster, run: {printing} | {applying}"
         case UndoPin():
             return f"; undo it with: {_undo_command(advice)}"
         case NextStep():
-            return shlex.join(next_command(advice))
+            return flags.command(*_arguments(advice))
         case _:
             assert_never(advice)
 
 
-def next_command(advice: NextStep) -> list[str]:
+def _arguments(advice: NextStep) -> list[str]:
     where = ["-n", advice.namespace] if advice.namespace else []
     match advice.step:
+        case Step.APPLY_POLICIES:
+            return ["pool", "pin", advice.subject, *where]
+        case Step.UNPIN_ORPHANS:
+            return ["pool", "unpin", "--orphans", "-A"]
+        case Step.EXPLAIN:
+            return ["pool", "explain", advice.subject, *where]
         case Step.RECLAIM:
-            return ["kubectl", "pool", "reclaim", advice.pool, "--for", advice.subject, *where, "--dry-run"]
+            served = ["--for", advice.subject] if advice.subject else []
+            return ["pool", "reclaim", advice.pool, *served, *where, "--dry-run"]
         case Step.RESUME:
             patch = reduce(lambda inner, key: f'{{"{key}":{inner}}}', reversed(advice.suspend_field), "false")
-            return ["kubectl", "patch", advice.subject, *where, "--type=merge", "-p", patch]
+            return ["patch", advice.subject, *where, "--type=merge", "-p", patch]
         case Step.SEE_QUEUE:
-            return ["kubectl", "get", "workloads.kueue.x-k8s.io", *where]
+            return ["get", "workloads.kueue.x-k8s.io", *where]
         case Step.DESCRIBE:
-            return ["kubectl", "describe", advice.subject, *where]
+            return ["describe", advice.subject, *where]
         case Step.SEE_EVENTS:
-            return ["kubectl", "events", "--for", advice.subject, *where]
+            return ["events", "--for", advice.subject, *where]
         case Step.SEE_NODES:
-            return ["kubectl", "pool", "nodes", *(["--pool", advice.pool] if advice.pool else []), "--sort-by=status"]
+            return ["pool", "nodes", *(["--pool", advice.pool] if advice.pool else []), "--sort-by=status"]
         case Step.SEE_USAGE:
-            return ["kubectl", "pool", "usage", "--pool", advice.pool, "--by=workload"]
+            return ["pool", "usage", "--pool", advice.pool, "--by=workload"]
 
 
-def _enforce_command(advice: EnforceAgain) -> str:
+def _enforce_flags(advice: EnforceAgain) -> list[str]:
     words = ["--action=deny"] if advice.denies else []
     words += ["--mutate"] if advice.options.mutate else []
     words += (
         [f"--mutating-api={advice.mutating_api}"] if advice.options.mutate and advice.mutating_api == "v1beta1" else []
     )
     words += (f"--exempt-namespace={glob}" for glob in advice.options.exempt_namespaces)
-    return shlex.join(["kubectl", "pool", "enforce", *words])
+    return words
 
 
 def _undo_command(advice: UndoPin) -> str:

@@ -9,7 +9,7 @@ from kubectl_pool.cli.flags.values import parse_names
 from kubectl_pool.cli.invocation import Invocation
 from kubectl_pool.cluster.resources import UnknownTypeError
 from kubectl_pool.operations.explain import explain
-from kubectl_pool.output.explain.view import FlagsToRepeat, explain_view
+from kubectl_pool.output.explain.view import EXPLAIN
 
 
 @pool_command(click.argument("names", nargs=-1, required=True, metavar="TYPE/NAME"), OUTPUT, RULES, SNAPSHOT)
@@ -34,4 +34,4 @@ def command(run: Invocation, names: tuple[str, ...]) -> None:
         if name.type.lower() in ("pool", "pools"):  # `check` names pools so, but a cluster may have such a kind too
             raise click.UsageError(f"explain takes no pool; to see one, run: kubectl pool status {name.name}") from None
         raise
-    run.show(explain_view(FlagsToRepeat(run.connection.to_repeat(), run.source_flags)), report)
+    run.show(EXPLAIN, report)

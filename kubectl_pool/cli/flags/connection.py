@@ -1,5 +1,6 @@
 """kubectl's connection flags. They may stand before or after the command, so click's context collects their values."""
 
+import re
 from collections.abc import Callable
 from typing import Any, NamedTuple, TypeVar
 
@@ -66,8 +67,13 @@ class ConnectionFlags(NamedTuple):
 
     def to_repeat(self) -> tuple[str, ...]:
         """Returns the flags that choose the cluster and the user, less any secret, for a command that we suggest."""
-        chosen = {"--kubeconfig": self.kubeconfig, "--context": self.context, "--as": self.as_user}
-        return tuple(f"{flag}={value}" for flag, value in chosen.items() if value)
+        server = re.sub(r"[^/]*@", "", self.server)  # a URL may hold a password
+        chosen = (
+            *(("--kubeconfig", self.kubeconfig), ("--context", self.context)),
+            *(("--cluster", self.cluster), ("--server", server), ("--user", self.user)),
+            *(("--as", self.as_user), *(("--as-group", each) for each in self.as_group), ("--as-uid", self.as_uid)),
+        )
+        return tuple(f"{flag}={value}" for flag, value in chosen if value)
 
 
 def connection_flags(*, hidden: bool) -> Callable[[F], F]:

@@ -1,8 +1,9 @@
 """The user's choices about output."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from kubectl_pool.model.policy import Expression
+from kubectl_pool.output.advice import FlagsToRepeat
 
 _WIDTH_WITH_NO_TERMINAL = 120
 
@@ -19,6 +20,8 @@ class Style:
     in_colour: bool = False
     one_line: bool = False
     """Whether JSON is printed on a single line."""
+    to_repeat: FlagsToRepeat = field(default_factory=FlagsToRepeat)
+    """What is added to the commands that a table or an explanation suggests."""
 
     @property
     def is_json(self) -> bool:

@@ -13,6 +13,7 @@ from kubectl_pool.text.escaping import printable
 
 NONE_TEXT = "<none>"
 UNKNOWN_TEXT = "<unknown>"
+_PLAIN = Style()
 
 
 class Column(NamedTuple):
@@ -32,17 +33,17 @@ def field(header: str, attribute: str = "", *, is_prose: bool = False) -> Column
 def table(columns: Sequence[Column], items: Iterable[Any], style: Style, *, gutter: int = 3) -> str:
     """Returns the table. In the default view it keeps to the style's width."""
     rows = [[printable(column.header) for column in columns]] if style.headers else []
-    rows += ([cell(column.value(item)) for column in columns] for item in items)
+    rows += ([cell(column.value(item), style) for column in columns] for item in items)
     if not style.is_for_people:
         return aligned(rows, gutter)
     return aligned_within(style.width, rows, gutter, [index for index, each in enumerate(columns) if each.is_prose])
 
 
-def cell(value: object) -> str:
+def cell(value: object, style: Style = _PLAIN) -> str:
     if isinstance(value, str):
         return printable(value) or NONE_TEXT
     if isinstance(value, Message):
-        return cell(spelt_out(value))
+        return cell(spelt_out(value, style.to_repeat))
     if isinstance(value, list):
         return cell(",".join(value))
     return NONE_TEXT if value is None else UNKNOWN_TEXT if value is UNKNOWN else str(value)

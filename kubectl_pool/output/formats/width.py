@@ -16,17 +16,33 @@ ROOM_FOR_A_NAME = 24
 """A long name is shortened to this before a table gives up anything else."""
 _INDENT = "    "
 _COMMAND = re.compile(r"(?<=: )kubectl .*")
+_SHELL_WORD = re.compile(r"(?:'[^']*'|\S)+")
 _GLUE = "\N{NO-BREAK SPACE}"
 """It stands for the spaces of a command while a text is wrapped. No text has one of its own, once it is printable."""
 
 
 def wrapped(text: str, width: int, indent: str = "") -> list[str]:
-    """Returns the lines of a printable text. A command at its end stays on one line if it can, so as to be copied."""
+    """Returns the lines of a printable text. A command at its end still runs when it is copied."""
     if len(text) <= width:
         return [text]
-    glued = _COMMAND.sub(lambda found: found[0].replace(" ", _GLUE if len(found[0]) <= width else " "), text)
+    if (command := _COMMAND.search(text)) and len(indent + command[0]) > width:
+        lead = wrapped(text[: command.start()].rstrip(), width, indent)
+        return lead + [indent + line for line in command_lines(command[0], width - len(indent))]
+    glued = _COMMAND.sub(lambda found: found[0].replace(" ", _GLUE), text)
     lines = textwrap.wrap(glued, width, subsequent_indent=indent, break_on_hyphens=False)
     return [line.replace(_GLUE, " ") for line in lines]
+
+
+def command_lines(command: str, width: int) -> list[str]:
+    """Returns the lines of a command, each but the last ending in a backslash. A word is never split, however long."""
+    first, *others = _SHELL_WORD.findall(command)
+    lines = [first]
+    for word in others:
+        if len(f"{lines[-1]} {word} \\") > width:
+            lines[-1] += " \\"
+            lines.append(" ")
+        lines[-1] += f" {word}"
+    return lines
 
 
 def paragraph(text: str, width: int) -> str:

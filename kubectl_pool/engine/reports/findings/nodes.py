@@ -16,6 +16,7 @@ from kubectl_pool.engine.pools.membership import Member, Membership
 from kubectl_pool.engine.pools.unusable import lost_devices
 from kubectl_pool.engine.reports.findings.grouping import by_workload
 from kubectl_pool.model.findings import Finding, FindingCode, finding
+from kubectl_pool.model.messages import Message, NextStep, Step
 from kubectl_pool.model.needs import Needs
 from kubectl_pool.model.reports import Standing
 from kubectl_pool.text.wording import counted, listed, some_of
@@ -47,8 +48,9 @@ def _not_ready(membership: Membership) -> Iterator[Finding]:
         nodes = by_pool.get(pool.name, [])
         if names := [name_of(node) for node in nodes if not (is_ready(node) or is_being_removed(node))]:
             share = f"{len(names)} of its {counted(len(nodes), 'node')} {'is' if len(names) == 1 else 'are'}"
-            text = f"{share} not ready: {some_of(names)}; see why with: kubectl describe node {names[0]}"
-            yield finding(FindingCode.NODES_NOT_READY, "Pool", "", pool.name, text, pool.location)
+            text = f"{share} not ready: {some_of(names)}; see why with: "
+            message = Message(text, NextStep(Step.DESCRIBE, f"node/{names[0]}"))
+            yield finding(FindingCode.NODES_NOT_READY, "Pool", "", pool.name, message, pool.location)
 
 
 def _daemons_kept_out(membership: Membership, members: Sequence[Member]) -> Iterator[Finding]:

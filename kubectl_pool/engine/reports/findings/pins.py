@@ -21,7 +21,7 @@ from kubectl_pool.engine.pools.pin_policies import PolicyMatches
 from kubectl_pool.engine.workloads.update_strategy import is_paused, partition_of, why_pods_stay
 from kubectl_pool.engine.workloads.workload_pods import want_for_pods_by_workload
 from kubectl_pool.model.findings import Finding, FindingCode, finding, template_finding
-from kubectl_pool.model.messages import ApplyPolicies, Hint, Message
+from kubectl_pool.model.messages import Message, NextStep, Step
 from kubectl_pool.model.needs import Needs
 from kubectl_pool.model.pin_plan import Outcome
 from kubectl_pool.model.pin_record import PinRecord, RecordError
@@ -89,7 +89,7 @@ def _problems(context: PinContext, subject: Subject, template: Template, matches
     elif (policy := matches.chosen()) is None:
         if record:
             text = f"no PinPolicy asks for its pin to {record.target}"
-            yield FindingCode.PIN_ORPHANED, Message(text, Hint.UNPIN_ORPHANS)
+            yield FindingCode.PIN_ORPHANED, Message(f"{text}; run: ", NextStep(Step.UNPIN_ORPHANS))
     elif isinstance(policy, Refusal):
         yield FindingCode.POLICY_CONFLICT if policy.code is RefusalCode.POLICY_CONFLICT else FindingCode.UNKNOWN, policy
     else:
@@ -102,7 +102,7 @@ def _against_policy(
     workload = template.workload
     [change] = changes_for(PinByPolicy(), Subject(workload, [template], named=True), context)
     wanted = f'PinPolicy "{policy.name}" wants it on {policy.pin.target}'
-    ending = Message("", ApplyPolicies(typed_name(workload), namespace_of(workload)))
+    ending = Message("; run: ", NextStep(Step.APPLY_POLICIES, typed_name(workload), namespace_of(workload)))
     if change.outcome is Outcome.REFUSED:
         ending = change.reason.prefixed("; but ")
     if record is None:

@@ -24,7 +24,7 @@ from kubectl_pool.engine.reports.findings.grouping import Replicas, by_workload
 from kubectl_pool.engine.reports.findings.unused_matchers import unused_matchers
 from kubectl_pool.model.findings import Finding, FindingCode, finding
 from kubectl_pool.model.hold import HOLD_FIELDS, hold_on
-from kubectl_pool.model.messages import ExplainPod, Message, PreviewReclaim
+from kubectl_pool.model.messages import Message, NextStep, Step
 from kubectl_pool.model.needs import Needs
 from kubectl_pool.model.policy import Pool, Reclaim
 from kubectl_pool.model.reports import Standing
@@ -161,13 +161,14 @@ def _owners_waiting(
             f'it has {group.pods} waiting, while pool "{pool.name}" hosts {counted(len(guests), "pod")} of other pools'
         )
         if not nodes.could_any_run(pod, hosts):
-            advised = Message(f"{text}, though on no node that could run it", ExplainPod(name_of(pod), group.namespace))
+            step = NextStep(Step.EXPLAIN, f"pod/{name_of(pod)}", group.namespace)
+            advised = Message(f"{text}, though on no node that could run it; see: ", step)
         elif not is_responsible_for(DEFAULT_SCHEDULER, pod):
             advised = Message(f"{text}; reclaim does not serve its scheduler, so add nodes or move the guests")
         elif pool.reclaim is Reclaim.NEVER:
             advised = Message(f"{text}; the pool has reclaim: Never, so add nodes or move the guests")
         else:
-            advised = Message(text, PreviewReclaim(pool.name))
+            advised = Message(f"{text}; see: ", NextStep(Step.RECLAIM, pool=pool.name))
         yield group.finding(FindingCode.OWNERS_WAITING, advised, pool.location)
 
 

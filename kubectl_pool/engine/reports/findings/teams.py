@@ -18,7 +18,7 @@ from kubectl_pool.engine.resources.counts import ResourceCounts
 from kubectl_pool.engine.teams.shares import Shares
 from kubectl_pool.engine.teams.waiting import waiting_for_guarantee
 from kubectl_pool.model.findings import Finding, FindingCode, finding
-from kubectl_pool.model.messages import Message, PreviewReclaim
+from kubectl_pool.model.messages import Message, NextStep, Step
 from kubectl_pool.model.policy import Pool, PoolShare, Reclaim, Team
 from kubectl_pool.model.reports import Standing
 from kubectl_pool.text.wording import counted
@@ -76,7 +76,7 @@ def _of_share(
             f'it has {counted(len(waiting), "waiting pod")} that could use its guarantee in pool "{pool.name}", '
             f"where its Guaranteed pods hold {held}"
         )
-        advised = Message(text, PreviewReclaim(pool.name))
+        advised = Message(f"{text}; see: ", NextStep(Step.RECLAIM, pool=pool.name))
         if pool.reclaim is Reclaim.NEVER:
             advised = Message(f"{text}; the pool has reclaim: Never, so add nodes or move other pods")
         yield share_finding(FindingCode.TEAM_BELOW_GUARANTEE, team, share, advised)
