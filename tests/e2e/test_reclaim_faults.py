@@ -6,7 +6,15 @@ import threading
 
 import pytest
 
-from tests.e2e.reclaiming import HOLD, RECLAIM, await_line, held_nodes, killed_at_the_end, two_nodes_and_a_gang
+from tests.e2e.reclaiming import (
+    HOLD,
+    RECLAIM,
+    await_line,
+    finished,
+    held_nodes,
+    killed_at_the_end,
+    two_nodes_and_a_gang,
+)
 
 RELEASE = ("/pods/owner?", "/binding")
 
@@ -93,3 +101,42 @@ def test_a_kill_after_any_write_leaves_nothing_that_a_rerun_does_not_mend(cluste
     plugin(*RECLAIM)
     cluster.await_on("train", 2, ["a1", "a2"])
     assert held_nodes(cluster) == []
+
+
+def test_an_eviction_that_got_no_answer_is_reported_as_perhaps_made(scene, plugin, proxy):
+    scene.guests(1, "8")
+    scene.owner()
+    proxy.intercept = lambda request: is_to(request, "/eviction") and request.reply(504)
+    result = plugin(*RECLAIM, *proxy.flags, "--timeout=1s", code=1)
+    [item] = result.items
+    assert (item["code"], scene.hold()) == ("ServerUnavailable", None)
+    [victim] = item["victims"]
+    assert f"may have evicted {victim} from a1: no answer came" in result.err
+
+
+def test_a_member_that_cannot_be_handed_over_does_not_keep_the_others_back(cluster, plugin, proxy):
+    two_nodes_and_a_gang(cluster, plugin)
+    proxy.intercept = lambda request: is_to(request, "/pods/train-0") and request.reply(422, {"message": "not it"})
+    refused, placed = sorted(plugin(*RECLAIM, *proxy.flags, code=1).items, key=lambda item: item["name"])
+    assert (refused["outcome"], placed["outcome"], held_nodes(cluster)) == ("Failed", "Placed", [])
+    assert "2 evictions had been made and 1 of the 2 waiting pods of its gang had been placed" in refused["reason"]
+
+
+def test_a_signal_between_two_members_leaves_no_gang_half_placed(cluster, plugin, proxy):
+    two_nodes_and_a_gang(cluster, plugin)
+    is_handing_over, is_stopping = threading.Event(), threading.Event()
+
+    def delay_the_first(request):
+        if is_to(request, "/pods/train-"):
+            is_handing_over.set()
+            is_stopping.wait(60)
+
+    proxy.intercept = delay_the_first
+    with killed_at_the_end(plugin.start(*RECLAIM, *proxy.flags)) as process:
+        assert is_handing_over.wait(60)
+        process.send_signal(signal.SIGINT)
+        await_line(process, "stopping")
+        is_stopping.set()
+        code, items = finished(process)
+    assert (code, [item["outcome"] for item in items], held_nodes(cluster)) == (130, ["Placed"] * 2, [])
+    cluster.await_on("train", 2, ["a1", "a2"])
