@@ -1,3 +1,5 @@
+import signal
+
 import pytest
 
 pytest.register_assert_rewrite("tests.plugin")
@@ -7,6 +9,11 @@ from tests.plugin import ForkedPlugin, Plugin  # noqa: E402
 
 def pytest_addoption(parser):
     parser.addoption("--fork-plugin", action="store_true", help="save the plugin's start-up time; see tests/forked.py")
+
+
+def pytest_configure():
+    # A script's background jobs ignore Ctrl-C, and so would every process to which a test sends it.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 @pytest.fixture

@@ -39,4 +39,7 @@ def watching(plugin, *args):
             assert "Traceback" not in "".join(watcher.errors)
         finally:
             process.send_signal(signal.SIGINT)
-            process.wait(30)
+            try:
+                process.wait(30)
+            finally:
+                process.kill()
