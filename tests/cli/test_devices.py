@@ -154,6 +154,26 @@ def test_the_fit_of_a_claim(run, devices, requests, more, fits, reason):
         assert found["fits"] is fits and reason in " ".join(found["reasons"])
 
 
+DOMAIN = f'device.attributes["{DRIVER}"]'
+OF_MODEL_B = [
+    f'{MODEL} == "b"',
+    f'{DOMAIN}["model"] == "b"',
+    f'{DOMAIN}.?model.orValue("") == "b"',
+    f'{DOMAIN}.exists(name, name == "rare")',
+    f'{DOMAIN}.exists // any of them\n(name, name == "rare")',
+    f"{DOMAIN}.size() == 4",
+    f'{attribute("root")} == 0 && cel.bind(it, device, it.attributes["{DRIVER}"].model == "b")',
+    f"has({attribute('rare')})",
+]
+
+
+@pytest.mark.parametrize("selector", OF_MODEL_B)
+def test_a_selector_tells_devices_apart_however_it_reads_them(run, selector):
+    common = [device(f"gpu-{index}", model="a", root=0) for index in range(4)]
+    devices = resource_slice("a1", [*common, device("gpu-4", model="b", root=0, rare=True)])
+    assert amounts(run("status", device_class("gpu", selector), devices))["allocatable"] == 1
+
+
 def test_a_selector_that_fails_on_one_node_keeps_the_pod_off_all(run):
     slices = resource_slice("a1", [device("gpu-0", ecc=True)]), resource_slice("b1", 1)
     objects = with_own_claim(pod("p"), wanting(1, attribute("ecc")))

@@ -19,6 +19,9 @@ from kubectl_pool.core.quantities import NANO, QuantityError, nanos
 
 _QUOTED = re.compile(r"""(?<=["'])[a-z0-9.-]+(?=["'])""")
 _TESTED_DOMAIN = re.compile(r"""["']([a-z0-9.-]+)["']\s*in\s*device\.(attributes|capacity)\b(?!\s*\[)""")
+_USE_OF_DEVICE = re.compile(r"\bdevice\b(?!\.driver\b)")
+_NAMED_VALUE = re.compile(r"""\bdevice\.(attributes|capacity)\[["']([a-z0-9.-]+)["']\]\.(\w+)\b(?!\s*[(/])""")
+"""One value of a device, read by its name. Before a parenthesis or a comment, the name may be that of a function."""
 _LIBRARY_STATUS = re.compile(r"^[A-Z_]+: (ERROR: <input>:)?")
 
 
@@ -62,9 +65,21 @@ class DeviceSelector:
             raise SelectorNotModelledError(_first_line(error)) from None
         self._domains = _QUOTED.findall(expression)
         self._tested = _TESTED_DOMAIN.findall(expression)
+        self._named = _NAMED_VALUE.findall(expression)
+        self._reads_only_named = len(self._named) == len(_USE_OF_DEVICE.findall(expression))
+        self._results: dict[str, bool] = {}
 
     def matches(self, device: Json) -> bool:
         """`device` is from `device_variable`. Raises SelectorFailedError or SelectorNotModelledError."""
+        if not self._reads_only_named:
+            return self._evaluate(device)
+        # Most devices differ only in values that the selector does not read, such as a serial number.
+        values = [device[part].get(domain, {}).get(name) for part, domain, name in self._named]
+        if (key := repr((device["driver"], values))) not in self._results:
+            self._results[key] = self._evaluate(device)
+        return self._results[key]
+
+    def _evaluate(self, device: Json) -> bool:
         result = self._program.eval(data={"device": device})
         if result.type() == cel.Type.ERROR:
             # In Kubernetes, looking up a domain that the device lacks gives an empty map, though `in` does not see it.
