@@ -10,7 +10,7 @@ from typing import NamedTuple
 LONGEST_EXPRESSION = 100_000
 """The most characters that the API server's parser takes."""
 _CHUNK_CHARACTERS = 50_000
-_CHUNK_ITEMS = 50
+CHUNK_ITEMS = 50
 """The parser also limits how deep an expression is, and each item of a chain is one level."""
 
 
@@ -57,7 +57,7 @@ def is_among(value: str, choices: Sequence[str]) -> str:
     return f"{value} == {literal(choices[0])}" if len(choices) == 1 else f"{value} in {literal(choices)}"
 
 
-def chunks(items: Iterable[str], most_items: int = _CHUNK_ITEMS) -> Iterator[list[str]]:
+def chunks(items: Iterable[str], most_items: int = CHUNK_ITEMS) -> Iterator[list[str]]:
     """Splits the pieces of a long expression into runs, each of which is small enough for one variable."""
     chunk: list[str] = []
     size = 0

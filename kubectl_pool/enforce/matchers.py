@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from kubectl_pool.core.kinds import GroupKind
 from kubectl_pool.core.selectors import Requirement, Selector
 from kubectl_pool.core.workload_kinds import REPLICA_SET, workload_kind
-from kubectl_pool.enforce.cel import Variable, all_of, any_of, chunks, comment, is_among, literal
+from kubectl_pool.enforce.cel import CHUNK_ITEMS, Variable, all_of, any_of, chunks, comment, is_among, literal
 from kubectl_pool.enforce.expressions import Translation, UntranslatableError
 from kubectl_pool.enforce.globs import in_namespaces
 from kubectl_pool.enforce.limits import COST_OF_ALL_EXPRESSIONS, COST_OF_ONE_EXPRESSION
@@ -15,6 +15,8 @@ from kubectl_pool.rulefile.problems import Problem
 
 _LONGEST_NAME_IN_A_CHILD = 242
 """A Deployment's name is cut to this length in the names of its ReplicaSets."""
+_COSTLIEST_IN_PLACE, _LONGEST_IN_PLACE = COST_OF_ONE_EXPRESSION // CHUNK_ITEMS, 200
+"""Each matcher of one variable may have a `where` of this cost and length, within the limits on cost and depth."""
 
 POD_FACTS = (
     Variable("labels", "object.metadata.?labels.orValue({})"),
@@ -79,13 +81,13 @@ class MatcherVariables:
 
     def _condition(self, rule: Pool | PinPolicy, matcher: Matcher) -> str:
         try:
-            return all_of(self._conditions(matcher))
+            return all_of(self._conditions(rule, matcher))
         except UntranslatableError as error:
             message = f"admission can't evaluate this matcher exactly: {error}"
             self.problems.append(Problem(matcher.location, message, type(rule).__name__, rule.name))
             return "false"
 
-    def _conditions(self, matcher: Matcher) -> Iterator[str]:
+    def _conditions(self, rule: Pool | PinPolicy, matcher: Matcher) -> Iterator[str]:
         if matcher.services:
             raise UntranslatableError("it can't look up a Service; write the Service's selector as a labelSelector")
         if matcher.home:
@@ -101,7 +103,8 @@ class MatcherVariables:
         if matcher.workloads:
             yield any_of(map(self._is_controlled_by, matcher.workloads))
         if matcher.where:
-            yield f"variables.{self._variable_for(matcher.where).name}"
+            # A variable of PinPolicies may have any number of matchers, so its cost would have no bound.
+            yield self._where(matcher.where, may_stand_in_place=isinstance(rule, Pool))
 
     def _is_controlled_by(self, workload: ObjectName) -> str:
         if (kind := self._resolve(workload.type)) is None:
@@ -116,20 +119,30 @@ class MatcherVariables:
             f"a pod does not show that it belongs to {workload}; give its template a label, and use a labelSelector"
         )
 
-    def _variable_for(self, expression: Expression) -> Variable:
-        """Each expression has a variable of its own, since the server limits the cost of each variable."""
+    def _where(self, expression: Expression, *, may_stand_in_place: bool) -> str:
+        """Returns the expression's CEL if it is small, and otherwise a variable that holds it.
+
+        The server limits the cost of each variable, but takes longer to look one up than to evaluate a small test.
+        """
         if expression.text not in self._expressions:
-            try:
-                translation = Translation(expression, self._tolerations)
-            except UntranslatableError as error:
-                raise UntranslatableError(f"in its where, {error}") from None
-            self._cost += translation.cost
-            if translation.cost > COST_OF_ONE_EXPRESSION or self._cost > COST_OF_ALL_EXPRESSIONS:
-                self._cost -= translation.cost
-                raise UntranslatableError("its where could pass CEL's cost limit on a large pod; use a labelSelector")
+            translation = self._translated(expression)
+            is_small = translation.cost <= _COSTLIEST_IN_PLACE and len(translation.cel) <= _LONGEST_IN_PLACE
+            if may_stand_in_place and is_small:
+                return translation.cel
             name = f"where{len(self._expressions) + 1}"
             self._expressions[expression.text] = Variable(name, f"{comment(expression.text)}\n{translation.cel}")
-        return self._expressions[expression.text]
+        return f"variables.{self._expressions[expression.text].name}"
+
+    def _translated(self, expression: Expression) -> Translation:
+        """Translates the expression, and adds its cost to that of the policy."""
+        try:
+            translation = Translation(expression, self._tolerations)
+        except UntranslatableError as error:
+            raise UntranslatableError(f"in its where, {error}") from None
+        if translation.cost > COST_OF_ONE_EXPRESSION or self._cost + translation.cost > COST_OF_ALL_EXPRESSIONS:
+            raise UntranslatableError("its where could pass CEL's cost limit on a large pod; use a labelSelector")
+        self._cost += translation.cost
+        return translation
 
 
 def _cited(rule: Pool | PinPolicy, matcher: Matcher) -> str:

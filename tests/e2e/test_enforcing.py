@@ -124,6 +124,19 @@ def test_hundreds_of_closed_pools_and_the_largest_pods_meet_no_cel_error(cluster
 
 
 @needs_mutating_policies
+def test_hundreds_of_pools_that_each_have_a_where_meet_no_cel_error(cluster, plugin, attempt):
+    by_image = "spec.containers[?starts_with(image, 'example.com/{}/')]"
+    names = [f"p{index:03}" for index in range(200)]
+    plugin.rules(*(pool(name, lendTo=[], pods=[{"where": by_image.format(name)}]) for name in names))
+    containers = [container(f"c{index}", image=f"example.com/{names[-1]}/{'x' * 200}") for index in range(100)]
+    with enforcing(cluster, plugin, *MUTATE, "--action=deny"):
+        answer = attempt(containers=containers)
+    assert answer.said == ""
+    terms = NodeTerms(required_terms(answer.pod["spec"]["affinity"]))
+    assert [name for name in names if terms.match({"pool": name}, "node")] == names[-1:]
+
+
+@needs_mutating_policies
 def test_the_command_in_the_output_turns_it_all_off(cluster, plugin):
     plugin.rules(*POOLS)
     header = plugin("enforce").out.splitlines()[1]
