@@ -44,6 +44,9 @@ def test_without_rule_files_it_cannot_run(plugin, command):
     [
         ("metadata.labels.app.kubernetes.io", 'metadata.labels."app.kubernetes.io"'),
         ('metadata.labels.tier == "gold"', "for the string write 'gold'"),
+        ("spec.hostNetwork == true", "for the boolean write `true`"),
+        ("spec.containers[?securityContext.privileged != false]", "for the boolean write `false`"),
+        ("metadata.labels.spot == true", "for the string write 'true'"),
         ("labels.tier == 'gold'", "did you mean metadata.labels?"),
         ('spec.containers[?resources.limits."nvidia.com/gpu" > `0`]', "use to_number()"),
         ("!spec.hostNetwork", "write !(a.b)"),
@@ -54,6 +57,13 @@ def test_validate_warns_of_jmespath_traps(plugin, where, message):
     [item] = plugin.json("validate").items
     assert (item["code"], item["severity"]) == ("SuspectExpression", "warning")
     assert message in item["message"]
+
+
+def test_a_bare_null_works_as_it_is_meant_and_gets_no_warning(plugin):
+    plugin.rules(pool("a", pods=[{"where": "metadata.labels.tier != null"}]))
+    saved = plugin.saved(pod("with", labels={"tier": "null"}), pod("without"))
+    assert plugin.json("list", *saved).by_name("home") == {"with": "a", "without": None}
+    assert plugin.json("validate").items == []
 
 
 def test_validate_warns_of_pools_and_orders_that_cannot_be_meant(plugin):

@@ -12,18 +12,21 @@ _STRING_MAPS = ("labels", "annotations", "nodeSelector", "requests", "limits")
 
 
 def mistakes(tree: Tree, paths: Paths) -> Iterator[str]:
-    meant_as_strings = set()
+    meant_as_literals = set()
     for node, operands in paths.compared:
         literals = [child["value"] for child in node["children"] if child["type"] == "literal"]
         if not literals and (right := node["children"][1])["type"] == "field":
-            meant_as_strings.add(name := right["value"])
-            yield f"\"{name}\" names a field, and two absent fields are equal; for the string write '{name}'"
+            meant_as_literals.add(name := right["value"])
+            is_boolean = name in ("true", "false") and not any(_past_string_map(path) == 1 for path in operands)
+            meant = f"boolean write `{name}`" if is_boolean else f"string write '{name}'"
+            if name != "null":  # an absent field is null, so this one works as it is meant
+                yield f'"{name}" names a field, and two absent fields are equal; for the {meant}'
         if any(isinstance(each, int | float) for each in literals):
             for path in sorted(path for path in operands if _past_string_map(path) == 1):
                 yield f"{_dotted(path)} is a string, so it is never a number or a boolean; use to_number() or '…'"
 
     for path in sorted(paths.named):
-        if len(path) == 1 and path[0] not in (*_ROOTS, *meant_as_strings):
+        if len(path) == 1 and path[0] not in (*_ROOTS, *meant_as_literals):
             hint = f" (did you mean metadata.{path[0]}?)" if path[0] in _IN_METADATA else did_you_mean(path[0], _ROOTS)
             yield f'a pod has no field "{path[0]}", so it is always null{hint}'
         if (extra := _past_string_map(path)) > 1 and not any(other[:-1] == path for other in paths.named):
