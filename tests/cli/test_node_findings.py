@@ -62,8 +62,8 @@ def test_a_lower_priority_is_not_advised_for_a_critical_pod(messages, priority, 
     assert len(messages("BorrowerCanPreempt", *pods)) == found
 
 
-@pytest.mark.parametrize(("cores", "advice"), [(8, "kubectl pool reclaim a"), (9, "kubectl pool explain pod/w")])
-def test_reclaim_is_advised_only_if_a_guest_s_node_could_run_the_pod(messages, cores, advice):
+@pytest.mark.parametrize(("cores", "advice"), [(8, "whether reclaim could help"), (9, "on no node that could run it")])
+def test_reclaim_is_mentioned_only_if_a_guest_s_node_could_run_the_pod(messages, cores, advice):
     pods = pod("w", labels=OF_A, requests={"cpu": cores}), pod("guest", "a1", labels=OF_B, requests={"cpu": 1})
     [message] = messages("OwnersWaiting", *pods)
-    assert advice in message
+    assert advice in message and message.endswith("kubectl pool explain pod/w -n default")

@@ -33,14 +33,14 @@ def test_it_repeats_the_flags_that_choose_the_cluster_but_no_secret(check):
 @pytest.mark.parametrize("output", ["json", "markdown", "github"])
 def test_what_is_read_elsewhere_repeats_no_flag(check, output):
     out = check("--context=prod", "-o", output).out
-    assert "kubectl pool reclaim a" in out and "prod" not in out
+    assert "kubectl pool explain pod/own" in out and "prod" not in out
 
 
 def test_a_command_of_several_lines_runs_when_it_is_pasted(plugin, check):
     lines = check().out.splitlines()
-    start = next(index for index, line in enumerate(lines) if "kubectl pool reclaim" in line)
+    start = next(index for index, line in enumerate(lines) if "kubectl pool explain" in line)
     end = next(index for index in range(start, len(lines)) if not lines[index].endswith("\\"))
     pasted = "\n".join(lines[start : end + 1]).replace("kubectl pool", "kubectl-pool")
     assert end > start
     ran = subprocess.run(["sh", "-c", pasted], env=plugin.env, cwd=plugin.folder, capture_output=True, text=True)
-    assert "default/guest" in ran.stdout, ran.stderr
+    assert "8 are lent to b" in ran.stdout, ran.stderr

@@ -160,15 +160,15 @@ def _owners_waiting(
         text = (
             f'it has {group.pods} waiting, while pool "{pool.name}" hosts {counted(len(guests), "pod")} of other pools'
         )
+        explain = NextStep(Step.EXPLAIN, f"pod/{name_of(pod)}", group.namespace)
         if not nodes.could_any_run(pod, hosts):
-            step = NextStep(Step.EXPLAIN, f"pod/{name_of(pod)}", group.namespace)
-            advised = Message(f"{text}, though on no node that could run it; see: ", step)
+            advised = Message(f"{text}, though on no node that could run it; see: ", explain)
         elif not is_responsible_for(DEFAULT_SCHEDULER, pod):
             advised = Message(f"{text}; reclaim does not serve its scheduler, so add nodes or move the guests")
         elif pool.reclaim is Reclaim.NEVER:
             advised = Message(f"{text}; the pool has reclaim: Never, so add nodes or move the guests")
         else:
-            advised = Message(f"{text}; see: ", NextStep(Step.RECLAIM, pool=pool.name))
+            advised = Message(f"{text}; to see why, and whether reclaim could help, run: ", explain)
         yield group.finding(FindingCode.OWNERS_WAITING, advised, pool.location)
 
 
