@@ -47,8 +47,10 @@ class Invocation:
     ) -> None:
         self.connection = connection
         self.snapshots = snapshots
-        sources = [*(f"--rules={each}" for each in rules), *(f"--snapshot={each}" for each in snapshots)]
-        self.style = replace(style or Style(), to_repeat=FlagsToRepeat(connection.to_repeat(), sources))
+        to_repeat = FlagsToRepeat(
+            connection.to_repeat(), [f"--rules={each}" for each in rules], [f"--snapshot={each}" for each in snapshots]
+        )
+        self.style = replace(style or Style(), to_repeat=to_repeat)
         self._rule_arguments = rules
         self._said: set[str] = set()
         if not connection.v.isdecimal():

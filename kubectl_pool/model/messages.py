@@ -94,6 +94,7 @@ class Step(Enum):
     EXPLAIN = auto()
     RECLAIM = auto()
     RESUME = auto()
+    DELETE = auto()
     SEE_QUEUE = auto()
     DESCRIBE = auto()
     SEE_EVENTS = auto()

@@ -41,12 +41,19 @@ class FlagsToRepeat(NamedTuple):
     """The user's flags that a suggested command needs in order to be about the same cluster and rules."""
 
     connection: Sequence[str] = ()
-    sources: Sequence[str] = ()
-    """Those that name rules and snapshots, which only our own commands take."""
+    rules: Sequence[str] = ()
+    snapshots: Sequence[str] = ()
 
     def command(self, *arguments: str) -> str:
-        """Returns the command line that runs kubectl with these arguments and with the flags."""
-        return shlex.join(["kubectl", *arguments, *self.connection, *(self.sources if arguments[0] == "pool" else ())])
+        """Returns the command line that runs kubectl with these arguments, and with the flags that apply to them."""
+        match arguments:
+            case ("pool", "enforce", *_):  # it reads no cluster
+                flags = self.rules
+            case ("pool", *_):
+                flags = [*self.connection, *self.rules, *self.snapshots]
+            case _:
+                flags = self.connection
+        return shlex.join(["kubectl", *arguments, *flags])
 
 
 _NO_FLAGS = FlagsToRepeat()
@@ -96,6 +103,8 @@ def _arguments(advice: NextStep) -> list[str]:
         case Step.RESUME:
             patch = reduce(lambda inner, key: f'{{"{key}":{inner}}}', reversed(advice.suspend_field), "false")
             return ["patch", advice.subject, *where, "--type=merge", "-p", patch]
+        case Step.DELETE:
+            return ["delete", advice.subject, *where]
         case Step.SEE_QUEUE:
             return ["get", "workloads.kueue.x-k8s.io", *where]
         case Step.DESCRIBE:

@@ -1,5 +1,8 @@
 """What `check`, `explain` and `reclaim --trespassers` make of admission policies, installed or planned."""
 
+import re
+import shlex
+
 import pytest
 
 from tests.builders import expression, node, obj, pod, pool, required, rule, template, term, workload, write_documents
@@ -44,6 +47,15 @@ def test_policies_are_stale_only_once_the_rules_say_something_else_about_admissi
     assert found(plugin, *installed) == [("EnforcementStale", "kubectl-pool")] * 2
     advice = plugin("check", *plugin.saved(*NODES, *installed, empty=EMPTY), code=1).out
     assert "enforce --mutate" in advice and "--exempt-namespace=ops" in advice
+
+
+def test_the_command_that_enforces_the_rules_again_runs_with_no_warning(plugin):
+    plugin.rules(*POOLS)
+    saved = plugin.saved(*NODES, *policies(plugin), empty=EMPTY)
+    plugin.rules(pool("a", lendTo=["b"]), pool("b"))
+    advice = plugin("check", *saved, "--rules=rules", "--context=prod", "-o", "wide", code=1).out
+    printing, applying = re.search(r"kubectl pool (enforce .*) \| (kubectl apply .*)", advice).groups()
+    assert plugin(*shlex.split(printing)).err == "" and "--context=prod" in applying
 
 
 @pytest.mark.parametrize("missing", range(4))
@@ -164,7 +176,7 @@ def test_a_workload_that_is_down_already_is_still_found(plugin):
     owner, stuck = running("web", None, "b")
     stuck["spec"]["affinity"] = required(term(expression("kubectl-pool/no-node-allowed", "Exists")))
     assert found(plugin, owner, stuck) == [("LeftNoNode", "web")]
-    assert "delete it" in plugin("explain", "pod/web-0", *plugin.saved(*NODES, owner, stuck, empty=EMPTY)).out
+    assert "leaves it no node" in plugin("explain", "pod/web-0", *plugin.saved(*NODES, owner, stuck, empty=EMPTY)).out
 
 
 def test_what_stale_or_unread_policies_do_is_unknown(plugin):

@@ -6,7 +6,7 @@ import shlex
 import pytest
 
 from kubectl_pool.model.explanation import VerdictCause
-from tests.builders import REQUIRED, node, obj, pod, pool, workload
+from tests.builders import REQUIRED, expression, node, obj, pod, pool, required, term, workload
 from tests.plugin import ROOT
 from tests.teams import team
 
@@ -52,6 +52,10 @@ def failed_create(owner, time="2030-01-01T00:00:00Z"):
     return obj("Event", "e", namespace="default", api_version="v1", involvedObject=about, **fields)
 
 
+def mended(**spec):
+    return workload("StatefulSet", "p", spec=spec) | {"status": {"updateRevision": "p-new"}}
+
+
 def tainted(key, labels=None, **resources):
     return node("x", {"x": "y", **(labels or {})}, resources, taints=[{"key": key, "effect": "NoSchedule"}])
 
@@ -94,6 +98,18 @@ CASES = {
         [pod("p", labels={"pool": "c"}, nodeSelector={"pool": "c"})],
         "PoolEmpty",
         "its pool, c, has no",
+        None,
+    ),
+    "an empty pool, and a mistake in the selector": (
+        [pod("p", labels={"pool": "c"}, nodeSelector={"pool": "cc"})],
+        "PoolEmpty",
+        "has no nodes; elsewhere, 0 of 6 nodes match; its nodeSelector needs pool=cc.",
+        None,
+    ),
+    "left no node at admission": (
+        [pod("p", nodeSelector=OF_A, affinity=required(term(expression("kubectl-pool/no-node-allowed", "Exists"))))],
+        "NoMatchingNode",
+        "0 of 6 nodes match; admission leaves it no node",
         None,
     ),
     "a missing claim": (
@@ -165,6 +181,24 @@ CASES = {
         [*with_pod(workload("StatefulSet", "p", requests={GPU: 1})), QUOTA],
         "QuotaExceeded",
         "It has 1 pod on a node, and its next pod would be refused",
+        None,
+    ),
+    "a rollout that a quota has stalled": (
+        [*with_pod(workload("ReplicaSet", "p", requests={GPU: 1}) | {"status": holds("ReplicaFailure")}), QUOTA],
+        "QuotaExceeded",
+        "It has 1 pod on a node, and its controller is being refused a pod by the ResourceQuota",
+        "describe resourcequota/gpus",
+    ),
+    "a pod whose template has been mended": (
+        with_pod(mended(), None, nodeSelector=ON_X),
+        "NoMatchingNode",
+        "needs x=y; that pod is from before the workload's template was last changed",
+        "kubectl delete pod/p-0 -n default",
+    ),
+    "a pod that would come back with its old template": (
+        with_pod(mended(updateStrategy={"rollingUpdate": {"partition": 1}}), None, nodeSelector=ON_X),
+        "NoMatchingNode",
+        "template was last changed",
         None,
     ),
     "its node is down": ([pod("p", "x"), DOWN], "Scheduled", "that node is not ready", "kubectl describe node/x"),

@@ -8,12 +8,17 @@ from kubectl_pool.core.objects import Pod
 from kubectl_pool.core.pods import display_name, node_of
 from kubectl_pool.core.ports import HostPort, host_ports
 from kubectl_pool.core.requests import Resources, quantity_text
-from kubectl_pool.core.selectors import Selector
+from kubectl_pool.core.selectors import EVERYTHING, Selector
 from kubectl_pool.core.taints import CORDON, hard_taints, is_tolerated, taint_text
 from kubectl_pool.core.unknown import UNKNOWN
 from kubectl_pool.core.versions import Version
 from kubectl_pool.engine.fit.reasons import Cause, Filter, Reason
 from kubectl_pool.engine.pin_spec.admission_additions import was_left_no_node
+
+_LEFT_NO_NODE = (
+    "admission leaves it no node, since its own selectors rule out all that the enforced rules allow it; "
+    "change the workload or the rules, and then delete any pod that waits"
+)
 
 
 class NodeSelectionFilter(Filter):
@@ -27,8 +32,8 @@ class NodeSelectionFilter(Filter):
         self._not_selected = Reason(Cause.NODE_SELECTOR, f"its nodeSelector needs {self._selector}")
         self._not_affine = Reason(Cause.NODE_AFFINITY, f"its node affinity needs {terms_text(terms)}")
         if was_left_no_node(pod):
-            text = "when it was created the rules allowed it no node; once they or its workload are mended, delete it"
-            self._not_affine = Reason(Cause.NODE_AFFINITY, text)
+            self._selector = EVERYTHING  # to name it first would suggest that no node has those labels
+            self._not_affine = Reason(Cause.NODE_AFFINITY, _LEFT_NO_NODE)
 
     def reasons(self, info: NodeInfo) -> Iterator[Reason]:
         if self._node_name not in (None, info.name):

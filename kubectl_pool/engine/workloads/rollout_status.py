@@ -85,12 +85,16 @@ def stall_reason(workload: Workload, pods: Iterable[Pod]) -> str | None:
             return str(condition.get("message"))
     if not (pod := min((pod for pod in pods if not is_ready(pod)), key=name_of, default=None)):
         return None
-    revision = labels_of(pod).get(workload_kind_of(workload).revision_label or "")
-    is_old = value_at(workload, "status", "updateRevision") not in (None, revision)
     text = f"pod/{name_of(pod)} is {_state_of(pod)}"
-    if is_old and pod_that_blocks_rollout(workload, [pod]):
+    if has_old_template(workload, pod) and pod_that_blocks_rollout(workload, [pod]):
         return f"{text} (it has the old template, and the rollout goes on only once it is ready or you delete it)"
     return text
+
+
+def has_old_template(workload: Workload, pod: Pod) -> bool:
+    """Whether the workload's status names its newest revision, as a StatefulSet's does, and the pod has another."""
+    revision = labels_of(pod).get(workload_kind_of(workload).revision_label or "")
+    return value_at(workload, "status", "updateRevision") not in (None, revision)
 
 
 def _state_of(pod: Pod) -> str:

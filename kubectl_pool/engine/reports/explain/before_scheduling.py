@@ -67,17 +67,22 @@ def of_workload(workload: Workload) -> Verdict | None:
 
 def of_next_pod(workload: Workload, expected: ExpectedPod, snapshot: Snapshot) -> Verdict | None:
     """Returns a verdict if the API server would not take the workload's next pod, or has refused its last."""
-    pod, namespace = expected.pod, namespace_of(workload)
+    pod, namespace, failure = expected.pod, namespace_of(workload), failure_to_create(workload)
+    refused = "its controller is being refused a pod" if failure else "its next pod would be refused"
     for quota in snapshot.of(kinds.RESOURCE_QUOTA).within(namespace):
         if is_in_scope(quota, pod) and (why := _why_over_quota(quota, pod)):
-            text = f'its next pod would be refused by the ResourceQuota "{name_of(quota)}", which {why}'
+            text = f'{refused} by the ResourceQuota "{name_of(quota)}", which {why}'
             describe = NextStep(Step.DESCRIBE, f"resourcequota/{name_of(quota)}", namespace)
             return Verdict(VerdictCause.QUOTA_EXCEEDED, text, describe)
     if refusal := next((each for each in expected.reasons if each.cause is Cause.ADMISSION), None):
-        return Verdict(VerdictCause.ADMISSION_REFUSED, f"its next pod would be refused: {refusal}")
-    if (failure := _condition(workload, "ReplicaFailure")) and failure.get("reason") != "FailedDelete":
-        return _not_created(failure.get("message"))
-    return None
+        return Verdict(VerdictCause.ADMISSION_REFUSED, f"{refused}: {refusal}")
+    return _not_created(failure.get("message")) if failure else None
+
+
+def failure_to_create(workload: Workload) -> Condition | None:
+    """Returns the condition by which a workload says that it can't create a pod, as in a rollout that has stalled."""
+    failure = _condition(workload, "ReplicaFailure")
+    return failure if failure and failure.get("reason") != "FailedDelete" else None
 
 
 def of_missing_pods(workload: Workload, pods: Sequence[Pod], snapshot: Snapshot) -> Verdict | None:

@@ -21,6 +21,8 @@ from kubectl_pool.engine.reports.explain import before_scheduling
 from kubectl_pool.engine.reports.explain.scheduling import Candidate, Scheduling
 from kubectl_pool.engine.reports.explain.verdict import Verdict
 from kubectl_pool.engine.teams.shares import Shares
+from kubectl_pool.engine.workloads.rollout_status import has_old_template
+from kubectl_pool.engine.workloads.update_strategy import has_ordinals, ordinal_index, partition_of
 from kubectl_pool.model.explanation import PodExplanation, VerdictCause, Waiting
 from kubectl_pool.model.messages import Message, NextStep, Step
 
@@ -66,6 +68,8 @@ class Lead:
             verdict = _with_refusal(stopped, refusal)
         elif waiting:
             verdict = refusal or self._judged(item, candidate)
+            if not (refusal or candidate.funnel.fitting) and has_old_template(workload, candidate.member.pod):
+                verdict = _with_old_template(verdict, workload, candidate.member.pod)
         elif active and not lacks_pods and not _can_be_scaled(workload, template):
             verdict = Verdict(VerdictCause.SCHEDULED, self._what_it_has(active))
         else:
@@ -83,7 +87,8 @@ class Lead:
         if not active:
             return of_next
         text = f"{self._what_it_has(active)}, and {of_next.text}"
-        return Verdict(of_next.cause, text, of_next.next_step if lacks_pods else None)
+        wants_more = lacks_pods or before_scheduling.failure_to_create(workload)
+        return Verdict(of_next.cause, text, of_next.next_step if wants_more else None)
 
     def _first_waiting(self, item: PodExplanation, workload: Workload, waiting: Sequence[Pod]) -> Candidate:
         pod = min(waiting, key=lambda each: (each["metadata"].get("creationTimestamp", ""), name_of(each)))
@@ -120,6 +125,15 @@ def _with_refusal(stopped: Verdict, refusal: Verdict | None) -> Verdict:
     if stopped.cause is VerdictCause.SUSPENDED and refusal and refusal.cause is not VerdictCause.SUSPENDED:
         return stopped._replace(text=f"{stopped.text}; besides, {refusal.text}")
     return stopped
+
+
+def _with_old_template(verdict: Verdict, workload: Workload, pod: Pod) -> Verdict:
+    """Adds that the waiting pod is outdated. A StatefulSet waits for such a pod for ever, rather than replace it."""
+    text = f"{verdict.text}; that pod is from before the workload's template was last changed"
+    index = ordinal_index(pod, workload) if has_ordinals(workload) else None
+    gets_new_template = index is not None and index >= partition_of(workload)
+    delete = NextStep(Step.DELETE, f"pod/{name_of(pod)}", namespace_of(pod))
+    return Verdict(verdict.cause, text, delete if gets_new_template else verdict.next_step)
 
 
 def _can_be_scaled(workload: Workload, template: Template) -> bool:

@@ -73,8 +73,12 @@ class Scheduling:
             return Verdict(VerdictCause.MISSING_CLAIM, claim.text)
         pools = {each[0].name for each in self._membership.pools_by_node.values() if each}
         if isinstance(self._home, str) and self._home not in pools:
-            elsewhere = f"; elsewhere, {self._of_matching()}" if self._funnel.matching else ""
+            elsewhere = f"; elsewhere, {self._of_nodes().text}" if self._funnel.groups else ""
             return Verdict(VerdictCause.POOL_EMPTY, f"its pool, {self._home}, has no nodes{elsewhere}")
+        return self._of_nodes()
+
+    def _of_nodes(self) -> Verdict:
+        """Returns the verdict that the nodes give which come closest to taking the pod."""
         if not self._funnel.groups:
             return Verdict(VerdictCause.NO_MATCHING_NODE, "the cluster has no nodes")
         closest, none_match = self._funnel.groups[0], f"0 of {counted(self._funnel.size, 'node')} match"
