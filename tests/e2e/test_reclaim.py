@@ -2,6 +2,7 @@
 
 import json
 import signal
+import threading
 
 import pytest
 
@@ -122,21 +123,27 @@ def test_after_a_kill_the_hold_expires_and_is_reported_and_cleared(scene, cluste
 
 @pytest.mark.parametrize("sees_the_same", [True, False])
 def test_two_runs_at_once_evict_once(scene, cluster, plugin, proxy, sees_the_same):
-    """The second has made its plan, perhaps for another node, by the time that the first takes its hold."""
+    """The second has made its plan, perhaps for another node, by the time that the first takes its hold.
+
+    Its watch of the nodes has not shown that hold yet, as when it may not watch and lists them now and then.
+    """
     scene.guests(2, "4", linger=True)
     other = cluster.create(
         node("a2", {"pool": "a"}), pod("bare", "a2", requests={"cpu": "8"}, annotations={LINGER: ""})
     )
     scene.owner()
-    runs = []
+    runs, has_ended = [], threading.Event()
 
     def let_the_first_overtake(request):
-        if request.is_write and not runs:
+        if request.is_watch and "/nodes" in request.path:
+            has_ended.wait(60)
+        elif request.is_write and "dryRun" not in request.path and not runs:
             runs.append(plugin.start(*RECLAIM))
             scene.terminating(2)
 
     proxy.intercept = let_the_first_overtake
     [late] = plugin(*RECLAIM, *proxy.flags, *([] if sees_the_same else ["--allow", "bare"]), code=1).items
+    has_ended.set()
     assert (late["node"], late["outcome"], late["victims"]) == ("a1" if sees_the_same else "a2", "Failed", [])
     assert ("another run" in late["reason"], late["code"]) == (True, "HeldByAnotherRun")
     assert "deletionTimestamp" not in cluster.admin.get(other)["metadata"]

@@ -1,6 +1,6 @@
 """The cluster as it is while a plan is carried out: followed by watches, and asked directly where a step acts."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from kubectl_pool.cluster.errors import ClusterError
@@ -9,7 +9,7 @@ from kubectl_pool.cluster.watched.cluster import WatchedCluster
 from kubectl_pool.core import kinds
 from kubectl_pool.core.fields import WHOLE
 from kubectl_pool.core.metadata import name_of, namespace_of
-from kubectl_pool.core.objects import Pod
+from kubectl_pool.core.objects import Node, Pod
 from kubectl_pool.core.pods import node_of, pod_id
 from kubectl_pool.engine.pools.membership import Membership
 from kubectl_pool.engine.reclaim.node_choice import NodeChooser
@@ -56,10 +56,19 @@ class PresentState:
         listings = {
             **snapshot.listings,
             kinds.POD: replace(snapshot.pods, items=[*elsewhere, *there.values()]),
-            kinds.NODE: replace(snapshot.nodes, items=[held.get(name_of(n), n) for n in snapshot.nodes.items]),
+            kinds.NODE: replace(snapshot.nodes, items=self._with_all_holds(snapshot.nodes.items, held)),
         }
         membership = Membership(self.request.policy, without_void_holds(replace(snapshot, listings=listings), run))
         return NodeChooser(membership, self.request.pool, self.request.limits)
+
+    def _with_all_holds(self, watched: Sequence[Node], held: Mapping[str, Node]) -> Sequence[Node]:
+        """Returns the nodes with every hold that was taken before ours, since another run may serve the same pod.
+
+        Changes arrive in order, so nodes that show our holds show those too. Otherwise the server is asked.
+        """
+        if all(hold_on(node) == hold_on(held[name_of(node)]) for node in watched if name_of(node) in held):
+            return [held.get(name_of(node), node) for node in watched]
+        return self.live.list(kinds.NODE, None, WHOLE)
 
 
 def _if_same(pod: Pod, found: Pod | None) -> Pod | None:
