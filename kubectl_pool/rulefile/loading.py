@@ -27,6 +27,8 @@ from kubectl_pool.text.wording import did_you_mean
 VARIABLE = "KUBECTL_POOL_RULES"
 _FOLDER = "./rules"
 _GROUP = API_VERSION.partition("/")[0]
+_TELLING_FIELDS = {"Team": "pods", "WorkloadKind": "pods", "RuleTest": "expect"}
+"""The first release skipped documents of these kinds, so without our group only this field makes one ours."""
 
 
 @dataclass(frozen=True)
@@ -218,6 +220,8 @@ def _our_documents(document: Node) -> Iterator[Node]:
     for entry in open_lists(document, plain_child):
         group = entry.api_version.partition("/")[0]
         may_be_misspelt = "/" not in entry.api_version or _resembles_our_group(group.lower())
+        if entry.kind in _TELLING_FIELDS and not child(child(entry.value, "spec"), _TELLING_FIELDS[entry.kind]):
+            may_be_misspelt = False
         if not entry.is_list and (group == _GROUP or (entry.kind in DOCUMENTS and may_be_misspelt)):
             yield entry.value
 

@@ -1,6 +1,7 @@
 """What a release stored opens in every later one. Each folder holds one version's files, and is never edited."""
 
 import json
+import shutil
 from pathlib import Path
 
 import pytest
@@ -19,3 +20,10 @@ def test_its_pins_are_still_recognised_and_undone_exactly(plugin, folder):
     cluster = ("--rules", folder / "rules", "--snapshot", folder / "snapshot.jsonl")
     assert plugin.json("pin", *pinned, *cluster).column("outcome") == ["Unchanged"] * 2
     assert plugin("unpin", *pinned).out == (folder / "unpinned.yaml").read_text()
+
+
+@pytest.mark.parametrize("kind", ["Team", "WorkloadKind", "RuleTest"])
+def test_unrelated_documents_beside_its_rules_are_still_skipped(plugin, folder, kind):
+    rules = shutil.copytree(folder / "rules", plugin.folder / "rules")
+    (rules / "other.yaml").write_text(f"kind: {kind}\nname: ml\n---\napiVersion: v1\nkind: {kind}\nspec: {{a: b}}\n")
+    assert "InvalidRule" not in plugin.json("validate").column("code")

@@ -68,6 +68,7 @@ def test_a_file_as_people_save_it_reads_as_a_clean_one(plugin, content):
         (POOL.replace("/v1", "/v2"), 'unknown apiVersion "kubectl-pool/v2"'),
         (POOL.replace("kubectl-pool/", "kubectl.pool/"), "did you mean kubectl-pool/v1?"),
         (POOL.partition("\n")[2], "missing field apiVersion"),
+        ("kind: Team\nmetadata: {name: t}\nspec: {pods: [{namespaces: [a]}]}", "missing field apiVersion"),
         (ORDER + "  by: [{expression: a}]", "needs a type"),
         (ORDER + "  by: [{label: a, values: [b], direction: Ascending}]", "takes no direction"),
         (ORDER + "  by: [{builtin: Age, label: a}]", "exactly one of"),
