@@ -171,6 +171,14 @@ def test_only_its_kustomization_makes_a_file_a_patch(plugin, kustomization, is_p
         assert plugin.json("pin", "-f", path).column("code") == ["KustomizePatch" if is_patch else None]
 
 
+def test_what_may_be_a_patch_of_an_unseen_kustomization_is_pinned_with_a_warning(plugin):
+    subject = workload("Deployment", "web", labels={"role": "head"})
+    assert "Kustomize" not in plugin("pin", "-f", "-", stdin=as_yaml(subject)).err
+    del subject["spec"]["selector"]
+    result = plugin("pin", "-f", "-", stdin=as_yaml(subject))
+    assert "nodeAffinity" in result.out and "if it is a Kustomize patch" in result.err
+
+
 WEB, API = (workload("Deployment", name, labels={"role": "head"}) for name in ("web", "api"))
 
 

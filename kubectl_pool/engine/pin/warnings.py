@@ -43,6 +43,15 @@ def with_warnings(change: Change, context: PinContext) -> Change:
     return with_home_warnings(change.with_warnings(*warnings), context)
 
 
+def with_patch_warning(change: Change) -> Change:
+    """Warns of a manifest that is incomplete. It may be a patch whose kustomization we were not shown."""
+    workload = change.template.workload if change.template and change.outcome is Outcome.PINNED else None
+    if not workload or kind_of(workload).group != "apps" or value_at(workload, "spec", "selector"):
+        return change
+    text = "it has no selector; if it is a Kustomize patch, the pin replaces the tolerations and affinity of its base"
+    return change.with_warnings(Message(f"{text}, so pin the base instead"))
+
+
 def with_home_warnings(change: Change, context: PinContext) -> Change:
     """Returns the change with warnings that its pods would lose their home, or run where lending forbids it."""
     template, record, membership = change.template, change.record, context.membership

@@ -14,7 +14,7 @@ from kubectl_pool.engine.pin.edits import records_after
 from kubectl_pool.engine.pin.plan import context_for, decide, want_for_request
 from kubectl_pool.engine.pin.subjects import manifest_subject
 from kubectl_pool.engine.pin.target_checks import TargetChecks
-from kubectl_pool.engine.pin.warnings import with_home_warnings
+from kubectl_pool.engine.pin.warnings import with_home_warnings, with_patch_warning
 from kubectl_pool.engine.pin_spec.records import pins_of
 from kubectl_pool.engine.pin_spec.spec import with_selectors, without_additions, without_pin
 from kubectl_pool.files.errors import FileWriteError
@@ -65,7 +65,7 @@ def edit_manifests(paths: Sequence[str], saved: SavedCluster, request: PinReques
         subject = manifest_subject(workload, request.workload_kinds, named=bool(named), patch_of=patch_of)
         if decided := decide(request, context, subject):
             checked = ObjectChange.whole_or_none([checks.checked_without_pods(each) for each in decided.changes])
-            checked = checked.with_writing(lambda change: with_home_warnings(change, context))
+            checked = checked.with_writing(lambda change: with_patch_warning(with_home_warnings(change, context)))
             results.append(_edit(found, checked.with_each(file=found.file, restarts=UNKNOWN), subject.templates))
     problems = [
         f"{error}; {'the file' if str(error).startswith(file) else file} is left alone"
