@@ -153,6 +153,19 @@ def test_two_runs_at_once_evict_once(scene, cluster, plugin, proxy, sees_the_sam
     assert not scene.hold()
 
 
+def test_a_run_that_has_made_room_uses_it_though_another_holds_a_node_for_the_pod_by_then(scene, cluster, plugin):
+    scene.guests(1, "8", linger=True)
+    scene.owner()
+    with killed_at_the_end(plugin.start(*RECLAIM)) as process:
+        [victim] = scene.terminating(1)
+        theirs = node("a2", {"pool": "a"}, taints=[{"key": HOLD, "effect": "NoSchedule"}])
+        theirs["metadata"]["annotations"] = {HOLD: json.dumps(scene.hold() | {"run": "another"})}
+        cluster.create(theirs)
+        cluster.admin.delete(victim)
+        code, [item] = finished(process)
+    assert (code, item["outcome"], item["node"]) == (0, "Placed", "a1")
+
+
 @pytest.mark.parametrize("fault", ["refusal", "change"])
 def test_a_step_that_fails_does_not_stop_the_next(scene, cluster, plugin, proxy, fault):
     scene.guests(2, "4")

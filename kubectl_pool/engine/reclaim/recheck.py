@@ -30,7 +30,9 @@ def recheck(
     # Once the victims are gone, a share that has changed is no reason to leave their room empty.
     shares = shares_if_served(state, pods) if before_evicting else [step.share for step in steps]
     for step, share in zip(steps, shares, strict=True):
-        if refusal := chooser.candidates.refusal(step.pod, share):
+        refusal = chooser.candidates.refusal(step.pod, share)
+        # To give way to another run when there is room already would only have that run evict for the pod again.
+        if refusal and (before_evicting or refusal.code is not RefusalCode.HELD_BY_ANOTHER_RUN):
             return refusal
         if step.node not in state.nodes:
             return Refusal(RefusalCode.CHANGED_SINCE_PLAN, f"{step.node} has left the pool")

@@ -21,7 +21,7 @@ from kubectl_pool.operations.write.failures import StepFailedError
 
 @dataclass(frozen=True)
 class PresentState:
-    """Answers the questions of a run without listing the whole cluster again."""
+    """Answers the questions of a run without listing all the pods again."""
 
     live: LiveCluster
     watched: WatchedCluster
@@ -64,7 +64,8 @@ class PresentState:
     def _with_all_holds(self, watched: Sequence[Node], held: Mapping[str, Node]) -> Sequence[Node]:
         """Returns the nodes with every hold that was taken before ours, since another run may serve the same pod.
 
-        Changes arrive in order, so nodes that show our holds show those too. Otherwise the server is asked.
+        A watch delivers changes in order, so if it shows our holds it shows every earlier one. If it does not, as is
+        usual without the right to watch, the nodes are listed again.
         """
         if all(hold_on(node) == hold_on(held[name_of(node)]) for node in watched if name_of(node) in held):
             return [held.get(name_of(node), node) for node in watched]
