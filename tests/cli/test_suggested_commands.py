@@ -1,9 +1,11 @@
 """A command that a report suggests is about the same cluster and rules, and runs when it is pasted into a shell."""
 
+import shlex
 import subprocess
 
 import pytest
 
+from kubectl_pool.output.formats.width import command_lines
 from tests.builders import node, pod, pool, write_documents
 
 OF_A = {"pool": "a"}
@@ -22,6 +24,8 @@ def check(plugin):
 
 def test_it_repeats_the_flags_that_choose_the_cluster_but_no_secret(check):
     flags = "--context=prod", "--cluster=eu", "--user=me", "--as=ops", "--as-group=a", "--as-group=b"
+    flags += "--client-certificate=me.crt", "--client-key=me.key", "--tls-server-name=eu"
+    flags += "--certificate-authority=ca.crt", "--insecure-skip-tls-verify=true"
     secrets = "--token=hidden", "--password=hidden", "--server=https://me:hidden@127.0.0.1:1"
     out = check(*flags, *secrets, "-o", "wide").out
     [described] = (line.partition("with: ")[2].split() for line in out.splitlines() if "NodesNotReady" in line)
@@ -44,3 +48,9 @@ def test_a_command_of_several_lines_runs_when_it_is_pasted(plugin, check):
     assert end > start
     ran = subprocess.run(["sh", "-c", pasted], env=plugin.env, cwd=plugin.folder, capture_output=True, text=True)
     assert "8 are lent to b" in ran.stdout, ran.stderr
+
+
+def test_a_command_keeps_its_words_at_any_width():
+    words = ["kubectl", "pool", "explain", '--rules=our team\'s "new" rules.json', "-p", '{"a": "b c"}']
+    for width in range(1, 100):
+        assert shlex.split("\n".join(command_lines(shlex.join(words), width)).replace("\\\n", "")) == words

@@ -72,6 +72,9 @@ class ConnectionFlags(NamedTuple):
             *(("--kubeconfig", self.kubeconfig), ("--context", self.context)),
             *(("--cluster", self.cluster), ("--server", server), ("--user", self.user)),
             *(("--as", self.as_user), *(("--as-group", each) for each in self.as_group), ("--as-uid", self.as_uid)),
+            *(("--client-certificate", self.client_certificate), ("--client-key", self.client_key)),
+            *(("--certificate-authority", self.certificate_authority), ("--tls-server-name", self.tls_server_name)),
+            ("--insecure-skip-tls-verify", "true" if self.insecure_skip_tls_verify else ""),
         )
         return tuple(f"{flag}={value}" for flag, value in chosen if value)
 

@@ -16,7 +16,7 @@ ROOM_FOR_A_NAME = 24
 """A long name is shortened to this before a table gives up anything else."""
 _INDENT = "    "
 _COMMAND = re.compile(r"(?<=: )kubectl .*")
-_SHELL_WORD = re.compile(r"(?:'[^']*'|\S)+")
+_SHELL_WORD = re.compile(r"""(?:'[^']*'|"[^"]*"|\S)+""")
 _GLUE = "\N{NO-BREAK SPACE}"
 """It stands for the spaces of a command while a text is wrapped. No text has one of its own, once it is printable."""
 
