@@ -1,5 +1,6 @@
 """The variables that give a pod's home and its PinPolicy, which come from the rules' matchers."""
 
+from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 
 from kubectl_pool.core.kinds import GroupKind
@@ -16,7 +17,7 @@ from kubectl_pool.rulefile.problems import Problem
 _LONGEST_NAME_IN_A_CHILD = 242
 """A Deployment's name is cut to this length in the names of its ReplicaSets."""
 _COSTLIEST_IN_PLACE, _LONGEST_IN_PLACE = COST_OF_ONE_EXPRESSION // CHUNK_ITEMS, 200
-"""Each matcher of one variable may have a `where` of this cost and length, within the limits on cost and depth."""
+"""A `where` within these may be written in place: a variable full of them still keeps to CEL's cost and depth."""
 
 POD_FACTS = (
     Variable("labels", "object.metadata.?labels.orValue({})"),
@@ -53,6 +54,7 @@ class MatcherVariables:
         self._tolerations = [toleration for each in policy.pins for toleration in each.pin.tolerations]
         self._expressions: dict[str, Variable] = {}
         self._cost = 0
+        self._of_one_pool = _expressions_of_one_pool(policy)
         homes, pins = list(self._homes(policy.pools.values())), list(self._pins(agreeing_policies(policy)))
         owner = Variable("controller", controller("{kind} + '/' + o.name"))
         self.variables = [*POD_FACTS, owner, *self._expressions.values(), *homes, *pins]
@@ -81,13 +83,13 @@ class MatcherVariables:
 
     def _condition(self, rule: Pool | PinPolicy, matcher: Matcher) -> str:
         try:
-            return all_of(self._conditions(rule, matcher))
+            return all_of(self._conditions(matcher))
         except UntranslatableError as error:
             message = f"admission can't evaluate this matcher exactly: {error}"
             self.problems.append(Problem(matcher.location, message, type(rule).__name__, rule.name))
             return "false"
 
-    def _conditions(self, rule: Pool | PinPolicy, matcher: Matcher) -> Iterator[str]:
+    def _conditions(self, matcher: Matcher) -> Iterator[str]:
         if matcher.services:
             raise UntranslatableError("it can't look up a Service; write the Service's selector as a labelSelector")
         if matcher.home:
@@ -103,8 +105,7 @@ class MatcherVariables:
         if matcher.workloads:
             yield any_of(map(self._is_controlled_by, matcher.workloads))
         if matcher.where:
-            # A variable of PinPolicies may have any number of matchers, so its cost would have no bound.
-            yield self._where(matcher.where, may_stand_in_place=isinstance(rule, Pool))
+            yield self._where(matcher.where)
 
     def _is_controlled_by(self, workload: ObjectName) -> str:
         if (kind := self._resolve(workload.type)) is None:
@@ -119,15 +120,15 @@ class MatcherVariables:
             f"a pod does not show that it belongs to {workload}; give its template a label, and use a labelSelector"
         )
 
-    def _where(self, expression: Expression, *, may_stand_in_place: bool) -> str:
-        """Returns the expression's CEL if it is small, and otherwise a variable that holds it.
+    def _where(self, expression: Expression) -> str:
+        """Returns the expression's CEL if it is small and only one pool has it, and otherwise a variable that holds it.
 
         The server limits the cost of each variable, but takes longer to look one up than to evaluate a small test.
         """
         if expression.text not in self._expressions:
             translation = self._translated(expression)
             is_small = translation.cost <= _COSTLIEST_IN_PLACE and len(translation.cel) <= _LONGEST_IN_PLACE
-            if may_stand_in_place and is_small:
+            if is_small and expression.text in self._of_one_pool:
                 return translation.cel
             name = f"where{len(self._expressions) + 1}"
             self._expressions[expression.text] = Variable(name, f"{comment(expression.text)}\n{translation.cel}")
@@ -143,6 +144,16 @@ class MatcherVariables:
             raise UntranslatableError("its where could pass CEL's cost limit on a large pod; use a labelSelector")
         self._cost += translation.cost
         return translation
+
+
+def _expressions_of_one_pool(policy: Policy) -> set[str]:
+    """Returns each `where` that one matcher of a Pool has and no other matcher, so that it is evaluated once.
+
+    Those of PinPolicies are left out, since one variable may have any number of their matchers.
+    """
+    of_pools = Counter(each.where.text for pool in policy.pools.values() for each in pool.pods if each.where)
+    of_pins = {each.where.text for pin in policy.pins for each in pin.pods if each.where}
+    return {text for text, count in of_pools.items() if count == 1} - of_pins
 
 
 def _cited(rule: Pool | PinPolicy, matcher: Matcher) -> str:

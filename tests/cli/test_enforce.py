@@ -80,3 +80,21 @@ def test_a_pin_that_lending_forbids_is_warned_of(plugin):
 
 def test_a_bad_glob_is_a_usage_error(plugin):
     assert "--exempt-namespace" in plugin("enforce", "--exempt-namespace", "it's", *EXAMPLE[:2], code=2).err
+
+
+SMALL = "spec.hostNetwork"
+WHERES = {
+    "small": ([SMALL], [], 0),
+    "costly": (["spec.volumes[?name == 'a' || name == 'b']"], [], 1),
+    "long": ([" || ".join([SMALL] * 10)], [], 1),
+    "of two pools": ([SMALL, SMALL], [], 1),
+    "of a pool and a pin": ([SMALL], [SMALL], 1),
+}
+
+
+@pytest.mark.parametrize(("of_pools", "of_pins", "variables"), WHERES.values(), ids=WHERES)
+def test_a_where_has_a_variable_unless_it_is_small_and_used_once(plugin, of_pools, of_pins, variables):
+    pools = (pool(name, pods=[{"where": each}]) for name, each in zip("ab", of_pools, strict=False))
+    plugin.rules(*pools, *(pin("p", {"where": each}) for each in of_pins))
+    names = [each["name"] for each in plugin.json("enforce").items[0]["spec"]["variables"]]
+    assert sum(name.startswith("where") for name in names) == variables
