@@ -28,7 +28,7 @@ VARIABLE = "KUBECTL_POOL_RULES"
 _FOLDER = "./rules"
 _GROUP = API_VERSION.partition("/")[0]
 _TELLING_FIELDS = {"Team": "pods", "WorkloadKind": "pods", "RuleTest": "expect"}
-"""The first release skipped documents of these kinds, so without our group only this field makes one ours."""
+"""Other files may have these kinds. With a wrong or no group, only this field of the spec makes one a rule."""
 
 
 @dataclass(frozen=True)

@@ -48,7 +48,7 @@ def with_patch_warning(change: Change) -> Change:
     workload = change.template.workload if change.template and change.outcome is Outcome.PINNED else None
     if not workload or kind_of(workload).group != "apps" or value_at(workload, "spec", "selector"):
         return change
-    text = "it has no selector; if it is a Kustomize patch, the pin replaces the tolerations and affinity of its base"
+    text = "it has no selector; if it is a Kustomize patch, the pin replaces its base's tolerations and node affinity"
     return change.with_warnings(Message(f"{text}, so pin the base instead"))
 
 
