@@ -94,7 +94,7 @@ class Step(Enum):
     EXPLAIN = auto()
     RECLAIM = auto()
     RESUME = auto()
-    DELETE = auto()
+    DELETE_IF_WAITING = auto()
     SEE_QUEUE = auto()
     DESCRIBE = auto()
     SEE_EVENTS = auto()
@@ -108,7 +108,7 @@ class NextStep:
 
     step: Step
     subject: str = ""
-    """The object that it is about, as TYPE/NAME."""
+    """The object that it is about, as TYPE/NAME, or only the name of a pod to delete."""
     namespace: str = ""
     pool: str = ""
     suspend_field: FieldPath = ()

@@ -103,8 +103,8 @@ def _arguments(advice: NextStep) -> list[str]:
         case Step.RESUME:
             patch = reduce(lambda inner, key: f'{{"{key}":{inner}}}', reversed(advice.suspend_field), "false")
             return ["patch", advice.subject, *where, "--type=merge", "-p", patch]
-        case Step.DELETE:
-            return ["delete", advice.subject, *where]
+        case Step.DELETE_IF_WAITING:  # a StatefulSet uses a name again, so it may be that of a running pod by now
+            return ["delete", "pod", *where, f"--field-selector=metadata.name={advice.subject},spec.nodeName="]
         case Step.SEE_QUEUE:
             return ["get", "workloads.kueue.x-k8s.io", *where]
         case Step.DESCRIBE:

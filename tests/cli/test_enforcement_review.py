@@ -176,7 +176,7 @@ def test_a_workload_that_is_down_already_is_still_found(plugin):
     owner, stuck = running("web", None, "b")
     stuck["spec"]["affinity"] = required(term(expression("kubectl-pool/no-node-allowed", "Exists")))
     assert found(plugin, owner, stuck) == [("LeftNoNode", "web")]
-    assert "leaves it no node" in plugin("explain", "pod/web-0", *plugin.saved(*NODES, owner, stuck, empty=EMPTY)).out
+    assert "no node in common" in plugin("explain", "pod/web-0", *plugin.saved(*NODES, owner, stuck, empty=EMPTY)).out
 
 
 def test_what_stale_or_unread_policies_do_is_unknown(plugin):

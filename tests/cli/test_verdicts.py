@@ -52,8 +52,11 @@ def failed_create(owner, time="2030-01-01T00:00:00Z"):
     return obj("Event", "e", namespace="default", api_version="v1", involvedObject=about, **fields)
 
 
-def mended(**spec):
-    return workload("StatefulSet", "p", spec=spec) | {"status": {"updateRevision": "p-new"}}
+def changed(old, new, revision="p-old", **spec):
+    """A StatefulSet whose template has the `new` fields, and its waiting pod, which has the `old` ones."""
+    owner, waiting = with_pod(workload("StatefulSet", "p", spec=spec, **new), None, **old)
+    waiting["metadata"]["labels"]["controller-revision-hash"] = revision
+    return [owner | {"status": {"updateRevision": "p-new"}}, waiting]
 
 
 def tainted(key, labels=None, **resources):
@@ -61,6 +64,7 @@ def tainted(key, labels=None, **resources):
 
 
 ON_X = {"x": "y"}
+OVER_QUOTA = holds("ReplicaFailure", 'pods "p-1" is forbidden: exceeded quota: gpus, requested: 1')
 DOWN, SICK = node("x", ON_X), node("x", ON_X, {"example.com/fpga": 0})
 DOWN["status"]["conditions"] = []
 SICK["status"]["capacity"] = SICK["status"]["capacity"] | {"example.com/fpga": 4}
@@ -109,7 +113,7 @@ CASES = {
     "left no node at admission": (
         [pod("p", nodeSelector=OF_A, affinity=required(term(expression("kubectl-pool/no-node-allowed", "Exists"))))],
         "NoMatchingNode",
-        "0 of 6 nodes match; admission leaves it no node",
+        "0 of 6 nodes match; its own selectors have no node in common with the rules",
         None,
     ),
     "a missing claim": (
@@ -184,21 +188,34 @@ CASES = {
         None,
     ),
     "a rollout that a quota has stalled": (
-        [*with_pod(workload("ReplicaSet", "p", requests={GPU: 1}) | {"status": holds("ReplicaFailure")}), QUOTA],
+        [*with_pod(workload("ReplicaSet", "p", requests={GPU: 1}) | {"status": OVER_QUOTA}), QUOTA],
         "QuotaExceeded",
         "It has 1 pod on a node, and its controller is being refused a pod by the ResourceQuota",
         "describe resourcequota/gpus",
     ),
     "a pod whose template has been mended": (
-        with_pod(mended(), None, nodeSelector=ON_X),
+        changed({"nodeSelector": ON_X}, {}),
         "NoMatchingNode",
         "needs x=y; that pod is from before the workload's template was last changed",
-        "kubectl delete pod/p-0 -n default",
+        "kubectl delete pod -n default --field-selector=metadata.name=p-0,spec.nodeName=",
     ),
     "a pod that would come back with its old template": (
-        with_pod(mended(updateStrategy={"rollingUpdate": {"partition": 1}}), None, nodeSelector=ON_X),
+        changed({"nodeSelector": ON_X}, {}, updateStrategy={"rollingUpdate": {"partition": 1}}),
         "NoMatchingNode",
         "template was last changed",
+        None,
+    ),
+    "an old pod whose replacement would wait too": (
+        changed({"requests": {GPU: 8}}, {"requests": {GPU: 7}}),
+        "NoRoom",
+        "template was last changed",
+        "kubectl pool usage",
+    ),
+    "a pod with the newest template": (changed({"nodeSelector": ON_X}, {}, "p-new"), "NoMatchingNode", "x=y.", None),
+    "a full quota, and a refusal for another reason": (
+        [*with_pod(workload("ReplicaSet", "p", requests={GPU: 1}) | {"status": holds("ReplicaFailure", "no")}), QUOTA],
+        "AdmissionRefused",
+        "its controller could not create a pod: no.",
         None,
     ),
     "its node is down": ([pod("p", "x"), DOWN], "Scheduled", "that node is not ready", "kubectl describe node/x"),

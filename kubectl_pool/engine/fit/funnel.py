@@ -88,6 +88,10 @@ class Funnel:
         """The nodes on which the pod could run if they were empty and in service."""
         return [*self.fitting, *(info for each in self.groups if each.stage.matches for info in each.nodes)]
 
+    def comes_closer_than(self, other: "Funnel") -> bool:
+        """Whether this pod fits a node, or gets past the stage at which the other is stopped. That one fits none."""
+        return bool(self.fitting or (self.groups and self.groups[0].stage > other.groups[0].stage))
+
     def steps(self, home: PoolName, membership: Membership) -> list[FunnelStep]:
         return [
             FunnelStep(_sentence(each, home, membership), [info.name for info in each.nodes], each.stage.matches)

@@ -16,8 +16,8 @@ from kubectl_pool.engine.fit.reasons import Cause, Filter, Reason
 from kubectl_pool.engine.pin_spec.admission_additions import was_left_no_node
 
 _LEFT_NO_NODE = (
-    "admission leaves it no node, since its own selectors rule out all that the enforced rules allow it; "
-    "change the workload or the rules, and then delete any pod that waits"
+    "its own selectors have no node in common with the rules that are enforced at its creation; "
+    "once one of them is mended, delete any pod that waits"
 )
 
 

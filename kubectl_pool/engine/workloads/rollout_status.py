@@ -94,7 +94,7 @@ def stall_reason(workload: Workload, pods: Iterable[Pod]) -> str | None:
 def has_old_template(workload: Workload, pod: Pod) -> bool:
     """Whether the workload's status names its newest revision, as a StatefulSet's does, and the pod has another."""
     revision = labels_of(pod).get(workload_kind_of(workload).revision_label or "")
-    return value_at(workload, "status", "updateRevision") not in (None, revision)
+    return revision is not None and value_at(workload, "status", "updateRevision") not in (None, revision)
 
 
 def _state_of(pod: Pod) -> str:

@@ -70,12 +70,13 @@ def of_next_pod(workload: Workload, expected: ExpectedPod, snapshot: Snapshot) -
     pod, namespace, failure = expected.pod, namespace_of(workload), failure_to_create(workload)
     refused = "its controller is being refused a pod" if failure else "its next pod would be refused"
     for quota in snapshot.of(kinds.RESOURCE_QUOTA).within(namespace):
-        if is_in_scope(quota, pod) and (why := _why_over_quota(quota, pod)):
+        is_possible = not failure or f" quota: {name_of(quota)}" in (failure.get("message") or "")
+        if is_possible and is_in_scope(quota, pod) and (why := _why_over_quota(quota, pod)):
             text = f'{refused} by the ResourceQuota "{name_of(quota)}", which {why}'
             describe = NextStep(Step.DESCRIBE, f"resourcequota/{name_of(quota)}", namespace)
             return Verdict(VerdictCause.QUOTA_EXCEEDED, text, describe)
     if refusal := next((each for each in expected.reasons if each.cause is Cause.ADMISSION), None):
-        return Verdict(VerdictCause.ADMISSION_REFUSED, f"{refused}: {refusal}")
+        return Verdict(VerdictCause.ADMISSION_REFUSED, f"its next pod would be refused: {refusal}")
     return _not_created(failure.get("message")) if failure else None
 
 

@@ -69,7 +69,7 @@ class Lead:
         elif waiting:
             verdict = refusal or self._judged(item, candidate)
             if not (refusal or candidate.funnel.fitting) and has_old_template(workload, candidate.member.pod):
-                verdict = _with_old_template(verdict, workload, candidate.member.pod)
+                verdict = _with_old_template(verdict, workload, candidate, funnel)
         elif active and not lacks_pods and not _can_be_scaled(workload, template):
             verdict = Verdict(VerdictCause.SCHEDULED, self._what_it_has(active))
         else:
@@ -127,13 +127,17 @@ def _with_refusal(stopped: Verdict, refusal: Verdict | None) -> Verdict:
     return stopped
 
 
-def _with_old_template(verdict: Verdict, workload: Workload, pod: Pod) -> Verdict:
-    """Adds that the waiting pod is outdated. A StatefulSet waits for such a pod for ever, rather than replace it."""
-    text = f"{verdict.text}; that pod is from before the workload's template was last changed"
+def _with_old_template(verdict: Verdict, workload: Workload, waiting: Candidate, of_next: Funnel) -> Verdict:
+    """Adds that the waiting pod is outdated. By default a StatefulSet does not replace a pod that is not ready.
+
+    Deleting the pod is advised if its replacement would have the new template, and would come closer to a node.
+    """
+    pod, text = waiting.member.pod, f"{verdict.text}; that pod is from before the workload's template was last changed"
     index = ordinal_index(pod, workload) if has_ordinals(workload) else None
     gets_new_template = index is not None and index >= partition_of(workload)
-    delete = NextStep(Step.DELETE, f"pod/{name_of(pod)}", namespace_of(pod))
-    return Verdict(verdict.cause, text, delete if gets_new_template else verdict.next_step)
+    if not (gets_new_template and of_next.comes_closer_than(waiting.funnel)):
+        return verdict._replace(text=text)
+    return Verdict(verdict.cause, text, NextStep(Step.DELETE_IF_WAITING, name_of(pod), namespace_of(pod)))
 
 
 def _can_be_scaled(workload: Workload, template: Template) -> bool:

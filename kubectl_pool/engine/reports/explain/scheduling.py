@@ -78,7 +78,7 @@ class Scheduling:
         return self._of_nodes()
 
     def _of_nodes(self) -> Verdict:
-        """Returns the verdict that the nodes give which come closest to taking the pod."""
+        """Returns the verdict from the nodes that come closest to taking the pod."""
         if not self._funnel.groups:
             return Verdict(VerdictCause.NO_MATCHING_NODE, "the cluster has no nodes")
         closest, none_match = self._funnel.groups[0], f"0 of {counted(self._funnel.size, 'node')} match"
