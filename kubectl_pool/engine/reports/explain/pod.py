@@ -13,7 +13,7 @@ from kubectl_pool.core.kinds import typed_name
 from kubectl_pool.core.metadata import labels_of, name_of, namespace_of
 from kubectl_pool.core.objects import Pod, Workload
 from kubectl_pool.core.pod_affinity import affinity_terms
-from kubectl_pool.core.pods import display_name, gates_of, is_mirror, is_terminating, node_of, pod_id
+from kubectl_pool.core.pods import display_name, is_mirror, is_terminating, node_of, pod_id
 from kubectl_pool.core.requests import in_base_units
 from kubectl_pool.core.template_paths import path_text
 from kubectl_pool.core.templates import Template, usual_pod_spec
@@ -32,6 +32,7 @@ from kubectl_pool.engine.pin_spec.spec import in_force
 from kubectl_pool.engine.pools.growth import Growth, want_for_growth
 from kubectl_pool.engine.pools.membership import Member, Membership
 from kubectl_pool.engine.pools.ranking import deciding_key, rank
+from kubectl_pool.engine.reports.explain.before_scheduling import of_gates
 from kubectl_pool.engine.reports.explain.lead import Lead
 from kubectl_pool.engine.reports.explain.rules import count_standings, rule_verdicts
 from kubectl_pool.engine.reports.explain.team import team_fields
@@ -43,7 +44,6 @@ from kubectl_pool.model import explanation as model
 from kubectl_pool.model.needs import Needs
 from kubectl_pool.model.pin_record import RecordError
 from kubectl_pool.model.reports import Standing
-from kubectl_pool.text.wording import listed
 
 
 def want_for_explanation(needs: Needs) -> None:
@@ -231,8 +231,8 @@ def _revision(membership: Membership, template: Template, pods: Iterable[Pod]) -
 
 def _notes(pod: Pod, cluster: SimulatedCluster) -> Iterator[str]:
     """Yields what else bears on the pod's scheduling, beside whether it fits."""
-    if gates := gates_of(pod):
-        yield f"the scheduler ignores it until its scheduling gates are removed: {listed(gates)}"
+    if gated := of_gates(pod, "it"):
+        yield gated.text
     if nominated := pod.get("status", {}).get("nominatedNodeName"):
         yield f"the scheduler is preempting pods on {nominated} for it"
     if is_terminating(pod):
