@@ -75,10 +75,10 @@ class Scheduling:
         if isinstance(self._home, str) and self._home not in pools:
             elsewhere = f"; elsewhere, {self._of_nodes().text}" if self._funnel.groups else ""
             return Verdict(VerdictCause.POOL_EMPTY, f"its pool, {self._home}, has no nodes{elsewhere}")
-        return self._of_nodes()
+        return self._of_nodes()._replace(next_step=self._next_step())
 
     def _of_nodes(self) -> Verdict:
-        """Returns the verdict from the nodes that come closest to taking the pod."""
+        """Returns the verdict from the nodes that come closest to taking the pod, with no next step."""
         if not self._funnel.groups:
             return Verdict(VerdictCause.NO_MATCHING_NODE, "the cluster has no nodes")
         closest, none_match = self._funnel.groups[0], f"0 of {counted(self._funnel.size, 'node')} match"
@@ -92,10 +92,17 @@ class Scheduling:
                 text = f"{none_match}; {len(closest.found)} would, but {closest.reason.text}"
                 return Verdict(VerdictCause.NO_MATCHING_NODE, text)
             case Stage.UNAVAILABLE:
-                return Verdict(VerdictCause.NODES_UNAVAILABLE, self._of_matching(), self._report_to_see())
+                return Verdict(VerdictCause.NODES_UNAVAILABLE, self._of_matching())
             case stage:
                 cause = VerdictCause.NO_ROOM if stage is Stage.NO_ROOM else VerdictCause.OTHER_PODS
-                return Verdict(cause, self._of_matching(), self._reclaim() or self._report_to_see())
+                return Verdict(cause, self._of_matching())
+
+    def _next_step(self) -> NextStep | None:
+        """A command can help only where a node matches, and `reclaim` only where such a node is in service."""
+        if not self._funnel.matching:
+            return None
+        is_in_service = self._funnel.groups[0].stage is not Stage.UNAVAILABLE
+        return (self._reclaim() if is_in_service else None) or self._report_to_see()
 
     def _of_matching(self) -> str:
         """Says how many nodes match, what keeps the pod off them, and how much of what they lack is lent."""
