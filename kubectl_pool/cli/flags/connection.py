@@ -33,6 +33,11 @@ _OTHERS = {
     "--cache-dir PATH": "Accepted for kubectl's sake; nothing is cached",
     "-v --v LEVEL": "From 6 up, log every request",
 }
+_REPEATED = (
+    *("kubeconfig", "context", "cluster", "server", "user", "as_user", "as_group", "as_uid"),
+    *("client_certificate", "client_key", "certificate_authority", "tls_server_name", "insecure_skip_tls_verify"),
+)
+"""The fields of `ConnectionFlags` that a suggested command repeats."""
 
 
 class ConnectionFlags(NamedTuple):
@@ -63,20 +68,24 @@ class ConnectionFlags(NamedTuple):
     def given_to_connect(self) -> list[str]:
         """Returns the names of the flags that were given, and that are of use only with a live cluster."""
         given = (name for name, value in self._asdict().items() if value and name not in ("namespace", "v"))
-        return [f"--{name.removesuffix('_user').replace('_', '-')}" for name in given]
+        return [_flag_of(name) for name in given]
 
     def to_repeat(self) -> tuple[str, ...]:
         """Returns the flags that choose the cluster and the user, less any secret, for a command that we suggest."""
-        server = re.sub(r"[^/]*@", "", self.server)  # a URL may hold a password
-        chosen = (
-            *(("--kubeconfig", self.kubeconfig), ("--context", self.context)),
-            *(("--cluster", self.cluster), ("--server", server), ("--user", self.user)),
-            *(("--as", self.as_user), *(("--as-group", each) for each in self.as_group), ("--as-uid", self.as_uid)),
-            *(("--client-certificate", self.client_certificate), ("--client-key", self.client_key)),
-            *(("--certificate-authority", self.certificate_authority), ("--tls-server-name", self.tls_server_name)),
-            ("--insecure-skip-tls-verify", "true" if self.insecure_skip_tls_verify else ""),
+        values = self._asdict() | {
+            "server": re.sub(r"[^/]*@", "", self.server),  # a URL may hold a password
+            "insecure_skip_tls_verify": "true" if self.insecure_skip_tls_verify else "",
+        }
+        return tuple(
+            f"{_flag_of(name)}={value}"
+            for name in _REPEATED
+            for value in (self.as_group if name == "as_group" else [values[name]])
+            if value
         )
-        return tuple(f"{flag}={value}" for flag, value in chosen if value)
+
+
+def _flag_of(field: str) -> str:
+    return f"--{field.removesuffix('_user').replace('_', '-')}"
 
 
 def connection_flags(*, hidden: bool) -> Callable[[F], F]:
