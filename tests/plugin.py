@@ -5,6 +5,7 @@ import os
 import re
 import subprocess
 import sys
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -42,6 +43,16 @@ class Result:
         return {item["name"]: item[field] for item in self.items}
 
 
+@contextmanager
+def killed_at_the_end(process):
+    """Without this, a failed assertion would wait for the run's own timeout."""
+    with process:
+        try:
+            yield process
+        finally:
+            process.kill()
+
+
 class Plugin:
     """It sees nothing of the user's own kubeconfig, proxies or rules."""
 
@@ -59,11 +70,8 @@ class Plugin:
         )
 
     def _run(self, args, stdin, env):
-        with self.start(*args, env=env) as process:
-            try:
-                out, err = process.communicate(stdin, timeout=120)
-            finally:
-                process.kill()
+        with killed_at_the_end(self.start(*args, env=env)) as process:
+            out, err = process.communicate(stdin, timeout=120)
         return process.returncode, out, err
 
     def __call__(self, *args, code=0, stdin=b"", env=None):

@@ -1,7 +1,6 @@
 """What the tests of `reclaim` share."""
 
 import json
-from contextlib import contextmanager
 from unittest.mock import ANY
 
 from tests.builders import node, pod, pool, template, workload
@@ -57,16 +56,6 @@ class Scene:
 def finished(process):
     out, _ = process.communicate(timeout=60)
     return process.returncode, json.loads(out)["items"]
-
-
-@contextmanager
-def killed_at_the_end(process):
-    """Without this, a failed assertion would wait for the run's own timeout."""
-    with process:
-        try:
-            yield process
-        finally:
-            process.kill()
 
 
 def verdict(pod):

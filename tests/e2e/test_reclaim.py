@@ -10,8 +10,8 @@ from tests.builders import node, obj, pod, workload
 from tests.e2e.admin import eventually
 from tests.e2e.cluster import is_unschedulable
 from tests.e2e.kubelets import LINGER
-from tests.e2e.reclaiming import HOLD, RECLAIM, await_line, finished, held_nodes, killed_at_the_end, verdict
-from tests.plugin import ROOT
+from tests.e2e.reclaiming import HOLD, RECLAIM, await_line, finished, held_nodes, verdict
+from tests.plugin import ROOT, killed_at_the_end
 
 
 def test_the_owner_gets_its_node_when_victims_exit_at_different_times(scene, cluster, plugin, proxy):

@@ -6,15 +6,8 @@ import threading
 
 import pytest
 
-from tests.e2e.reclaiming import (
-    HOLD,
-    RECLAIM,
-    await_line,
-    finished,
-    held_nodes,
-    killed_at_the_end,
-    two_nodes_and_a_gang,
-)
+from tests.e2e.reclaiming import HOLD, RECLAIM, await_line, finished, held_nodes, two_nodes_and_a_gang
+from tests.plugin import killed_at_the_end
 
 RELEASE = ("/pods/owner?", "/binding")
 

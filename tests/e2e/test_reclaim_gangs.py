@@ -4,16 +4,8 @@ import json
 
 from tests.builders import pod
 from tests.e2e.admin import eventually
-from tests.e2e.reclaiming import (
-    HOLD,
-    RECLAIM,
-    await_line,
-    finished,
-    held_nodes,
-    killed_at_the_end,
-    two_nodes_and_a_gang,
-    verdict,
-)
+from tests.e2e.reclaiming import HOLD, RECLAIM, await_line, finished, held_nodes, two_nodes_and_a_gang, verdict
+from tests.plugin import killed_at_the_end
 
 
 def terminating_guests(cluster, count):

@@ -8,8 +8,8 @@ import pytest
 
 from tests.builders import node, obj, pod, workload
 from tests.e2e.admin import eventually
-from tests.e2e.reclaiming import await_line, held_nodes, killed_at_the_end
-from tests.plugin import ROOT
+from tests.e2e.reclaiming import await_line, held_nodes
+from tests.plugin import ROOT, killed_at_the_end
 
 WATCH = ("reclaim", "c", "a", "--watch", "--yes")
 

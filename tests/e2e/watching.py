@@ -6,6 +6,7 @@ import threading
 from contextlib import contextmanager
 
 from tests.e2e.admin import eventually
+from tests.plugin import killed_at_the_end
 
 
 class Watcher:
@@ -32,14 +33,11 @@ class Watcher:
 
 @contextmanager
 def watching(plugin, *args):
-    with plugin.start(*args, "--watch") as process:
+    with killed_at_the_end(plugin.start(*args, "--watch")) as process:
         watcher = Watcher(process)
         try:
             yield watcher
             assert "Traceback" not in "".join(watcher.errors)
         finally:
             process.send_signal(signal.SIGINT)
-            try:
-                process.wait(30)
-            finally:
-                process.kill()
+            process.wait(30)
