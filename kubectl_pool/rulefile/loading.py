@@ -28,7 +28,8 @@ VARIABLE = "KUBECTL_POOL_RULES"
 _FOLDER = "./rules"
 _GROUP = API_VERSION.partition("/")[0]
 _TELLING_FIELDS = {"Team": "pods", "WorkloadKind": "pods", "RuleTest": "expect"}
-"""Other files may have these kinds. With a wrong or no group, only this field of the spec makes one a rule."""
+"""Documents that are not rules may have these kinds too. If the group in its apiVersion is missing or misspelt, such a
+document is taken for a rule only if its spec has this field."""
 
 
 @dataclass(frozen=True)
