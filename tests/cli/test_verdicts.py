@@ -193,6 +193,16 @@ CASES = {
         "It has 1 pod on a node, and its controller is being refused a pod by the ResourceQuota",
         "describe resourcequota/gpus",
     ),
+    "a full quota whose name only begins that of the quota that refuses": (
+        [
+            workload("ReplicaSet", "p", requests={GPU: 1}) | {"status": OVER_QUOTA},
+            obj("ResourceQuota", "gpu", namespace="default", status=QUOTA["status"]),
+            QUOTA,
+        ],
+        "QuotaExceeded",
+        'by the ResourceQuota "gpus"',
+        "describe resourcequota/gpus",
+    ),
     "a pod whose template has been mended": (
         changed({"nodeSelector": ON_X}, {}),
         "NoMatchingNode",

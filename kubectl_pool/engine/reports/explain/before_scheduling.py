@@ -1,5 +1,6 @@
 """The verdicts in which the scheduler has no say: a pod has its node, is held back, or would not be created."""
 
+import re
 from collections.abc import Sequence
 
 from kubectl_pool.core import kinds
@@ -25,6 +26,8 @@ from kubectl_pool.text.wording import listed
 _KUEUE_QUEUE = "kueue.x-k8s.io/queue-name"
 _PAUSED = ("spec", "paused")
 _ENDINGS = ("Complete", "Completed", "Succeeded", "Failed")
+_REFUSING_QUOTA = re.compile(r" quota: ([a-z0-9.-]+)")
+"""How the API server names the quota that refuses a pod, as in "exceeded quota: gpus, requested: ..."."""
 
 
 def of_pod(member: Member, snapshot: Snapshot) -> Verdict | None:
@@ -70,8 +73,8 @@ def of_next_pod(workload: Workload, expected: ExpectedPod, snapshot: Snapshot) -
     pod, namespace, failure = expected.pod, namespace_of(workload), failure_to_create(workload)
     refused = "its controller is being refused a pod" if failure else "its next pod would be refused"
     for quota in snapshot.of(kinds.RESOURCE_QUOTA).within(namespace):
-        is_possible = not failure or f" quota: {name_of(quota)}" in (failure.get("message") or "")
-        if is_possible and is_in_scope(quota, pod) and (why := _why_over_quota(quota, pod)):
+        may_be_the_cause = not failure or name_of(quota) in _REFUSING_QUOTA.findall(failure.get("message") or "")
+        if may_be_the_cause and is_in_scope(quota, pod) and (why := _why_over_quota(quota, pod)):
             text = f'{refused} by the ResourceQuota "{name_of(quota)}", which {why}'
             describe = NextStep(Step.DESCRIBE, f"resourcequota/{name_of(quota)}", namespace)
             return Verdict(VerdictCause.QUOTA_EXCEEDED, text, describe)
