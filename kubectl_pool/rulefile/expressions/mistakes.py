@@ -17,10 +17,11 @@ def mistakes(tree: Tree, paths: Paths) -> Iterator[str]:
         literals = [child["value"] for child in node["children"] if child["type"] == "literal"]
         if not literals and (right := node["children"][1])["type"] == "field":
             meant_as_literals.add(name := right["value"])
-            is_boolean = name in ("true", "false") and not any(_past_string_map(path) == 1 for path in operands)
-            meant = f"boolean write `{name}`" if is_boolean else f"string write '{name}'"
+            meant = f"for the string write '{name}'"
+            if name in ("true", "false") and not any(_past_string_map(path) == 1 for path in operands):
+                meant = f"for the boolean write `{name}`, and {meant}"
             if name != "null":  # an absent field is null, so this one works as it is meant
-                yield f'"{name}" names a field, and two absent fields are equal; for the {meant}'
+                yield f'"{name}" names a field, and two absent fields are equal; {meant}'
         if any(isinstance(each, int | float) for each in literals):
             for path in sorted(path for path in operands if _past_string_map(path) == 1):
                 yield f"{_dotted(path)} is a string, so it is never a number or a boolean; use to_number() or '…'"
