@@ -177,7 +177,7 @@ def test_a_workload_that_is_down_already_is_still_found(plugin):
     stuck["spec"]["affinity"] = required(term(expression("kubectl-pool/no-node-allowed", "Exists")))
     assert found(plugin, owner, stuck) == [("LeftNoNode", "web")]
     said = " ".join(plugin("explain", "pod/web-0", *plugin.saved(*NODES, owner, stuck, empty=EMPTY)).out.split())
-    assert "no node in common" in said and "delete any pod that waits" in said
+    assert "leave it no node" in said and "delete any pod that waits" in said
 
 
 def test_what_stale_or_unread_policies_do_is_unknown(plugin):

@@ -59,6 +59,10 @@ def changed(old, new, revision="p-old", **spec):
     return [owner | {"status": {"updateRevision": "p-new"}}, waiting]
 
 
+def claimed(name):
+    return {"name": "data", "persistentVolumeClaim": {"claimName": name}}
+
+
 def tainted(key, labels=None, **resources):
     return node("x", {"x": "y", **(labels or {})}, resources, taints=[{"key": key, "effect": "NoSchedule"}])
 
@@ -68,6 +72,14 @@ OVER_QUOTA = holds("ReplicaFailure", 'pods "p-1" is forbidden: exceeded quota: g
 DOWN, SICK = node("x", ON_X), node("x", ON_X, {"example.com/fpga": 0})
 DOWN["status"]["conditions"] = []
 SICK["status"]["capacity"] = SICK["status"]["capacity"] | {"example.com/fpga": 4}
+DATA = {"metadata": {"name": "data"}, "spec": {"storageClassName": "late"}}
+WITH_DATA = {"volumes": [claimed("data-p-0")]}
+BOUND, ONLY_A1 = {"pv.kubernetes.io/bind-completed": "yes"}, term(expression("kubernetes.io/hostname", "In", "a1"))
+VOLUME_ON_A1 = [
+    obj("StorageClass", "late", provisioner="disks", volumeBindingMode="WaitForFirstConsumer"),
+    obj("PersistentVolumeClaim", "data-p-0", namespace="default", annotations=BOUND, spec={"volumeName": "v"}),
+    obj("PersistentVolume", "v", spec={"nodeAffinity": {"required": {"nodeSelectorTerms": [ONLY_A1]}}}),
+]
 JOB, PAIR, OTHER_JOB = job(), workload("StatefulSet", "p", 2), workload("Job", "other")
 
 
@@ -113,7 +125,7 @@ CASES = {
     "left no node at admission": (
         [pod("p", nodeSelector=OF_A, affinity=required(term(expression("kubectl-pool/no-node-allowed", "Exists"))))],
         "NoMatchingNode",
-        "0 of 6 nodes match; its own selectors have no node in common with the rules",
+        "0 of 6 nodes match; the rules enforced at its creation leave it no node",
         None,
     ),
     "a missing claim": (
@@ -221,6 +233,27 @@ CASES = {
         "template was last changed",
         "kubectl pool usage",
     ),
+    "an old pod whose replacement would be refused": (
+        changed({"nodeSelector": ON_X}, {"priorityClassName": "typo"}),
+        "NoMatchingNode",
+        "template was last changed",
+        None,
+    ),
+    "an old pod whose replacement would lack a claim": (
+        changed({"nodeSelector": ON_X}, {"volumes": [claimed("typo")]}),
+        "NoMatchingNode",
+        "template was last changed",
+        None,
+    ),
+    "an old pod whose volume would keep its replacement on the same full node": (
+        [
+            *changed(WITH_DATA | {"requests": {GPU: 1}}, {"requests": {GPU: 1}}, volumeClaimTemplates=[DATA]),
+            *VOLUME_ON_A1,
+        ],
+        "NoRoom",
+        "template was last changed",
+        "kubectl pool usage",
+    ),
     "a pod with the newest template": (changed({"nodeSelector": ON_X}, {}, "p-new"), "NoMatchingNode", "x=y.", None),
     "a full quota, and a refusal for another reason": (
         [*with_pod(workload("ReplicaSet", "p", requests={GPU: 1}) | {"status": holds("ReplicaFailure", "no")}), QUOTA],
@@ -256,7 +289,7 @@ CASES = {
     ),
     "more devices than are lost": ([pod("p", requests={"example.com/fpga": 5}), SICK], "NoRoom", "even if empty", None),
     "an empty pool, and a missing claim": (
-        [pod("p", labels={"pool": "c"}, volumes=[{"name": "v", "persistentVolumeClaim": {"claimName": "typo"}}])],
+        [pod("p", labels={"pool": "c"}, volumes=[claimed("typo")])],
         "MissingClaim",
         "its claim typo does not exist",
         None,

@@ -89,7 +89,12 @@ class Funnel:
         return [*self.fitting, *(info for each in self.groups if each.stage.matches for info in each.nodes)]
 
     def comes_closer_than(self, other: "Funnel") -> bool:
-        """Whether this pod fits a node, or gets past the stage at which the other is stopped. That one fits none."""
+        """Whether this pod fits a node, or gets past the stage at which the other is stopped. That one fits none.
+
+        A pod that would not be admitted, or that lacks a claim, comes no closer however well the nodes suit it.
+        """
+        if any(_STAGES.get(each.cause) is Stage.POD_NOT_READY for each in self.reasons):
+            return False
         return bool(self.fitting or (self.groups and self.groups[0].stage > other.groups[0].stage))
 
     def steps(self, home: PoolName, membership: Membership) -> list[FunnelStep]:

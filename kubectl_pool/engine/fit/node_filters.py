@@ -16,8 +16,8 @@ from kubectl_pool.engine.fit.reasons import Cause, Filter, Reason
 from kubectl_pool.engine.pin_spec.admission_additions import was_left_no_node
 
 _LEFT_NO_NODE = (
-    "its own selectors have no node in common with the rules that are enforced at its creation; "
-    "once one of them is mended, delete any pod that waits"
+    "the rules enforced at its creation leave it no node, alone or together with its own selectors; "
+    "mend the rules or the selectors, then delete any pod that waits"
 )
 
 

@@ -59,6 +59,11 @@ def partition_of(workload: Workload) -> int:
     return workload_kind_of(workload).partition(workload, desired_replicas(workload) or 0)
 
 
+def comes_back_updated(workload: Workload, index: int) -> bool:
+    """Whether the numbered replica of this index would be made from the newest template if its pod were deleted."""
+    return index >= partition_of(workload)
+
+
 def first_ordinal(workload: Workload) -> int:
     return value_at(workload, "spec", "ordinals", "start") or 0
 

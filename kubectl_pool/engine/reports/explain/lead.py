@@ -11,7 +11,7 @@ from kubectl_pool.core.times import parse_time
 from kubectl_pool.core.unknown import UNKNOWN
 from kubectl_pool.core.workload_kind import Lifetime, PodRole
 from kubectl_pool.core.workload_kinds import workload_kind_of
-from kubectl_pool.engine.fit.expected_pods import ExpectedPod
+from kubectl_pool.engine.fit.expected_pods import ExpectedPod, replica
 from kubectl_pool.engine.fit.fit import Fit
 from kubectl_pool.engine.fit.funnel import Funnel
 from kubectl_pool.engine.fit.simulated_cluster import SimulatedCluster
@@ -22,7 +22,7 @@ from kubectl_pool.engine.reports.explain.scheduling import Candidate, Scheduling
 from kubectl_pool.engine.reports.explain.verdict import Verdict
 from kubectl_pool.engine.teams.shares import Shares
 from kubectl_pool.engine.workloads.rollout_status import has_old_template
-from kubectl_pool.engine.workloads.update_strategy import has_ordinals, ordinal_index, partition_of
+from kubectl_pool.engine.workloads.update_strategy import comes_back_updated, has_ordinals, ordinal_index
 from kubectl_pool.model.explanation import PodExplanation, VerdictCause, Waiting
 from kubectl_pool.model.messages import Message, NextStep, Step
 
@@ -69,7 +69,8 @@ class Lead:
         elif waiting:
             verdict = refusal or self._judged(item, candidate)
             if not (refusal or candidate.funnel.fitting) and has_old_template(workload, candidate.member.pod):
-                verdict = _with_old_template(verdict, workload, candidate, funnel)
+                replacement = self._replacement(candidate.member.pod, workload, template, expected)
+                verdict = _with_old_template(verdict, candidate, replacement)
         elif active and not lacks_pods and not _can_be_scaled(workload, template):
             verdict = Verdict(VerdictCause.SCHEDULED, self._what_it_has(active))
         else:
@@ -92,11 +93,21 @@ class Lead:
 
     def _first_waiting(self, item: PodExplanation, workload: Workload, waiting: Sequence[Pod]) -> Candidate:
         pod = min(waiting, key=lambda each: (each["metadata"].get("creationTimestamp", ""), name_of(each)))
-        fit, item.waiting = Fit(self._cluster, pod), self._waiting(pod)
-        funnel = Funnel(fit, reasons_by_node(fit, self._cluster.nodes))
+        funnel, item.waiting = self._funnel(ExpectedPod(pod)), self._waiting(pod)
         called = "its waiting pod" if len(waiting) == 1 else "its first waiting pod"
         waits = "one of its pods waits" if len(waiting) == 1 else f"{len(waiting)} of its pods wait"
         return Candidate(self._membership.member(pod), funnel, called, waits, typed_name(workload))
+
+    def _replacement(self, pod: Pod, workload: Workload, template: Template, expected: ExpectedPod) -> Funnel | None:
+        """Returns the funnel of the pod that would take over this one's name and volumes, if it would be up to date."""
+        index = ordinal_index(pod, workload) if has_ordinals(workload) else None
+        if index is None or not comes_back_updated(workload, index):
+            return None
+        return self._funnel(expected._replace(pod=replica(expected.pod, workload, index, template)))
+
+    def _funnel(self, expected: ExpectedPod) -> Funnel:
+        fit = Fit(self._cluster, expected.pod, expected.reasons)
+        return Funnel(fit, reasons_by_node(fit, self._cluster.nodes))
 
     def _what_it_has(self, pods: Sequence[Pod]) -> str:
         down = sum(before_scheduling.is_on_node_that_is_not_ready(each, self._membership.snapshot) for each in pods)
@@ -127,15 +138,13 @@ def _with_refusal(stopped: Verdict, refusal: Verdict | None) -> Verdict:
     return stopped
 
 
-def _with_old_template(verdict: Verdict, workload: Workload, waiting: Candidate, of_next: Funnel) -> Verdict:
+def _with_old_template(verdict: Verdict, waiting: Candidate, replacement: Funnel | None) -> Verdict:
     """Adds that the waiting pod is outdated. By default a StatefulSet does not replace a pod that is not ready.
 
     Deleting the pod is advised if its replacement would have the new template, and would come closer to a node.
     """
     pod, text = waiting.member.pod, f"{verdict.text}; that pod is from before the workload's template was last changed"
-    index = ordinal_index(pod, workload) if has_ordinals(workload) else None
-    gets_new_template = index is not None and index >= partition_of(workload)
-    if not (gets_new_template and of_next.comes_closer_than(waiting.funnel)):
+    if not (replacement and replacement.comes_closer_than(waiting.funnel)):
         return verdict._replace(text=text)
     return Verdict(verdict.cause, text, NextStep(Step.DELETE_IF_WAITING, name_of(pod), namespace_of(pod)))
 
