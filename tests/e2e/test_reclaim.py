@@ -121,11 +121,12 @@ def test_after_a_kill_the_hold_expires_and_is_reported_and_cleared(scene, cluste
     assert not scene.hold()
 
 
+@pytest.mark.parametrize("watch_lags", [True, False])
 @pytest.mark.parametrize("sees_the_same", [True, False])
-def test_two_runs_at_once_evict_once(scene, cluster, plugin, proxy, sees_the_same):
+def test_two_runs_at_once_evict_once(scene, cluster, plugin, proxy, sees_the_same, watch_lags):
     """The second has made its plan, perhaps for another node, by the time that the first takes its hold.
 
-    Its watch of the nodes has not shown that hold yet, as when it may not watch and lists them now and then.
+    Its watch of the nodes may not have shown that hold yet, as when it may not watch and lists them now and then.
     """
     scene.guests(2, "4", linger=True)
     other = cluster.create(
@@ -135,15 +136,17 @@ def test_two_runs_at_once_evict_once(scene, cluster, plugin, proxy, sees_the_sam
     runs, has_ended = [], threading.Event()
 
     def let_the_first_overtake(request):
-        if request.is_watch and "/nodes" in request.path:
+        if watch_lags and request.is_watch and "/nodes" in request.path:
             has_ended.wait(60)
         elif request.is_write and "dryRun" not in request.path and not runs:
             runs.append(plugin.start(*RECLAIM))
             scene.terminating(2)
 
     proxy.intercept = let_the_first_overtake
-    [late] = plugin(*RECLAIM, *proxy.flags, *([] if sees_the_same else ["--allow", "bare"]), code=1).items
-    has_ended.set()
+    try:
+        [late] = plugin(*RECLAIM, *proxy.flags, *([] if sees_the_same else ["--allow", "bare"]), code=1).items
+    finally:
+        has_ended.set()
     assert (late["node"], late["outcome"], late["victims"]) == ("a1" if sees_the_same else "a2", "Failed", [])
     assert ("another run" in late["reason"], late["code"]) == (True, "HeldByAnotherRun")
     assert "deletionTimestamp" not in cluster.admin.get(other)["metadata"]

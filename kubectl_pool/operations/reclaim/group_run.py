@@ -103,7 +103,8 @@ class GroupRun:
         """Checks the steps against the cluster as it is now, and returns those whose pods still wait."""
         raise_if_stopped(self._run.stop)
         nodes = set(map(_node, self._steps))
-        chooser = self._run.deadline().retry(partial(self._present.chooser, nodes, self._run.holds.run))
+        read = partial(self._present.chooser, nodes, self._run.holds.run, before_evicting=before_evicting)
+        chooser = self._run.deadline().retry(read)
         # The pods are read last. Another run places a pod before releasing its hold, so we see one or the other.
         steps, victims = [], dict[str, tuple[Victim, ...]]()
         for step in self._steps:

@@ -35,10 +35,11 @@ class PresentState:
         """Returns the pod as the watch has last shown it, which costs no request."""
         return _if_same(pod, self.watched.last_seen(kinds.POD, namespace_of(pod), name_of(pod)))
 
-    def chooser(self, nodes: Collection[str], run: str) -> NodeChooser:
+    def chooser(self, nodes: Collection[str], run: str, *, before_evicting: bool) -> NodeChooser:
         """Returns a state to check steps against. Raises StepFailedError unless the run still holds the nodes.
 
-        A watch may be a moment behind, so these nodes and their pods are read from the server.
+        A watch may be a moment behind, so these nodes and their pods are read from the server. Before evicting, the
+        state must also have every hold that was taken before ours, since another run may serve the same pod.
         """
         if lags := self.watched.staleness_warnings():
             raise ClusterError(lags[0])
@@ -53,23 +54,24 @@ class PresentState:
         }
         snapshot = read_for_reclaim(self.watched, self.request)
         elsewhere = (pod for pod in snapshot.pods.items if node_of(pod) not in held and pod_id(pod) not in there)
+        all_nodes = [held.get(name_of(node), node) for node in snapshot.nodes.items]
+        if before_evicting and not _shows_holds(snapshot.nodes.items, held):
+            all_nodes = self.live.list(kinds.NODE, None, WHOLE)
         listings = {
             **snapshot.listings,
             kinds.POD: replace(snapshot.pods, items=[*elsewhere, *there.values()]),
-            kinds.NODE: replace(snapshot.nodes, items=self._with_all_holds(snapshot.nodes.items, held)),
+            kinds.NODE: replace(snapshot.nodes, items=all_nodes),
         }
         membership = Membership(self.request.policy, without_void_holds(replace(snapshot, listings=listings), run))
         return NodeChooser(membership, self.request.pool, self.request.limits)
 
-    def _with_all_holds(self, watched: Sequence[Node], held: Mapping[str, Node]) -> Sequence[Node]:
-        """Returns the nodes with every hold that was taken before ours, since another run may serve the same pod.
 
-        A watch delivers changes in order, so if it shows our holds it shows every earlier one. If it does not, as is
-        usual without the right to watch, the nodes are listed again.
-        """
-        if all(hold_on(node) == hold_on(held[name_of(node)]) for node in watched if name_of(node) in held):
-            return [held.get(name_of(node), node) for node in watched]
-        return self.live.list(kinds.NODE, None, WHOLE)
+def _shows_holds(watched: Sequence[Node], held: Mapping[str, Node]) -> bool:
+    """Whether the watched nodes have our holds yet, which is rare without the right to watch.
+
+    A watch delivers changes in order, so if it shows our holds it shows every earlier one.
+    """
+    return all(hold_on(node) == hold_on(held[name_of(node)]) for node in watched if name_of(node) in held)
 
 
 def _if_same(pod: Pod, found: Pod | None) -> Pod | None:
