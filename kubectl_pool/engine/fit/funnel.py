@@ -89,7 +89,7 @@ class Funnel:
         return [*self.fitting, *(info for each in self.groups if each.stage.matches for info in each.nodes)]
 
     def comes_closer_than(self, other: "Funnel") -> bool:
-        """Whether this pod fits a node, or gets past the stage at which the other is stopped. That one fits none.
+        """Whether this pod fits a node, or gets past the stage that stops the other pod, which must fit no node.
 
         A pod that would not be admitted, or that lacks a claim, comes no closer however well the nodes suit it.
         """

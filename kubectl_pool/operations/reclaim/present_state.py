@@ -54,9 +54,10 @@ class PresentState:
         }
         snapshot = read_for_reclaim(self.watched, self.request)
         elsewhere = (pod for pod in snapshot.pods.items if node_of(pod) not in held and pod_id(pod) not in there)
-        all_nodes = [held.get(name_of(node), node) for node in snapshot.nodes.items]
         if before_evicting and not _shows_holds(snapshot.nodes.items, held):
             all_nodes = self.live.list(kinds.NODE, None, WHOLE)
+        else:
+            all_nodes = [held.get(name_of(node), node) for node in snapshot.nodes.items]
         listings = {
             **snapshot.listings,
             kinds.POD: replace(snapshot.pods, items=[*elsewhere, *there.values()]),
@@ -67,7 +68,7 @@ class PresentState:
 
 
 def _shows_holds(watched: Sequence[Node], held: Mapping[str, Node]) -> bool:
-    """Whether the watched nodes have our holds yet, which is rare without the right to watch.
+    """Whether the watched nodes show our holds yet. Without the right to watch, they seldom do.
 
     A watch delivers changes in order, so if it shows our holds it shows every earlier one.
     """

@@ -93,7 +93,7 @@ class Lead:
 
     def _first_waiting(self, item: PodExplanation, workload: Workload, waiting: Sequence[Pod]) -> Candidate:
         pod = min(waiting, key=lambda each: (each["metadata"].get("creationTimestamp", ""), name_of(each)))
-        funnel, item.waiting = self._funnel(ExpectedPod(pod)), self._waiting(pod)
+        funnel, item.waiting = self._funnel(Fit(self._cluster, pod)), self._waiting(pod)
         called = "its waiting pod" if len(waiting) == 1 else "its first waiting pod"
         waits = "one of its pods waits" if len(waiting) == 1 else f"{len(waiting)} of its pods wait"
         return Candidate(self._membership.member(pod), funnel, called, waits, typed_name(workload))
@@ -103,10 +103,9 @@ class Lead:
         index = ordinal_index(pod, workload) if has_ordinals(workload) else None
         if index is None or not comes_back_updated(workload, index):
             return None
-        return self._funnel(expected._replace(pod=replica(expected.pod, workload, index, template)))
+        return self._funnel(Fit(self._cluster, replica(expected.pod, workload, index, template), expected.reasons))
 
-    def _funnel(self, expected: ExpectedPod) -> Funnel:
-        fit = Fit(self._cluster, expected.pod, expected.reasons)
+    def _funnel(self, fit: Fit) -> Funnel:
         return Funnel(fit, reasons_by_node(fit, self._cluster.nodes))
 
     def _what_it_has(self, pods: Sequence[Pod]) -> str:
