@@ -30,6 +30,7 @@ class Metadata(TypedDict, total=False):
     labels: dict[str, str]
     annotations: dict[str, str]
     ownerReferences: list[OwnerReference]
+    finalizers: list[str]
 
 
 class Object(TypedDict, total=False):

@@ -1,26 +1,41 @@
 """The pod groups with which Kubernetes and other schedulers say that pods belong together."""
 
+from collections.abc import Iterable
 from typing import NamedTuple
 
+from kubectl_pool.core.admission import priority_class_of
 from kubectl_pool.core.fields import value_at
-from kubectl_pool.core.kinds import GroupKind
+from kubectl_pool.core.kinds import GroupKind, kind_of
 from kubectl_pool.core.metadata import annotations_of, labels_of
-from kubectl_pool.core.objects import Pod, Workload
+from kubectl_pool.core.objects import Pod, PriorityClass, Workload
 
 _KUBERNETES = GroupKind("scheduling.k8s.io", "PodGroup")
 _VOLCANO = GroupKind("scheduling.volcano.sh", "PodGroup")
+_KAI = GroupKind("scheduling.run.ai", "PodGroup")
 _BY_ANNOTATION = {
     "scheduling.k8s.io/group-name": _VOLCANO,
     "scheduling.volcano.sh/group-name": _VOLCANO,
-    "pod-group-name": GroupKind("scheduling.run.ai", "PodGroup"),
+    "pod-group-name": _KAI,
 }
 _BY_LABEL = {
     "scheduling.x-k8s.io/pod-group": GroupKind("scheduling.x-k8s.io", "PodGroup"),
     "pod-group.scheduling.sigs.k8s.io": GroupKind("scheduling.sigs.k8s.io", "PodGroup"),
 }
-_KUEUE_NAME, _KUEUE_SIZE = "kueue.x-k8s.io/pod-group-name", "kueue.x-k8s.io/pod-group-total-count"
+_NAMES_AND_SIZES = (
+    ("kueue.x-k8s.io/pod-group-name", "kueue.x-k8s.io/pod-group-total-count"),
+    ("pod-group.scheduling.sigs.k8s.io/name", "pod-group.scheduling.sigs.k8s.io/min-available"),
+    ("gang.scheduling.koordinator.sh/name", "gang.scheduling.koordinator.sh/min-available"),
+    ("armadaproject.io/gangId", "armadaproject.io/gangCardinality"),
+    ("godel.bytedance.com/pod-group-name", ""),
+    ("grove.io/podgang", ""),
+)
+"""The annotations or labels that name a group for which we read no object, and those that give its size."""
+_YUNIKORN_TASK_GROUP = "yunikorn.apache.org/task-group-name"
+_YUNIKORN_APPLICATION = ("yunikorn.apache.org/app-id", "applicationId", "spark-app-selector")
+_KAI_LOWEST_PROTECTED_PRIORITY = 100
 
 POD_GROUP_KINDS = frozenset({_KUBERNETES, *_BY_ANNOTATION.values(), *_BY_LABEL.values()})
+_KEYS_THAT_NAME_A_GROUP = {*_BY_ANNOTATION, *_BY_LABEL, *(name for name, _ in _NAMES_AND_SIZES), _YUNIKORN_TASK_GROUP}
 
 
 class PodGroupReference(NamedTuple):
@@ -40,20 +55,42 @@ def pod_group_of(pod: Pod) -> PodGroupReference | None:
     if reference := spec.get("workloadRef"):  # this is how Kubernetes 1.35 names a group
         parts = reference.get("name"), reference.get("podGroup"), reference.get("podGroupReplicaKey")
         return PodGroupReference("-".join(filter(None, parts)))
-    if name := labels.get(_KUEUE_NAME) or annotations.get(_KUEUE_NAME):
-        size = annotations.get(_KUEUE_SIZE, "")
-        return PodGroupReference(name, minimum=int(size) if size.isdecimal() and len(size) < 10 else None)
+    marks = {**labels, **annotations}
+    if marks.keys().isdisjoint(_KEYS_THAT_NAME_A_GROUP):
+        return None
+    for name_key, size_key in _NAMES_AND_SIZES:
+        if name := marks.get(name_key):
+            size = marks.get(size_key, "")
+            return PodGroupReference(name, minimum=int(size) if size.isdecimal() and len(size) < 10 else None)
     for values, kinds in ((annotations, _BY_ANNOTATION), (labels, _BY_LABEL)):
         for key, kind in kinds.items():
             if name := values.get(key):
                 return PodGroupReference(name, kind)
+    if _YUNIKORN_TASK_GROUP in marks and (name := next(filter(None, map(marks.get, _YUNIKORN_APPLICATION)), None)):
+        return PodGroupReference(name)
     return None
 
 
 def minimum_of(group: Workload | None) -> int | None:
     """Returns how many pods a PodGroup needs in order to be of use, or None if that is not known."""
-    policy = value_at(group, "spec", "schedulingPolicy")
-    if value_at(policy, "basic") is not None:
-        return 1
-    minimum = value_at(policy, "gang", "minCount") or value_at(group, "spec", "minMember")
-    return minimum if isinstance(minimum, int) and minimum > 0 else None
+    spec = value_at(group, "spec")
+    if value_at(spec, "schedulingPolicy", "basic") is not None:
+        minimum = 1
+    else:
+        minimum = value_at(spec, "schedulingPolicy", "gang", "minCount") or value_at(spec, "minMember")
+    if not isinstance(minimum, int):
+        return None
+    # A group may need more than its own minimum: its parts have minimums too, or its pods may only go together.
+    mode = value_at(spec, "disruptionMode")
+    needs_more = value_at(spec, "subGroups") or mode == "PodGroup" or value_at(mode, "all") is not None
+    return minimum if minimum > 1 else None if needs_more else 1
+
+
+def forbids_preemption(group: Workload, classes: Iterable[PriorityClass]) -> bool:
+    """Whether it is a PodGroup that KAI never preempts. Unless the group says, that goes by its priority."""
+    if kind_of(group) != _KAI:
+        return False
+    if stated := value_at(group, "spec", "preemptibility"):
+        return bool(stated == "non-preemptible")
+    found = priority_class_of({"priorityClassName": value_at(group, "spec", "priorityClassName")}, classes)
+    return found is not None and found.get("value", 0) >= _KAI_LOWEST_PROTECTED_PRIORITY

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 from kubectl_pool.core.fields import FieldPath, value_at
 from kubectl_pool.core.kinds import GroupKind
 from kubectl_pool.core.objects import Json, Workload
+from kubectl_pool.core.pod_loss import LossRule
 from kubectl_pool.core.template_paths import PathPattern
 
 
@@ -167,6 +168,8 @@ class WorkloadKind:
     """A field with selectors that its controller adds to those of the template, and that we do not check."""
     pods: PodRole | None = PodRole.REPLICAS
     """None means that it makes no pods, though it holds something in the shape of a template."""
+    on_pod_loss: LossRule | None = None
+    """What it does about a pod that is evicted, if that is more than `pods` says."""
     lifetime: Lifetime = Lifetime.CONTINUOUS
     suspend: FieldPath = ("spec", "suspend")
     replicas: ReplicaCount | None = None

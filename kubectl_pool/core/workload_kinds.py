@@ -6,6 +6,7 @@ templates describes them with the functions of `template_places.py`. Users add t
 
 from functools import partial
 
+from kubectl_pool.core import pod_loss
 from kubectl_pool.core.kinds import GroupKind, kind_of
 from kubectl_pool.core.objects import Object, OwnerReference
 from kubectl_pool.core.template_paths import path_text
@@ -38,6 +39,7 @@ JOB = GroupKind("batch", "Job")
 
 _REPLICAS = count_at("spec", "replicas", default=1)
 _REVISION_HASH = "controller-revision-hash"
+_RESTARTS = ("OnFailure", "Always")
 
 
 _DAEMON_COUNTS = RolloutCounts("updatedNumberScheduled", "numberAvailable", "currentNumberScheduled")
@@ -149,6 +151,7 @@ _OPERATORS = (
     WorkloadKind(
         GroupKind("ray.io", "RayCluster"),
         places=ray_cluster("spec"),
+        on_pod_loss=pod_loss.RAY_CLUSTER,
         rollout=RolloutStyle.NONE,
         rollout_if=(StyleIf("spec.upgradeStrategy.type", "Recreate", RolloutStyle.OTHER),),
         controls_pods_itself=True,
@@ -159,31 +162,34 @@ _OPERATORS = (
         rollout=RolloutStyle.BESIDE,
         rollout_if=(StyleIf("spec.upgradeStrategy.type", "None", RolloutStyle.NONE),),
     ),
-    _gang_job(GroupKind("ray.io", "RayJob"), places=ray_job("spec")),
+    _gang_job(GroupKind("ray.io", "RayJob"), places=ray_job("spec"), on_pod_loss=pod_loss.RAY_JOB),
     _runs_later(GroupKind("ray.io", "RayCronJob"), places=ray_job("spec.jobTemplate")),
     *(
         _gang_job(
             GroupKind("kubeflow.org", kind),
             places=kubeflow_replicas(f"{prefix}ReplicaSpecs"),
+            on_pod_loss=pod_loss.kubeflow_job(f"{prefix}ReplicaSpecs", survives_with),
             suspend=("spec", "runPolicy", "suspend"),
             controls_pods_itself=prefix != "mpi",  # the launcher of that one may be a Job
         )
-        for kind, prefix in {
-            "PyTorchJob": "pytorch",
-            "TFJob": "tf",
-            "MPIJob": "mpi",
-            "XGBoostJob": "xgb",
-            "PaddleJob": "paddle",
-            "JAXJob": "jax",
-            "MXJob": "mx",
-        }.items()
+        for kind, prefix, survives_with in (
+            ("PyTorchJob", "pytorch", _RESTARTS),
+            ("TFJob", "tf", ()),
+            ("MPIJob", "mpi", ()),
+            ("XGBoostJob", "xgb", ()),
+            ("PaddleJob", "paddle", _RESTARTS),
+            ("JAXJob", "jax", _RESTARTS),
+            ("MXJob", "mx", ()),
+        )
     ),
     WorkloadKind(GroupKind("kubeflow.org", "Notebook"), replicas=lambda _: 1),
     *(
         _runs_later(GroupKind("trainer.kubeflow.org", kind), places=replicated_jobs("spec.template.spec"))
         for kind in ("TrainingRuntime", "ClusterTrainingRuntime")
     ),
-    _gang_job(GroupKind("jobset.x-k8s.io", "JobSet"), places=replicated_jobs("spec"), child=JOB),
+    _gang_job(
+        GroupKind("jobset.x-k8s.io", "JobSet"), places=replicated_jobs("spec"), on_pod_loss=pod_loss.JOB_SET, child=JOB
+    ),
     WorkloadKind(
         GroupKind("leaderworkerset.x-k8s.io", "LeaderWorkerSet"),
         ApiNames("v1", "leaderworkersets", ("lws",)),
@@ -197,6 +203,7 @@ _OPERATORS = (
         GroupKind("batch.volcano.sh", "Job"),
         ApiNames("v1alpha1", "jobs", ("vcjob", "vj")),
         places=volcano_tasks("spec"),
+        on_pod_loss=pod_loss.VOLCANO_JOB,
         controls_pods_itself=True,
     ),
     _runs_later(
@@ -204,7 +211,11 @@ _OPERATORS = (
         ApiNames("v1alpha1", "cronjobs", ("cronvcjob", "cronvj")),
         places=volcano_tasks("spec.jobTemplate.spec"),
     ),
-    _gang_job(GroupKind("workload.codeflare.dev", "AppWrapper"), ApiNames("v1beta2", "appwrappers", ("aw",))),
+    _gang_job(
+        GroupKind("workload.codeflare.dev", "AppWrapper"),
+        ApiNames("v1beta2", "appwrappers", ("aw",)),
+        on_pod_loss=pod_loss.APP_WRAPPER,
+    ),
     WorkloadKind(
         GroupKind("apps.kruise.io", "DaemonSet"),
         ApiNames("v1alpha1", "daemonsets", ("daemon", "ads")),

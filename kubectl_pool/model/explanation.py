@@ -22,6 +22,7 @@ class VerdictCause(StrEnum):
     QUOTA_EXCEEDED = "QuotaExceeded"
     ADMISSION_REFUSED = "AdmissionRefused"
     GATED = "Gated"
+    NODE_HELD = "NodeHeld"
     FITS = "Fits"
     UNKNOWN = "Unknown"
     MISSING_CLAIM = "MissingClaim"

@@ -33,6 +33,7 @@ class FindingCode(StrEnum):
     GUARANTEE_ABOVE_LIMIT = "GuaranteeAboveLimit"
     SHARE_FORBIDDEN = "ShareForbidden"
 
+    UNREADABLE = "Unreadable"
     TRESPASSING = "Trespassing"
     PRECEDENCE_TIE = "PrecedenceTie"
     POLICY_CONFLICT = "PolicyConflict"
@@ -77,6 +78,8 @@ _ERRORS = {
     *(FindingCode.PIN_NODE_GONE, FindingCode.PIN_NOT_ROLLED_OUT, FindingCode.PIN_UNREADABLE),
     *(FindingCode.GUARANTEES_EXCEED_POOL, FindingCode.GUARANTEE_ABOVE_LIMIT, FindingCode.TEAM_OVER_LIMIT),
     *(
+        FindingCode.UNREADABLE,
+        FindingCode.EXPIRED_HOLD,
         FindingCode.ENFORCEMENT_STALE,
         FindingCode.ENFORCEMENT_INACTIVE,
         FindingCode.SHUT_OUT,

@@ -1,5 +1,9 @@
-"""The hold that `reclaim` puts on a node: a taint that keeps other pods off, and an annotation that describes it."""
+"""The hold that `reclaim` puts on a node.
 
+It is a taint that keeps other pods off, marks that keep autoscalers off, and an annotation that describes both.
+"""
+
+from contextlib import suppress
 from datetime import UTC, datetime
 from typing import Annotated
 
@@ -9,12 +13,15 @@ from kubectl_pool.core.fields import Fields
 from kubectl_pool.core.metadata import annotations_of
 from kubectl_pool.core.objects import Node, Taint, Toleration
 
-KEY = "kubectl-pool/hold"
+HOLD_KEY = "kubectl-pool/hold"
 HOLD_FIELDS = Fields.of("metadata.annotations", "spec.taints")
 """The fields of a node that `hold_on` reads."""
+_AUTOSCALER_MARKS = ("karpenter.sh/do-not-disrupt", "cluster-autoscaler.kubernetes.io/scale-down-disabled")
+"""With these annotations, no autoscaler deletes a node that looks empty because its victims are terminating."""
+_LONG_AGO = datetime.fromtimestamp(0, UTC)
 
 
-class Hold(msgspec.Struct, frozen=True):
+class Hold(msgspec.Struct, frozen=True, rename="camel"):
     """The content of the annotation. It is stored on clusters, so what any release wrote must stay readable."""
 
     run: str
@@ -24,37 +31,71 @@ class Hold(msgspec.Struct, frozen=True):
     """The waiting pods that the node is held for, each as `namespace/name`."""
     expires: Annotated[datetime, msgspec.Meta(tz=True)]
     """When the hold may be removed by anyone. A run that is alive keeps putting this off."""
+    victims: tuple[str, ...] = ()
+    """The pods that the run is about to evict from the node, each as `namespace/name`."""
+    marks_before: dict[str, str | None] = {}
+    """What each of the autoscalers' marks is to be once the hold is gone. None means that the node did not have it."""
 
-    def annotation(self) -> str:
-        return msgspec.json.encode(self).decode()
 
-
-_EXPIRED_UNKNOWN_HOLD = Hold("", "an unknown run", "", (), datetime.fromtimestamp(0, UTC))
+_EXPIRED_UNKNOWN_HOLD = Hold("", "an unknown run", "", (), _LONG_AGO)
 
 
 def hold_taint(value: str) -> Taint:
     """Returns the taint of a hold. Each has a value of its own, since a pod's toleration can never be taken back."""
-    return Taint(key=KEY, value=value, effect="NoSchedule")
+    return Taint(key=HOLD_KEY, value=value, effect="NoSchedule")
 
 
 def hold_toleration(value: str) -> Toleration:
-    return Toleration(key=KEY, operator="Equal", value=value, effect="NoSchedule")
+    return Toleration(key=HOLD_KEY, operator="Equal", value=value, effect="NoSchedule")
 
 
 def hold_value(node: Node) -> str | None:
     """Returns the value of the hold's taint on the node, or None if it has no such taint."""
-    return next((each.get("value", "") for each in node.get("spec", {}).get("taints", ()) if each["key"] == KEY), None)
+    taints = node.get("spec", {}).get("taints", ())
+    return next((each.get("value", "") for each in taints if each["key"] == HOLD_KEY), None)
 
 
 def hold_on(node: Node) -> Hold | None:
-    """Returns the node's hold, or None. Our taint with no readable annotation counts as a hold long expired."""
-    if hold_value(node) is None:
-        return None
-    try:
-        return msgspec.json.decode(annotations_of(node).get(KEY, ""), type=Hold)
-    except ValueError:
-        return _EXPIRED_UNKNOWN_HOLD
+    """Returns the node's hold, or None.
+
+    What is left of a damaged hold counts as an expired one that belongs to no run, so that the next run clears it.
+    That is our taint with no readable annotation, or our marks after someone has removed the taint.
+    """
+    is_tainted, text = hold_value(node) is not None, annotations_of(node).get(HOLD_KEY)
+    if text:
+        with suppress(ValueError):
+            hold = msgspec.json.decode(text, type=Hold)
+            if is_tainted:
+                return hold
+            return msgspec.structs.replace(hold, run="", expires=_LONG_AGO) if hold.marks_before else None
+    return _EXPIRED_UNKNOWN_HOLD if is_tainted else None
+
+
+def hold_annotations(node: Node, hold: Hold | None) -> dict[str, str | None]:
+    """Returns the annotations that give the node this hold in place of any other, or none. None removes one.
+
+    A mark that someone has changed while the node was held is theirs, and so is kept for afterwards.
+    """
+    present, earlier = annotations_of(node), hold_on(node)
+    recorded = earlier.marks_before if earlier else {}
+    own = {
+        key: recorded.get(key, "true") if present.get(key) == "true" else present.get(key) for key in _AUTOSCALER_MARKS
+    }
+    if hold is None:
+        return {HOLD_KEY: None, **own}
+    text = msgspec.json.encode(msgspec.structs.replace(hold, marks_before=own)).decode()
+    return {HOLD_KEY: text, **dict.fromkeys(_AUTOSCALER_MARKS, "true")}
+
+
+def without_hold(node: Node) -> Node:
+    """Returns the node with neither the hold's taint nor its annotation."""
+    annotations = {key: value for key, value in annotations_of(node).items() if key != HOLD_KEY}
+    return {
+        **node,
+        "metadata": node["metadata"] | {"annotations": annotations},
+        "spec": node.get("spec", {}) | {"taints": other_taints(node)},
+    }
 
 
 def other_taints(node: Node) -> list[Taint]:
-    return [taint for taint in node.get("spec", {}).get("taints", ()) if taint["key"] != KEY]
+    return [taint for taint in node.get("spec", {}).get("taints", ()) if taint["key"] != HOLD_KEY]

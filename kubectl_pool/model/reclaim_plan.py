@@ -1,13 +1,13 @@
 """A plan to take a pool's capacity back. What the user is shown and what is then carried out are the same object."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime
 from enum import Enum, StrEnum, auto
 from itertools import groupby
 from typing import NamedTuple
 
-from msgspec import Struct
+from msgspec import UNSET, Struct, UnsetType
 
 from kubectl_pool.core.metadata import name_of, namespace_of
 from kubectl_pool.core.objects import Pod
@@ -17,7 +17,7 @@ from kubectl_pool.model.messages import Message
 from kubectl_pool.model.refusal import Refusal, RefusalCode, code_of
 from kubectl_pool.model.reports import Item, Report, Share
 from kubectl_pool.model.snapshot import Unreadable
-from kubectl_pool.text.wording import counted
+from kubectl_pool.text.wording import counted, some_of
 
 
 class Allowance(StrEnum):
@@ -59,16 +59,19 @@ class Replacement(Struct):
 
 
 class LostGang(Struct):
-    """A gang that loses its work, because some of its pods are evicted."""
+    """A gang, or a pod with those that depend on it, that loses its work because of an eviction."""
 
     namespace: str
     name: str
     pods: int
     devices: dict[str, int]
+    dependents: list[str] | UnsetType = UNSET
+    """The pods that end with the victim, though they are in no gang with it."""
 
     def __str__(self) -> str:
         devices = (counted(n, "GPU") if name.endswith("/gpu") else f"{n} {name}" for name, n in self.devices.items())
-        return f"{self.name}: {', '.join([counted(self.pods, 'pod'), *devices])}"
+        dependents = f", with {some_of(self.dependents)}" if self.dependents else ""
+        return f"{self.name}: {', '.join([counted(self.pods, 'pod'), *devices])}{dependents}"
 
 
 class Placing(Enum):
@@ -86,8 +89,18 @@ class Victim(NamedTuple):
     pod: Pod
     replacement: Replacement
     gang: LostGang | None = None
-    failed_job: str | None = None
-    """The Job that the plan's evictions make fail, if the pod has one."""
+    failure: str | None = None
+    """If the plan's evictions fail the pod's workload or may, the words for that, such as "fails job/train"."""
+
+    def costs_no_more_than(self, planned: "Victim") -> bool:
+        """Whether evicting the pod loses and fails nothing but what the user has agreed to."""
+        is_same_gang = not self.gang or (planned.gang and planned.gang.name == self.gang.name)
+        return bool(is_same_gang) and self.failure in (None, planned.failure)
+
+    @property
+    def harms(self) -> list[str]:
+        """What its eviction does beyond the pod itself, each as a clause."""
+        return [f"that {each}" for each in (self.gang and f"loses all of {self.gang}", self.failure) if each]
 
 
 class ReclaimItem(Item):
@@ -154,6 +167,25 @@ class ReclaimStep:
         )
 
 
+class WantedHold(NamedTuple):
+    """A node to hold, with the waiting pods that are to go there and the victims that are to leave it."""
+
+    node: str
+    pods: list[str]
+    victims: list[str]
+
+
+def holds_for(steps: Iterable[ReclaimStep]) -> list[WantedHold]:
+    """Returns the holds that the steps need, by the name of the node, so that all runs take them in one order."""
+    by_node: dict[str, WantedHold] = {}
+    for step in steps:
+        if step.node and step.outcome is StepOutcome.PLACED:
+            wanted = by_node.setdefault(step.node, WantedHold(step.node, [], []))
+            wanted.pods.append(display_name(step.pod))
+            wanted.victims.extend(display_name(victim.pod) for victim in step.victims)
+    return sorted(by_node.values())
+
+
 @dataclass(frozen=True)
 class ReclaimPlan:
     """The steps of one run: first those for pods that would be Guaranteed, and each part in the pool's order."""
@@ -168,7 +200,7 @@ class ReclaimPlan:
     pool_refusal: Refusal | None = None
     """Why the pool refuses to reclaim at all, if it does."""
     holds_left: Sequence[Message] = ()
-    """After the plan has been carried out, a message for each hold that could not be removed."""
+    """Once the server has checked the plan or it has been carried out, a message for each hold that stays."""
 
     @property
     def served(self) -> list[ReclaimStep]:

@@ -70,6 +70,7 @@ class RefusalCode(StrEnum):
     GUARANTEED = "Guaranteed"
     EVICTION_LIMIT = "EvictionLimit"
     SYSTEM_CRITICAL = "SystemCritical"
+    EXEMPT = "Exempt"
     RUN_ONCE = "RunOnce"
     HOLDS_DEVICE_FOR_OTHERS = "HoldsDeviceForOthers"
     GANG_PROTECTED = "GangProtected"

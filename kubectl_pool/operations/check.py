@@ -19,6 +19,7 @@ from kubectl_pool.engine.reports.findings.pins import pin_findings, templates_un
 from kubectl_pool.engine.reports.findings.pools import pool_findings, want_for_pool_findings
 from kubectl_pool.engine.reports.findings.shut_out import ShutOutFindings, confines_anything, want_for_shut_out
 from kubectl_pool.engine.reports.findings.teams import team_findings
+from kubectl_pool.engine.reports.findings.unreadable import unreadable_findings
 from kubectl_pool.engine.teams.waiting import want_for_waiting
 from kubectl_pool.files.errors import FileFormatError
 from kubectl_pool.model.enforcement import EnforceOptions
@@ -74,6 +75,7 @@ def check(cluster: Cluster, policy: Policy, planned: PlannedEnforcement) -> Repo
         *installed_policy_findings(installed, membership.snapshot.version),
     )
     findings += (*node_findings(membership, members), *pods_left_no_node(membership, members))
+    findings += unreadable_findings(membership)
     if confines_anything(policy):
         findings += ShutOutFindings(context, Verdicts(membership, planned.options(installed)), installed).of(templates)
         _warn_if_unread(membership, installed)

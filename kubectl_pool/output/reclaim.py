@@ -23,8 +23,8 @@ def describe_reclaim(plan: ReclaimPlan) -> str | None:
     if lost:
         parts[0] += f" (losing all of {'; '.join(map(str, lost.values()))})"
     victims = (victim for step in plan.served for victim in step.victims)
-    if jobs := dict.fromkeys(victim.failed_job for victim in victims if victim.failed_job):
-        parts[0] += f" (failing {', '.join(jobs)})"
+    if failures := dict.fromkeys(victim.failure for victim in victims if victim.failure):
+        parts[0] += f" (which {', and '.join(failures)})"
     parts += [f"clear the expired hold on {', '.join(plan.expired_holds)}"] if plan.expired_holds else []
     return ", and ".join(parts) or None
 

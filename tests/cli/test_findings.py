@@ -89,7 +89,7 @@ def test_a_hold_in_a_snapshot_is_judged_by_when_that_was_taken(plugin, taken, co
     plugin.rules(pool("a"))
     text = plugin("snapshot", *plugin.saved(held, pod("p", labels={"pool": "a"}))).out
     text = re.sub(r'"taken":"[^"]*"', f'"taken":"2026-01-01T{taken}Z"', text)
-    assert plugin.json("check", "--snapshot", "-", stdin=text.encode()).column("code") == codes
+    assert plugin.json("check", "--snapshot", "-", stdin=text.encode(), code=len(codes)).column("code") == codes
 
 
 def test_check_on_the_example_with_its_exit_codes(plugin):
@@ -167,3 +167,19 @@ def test_names_stay_text_in_markdown_and_annotations(plugin):
     assert re.match(
         r"::warning file=rules/rules.json,line=\d+,title=UnclaimedOnClosedPool::pod/x.*100%25%0A::error", line
     )
+
+
+def test_check_fails_on_a_dump_that_lacks_what_the_rules_are_about(plugin):
+    replicas = workload("ReplicaSet", "web")
+    objects = node("a1", {"pool": "a"}), pod("p", "a1", labels={"pool": "a"}, owner=replicas)
+
+    def unread(*some, code=1):
+        items = plugin.json("check", *plugin.saved(*some), code=code).items
+        return [each["kind"] for each in items if each["code"] == "Unreadable"]
+
+    plugin.rules(pool("a"))
+    assert (unread(*objects, code=0), unread(objects[1])) == ([], ["Node"])
+    plugin.rules(pool("a", pods=[{"namespaceSelector": {"matchLabels": {"team": "a"}}}]))
+    assert unread(*objects) == ["Namespace"]
+    plugin.rules(pool("a"), rule("PinPolicy", "p", pods=[{"namespaces": ["default"]}], target={"pool": "a"}))
+    assert unread(*objects) == ["ReplicaSet"]

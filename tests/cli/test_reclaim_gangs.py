@@ -44,6 +44,7 @@ def pod_group(api_version, **spec):
 
 
 VOLCANO, KUBERNETES = {"annotations": {"scheduling.k8s.io/group-name": "g"}}, {"schedulingGroup": {"podGroupName": "g"}}
+KAI = {"annotations": {"pod-group-name": "g"}}
 PYTORCH = custom("kubeflow.org/v1", "PyTorchJob", "w")
 WHAT_MAKES_A_GANG = {
     "our annotation": (REPLICAS, {"annotations": {"kubectl-pool/gang": "g"}}, [], "gang/g"),
@@ -56,9 +57,45 @@ WHAT_MAKES_A_GANG = {
         None,
     ),
     "Volcano": (REPLICAS, VOLCANO, [pod_group("scheduling.volcano.sh/v1", minMember=2)], "podgroup/g"),
-    "Volcano, of one": (PYTORCH, VOLCANO, [pod_group("scheduling.volcano.sh/v1", minMember=1)], None),
+    "Volcano, of one": (REPLICAS, VOLCANO, [pod_group("scheduling.volcano.sh/v1", minMember=1)], None),
+    "a kind, in a group of one": (
+        PYTORCH,
+        VOLCANO,
+        [pod_group("scheduling.volcano.sh/v1", minMember=1)],
+        "pytorchjob.kubeflow.org/w",
+    ),
+    "an Indexed Job, in a group that was not read": (indexed("j", 2), KAI, [], "job/j"),
+    "KAI, of none": (REPLICAS, KAI, [pod_group("scheduling.run.ai/v2alpha2", minMember=0)], None),
+    "KAI, with subgroups": (
+        REPLICAS,
+        KAI,
+        [pod_group("scheduling.run.ai/v2alpha2", minMember=1, subGroups=[{"name": "workers", "minMember": 2}])],
+        "podgroup/g",
+    ),
+    "Kubernetes, disrupted only together": (
+        REPLICAS,
+        KUBERNETES,
+        [pod_group("scheduling.k8s.io/v1", schedulingPolicy={"gang": {"minCount": 1}}, disruptionMode={"all": {}})],
+        "podgroup/g",
+    ),
+    "YuniKorn": (
+        REPLICAS,
+        {"annotations": {"yunikorn.apache.org/task-group-name": "workers"}, "labels": {"applicationId": "g"}},
+        [],
+        "podgroup/g",
+    ),
+    "YuniKorn, with no task group": (REPLICAS, {"labels": {"applicationId": "g"}}, [], None),
+    "Koordinator": (REPLICAS, {"annotations": {"gang.scheduling.koordinator.sh/name": "g"}}, [], "podgroup/g"),
+    "Armada, of one": (
+        REPLICAS,
+        {"annotations": {"armadaproject.io/gangId": "g", "armadaproject.io/gangCardinality": "1"}},
+        [],
+        None,
+    ),
+    "Godel": (REPLICAS, {"annotations": {"godel.bytedance.com/pod-group-name": "g"}}, [], "podgroup/g"),
+    "Grove": (REPLICAS, {"labels": {"grove.io/podgang": "g"}}, [], "podgroup/g"),
     "Kueue": (REPLICAS, {"labels": {"kueue.x-k8s.io/pod-group-name": "g"}}, [], "podgroup/g"),
-    "KAI": (REPLICAS, {"annotations": {"pod-group-name": "g"}}, [], "podgroup/g"),
+    "KAI": (REPLICAS, KAI, [], "podgroup/g"),
     "scheduler-plugins": (REPLICAS, {"labels": {"scheduling.x-k8s.io/pod-group": "g"}}, [], "podgroup/g"),
     "a kind": (PYTORCH, {}, [], "pytorchjob.kubeflow.org/w"),
     "a group of a LeaderWorkerSet": (

@@ -362,9 +362,9 @@ def test_a_workload_s_verdict_is_about_the_pod_that_has_waited_longest(explain):
     [item] = explain(owner, *pods).items
     assert item["verdict"].startswith("2 of its pods wait: 2 of 6 nodes match")
     assert (item["waiting"]["pod"], item["waiting"]["seconds"] > 10**8) == ("old", True)
-    assert re.search(
-        r"old has waited for \d+d.*\nScheduler: +no\\x1b room in 2020", explain(owner, *pods, flags=()).out
-    )
+    wide = explain(owner, *pods, flags=("-o", "wide")).out
+    assert re.search(r"old has waited for \d+d.*\nScheduler: +no\\x1b room in 2020", wide)
+    assert "Scheduler:" not in explain(owner, *pods, flags=()).out
 
 
 def test_the_next_command_works_as_it_is_printed(plugin, explain):

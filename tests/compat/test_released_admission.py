@@ -16,7 +16,7 @@ def test_the_policies_are_still_known_to_be_those_of_their_rules(plugin):
     codes = plugin.json("check", "--fail-on=never", *FLAGS).column("code")
     assert [code for code in codes if code.startswith("Enforcement")] == []
     plugin.rules(pool("gpu"))
-    stale = plugin.json("check", *FLAGS[2:], code=1).items[0]
+    stale = plugin.json("check", "--ignore=Unreadable", *FLAGS[2:], code=1).items[0]
     assert stale["code"] == "EnforcementStale" and "--exempt-namespace=ops-*" in stale["message"]
 
 

@@ -14,7 +14,7 @@ HOLDER = "alice@laptop (pid 16874)"
 
 
 def test_an_expired_hold_is_reported_with_its_holder_and_time_and_no_longer_stops_a_reclaim(plugin):
-    [finding] = [item for item in plugin.json("check", *EXPIRED).items if item["code"] == "ExpiredHold"]
+    [finding] = [item for item in plugin.json("check", *EXPIRED, code=1).items if item["code"] == "ExpiredHold"]
     assert (finding["kind"], finding["name"]) == ("Node", "a1")
     assert HOLDER in finding["message"]
     assert "2026-12-25T17:19:30Z" in finding["message"]
@@ -26,5 +26,5 @@ def test_a_hold_that_was_alive_keeps_other_runs_from_its_pod_and_its_node(plugin
     assert result.by_name("outcome") == {"first": "Refused", "second": "Refused"}
     assert (result.column("node"), result.column("victims")) == ([None, None], [[], []])
     assert f"another run, of {HOLDER}" in result.by_name("reason")["first"]
-    assert "kubectl-pool/hold" in result.by_name("reason")["second"]
+    assert "held by reclaim for another pod" in result.by_name("reason")["second"]
     assert "ExpiredHold" not in plugin.json("check", *ALIVE).column("code")

@@ -1,11 +1,20 @@
 """Whether an eviction fails a Job, with the real Job controller as the oracle."""
 
+import os
+import threading
+import time
+from contextlib import ExitStack, contextmanager, suppress
+from datetime import UTC, datetime
+from random import Random
+
 import pytest
 
 from kubectl_pool.core.pods import phase_of
-from tests.builders import container, template, workload
-from tests.e2e.admin import eventually, path_of
+from tests.builders import container, node, pod, pool, template, workload
+from tests.e2e.admin import ApiError, eventually, path_of
 from tests.e2e.kubelets import LINGER
+from tests.e2e.reclaiming import RECLAIM, await_line, held_nodes
+from tests.plugin import killed_at_the_end
 
 
 def on_exit(action, *values, operator="In", **more):
@@ -91,3 +100,134 @@ def test_the_plan_foresees_what_evicting_both_pods_does(scene, cluster, plugin, 
         )
 
     assert eventually(verdict_of_controller) == ("fails" if fails else "goes on")
+
+
+def has_failed(job):
+    status = job["status"]
+    return bool(
+        status.get("failedIndexes") or {"FailureTarget", "Failed"} & {c["type"] for c in status.get("conditions", ())}
+    )
+
+
+def is_counted_in_full(cluster, job):
+    """Whether the controller has dealt with every pod of the Job that has gone, and replaced it or given up."""
+    pods = [each for each in cluster.pods(job["metadata"]["name"]) if "deletionTimestamp" in each["metadata"]]
+    return not pods and not cluster.admin.get(job)["status"].get("uncountedTerminatedPods")
+
+
+@contextmanager
+def victims_that_are_slow_to_go(cluster, random):
+    """A pod that is deleted ends with SIGTERM's exit code after up to a second, and only then goes."""
+    stopped, due = threading.Event(), {}
+
+    def run():
+        while not stopped.wait(0.1):
+            for each in cluster.pods():
+                uid = each["metadata"]["uid"]
+                is_leaving = "deletionTimestamp" in each["metadata"] and phase_of(each) != "Failed"
+                if is_leaving and due.setdefault(uid, time.monotonic() + random.random()) < time.monotonic():
+                    with suppress(ApiError):
+                        end(cluster, each, 143, f"{datetime.now(UTC):%Y-%m-%dT%H:%M:%SZ}")
+                        cluster.admin.delete(each)
+
+    thread = threading.Thread(target=run, daemon=True)
+    thread.start()
+    try:
+        yield
+    finally:
+        stopped.set()
+        thread.join()
+
+
+def lingering_job(cluster, name, pods, spec, **fields):
+    job = workload("Job", name, pods, spec=spec, requests={"cpu": "1"}, initContainers=[container("init")], **fields)
+    template(job)["metadata"]["annotations"] = {LINGER: ""}
+    return cluster.create(job)
+
+
+def random_policy(random, size):
+    limit = {"backoffLimit": random.randrange(size)}
+    return random.choice(
+        [
+            limit,
+            limit | {"podReplacementPolicy": "Failed"},
+            limit | policy(on_exit("Ignore", 42)),
+            limit | policy(on_disruption("Ignore")),
+            limit | {"completionMode": "Indexed", "completions": 50, "backoffLimitPerIndex": 1},
+        ]
+    )
+
+
+@pytest.mark.parametrize("seed", range(int(os.environ.get("SEEDS", 2))))
+def test_watching_fails_none_of_some_random_jobs(cluster, plugin, seed):
+    """Each pool has a run of its own, and each Job has pods in both. The first Job has the default limit of 6."""
+    random = Random(seed)
+    specs = [(8, {}), *((size := random.randint(2, 5), random_policy(random, size)) for _ in range(3))]
+    total = sum(size for size, _ in specs)
+    room = {"a": total // 2, "b": total - total // 2}
+    plugin.rules(pool("a"), pool("b"))
+    cluster.create(*(node(f"{name}1", {"pool": name}, {"cpu": str(cores)}) for name, cores in room.items()))
+    jobs = [lingering_job(cluster, f"job-{index}", *each) for index, each in enumerate(specs)]
+    for job, (size, _) in zip(jobs, specs, strict=True):
+        cluster.await_pods(job["metadata"]["name"], size)
+    for name, cores in room.items():
+        fields = {"labels": {"app": "owner", "pool": name}, "requests": {"cpu": "1"}, "nodeSelector": {"pool": name}}
+        cluster.create(*(pod(f"{name}-{index}", **fields) for index in range(cores)))
+
+    with ExitStack() as stack:
+        stack.enter_context(victims_that_are_slow_to_go(cluster, random))
+        flags = "--watch", "--yes", "--grace-period=0"
+        runs = [stack.enter_context(killed_at_the_end(plugin.start("reclaim", name, *flags))) for name in room]
+        for run in runs:  # it refuses for this cause only once it has taken all that the Jobs can spare
+            await_line(run, "JobWouldFail")
+        eventually(lambda: not held_nodes(cluster) and all(is_counted_in_full(cluster, job) for job in jobs), 120)
+    jobs = [cluster.admin.get(job) for job in jobs]
+    assert [job["metadata"]["name"] for job in jobs if has_failed(job)] == []
+    assert any("nodeName" in each["spec"] for each in cluster.pods("owner"))
+
+
+def test_a_second_run_counts_the_evictions_that_the_status_does_not_show_yet(scene, cluster, plugin):
+    job = lingering_job(cluster, "job", 8, {})
+    cluster.await_pods("job", 8)
+    for index in range(8):
+        scene.owner(f"owner-{index}", "1")
+    with victims_that_are_slow_to_go(cluster, Random(0)):
+        placed = [plugin(*RECLAIM, code=1).column("outcome").count("Placed") for _ in range(3)]
+        eventually(lambda: is_counted_in_full(cluster, job))
+    assert (placed, cluster.admin.get(job)["status"]["failed"], has_failed(cluster.admin.get(job))) == (
+        [5, 1, 0],
+        6,
+        False,
+    )
+
+
+def test_a_watch_of_jobs_that_lags_does_not_fail_one(scene, cluster, plugin, proxy):
+    """A pod on another node fails and is counted after the plan has been made, and no watch of Jobs shows that."""
+    cluster.create(node("b1", {"pool": "b"}, {"cpu": "1"}))
+    spread = [
+        {
+            "maxSkew": 1,
+            "topologyKey": "pool",
+            "whenUnsatisfiable": "DoNotSchedule",
+            "labelSelector": {"matchLabels": {"app": "job"}},
+        }
+    ]
+    job = lingering_job(cluster, "job", 2, {"backoffLimit": 1}, topologySpreadConstraints=spread)
+    elsewhere = [each for each in cluster.await_pods("job", 2) if each["spec"]["nodeName"] == "b1"]
+    scene.owner()
+    has_ended = threading.Event()
+
+    def intercept(request):
+        if request.is_watch and "/jobs" in request.path:
+            return request.stream(iter(lambda: has_ended.wait(60) and None, None))
+        if request.is_write and elsewhere:
+            end(cluster, elsewhere.pop(), 1)
+            eventually(lambda: cluster.admin.get(job)["status"].get("failed"))
+        return False
+
+    proxy.intercept = intercept
+    try:
+        [item] = plugin(*RECLAIM, *proxy.flags, "--timeout=5s", code=1).items
+    finally:
+        has_ended.set()
+    assert (item["outcome"], item["code"], item["victims"]) == ("Failed", "JobWouldFail", [])

@@ -73,3 +73,10 @@ def test_without_other_namespaces_use_is_unknown_and_no_fit_is_a_yes(busy, clust
 
     nodes = plugin.json("explain", "pod/waiting", *user).items[0]["nodes"]
     assert {node["name"]: node["fits"] for node in nodes} == {"a1": None, "a2": False, "b1": False, "b2": False}
+
+
+def test_check_does_not_pass_a_cluster_that_it_cannot_see(busy, cluster, plugin):
+    plugin("check")
+    result = plugin.json("check", *cluster.user_with(namespaced=["reader"]), code=1)
+    errors = [(each["code"], each["kind"]) for each in result.items if each["severity"] == "error"]
+    assert errors == [("Unreadable", "Pod"), ("Unreadable", "Node")]

@@ -112,11 +112,11 @@ def test_after_a_kill_the_hold_expires_and_is_reported_and_cleared(scene, cluste
     cluster.admin.patch(
         scene.node, metadata={"annotations": {HOLD: json.dumps(hold | {"expires": "2026-01-01T00:00:00Z"})}}
     )
-    assert f"{hold['holder']} expired at 2026-01-01T00:00:00Z" in plugin("check").out
+    assert f"{hold['holder']} expired at 2026-01-01T00:00:00Z" in plugin("check", code=1).out
     cluster.admin.delete(victim)
     [item] = plugin(*RECLAIM, *proxy.flags).items
     assert (item["outcome"], item["victims"]) == ("Placed", [])
-    patches = [json.loads(each.body) for each in proxy.seen if each.command == "PATCH" and "/nodes/" in each.path]
+    patches = [json.loads(each.body) for each in proxy.seen if each.is_write and "/nodes/" in each.path]
     assert [bool(patch["metadata"]["annotations"][HOLD]) for patch in patches] == [True, False]
     assert not scene.hold()
 

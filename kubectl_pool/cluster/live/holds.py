@@ -10,6 +10,8 @@ from contextlib import suppress
 from datetime import UTC, datetime, timedelta
 from itertools import count
 
+from msgspec import structs
+
 from kubectl_pool.cluster.live.cluster import LiveCluster
 from kubectl_pool.cluster.live.retry import has_status, retry
 from kubectl_pool.cluster.live.writer import Writer
@@ -47,21 +49,25 @@ class Holds:
     def __exit__(self, *_: object) -> None:
         self._ended.set()
 
-    def take(self, node: str, pods: Sequence[str]) -> None:
-        """Holds the node for these pods, with a taint whose value no pod tolerates yet."""
+    def take(self, node: str, pods: Sequence[str], victims: Sequence[str] = ()) -> None:
+        """Holds the node for these pods, with a taint whose value no pod tolerates yet.
+
+        Naming the victims lets other runs count their evictions before those have been made.
+        """
 
         def decide(present: Hold | None) -> Hold:
             if present and present.run != self.run and present.expires > datetime.now(UTC):
                 self.values.pop(node, None)
                 raise HeldByAnotherRunError(f"another run, of {present.holder}, holds {node}")
-            return self._new_hold(pods)
+            return Hold(self.run, _holder(), self._pool, tuple(pods), _next_expiry(), tuple(victims))
 
         self.values[node] = f"{self.run}-{next(self._serial)}"
         self._update(node, decide, self.values[node])
 
     def release(self, node: str) -> None:
+        """Removes our hold, also if someone has taken off its taint and so left it to no run."""
         if node in self.values:
-            self._update(node, lambda present: None if present and present.run == self.run else present)
+            self._update(node, lambda present: None if present and present.run in (self.run, "") else present)
             self.values.pop(node, None)
 
     def clear_expired(self, node: str) -> bool:
@@ -70,15 +76,12 @@ class Holds:
 
     def _renew_until_ended(self) -> None:
         def renewed(present: Hold | None) -> Hold | None:
-            return self._new_hold(present.pods) if present and present.run == self.run else present
+            return structs.replace(present, expires=_next_expiry()) if present and present.run == self.run else present
 
         while not self._ended.wait(LEASE.total_seconds() / 3):
             for node in list(self.values):
                 with suppress(PoolError):  # a lost hold is noticed before anything is evicted or placed
                     self._update(node, renewed)
-
-    def _new_hold(self, pods: Sequence[str]) -> Hold:
-        return Hold(self.run, _holder(), self._pool, tuple(pods), (datetime.now(UTC) + LEASE).replace(microsecond=0))
 
     def _update(self, name: str, decide: Callable[[Hold | None], Hold | None], new_value: str | None = None) -> bool:
         """Replaces the node's hold by what `decide` makes of it, and returns whether that took a write.
@@ -94,6 +97,10 @@ class Holds:
             return False
 
         return retry(read_and_write, attempts=_ATTEMPTS, when=has_status(409))
+
+
+def _next_expiry() -> datetime:
+    return (datetime.now(UTC) + LEASE).replace(microsecond=0)
 
 
 def _holder() -> str:

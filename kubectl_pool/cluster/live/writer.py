@@ -14,7 +14,7 @@ from kubectl_pool.core.fields import value_at
 from kubectl_pool.core.kinds import kind_of
 from kubectl_pool.core.metadata import name_of, namespace_of, uid_of
 from kubectl_pool.core.objects import Json, Node, Object, Pod, Toleration
-from kubectl_pool.model.hold import KEY, Hold, hold_taint, other_taints
+from kubectl_pool.model.hold import Hold, hold_annotations, hold_taint, other_taints
 from kubectl_pool.model.pin_plan import Edit, Patch
 from kubectl_pool.model.pin_record import MANAGERS_ANNOTATION
 
@@ -80,8 +80,8 @@ class Writer:
         return admitted
 
     def set_hold(self, node: Node, hold: Hold | None, value: str) -> None:
-        """Sets the hold's annotation and its taint with this value in one patch, or with None removes both."""
-        annotations = {KEY: hold.annotation() if hold else None}
+        """Sets the hold's annotations and its taint with this value in one patch, or with None removes them."""
+        annotations = hold_annotations(node, hold)
         patch = {
             "metadata": {"resourceVersion": node["metadata"]["resourceVersion"], "annotations": annotations},
             "spec": {"taints": [*other_taints(node), *([hold_taint(value)] if hold else [])]},

@@ -80,6 +80,11 @@ class InstalledPolicies:
     def covering_all_pods(self) -> list[InstalledPolicy]:
         return [each for each in (self.validating, self.mutating) if each and each.covers_all_pods]
 
+    def exempt(self, namespace: str) -> bool:
+        """Whether the namespace is one that `enforce` always lets be, or that an installed policy was told to."""
+        installed = (each.options for each in (self.validating, self.mutating) if each and each.options)
+        return any(options.exempts(namespace) for options in (EnforceOptions(), *installed))
+
     def confines(self, pod: Pod) -> bool:
         """Whether the mutating policy is known to give this new pod what the rules want for it."""
         return self._mutation is not None and isinstance(self._mutation.demand(pod), RuleDemand)

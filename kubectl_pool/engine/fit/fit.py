@@ -56,7 +56,8 @@ class Fit:
         self._devices = devices if devices and devices.is_needed else None
         self.resources = ResourceFilter(cluster.least_room_for(pod))
         self.volumes = VolumeFilter(pod, cluster.snapshot, cluster.placements, cluster.volumes, cluster.attach_limits)
-        self._fixed_filters = NodeSelectionFilter(pod), TaintFilter(pod)
+        self.taints = TaintFilter(pod, cluster.snapshot.now)
+        self._fixed_filters = NodeSelectionFilter(pod), self.taints
         self._fixed_by_node: dict[NodeInfo, list[Reason]] = {}
         self._pod_filters: list[Filter] = []
         """The filters about other pods. They cost the most to prepare, so that waits until one of them is needed."""

@@ -110,7 +110,15 @@ class Funnel:
             lasting = (each for each in self.fit.lasting_reasons(info) if _stage(each, info) is Stage.NO_ROOM)
             staged += ((Stage.UNAVAILABLE if self._is_lost(each, info) else Stage.TOO_SMALL, each) for each in lasting)
         stage, first = min(staged, key=_order)
-        return stage, _as_state(first, info) if stage is Stage.UNAVAILABLE else first
+        return stage, self._as_state(first, info) if stage is Stage.UNAVAILABLE else first
+
+    def _as_state(self, reason: Reason, info: NodeInfo) -> Reason:
+        """Names the node's state as `nodes` does. To speak of a toleration would invite the user to add one."""
+        if reason.cause is Cause.RESOURCES:
+            state = f"short of {reason.subject} that exists but is not allocatable"
+        else:
+            state = _STATES.get(why_closed(info)) or self.fit.taints.hold_state(info) or f"tainted {reason.subject}"
+        return Reason(Cause.CORDON, f"the node is {state}", subject=state)
 
     def _is_lost(self, reason: Reason, info: NodeInfo) -> bool:
         """Whether the node would be large enough if it offered all the devices that it has."""
@@ -123,15 +131,6 @@ def _stage(reason: Reason, info: NodeInfo) -> Stage:
     if reason.cause is Cause.TAINT and reason.subject in map(taint_text, filter(is_temporary, hard_taints(info.node))):
         return Stage.UNAVAILABLE
     return _STAGES.get(reason.cause, Stage.OTHER_PODS)
-
-
-def _as_state(reason: Reason, info: NodeInfo) -> Reason:
-    """Names the node's state as `nodes` does. To speak of a toleration would invite the user to add one."""
-    if reason.cause is Cause.RESOURCES:
-        state = f"short of {reason.subject} that exists but is not allocatable"
-    else:
-        state = _STATES.get(why_closed(info)) or f"tainted {reason.subject}"
-    return Reason(Cause.CORDON, f"the node is {state}", subject=state)
 
 
 def _order(staged: tuple[Stage, Reason]) -> tuple[object, ...]:

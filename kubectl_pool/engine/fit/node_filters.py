@@ -1,6 +1,7 @@
 """The filters that need to look at only the one node."""
 
 from collections.abc import Iterator
+from datetime import datetime
 
 from kubectl_pool.core.listers import NodeInfo
 from kubectl_pool.core.node_affinity import NodeTerms, required_terms, terms_text
@@ -14,6 +15,7 @@ from kubectl_pool.core.unknown import UNKNOWN
 from kubectl_pool.core.versions import Version
 from kubectl_pool.engine.fit.reasons import Cause, Filter, Reason
 from kubectl_pool.engine.pin_spec.admission_additions import was_left_no_node
+from kubectl_pool.model.hold import HOLD_KEY, hold_on, hold_value
 
 _LEFT_NO_NODE = (
     "the rules enforced at its creation leave it no node, alone or together with its own selectors; "
@@ -50,8 +52,8 @@ class NodeSelectionFilter(Filter):
 class TaintFilter(Filter):
     """Checks that the pod tolerates the node's taints, and its cordon if it has one."""
 
-    def __init__(self, pod: Pod) -> None:
-        self._tolerations = pod["spec"].get("tolerations", ())
+    def __init__(self, pod: Pod, now: datetime) -> None:
+        self._pod, self._now, self._tolerations = pod, now, pod["spec"].get("tolerations", ())
 
     def reasons(self, info: NodeInfo) -> Iterator[Reason]:
         for taint in (*([CORDON] if info.cordoned else ()), *hard_taints(info.node)):
@@ -63,8 +65,18 @@ class TaintFilter(Filter):
                 )
             elif taint is CORDON:
                 yield Reason(Cause.CORDON, "the node is cordoned")
+            elif taint["key"] == HOLD_KEY:
+                yield Reason(Cause.TAINT, f"the node is {self.hold_state(info)}", "", taint_text(taint))
             elif not (info.cordoned and (taint["key"], taint["effect"]) == (CORDON["key"], CORDON["effect"])):
                 yield Reason(Cause.TAINT, f"it does not tolerate the taint {taint_text(taint)}", "", taint_text(taint))
+
+    def hold_state(self, info: NodeInfo) -> str | None:
+        """Says what the node's hold means to the pod, in words that can follow "is". None means that it has none."""
+        if hold_value(info.node) is None or (hold := hold_on(info.node)) is None:
+            return None
+        if hold.expires <= self._now:
+            return "blocked by an expired hold, which the next reclaim clears"
+        return f"held by reclaim for {'it' if display_name(self._pod) in hold.pods else 'another pod'}"
 
 
 class ResourceFilter(Filter):

@@ -11,8 +11,8 @@ from kubectl_pool.core.requests import Resources, add_to, in_base_units, resourc
 from kubectl_pool.core.taints import hard_taints
 from kubectl_pool.core.unknown import UNKNOWN
 from kubectl_pool.engine.resources.counts import may_be_device
-from kubectl_pool.model import hold
 from kubectl_pool.model.capacity import Amount, Unusable, UnusableCause
+from kubectl_pool.model.hold import HOLD_KEY
 
 UNUSABLE_FIELDS = NODE_STATE_FIELDS | Fields.of("status.capacity", "status.allocatable")
 """The fields of a node that this module reads, beside those of `NodeUsage`."""
@@ -51,7 +51,7 @@ def why_closed(node: NodeUsage) -> UnusableCause | None:
 
 def is_temporary(taint: Taint) -> bool:
     """Whether the taint tells of the node's present state, as opposed to reserving the node for some pods."""
-    return tells_of_node_state(taint["key"]) or taint["key"] == hold.KEY
+    return tells_of_node_state(taint["key"]) or taint["key"] == HOLD_KEY
 
 
 def lost_devices(node: Node) -> Resources:

@@ -7,7 +7,7 @@ from kubectl_pool.core import kinds
 from kubectl_pool.core.budgets import pod_budgets
 from kubectl_pool.core.metadata import labels_of, name_of, namespace_of
 from kubectl_pool.core.objects import DisruptionBudget, Pod
-from kubectl_pool.core.pods import PodId, display_name, is_ready, phase_of, pod_id
+from kubectl_pool.core.pods import PodId, display_name, is_ready, is_terminating, phase_of, pod_id
 from kubectl_pool.model.refusal import Refusal, RefusalCode
 from kubectl_pool.model.snapshot import Snapshot
 
@@ -16,8 +16,9 @@ class Budgets:
     """The disruption budgets of a snapshot. We add evictions up ourselves, since the server's dry runs do not."""
 
     def __init__(self, snapshot: Snapshot) -> None:
-        self._listing = snapshot.of(kinds.DISRUPTION_BUDGET)
-        self._allowed = {display_name(budget): _disruptions_allowed(budget) for budget in self._listing.items}
+        self._listing, self._pods = snapshot.of(kinds.DISRUPTION_BUDGET), snapshot.pods
+        self._by_name = {display_name(budget): budget for budget in self._listing.items}
+        self._healthy: dict[str, Counter[str]] = {}
         self._by_pod: dict[PodId, list[DisruptionBudget]] = {}
         self._by_labels: dict[Hashable, list[DisruptionBudget]] = {}
 
@@ -29,7 +30,7 @@ class Budgets:
             names = ", ".join(map(name_of, budgets))
             text = f"it is under several disruption budgets ({names}), so it can't be evicted"
             return Refusal(RefusalCode.DISRUPTION_BUDGET, text)
-        if (name := self._counted_against(pod)) and used[name] >= self._allowed[name]:
+        if (name := self._counted_against(pod)) and used[name] >= self._allowed(name):
             text = f"its disruption budget {name} allows no more"
             return Refusal(RefusalCode.DISRUPTION_BUDGET, text)
         return None
@@ -40,7 +41,7 @@ class Budgets:
 
     def allow(self, pods: Iterable[Pod], used: Counter[str]) -> bool:
         """Whether all the pods can be evicted, after the disruptions that are already `used`."""
-        return all(used[name] + count <= self._allowed[name] for name, count in self.disruptions(pods).items())
+        return all(used[name] + count <= self._allowed(name) for name, count in self.disruptions(pods).items())
 
     def _counted_against(self, pod: Pod) -> str | None:
         """A Pending pod counts against no budget. Nor does an unready one, if the budget is met or always allows it."""
@@ -48,7 +49,7 @@ class Budgets:
         if budget is None or phase_of(pod) == "Pending":
             return None
         status, policy = budget.get("status", {}), budget["spec"].get("unhealthyPodEvictionPolicy")
-        is_met = 0 < status.get("desiredHealthy", 0) <= status.get("currentHealthy", 0)
+        is_met = 0 < status.get("desiredHealthy", 0) <= self._healthy_pods(budget)
         return None if not is_ready(pod) and (is_met or policy == "AlwaysAllow") else display_name(budget)
 
     def _of(self, pod: Pod) -> list[DisruptionBudget]:
@@ -59,9 +60,19 @@ class Budgets:
             self._by_pod[key] = self._by_labels[alike]
         return self._by_pod[key]
 
+    def _allowed(self, name: str) -> int:
+        """The server allows no disruption while a budget's status is older than its spec."""
+        budget = self._by_name[name]
+        status = budget.get("status", {})
+        if status.get("observedGeneration", 0) < budget["metadata"].get("generation", 0):
+            return 0
+        allowed, healthy = status.get("disruptionsAllowed", 0), self._healthy_pods(budget)
+        is_lagging = healthy < status.get("currentHealthy", 0)
+        return max(min(allowed, healthy - status.get("desiredHealthy", 0)), 0) if is_lagging else allowed
 
-def _disruptions_allowed(budget: DisruptionBudget) -> int:
-    """The server allows no disruption while a budget's status is older than its spec."""
-    status = budget.get("status", {})
-    is_current = status.get("observedGeneration", 0) >= budget["metadata"].get("generation", 0)
-    return status.get("disruptionsAllowed", 0) if is_current else 0
+    def _healthy_pods(self, budget: DisruptionBudget) -> int:
+        """The status lags, and the server trusts it. So a pod that has just failed or been deleted is taken off."""
+        if (namespace := namespace_of(budget)) not in self._healthy:
+            healthy = (pod for pod in self._pods.within(namespace) if is_ready(pod) and not is_terminating(pod))
+            self._healthy[namespace] = Counter(name_of(each) for pod in healthy for each in self._of(pod))
+        return min(self._healthy[namespace][name_of(budget)], budget.get("status", {}).get("currentHealthy", 0))

@@ -1,6 +1,5 @@
 """What it costs to evict some candidates, so that sets of victims on different nodes can be compared."""
 
-from collections import Counter
 from collections.abc import Collection, Iterable
 from typing import NamedTuple
 
@@ -18,7 +17,7 @@ class Harm(NamedTuple):
     class_rank: int = 0
     """The highest `Importance.class_rank` of the victims."""
     overrides_a_preference: bool = False
-    """Whether a Job is made to fail, or a pod that prefers not to be evicted is, or loses its gang."""
+    """Whether a workload is made to fail, or a pod that prefers not to be evicted is, or loses its gang."""
     lost_devices: int = 0
     """The devices that are held by the gangs which lose a member."""
     lost_pods: int = 0
@@ -48,14 +47,21 @@ class VictimCosts:
         self._by_gang: dict[Gang, tuple[Importance, bool]] = {}
 
     def of(self, victims: Collection[Pod], *, has_terminating_pods: bool = False) -> Cost:
-        is_reluctant = any(map(self.prefers_to_stay, victims))
+        state = self._state
+        # Some workloads fail only if they lose several pods.
+        failing = [pod for pod, _ in state.losses.failures(victims, state.tally.lost_pods)]
+        is_reluctant = bool(failing) or any(map(self.prefers_to_stay, victims))
+        gangs = set(self.intact_gangs(victims))
+        if failing:
+            lost_pods = state.tally.lost_pods + state.losses.counted(victims)
+            gangs |= {gang for pod in failing if (gang := state.losses.lost_with(pod, lost_pods))} - state.tally.lost
         top = max(map(self.importance, victims), default=NO_IMPORTANCE)
-        harm = Harm.of_losing(self.intact_gangs(victims), top.class_rank, overrides_a_preference=is_reluctant)
+        harm = Harm.of_losing(gangs, top.class_rank, overrides_a_preference=is_reluctant)
         return Cost(harm, top, len(victims), has_terminating_pods)
 
     def intact_gang(self, candidate: Pod) -> Gang | None:
-        """Returns the candidate's gang, unless it has none, or that is lost already or was broken before the plan."""
-        gang = self._candidates.gangs.of(candidate)
+        """Returns the pods that lose their work with the candidate, unless they have done so already."""
+        gang = self._state.losses.lost_with(candidate)
         return None if gang is None or gang.is_broken or gang in self._state.tally.lost else gang
 
     def intact_gangs(self, candidates: Iterable[Pod]) -> list[Gang]:
@@ -63,7 +69,7 @@ class VictimCosts:
 
     def importance(self, candidate: Pod) -> Importance:
         """A member is as important as the most important of its gang, and of no importance once that is lost."""
-        if (gang := self._candidates.gangs.of(candidate)) is None:
+        if (gang := self._state.losses.lost_with(candidate)) is None:
             return self._candidates.importance(candidate)
         if gang in self._state.tally.lost:
             return NO_IMPORTANCE
@@ -76,7 +82,7 @@ class VictimCosts:
 
     def _is_reluctant(self, pod: Pod) -> bool:
         if (key := pod_id(pod)) not in self._by_pod:
-            self._by_pod[key] = prefers_no_eviction(pod) or any(self._state.jobs.those_that_fail([pod], Counter()))
+            self._by_pod[key] = prefers_no_eviction(pod) or self._state.losses.of(pod).is_failure
         return self._by_pod[key]
 
     def _of_gang(self, gang: Gang) -> tuple[Importance, bool]:

@@ -72,7 +72,7 @@ def _why_candidates_stay(chooser: NodeChooser, fit: Fit, info: NodeInfo) -> Refu
             return refusal.prefixed(f"{display_name(candidate)} is in the way, but ")
     if objection := protection.objection(needed, fit.pod, info):
         return objection.refusal
-    too_many = f"{counted(len(needed), 'pod')} must go, more than"
-    if budgets := ", ".join(sorted(state.budgets.disruptions(needed))):
+    too_many = f"{counted(len(state.losses.with_dependents(needed)), 'pod')} must go, more than"
+    if budgets := ", ".join(sorted(state.budgets.disruptions(state.losses.with_dependents(needed)))):
         return Refusal(RefusalCode.DISRUPTION_BUDGET, f"{too_many} the disruption budgets allow ({budgets})")
     return Refusal(RefusalCode.NO_VICTIMS_FOUND, f"{too_many} we found a way to evict")

@@ -1,24 +1,20 @@
 """What evictions do to a Job, by the rules of the Job controller: its failure policy first, and then its limits."""
 
 import math
-from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Sequence
 from enum import IntEnum
-from functools import cached_property
 
 from kubectl_pool.core.fields import value_at
-from kubectl_pool.core.kinds import kind_of
-from kubectl_pool.core.metadata import annotations_of, uid_of
+from kubectl_pool.core.metadata import annotations_of, name_of, uid_of
 from kubectl_pool.core.objects import Json, Pod, Workload
-from kubectl_pool.core.pods import PodId, is_active, node_of, phase_of, pod_id
+from kubectl_pool.core.pod_loss import EXIT_CODES, Effect, Loss
+from kubectl_pool.core.pods import is_finished, is_terminating, phase_of
 from kubectl_pool.core.requests import is_sidecar
-from kubectl_pool.core.workload_kinds import JOB
-from kubectl_pool.engine.workloads.ownership import Ownership
 
 _DEFAULT_BACKOFF_LIMIT = 6
 _INDEX_FAILURES = "batch.kubernetes.io/job-index-failure-count"
-_EXIT_CODES = (143, 137)
-"""A container that is evicted exits with the first on SIGTERM, and with the second if it has to be killed."""
+_TRACKING = "batch.kubernetes.io/job-tracking"
+_JOB_CONTROLLER = "kubernetes.io/job-controller"
 
 
 class _Action(IntEnum):
@@ -30,62 +26,52 @@ class _Action(IntEnum):
     FailJob = 3
 
 
-class JobFailures:
-    """Counts evictions against the backoff limits of the victims' Jobs. The counts are kept by the Job's UID."""
+def loss_to_job(victim: Pod, job: Workload, failures: int) -> Loss:
+    """Returns what the eviction does to the pod's Job. `failures` are all that the Job then has, with this one."""
+    if not (spec := job.get("spec")):
+        return Loss(Effect.MAY_FAIL, job, "it could not be found")
+    if (manager := spec.get("managedBy", _JOB_CONTROLLER)) != _JOB_CONTROLLER:
+        return Loss(Effect.MAY_FAIL, job, f"it is managed by {manager}, whose rules we do not know")
+    if (action := _action(victim, job)) is _Action.Ignore:
+        return Loss()
+    if action is not _Action.Count:
+        return Loss(Effect.FAILS, job, f"its podFailurePolicy says {action.name}")
+    spent, per_index = annotations_of(victim).get(_INDEX_FAILURES, ""), spec.get("backoffLimitPerIndex")
+    if per_index is not None and (int(spent) if spent.isdecimal() else 0) >= per_index:
+        return Loss(Effect.FAILS, job, "the pod's index has used up its backoffLimitPerIndex")
+    if failures > (limit := spec.get("backoffLimit", _DEFAULT_BACKOFF_LIMIT if per_index is None else math.inf)):
+        return Loss(Effect.FAILS, job, f"it would be past its backoffLimit of {limit}")
+    return Loss()
 
-    def __init__(self, ownership: Ownership, pods: Iterable[Pod]) -> None:
-        self._ownership, self._pods = ownership, pods
-        self._actions: dict[PodId, _Action] = {}
 
-    def caused_by(self, victims: Iterable[Pod]) -> Counter[str]:
-        jobs = ((victim, self.job_of(victim)) for victim in victims)
-        return Counter(uid_of(job) for victim, job in jobs if job and self._action(victim, job) is not _Action.Ignore)
+def is_counted(victim: Pod, job: Workload) -> bool:
+    """Whether the Job may count the pod's eviction as a failure."""
+    return _action(victim, job) is not _Action.Ignore
 
-    def why_it_fails(self, victim: Pod, failures: Counter[str]) -> str | None:
-        """Returns what the eviction does to the victim's Job if that then fails. `failures` includes this one."""
-        job = self.job_of(victim)
-        if job is None or (action := self._action(victim, job)) is _Action.Ignore:
-            return None
-        if action is not _Action.Count:
-            return f"fail its Job, by a {action.name} rule of its podFailurePolicy"
-        spent, per_index = annotations_of(victim).get(_INDEX_FAILURES, ""), job["spec"].get("backoffLimitPerIndex")
-        if per_index is not None and (int(spent) if spent.isdecimal() else 0) >= per_index:
-            return "fail its Job, since its index has used up its backoffLimitPerIndex"
-        return "take its Job past its backoffLimit" if failures[uid_of(job)] > _failures_left(job) else None
 
-    def those_that_fail(self, victims: Iterable[Pod], earlier: Counter[str]) -> Iterator[tuple[Pod, str]]:
-        """Yields each victim whose eviction, after the earlier failures and victims, fails its Job, and how."""
-        failures = earlier.copy()
-        for victim in victims:
-            failures.update(self.caused_by([victim]))
-            if why := self.why_it_fails(victim, failures):
-                yield victim, why
+def failures_so_far(job: Workload, pods: Sequence[Pod], is_evicted: Callable[[Pod], bool]) -> int:
+    """Returns the failures that the Job has counted or is going to.
 
-    def running_pods_of_job(self, victim: Pod) -> list[Pod]:
-        """Returns the pods that end if the victim's Job fails."""
-        job = self.job_of(victim)
-        return self._running.get(uid_of(job), []) if job else []
+    Its status lags by many seconds. The controller first lists a failed pod as uncounted, then removes the pod's
+    finalizer, and then counts it. So none is missed if the pods were read before the Job was.
+    """
+    uncounted = set(value_at(job, "status", "uncountedTerminatedPods", "failed") or ())
+    tracked = [pod for pod in pods if _TRACKING in pod["metadata"].get("finalizers", ())]
+    # A dump that was written by hand may have no finalizers.
+    for pod in tracked or (each for each in pods if not is_finished(each)):
+        has_failed = phase_of(pod) == "Failed" or is_terminating(pod)
+        if phase_of(pod) != "Succeeded" and (is_counted(pod, job) if is_evicted(pod) else has_failed):
+            uncounted.add(uid_of(pod) or name_of(pod))
+    return int(value_at(job, "status", "failed") or 0) + len(uncounted)
 
-    @cached_property
-    def _running(self) -> dict[str, list[Pod]]:
-        by_job: dict[str, list[Pod]] = {}
-        for pod in self._pods:
-            if node_of(pod) and is_active(pod) and (job := self.job_of(pod)):
-                by_job.setdefault(uid_of(job), []).append(pod)
-        return by_job
 
-    def job_of(self, victim: Pod) -> Workload | None:
-        job = next(iter(self._ownership.owner_chain(victim).owners), None)
-        return job if job and kind_of(job) == JOB else None
-
-    def _action(self, victim: Pod, job: Workload) -> _Action:
-        """Returns the most harmful action that the policy may take, since we can't know how the pod will exit."""
-        if (key := pod_id(victim)) not in self._actions:
-            rules = value_at(job, "spec", "podFailurePolicy", "rules") or ()
-            codes = (*_EXIT_CODES, *([0] if phase_of(victim) == "Pending" else []))
-            names = (next((rule["action"] for rule in rules if _matches(rule, victim, code)), "") for code in codes)
-            self._actions[key] = max(_Action.__members__.get(name, _Action.Count) for name in names)
-        return self._actions[key]
+def _action(victim: Pod, job: Workload) -> _Action:
+    """Returns the most harmful action that the policy may take, since we can't know how the pod will exit."""
+    if not (rules := value_at(job, "spec", "podFailurePolicy", "rules")):
+        return _Action.Count
+    codes = (*EXIT_CODES, *([0] if phase_of(victim) == "Pending" else []))
+    names = (next((rule["action"] for rule in rules if _matches(rule, victim, code)), "") for code in codes)
+    return max(_Action.__members__.get(name, _Action.Count) for name in names)
 
 
 def _matches(rule: Json, victim: Pod, exit_code: int) -> bool:
@@ -100,12 +86,3 @@ def _matches(rule: Json, victim: Pod, exit_code: int) -> bool:
     conditions |= {"DisruptionTarget": "True", "Ready": "False", "ContainersReady": "False"}
     patterns = rule.get("onPodConditions") or ()
     return any(conditions.get(each.get("type")) == each.get("status", "True") for each in patterns)
-
-
-def _failures_left(job: Workload) -> float:
-    spec, status = job["spec"], job.get("status", {})
-    failed = status.get("failed", 0) + len(value_at(status, "uncountedTerminatedPods", "failed") or ())
-    if spec.get("podReplacementPolicy") == "Failed":  # it then counts a terminating pod only once that has ended
-        failed += status.get("terminating", 0)
-    default = math.inf if "backoffLimitPerIndex" in spec else _DEFAULT_BACKOFF_LIMIT
-    return float(spec.get("backoffLimit", default) - failed)

@@ -7,7 +7,6 @@ from typing import NamedTuple
 from kubectl_pool.core import kinds
 from kubectl_pool.core.eviction_marks import prefers_no_eviction
 from kubectl_pool.core.fields import DECLARED
-from kubectl_pool.core.kinds import typed_name
 from kubectl_pool.core.metadata import name_of
 from kubectl_pool.core.objects import Pod
 from kubectl_pool.core.ordering import natural_key
@@ -33,7 +32,7 @@ from kubectl_pool.engine.workloads.ownership import Ownership
 from kubectl_pool.model.messages import AllowVictims, Message
 from kubectl_pool.model.needs import Needs
 from kubectl_pool.model.policy import Policy, Pool
-from kubectl_pool.model.reclaim_plan import Allowance, LostGang, ReclaimStep, StepOutcome, Victim
+from kubectl_pool.model.reclaim_plan import Allowance, ReclaimStep, StepOutcome, Victim
 from kubectl_pool.model.refusal import Refusal, RefusalCode
 from kubectl_pool.model.reports import Share
 from kubectl_pool.text.wording import counted
@@ -171,7 +170,7 @@ def _step(chooser: NodeChooser, planned: _Result, is_named: bool) -> ReclaimStep
     if isinstance(result, Refusal):
         is_not_ours = result.code is RefusalCode.OTHER_SCHEDULER and not is_named
         return step(StepOutcome.SKIPPED if is_not_ours else StepOutcome.REFUSED, result)
-    victims = tuple(_victim(chooser, each, result.info.name) for each in result.victims)
+    victims = tuple(chooser.state.as_victim(each, result.info.name) for each in result.victims)
     reason = _reason(victims, result.leaving)
     if share is Share.GUARANTEED:
         reason = reason.prefixed("it is within its team's guarantee; ")
@@ -185,20 +184,11 @@ def _step(chooser: NodeChooser, planned: _Result, is_named: bool) -> ReclaimStep
     )
 
 
-def _victim(chooser: NodeChooser, pod: Pod, node: str) -> Victim:
-    gang = chooser.candidates.gangs.of(pod)
-    lost = LostGang(gang.namespace, gang.name, len(gang.running), gang.devices) if gang else None
-    state = chooser.state
-    job = state.jobs.job_of(pod) if state.jobs.why_it_fails(pod, state.tally.job_failures) else None
-    return Victim(pod, state.replacement_of(pod, node), lost, job and typed_name(job))
-
-
 def _reason(victims: Sequence[Victim], leaving: Sequence[Pod]) -> Message:
     needs = [counted(len(victims), "eviction")] if victims else []
     needs += [f"{counted(len(leaving), 'terminating pod')} to go"] if leaving else []
     parts = [f"needs {' and '.join(needs)}" if needs else "it fits already"]
-    parts += dict.fromkeys(f"that loses all of {victim.gang}" for victim in victims if victim.gang)
-    parts += dict.fromkeys(f"that fails {victim.failed_job}" for victim in victims if victim.failed_job)
+    parts += dict.fromkeys(harm for victim in victims for harm in victim.harms)
     reluctant = (victim.pod for victim in victims if prefers_no_eviction(victim.pod))
     parts += (f"{display_name(pod)} is marked prefer-no-eviction, but no other pod would do" for pod in reluctant)
     return Message("; ".join(parts))

@@ -94,9 +94,8 @@ class PreemptionCheck:
         checkpoint = state.checkpoint()
         state.serve(waiting, info, victims)
         here = {info.name: state.tally.lowest_protected[info.name]}
-        unplaced = (
-            victim for victim in able if not state.replacements.place(victim, {info.name, *state.tally.held}).node
-        )
+        held, lost = {info.name, *state.tally.held}, state.tally.lost_pods
+        unplaced = (each for each in able if not state.replacements.place(each, held, state.losses.of(each, lost)).node)
         # The replacements of earlier steps were checked against every other node when those steps were planned.
         risk = self._first_risk(unplaced, {**here, **state.tally.lowest_protected})
         risk = risk or self._first_risk(state.tally.unplaced, here)

@@ -20,7 +20,13 @@ class Protection:
         self._state = state
         self._preemption = preemption
         self._work = WorkProtection(
-            state.cluster, state.candidates.shares, state.replacements, state.jobs, state.limits.allowed
+            state.candidates.membership,
+            state.cluster,
+            state.candidates.shares,
+            state.replacements,
+            state.losses,
+            state.installed,
+            state.limits.allowed,
         )
         self._lasting: dict[PodId, Refusal | None] = {}
         self._by_gang: dict[tuple[Gang, str | None], Refusal | None] = {}
@@ -41,21 +47,21 @@ class Protection:
             candidate, self._state.tally.disruptions
         ):
             return refusal
-        if objection := self._work.failed_job([candidate], self._state.tally.job_failures):
+        if objection := self._work.failed_workload([candidate], self._state.tally.lost_pods):
             return objection.refusal
         risk = self._preemption.certain_risk(candidate)
         return risk.refusal() if risk else None
 
     def objection(self, victims: Sequence[Pod], waiting: Pod, info: NodeInfo) -> Objection | None:
         """Returns why these candidates may not be evicted together for the waiting pod, though each alone may be."""
-        if objection := self._work.failed_job(victims, self._state.tally.job_failures):
+        if objection := self._work.failed_workload(victims, self._state.tally.lost_pods):
             return objection
         risk = self._preemption.risk(victims, waiting, info) if victims else None
         return Objection(risk.victim, risk.refusal()) if risk else None
 
     def _by_its_gang(self, candidate: Pod) -> Refusal | None:
-        """Evicting one member costs them all, so what protects the work of any member protects each."""
-        if (gang := self._state.candidates.gangs.of(candidate)) is None:
+        """What protects any of the pods that lose their work with the candidate protects the candidate too."""
+        if (gang := self._state.losses.lost_with(candidate)) is None:
             return None
         if (key := (gang, self._state.tally.guarantee_of)) not in self._by_gang:
             self._by_gang[key] = next(filter(None, (self._by_member(gang, pod) for pod in gang.members)), None)

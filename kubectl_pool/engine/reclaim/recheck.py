@@ -88,8 +88,9 @@ def _why_spared_now(chooser: NodeChooser, pod: Pod, planned: Victim) -> Refusal 
     candidates = chooser.candidates
     if not (candidates.is_candidate(pod) and candidates.gives_way_to(pod, chooser.state.tally.guarantee_of)):
         return Refusal(RefusalCode.CHANGED_SINCE_PLAN, "it is no longer a pod that the pool may evict")
-    if (gang := chooser.candidates.gangs.of(pod)) and not (planned.gang and planned.gang.name == gang.name):
-        return Refusal(
-            RefusalCode.CHANGED_SINCE_PLAN, f"it is now in the gang {gang.name}, which the plan did not lose"
-        )
-    return chooser.protection.of(pod)
+    if refusal := chooser.protection.of(pod):
+        return refusal
+    lost = chooser.state.tally.lost_pods + chooser.state.losses.counted([pod])
+    if not (now := chooser.state.losses.as_victim(pod, lost, planned.replacement)).costs_no_more_than(planned):
+        return Refusal(RefusalCode.CHANGED_SINCE_PLAN, f"the plan did not foresee {' and '.join(now.harms)}")
+    return None

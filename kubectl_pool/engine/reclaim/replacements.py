@@ -7,6 +7,7 @@ from kubectl_pool.core.admission import priority_class_of
 from kubectl_pool.core.kinds import kind_of
 from kubectl_pool.core.metadata import annotations_of, controller_of, name_of
 from kubectl_pool.core.objects import Pod
+from kubectl_pool.core.pod_loss import Effect, Loss, is_replaced_by_its_driver
 from kubectl_pool.core.pods import PodId, display_name, pod_id
 from kubectl_pool.core.taints import is_tolerated
 from kubectl_pool.core.templates import usual_pod_spec
@@ -34,8 +35,11 @@ class Replacements:
 
     def role_of(self, victim: Pod) -> PodRole | None:
         """Returns what the pod is to its controller, or None if it has none."""
-        controller = controller_of(victim)
-        return self._ownership.kinds.role_of_pod(kind_of(controller), victim["spec"]) if controller else None
+        if (controller := controller_of(victim)) is None:
+            return None
+        if kind_of(controller) == kinds.POD:
+            return PodRole.REPLICAS if is_replaced_by_its_driver(victim) else PodRole.RUN_ONCE
+        return self._ownership.kinds.role_of_pod(kind_of(controller), victim["spec"])
 
     def why_unknown(self, victim: Pod) -> Refusal | None:
         chain = self._ownership.owner_chain(victim)
@@ -60,18 +64,18 @@ class Replacements:
             return None
         return Refusal(RefusalCode.REPLACEMENT_IGNORES_HOLD, f"its replacement would get past the hold, {how}")
 
-    def place(self, victim: Pod, held: Collection[str]) -> Replacement:
+    def place(self, victim: Pod, held: Collection[str], loss: Loss) -> Replacement:
         """Places the victim's replacement on any node but the held ones, where it then uses up room."""
         name = display_name(victim)
+        if loss.is_failure and loss.workload:
+            verb = "will" if loss.effect is Effect.FAILS else "may"
+            return Replacement(name, None, f"its {loss.workload['kind']} {verb} fail")
         if (pod := self.pod_for(victim)) is None:
             return Replacement(name, None, "nothing will replace it")
         if self.role_of(victim) is PodRole.RUN_ONCE:
             return Replacement(name, None, "its work is lost, and we know of nothing that would replace it")
         if why := self.why_not_admitted(victim):
             return Replacement(name, None, f"it gets no replacement that runs, since {why}")
-        owners = self._ownership.owner_chain(victim).references
-        if any(self._ownership.kinds.role_of(kind_of(owner)) is PodRole.GANG for owner in owners):
-            return Replacement(name, None, "we can't tell whether its controller will start it again")
         fit = Fit(self._cluster, pod)
         nodes = [info for info in self._cluster.nodes if info.name not in held and fit.resources.suffice(info)]
         placer = ReplicaPlacer(fit, nodes)

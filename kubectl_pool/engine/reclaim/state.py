@@ -7,18 +7,18 @@ from typing import NamedTuple
 
 from kubectl_pool.core.listers import NodeInfo
 from kubectl_pool.core.objects import Pod
-from kubectl_pool.core.pods import PodId, display_name, is_terminating, node_of, pod_id, pod_priority
+from kubectl_pool.core.pods import PodId, is_terminating, node_of, pod_id, pod_priority
 from kubectl_pool.engine.admission.installed import InstalledPolicies
 from kubectl_pool.engine.fit.simulated_cluster import SimulatedCluster
 from kubectl_pool.engine.pools.membership import Membership
 from kubectl_pool.engine.reclaim.budgets import Budgets
 from kubectl_pool.engine.reclaim.candidates import Candidates
-from kubectl_pool.engine.reclaim.job_failures import JobFailures
+from kubectl_pool.engine.reclaim.losses import Losses
 from kubectl_pool.engine.reclaim.replacements import Replacements
 from kubectl_pool.engine.teams.running_total import RunningTotal
 from kubectl_pool.engine.workloads.gangs import Gang
 from kubectl_pool.model.policy import Team
-from kubectl_pool.model.reclaim_plan import Limits, Replacement
+from kubectl_pool.model.reclaim_plan import Limits, Replacement, Victim
 from kubectl_pool.model.reports import Share
 
 
@@ -31,14 +31,14 @@ class Tally:
     evicted: frozenset[PodId] = frozenset()
     disruptions: Counter[str] = field(default_factory=Counter)
     """How many disruptions each budget has lost, by its `namespace/name`."""
-    job_failures: Counter[str] = field(default_factory=Counter)
-    """How many failures each Job has gained, by its UID."""
+    lost_pods: Counter[str] = field(default_factory=Counter)
+    """How many pods each controller has lost, by its UID."""
     replacements: Mapping[PodId, Replacement] = field(default_factory=dict)
     """What becomes of each victim's replacement, as far as that has been decided."""
     unplaced: tuple[Pod, ...] = ()
     """The victims whose replacements were found no node that we are sure of."""
     lost: frozenset[Gang] = frozenset()
-    """The gangs that have lost a member, so that evicting more of their members costs no more work."""
+    """The groups of pods that have lost their work with a victim, so that evicting more of them costs no more."""
     held: frozenset[str] = frozenset()
     """The nodes of the gang that is being planned, to none of which a replacement can go."""
     promised: frozenset[str] = frozenset()
@@ -69,8 +69,9 @@ class ReclaimState:
         # A hold on one node does not keep a replacement from taking a device on the network from another.
         self.cluster = SimulatedCluster(membership.counts, frees_network_devices=False)
         self.budgets = Budgets(membership.snapshot)
-        self.jobs = JobFailures(membership.ownership, membership.snapshot.pods.items)
-        self.replacements = Replacements(self.cluster, membership.ownership, InstalledPolicies(membership))
+        self.losses = Losses(membership, candidates.gangs)
+        self.installed = InstalledPolicies(membership)
+        self.replacements = Replacements(self.cluster, membership.ownership, self.installed)
         self.limits = limits
         self.nodes = {name: self.cluster.infos.get(name) for name in candidates.nodes}
         """The nodes of the pool."""
@@ -104,13 +105,14 @@ class ReclaimState:
         return [pod for pod in info.pods if is_terminating(pod) and self.candidates.is_leaving(pod)]
 
     def budgets_allow(self, victims: Iterable[Pod]) -> bool:
-        return self.budgets.allow(victims, self.tally.disruptions)
+        return self.budgets.allow(self.losses.with_dependents(victims), self.tally.disruptions)
 
     def serve(self, pod: Pod, info: NodeInfo, victims: Sequence[Pod], leaving: Sequence[Pod] = ()) -> None:
         """Evicts the victims, lets the terminating pods in `leaving` go, and places the waiting pod on the node."""
         self.cluster.remove_all([*victims, *leaving])
         self.cluster.move(pod, info, 1)
         old = self.tally
+        lost_pods = old.lost_pods + self.losses.counted(victims)
         self.tally = replace(
             old,
             lowest_protected={
@@ -118,9 +120,9 @@ class ReclaimState:
                 info.name: min(pod, old.lowest_protected.get(info.name, pod), key=pod_priority),
             },
             evicted=old.evicted | set(map(pod_id, victims)),
-            disruptions=old.disruptions + self.budgets.disruptions(victims),
-            job_failures=old.job_failures + self.jobs.caused_by(victims),
-            lost=old.lost.union(filter(None, map(self.candidates.gangs.of, victims))),
+            disruptions=old.disruptions + self.budgets.disruptions(self.losses.with_dependents(victims)),
+            lost_pods=lost_pods,
+            lost=old.lost.union(filter(None, (self.losses.lost_with(each, lost_pods) for each in victims))),
             versions={**old.versions, info.name: object()},
         )
 
@@ -128,15 +130,16 @@ class ReclaimState:
         """Returns what becomes of an evicted pod's replacement. The first call places it, which uses up room."""
         old = self.tally
         if pod_id(victim) not in old.replacements:
-            if self.jobs.why_it_fails(victim, old.job_failures):
-                found = Replacement(display_name(victim), None, "its Job will fail")
-            else:
-                found = self.replacements.place(victim, {held_node, *old.held})
+            loss = self.losses.of(victim, old.lost_pods)
+            found = self.replacements.place(victim, {held_node, *old.held}, loss)
             unplaced = old.unplaced if found.node else (*old.unplaced, victim)
             versions = {**old.versions, found.node: object()} if found.node else old.versions
             replacements = {**old.replacements, pod_id(victim): found}
             self.tally = replace(old, replacements=replacements, unplaced=unplaced, versions=versions)
         return self.tally.replacements[pod_id(victim)]
+
+    def as_victim(self, evicted: Pod, held_node: str) -> Victim:
+        return self.losses.as_victim(evicted, self.tally.lost_pods, self.replacement_of(evicted, held_node))
 
     def checkpoint(self) -> Checkpoint:
         return Checkpoint(self.cluster.checkpoint(), self.tally)

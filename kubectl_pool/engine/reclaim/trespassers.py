@@ -3,9 +3,8 @@
 from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
 
-from kubectl_pool.core.kinds import typed_name
 from kubectl_pool.core.objects import Pod
-from kubectl_pool.core.pods import PodId, display_name, is_active, node_of, pod_id
+from kubectl_pool.core.pods import PodId, is_active, node_of, pod_id
 from kubectl_pool.core.workload_kind import PodRole
 from kubectl_pool.engine.admission.installed import InstalledPolicies
 from kubectl_pool.engine.fit.empty_nodes import EmptyNodes
@@ -14,13 +13,13 @@ from kubectl_pool.engine.pools.membership import Member, Membership
 from kubectl_pool.engine.pools.ranking import rank
 from kubectl_pool.engine.reclaim.budgets import Budgets
 from kubectl_pool.engine.reclaim.candidates import pool_refusal
-from kubectl_pool.engine.reclaim.job_failures import JobFailures
+from kubectl_pool.engine.reclaim.losses import Losses
 from kubectl_pool.engine.reclaim.replacements import Replacements
 from kubectl_pool.engine.reclaim.work_protection import WorkProtection, lost_with
 from kubectl_pool.engine.teams.shares import Shares
 from kubectl_pool.engine.workloads.gangs import Gang
 from kubectl_pool.model.messages import AllowVictims, Hint, Message, RaiseEvictionLimit
-from kubectl_pool.model.reclaim_plan import Allowance, Limits, LostGang, ReclaimStep, Replacement, StepOutcome, Victim
+from kubectl_pool.model.reclaim_plan import Allowance, Limits, ReclaimStep, StepOutcome, Victim
 from kubectl_pool.model.refusal import Refusal, RefusalCode
 from kubectl_pool.model.reports import Standing
 from kubectl_pool.text.wording import counted
@@ -40,11 +39,13 @@ class TrespasserPlanner:
         self._membership = membership
         self._cluster, self._empty_nodes = SimulatedCluster(membership.counts), EmptyNodes(membership.counts)
         self._shares, self._budgets = Shares(membership), Budgets(snapshot)
-        self._jobs = JobFailures(membership.ownership, snapshot.pods.items)
+        self._losses = Losses(membership, self._shares.gangs)
         self._replacements = Replacements(self._cluster, membership.ownership, installed)
-        self._work = WorkProtection(self._cluster, self._shares, self._replacements, self._jobs, limits.allowed)
+        self._work = WorkProtection(
+            membership, self._cluster, self._shares, self._replacements, self._losses, installed, limits.allowed
+        )
         self._allowed, self._evictions_left = limits.allowed, limits.max_evictions
-        self._disruptions, self._job_failures = Counter[str](), Counter[str]()
+        self._disruptions, self._lost_pods = Counter[str](), Counter[str]()
 
     def steps(self, members: Sequence[Member]) -> Iterator[ReclaimStep]:
         groups: dict[Gang | PodId, list[Member]] = {}
@@ -57,7 +58,7 @@ class TrespasserPlanner:
     def _steps_of_group(self, group: Sequence[Member], gang: Gang | None) -> Iterator[ReclaimStep]:
         pods, own = [each.pod for each in group], list(map(self._why_it_stays, group))
         shared = self._why_all_stay(pods, own, gang)
-        victims = [] if shared else self._evict(pods, gang)
+        victims = [] if shared else self._evict(pods)
         for index, (member, refusal) in enumerate(zip(group, own, strict=True)):
             yield ReclaimStep(
                 member.pod,
@@ -106,38 +107,28 @@ class TrespasserPlanner:
         for pod, refusal in zip(pods, own, strict=True):
             if refusal:
                 return refusal.prefixed(lost_with(gang, pod)) if gang else refusal
-        if gang and (refusal := next(filter(None, (self._work.of_member(gang, each) for each in gang.running)), None)):
-            return refusal
-        if objection := self._work.failed_job(pods, self._job_failures):
+        for lost in dict.fromkeys(filter(None, map(self._losses.lost_with, pods))):
+            if refusal := next(filter(None, (self._work.of_member(lost, each) for each in lost.running)), None):
+                return refusal
+        if objection := self._work.failed_workload(pods, self._lost_pods):
             return objection.refusal
-        if not self._budgets.allow(pods, self._disruptions):
-            text = f"a disruption budget does not allow evicting the {len(pods)} trespassing pods of its gang"
+        if not self._budgets.allow(ended := self._losses.with_dependents(pods), self._disruptions):
+            text = f"a disruption budget does not allow losing the {len(ended)} pods that would go together"
             return Refusal(RefusalCode.DISRUPTION_BUDGET, text)
         if len(pods) > self._evictions_left:
             text = f"it needs {counted(len(pods), 'eviction')}"
             return Refusal(RefusalCode.EVICTION_LIMIT, text, RaiseEvictionLimit(self._evictions_left, len(pods)))
         return None
 
-    def _evict(self, pods: Sequence[Pod], gang: Gang | None) -> list[Victim]:
+    def _evict(self, pods: Sequence[Pod]) -> list[Victim]:
         self._evictions_left -= len(pods)
-        self._disruptions += self._budgets.disruptions(pods)
-        self._job_failures += self._jobs.caused_by(pods)
+        self._disruptions += self._budgets.disruptions(self._losses.with_dependents(pods))
+        self._lost_pods += self._losses.counted(pods)
         self._cluster.remove_all(pods)
-        lost = LostGang(gang.namespace, gang.name, len(gang.running), gang.devices) if gang else None
-        victims = []
-        for pod in pods:
-            if self._jobs.why_it_fails(pod, self._job_failures) and (job := self._jobs.job_of(pod)):
-                victims.append(
-                    Victim(pod, Replacement(display_name(pod), None, "its Job will fail"), lost, typed_name(job))
-                )
-            else:
-                victims.append(Victim(pod, self._replacements.place(pod, ()), lost))
-        return victims
+        losses, lost = self._losses, self._lost_pods
+        return [losses.as_victim(pod, lost, self._replacements.place(pod, (), losses.of(pod, lost))) for pod in pods]
 
 
 def _reason(member: Member, victim: Victim) -> Message:
     where = f'pool "{member.host}"' if member.host else "a node in no pool"
-    parts = [f'pool "{member.home}" may not borrow from {where}']
-    parts += [f"that loses all of {victim.gang}"] if victim.gang else []
-    parts += [f"that fails {victim.failed_job}"] if victim.failed_job else []
-    return Message("; ".join(parts))
+    return Message("; ".join([f'pool "{member.home}" may not borrow from {where}', *victim.harms]))

@@ -12,7 +12,7 @@ from kubectl_pool.core.taints import untolerated_taints
 from kubectl_pool.engine.fit.node_filters import NodeSelectionFilter
 from kubectl_pool.engine.pools.membership import Member, Membership
 from kubectl_pool.engine.teams.shares import Shares
-from kubectl_pool.model import hold
+from kubectl_pool.model.hold import HOLD_KEY
 from kubectl_pool.model.needs import Needs
 from kubectl_pool.model.reports import Share, Standing
 
@@ -50,7 +50,7 @@ def waiting_for_guarantee(membership: Membership, shares: Shares, members: Itera
         tolerations = member.pod["spec"].get("tolerations", ())
         return member.home == pool or any(
             not any(selection.by_labels(info))
-            and all(taint["key"] == hold.KEY for taint in untolerated_taints(info.node, tolerations))
+            and all(taint["key"] == HOLD_KEY for taint in untolerated_taints(info.node, tolerations))
             for info in nodes
         )
 

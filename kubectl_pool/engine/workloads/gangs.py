@@ -56,6 +56,8 @@ class Gang:
     members: list[Pod] = field(default_factory=list)
     """Its pods that are neither finished nor terminating, in any pool."""
     succeeded: int = 0
+    dependents: dict[PodId, Pod] = field(default_factory=dict)
+    """Only a group that `reclaim` makes of all that is lost with a pod has these. They end if that pod does."""
 
     @cached_property
     def running(self) -> list[Pod]:
@@ -126,10 +128,21 @@ def _identity(pod: Pod, snapshot: Snapshot, ownership: Ownership) -> _Identity |
     """Returns the gang within its namespace that the pod is in. docs/reclaim.md lists what makes one."""
     if name := annotations_of(pod).get(ANNOTATION):
         return None if name == "false" else _Identity(f"gang/{name}")
-    if group := pod_group_of(pod):
-        described = snapshot.of(group.kind).get(group.name, namespace_of(pod)) if group.kind else None
-        minimum = group.minimum or minimum_of(described)
-        return None if minimum == 1 else _Identity(f"podgroup/{group.name}", minimum)
+    if (group := pod_group_of(pod)) is None:
+        return _by_workload(pod, ownership)
+    minimum = group.minimum or minimum_of(pod_group_object(pod, snapshot))
+    by_group = None if minimum == 1 else _Identity(f"podgroup/{group.name}", minimum)
+    # Some schedulers give every pod a group, often one of its own. So a group wins only if it is known to need several.
+    return by_group if by_group and minimum else _by_workload(pod, ownership) or by_group
+
+
+def pod_group_object(pod: Pod, snapshot: Snapshot) -> Workload | None:
+    """Returns the PodGroup that the pod names, if that was read."""
+    group = pod_group_of(pod)
+    return snapshot.of(group.kind).get(group.name, namespace_of(pod)) if group and group.kind else None
+
+
+def _by_workload(pod: Pod, ownership: Ownership) -> _Identity | None:
     chain = ownership.owner_chain(pod)
     for owner in reversed(chain.references):
         if ownership.kinds.role_of(kind_of(owner)) is PodRole.GANG:
@@ -147,7 +160,7 @@ def is_gang_unknown(pod: Pod, snapshot: Snapshot, ownership: Ownership) -> bool:
     """Whether the PodGroup or the Indexed Job that decides whether the pod is in a gang could not be read."""
     if annotations_of(pod).get(ANNOTATION):
         return False
-    if group := pod_group_of(pod):
-        listing = snapshot.of(group.kind) if group.kind else None
-        return bool(listing and listing.unreadable and not listing.covers(namespace_of(pod)))
+    listing = snapshot.of(group.kind) if (group := pod_group_of(pod)) and group.kind else None
+    if listing and listing.unreadable and not listing.covers(namespace_of(pod)):
+        return True
     return _COMPLETION_INDEX in annotations_of(pod) and ownership.owner_chain(pod).unread == JOB

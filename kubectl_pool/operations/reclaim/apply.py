@@ -3,14 +3,14 @@
 from collections.abc import Callable, Iterable
 from dataclasses import replace
 from functools import partial
+from itertools import chain
 
 from kubectl_pool.cluster.live.holds import LEASE, Holds
 from kubectl_pool.cluster.live.writer import Writer
 from kubectl_pool.core.errors import PoolError
 from kubectl_pool.core.objects import Object
-from kubectl_pool.core.pods import display_name
 from kubectl_pool.model.messages import Message
-from kubectl_pool.model.reclaim_plan import ReclaimPlan, ReclaimStep, StepOutcome
+from kubectl_pool.model.reclaim_plan import ReclaimPlan, ReclaimStep, StepOutcome, holds_for
 from kubectl_pool.operations.reclaim.group_run import GroupRun, RunContext
 from kubectl_pool.operations.reclaim.present_state import PresentState
 from kubectl_pool.operations.write.stop import Stop
@@ -48,7 +48,7 @@ class Reclaimer:
                 holds_left = self._clear_expired(node for node in plan.expired_holds if node not in needed)
                 for index, group in enumerate(groups):
                     if group[0].outcome is StepOutcome.PLACED:
-                        later = _pods_by_node(step for each in groups[index + 1 :] for step in each)
+                        later = {each.node: each.pods for each in holds_for(chain(*groups[index + 1 :]))}
                         group = GroupRun(self._run, group, later).results()
                         # A node that a later step needs stays held, or replacements would take the room that is left.
                         self._release(self._holds.values.keys() - later.keys())
@@ -89,11 +89,3 @@ class Reclaimer:
             self._run.writer.record_event(obj, reason, f"{message}, by kubectl pool reclaim {self._pool}")
         except PoolError as error:
             self._event_failures.append(Message(f"can't record events: {error}"))
-
-
-def _pods_by_node(steps: Iterable[ReclaimStep]) -> dict[str, list[str]]:
-    by_node: dict[str, list[str]] = {}
-    for step in steps:
-        if step.node and step.outcome is StepOutcome.PLACED:
-            by_node.setdefault(step.node, []).append(display_name(step.pod))
-    return by_node

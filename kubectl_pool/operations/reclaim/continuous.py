@@ -75,7 +75,7 @@ class ContinuousReclaim:
                 self._log,
                 waits_out_grace_periods=True,
             )
-            self._log_losses(plan := checked_by_server(self._live, plan))
+            self._log_losses(plan := checked_by_server(self._live, plan, request.pool.name))
             plan = reclaimer.carry_out(plan)
             self._evictions.add(sum(len(step.victims) for step in plan.steps), time.monotonic())
         self._log_unserved(request.pool.name, plan, is_capped=is_capped)

@@ -7,7 +7,6 @@ from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial
-from itertools import groupby
 
 from kubectl_pool.cluster.errors import ApiError, ClusterError
 from kubectl_pool.cluster.live.holds import Holds
@@ -21,7 +20,7 @@ from kubectl_pool.engine.reclaim.node_choice import NodeChooser
 from kubectl_pool.engine.reclaim.recheck import nodes_open_to_replacements, recheck
 from kubectl_pool.model.hold import hold_toleration
 from kubectl_pool.model.messages import Hint, Message
-from kubectl_pool.model.reclaim_plan import Placing, ReclaimStep, Victim
+from kubectl_pool.model.reclaim_plan import Placing, ReclaimStep, Victim, holds_for
 from kubectl_pool.model.refusal import Refusal, RefusalCode
 from kubectl_pool.operations.reclaim.deadline import Deadline, raise_if_stopped
 from kubectl_pool.operations.reclaim.present_state import PresentState
@@ -76,9 +75,9 @@ class GroupRun:
 
     def _carry_out(self) -> None:
         run = self._run
-        for node, steps in groupby(sorted(self._steps, key=_node), _node):
+        for wanted in holds_for(self._steps):
             raise_if_stopped(run.stop)
-            run.deadline().retry(partial(run.holds.take, node, [display_name(step.pod) for step in steps]))
+            run.deadline().retry(partial(run.holds.take, *wanted))
         if any(step.victims or step.leaving for step in self._steps):
             chooser, steps_left = self._confirmed(before_evicting=True)
             victims = [(victim.pod, step) for step in steps_left for victim in step.victims]
@@ -103,7 +102,8 @@ class GroupRun:
         """Checks the steps against the cluster as it is now, and returns those whose pods still wait."""
         raise_if_stopped(self._run.stop)
         nodes = set(map(_node, self._steps))
-        read = partial(self._present.chooser, nodes, self._run.holds.run, before_evicting=before_evicting)
+        to_evict = [victim.pod for step in self._steps for victim in step.victims] if before_evicting else None
+        read = partial(self._present.chooser, nodes, self._run.holds.run, to_evict)
         chooser = self._run.deadline().retry(read)
         # The pods are read last. Another run places a pod before releasing its hold, so we see one or the other.
         steps, victims = [], dict[str, tuple[Victim, ...]]()

@@ -44,7 +44,7 @@ class ReclaimOperation(WritingOperation[ReclaimPlan]):
         return plan
 
     def server_dry_run(self, cluster: LiveCluster, plan: ReclaimPlan) -> ReclaimPlan:
-        return checked_by_server(cluster, plan)
+        return checked_by_server(cluster, plan, self._request.pool.name)
 
     def apply(self, cluster: LiveCluster, plan: ReclaimPlan, stop: Stop, tell: Callable[[str], None]) -> ReclaimPlan:
         assert self._watched

@@ -16,7 +16,7 @@ from kubectl_pool.engine.reclaim.candidates import pool_refusal
 from kubectl_pool.engine.reclaim.node_choice import NodeChooser
 from kubectl_pool.engine.reclaim.planner import plan_steps, waiting_groups, want_for_reclaim
 from kubectl_pool.engine.workloads.gangs import want_pod_groups
-from kubectl_pool.model.hold import hold_on, other_taints
+from kubectl_pool.model.hold import hold_on, without_hold
 from kubectl_pool.model.policy import ObjectName, Policy, Pool
 from kubectl_pool.model.reclaim_plan import Limits, ReclaimPlan
 from kubectl_pool.model.snapshot import Snapshot
@@ -83,12 +83,11 @@ def read_for_reclaim(cluster: Cluster, request: ReclaimRequest) -> Snapshot:
 
 
 def without_void_holds(snapshot: Snapshot, our_run: str | None = None) -> Snapshot:
-    """Returns the snapshot without the taints of expired holds and of our own run, neither of which keeps us out."""
+    """Returns the snapshot without expired holds and those of our own run, neither of which keeps us out."""
 
     def cleared(node: Node) -> Node:
-        if (hold := hold_on(node)) and (hold.run == our_run or hold.expires <= snapshot.now):
-            return {**node, "spec": node["spec"] | {"taints": other_taints(node)}}
-        return node
+        is_void = (hold := hold_on(node)) and (hold.run == our_run or hold.expires <= snapshot.now)
+        return without_hold(node) if is_void else node
 
     nodes = replace(snapshot.nodes, items=[cleared(node) for node in snapshot.nodes.items])
     return replace(snapshot, listings={**snapshot.listings, kinds.NODE: nodes})

@@ -1,22 +1,31 @@
 """The cluster as it is while a plan is carried out: followed by watches, and asked directly where a step acts."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any
 
 from kubectl_pool.cluster.errors import ClusterError
 from kubectl_pool.cluster.live.cluster import LiveCluster
 from kubectl_pool.cluster.watched.cluster import WatchedCluster
 from kubectl_pool.core import kinds
 from kubectl_pool.core.fields import WHOLE
-from kubectl_pool.core.metadata import name_of, namespace_of
+from kubectl_pool.core.kinds import GroupKind, kind_of
+from kubectl_pool.core.metadata import controller_of, labels_of, name_of, namespace_of
 from kubectl_pool.core.objects import Node, Pod
-from kubectl_pool.core.pods import node_of, pod_id
+from kubectl_pool.core.pods import display_name, node_of, pod_id
+from kubectl_pool.core.selectors import Selector
+from kubectl_pool.core.workload_kinds import JOB, workload_kind_of
 from kubectl_pool.engine.pools.membership import Membership
 from kubectl_pool.engine.reclaim.node_choice import NodeChooser
+from kubectl_pool.engine.workloads.ownership import Ownership
 from kubectl_pool.model.hold import hold_on
 from kubectl_pool.model.refusal import Refusal, RefusalCode
+from kubectl_pool.model.snapshot import Snapshot
 from kubectl_pool.operations.reclaim.plan import ReclaimRequest, read_for_reclaim, without_void_holds
 from kubectl_pool.operations.write.failures import StepFailedError
+
+_JOB_UID = "batch.kubernetes.io/controller-uid"
 
 
 @dataclass(frozen=True)
@@ -35,11 +44,12 @@ class PresentState:
         """Returns the pod as the watch has last shown it, which costs no request."""
         return _if_same(pod, self.watched.last_seen(kinds.POD, namespace_of(pod), name_of(pod)))
 
-    def chooser(self, nodes: Collection[str], run: str, *, before_evicting: bool) -> NodeChooser:
+    def chooser(self, nodes: Collection[str], run: str, victims: Sequence[Pod] | None) -> NodeChooser:
         """Returns a state to check steps against. Raises StepFailedError unless the run still holds the nodes.
 
-        A watch may be a moment behind, so these nodes and their pods are read from the server. Before evicting, the
-        state must also have every hold that was taken before ours, since another run may serve the same pod.
+        A watch may be a moment behind, so these nodes and their pods are read from the server. `victims` are the pods
+        that are about to be evicted, or None once that has been done. Before evicting, the state must also have every
+        hold that was taken before ours, since another run may serve the same pod, or evict from the same workload.
         """
         if lags := self.watched.staleness_warnings():
             raise ClusterError(lags[0])
@@ -47,24 +57,58 @@ class PresentState:
         for name, node in held.items():
             if not (node and (hold := hold_on(node)) and hold.run == run):
                 raise StepFailedError(Refusal(RefusalCode.HOLD_LOST, f"{name} is gone, or our hold on it was removed"))
-        there = {
-            pod_id(pod): pod
+        there = [
+            pod
             for name in nodes
             for pod in self.live.list(kinds.POD, None, WHOLE, field_selector=f"spec.nodeName={name}")
-        }
+        ]
         snapshot = read_for_reclaim(self.watched, self.request)
-        elsewhere = (pod for pod in snapshot.pods.items if node_of(pod) not in held and pod_id(pod) not in there)
-        if before_evicting and not _shows_holds(snapshot.nodes.items, held):
-            all_nodes = self.live.list(kinds.NODE, None, WHOLE)
+        snapshot = _updated(snapshot, kinds.POD, there, lambda pod: node_of(pod) in held)
+        if victims is not None and not _shows_holds(snapshot.nodes.items, held):
+            snapshot = _updated(snapshot, kinds.NODE, self.live.list(kinds.NODE, None, WHOLE), lambda _: True)
         else:
-            all_nodes = [held.get(name_of(node), node) for node in snapshot.nodes.items]
-        listings = {
-            **snapshot.listings,
-            kinds.POD: replace(snapshot.pods, items=[*elsewhere, *there.values()]),
-            kinds.NODE: replace(snapshot.nodes, items=all_nodes),
-        }
-        membership = Membership(self.request.policy, without_void_holds(replace(snapshot, listings=listings), run))
+            snapshot = _updated(snapshot, kinds.NODE, list(held.values()))
+        snapshot = self._with_present_workloads(snapshot, victims or ())
+        membership = Membership(self.request.policy, without_void_holds(snapshot, run))
         return NodeChooser(membership, self.request.pool, self.request.limits)
+
+    def _with_present_workloads(self, snapshot: Snapshot, victims: Sequence[Pod]) -> Snapshot:
+        """Reads again the victims' workloads that count their lost pods, and before that the pods of their Jobs.
+
+        Two watches keep no order between them, so a pod could be gone from one and not yet counted in the other.
+        """
+        ownership = Ownership(snapshot, self.request.policy.kinds)
+        owners = {
+            (kind_of(owner), namespace_of(pod), owner["name"]): pod
+            for pod in victims
+            for owner in ownership.owner_chain(pod).references
+            if kind_of(owner) == JOB or workload_kind_of(owner).on_pod_loss
+        }
+        for (kind, namespace, _), victim in owners.items():
+            if kind == JOB:  # one with a selector of its own has no such label, so its whole namespace is read
+                uid = labels_of(victim).get(_JOB_UID)
+                pods = self.live.list(kinds.POD, namespace, WHOLE, Selector.from_labels({_JOB_UID: uid} if uid else {}))
+                snapshot = _updated(snapshot, kinds.POD, pods, partial(_has_controller_of, victim))
+        for kind, namespace, name in owners:
+            if snapshot.of(kind).covers(namespace):  # a role may allow listing a kind, and not getting one object
+                found = self.live.list(kind, namespace, WHOLE, field_selector=f"metadata.name={name}")
+                snapshot = _updated(snapshot, kind, found)
+        return snapshot
+
+
+def _updated(
+    snapshot: Snapshot, kind: GroupKind, fresh: Sequence[Any], was_read: Callable[[Any], bool] = lambda _: False
+) -> Snapshot:
+    """Returns the snapshot with the fresh objects. One that `was_read` again and is not among them is gone."""
+    by_name = {display_name(each): each for each in fresh}
+    known = (each for each in snapshot.of(kind).items if display_name(each) in by_name or not was_read(each))
+    items = list(({display_name(each): each for each in known} | by_name).values())
+    return replace(snapshot, listings={**snapshot.listings, kind: replace(snapshot.of(kind), items=items)})
+
+
+def _has_controller_of(pod: Pod, other: Pod) -> bool:
+    ours, theirs = controller_of(pod), controller_of(other)
+    return bool(ours and theirs and ours["uid"] == theirs["uid"])
 
 
 def _shows_holds(watched: Sequence[Node], held: Mapping[str, Node]) -> bool:

@@ -23,6 +23,7 @@ from kubectl_pool.operations.probe import probe
 from kubectl_pool.operations.read.enforcement import read_for_enforcement
 from kubectl_pool.operations.read.placement import read_for_placing
 from kubectl_pool.operations.read.reader import SnapshotReader
+from kubectl_pool.operations.reclaim.server_check import checked_by_server
 from kubectl_pool.operations.write.failures import refusal_for
 from kubectl_pool.operations.write.sequence import WritingOperation
 from kubectl_pool.operations.write.stop import Stop
@@ -50,8 +51,7 @@ class TrespassersOperation(WritingOperation[ReclaimPlan]):
             )
             self._at_work = probe(cluster, self._planned_with) or PoliciesAtWork(validating=True, mutating=has_mutated)
             plan = self._plan(self._planned_with)
-        writer = Writer(cluster, dry_run=True)
-        return replace(plan, steps=[step for group in plan.groups for step in _checked(writer, group)])
+        return checked_by_server(cluster, plan)
 
     def apply(self, cluster: LiveCluster, plan: ReclaimPlan, stop: Stop, tell: Callable[[str], None]) -> ReclaimPlan:
         """The user may have taken long to agree, so it plans again, and evicts only the pods that are in both plans."""
@@ -87,22 +87,13 @@ class TrespassersOperation(WritingOperation[ReclaimPlan]):
         return ReclaimPlan(steps, snapshot.now, unreadable=snapshot.unreadable, warnings=membership.warnings.messages())
 
 
-def _checked(writer: Writer, group: Sequence[ReclaimStep]) -> Sequence[ReclaimStep]:
-    try:
-        for victim in (victim for step in group for victim in step.victims):
-            writer.evict(victim.pod)
-    except PoolError as error:
-        return [step.as_failed(refusal_for(error)) for step in group]
-    return group
-
-
 def _change(planned: ReclaimStep, now: ReclaimStep | None) -> Refusal | None:
     """Returns why the pod is not to be evicted after all."""
     if now is None:
         return Refusal(RefusalCode.CHANGED_SINCE_PLAN, f"{display_name(planned.pod)} is gone, or no longer trespasses")
     if isinstance(now.reason, Refusal):
         return now.reason
-    if (now.gang, now.victims[0].failed_job) != (planned.gang, planned.victims[0].failed_job):
+    if not now.victims[0].costs_no_more_than(planned.victims[0]):
         return Refusal(RefusalCode.CHANGED_SINCE_PLAN, f"evicting {display_name(now.pod)} would now cost other work")
     return None
 

@@ -22,8 +22,10 @@ def waiting_lines(item: PodExplanation, style: Style) -> Lines:
         return
     subject = "it" if item.kind == "Pod" else waiting.pod
     yield "Waiting", [] if waiting.seconds is UNKNOWN else [f"{subject} has waited for {_duration(waiting.seconds)}"]
-    if message := waiting.scheduler_message:
-        yield "Scheduler", [message if style.format == "wide" else textwrap.shorten(message, _LONGEST_MESSAGE)]
+    if (message := waiting.scheduler_message) and style.format == "wide":
+        yield "Scheduler", [message]
+    elif message and item.cause in (VerdictCause.FITS, VerdictCause.UNKNOWN):  # otherwise the verdict says it better
+        yield "Scheduler", [textwrap.shorten(message, _LONGEST_MESSAGE)]
 
 
 def fit_lines(item: PodExplanation, style: Style) -> Lines:

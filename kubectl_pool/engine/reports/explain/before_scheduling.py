@@ -8,7 +8,7 @@ from kubectl_pool.core.fields import FieldPath, value_at
 from kubectl_pool.core.kinds import typed_name
 from kubectl_pool.core.metadata import controller_of, labels_of, name_of, namespace_of
 from kubectl_pool.core.objects import Condition, Pod, ResourceQuota, Workload
-from kubectl_pool.core.pods import gates_of, is_ready, is_terminating, node_of, phase_of
+from kubectl_pool.core.pods import display_name, gates_of, is_ready, is_terminating, node_of, phase_of
 from kubectl_pool.core.quota import base_resource, is_in_scope, quota_left, quota_usage, unset_value
 from kubectl_pool.core.requests import quantity_text
 from kubectl_pool.core.workload_kind import Lifetime
@@ -18,6 +18,7 @@ from kubectl_pool.engine.fit.reasons import Cause
 from kubectl_pool.engine.pools.membership import Member
 from kubectl_pool.engine.reports.explain.verdict import Verdict
 from kubectl_pool.model.explanation import VerdictCause
+from kubectl_pool.model.hold import hold_on
 from kubectl_pool.model.messages import NextStep, Step
 from kubectl_pool.model.reports import Standing
 from kubectl_pool.model.snapshot import Snapshot
@@ -113,6 +114,15 @@ def of_gates(pod: Pod, subject: str) -> Verdict | None:
     return Verdict(
         VerdictCause.GATED, text, NextStep(Step.SEE_QUEUE, namespace=namespace_of(pod)) if is_queued else None
     )
+
+
+def of_holds(pod: Pod, subject: str, snapshot: Snapshot) -> Verdict | None:
+    """Returns a verdict if `reclaim` is making room for the pod. `subject` is what the sentence calls the pod."""
+    for node in snapshot.nodes.items:
+        if (hold := hold_on(node)) and hold.expires > snapshot.now and display_name(pod) in hold.pods:
+            held = f"node {name_of(node)} is being held for {subject}"
+            return Verdict(VerdictCause.NODE_HELD, f"{held} by reclaim, which places it once the room there is free")
+    return None
 
 
 def _suspended(workload: Workload, field: FieldPath, text: str) -> Verdict:

@@ -114,8 +114,12 @@ class Lead:
         return f"{has} ({down} on a node that is not ready)" if down else has
 
     def _judged(self, item: PodExplanation, candidate: Candidate) -> Verdict:
-        gated = before_scheduling.of_gates(candidate.member.pod, candidate.called)
-        return gated or Scheduling(self._membership, self._shares, candidate).verdict(item.new_nodes or ())
+        pod, called = candidate.member.pod, candidate.called
+        return (
+            before_scheduling.of_gates(pod, called)
+            or before_scheduling.of_holds(pod, called, self._membership.snapshot)
+            or Scheduling(self._membership, self._shares, candidate).verdict(item.new_nodes or ())
+        )
 
     def _add(self, item: PodExplanation, candidate: Candidate, verdict: Verdict) -> None:
         item.verdict, item.cause = verdict.sentence, verdict.cause

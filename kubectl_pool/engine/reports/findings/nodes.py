@@ -1,4 +1,4 @@
-"""Findings about nodes that can't do their work: they are not ready, have lost devices, or lack a DaemonSet's pod."""
+"""Findings about nodes that can't do their work: they are unwell, left held, or lack a DaemonSet's pod."""
 
 from collections.abc import Iterator, Sequence
 
@@ -16,15 +16,18 @@ from kubectl_pool.engine.pools.membership import Member, Membership
 from kubectl_pool.engine.pools.unusable import lost_devices
 from kubectl_pool.engine.reports.findings.grouping import by_workload
 from kubectl_pool.model.findings import Finding, FindingCode, finding
+from kubectl_pool.model.hold import HOLD_FIELDS, hold_on, hold_value
 from kubectl_pool.model.messages import Message, NextStep, Step
 from kubectl_pool.model.needs import Needs
 from kubectl_pool.model.reports import Standing
+from kubectl_pool.model.snapshot import Snapshot
 from kubectl_pool.text.wording import counted, listed, some_of
 
 
 def want_for_node_findings(needs: Needs) -> None:
     """Asks for what `node_findings` reads, beside what `Membership` does."""
     want_for_accounting(needs)
+    needs.want(kinds.NODE, HOLD_FIELDS)
     needs.want(kinds.POD, PORT_FIELDS | Fields.of("spec.affinity.nodeAffinity", "spec.schedulingGates"))
 
 
@@ -38,6 +41,18 @@ def node_findings(membership: Membership, members: Sequence[Member]) -> Iterator
             text = f"it has {lost} that it does not offer; check the devices' health, and the device plugin's pod there"
             yield finding(FindingCode.DEVICES_LOST, "Node", "", name_of(node), text, None)
     yield from _daemons_kept_out(membership, members)
+    yield from _expired_holds(membership.snapshot)
+
+
+def _expired_holds(snapshot: Snapshot) -> Iterator[Finding]:
+    for node in snapshot.nodes.items:
+        if (hold := hold_on(node)) and hold.expires <= snapshot.now:
+            if hold_value(node) is None:
+                what = "has lost its taint, and still keeps autoscalers from removing it"
+            else:
+                what = f"expired at {hold.expires:%Y-%m-%dT%H:%M:%SZ} and still keeps pods off it"
+            text = f"the hold of {hold.holder} {what}; the next reclaim clears it"
+            yield finding(FindingCode.EXPIRED_HOLD, "Node", "", name_of(node), text, None)
 
 
 def _not_ready(membership: Membership) -> Iterator[Finding]:

@@ -23,7 +23,6 @@ from kubectl_pool.engine.pools.membership import Member, Membership, Tie, ties_a
 from kubectl_pool.engine.reports.findings.grouping import Replicas, by_workload
 from kubectl_pool.engine.reports.findings.unused_matchers import unused_matchers
 from kubectl_pool.model.findings import Finding, FindingCode, finding
-from kubectl_pool.model.hold import HOLD_FIELDS, hold_on
 from kubectl_pool.model.messages import Message, NextStep, Step
 from kubectl_pool.model.needs import Needs
 from kubectl_pool.model.policy import Pool, Reclaim
@@ -43,7 +42,6 @@ def want_for_pool_findings(needs: Needs) -> None:
             "spec.affinity.nodeAffinity",
         ),
     )
-    needs.want(kinds.NODE, HOLD_FIELDS)
     needs.want_owners()
     want_for_growth(needs)
     want_for_empty_nodes(needs)
@@ -68,13 +66,6 @@ def pool_findings(membership: Membership, members: Sequence[Member], templates: 
         yield from _owners_waiting(membership, pool, by_pool.get(pool.name, []), empty_nodes)
     for group in by_workload(membership, (each for each in members if each.standing is Standing.UNKNOWN)):
         yield group.finding(FindingCode.UNKNOWN, f"the standing of {group.pods} can't be told; see the warnings", None)
-    for node in membership.snapshot.nodes.items:
-        if (hold := hold_on(node)) and hold.expires <= membership.snapshot.now:
-            message = (
-                f"the hold of {hold.holder} expired at {hold.expires:%Y-%m-%dT%H:%M:%SZ} and still keeps pods off it; "
-                "the next reclaim clears it"
-            )
-            yield finding(FindingCode.EXPIRED_HOLD, "Node", "", name_of(node), message, None)
 
 
 def _trespassers(membership: Membership, members: Sequence[Member]) -> Iterator[Finding]:
