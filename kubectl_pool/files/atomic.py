@@ -12,15 +12,20 @@ from kubectl_pool.files.errors import FileWriteError
 _ANY_WRITE = 0o222
 
 
-def write_atomically(name: str, chunks: Iterable[bytes]) -> None:
-    """Replaces the file by one with this content. It follows links, and keeps the owner and the permissions."""
+def write_atomically(name: str, chunks: Iterable[bytes], *, private: bool = False) -> None:
+    """Replaces the file by one with this content. It follows links, and keeps the owner.
+
+    It keeps the permissions too, unless the file is `private`, which only its owner may read and write.
+    """
     path = Path(name).resolve()
     try:
         _check_writable(name)
         with tempfile.TemporaryDirectory(dir=path.parent, prefix=".") as folder:
-            with (draft := Path(folder, path.name)).open("wb") as stream:
+            (draft := Path(folder, path.name)).touch(0o600 if private else 0o666)
+            with draft.open("wb") as stream:
                 if path.exists():
                     _copy_owner(path, draft)
+                if path.exists() and not private:
                     shutil.copystat(path, draft)
                 stream.writelines(chunks)
                 stream.flush()
