@@ -3,10 +3,17 @@
 import ast
 import re
 
+from kubectl_pool.core.annotation_keys import READ_BY_PRESENCE, READ_BY_VALUE
+from kubectl_pool.core.volumes import MIGRATED_DRIVERS
 from kubectl_pool.core.workload_kinds import WORKLOAD_KINDS
 from tests.plugin import ROOT
 
 PACKAGE = ROOT / "kubectl_pool"
+NOT_ANNOTATIONS_TO_SAVE = {
+    *("app.kubernetes.io/managed-by", "scheduling.x-k8s.io/pod-group"),  # labels
+    *filter(None, (name for each in MIGRATED_DRIVERS for name in (each.plugin, each.zone_label))),
+    *("kubectl-pool/pin-managers", "kubectl-pool/probe"),  # they are read only from a live cluster
+}
 
 
 def where(is_wrong, *packages):
@@ -43,6 +50,14 @@ def test_workload_kinds_are_named_only_in_their_table():
         "core/workload_kinds.py",
         "core/template_places.py",
     }
+
+
+def test_a_snapshot_keeps_each_annotation_that_the_source_names():
+    """`field_guard.py` finds the reads that a test reaches. This finds the keys in modules that read annotations."""
+    sources = [text for file in PACKAGE.rglob("*.py") if "annotations_of(" in (text := file.read_text())]
+    texts = {text_of(each) for source in sources for each in ast.walk(ast.parse(source))}
+    keys = {text for text in texts if re.fullmatch(r"[a-z0-9]+[.-][a-z0-9.-]+/[\w.-]+", text)}
+    assert keys - READ_BY_VALUE - READ_BY_PRESENCE == NOT_ANNOTATIONS_TO_SAVE
 
 
 def test_the_base_error_is_never_raised_itself():

@@ -108,11 +108,15 @@ class Invocation:
 
     def workload_kinds(self) -> WorkloadKinds:
         """Returns the workload kinds for a command that needs no other rule, and so runs even with bad rules."""
+        return workload_kinds_of(self.policy_if_valid("WorkloadKind rule"))
+
+    def policy_if_valid(self, needed: str) -> Policy | None:
+        """Returns the rules for a command that can do without them. `needed` is what a warning says it then lacks."""
         try:
-            return workload_kinds_of(self._rules.policy)
+            return self._rules.policy
         except PoolError as error:
-            say(f"warning: no WorkloadKind rule is used, because the rules can't be loaded: {error.args[0]}")
-            return WorkloadKinds()
+            say(f"warning: no {needed} is used, because the rules can't be loaded: {error.args[0]}")
+            return None
 
     @property
     def rule_paths(self) -> Sequence[str]:

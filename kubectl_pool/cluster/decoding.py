@@ -13,7 +13,7 @@ from kubectl_pool.core.template_search import check_template
 from kubectl_pool.core.templates import usual_pod_spec
 from kubectl_pool.core.workload_kinds import workload_kind
 
-_DECLARED: dict[GroupKind, type] = {
+DECLARED_TYPES: dict[GroupKind, type] = {
     kinds.POD: objects.Pod,
     kinds.NODE: objects.Node,
     kinds.NAMESPACE: objects.Object,
@@ -46,12 +46,12 @@ _typed_dict: Any = TypedDict
 def pruned_type(kind: GroupKind, fields: Fields) -> Any:
     """Returns the type to decode an object into, which has these fields and those that every reader needs."""
     fields |= _ALWAYS
-    return _prune(_DECLARED.get(kind, objects.Workload), fields.declared, fields.whole)
+    return _prune(DECLARED_TYPES.get(kind, objects.Workload), fields.declared, fields.whole)
 
 
 def check_shape(kind: GroupKind, obj: Json) -> None:
     """Checks the types of the fields of an object from a file. Raises msgspec.ValidationError."""
-    checked: objects.Workload = msgspec.convert(obj, _DECLARED.get(kind, objects.Workload))
+    checked: objects.Workload = msgspec.convert(obj, DECLARED_TYPES.get(kind, objects.Workload))
     if usual_pod_spec(checked):
         check_template(value_at(checked, *workload_kind(kind).template))
 

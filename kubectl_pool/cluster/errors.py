@@ -26,3 +26,11 @@ class UnreadableError(PoolError):
     def __init__(self, unreadable: Unreadable) -> None:
         super().__init__(f"can't read {unreadable.resource}: {unreadable.reason}")
         self.unreadable = unreadable
+
+
+class OneNamespaceError(UnreadableError):
+    """A dump holds the objects of a kind for one namespace only, and others were asked for."""
+
+    def __init__(self, unreadable: Unreadable, namespace: str) -> None:
+        super().__init__(unreadable)
+        self.namespace = namespace

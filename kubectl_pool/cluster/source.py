@@ -11,6 +11,7 @@ from kubectl_pool.core.kinds import GroupKind
 from kubectl_pool.core.objects import Scale
 from kubectl_pool.core.selectors import EVERYTHING, Selector
 from kubectl_pool.model.saved_fields import SavedFields
+from kubectl_pool.model.snapshot import Unreadable
 
 T = TypeVar("T")
 
@@ -25,6 +26,10 @@ class Cluster(ABC):
     """Which fields of each kind its snapshot files hold. A kind that is not in here is whole."""
     taken: datetime | None = None
     """When the cluster was saved. It is None for a live cluster and for a dump."""
+
+    def left_out(self, kind: GroupKind, fields: Fields) -> Unreadable | None:
+        """Returns which of these fields some objects of the kind had, and a snapshot did not save."""
+        return None
 
     @abstractmethod
     def resources(self) -> Sequence[Resource]:

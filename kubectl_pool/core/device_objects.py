@@ -2,7 +2,7 @@
 
 from typing import Required, TypedDict
 
-from kubectl_pool.core.objects import Json, Named, NodeSelector, Object, Present
+from kubectl_pool.core.objects import Named, NodeSelector, Object, Present
 
 
 class CelSelector(TypedDict, total=False):
@@ -55,7 +55,7 @@ class DeviceTaintRule(Object, total=False):
 
 class SliceDevice(UsableFrom, total=False):
     name: Required[str]
-    attributes: dict[str, Json]
+    attributes: dict[str, dict[str, object]]
     capacity: dict[str, DeviceCapacity]
     consumesCounters: list[Present]
     allowMultipleAllocations: bool

@@ -41,6 +41,10 @@ WHOLE = Fields(whole=frozenset({()}))
 """The object as the API server has it."""
 
 
+def annotation_path(key: str) -> FieldPath:
+    return "metadata", "annotations", key
+
+
 def is_below(path: FieldPath, ancestor: FieldPath) -> bool:
     """Whether the path names the ancestor itself or a field inside it."""
     return path[: len(ancestor)] == ancestor

@@ -1,6 +1,7 @@
 """The types of Kubernetes objects, as the API's JSON has them, with only the fields that we read.
 
-Lists are decoded into these types, so a field that is not declared here is dropped when a cluster is read.
+Lists are decoded into these types, so a field that is not declared here is dropped when a cluster is read. It is
+left out of a snapshot too.
 """
 
 from collections.abc import Mapping
@@ -77,9 +78,13 @@ class PodAffinityTerm(TypedDict, total=False):
     mismatchLabelKeys: list[str]
 
 
+class WeightedPodAffinityTerm(TypedDict, total=False):
+    podAffinityTerm: PodAffinityTerm
+
+
 class PodAffinity(TypedDict, total=False):
     requiredDuringSchedulingIgnoredDuringExecution: list[PodAffinityTerm]
-    preferredDuringSchedulingIgnoredDuringExecution: list[Json]
+    preferredDuringSchedulingIgnoredDuringExecution: list[WeightedPodAffinityTerm]
 
 
 class Affinity(TypedDict, total=False):
@@ -165,8 +170,13 @@ class PersistentVolumeClaimSpec(TypedDict, total=False):
     resources: ResourceRequirements
 
 
+class ClaimTemplateMetadata(TypedDict, total=False):
+    name: str
+    annotations: dict[str, str] | None
+
+
 class VolumeClaimTemplate(TypedDict, total=False):
-    metadata: Json
+    metadata: ClaimTemplateMetadata
     spec: PersistentVolumeClaimSpec
 
 
@@ -255,6 +265,10 @@ class Condition(TypedDict, total=False):
     message: str
 
 
+CONDITIONS_WITH_MESSAGE = ("PodScheduled", "ReplicaFailure")
+"""The types of condition whose message we read. A snapshot leaves out that of any other."""
+
+
 class AppliedResources(TypedDict, total=False):
     requests: ResourceList
 
@@ -328,6 +342,7 @@ class Workload(Object, total=False):
     """Any object that may control pods.
 
     Its spec and status are kept whole, since a custom kind has no fixed shape and a patch must lose nothing.
+    `workload_fields.py` lists what we read of them.
     """
 
     spec: Json

@@ -8,6 +8,11 @@ from kubectl_pool.core.quantities import nanos
 DEFAULT_SCHEDULER = "default-scheduler"
 SYSTEM_CRITICAL_PRIORITY = 2_000_000_000
 _SYSTEM_CRITICAL_CLASSES = ("system-cluster-critical", "system-node-critical")
+LARGE_POD_LISTS = Fields.of(
+    "spec.containers", "spec.initContainers", "spec.ephemeralContainers", "spec.volumes"
+).declared
+"""The lists that hold most of a pod's spec, and nearly all the secrets in it."""
+
 MIRROR_ANNOTATION = "kubernetes.io/config.mirror"
 
 PodId = tuple[str, str, str]

@@ -61,6 +61,15 @@ class WorkloadKinds:
         valid = [path for path in self._paths(obj) if not _flaw(obj, path)]
         return [template_at(obj, path, self.role_of_pod(kind_of(obj), value_at(obj, *path, "spec"))) for path in valid]
 
+    def possible_template_paths(self, obj: Workload) -> list[DocumentPath]:
+        """Returns each path at which the object has what these rules, or any others, could take for a template."""
+        if kind_of(obj) in NOT_WORKLOADS:
+            return []
+        entry = workload_kind_of(obj)
+        in_places = (path for place in entry.places for path in place.pattern.paths_in(obj))
+        by_shape = [] if entry.is_built_in else paths_by_shape(obj)
+        return list(dict.fromkeys([*self._paths(obj), *by_shape, *in_places]))
+
     def flawed_template(self, obj: Workload) -> str | None:
         """Says which of the object's templates is left out of `templates`, and why. Returns None if none is."""
         entry = workload_kind_of(obj)

@@ -112,5 +112,17 @@ def annotation_for(obj: Object, records: Records) -> str | None:
     return msgspec.json.encode(_Version2(2, dict(sorted(records.items())))).decode()
 
 
+def without_manifest_text(annotation: str) -> str:
+    """Returns the annotation without what it quotes from a manifest, such as comments. Only editing one needs that."""
+    try:
+        content = msgspec.json.decode(annotation)
+        for record in content.get("templates", {"": content}).values():
+            record.pop("blanks", None)
+            (record.get("removed") or {}).pop("splices", None)
+    except (msgspec.DecodeError, RecursionError, AttributeError, TypeError):
+        return ""  # it stays damaged
+    return msgspec.json.encode(content).decode()
+
+
 def _usual_key(obj: Object) -> str:
     return path_text(workload_kind_of(obj).template)

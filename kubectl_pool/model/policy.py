@@ -5,14 +5,15 @@ from dataclasses import dataclass, field
 from enum import StrEnum
 from fnmatch import fnmatchcase
 from fractions import Fraction
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple, Self, TypeVar
 
 from kubectl_pool.core.errors import InvalidValueError, NotFoundError
-from kubectl_pool.core.fields import FieldPath, overlap
+from kubectl_pool.core.fields import FieldPath, annotation_path, overlap
 from kubectl_pool.core.new_nodes import NewNodes
 from kubectl_pool.core.objects import Labels, Toleration
 from kubectl_pool.core.requests import quantity_text, resource_sort_key
 from kubectl_pool.core.selectors import Selector
+from kubectl_pool.core.template_paths import path_text
 from kubectl_pool.core.template_search import WorkloadKinds
 from kubectl_pool.text.wording import did_you_mean
 
@@ -32,7 +33,11 @@ class ExpressionError(InvalidValueError):
 
 
 class FieldNotSavedError(ExpressionError):
-    """An expression reads a field that the snapshot file left out."""
+    """A rule or an expression reads a field that the snapshot file left out."""
+
+    @classmethod
+    def of(cls, path: FieldPath) -> Self:
+        return cls(f"it needs {path_text(path)}, which the snapshot left out")
 
 
 @dataclass(frozen=True)
@@ -313,6 +318,15 @@ class Policy:
     def pool_order_keys(self) -> list[OrderKey]:
         """Returns the keys of every order that a pool uses, and those that pods in no pool are sorted by."""
         return [key for pool in (*self.pools, None) for key in self.order_of(pool)]
+
+    def pod_fields_read(self) -> set[FieldPath]:
+        """Returns the fields of a pod that the expressions read, and the annotations that any rule names."""
+        matchers = [*self.pool_matchers(), *self.pin_matchers(), *self.team_matchers()]
+        keys = [key for order in self.orders.values() for key in order.keys]
+        expressions = filter(None, [*(each.where for each in matchers), *(key.expression for key in keys)])
+        annotations = [name for each in matchers for name in each.annotations]
+        annotations += (key.name for key in keys if key.by is By.ANNOTATION)
+        return {*(path for each in expressions for path in each.reads), *map(annotation_path, annotations)}
 
     def pool_matchers(self) -> Iterator[Matcher]:
         return (matcher for pool in self.pools.values() for matcher in pool.pods)

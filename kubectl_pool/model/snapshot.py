@@ -35,6 +35,8 @@ class Listing(Generic[T]):
     unreadable: Unreadable | None = None
     is_optional: bool = False
     """Whether the kind was asked for only by checks that are left out if it can't be read."""
+    left_out: Unreadable | None = None
+    """The fields that were asked for and that a snapshot of an earlier release does not hold."""
 
     @property
     def complete(self) -> bool:
@@ -96,7 +98,8 @@ class Snapshot:
     @property
     def unreadable(self) -> list[Unreadable]:
         """The resources for lack of which a report is partial."""
-        return sorted(each.unreadable for each in self.listings.values() if each.unreadable and not each.is_optional)
+        whole = (each.unreadable for each in self.listings.values() if not each.is_optional)
+        return sorted(filter(None, [*whole, *(each.left_out for each in self.listings.values())]))
 
     def lacks_any(self, wanted: Iterable[GroupKind]) -> bool:
         """Whether any of these kinds was needed and could not be read."""

@@ -16,6 +16,7 @@ from kubectl_pool.model.messages import Message
 from kubectl_pool.model.policy import Policy
 from kubectl_pool.model.reports import Report
 from kubectl_pool.model.rule_tests import ExpectedFields, RuleTest, RuleTestItem
+from kubectl_pool.model.snapshot import Unreadable
 from kubectl_pool.operations.read.reader import SnapshotReader
 from kubectl_pool.operations.read.review import read_for_review
 from kubectl_pool.rulefile.problems import Problem, RulesError
@@ -25,6 +26,7 @@ def run_rule_tests(policy: Policy, tests: Sequence[RuleTest]) -> Report[RuleTest
     """Raises RulesError if a test's given files can't be read. Adjacent tests with the same files read them once."""
     items: list[RuleTestItem] = []
     warnings: dict[str, Message] = {}
+    left_out: set[Unreadable] = set()
     for paths, same in groupby(tests, lambda test: [Path(test.location.file).parent / path for path in test.given]):
         group = list(same)
         try:
@@ -33,7 +35,8 @@ def run_rule_tests(policy: Policy, tests: Sequence[RuleTest]) -> Report[RuleTest
             raise RulesError([Problem(group[0].location, f"spec.given: {error}", "RuleTest", group[0].name)]) from None
         items += map(RuleTester(membership).item, group)
         warnings |= {message.text: message for message in membership.warnings.messages()}
-    return Report(items, warnings=list(warnings.values()))
+        left_out |= {each.left_out for each in membership.snapshot.listings.values() if each.left_out}
+    return Report(items, sorted(left_out), list(warnings.values()))
 
 
 def _read(policy: Policy, paths: Sequence[Path], tests: Sequence[RuleTest]) -> Membership:

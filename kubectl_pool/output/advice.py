@@ -28,7 +28,7 @@ _HINTS = {
     Hint.PIN_POD_ITSELF: " or, while it is Pending, use --pod-only",
     Hint.PIN_WORKLOAD: "; pin its workload, without --pod-only",
     Hint.EDIT_MANIFEST: "; change the manifest instead, with -f",
-    Hint.SAVE_SENSITIVE_FIELDS: "; see snapshot --include-sensitive",
+    Hint.SAVE_SENSITIVE_FIELDS: "; take the snapshot again with rules that name it, or with --include-sensitive",
     Hint.WAIT_LONGER: ", or raise --timeout",
     Hint.ORDER_FOR_SORT_ONLY: ", unless it is only for sort --order",
     Hint.EXEMPT_NAMESPACE: ", or add its namespace to those that you pass to enforce --exempt-namespace",

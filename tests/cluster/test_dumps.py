@@ -5,7 +5,7 @@ import json
 import pytest
 import yaml
 
-from tests.builders import node, pod
+from tests.builders import node, obj, pod, pool
 
 OBJECTS = [node("n1", {"karpenter.sh/nodepool": "010"}), pod("web", "n1", annotations={"note": "Größe ="})]
 LIST = {"apiVersion": "v1", "kind": "List", "items": OBJECTS}
@@ -52,3 +52,49 @@ def test_every_form_reads_alike(plugin, form, encoding):
 )
 def test_a_bad_snapshot_names_its_cause(plugin, content, message):
     assert message in plugin("sort", "--by", "request:cpu", "--snapshot", "-", stdin=content, code=2).err
+
+
+ONE_NAMESPACE = 'the dump seems to hold one namespace, "shop"'
+NO_OTHER_PODS = [("v1", "Pod")]
+
+
+def from_server(*objects):
+    return [each | {"metadata": each["metadata"] | {"resourceVersion": "1"}} for each in objects]
+
+
+@pytest.fixture
+def of_shop(plugin):
+    plugin.rules(pool("a"), pool("b"))
+    web = pod("web", "b1", namespace="shop", labels={"pool": "b"}, requests={"cpu": "2"})
+    return node("a1", {"pool": "a"}), node("b1", {"pool": "b"}), web
+
+
+@pytest.mark.parametrize(
+    "run", ["status", "nodes --idle", "usage", "list -A", "sort -A", "check", "explain node/a1", "reclaim a"]
+)
+def test_a_dump_of_one_namespace_is_not_taken_for_the_cluster(plugin, of_shop, run):
+    result = plugin(*run.split(), *plugin.saved(*from_server(*of_shop)), code=None)
+    assert ONE_NAMESPACE in result.err
+    assert "0%" not in result.out
+
+
+def test_it_still_serves_for_its_namespace_and_for_no_other(plugin, of_shop):
+    saved = plugin.saved(*from_server(*of_shop))
+    result = plugin.json("list", "-n", "shop", *saved)
+    assert (result.column("name"), "warning" in result.err) == (["web"], False)
+    everywhere = plugin.json("list", "-A", *saved)
+    assert (everywhere.column("name"), everywhere.json["partial"]) == (["web"], ["pods"])
+    for run in ("list -n other", "snapshot"):
+        assert ONE_NAMESPACE in plugin(*run.split(), *saved, code=2).err
+
+
+def test_another_namespace_or_an_empty_list_shows_that_a_dump_is_whole(plugin, of_shop):
+    for more, empty in (([obj("Service", "dns", namespace="kube-system")], []), ([], NO_OTHER_PODS)):
+        result = plugin("status", *plugin.saved(*from_server(*of_shop), *more, empty=empty))
+        assert ("0%" in result.out, ONE_NAMESPACE in result.err) == (True, False)
+
+
+def test_a_dump_written_by_hand_is_believed_unless_it_lists_kube_system(plugin, of_shop):
+    for more, partial in (([], []), ([obj("Namespace", "kube-system")], ["pods"])):
+        result = plugin.json("status", *plugin.saved(*of_shop, *more))
+        assert (result.json.get("partial", []), result.err.count(ONE_NAMESPACE)) == (partial, 1)

@@ -14,19 +14,19 @@ from kubectl_pool.text.wording import counted
 
 
 @pool_command(
-    click.option("--output-file", metavar="PATH", help="Write here, not to standard output; .gz implies --gzip"),
+    click.option("--output-file", metavar="PATH", help="Write here, for you alone to read; .gz implies --gzip"),
     click.option("--gzip", is_flag=True, help="Compress it"),
     click.option(
         "--include-sensitive",
         is_flag=True,
-        help="Keep environment values, commands, arguments and last-applied annotations",
+        help="Keep whole objects, with any secrets in them, not only what commands and rules read",
     ),
     RULES,
     SNAPSHOT,
     WHOLE_CLUSTER,
 )
 def command(run: Invocation, output_file: str | None, gzip: bool, include_sensitive: bool) -> None:
-    """Save everything that any command reads, for use with --snapshot.
+    """Save what the commands and the rules read, for use with --snapshot.
 
     \b
     Examples:
@@ -43,7 +43,7 @@ def command(run: Invocation, output_file: str | None, gzip: bool, include_sensit
         path or write,
         gzipped=gzipped,
         include_sensitive=include_sensitive,
-        more_kinds=run.workload_kinds().declared,
+        policy=run.policy_if_valid("rule"),
     )
     run.warn(report)
     say(f"saved {counted(count, 'object')} from {run.cluster.description}")

@@ -1,6 +1,7 @@
 """Reads a cluster from files. It never uses the network or the kubeconfig."""
 
 import gzip
+import logging
 import os
 import sys
 import zlib
@@ -12,7 +13,7 @@ from typing import Any
 import msgspec
 
 from kubectl_pool.cluster.decoding import check_shape, pruned_type
-from kubectl_pool.cluster.errors import UnreadableError
+from kubectl_pool.cluster.errors import OneNamespaceError, UnreadableError
 from kubectl_pool.cluster.field_selectors import field_predicate, selectable_fields
 from kubectl_pool.cluster.resources import (
     BUILT_IN,
@@ -24,18 +25,19 @@ from kubectl_pool.cluster.resources import (
     find_resource,
     guessed_plural,
 )
-from kubectl_pool.cluster.saved.dumps import read_dump
-from kubectl_pool.cluster.saved.section_fields import saved_fields
+from kubectl_pool.cluster.saved.dumps import Dump, one_namespace_of, read_dump
+from kubectl_pool.cluster.saved.section_fields import saved_fields, saved_of_templates
 from kubectl_pool.cluster.saved.snapshot_reader import SavedSection, SnapshotFile, is_snapshot
 from kubectl_pool.cluster.source import Cluster, T
 from kubectl_pool.core.fields import METADATA, WHOLE, Fields, value_at
-from kubectl_pool.core.kinds import GroupKind, kind_of
+from kubectl_pool.core.kinds import POD, GroupKind, kind_of
 from kubectl_pool.core.metadata import labels_of, name_of, namespace_of
 from kubectl_pool.core.objects import Json, Scale
 from kubectl_pool.core.selectors import EVERYTHING, Selector
+from kubectl_pool.core.template_paths import path_text
 from kubectl_pool.files import limits
 from kubectl_pool.files.errors import FileFormatError, FileReadError
-from kubectl_pool.model.saved_fields import SavedFields
+from kubectl_pool.model.saved_fields import EVERY_FIELD, SavedFields
 from kubectl_pool.model.snapshot import Unreadable
 
 
@@ -54,6 +56,7 @@ class SavedCluster(Cluster):
         self.saved_fields = self._saved_fields
         self._scales: dict[GroupKind, dict[str, Any]] = {}
         self._resources = {resource.kind: resource for resource in (*BUILT_IN, *WELL_KNOWN)} | DEVICE_RESOURCES
+        self._dumps: list[Dump] = []
         for path in paths:
             name = "<stdin>" if path == "-" else path
             try:
@@ -62,6 +65,8 @@ class SavedCluster(Cluster):
                 raise FileFormatError(f"{name}: the snapshot is truncated or damaged; take it again") from None
             except OSError as error:
                 raise FileReadError(f"{name}: can't be read: {error.strerror}") from None
+        has_saved_pods = any(isinstance(part, SavedSection) for part in self._parts.get(POD, ()))
+        self._one_namespace = None if is_whole or has_saved_pods else one_namespace_of(self._dumps)
 
     @property
     def kinds(self) -> Collection[GroupKind]:
@@ -100,6 +105,13 @@ class SavedCluster(Cluster):
     def serves(self, kind: GroupKind) -> bool:
         return kind in self._parts or kind in self._reasons
 
+    def left_out(self, kind: GroupKind, fields: Fields) -> Unreadable | None:
+        if not (paths := self.saved_fields.get(kind, EVERY_FIELD).needed_among(fields)):
+            return None
+        names = ", ".join(map(path_text, paths))
+        reason = f"the release that took the snapshot left out their {names}; take it again"
+        return Unreadable(str(self._resources[kind]), reason)
+
     def get(self, kind: GroupKind, namespace: str, name: str) -> Any:
         found = (obj for obj in self._objects(kind, WHOLE, name) if name_of(obj) == name)
         return [None, *(obj for obj in found if namespace_of(obj) in (namespace, ""))][-1]
@@ -121,6 +133,7 @@ class SavedCluster(Cluster):
             if seekable:
                 limits.DUMP.check(name, os.fstat(stream.fileno()).st_size)
             dump = read_dump(name, b"".join([head, *limits.DUMP.chunks(name, stream)]))
+        self._dumps.append(dump)
         for obj in dump.objects:
             self.add(name, obj)
         for listed in dump.listed_types:
@@ -132,6 +145,7 @@ class SavedCluster(Cluster):
             resource = saved.section.resource
             self._resources[resource.kind] = BUILT_IN_BY_KIND.get(resource.kind, resource)
             self._saved_fields[resource.kind] &= saved_fields(file.header, saved.section)
+            self._saved_fields[POD] &= saved_of_templates(saved.section)
             self._scales.setdefault(resource.kind, {}).update(saved.section.scales)
             if saved.section.unreadable:
                 self._reasons[resource.kind] = saved.section.unreadable
@@ -152,6 +166,23 @@ class SavedCluster(Cluster):
         for part in self._parts.get(kind, ()):
             yield from part.objects(fields, name) if isinstance(part, SavedSection) else [_pruned(part, kind, fields)]
 
+    def _check_namespace(self, kind: GroupKind, namespace: str | None) -> None:
+        """Raises OneNamespaceError if the dumps seem to have been taken of another namespace than is asked for."""
+        only, parts = self._one_namespace, self._parts.get(kind)
+        if not (only and parts) or namespace == only.name:
+            return
+        if any(isinstance(part, SavedSection) or namespace_of(part) != only.name for part in parts):
+            return
+        text = (
+            f'the dump seems to hold one namespace, "{only.name}"; take it with kubectl get -A or, '
+            "if the cluster has no other pods, add an empty PodList"
+        )
+        if only.is_part_of_cluster:
+            raise OneNamespaceError(Unreadable(str(self._resources[kind]), text), only.name)
+        if kind == POD and only.name != "default":  # in a dump written by hand, that is merely no choice of namespace
+            self._one_namespace = None  # so that it is said once
+            logging.getLogger(__name__).warning(text)
+
     def list(
         self,
         kind: GroupKind,
@@ -160,6 +191,7 @@ class SavedCluster(Cluster):
         labels: Selector = EVERYTHING,
         field_selector: str = "",
     ) -> list[Any]:
+        self._check_namespace(kind, namespace)
         selected = field_predicate(field_selector, selectable_fields(kind))
         if field_selector:
             fields |= Fields(whole=frozenset(tuple(field.split(".")) for field in selectable_fields(kind)))

@@ -1,145 +1,121 @@
-"""What a snapshot leaves out unless it is told otherwise, because it is where secrets end up."""
+"""What a snapshot keeps by default, which is what our commands and the rules read. Any other field may hold secrets."""
 
 import hmac
 import secrets
-from collections.abc import Sequence
-from functools import cache
-from typing import Any
+from collections.abc import Collection
+from functools import cache, lru_cache
+from typing import Any, get_args, get_origin, get_type_hints, is_typeddict
 
 import msgspec
 
-from kubectl_pool.cluster.resources import BUILT_IN_BY_KIND
-from kubectl_pool.core import kinds
-from kubectl_pool.core.fields import DocumentPath, FieldPath, Fields, value_at
+from kubectl_pool.cluster.decoding import DECLARED_TYPES
+from kubectl_pool.cluster.field_selectors import selectable_fields
+from kubectl_pool.cluster.saved.allow_list import EVERYTHING, PLAIN, PRESENCE, AllowList, allowing, mapping
+from kubectl_pool.core import kinds, objects
+from kubectl_pool.core.annotation_keys import READ_BY_PRESENCE, READ_BY_VALUE
+from kubectl_pool.core.fields import DocumentPath, FieldPath, Fields, is_below, value_at
 from kubectl_pool.core.kinds import GroupKind, kind_of
 from kubectl_pool.core.objects import Json, Workload
-from kubectl_pool.core.template_search import paths_by_shape
-from kubectl_pool.model.saved_fields import SavedFields
+from kubectl_pool.core.pods import LARGE_POD_LISTS
+from kubectl_pool.core.workload_fields import AROUND_TEMPLATES, OF_POLICY_BINDINGS, workload_fields
+from kubectl_pool.core.workload_kinds import workload_kind
+from kubectl_pool.model import pin_record
 
-_HANDLERS = ("livenessProbe", "readinessProbe", "startupProbe", "lifecycle.postStart", "lifecycle.preStop")
-_IN_CONTAINER = (
-    *("command", "args", "env.value"),
-    *(f"{handler}.{field}" for handler in _HANDLERS for field in ("exec.command", "httpGet.httpHeaders")),
+_ANNOTATIONS = mapping(
+    dict.fromkeys(READ_BY_PRESENCE, PRESENCE)
+    | dict.fromkeys(READ_BY_VALUE, PLAIN)
+    | {pin_record.ANNOTATION: AllowList(text=pin_record.without_manifest_text)}
 )
-_CONTAINER_LISTS = ("containers", "initContainers", "ephemeralContainers")
-_IN_POD_SPEC = Fields.of(*(f"spec.{group}.{field}" for group in _CONTAINER_LISTS for field in _IN_CONTAINER)).declared
-_LAST_APPLIED = frozenset(
-    ("metadata", "annotations", key)
-    for key in ("kubectl.kubernetes.io/last-applied-configuration", "kapp.k14s.io/original")
-)
-_OMITTED_BY_KIND = {
-    kinds.POD: _IN_POD_SPEC,
-    kinds.PERSISTENT_VOLUME: Fields.of(
-        "spec.mountOptions", "spec.csi.volumeAttributes", "spec.flexVolume.options"
-    ).declared,
-    kinds.STORAGE_CLASS: Fields.of("parameters", "mountOptions").declared,
-    kinds.VOLUME_ATTACHMENT: Fields.of("spec.source.inlineVolumeSpec", "status.attachmentMetadata").declared,
-    kinds.DEVICE_CLASS: Fields.of("spec.config").declared,
-    kinds.RESOURCE_CLAIM: Fields.of(
-        "spec.devices.config", "status.allocation.devices.config", "status.devices"
-    ).declared,
-    kinds.RESOURCE_CLAIM_TEMPLATE: Fields.of("spec.spec.devices.config").declared,
-}
-_CUSTOM_SPEC = (
-    *("replicas", "selector", "paused", "suspend", "workloadRef", "ordinals", "podManagementPolicy"),
-    *("volumeClaimTemplates", "updateStrategy", "rolloutStrategy", "upgradeStrategy", "runPolicy"),
-    *("minMember", "schedulingPolicy"),
-)
-_CUSTOM_STATUS = ("updateRevision", "desiredNumberScheduled", "startTime", "phase", "terminalState")
-_NAMES = ("apiVersion", "kind", "name", "groupName")
-_KEPT_OF_CUSTOM_KINDS = Fields.of(
-    *("apiVersion", "kind", "metadata"),
-    *(f"spec.{name}" for name in _CUSTOM_SPEC),
-    *(f"status.{name}" for name in _CUSTOM_STATUS),
-).declared
+_MESSAGE = AllowList(only_for_types=objects.CONDITIONS_WITH_MESSAGE)
+_AROUND_TEMPLATES = allowing(AROUND_TEMPLATES.declared)
+_NEVER_WHOLE = {(), *Fields.of("metadata", "metadata.annotations", "spec", "status").declared, *LARGE_POD_LISTS}
+"""A rule that reads one of these as a whole names no field in it, and must not bring every secret back."""
 _KEY = secrets.token_bytes(32)
 
 
-@cache
-def fields_after_redaction(kind: GroupKind) -> SavedFields:
-    """Returns the fields that `redact` leaves of a kind. A pod template loses what a pod loses."""
-    omitted = _LAST_APPLIED | _OMITTED_BY_KIND.get(kind, frozenset())
-    return SavedFields(omitted=omitted) if _has_known_fields(kind) else SavedFields(_KEPT_OF_CUSTOM_KINDS, omitted)
+class Redaction:
+    """Cuts objects down to what is read of them."""
 
+    def __init__(self, read_by_rules: Collection[FieldPath]) -> None:
+        """`read_by_rules` are the fields of a pod that the rules read."""
+        usual = allowed_of(kinds.POD)
+        present = [path[:-1] for path in read_by_rules if path[-1:] == ("",)]
+        named = [path for path in read_by_rules if path[-1:] != ("",) and path not in _NEVER_WHOLE]
+        self.added = sorted(path for path in named if not usual.would_keep(path))
+        """The fields that are saved only because the rules read them."""
+        self._pod = usual | allowing(named, EVERYTHING) | allowing(present, PRESENCE)
 
-def redact(obj: Workload) -> None:
-    """Removes from the object, in place, whatever may hold a secret."""
-    kind = kind_of(obj)
-    _remove(obj, _tree(fields_after_redaction(kind).omitted))
-    paths = [] if kind in kinds.NOT_WORKLOADS else paths_by_shape(obj)
-    for template in (value_at(obj, *path) for path in paths):
-        # Plans compare templates, so two that differ only in what is left out must still differ. The key is not kept.
-        removed = msgspec.json.encode(_remove(template, _tree(_IN_POD_SPEC)), order="sorted")
-        template["spec"]["omittedDigest"] = hmac.digest(_KEY, removed, "sha256")[:8].hex()
-        _remove(template, _tree(_LAST_APPLIED))
-    if not _has_known_fields(kind):
-        _keep_only_what_we_read(obj, paths)
+    def allowed(self, kind: GroupKind, templates: Collection[DocumentPath]) -> AllowList:
+        """Returns what is saved of an object that has pod templates at these paths."""
+        if kind == kinds.POD:
+            return self._pod
+        return _with_templates(kind, frozenset(map(field_path, templates)), self._pod)
 
-
-def _has_known_fields(kind: GroupKind) -> bool:
-    """Whether we know each field of the kind, and so can save all but those that may hold secrets."""
-    return kind in BUILT_IN_BY_KIND or kind in kinds.NOT_WORKLOADS
-
-
-def _keep_only_what_we_read(custom: Any, templates: Sequence[DocumentPath]) -> None:
-    """A custom resource may hold a secret in any field, so only its templates and the fields that we know are kept."""
-    spec = {key: value for key in _CUSTOM_SPEC if (value := value_at(custom, "spec", key)) is not None}
-    if strategy := _rollout_strategy(value_at(custom, "spec", "strategy")):
-        spec["strategy"] = strategy
-    status = {key: value for key in _CUSTOM_STATUS if (value := value_at(custom, "status", key)) is not None}
-    metadata, kept = custom["metadata"], _on_the_way_to(custom, templates)
-    custom.clear()
-    custom.update(kept, metadata=metadata, spec=kept.get("spec", {}) | spec, status=status)
-
-
-def _rollout_strategy(strategy: object) -> Json:
-    """Returns what we read of an Argo Rollout's strategy. Its steps and analyses may hold secrets."""
-    if value_at(strategy, "blueGreen") is not None:
-        return {"blueGreen": {}}
-    if not isinstance(canary := value_at(strategy, "canary"), dict):
-        return {}
-    kept = {key: canary[key] for key in ("maxSurge", "maxUnavailable", "dynamicStableScale") if key in canary}
-    return {"canary": kept | ({"trafficRouting": {}} if "trafficRouting" in canary else {})}
-
-
-def _on_the_way_to(value: Any, paths: Sequence[DocumentPath]) -> Any:
-    """Returns what is at the paths, and of each mapping on the way there its numbers, booleans and names."""
-    if () in paths:
-        return value
-    if isinstance(value, list):
-        return [_on_the_way_to(item, _below(paths, index)) for index, item in enumerate(value)]
-    if not isinstance(value, dict):
-        return {}
-    return {
-        key: _on_the_way_to(item, below) if below else item
-        for key, item in value.items()
-        if (below := _below(paths, key)) or _is_harmless(key, item)
-    }
-
-
-def _is_harmless(key: str, value: object) -> bool:
-    if key == "dependsOn" and isinstance(value, list):  # this orders the jobs of a JobSet
-        return all(isinstance(each, dict) and each.keys() <= {"name", "status"} for each in value)
-    return isinstance(value, int) or (key in _NAMES and isinstance(value, str))
-
-
-def _below(paths: Sequence[DocumentPath], step: str | int) -> list[DocumentPath]:
-    return [path[1:] for path in paths if path[0] == step]
+    def apply(self, obj: Workload, templates: Collection[DocumentPath], omitted: set[FieldPath]) -> Any:
+        """Returns what is saved of an object with templates at these paths. It adds the rest's paths to `omitted`."""
+        kept = self.allowed(kind := kind_of(obj), templates).cut(obj, omitted)
+        for path in templates:
+            _add_digest(value_at(obj, *path, "spec"), value_at(kept, *path, "spec"))
+        if kind not in kinds.NOT_WORKLOADS and obj.get("status") and not kept["status"]:
+            kept["status"] = {"omitted": True}  # any status at all shows that an operator's job has started
+        return kept
 
 
 @cache
-def _tree(paths: frozenset[FieldPath]) -> Json:
-    """Returns the paths as nested mappings, in which an empty mapping marks the end of a path."""
-    heads = sorted({path[0] for path in paths if path})
-    return {head: _tree(frozenset(path[1:] for path in paths if path[:1] == (head,))) for head in heads}
+def allowed_of(kind: GroupKind) -> AllowList:
+    """Returns what our commands read of a kind, outside any pod templates."""
+    if kind in DECLARED_TYPES:
+        return _declared(DECLARED_TYPES[kind]) | allowing(Fields.of(*selectable_fields(kind)).declared)
+    if kind in kinds.ADMISSION_KINDS:
+        return _declared(objects.Object) | allowing(OF_POLICY_BINDINGS.declared)
+    return (
+        _declared(objects.Object)
+        | allowing(workload_fields(workload_kind(kind)).declared)
+        | allowing([("spec", "volumeClaimTemplates")], _declared(objects.VolumeClaimTemplate))
+        | allowing([("status", "conditions", "message")], _MESSAGE)
+    )
 
 
-def _remove(value: Any, tree: Json) -> list[Any]:
-    """Removes the fields at the ends of the tree from the value, and returns them."""
-    if isinstance(value, list):
-        return [_remove(item, tree) for item in value]
-    if not isinstance(value, dict):
-        return []
-    return [
-        (key, _remove(value[key], below) if below else value.pop(key)) for key, below in tree.items() if key in value
-    ]
+def is_read_by_commands(kind: GroupKind, omitted: FieldPath, templates: Collection[FieldPath]) -> bool:
+    """Whether this release reads what a snapshot left out of a kind that has templates at these paths."""
+    if within := within_templates([omitted], templates):
+        return any(map(allowed_of(kinds.POD).would_keep, within))
+    is_on_the_way = allowed_of(kind).at(omitted[:-1]) is None and any(is_below(at, omitted[:-1]) for at in templates)
+    return _AROUND_TEMPLATES.would_keep(omitted[-1:]) if is_on_the_way else allowed_of(kind).would_keep(omitted)
+
+
+def within_templates(paths: Collection[FieldPath], templates: Collection[FieldPath]) -> set[FieldPath]:
+    """Returns those of a workload's paths that lead into one of its templates, as paths in a pod."""
+    inside = {path[len(at) :] for at in templates for path in paths if is_below(path, at)}
+    return {path for path in inside if path[:1] in (("metadata",), ("spec",))}
+
+
+def field_path(path: DocumentPath) -> FieldPath:
+    return tuple(step for step in path if isinstance(step, str))
+
+
+@lru_cache(maxsize=1024)
+def _with_templates(kind: GroupKind, templates: frozenset[FieldPath], pod: AllowList) -> AllowList:
+    template = mapping({name: pod.fields[name] for name in ("metadata", "spec")})
+    on_the_way = {path[:length] for path in templates for length in range(len(path) + 1)}
+    return allowed_of(kind) | allowing(templates, template) | allowing(on_the_way, _AROUND_TEMPLATES)
+
+
+def _declared(hint: Any, name: str = "") -> AllowList:
+    """Returns the list that allows what a type of `core.objects` declares, for a field of this name."""
+    if special := {"annotations": _ANNOTATIONS, "message": _MESSAGE}.get(name):
+        return special
+    assert hint != Json, f"{name} is an open mapping, which would let anything into a snapshot; declare its fields"
+    if is_typeddict(hint):
+        return mapping({key: _declared(each, key) for key, each in get_type_hints(hint).items()})
+    if get_origin(hint) is dict:
+        return mapping({}, _declared(get_args(hint)[1], name))
+    # What remains is a plain type, a list, or a union whose first member tells its shape.
+    return _declared(get_args(hint)[0], name) if get_args(hint) else PLAIN
+
+
+def _add_digest(spec: object, kept: object) -> None:
+    """Plans compare templates, so two that differ only in what is left out must still differ. The key is not saved."""
+    if isinstance(spec, dict) and isinstance(kept, dict) and spec != kept:
+        changed = {str(key): value for key, value in spec.items() if kept.get(key) != value}
+        kept["omittedDigest"] = hmac.digest(_KEY, msgspec.json.encode(changed, order="sorted"), "sha256")[:8].hex()

@@ -1,6 +1,7 @@
 """Tells which fields a section of a snapshot holds, also where the release that wrote it did not say."""
 
 from kubectl_pool.cluster.resources import BUILT_IN_BY_KIND
+from kubectl_pool.cluster.saved.redaction import is_read_by_commands, within_templates
 from kubectl_pool.cluster.saved.snapshot_format import Header, Section
 from kubectl_pool.core import kinds
 from kubectl_pool.core.fields import FieldPath, Fields
@@ -40,9 +41,16 @@ _CUSTOM = (
 def saved_fields(header: Header, section: Section) -> SavedFields:
     """Returns the fields that the section holds of its kind."""
     kept = _kept_by_first_release(header, section) if section.kept is None else frozenset(section.kept)
-    omitted = header.omitted if section.resource.kind == kinds.POD else section.omitted
-    was_cut_down = section.kept is None and section.resource.kind not in BUILT_IN_BY_KIND and bool(header.omitted)
-    return SavedFields(kept, frozenset(omitted), not (was_cut_down or section.lacks_templates))
+    kind = section.resource.kind
+    omitted = frozenset(section.omitted + (header.omitted if kind == kinds.POD else ()))
+    was_cut_down = section.kept is None and kind not in BUILT_IN_BY_KIND and bool(header.omitted)
+    needed = frozenset(path for path in omitted if is_read_by_commands(kind, path, section.templates))
+    return SavedFields(kept, omitted, not (was_cut_down or section.lacks_templates), needed)
+
+
+def saved_of_templates(section: Section) -> SavedFields:
+    """Returns the fields that the section holds of the pods that its templates would make."""
+    return SavedFields(omitted=frozenset(within_templates(section.omitted, section.templates)))
 
 
 def _kept_by_first_release(header: Header, section: Section) -> frozenset[FieldPath]:

@@ -10,7 +10,12 @@ from kubectl_pool.core.fields import FieldPath
 from kubectl_pool.core.kinds import GroupKind
 from kubectl_pool.core.objects import Json
 
-VERSION = 1
+VERSION = 2
+WHOLE_VERSION = 1
+"""The version of a snapshot that leaves nothing out, which every release can read.
+
+A release that knows only this version would take an annotation that was left out for one that is absent.
+"""
 
 
 class _Record(Struct, tag_field="record", rename="camel", kw_only=True, omit_defaults=True):
@@ -23,7 +28,7 @@ class Header(_Record, tag="kubectl-pool/snapshot"):
     version: int
     taken: Annotated[datetime, Meta(tz=True)]
     omitted: tuple[FieldPath, ...] = ()
-    """The fields that were left out of every pod and every pod template."""
+    """In version 1, the fields that were left out of every pod and every pod template."""
     kubernetes: str = ""
     """The API server's version. The first release did not write this."""
 
@@ -43,7 +48,9 @@ class Section(_Record, tag="section"):
     kept: tuple[FieldPath, ...] | None = None
     """Nothing was saved of the kind but what is at and below these paths. The first release did not write this."""
     omitted: tuple[FieldPath, ...] = ()
-    """The fields of the kind that were left out, beside those that the header lists for pods and pod templates."""
+    """The fields that were left out of any object of the kind, beside those that the header lists."""
+    templates: tuple[FieldPath, ...] = ()
+    """The paths at which any object of the kind has a pod template. Version 1 does not have this."""
     lacks_templates: bool = False
     """Whether pod templates may be missing, because the kind was copied from a snapshot of the first release."""
     scales: dict[str, Json] = {}

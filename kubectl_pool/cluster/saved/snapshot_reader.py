@@ -118,7 +118,7 @@ class SnapshotFile:
 
     def _record(self, line: bytes, index: int) -> Any:
         try:
-            if index == 0 and (version := msgspec.json.decode(line).get("version")) != VERSION:
+            if index == 0 and (version := msgspec.json.decode(line).get("version")) not in range(1, VERSION + 1):
                 raise FileFormatError(
                     f"{self.name}: it is a snapshot of version {version}; upgrade kubectl pool to read it"
                 )

@@ -1,7 +1,7 @@
 """Writes a snapshot, which holds every kind that any command reads."""
 
 import zlib
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from datetime import UTC, datetime
 from typing import Any, NamedTuple
 
@@ -9,17 +9,18 @@ import msgspec
 
 from kubectl_pool.cluster.errors import UnreadableError
 from kubectl_pool.cluster.resources import BUILT_IN_BY_KIND, Resource
-from kubectl_pool.cluster.saved.redaction import fields_after_redaction, redact
-from kubectl_pool.cluster.saved.snapshot_format import VERSION, End, Header, Section
+from kubectl_pool.cluster.saved.redaction import Redaction, field_path, within_templates
+from kubectl_pool.cluster.saved.snapshot_format import VERSION, WHOLE_VERSION, End, Header, Section
 from kubectl_pool.cluster.source import Cluster
 from kubectl_pool.core import kinds
-from kubectl_pool.core.fields import WHOLE
+from kubectl_pool.core.fields import WHOLE, FieldPath
 from kubectl_pool.core.kinds import GroupKind, kind_of
 from kubectl_pool.core.metadata import controller_of, name_of, namespace_of
 from kubectl_pool.core.objects import Json
 from kubectl_pool.core.pod_groups import POD_GROUP_KINDS
+from kubectl_pool.core.template_search import WorkloadKinds
 from kubectl_pool.core.workload_kinds import KNOWN_WORKLOADS, workload_kind
-from kubectl_pool.model.saved_fields import EVERY_FIELD, SavedFields
+from kubectl_pool.model.saved_fields import EVERY_FIELD
 from kubectl_pool.model.snapshot import Unreadable
 
 _ENCODER = msgspec.json.Encoder()
@@ -30,25 +31,29 @@ class _Page(NamedTuple):
     """Its lines, compressed. They are kept in memory until the list is complete, since a list may start again."""
     names: list[tuple[str, str]]
     owners: set[GroupKind]
+    omitted: set[FieldPath]
+    templates: set[FieldPath]
 
 
 class SnapshotWriter:
     """Reads a cluster kind by kind, and gives the bytes of its snapshot."""
 
-    def __init__(self, cluster: Cluster, *, include_sensitive: bool, more_kinds: Collection[GroupKind]) -> None:
-        """`more_kinds` are custom kinds to save even if they own no pods, beside those that we know."""
-        self._more_kinds = more_kinds
+    def __init__(self, cluster: Cluster, workload_kinds: WorkloadKinds, redaction: Redaction | None) -> None:
+        """With no `redaction`, objects are saved whole."""
+        self._kinds = workload_kinds
         self._cluster = cluster
-        self._redacting = not include_sensitive
+        self._redaction = redaction
         self.unreadable: list[Unreadable] = []
         self.objects = 0
+        self.omitted_from_pods: set[FieldPath] = set()
+        """What has been left out of pods and of pod templates."""
 
     def chunks(self) -> Iterator[bytes]:
         """Yields the file in pieces. If pods can't be read, it raises UnreadableError before the first piece."""
         known = {each.kind: each for each in reversed(self._cluster.resources())} | BUILT_IN_BY_KIND
         wanted = {
             *KNOWN_WORKLOADS,
-            *self._more_kinds,
+            *self._kinds.declared,
             *POD_GROUP_KINDS,
             kinds.KARPENTER_NODE_POOL,
             *kinds.ADMISSION_KINDS,
@@ -57,10 +62,10 @@ class SnapshotWriter:
         }
         custom = [kind for kind, each in known.items() if each.scalable or kind in wanted]
         queue = list(dict.fromkeys([*BUILT_IN_BY_KIND, *filter(self._cluster.serves, reversed(custom))]))
-        omitted = sorted(self._saved_fields(kinds.POD).omitted)
+        is_whole = not (self._redaction or any(each.omitted for each in self._cluster.saved_fields.values()))
         taken = self._cluster.taken or datetime.now(UTC).replace(microsecond=0)
         start = _line(
-            Header(version=VERSION, taken=taken, omitted=tuple(omitted), kubernetes=self._cluster.git_version())
+            Header(version=WHOLE_VERSION if is_whole else VERSION, taken=taken, kubernetes=self._cluster.git_version())
         )
         for kind in queue:  # it grows as the kinds of further owners turn up
             section, pages = self._section(known.get(kind) or Resource(kind, "", kind.kind.lower()))
@@ -73,7 +78,8 @@ class SnapshotWriter:
         yield _line(End(lines=1 + len(queue) + self.objects))
 
     def _section(self, resource: Resource) -> tuple[Section, Sequence[_Page]]:
-        kind, fields = resource.kind, self._saved_fields(resource.kind)
+        # A snapshot of a snapshot still lacks what the first one left out.
+        kind, fields = resource.kind, self._cluster.saved_fields.get(resource.kind, EVERY_FIELD)
         section = Section(
             group=kind.group,
             version=resource.version,
@@ -84,7 +90,6 @@ class SnapshotWriter:
             singular=resource.singular,
             lacks_templates=not fields.has_all_templates,
             kept=tuple(sorted(fields.kept)),
-            omitted=() if kind == kinds.POD else tuple(sorted(fields.omitted)),
         )
         try:
             pages = self._cluster.pages(kind, WHOLE, self._page)
@@ -98,21 +103,23 @@ class SnapshotWriter:
                 raise
             self.unreadable.append(error.unreadable)
             section.unreadable, pages = error.unreadable.reason, []
+        section.omitted = tuple(sorted(fields.omitted.union(*(page.omitted for page in pages))))
+        if section.omitted:
+            section.templates = tuple(sorted({path for page in pages for path in page.templates}))
+        self.omitted_from_pods |= within_templates(section.omitted, [()] if kind == kinds.POD else section.templates)
         return section, pages
 
-    def _saved_fields(self, kind: GroupKind) -> SavedFields:
-        """Returns the fields that will be saved. A snapshot of a snapshot still lacks what the first one left out."""
-        available = self._cluster.saved_fields.get(kind, EVERY_FIELD)
-        return available & fields_after_redaction(kind) if self._redacting else available
-
     def _page(self, objects: Sequence[Any]) -> _Page:
-        if self._redacting:
-            for obj in objects:
-                redact(obj)
+        omitted: set[FieldPath] = set()
+        templates = list(map(self._kinds.possible_template_paths, objects))
+        if self._redaction:
+            objects = [self._redaction.apply(*each, omitted) for each in zip(objects, templates, strict=True)]
         return _Page(
             zlib.compress(_ENCODER.encode_lines(objects), level=1),
             [(namespace_of(obj), name_of(obj)) for obj in objects],
             {kind_of(owner) for owner in map(controller_of, objects) if owner},
+            omitted,
+            {field_path(path) for paths in templates for path in paths},
         )
 
     def _scale(self, kind: GroupKind, namespace: str, name: str) -> Json:

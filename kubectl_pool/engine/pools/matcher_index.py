@@ -1,6 +1,6 @@
 """Finds the few matchers that could hold for a pod, so that a hundred pools cost little more than eight."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from typing import Generic
 
 from kubectl_pool.core.metadata import annotations_of, labels_of, namespace_of
@@ -16,14 +16,14 @@ class MatcherIndex(Generic[ClaimantT]):
     Those that need none are indexed by the namespaces in which they can match.
     """
 
-    def __init__(self, rules: Iterable[ClaimantT]) -> None:
-        """The rules come in order of precedence."""
+    def __init__(self, rules: Iterable[ClaimantT], lacks_annotation: Callable[[str], bool]) -> None:
+        """The rules come in order of precedence. Any pod may have had an annotation that the snapshot lacks."""
         self.matchers: list[tuple[ClaimantT, Matcher]] = [(rule, matcher) for rule in rules for matcher in rule.pods]
         self._by_trait: dict[_Trait, list[int]] = {}
         self._without_traits: list[int] = []
         self._by_namespace: dict[str, list[int]] = {}
         for position, (_, matcher) in enumerate(self.matchers):
-            traits = _necessary_traits(matcher)
+            traits = set() if any(map(lacks_annotation, matcher.annotations)) else _necessary_traits(matcher)
             for trait in traits:
                 self._by_trait.setdefault(trait, []).append(position)
             if not traits:

@@ -7,7 +7,7 @@ from fnmatch import fnmatchcase
 from functools import cache, partial
 
 from kubectl_pool.core import kinds
-from kubectl_pool.core.fields import DECLARED, Fields
+from kubectl_pool.core.fields import DECLARED, Fields, annotation_path
 from kubectl_pool.core.kinds import kind_of
 from kubectl_pool.core.metadata import annotations_of, labels_of, namespace_of
 from kubectl_pool.core.objects import Metadata, Pod
@@ -60,9 +60,16 @@ class Matching:
         self._ownership = ownership
         self._warnings = warnings
         self._guarded: dict[Expression, Expression] = {}
+        self._lacking: dict[str, bool] = {}
 
     def matches(self, matcher: Matcher, pod: Pod) -> Answer:
         return all_of(self._conditions(matcher, pod))
+
+    def lacks_annotation(self, key: str) -> bool:
+        """Whether the snapshot has left this annotation out of any pod or pod template."""
+        if key not in self._lacking:
+            self._lacking[key] = self._snapshot.missing_field(kinds.POD, annotation_path(key)) is not None
+        return self._lacking[key]
 
     def guarded(self, expression: Expression) -> Expression:
         """Returns the expression or, if it reads a field that the snapshot left out, one that fails and says so."""
@@ -71,7 +78,7 @@ class Matching:
             missing = min(filter(None, paths), default=None)
 
             def fail(_: object) -> None:
-                raise FieldNotSavedError(f"it needs {'.'.join(missing or ())}, which the snapshot left out")
+                raise FieldNotSavedError.of(missing or ())
 
             self._guarded[expression] = replace(expression, search=fail) if missing else expression
         return self._guarded[expression]
@@ -81,7 +88,7 @@ class Matching:
         if matcher.namespaces:
             yield _matches_a_glob(namespace_of(pod), matcher.namespaces)
         if matcher.annotations:
-            yield matcher.annotations.items() <= annotations_of(pod).items()
+            yield self._has_annotations(matcher, pod)
         if matcher.node_selector:
             yield matcher.node_selector.items() <= pod.get("spec", {}).get("nodeSelector", {}).items()
         if matcher.label_selector:
@@ -96,6 +103,16 @@ class Matching:
             yield any_of(self._owned_by(workload, pod) for workload in matcher.workloads)
         if matcher.where:
             yield self._satisfies(matcher, matcher.where, pod)
+
+    def _has_annotations(self, matcher: Matcher, pod: Pod) -> Answer:
+        differing = [key for key, value in matcher.annotations.items() if annotations_of(pod).get(key) != value]
+        if not differing:
+            return True
+        if not all(map(self.lacks_annotation, differing)):
+            return False
+        error = FieldNotSavedError.of(annotation_path(differing[0]))
+        self._warnings.add_failure(f"{matcher.location}: we can't tell which pods match", error, once_for=matcher)
+        return UNKNOWN
 
     def _in_namespace(self, selector: Selector, pod: Pod) -> Answer:
         namespace = self._snapshot.of(kinds.NAMESPACE).get(namespace_of(pod))

@@ -84,7 +84,7 @@ class Membership:
             self.warnings.add(note)
         self.ownership = Ownership(snapshot, self.policy.kinds)
         self.matching = Matching(snapshot, self.ownership, self.warnings)
-        self.index = MatcherIndex(self.policy.pools.values())
+        self.index = MatcherIndex(self.policy.pools.values(), self.matching.lacks_annotation)
         for matcher in (*self.policy.pool_matchers(), *self.policy.pin_matchers(), *self.policy.team_matchers()):
             for workload in matcher.workloads:
                 if workload.type not in snapshot.types:

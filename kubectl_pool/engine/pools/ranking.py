@@ -6,7 +6,7 @@ from typing import Any, NamedTuple, assert_never
 
 from kubectl_pool.core import kinds
 from kubectl_pool.core.errors import InvalidValueError
-from kubectl_pool.core.fields import NO_FIELDS, Fields
+from kubectl_pool.core.fields import NO_FIELDS, Fields, annotation_path
 from kubectl_pool.core.metadata import annotations_of, labels_of
 from kubectl_pool.core.objects import Pod
 from kubectl_pool.core.ordering import Order, natural_key, own_first
@@ -18,7 +18,7 @@ from kubectl_pool.engine.pools.membership import Member, Membership, PoolName
 from kubectl_pool.engine.pools.warnings import Warnings
 from kubectl_pool.engine.resources.counts import may_be_device, want_for_counts
 from kubectl_pool.model.needs import Needs
-from kubectl_pool.model.policy import By, ExpressionError, OrderKey, ValueType
+from kubectl_pool.model.policy import By, ExpressionError, FieldNotSavedError, OrderKey, ValueType
 from kubectl_pool.model.reports import Share, Standing
 
 _QOS = ("Guaranteed", "Burstable", "BestEffort")
@@ -97,6 +97,10 @@ def _compile(key: OrderKey, is_own: Callable[[Pod], bool], share_of: ShareOf, me
             return _as_listed(share_of, tuple(Share))
         case By.AGE:  # the greatest age is the earliest time
             return Order.by(_last_on_failure(_created, key, warnings), descending=not key.descending)
+        case By.ANNOTATION if membership.matching.lacks_annotation(key.name):
+            error = FieldNotSavedError.of(annotation_path(key.name))
+            warnings.add_failure(f'order key "{key}" is unknown, so it decides nothing', error, key)
+            return Order.by(lambda _: None)
         case By.LABEL | By.ANNOTATION:
             read = labels_of if key.by is By.LABEL else annotations_of
             if key.values:

@@ -40,7 +40,7 @@ class Teams:
 
     def __init__(self, membership: Membership) -> None:
         self._membership = membership
-        self.index = MatcherIndex(membership.policy.teams.values())
+        self.index = MatcherIndex(membership.policy.teams.values(), membership.matching.lacks_annotation)
         self._by_pod: dict[PodId, TeamMatch] = {}
 
     def of(self, pod: Pod) -> TeamMatch:

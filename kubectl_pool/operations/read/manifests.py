@@ -78,7 +78,9 @@ class ManifestObjects:
             unreadable = unreadable and Unreadable(
                 unreadable.resource, "only those in the files are known; --snapshot can supply the cluster's"
             )
-            listings[kind] = Listing(list(newest.values()), cluster.of(kind).namespaces, unreadable)
+            listings[kind] = Listing(
+                list(newest.values()), cluster.of(kind).namespaces, unreadable, left_out=cluster.of(kind).left_out
+            )
         return Snapshot(listings, {**cluster.types, **files.types})
 
     def _objects_in(self, manifest: Manifest, file: File) -> Iterator[FoundObject]:

@@ -9,7 +9,7 @@ from datetime import UTC, datetime
 from typing import Any
 
 from kubectl_pool.cluster.connection.transport import PARALLEL_REQUESTS
-from kubectl_pool.cluster.errors import ApiError, UnreadableError
+from kubectl_pool.cluster.errors import ApiError, OneNamespaceError, UnreadableError
 from kubectl_pool.cluster.resources import BUILT_IN_BY_KIND, UnknownTypeError
 from kubectl_pool.cluster.source import Cluster
 from kubectl_pool.core import kinds
@@ -150,13 +150,15 @@ class SnapshotReader(Needs):
     def _list(self, kind: GroupKind, query: _Query) -> Listing[Any]:
         if kind not in self._state.needed and kind not in BUILT_IN_BY_KIND and not self._is_served(kind):
             return Listing()
+        left_out = self.cluster.left_out(kind, query.fields)
         try:
             if kind == kinds.NAMESPACE and query.namespace:  # a user who may get their own may not list them all
                 own = self.cluster.get(kind, "", query.namespace)
-                return Listing([own] if own else [])
+                return Listing([own] if own else [], left_out=left_out)
             items = self.cluster.list(kind, query.namespace, query.fields, query.labels, query.field_selector)
-            return Listing(items, frozenset([query.namespace]) if query.namespace else None)
+            return Listing(items, frozenset([query.namespace]) if query.namespace else None, left_out=left_out)
         except UnreadableError as error:
-            if query.namespace is None and self._fallback and kind not in kinds.CLUSTER_SCOPED:
-                return replace(self._list(kind, replace(query, namespace=self._fallback)), unreadable=error.unreadable)
+            fallback = error.namespace if isinstance(error, OneNamespaceError) else self._fallback
+            if query.namespace is None and fallback and kind not in kinds.CLUSTER_SCOPED:
+                return replace(self._list(kind, replace(query, namespace=fallback)), unreadable=error.unreadable)
             return Listing(unreadable=error.unreadable)

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from kubectl_pool.core.fields import FieldPath
+from kubectl_pool.core.pods import LARGE_POD_LISTS
 
 Tree = Any
 """A node of jmespath's syntax tree."""
@@ -48,10 +49,12 @@ class Paths:
         last = node
         while last["type"] == "pipe":
             last = last["children"][-1]
-        if last["type"] in _PROJECTIONS:
-            self._need_presence(self._follow(node, current))
+        reached = self._follow(node, current)
+        only_fields = all(each["type"] in ("field", "subexpression") for each in walk(node))
+        if last["type"] in _PROJECTIONS or (only_fields and reached <= LARGE_POD_LISTS):
+            self._need_presence(reached)
         else:
-            self._use(node, current)
+            self.read |= reached
 
     def _follow(self, node: Tree, current: set[FieldPath]) -> set[FieldPath]:
         """Returns the paths in the input at which the node's value lies. A computed value has none."""

@@ -1,0 +1,56 @@
+"""The annotations that our commands read. A snapshot leaves out every other one, unless the rules read it."""
+
+READ_BY_VALUE = frozenset(
+    {
+        # Our own.
+        "kubectl-pool/admitted",
+        "kubectl-pool/enforce",
+        "kubectl-pool/gang",
+        "kubectl-pool/hold",
+        "kubectl-pool/pin",
+        # Whether a pod may be evicted.
+        "batch.kubernetes.io/job-index-failure-count",
+        "cluster-autoscaler.kubernetes.io/safe-to-evict",
+        "cluster-autoscaler.kubernetes.io/safe-to-evict-local-volumes",
+        "karpenter.sh/do-not-disrupt",
+        "karpenter.sh/do-not-evict",
+        # Which group a pod is in.
+        "kueue.x-k8s.io/pod-group-name",
+        "kueue.x-k8s.io/pod-group-total-count",
+        "pod-group-name",
+        "scheduling.k8s.io/group-name",
+        "scheduling.volcano.sh/group-name",
+        # What a namespace imposes on its pods.
+        "openshift.io/node-selector",
+        "scheduler.alpha.kubernetes.io/defaultTolerations",
+        "scheduler.alpha.kubernetes.io/node-selector",
+        "scheduler.alpha.kubernetes.io/tolerationsWhitelist",
+        # Storage.
+        "storage.alpha.kubernetes.io/migrated-plugins",
+        "storageclass.beta.kubernetes.io/is-default-class",
+        "storageclass.kubernetes.io/is-default-class",
+        "volume.beta.kubernetes.io/storage-class",
+        "volume.kubernetes.io/selected-node",
+    }
+)
+
+READ_BY_PRESENCE = frozenset(
+    {
+        # Marks on pods and volume claims.
+        "batch.kubernetes.io/job-completion-index",
+        "descheduler.alpha.kubernetes.io/evict",
+        "descheduler.alpha.kubernetes.io/prefer-no-eviction",
+        "gpu-fraction",
+        "gpu-memory",
+        "kubernetes.io/config.mirror",
+        "pv.kubernetes.io/bind-completed",
+        "run.ai/reserve_for_gpu_index",
+        # Which tool manages a workload.
+        "argocd.argoproj.io/instance",
+        "argocd.argoproj.io/tracking-id",
+        "helm.toolkit.fluxcd.io/name",
+        "kustomize.toolkit.fluxcd.io/name",
+        "meta.helm.sh/release-name",
+    }
+)
+"""Of these it matters only whether an object has them, so a snapshot saves them with an empty value."""
