@@ -7,6 +7,7 @@ import pytest
 from kubectl_pool.cluster.decoding import DECLARED_TYPES
 from kubectl_pool.cluster.saved.redaction import allowed_of
 from tests.builders import container, name_term, node, obj, pod, pool, rule, workload, write_documents
+from tests.operators import WITH_HEAD_AND_WORKER
 
 SECRET = "hunter2"
 SAVED = ("--snapshot", "taken.jsonl")
@@ -159,3 +160,17 @@ def test_a_custom_kind_keeps_nothing_that_has_another_shape_than_we_read(plugin)
 
 def test_no_declared_type_has_an_open_mapping():
     assert all(allowed_of(kind).fields for kind in DECLARED_TYPES)
+
+
+@pytest.mark.parametrize("status", [{}, {"status": {"state": "Running"}}], ids=["new", "started"])
+@pytest.mark.parametrize("name", WITH_HEAD_AND_WORKER)
+def test_the_kinds_of_operators_give_the_same_plans(plugin, name, status):
+    subject = WITH_HEAD_AND_WORKER[name][0] | status
+    plugin.rules(pool_of({"all": True}))
+    its_pod = pod("p", owner=subject, phase="Succeeded")  # a kind that we do not know is found through its pods
+    dump = plugin.saved(node("n"), subject, its_pod, empty=[("v1", "LimitRange"), ("apps/v1", "ReplicaSet")])
+    plugin("snapshot", *dump, "--output-file", SAVED[1])
+    named = f"{subject['kind']}.{subject['apiVersion'].partition('/')[0]}/w"
+    for run in (("explain", named), ("pin", named, "--to-pool", "a")):
+        expected = plugin.json(*run, *dump, code=None)
+        assert plugin.json(*run, *SAVED, code=expected.code).items == expected.items != []
