@@ -10,9 +10,12 @@ from tests.plugin import ROOT
 
 PACKAGE = ROOT / "kubectl_pool"
 NOT_ANNOTATIONS_TO_SAVE = {
-    *("app.kubernetes.io/managed-by", "scheduling.x-k8s.io/pod-group"),  # labels
+    *("app.kubernetes.io/managed-by", "jobset.sigs.k8s.io/replicatedjob-name", "volcano.sh/task-spec"),  # labels
+    *("ray.io/node-type", "ray.io/worker-group-replica-name"),
+    *("training.kubeflow.org/job-role", "training.kubeflow.org/replica-type"),
     *filter(None, (name for each in MIGRATED_DRIVERS for name in (each.plugin, each.zone_label))),
     *("kubectl-pool/pin-managers", "kubectl-pool/probe"),  # they are read only from a live cluster
+    "cluster-autoscaler.kubernetes.io/scale-down-disabled",
 }
 
 

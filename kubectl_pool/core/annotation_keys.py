@@ -1,5 +1,8 @@
 """The annotations that our commands read. A snapshot leaves out every other one, unless the rules read it."""
 
+from kubectl_pool.core.eviction_marks import FORBIDDING_MARKS
+from kubectl_pool.core.pod_groups import GROUP_MARKS
+
 READ_BY_VALUE = frozenset(
     {
         # Our own.
@@ -10,16 +13,13 @@ READ_BY_VALUE = frozenset(
         "kubectl-pool/pin",
         # Whether a pod may be evicted.
         "batch.kubernetes.io/job-index-failure-count",
-        "cluster-autoscaler.kubernetes.io/safe-to-evict",
         "cluster-autoscaler.kubernetes.io/safe-to-evict-local-volumes",
-        "karpenter.sh/do-not-disrupt",
-        "karpenter.sh/do-not-evict",
-        # Which group a pod is in.
-        "kueue.x-k8s.io/pod-group-name",
-        "kueue.x-k8s.io/pod-group-total-count",
-        "pod-group-name",
-        "scheduling.k8s.io/group-name",
-        "scheduling.volcano.sh/group-name",
+        *FORBIDDING_MARKS,
+        # What its eviction does.
+        "ray.io/disable-provisioned-head-restart",
+        "ray.io/ft-enabled",
+        "workload.codeflare.dev.appwrapper/retryLimit",
+        *GROUP_MARKS,
         # What a namespace imposes on its pods.
         "openshift.io/node-selector",
         "scheduler.alpha.kubernetes.io/defaultTolerations",
@@ -38,7 +38,6 @@ READ_BY_PRESENCE = frozenset(
     {
         # Marks on pods and volume claims.
         "batch.kubernetes.io/job-completion-index",
-        "descheduler.alpha.kubernetes.io/evict",
         "descheduler.alpha.kubernetes.io/prefer-no-eviction",
         "gpu-fraction",
         "gpu-memory",

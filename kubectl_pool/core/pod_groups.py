@@ -36,6 +36,8 @@ _KAI_LOWEST_PROTECTED_PRIORITY = 100
 
 POD_GROUP_KINDS = frozenset({_KUBERNETES, *_BY_ANNOTATION.values(), *_BY_LABEL.values()})
 _KEYS_THAT_NAME_A_GROUP = {*_BY_ANNOTATION, *_BY_LABEL, *(name for name, _ in _NAMES_AND_SIZES), _YUNIKORN_TASK_GROUP}
+GROUP_MARKS = {*_KEYS_THAT_NAME_A_GROUP, *(size for _, size in _NAMES_AND_SIZES if size), *_YUNIKORN_APPLICATION}
+"""The keys of all the annotations and labels that tell of a pod's group."""
 
 
 class PodGroupReference(NamedTuple):

@@ -209,7 +209,7 @@ def _of_volcano_job(eviction: Eviction) -> Loss:
 VOLCANO_JOB = LossRule(
     _of_volcano_job,
     (
-        *("spec.maxRetry", "status.retryCount"),
+        *("spec.maxRetry", "spec.tasks.name", "status.retryCount"),
         *(
             f"{parent}.policies.{name}"
             for parent in ("spec", "spec.tasks")

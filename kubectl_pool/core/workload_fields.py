@@ -15,18 +15,19 @@ _OF_ANY_WORKLOAD = Fields.of(
     *("status.conditions.type", "status.conditions.status", "status.conditions.reason"),
     # A Job's size, and what makes it fail.
     *("spec.parallelism", "spec.completions", "spec.completionMode"),
-    *("spec.backoffLimit", "spec.backoffLimitPerIndex", "spec.podReplacementPolicy"),
+    *("spec.backoffLimit", "spec.backoffLimitPerIndex", "spec.managedBy"),
     "spec.podFailurePolicy.rules.action",
     *(f"spec.podFailurePolicy.rules.onExitCodes.{name}" for name in ("containerName", "operator", "values")),
     *(f"spec.podFailurePolicy.rules.onPodConditions.{name}" for name in ("type", "status")),
-    *("status.succeeded", "status.failed", "status.terminating", "status.uncountedTerminatedPods.failed"),
-    # A PodGroup's size.
-    *("spec.minMember", "spec.schedulingPolicy.basic", "spec.schedulingPolicy.gang.minCount"),
+    *("status.succeeded", "status.failed", "status.uncountedTerminatedPods.failed"),
+    # A PodGroup's size, and whether it may be preempted.
+    *("spec.minMember", "spec.schedulingPolicy.basic", "spec.schedulingPolicy.gang.minCount", "spec.subGroups.name"),
+    *("spec.disruptionMode", "spec.disruptionMode.all", "spec.preemptibility", "spec.priorityClassName"),
 )
 
 AROUND_TEMPLATES = Fields.of(
     *("name", "groupName", "replicas", "minReplicas", "maxReplicas", "numOfHosts", "size", "suspend"),
-    *("parallelism", "completions", "dependsOn.name", "dependsOn.status"),
+    *("parallelism", "completions", "dependsOn.name", "dependsOn.status", "restartPolicy"),
 )
 """What is read of each mapping from a workload's root down to one of its pod templates."""
 
@@ -44,7 +45,8 @@ OF_POLICY_BINDINGS = Fields.of(
 def workload_fields(entry: WorkloadKind) -> Fields:
     """Returns what is read of a workload outside its templates, which includes the fields that its entry names."""
     surge = (f"{parent}.{name}" for parent in entry.surge.parents for name in ("maxSurge", "maxUnavailable"))
-    named = Fields.of(*entry.paused, *(each.path for each in entry.rollout_if), *surge)
+    on_pod_loss = entry.on_pod_loss.fields if entry.on_pod_loss else ()
+    named = Fields.of(*entry.paused, *(each.path for each in entry.rollout_if), *surge, *on_pod_loss)
     reference = entry.template_reference
     of_reference = [(*reference, name) for name in ("apiVersion", "kind", "name")] if reference else []
     return _OF_ANY_WORKLOAD | named | Fields(frozenset({entry.suspend, *of_reference}))

@@ -3,11 +3,12 @@
 import json
 
 import pytest
+import yaml
 
 from tests.builders import obj, pod
 from tests.e2e.admin import eventually
 from tests.e2e.reclaiming import HOLD, RECLAIM, finished, verdict
-from tests.plugin import killed_at_the_end
+from tests.plugin import ROOT, killed_at_the_end
 
 KARPENTER, AUTOSCALER = "karpenter.sh/do-not-disrupt", "cluster-autoscaler.kubernetes.io/scale-down-disabled"
 BOTH = {KARPENTER: "true", AUTOSCALER: "true"}
@@ -54,6 +55,14 @@ def test_a_run_that_takes_over_an_expired_hold_does_not_take_its_marks_for_the_u
     assert "blocked by an expired hold" in plugin("explain", "pod/owner").out
     assert plugin(*RECLAIM).column("outcome") == ["Placed"]
     assert (marks(scene), scene.hold()) == ({AUTOSCALER: "true"}, None)
+
+
+def test_a_stored_hold_is_cleared_and_the_marks_that_it_records_are_put_back(scene, cluster, plugin):
+    stored = yaml.safe_load((ROOT / "tests" / "compat" / "hold-v2" / "node.yaml").read_text())
+    cluster.admin.patch(scene.node, metadata=stored["metadata"], spec=stored["spec"])
+    assert "the hold of user@host (pid 30694) expired" in plugin.json("check", code=1).items[0]["message"]
+    plugin(*RECLAIM)
+    assert (marks(scene), scene.hold()) == ({KARPENTER: "true"}, None)
 
 
 def test_marks_whose_taint_was_removed_by_hand_are_reported_and_cleared(scene, cluster, plugin):

@@ -109,10 +109,19 @@ def has_failed(job):
     )
 
 
-def is_counted_in_full(cluster, job):
-    """Whether the controller has dealt with every pod of the Job that has gone, and replaced it or given up."""
-    pods = [each for each in cluster.pods(job["metadata"]["name"]) if "deletionTimestamp" in each["metadata"]]
-    return not pods and not cluster.admin.get(job)["status"].get("uncountedTerminatedPods")
+def counted_in_full(cluster, job):
+    """The Job once its status is up to date. Its controller writes none while it backs off, so that is cut short."""
+
+    def is_done():
+        leaving = [each for each in cluster.pods(job["metadata"]["name"]) if "deletionTimestamp" in each["metadata"]]
+        for each in leaving:
+            with suppress(ApiError):
+                end(cluster, each, 143)
+                cluster.admin.delete(each)
+        return not leaving and not cluster.admin.get(job)["status"].get("uncountedTerminatedPods")
+
+    eventually(is_done)
+    return cluster.admin.get(job)
 
 
 @contextmanager
@@ -143,6 +152,14 @@ def lingering_job(cluster, name, pods, spec, **fields):
     job = workload("Job", name, pods, spec=spec, requests={"cpu": "1"}, initContainers=[container("init")], **fields)
     template(job)["metadata"]["annotations"] = {LINGER: ""}
     return cluster.create(job)
+
+
+def await_quiet(cluster, seconds=3):
+    """Waits until no node has been held for longer than a run pauses between two plans."""
+    last_held = time.monotonic()
+    while time.monotonic() < last_held + seconds:
+        last_held = time.monotonic() if held_nodes(cluster) else last_held
+        time.sleep(0.1)
 
 
 def random_policy(random, size):
@@ -178,10 +195,10 @@ def test_watching_fails_none_of_some_random_jobs(cluster, plugin, seed):
         stack.enter_context(victims_that_are_slow_to_go(cluster, random))
         flags = "--watch", "--yes", "--grace-period=0"
         runs = [stack.enter_context(killed_at_the_end(plugin.start("reclaim", name, *flags))) for name in room]
-        for run in runs:  # it refuses for this cause only once it has taken all that the Jobs can spare
+        for run in runs:
             await_line(run, "JobWouldFail")
-        eventually(lambda: not held_nodes(cluster) and all(is_counted_in_full(cluster, job) for job in jobs), 120)
-    jobs = [cluster.admin.get(job) for job in jobs]
+        await_quiet(cluster)
+    jobs = [counted_in_full(cluster, job) for job in jobs]
     assert [job["metadata"]["name"] for job in jobs if has_failed(job)] == []
     assert any("nodeName" in each["spec"] for each in cluster.pods("owner"))
 
@@ -193,12 +210,8 @@ def test_a_second_run_counts_the_evictions_that_the_status_does_not_show_yet(sce
         scene.owner(f"owner-{index}", "1")
     with victims_that_are_slow_to_go(cluster, Random(0)):
         placed = [plugin(*RECLAIM, code=1).column("outcome").count("Placed") for _ in range(3)]
-        eventually(lambda: is_counted_in_full(cluster, job))
-    assert (placed, cluster.admin.get(job)["status"]["failed"], has_failed(cluster.admin.get(job))) == (
-        [5, 1, 0],
-        6,
-        False,
-    )
+    job = counted_in_full(cluster, job)
+    assert (placed, job["status"]["failed"], has_failed(job)) == ([5, 1, 0], 6, False)
 
 
 def test_a_watch_of_jobs_that_lags_does_not_fail_one(scene, cluster, plugin, proxy):

@@ -52,7 +52,7 @@ def is_counted(victim: Pod, job: Workload) -> bool:
 def failures_so_far(job: Workload, pods: Sequence[Pod], is_evicted: Callable[[Pod], bool]) -> int:
     """Returns the failures that the Job has counted or is going to.
 
-    Its status lags by many seconds. The controller first lists a failed pod as uncounted, then removes the pod's
+    Its status can lag by minutes. The controller first lists a failed pod as uncounted, then removes the pod's
     finalizer, and then counts it. So none is missed if the pods were read before the Job was.
     """
     uncounted = set(value_at(job, "status", "uncountedTerminatedPods", "failed") or ())

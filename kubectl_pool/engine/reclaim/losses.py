@@ -5,6 +5,7 @@ from collections.abc import Hashable, Iterable, Iterator
 from functools import cached_property
 
 from kubectl_pool.core import kinds
+from kubectl_pool.core.fields import Fields, is_below
 from kubectl_pool.core.kinds import kind_of, typed_name
 from kubectl_pool.core.metadata import controller_of, labels_of, name_of, namespace_of, uid_of
 from kubectl_pool.core.objects import Metadata, Object, OwnerReference, Pod, Workload
@@ -135,9 +136,9 @@ class Losses:
 
     def _unsaved(self, workload: Workload) -> Loss | None:
         rule = workload_kind_of(workload).on_pod_loss
-        for field in rule.fields if rule else ():
-            if self._snapshot.missing_field(kind_of(workload), tuple(field.split("."))):
-                return Loss(Effect.MAY_FAIL, workload, f"the snapshot lacks its {field}")
+        for path in sorted(Fields.of(*rule.fields).declared) if rule else ():
+            if (missing := self._snapshot.missing_field(kind_of(workload), path)) and is_below(path, missing):
+                return Loss(Effect.MAY_FAIL, workload, f"the snapshot lacks its {'.'.join(path)}")
         return None
 
     def _counts_for_owner(self, pod: Pod) -> bool:
