@@ -202,7 +202,8 @@ def test_pin_and_unpin_know_the_policies(plugin):
     write_documents(plugin.folder / "web.json", [web])
     pinned = plugin("pin", "-f", "web.json", "--to-pool=b").json["items"]
     saved = plugin.saved(*NODES, *pinned, *policies(plugin, "--action=deny"), empty=EMPTY)
-    assert "admission will refuse them" in plugin.json("unpin", "deploy/web", *saved).items[0]["warnings"][0]
+    [item] = plugin.json("unpin", "deploy/web", *saved, code=1).items
+    assert item["code"] == "AdmissionConflict" and "without the pin, no pod would be admitted" in item["reason"]
 
 
 def test_a_manifest_is_matched_as_the_server_would_store_it(plugin):

@@ -10,6 +10,8 @@ from kubectl_pool.cli.flags.sources import RULES, SNAPSHOT
 from kubectl_pool.cli.flags.writing import WRITING, WriteFlags
 from kubectl_pool.cli.invocation import Invocation
 from kubectl_pool.cli.pin import run_request
+from kubectl_pool.cli.terminal import say
+from kubectl_pool.core.errors import PoolError
 from kubectl_pool.model.pin_request import PinRequest, Unpin, UnpinOrphans
 from kubectl_pool.model.policy import Policy
 from kubectl_pool.output.pin import UNPIN
@@ -21,7 +23,7 @@ from kubectl_pool.output.pin import UNPIN
         "--all", "everything", is_flag=True, help="Unpin every workload in the namespace, or with -A in the cluster"
     ),
     click.option("--orphans", is_flag=True, help="Remove only the pins that no PinPolicy asks for any more"),
-    click.option("--force", is_flag=True, help="Put back even selectors that no node meets"),
+    click.option("--force", is_flag=True, help="Unpin even what would be left Pending"),
     ROUTE,
     WRITING,
     OUTPUT,
@@ -39,7 +41,8 @@ def command(
 ) -> int:
     """Remove pins, and restore what was there before.
 
-    Whatever else has changed since the pin is kept. It shows the plan and asks first.
+    Whatever else has changed since the pin is kept. It refuses an unpin that would leave pods Pending, shows the plan,
+    and asks before it writes.
 
     \b
     Examples:
@@ -54,5 +57,14 @@ def command(
     if orphans:
         request = PinRequest(UnpinOrphans(), run.policy_from_files("--orphans"), force)
     else:
-        request = PinRequest(Unpin(), Policy({}, kinds=run.workload_kinds()), force)
+        request = PinRequest(Unpin(), _rules_if_sound(run), force)
     return run_request(run, UNPIN, request, selection, route, writing)
+
+
+def _rules_if_sound(run: Invocation) -> Policy | None:
+    """The rules only make the checks more exact, so a mistake in them must not keep a pin from being undone."""
+    try:
+        return run.policy()
+    except PoolError as error:
+        say(f"warning: the rules are not used, because they can't be loaded: {error.args[0]}")
+        return None

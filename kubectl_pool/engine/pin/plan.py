@@ -1,17 +1,14 @@
-"""Puts the steps of planning together: decide on each pin, check that its pods would run, and add warnings."""
+"""Puts the steps of planning together: decide on each change, check that its pods would run, and add warnings."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from functools import partial
 
 from kubectl_pool.core import kinds
 from kubectl_pool.core.fields import DECLARED
 from kubectl_pool.core.listers import NodeInfo
-from kubectl_pool.core.metadata import name_of, namespace_of
-from kubectl_pool.core.node_usage import NODE_USAGE_FIELDS
+from kubectl_pool.core.metadata import name_of
 from kubectl_pool.core.objects import Pod
 from kubectl_pool.core.pods import node_of
 from kubectl_pool.core.templates import Template
-from kubectl_pool.engine.admission.installed import InstalledPolicies, want_for_installed_policies
 from kubectl_pool.engine.fit.node_filters import NodeSelectionFilter
 from kubectl_pool.engine.fit.observed_admission import want_for_observed_admission
 from kubectl_pool.engine.pin.context import PinContext, want_for_pin_policies
@@ -22,25 +19,19 @@ from kubectl_pool.engine.pin.target_checks import TargetChecks
 from kubectl_pool.engine.pin.warnings import with_warnings
 from kubectl_pool.engine.pools.growth import want_for_growth
 from kubectl_pool.engine.pools.membership import Membership
-from kubectl_pool.model.messages import Hint, Message
 from kubectl_pool.model.needs import Needs
-from kubectl_pool.model.pin_plan import Change, ObjectChange, Outcome
-from kubectl_pool.model.pin_request import PinPods, PinRequest, PinToTarget, Unpin
+from kubectl_pool.model.pin_plan import ObjectChange
+from kubectl_pool.model.pin_request import PinPods, PinRequest, PinToTarget
 from kubectl_pool.model.refusal import Refusal, RefusalCode
 from kubectl_pool.model.snapshot import Snapshot
 
 
 def want_for_request(needs: Needs, request: PinRequest) -> None:
     """Asks for what deciding on the pins and checking their targets reads, on a cluster and for manifests alike."""
-    if request.is_unpin:
-        needs.want_optional(kinds.NODE, NODE_USAGE_FIELDS)
-        want_for_installed_policies(needs)
-    else:
-        needs.want(kinds.NODE, DECLARED)
-        want_for_growth(needs)
-        want_for_observed_admission(needs)
-    if not isinstance(request.action, Unpin):
-        want_for_pin_policies(needs, request.policy)
+    needs.want(kinds.NODE, DECLARED)
+    want_for_growth(needs)
+    want_for_observed_admission(needs)
+    want_for_pin_policies(needs, request.policy)
 
 
 def context_for(request: PinRequest, snapshot: Snapshot) -> PinContext:
@@ -66,40 +57,8 @@ def plan_on_cluster(request: PinRequest, context: PinContext, subjects: Sequence
     if request.from_pool:
         subjects = list(_depending_on(request.from_pool, context, subjects))
     objects = [found for subject in subjects if (found := decide(request, context, subject))]
-    if not request.is_unpin:
-        objects = RolloutChecks(TargetChecks(context, force=request.force)).checked(objects)
-    elif not request.force:
-        objects = [ObjectChange.whole_or_none([_unless_stranded(c, context) for c in each.changes]) for each in objects]
-    if request.is_unpin:
-        objects = [
-            each.with_writing(partial(_warned_of_denial, InstalledPolicies(context.membership))) for each in objects
-        ]
+    objects = RolloutChecks(TargetChecks(context, force=request.force)).checked(objects)
     return [each.with_writing(lambda change: with_warnings(change, context)) for each in objects]
-
-
-def _warned_of_denial(installed: InstalledPolicies, change: Change) -> Change:
-    """Unpinning reads no rules, so it can't tell whether they keep these pods to some nodes."""
-    if not (change.spec and installed.denies_unconfined_pods(namespace_of(change.subject))):
-        return change
-    text = (
-        "if the rules keep its pods to some nodes, admission will refuse them without the pin, and its rollout stalls"
-    )
-    return change.with_warnings(Message(text))
-
-
-def _unless_stranded(change: Change, context: PinContext) -> Change:
-    """Refuses an unpin that would put back selectors which no node meets, as when the old pool has been removed."""
-    nodes = context.membership.snapshot.nodes
-    if not (change.outcome is Outcome.UNPINNED and change.spec and change.record and change.record.removed):
-        return change
-    reasons = NodeSelectionFilter({"metadata": {}, "spec": change.spec}).by_labels
-    if not nodes.complete or not all(any(reasons(NodeInfo(node))) for node in nodes.items):
-        return change
-    text = (
-        "no node meets the selectors that it had before the pin, so its new pods would be Pending; "
-        "keep the pin, or pin it elsewhere"
-    )
-    return change.not_made(Outcome.REFUSED, Refusal(RefusalCode.NO_SUITABLE_NODE, text, Hint.FORCE_UNPIN))
 
 
 def _depending_on(pool: str, context: PinContext, subjects: Iterable[Subject]) -> Iterator[Subject]:

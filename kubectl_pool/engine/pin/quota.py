@@ -16,7 +16,7 @@ from kubectl_pool.model.snapshot import Snapshot
 
 def quota_refusal(rollouts: Sequence[RolloutSimulation], snapshot: Snapshot) -> Refusal | None:
     """Returns why a quota would stall the rollouts of one workload's templates, or leave it with too few pods."""
-    # In any other rollout, the pin makes the controller create no pod.
+    # In any other rollout, the change makes the controller create no pod.
     creating = [each for each in rollouts if each.old and not why_pods_stay(each.workload)]
     for quota in snapshot.of(kinds.RESOURCE_QUOTA).within(namespace_of(creating[0].workload)) if creating else ():
         if why := _why_not_admitted(quota, [each for each in creating if is_in_scope(quota, each.expected.pod)]):

@@ -1,6 +1,6 @@
-"""Refuses the pins whose rollouts would not end, for want of a target, a quota, a volume or room.
+"""Refuses the pins and unpins whose rollouts would not end, for want of a target, a quota, a volume or room.
 
-The pins of one plan use up, and free, the same room.
+The changes of one plan use up, and free, the same room.
 """
 
 from collections.abc import Mapping, Sequence
@@ -9,24 +9,25 @@ from kubectl_pool.core import kinds
 from kubectl_pool.core.fields import DECLARED
 from kubectl_pool.core.kinds import kind_of
 from kubectl_pool.core.metadata import name_of, namespace_of
-from kubectl_pool.core.objects import PodSpec
+from kubectl_pool.core.objects import Pod, PodSpec
 from kubectl_pool.core.pods import node_of, pod_id
 from kubectl_pool.core.template_paths import path_text
-from kubectl_pool.core.templates import Template
+from kubectl_pool.core.templates import Template, usual_pod_spec
 from kubectl_pool.core.workload_kind import Lifetime, PodRole, RolloutStyle
-from kubectl_pool.core.workload_kinds import KNOWN_WORKLOADS, workload_kind_of
+from kubectl_pool.core.workload_kinds import CHILD_KINDS, KNOWN_WORKLOADS, workload_kind_of
 from kubectl_pool.core.workloads import desired_replicas
+from kubectl_pool.engine.fit.expected_pods import ExpectedPod
+from kubectl_pool.engine.fit.fit import Fit
 from kubectl_pool.engine.pin.attachment import AttachmentCheck
 from kubectl_pool.engine.pin.growth_check import why_growth_would_not_help
 from kubectl_pool.engine.pin.left_out import LeftOutChecks
 from kubectl_pool.engine.pin.quota import quota_refusal
 from kubectl_pool.engine.pin.rollout_simulation import RolloutSimulation
-from kubectl_pool.engine.pin.target_checks import TargetChecks, unknown_fit
+from kubectl_pool.engine.pin.target_checks import TargetChecks, is_to_be_checked, pin_after, unknown_fit
 from kubectl_pool.engine.workloads.update_strategy import has_ordinals, partition_of, rollout_style, why_pods_stay
 from kubectl_pool.model.messages import Message
 from kubectl_pool.model.needs import Needs
-from kubectl_pool.model.pin_plan import Change, ObjectChange, Outcome
-from kubectl_pool.model.pin_record import PinRecord
+from kubectl_pool.model.pin_plan import Change, ObjectChange
 from kubectl_pool.model.policy import Mode
 from kubectl_pool.model.refusal import Refusal, RefusalCode
 
@@ -49,7 +50,7 @@ class RolloutChecks:
     def checked(self, objects: Sequence[ObjectChange]) -> list[ObjectChange]:
         """Returns the objects with their refusals and warnings. One that needs the room of another comes after it."""
         results = dict(enumerate(objects))
-        waiting = [index for index, each in results.items() if any(map(_is_to_be_checked, each.changes))]
+        waiting = [index for index, each in results.items() if any(map(is_to_be_checked, each.changes))]
         simulations = {index: self._rollouts(objects[index]) for index in waiting}
         rollouts, failed_after = 0, dict[int, int]()
         # An object is tried again only if some other has been rolled out since it last failed.
@@ -72,7 +73,7 @@ class RolloutChecks:
         """Returns the checked changes, and whether any failed. If so, the simulated cluster is left as it was."""
         checkpoint, changes, has_failed = self._cluster.checkpoint(), [], False
         for change in planned.changes:
-            result = self._check(change, rollouts) if _is_to_be_checked(change) else change
+            result = self._check(change, rollouts) if is_to_be_checked(change) else change
             has_failed |= isinstance(result, Refusal)
             changes.append(
                 self._targets.refuse_unless_forced(change, result) if isinstance(result, Refusal) else result
@@ -88,18 +89,18 @@ class RolloutChecks:
     def _rollouts(self, planned: ObjectChange) -> dict[str, RolloutSimulation]:
         """Returns a simulation, which has not run yet, for each template whose pods would be replaced, by its key."""
         rollouts = {}
-        for change in filter(_is_to_be_checked, planned.changes):
-            assert change.template and change.spec
-            rollouts[change.template.key] = self._simulation(change.template, change.spec, change.record)
+        for change in filter(is_to_be_checked, planned.changes):
+            assert change.template
+            rollouts[change.template.key] = self._simulation(change.template, change)
         if any(each.keeps_old_pods_to_the_end for each in rollouts.values()):  # it makes all its pods anew
             for template in self._context.membership.ownership.templates(planned.subject):
                 if template.key not in rollouts:
-                    rollouts[template.key] = self._simulation(template, template.spec, None)
+                    rollouts[template.key] = self._simulation(template, None)
         return rollouts
 
     def _check(self, change: Change, rollouts: Mapping[str, RolloutSimulation]) -> Change | Refusal:
         """Checks the rollout of one template, and leaves the simulated cluster as that would."""
-        assert change.template and change.record
+        assert change.template
         rollout, snapshot = rollouts[change.template.key], self._cluster.snapshot
         for kind in (kinds.NAMESPACE, kinds.RESOURCE_QUOTA):
             self._left_out.note_if_unread(kind, namespace_of(change.subject))
@@ -112,9 +113,9 @@ class RolloutChecks:
 
         if change.template.replicas is None and not rollout.old and kind_of(rollout.workload) not in KNOWN_WORKLOADS:
             checked = checked.with_warnings(*unknown_fit(["it does not say how many pods it will have"]))
-        grows = bool(change.record.pool and self._context.growth.new_nodes(change.record.pool))
-        why_not = why_growth_would_not_help(rollout, change.record, self._targets) if grows else None
-        can_grow = grows and not why_not
+        target = self._targets.target(pin_after(change))
+        why_not = why_growth_would_not_help(rollout, target) if target.sources else None
+        can_grow = bool(target.sources) and not why_not
         is_first = rollout is next(iter(rollouts.values()))
         refusal = self._refusal_for_all_templates([*rollouts.values()]) if is_first else None
         if refusal := refusal or self._attachment_refusal(rollout, can_grow=can_grow):
@@ -128,19 +129,20 @@ class RolloutChecks:
         if not why_not:
             return result
         code, lead = (result.code, f"{result.text}; ") if rollout.nodes else (RefusalCode.NO_ROOM, "")
-        return Refusal(code, f"{lead}new nodes of the pool would not take all its pods: {why_not}", *result.advice)
+        return Refusal(code, f"{lead}new nodes would not take all its pods: {why_not}", *result.advice)
 
     def _refusal_for_all_templates(self, rollouts: Sequence[RolloutSimulation]) -> Refusal | None:
         """Checks the quotas, and places the new pods of the templates that do not change."""
         if refusal := quota_refusal(rollouts, self._cluster.snapshot):
             return refusal
-        for rollout in (each for each in rollouts if not each.is_pinned):
+        for rollout in (each for each in rollouts if not each.is_changed):
             if isinstance(result := self._check_replicas(rollout, can_grow=False), Refusal):
                 return result.prefixed(f"the pods of {path_text(rollout.template.path)} are replaced too, and ")
         return None
 
-    def _simulation(self, template: Template, spec: PodSpec, record: PinRecord | None) -> RolloutSimulation:
-        """Returns the rollout of a template that gets this spec and pin. With no pin, its pods may go to any node."""
+    def _simulation(self, template: Template, change: Change | None) -> RolloutSimulation:
+        """Returns the rollout of a template. With no change, it keeps its spec and its pods may go to any node."""
+        spec = change.spec if change and change.spec else template.spec
         workload, pods = self._context.membership.ownership.pod_maker(template.workload), self._context.pods
         replicas = template.replicas if workload is template.workload else desired_replicas(workload)
         old = pods.of(template)
@@ -149,18 +151,36 @@ class RolloutChecks:
             kept = set(map(pod_id, pods.kept_by_partition(template)))
             replicas -= partition if has_ordinals(workload) else len(kept)
             old = [pod for pod in old if pod_id(pod) not in kept]
-        target = record and self._targets.target(record)
+        if change:
+            replaced = [pod for pod in old if not self._runs_with(pod, spec)]
+            replicas, old = replicas - (len(old) - len(replaced)), replaced
+        expected, pin = self._targets.expected_pod(template, spec), pin_after(change) if change else None
+        target, is_preferred = self._targets.target(pin), pin and pin.mode is Mode.PREFERRED
+        names = target.names if change else frozenset()
+        if change and not pin and template.role is not PodRole.PER_NODE:
+            names = self._nodes_still_allowed(old, expected)
         return RolloutSimulation(
             self._cluster,
             workload,
             template,
-            self._targets.expected_pod(template, spec),
+            expected,
             replicas=max(replicas, 0),
             old=old,
-            nodes=target.usable if target and record and record.mode is Mode.REQUIRED else self._cluster.nodes,
-            target=target.names if target else frozenset(),
-            is_pinned=record is not None,
+            nodes=target.usable if change and not is_preferred else self._cluster.nodes,
+            target=names,
+            is_changed=change is not None,
         )
+
+    def _nodes_still_allowed(self, old: Sequence[Pod], expected: ExpectedPod) -> frozenset[str]:
+        """Returns those nodes of the old pods on which a new pod could take the room that they free."""
+        fit, infos = Fit(self._cluster, expected.pod, expected.reasons), self._cluster.infos
+        names = {name for pod in old if (name := node_of(pod)) and name in infos}
+        return frozenset(name for name in names if not fit.lasting_reasons(infos.get(name)))
+
+    def _runs_with(self, pod: Pod, spec: PodSpec) -> bool:
+        """Whether the pod stays, because undoing a rollout that is under way returns to the pod's own ReplicaSet."""
+        controller = self._context.membership.ownership.owner_chain(pod).owners[0]
+        return bool(node_of(pod)) and kind_of(controller) in CHILD_KINDS and usual_pod_spec(controller) == spec
 
     def _attachment_refusal(self, rollout: RolloutSimulation, *, can_grow: bool) -> Refusal | None:
         """Checks the volumes, except of a workload that runs at set times, which may find them free by then."""
@@ -208,7 +228,7 @@ class RolloutChecks:
             self._cluster.roll_back(checkpoint)
             return not rollout.run_with_surge(max_unavailable)
 
-        way_out = rollout.way_out_of_overlap("free more room on the target first", is_enough)
+        way_out = rollout.way_out_of_overlap("free more room for its new pods first", is_enough)
         text = f"its rollout would deadlock while old pods still run: {midway.text}; {way_out}"
         return Refusal(RefusalCode.ROLLOUT_DEADLOCK, text, *midway.advice)
 
@@ -233,7 +253,3 @@ class RolloutChecks:
             text = f"its {len(removed)} pods outside the target, such as {removed[0]}, are deleted at once"
             return [Message(text), *warnings]
         return warnings
-
-
-def _is_to_be_checked(change: Change) -> bool:
-    return change.outcome is Outcome.PINNED and change.spec is not None

@@ -54,8 +54,8 @@ class RolloutSimulation:
     nodes: Sequence[NodeInfo]
     """The nodes on which the new pods may be placed."""
     target: Collection[str]
-    """The names of the nodes that the pin requires or prefers."""
-    is_pinned: bool
+    """The names of the nodes that the pin requires or prefers. For an unpin, those that the pods can stay on."""
+    is_changed: bool
     """It is False for a template whose pods are replaced only because another of its workload's templates changes."""
     unknowns: set[str] = field(default_factory=set)
     """What is unknown about the fit of the pods that were placed."""

@@ -1,4 +1,7 @@
-"""Checks whether the nodes of a pin's target could ever run the pods, however empty they were."""
+"""Checks whether the nodes of a target could ever run the pods, however empty they were.
+
+The target of an unpin is the whole cluster, so an unpin is checked as a Required pin to every node would be.
+"""
 
 from collections.abc import Collection, Sequence
 from typing import NamedTuple
@@ -7,12 +10,15 @@ from kubectl_pool.core import kinds
 from kubectl_pool.core.kubelet import KubeletDemands
 from kubectl_pool.core.listers import NodeInfo
 from kubectl_pool.core.metadata import namespace_of
+from kubectl_pool.core.new_nodes import NewNodes, karpenter_nodes
 from kubectl_pool.core.node_affinity import NodeTerms
 from kubectl_pool.core.node_state import is_being_removed, why_kubelet_starts_nothing
 from kubectl_pool.core.objects import PodSpec, Taint
+from kubectl_pool.core.selectors import Requirement
 from kubectl_pool.core.taints import taint_text, toleration_text, untolerated_taints
 from kubectl_pool.core.templates import Template
 from kubectl_pool.core.workload_kinds import workload_kind_of
+from kubectl_pool.engine.admission.installed import InstalledPolicies
 from kubectl_pool.engine.fit.expected_pods import ExpectedPod, replica
 from kubectl_pool.engine.fit.fit import Fit
 from kubectl_pool.engine.fit.new_nodes import stand_in
@@ -39,51 +45,83 @@ _CODE_IF_ON_EVERY_NODE = {
 }
 _WORTH_FORCING = (RefusalCode.NO_ROOM, RefusalCode.ROLLOUT_DEADLOCK)
 """Preemption can get past these. With any other, a pin that is forced leaves its pods Pending."""
+_NO_EFFECT = "the preference will have no effect: "
+_NO_USABLE_NODE = "no node of the cluster can start a pod now"
 _KEPT_FOR_THE_SYSTEM = ("CriticalAddonsOnly", "node-role.kubernetes.io/control-plane", "node-role.kubernetes.io/master")
 
 
+class NodeSource(NamedTuple):
+    """A kind of node that an autoscaler could add to a target."""
+
+    new: NewNodes
+    terms: Sequence[tuple[Requirement, ...]]
+    """The sets of requirements of which such a node must meet one to be in the target."""
+
+
 class Target(NamedTuple):
-    """The nodes that a pin names, as the snapshot has them."""
+    """The nodes to which a change sends the pods, as the snapshot has them."""
 
     nodes: list[NodeInfo]
     usable: list[NodeInfo]
     """Those that are not being removed, and whose kubelet starts pods."""
     names: frozenset[str]
+    sources: list[NodeSource]
+
+    def new_nodes(self, fit: Fit) -> list[NodeInfo]:
+        """Returns a stand-in for each kind of node that an autoscaler could add."""
+        return [stand_in(new, terms, fit) for new, terms in self.sources]
+
+
+def pin_after(change: Change) -> PinRecord | None:
+    """Returns the pin that the template has once the change is made."""
+    return change.record if change.outcome is Outcome.PINNED else None
+
+
+def is_to_be_checked(change: Change) -> bool:
+    return change.writes and change.spec is not None
 
 
 class TargetChecks:
-    """Checks pins against the nodes of one snapshot. The other checks of a plan share its simulated cluster."""
+    """Checks changes against the nodes of one snapshot. The other checks of a plan share its simulated cluster."""
 
     def __init__(self, context: PinContext, *, force: bool) -> None:
         self.context = context
         self.force = force
         self.cluster = SimulatedCluster(context.membership.counts)
         self._admission = ObservedAdmission(context.membership, context.pods)
-        self._targets: dict[str, Target] = {}
+        self._installed = InstalledPolicies(context.membership)
+        self._targets: dict[str | None, Target] = {}
 
     def refuse_unless_forced(self, change: Change, refusal: Refusal) -> Change:
         """Returns the change as Refused because its pods would not run or, if it is forced, with a warning of that."""
+        hint = Hint.FORCE if refusal.code in _WORTH_FORCING else None
+        if change.outcome is Outcome.UNPINNED:  # the advice is about what to add to a pin
+            refusal, hint = Refusal(refusal.code, f"without the pin, {refusal.text}"), Hint.FORCE_UNPIN
         if self.force:
             return change.with_warnings(refusal.prefixed("forced: "))
-        is_hopeless = refusal.code not in _WORTH_FORCING
-        return change.not_made(Outcome.REFUSED, refusal if is_hopeless else refusal.with_advice(Hint.FORCE))
+        return change.not_made(Outcome.REFUSED, refusal.with_advice(hint) if hint else refusal)
 
-    def target(self, record: PinRecord) -> Target:
-        if record.target not in self._targets:
-            terms = NodeTerms(record.terms)
-            nodes = [info for info in self.cluster.nodes if not record.terms or terms.match(info.labels, info.name)]
+    def target(self, pin: PinRecord | None) -> Target:
+        """Returns the target of the pin. With no pin, that is every node."""
+        if (key := pin.target if pin else None) not in self._targets:
+            terms = NodeTerms(pin.terms) if pin and pin.terms else None
+            nodes = [info for info in self.cluster.nodes if terms is None or terms.match(info.labels, info.name)]
             usable = [info for info in nodes if not _why_unusable(info)]
-            self._targets[record.target] = Target(nodes, usable, frozenset(info.name for info in nodes))
-        return self._targets[record.target]
+            self._targets[key] = Target(nodes, usable, frozenset(info.name for info in nodes), self._sources(pin))
+        return self._targets[key]
+
+    def _sources(self, pin: PinRecord | None) -> list[NodeSource]:
+        growth = self.context.growth
+        pools = filter(None, [pin.pool]) if pin else self.context.membership.policy.pools
+        sources = [NodeSource(new, growth.terms(pool)) for pool in pools for new in growth.new_nodes(pool)]
+        # A pod with no pin can also get a node that is in no pool.
+        node_pools = () if pin else self.cluster.snapshot.of(kinds.KARPENTER_NODE_POOL).items
+        anywhere = filter(None, map(karpenter_nodes, node_pools))
+        return sources + [NodeSource(new, [()]) for new in anywhere if new.labels_meeting(())]
 
     def expected_pod(self, template: Template, spec: PodSpec) -> ExpectedPod:
         """Returns the pod that the template would give with this spec, and all that we foresee of its admission."""
         return self._admission.completed(self.context.expected_pod(template, spec), template)
-
-    def new_nodes(self, record: PinRecord, fit: Fit) -> list[NodeInfo]:
-        """Returns a stand-in for each kind of node that an autoscaler could add to the target."""
-        growth, pool = self.context.growth, record.pool
-        return [stand_in(each, growth.terms(pool), fit) for each in growth.new_nodes(pool)] if pool else []
 
     def missing_target(self, record: PinRecord) -> Refusal | None:
         """Returns why the target has no node on which any pod could start now."""
@@ -91,7 +129,7 @@ class TargetChecks:
             if name not in self.cluster.infos:
                 hint = did_you_mean(name, (info.name for info in self.cluster.nodes))
                 return Refusal(RefusalCode.NODE_NOT_FOUND, f'there is no node "{name}"{hint}')
-        nodes, usable, _ = self.target(record)
+        nodes, usable, *_ = self.target(record)
         if not nodes:
             self.context.growth.warn_if_unread()
             text = f'pool "{record.pool}" has no nodes; if an autoscaler adds them, describe them in its newNodes'
@@ -115,7 +153,7 @@ class TargetChecks:
             for group in groups
         )
         if not selected:
-            return Refusal(RefusalCode.SELECTOR_CONFLICT, f"its own selectors clash with the target: {text}")
+            return Refusal(RefusalCode.SELECTOR_CONFLICT, f"its own selectors rule out the nodes: {text}")
         shared = set.intersection(*({reason.cause for reason in reasons} for _, reasons in selected))
         code = next((each for cause, each in _CODE_IF_ON_EVERY_NODE.items() if cause in shared), code)
         if code is RefusalCode.ADMISSION_CONFLICT:  # whatever else is in the way does not matter until that is mended
@@ -129,61 +167,85 @@ class TargetChecks:
 
     def checked_without_pods(self, change: Change) -> Change:
         """Checks a change to a manifest. That will be applied to a later cluster, so room is not checked."""
-        if change.outcome is not Outcome.PINNED or not (change.template and change.spec):
+        if not is_to_be_checked(change):
             return change
+        assert change.template and change.spec
         result = self.check(change, self.expected_pod(change.template, change.spec))
         return self.refuse_unless_forced(change, result) if isinstance(result, Refusal) else result
 
     def check(self, change: Change, expected: ExpectedPod) -> Change | Refusal:
-        """Refuses a Required pin whose target can take none of its pods. A Preferred one only gets a warning."""
-        assert change.record and change.template
-        if forbidden := self._admission.forbidden_toleration(namespace_of(expected.pod), change.record.tolerations):
+        """Refuses a change whose target can take none of its pods. A Preferred pin only gets a warning."""
+        assert change.template
+        pin, target = pin_after(change), self.target(pin_after(change))
+        if pin and (forbidden := self._admission.forbidden_toleration(namespace_of(expected.pod), pin.tolerations)):
             text = f"its namespace admits no pod with the toleration {toleration_text(forbidden)}"
             return Refusal(RefusalCode.ADMISSION_CONFLICT, f"{text}; add that to the namespace's tolerationsWhitelist")
         fit = Fit(self.cluster, replica(expected.pod, change.pod_maker, 0, change.template), expected.reasons)
-        if not (refusal := self._lasting_obstacle(change, fit)):
-            unknowns = self._unconfirmed_machine_types(change.record, fit)
-            if fit.needs_devices and all(map(fit.lasting_reasons, self.target(change.record).usable)):
-                unknowns.append("we do not know which devices a new node will have")
-            if field := workload_kind_of(change.subject).more_selectors_in:
-                unknowns.append(
-                    f"the selectors in {field} are added to the pin, so make sure that they allow the target"
-                )
-            return self._kubelet_obstacle(change.record, fit) or change.with_warnings(*unknown_fit(unknowns))
-        if change.record.mode is Mode.REQUIRED:
-            return refusal
-        return change.with_warnings(refusal.prefixed("the preference will have no effect: "))
+        if refusal := self._admission_obstacle(change, expected) or self._lasting_obstacle(change, fit):
+            is_preferred = pin and pin.mode is Mode.PREFERRED
+            return change.with_warnings(refusal.prefixed(_NO_EFFECT)) if is_preferred else refusal
+        unknowns = _unconfirmed_machine_types(target, fit)
+        if fit.needs_devices and all(map(fit.lasting_reasons, target.usable)):
+            unknowns.append("we do not know which devices a new node will have")
+        if pin and (field := workload_kind_of(change.subject).more_selectors_in):
+            unknowns.append(f"the selectors in {field} are added to the pin, so make sure that they allow the target")
+        return self._kubelet_obstacle(target, fit) or change.with_warnings(*unknown_fit(unknowns))
+
+    def _admission_obstacle(self, change: Change, expected: ExpectedPod) -> Refusal | None:
+        """Refuses an unpin under a policy that denies the pods that nothing confines, unless the rules allow it.
+
+        For a pin the same doubt is only a warning, since a pin confines the pods further.
+        """
+        assert change.record
+        widens = not pin_after(change) and change.record.mode is Mode.REQUIRED
+        if not (widens and self._installed.denies_unconfined_pods(namespace_of(expected.pod))):
+            return None
+        admitted = self._installed.admitted(expected.pod)
+        if admitted.doubt:
+            text = f"its pods might not be admitted: {admitted.doubt}"
+            return Refusal(RefusalCode.UNKNOWN_FIT, text)
+        if admitted.refusal:
+            text = f"no pod would be admitted: {admitted.refusal}; change the rules and enforce them first"
+            return Refusal(RefusalCode.ADMISSION_CONFLICT, text)
+        return None
 
     def _lasting_obstacle(self, change: Change, fit: Fit) -> Refusal | None:
         """Finds what no amount of waiting would mend, which matters even for a workload with no replicas."""
-        assert change.record and change.spec
-        new_nodes = self.new_nodes(change.record, fit)
+        assert change.spec
+        pin, target = pin_after(change), self.target(pin_after(change))
         are_nodes_known = self.cluster.snapshot.nodes.complete
-        if not (nodes := [*(self.target(change.record).usable if are_nodes_known else ()), *new_nodes]):
+        if not (nodes := [*(target.usable if are_nodes_known else ()), *target.new_nodes(fit)]):
             if selects_no_node(fit.pod["spec"]):
-                return self._clash(change, "no node could match both", is_own=selects_no_node(change.spec))
-            return self.missing_target(change.record) if are_nodes_known else None
-        if are_nodes_known and change.record.nodes and (refusal := self.missing_target(change.record)):
+                detail = "no node could match both" if pin else "they contradict each other"
+                return self._clash(change, detail, is_own=selects_no_node(change.spec))
+            if not are_nodes_known:
+                return None
+            return self.missing_target(pin) if pin else Refusal(RefusalCode.NO_SUITABLE_NODE, _NO_USABLE_NODE)
+        if are_nodes_known and pin and pin.nodes and (refusal := self.missing_target(pin)):
             return refusal
-        if not all(map(fit.lasting_reasons, nodes)):
+        # Without the nodes, those that an autoscaler could add say little of where a pod with no pin can run.
+        if not (pin or are_nodes_known) or not all(map(fit.lasting_reasons, nodes)):
             return None
         why = self.why_no_node(fit, nodes, RefusalCode.NO_SUITABLE_NODE)
         if why.code is not RefusalCode.SELECTOR_CONFLICT:
-            return why.prefixed("no node of the target can take its pods: ")
+            return why.prefixed(f"no node {'of the target ' if pin else ''}can take its pods: ")
         own = NodeSelectionFilter({"metadata": {}, "spec": change.spec})
         demands = sorted({r.text for info in nodes for r in fit.reasons(info) if r.cause in OWN_SELECTORS})
         return self._clash(change, ", and ".join(demands), is_own=all(any(own.by_labels(info)) for info in nodes))
 
     def _clash(self, change: Change, detail: str, *, is_own: bool) -> Refusal:
         """Returns the refusal for selectors that rule out the target, which are the template's own or admission's."""
-        assert change.record
+        problem = "clash with the target" if pin_after(change) else "match no node"
         if not is_own:
             return Refusal(
                 RefusalCode.ADMISSION_CONFLICT,
-                f"the selectors that admission adds to its pods clash with the target: {detail}; change them in its "
+                f"the selectors that admission adds to its pods {problem}: {detail}; change them in its "
                 "namespace, its RuntimeClass or the webhook that adds them, or pin it elsewhere",
             )
-        refusal = Refusal(RefusalCode.SELECTOR_CONFLICT, f"its own selectors clash with the target: {detail}")
+        text = f"its own selectors {problem}: {detail}"
+        if not pin_after(change):
+            return Refusal(RefusalCode.NO_SUITABLE_NODE, f"{text}; keep the pin, or pin it elsewhere")
+        refusal = Refusal(RefusalCode.SELECTOR_CONFLICT, text)
         return refusal.with_advice(Hint.REPLACE_SELECTOR) if self._would_replacing_help(change) else refusal
 
     def _would_replacing_help(self, change: Change) -> bool:
@@ -192,25 +254,14 @@ class TargetChecks:
             return False
         return can_meet_platform(change.spec, self.context.can_meet(change.record))
 
-    def _unconfirmed_machine_types(self, record: PinRecord, fit: Fit) -> list[str]:
-        """Says what we assumed, if only new nodes could take the pod and nothing shows that such nodes are offered."""
-        sources = self.context.growth.new_nodes(record.pool) if record.pool else []
-        if not sources or not all(map(fit.lasting_reasons, self.target(record).usable)):
-            return []
-        nodes = zip(sources, self.new_nodes(record, fit), strict=True)
-        assumed = [(new.source, new.unconfirmed(info.labels)) for new, info in nodes if not fit.lasting_reasons(info)]
-        if not all(labels for _, labels in assumed):
-            return []
-        return [f"{source} may not offer nodes with {', '.join(labels)}" for source, labels in assumed]
-
-    def _kubelet_obstacle(self, record: PinRecord, fit: Fit) -> Refusal | None:
+    def _kubelet_obstacle(self, target: Target, fit: Fit) -> Refusal | None:
         """Returns a refusal if the scheduler may choose a node of the target whose kubelet would reject the pod.
 
         One such node is enough, since it stays empty and so is chosen again for each new pod.
         """
         runtime_class = self.cluster.snapshot.of(kinds.RUNTIME_CLASS).get(fit.pod["spec"].get("runtimeClassName", ""))
         demands = KubeletDemands.of(fit.pod, runtime_class)
-        for info in (*self.target(record).usable, *self.new_nodes(record, fit)) if any(demands) else ():
+        for info in (*target.usable, *target.new_nodes(fit)) if any(demands) else ():
             if (why := demands.unmet_by(info.node)) and not fit.lasting_reasons(info):
                 return Refusal(
                     RefusalCode.KUBELET_WOULD_REJECT,
@@ -224,6 +275,17 @@ def unknown_fit(unknowns: Collection[str]) -> list[Message]:
     """Returns one warning for all that is unknown about a fit, or no warning if nothing is."""
     more = f" (and {len(unknowns) - 1} more)" if len(unknowns) > 1 else ""
     return [Message(f"can't tell whether it fits: {min(unknowns)}{more}")] if unknowns else []
+
+
+def _unconfirmed_machine_types(target: Target, fit: Fit) -> list[str]:
+    """Says what we assumed, if only new nodes could take the pod and nothing shows that such nodes are offered."""
+    if not target.sources or not all(map(fit.lasting_reasons, target.usable)):
+        return []
+    nodes = zip(target.sources, target.new_nodes(fit), strict=True)
+    assumed = [(new.source, new.unconfirmed(info.labels)) for (new, _), info in nodes if not fit.lasting_reasons(info)]
+    if not all(labels for _, labels in assumed):
+        return []
+    return [f"{source} may not offer nodes with {', '.join(labels)}" for source, labels in assumed]
 
 
 def _why_unusable(info: NodeInfo) -> str | None:

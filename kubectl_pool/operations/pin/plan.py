@@ -34,9 +34,8 @@ def plan_pins(cluster: Cluster, request: PinRequest, scope: Scope) -> PinPlan:
     named = [get_named(cluster, scope.namespace or "", name) for name in scope.names]
     reader = SnapshotReader(cluster, scope.namespace, fallback=scope.namespace)
     want_for_request(reader, request)
-    if not request.is_unpin:
-        want_for_fit(reader.in_namespace(None))
-        want_for_rollout_checks(reader)
+    want_for_fit(reader.in_namespace(None))
+    want_for_rollout_checks(reader)
     context = context_for(request, _read_subjects(reader, named, request.workload_kinds))
 
     if isinstance(request.action, PinPods):
@@ -46,9 +45,8 @@ def plan_pins(cluster: Cluster, request: PinRequest, scope: Scope) -> PinPlan:
         objects = pin_pods(named, request.action.pin, TargetChecks(context, force=request.force))
     else:
         subjects = context.subjects.named(named) if named else context.subjects.all(is_selected)
-        if not request.is_unpin:
-            templates = [template for each in subjects if not each.obstacle for template in each.templates]
-            context = context_for(request, read_for_placing(reader, templates))
+        templates = [template for each in subjects if not each.obstacle for template in each.templates]
+        context = context_for(request, read_for_placing(reader, templates))
         objects = plan_on_cluster(request, context, subjects)
     snapshot, warnings = context.membership.snapshot, context.membership.warnings
     return PinPlan(objects, snapshot.unreadable, warnings.messages(), scope.namespace, snapshot.now)
