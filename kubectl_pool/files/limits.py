@@ -1,4 +1,4 @@
-"""How large a file may be. Each limit is far above real use, and keeps a wrong file from using up the memory."""
+"""How large a file may be. A file at one of these limits can be used with 1.5 GB of memory."""
 
 from collections.abc import Iterator
 from typing import IO, NamedTuple
@@ -6,6 +6,10 @@ from typing import IO, NamedTuple
 from kubectl_pool.files.errors import FileFormatError
 
 CHUNK_BYTES = 2**20
+
+
+class TooMuchError(Exception):
+    """The content of a file is past a limit. The message lacks the file's name, which the parsers do not know."""
 
 
 class SizeLimit(NamedTuple):
@@ -30,11 +34,15 @@ class SizeLimit(NamedTuple):
 
 
 KUBECONFIG = SizeLimit("a kubeconfig", 16)
-MANIFEST = SizeLimit("a manifest", 64)
-DUMP = SizeLimit("a file that the snapshot command did not write", 1024)
+MANIFEST = SizeLimit("a manifest", 32)
+DUMP = SizeLimit("a file that the snapshot command did not write", 256)
 SNAPSHOT = SizeLimit("a snapshot", 16 * 1024)
 SNAPSHOT_LINE = SizeLimit("an object in a snapshot", 64)
 
+MAX_EDITED_MEBIBYTES = 3
+"""How large the text of one object may be if it is to be edited. An API server accepts no larger request."""
+MAX_MAPPINGS = 2_000_000
+"""How many mappings a file that is read whole may have. They decide its memory, however densely they are written."""
 MAX_ALIASED_VALUES = 1_000_000
 """How many values the aliases of one YAML file may stand for."""
 CHARACTERS_PER_VALUE = 100

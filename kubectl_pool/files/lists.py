@@ -27,16 +27,18 @@ def open_lists(document: Any, field: Callable[[Any, str], Any] = value_at) -> It
 
     `field` returns a field of a mapping, or None. Only a document that is not made of plain dictionaries needs its own.
     """
+    return _visit((), document, "", "", field)
 
-    def visit(path: DocumentPath, value: Any, implied_version: str, implied_kind: str) -> Iterator[Entry]:
-        version, kind = _text(field(value, "apiVersion"), implied_version), _text(field(value, "kind"), implied_kind)
-        items = field(value, "items")
-        entry = Entry(path, value, version, kind, kind.endswith("List") and isinstance(items, list))
-        yield entry
-        for index, item in enumerate(items if entry.is_list else ()):
-            yield from visit((*path, "items", index), item, version if entry.item_kind else "", entry.item_kind)
 
-    return visit((), document, "", "")
+def _visit(
+    path: DocumentPath, value: Any, implied_version: str, implied_kind: str, field: Callable[[Any, str], Any]
+) -> Iterator[Entry]:
+    version, kind = _text(field(value, "apiVersion"), implied_version), _text(field(value, "kind"), implied_kind)
+    items = field(value, "items")
+    entry = Entry(path, value, version, kind, kind.endswith("List") and isinstance(items, list))
+    yield entry
+    for index, item in enumerate(items if entry.is_list else ()):
+        yield from _visit((*path, "items", index), item, version if entry.item_kind else "", entry.item_kind, field)
 
 
 def _text(value: object, default: str) -> str:

@@ -6,12 +6,11 @@ from contextlib import suppress
 from itertools import pairwise
 from pathlib import Path
 
-import yaml
-
 from kubectl_pool.files.atomic import write_atomically
-from kubectl_pool.files.documents import is_json, json_documents, load_documents
+from kubectl_pool.files.documents import is_json, json_documents, parsing
 from kubectl_pool.files.errors import FileFormatError, FileWriteError
-from kubectl_pool.manifests.fragment import Fragment, fragments_of
+from kubectl_pool.manifests.cutting import cut_json, cut_yaml
+from kubectl_pool.manifests.fragment import Fragment
 from kubectl_pool.manifests.tree import UneditableError, document_starts
 
 _ENCODINGS = {
@@ -20,9 +19,7 @@ _ENCODINGS = {
     codecs.BOM_UTF8: "utf-8",
     b"": "utf-8",
 }
-_DIRECTIVE = re.compile(r"\A((?:[ \t]*(?:#.*)?\r?\n)*)%YAML .*\n")
-
-_Document = list[Fragment | str]
+_DIRECTIVE = re.compile(r"\A((?:[ \t]*+(?:#.*+)?\r?\n)*+)%YAML .*\n")
 
 
 class Manifest:
@@ -32,31 +29,32 @@ class Manifest:
         """Raises FileFormatError if it can't be parsed."""
         self.name = name
         self._content = content
-        load_documents(name, content)
         self._mark = next(mark for mark in _ENCODINGS if content.startswith(mark))
-        try:
+        with parsing(name):
             self.original = content.removeprefix(self._mark).decode(_ENCODINGS[self._mark])
-            self._documents = _cut_json(self.original) if is_json(self.original) else _cut_yaml(self.original)
-        except (UnicodeError, yaml.YAMLError, FileFormatError, UneditableError):
-            raise FileFormatError(f"{name}: its documents can't be told apart as YAML or as JSON") from None
-        if re.search("\r(?!\n)", self.original):
-            raise FileFormatError(f"{name}: its lines end in a bare CR; save it with LF or CRLF")
+            if re.search("\r(?!\n)", self.original):
+                raise FileFormatError(f"{name}: its lines end in a bare CR; save it with LF or CRLF")
+            try:
+                self._pieces = cut_json(self.original) if is_json(self.original) else cut_yaml(self.original)
+            except UneditableError:
+                raise FileFormatError(f"{name}: its documents can't be told apart as YAML or as JSON") from None
 
     @property
     def fragments(self) -> list[Fragment]:
-        return [piece for document in self._documents for piece in document if isinstance(piece, Fragment)]
+        return [piece for piece in self._pieces if isinstance(piece, Fragment)]
 
     @property
     def text(self) -> str:
-        return "".join(map(_text_of, self._documents))
+        return "".join(piece if isinstance(piece, str) else piece.text for piece in self._pieces)
 
     @property
     def text_for_stream(self) -> str:
         """The text as it may stand among other files in one YAML stream, which has no place for directives."""
-        texts = map(_text_of, self._documents)
+        text = self.text
         if is_json(self.original):
-            return "---\n".join(text.strip("\ufeff \t\r\n") + "\n" for text in texts)
-        return "".join(_DIRECTIVE.sub(r"\1", text, count=1) for text in texts)
+            return "---\n".join(f"{text[start:end]}\n" for _, start, end in json_documents(text))
+        cuts = pairwise([*document_starts(text), len(text)]) if "%YAML" in text else [(0, len(text))]
+        return "".join(_DIRECTIVE.sub(r"\1", text[start:end], count=1) for start, end in cuts)
 
     @property
     def content(self) -> bytes:
@@ -68,21 +66,3 @@ class Manifest:
             if Path(self.name).read_bytes() == self._content:
                 return write_atomically(self.name, [self.content])
         raise FileWriteError(f"{self.name} changed while we read it; run again")
-
-
-def _cut_yaml(text: str) -> list[_Document]:
-    return [fragments_of(text[start:end]) for start, end in pairwise([*document_starts(text), len(text)])]
-
-
-def _cut_json(text: str) -> list[_Document]:
-    documents: list[_Document] = []
-    position = 0
-    for _, start, end in json_documents(text):
-        documents.append([text[position:start], *fragments_of(text[start:end])])
-        position = end
-    documents[-1].append(text[position:])
-    return documents
-
-
-def _text_of(document: _Document) -> str:
-    return "".join(piece if isinstance(piece, str) else piece.text for piece in document)

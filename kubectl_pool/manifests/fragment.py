@@ -1,86 +1,103 @@
-"""Cuts a document into the smallest pieces that can be parsed alone, so that an edit does not parse a whole List."""
+"""The text of one object in a manifest, which can be edited without parsing the rest of the file."""
 
 from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from functools import lru_cache
-from typing import Any
+from typing import Any, NamedTuple
 
 from kubectl_pool.core.fields import DocumentPath, value_at
-from kubectl_pool.files.documents import load_documents
+from kubectl_pool.files.documents import is_json, json_documents, parsing
 from kubectl_pool.files.errors import FileFormatError
-from kubectl_pool.files.lists import open_lists
+from kubectl_pool.files.limits import MAX_EDITED_MEBIBYTES
+from kubectl_pool.files.yaml_values import Anchor, YamlValues
 from kubectl_pool.manifests.editor import Editor
-from kubectl_pool.manifests.layout import Layout, dash_before, line_start
-from kubectl_pool.manifests.tree import Span, UneditableError, has_anchors, tree_of
+from kubectl_pool.manifests.layout import Layout
+from kubectl_pool.manifests.tree import UneditableError, has_anchors, tree_of
+
+
+class _Parsed(NamedTuple):
+    value: Any
+    anchored: Mapping[str, Any]
+    """The value of each anchor, by its name."""
 
 
 class Fragment:
     """The text of one document, or of one item of a List, which edits replace."""
 
-    def __init__(self, text: str, root: DocumentPath = (), layout: Layout | None = None) -> None:
-        """`root` leads from the parsed text to the document or the item. `layout` is that of the whole document."""
-        self.text = text
+    def __init__(self, text: str, obj: Any, root: DocumentPath = (), layout: Layout | None = None) -> None:
+        """`root` leads from the parsed text to the object. With no `layout`, the text itself shows it."""
+        self.text = self.original = text
+        self.outer_anchors: set[Anchor] = set()
+        """The anchors before it that its aliases use."""
+        self.shared_anchors: set[str] = set()
+        """The names of its anchors that aliases after it use."""
+        self._object = obj
         self._root = root
         self._layout = layout
 
     def objects(self) -> Iterator[tuple[DocumentPath, Any]]:
-        """Yields each Kubernetes object with its path in the fragment."""
-        for entry in open_lists(value_at(_load(self.text), *self._root)):
-            has_type = all(isinstance(value_at(entry.value, name), str) for name in ("apiVersion", "kind"))
-            if has_type and not entry.is_list and isinstance(entry.value.get("metadata"), dict):
-                yield (*self._root, *entry.path), entry.value
+        """Yields its Kubernetes object as it was read, with the path to it in the fragment."""
+        yield self._root, self._object
 
     def value(self, path: DocumentPath) -> Any:
-        return value_at(_parsed(self.text), *path)
+        return value_at(self._parse(self.text).value, *path)
+
+    def why_uneditable(self) -> str:
+        """Says what to do about an UneditableError."""
+        if self._is_too_large:
+            return f"its text has more than {MAX_EDITED_MEBIBYTES} MiB, which is more than an API server accepts"
+        lead = "it can't be edited in place without changing other values"
+        if not self.text or has_anchors(self.text):
+            return f"{lead}; write out any YAML anchor, alias or merge on or above its annotations and its pod spec"
+        if not self.text.endswith("\n"):
+            return f"{lead}; end the file with a line break"
+        return f"{lead}; write its metadata and its pod spec in plain block style, with no key twice"
 
     def start_of(self, path: DocumentPath) -> int:
         return tree_of(self.text).at(path).start
 
     def set(self, path: DocumentPath, new: object, blanks: Mapping[str, str] = {}) -> Editor:
         """Gives the path a new value, and returns the editor, which knows how it did that. Raises UneditableError."""
+        old = self.value(path)
         self._layout = self._layout or Layout.of(self.text, tree_of(self.text))
         editor = Editor(self.text, self._layout, blanks)
-        editor.change(path, self.value(path), new)
+        editor.change(path, old, new)
         self.replace_text(editor.text, path, new)
         return editor
 
     def replace_text(self, text: str, path: DocumentPath, new: object) -> None:
         """Takes the text if it differs only in this value at the path. A YAML anchor could carry an edit further."""
-        before, after = _parsed(self.text), _parsed(text)
+        (before, old_anchored), (after, anchored) = self._parse(self.text), self._parse(text)
         if (value_at(after, *path) or None) != new or _without(before, path) != _without(after, path):
+            raise UneditableError
+        if any(name not in anchored or anchored[name] != old_anchored[name] for name in self.shared_anchors):
             raise UneditableError
         self.text = text
 
+    @property
+    def _is_too_large(self) -> bool:
+        return len(self.original) > MAX_EDITED_MEBIBYTES * 2**20
 
-def fragments_of(document: str) -> list[Fragment | str]:
-    """Returns pieces that add up to the document. Those that hold no object are plain strings."""
-    value = _load(document)
-    if not (next(open_lists(value)).is_list and value["items"]) or has_anchors(document):
-        return [Fragment(document)]
-    tree = tree_of(document)
-    items, layout = tree.at(["items"]), Layout.of(document, tree)
-    pieces: list[Fragment | str] = []
-    position = 0
-    for item in (each for each in items.values if each.keys):
-        start, end = (item.start, item.end) if items.flow else _lines_of(document, item)
-        pieces += document[position:start], Fragment(document[start:end], () if items.flow else (0,), layout)
-        position = end
-    return [*pieces, document[position:]]
+    def _parse(self, text: str) -> _Parsed:
+        if self._is_too_large or not text:
+            raise UneditableError
+        return _parsed(text, frozenset(self.outer_anchors))
 
 
-def _lines_of(text: str, item: Span) -> tuple[int, int]:
-    """Returns the whole lines of an item in block style. A block scalar ends at the start of the next line."""
-    start, last = line_start(text, dash_before(text, item)), line_start(text, item.end)
-    return start, (text.find("\n", item.end) + 1 or len(text)) if text[last : item.end].strip() else last
-
-
-def _load(text: str) -> Any:
-    return next(iter(load_documents("", text.encode())), None)
-
-
-@lru_cache(maxsize=8)
-def _parsed(text: str) -> Any:
+@lru_cache(maxsize=4)
+def _parsed(text: str, outer_anchors: frozenset[Anchor]) -> _Parsed:
     try:
-        return _load(text)
+        with parsing(""):
+            if is_json(text):
+                with suppress(ValueError):  # an item of a YAML List may only look like JSON
+                    return _Parsed(next(json_documents(text)).value, {})
+            values = YamlValues(text, outer_anchors)
+            documents = values.documents()
+            value = next(documents, None)
+            anchored = {name: anchor.value for name, anchor in values.anchors.items() if anchor}
+            if any(documents):
+                raise UneditableError
+            return _Parsed(value, anchored)
     except FileFormatError:
         raise UneditableError from None
 

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import lru_cache
 
 import yaml
@@ -16,7 +16,7 @@ class UneditableError(PoolError):
     """A change can't be made in a document's text without also changing something else."""
 
 
-@dataclass
+@dataclass(slots=True)
 class Span:
     """Where one value stands in the text of a document, with the spans of its keys and values."""
 
@@ -26,8 +26,8 @@ class Span:
     text: str | None = None
     """The value, if it is a scalar."""
     flow: bool = False
-    keys: list["Span"] = field(default_factory=list)
-    values: list["Span"] = field(default_factory=list)
+    keys: Sequence["Span"] = ()
+    values: Sequence["Span"] = ()
 
     def index(self, step: PathStep) -> int | None:
         if isinstance(step, int):
@@ -48,22 +48,22 @@ class Span:
 
 def document_starts(text: str) -> list[int]:
     """Returns the positions at which the text can be cut so that each part holds one document."""
-    events = _events(text)
+    events = events_of(text)
     starts = [_span(event)[0] for event in events if isinstance(event, yaml.DocumentStartEvent)]
     return [0, *starts[1:]]
 
 
 def has_anchors(document: str) -> bool:
-    return any(isinstance(event, yaml.NodeEvent) and event.anchor for event in _events(document))
+    return any(isinstance(event, yaml.NodeEvent) and event.anchor for event in events_of(document))
 
 
-@lru_cache(maxsize=8)
+@lru_cache(maxsize=2)
 def tree_of(document: str) -> Span:
-    events = _events(document)
+    events = events_of(document)
     return _build(next(event for event in events if isinstance(event, yaml.NodeEvent)), events)
 
 
-def _events(text: str) -> Iterator[yaml.Event]:
+def events_of(text: str) -> Iterator[yaml.Event]:
     """Parses the text. libyaml rejects JSON's escaped surrogates, so they are replaced by escapes of equal length."""
     return iter(yaml.parse(re.sub(r"\\u[dD][89a-fA-F]", r"\\u01", text), yaml.CSafeLoader))
 
@@ -80,6 +80,18 @@ def _build(event: yaml.Event, events: Iterator[yaml.Event]) -> Span:
         span.end = _span(child)[1] if span.flow else children[-1].end
         is_mapping = isinstance(event, yaml.MappingStartEvent)
         span.keys, span.values = (children[::2], children[1::2]) if is_mapping else ([], children)
+    return span
+
+
+def outline(event: yaml.Event, events: Iterator[yaml.Event]) -> Span:
+    """Reads the value that starts with the event, and returns its span without those of its keys and values."""
+    span = Span(*_span(event), text=event.value if isinstance(event, yaml.ScalarEvent) else None)
+    are_in_flow = [event.flow_style] if isinstance(event, yaml.CollectionStartEvent) else []
+    while are_in_flow:
+        if isinstance(inner := next(events), yaml.CollectionStartEvent):
+            are_in_flow.append(inner.flow_style)
+        elif not isinstance(inner, yaml.CollectionEndEvent) or are_in_flow.pop():
+            span.end = _span(inner)[1]
     return span
 
 

@@ -27,6 +27,9 @@ BAD_YAML = {
     "aliases of a long text": ("a: &a " + "x" * 100_000 + "\nb: [" + "*a," * 30_000 + "]", "aliases expand"),
     "merges": (MERGES, "aliases expand"),
     "an alias of itself": ("a: &a [*a]", "nested"),
+    "an alias with no anchor": ("a: *b", ":1: not valid YAML"),
+    "a merge of a text": ("<<: a", ":1: not valid YAML"),
+    "many mappings": ('{"a":[' + "{}," * 2_000_000 + "{}]}", "2,000,000 mappings"),
     "deep YAML": ("a: " + "[" * 100_000, "nest"),
     "deep JSON": ('{"a":' + "[" * 100_000, "nested"),
 }
@@ -58,7 +61,7 @@ def test_tags_that_are_valid_give_the_values_that_kubectl_reads(plugin):
     assert plugin.json("list", "--snapshot=-", stdin=text.encode()).by_name("priority") == {"web": 7}
 
 
-@pytest.mark.parametrize(("reader", "limit"), [("snapshot", "1,024"), ("kubeconfig", "16"), ("manifest", "64")])
+@pytest.mark.parametrize(("reader", "limit"), [("snapshot", "256"), ("kubeconfig", "16"), ("manifest", "32")])
 def test_a_huge_file_is_refused(plugin, reader, limit):
     with (file := plugin.folder / "huge.yaml").open("wb") as stream:
         stream.truncate(3 * 2**30)

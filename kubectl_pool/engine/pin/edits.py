@@ -70,7 +70,8 @@ def patch_for(change: ObjectChange, workload_kinds: WorkloadKinds) -> Patch:
 def summary(before: PodSpec, after: PodSpec) -> tuple[str, ...]:
     """Says in words what changes between two pod specs: first what is taken away, then what is added."""
     old, new = _statements(before), _statements(after)
-    gone, added = [each for each in old if each not in new], [each for each in new if each not in old]
+    kept = {*old} & {*new}
+    gone, added = [each for each in old if each not in kept], [each for each in new if each not in kept]
     if gone and added and gone[0].verb == added[0].verb == _REQUIRE:
         added[0] = _Statement(_REQUIRE, f"{added[0].subject} in place of {gone.pop(0).subject}")
     return (*(f"no longer {verb} {subject}" for verb, subject in gone), *map(" ".join, added))

@@ -124,11 +124,12 @@ def with_list(spec: PodSpec, path: tuple[str, ...], items: list[Any], keep_empty
     A field that is left empty is removed, unless `keep_empty` names it, since a leftover `nodeAffinity: {}` would make
     a new ReplicaSet.
     """
+    return spec if items == list_at(spec, path) else cast(PodSpec, _put(cast(Json, spec), path, items, keep_empty))
 
-    def put(parent: Json, key: str, *rest: str) -> Json:
-        value = put(parent.get(key) or {}, *rest) if rest else items
-        if value or key in keep_empty:
-            return parent | {key: value}
-        return {name: other for name, other in parent.items() if name != key}
 
-    return spec if items == list_at(spec, path) else cast(PodSpec, put(cast(Json, spec), *path))
+def _put(parent: Json, path: tuple[str, ...], items: list[Any], keep_empty: Collection[str]) -> Json:
+    key, rest = path[0], path[1:]
+    value = _put(parent.get(key) or {}, rest, items, keep_empty) if rest else items
+    if value or key in keep_empty:
+        return parent | {key: value}
+    return {name: other for name, other in parent.items() if name != key}

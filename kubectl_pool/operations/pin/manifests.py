@@ -20,7 +20,7 @@ from kubectl_pool.engine.pin_spec.spec import with_selectors, without_additions,
 from kubectl_pool.files.errors import FileWriteError
 from kubectl_pool.manifests.file import Manifest
 from kubectl_pool.manifests.pins import PinnedText, TemplateEdit
-from kubectl_pool.manifests.tree import UneditableError, has_anchors
+from kubectl_pool.manifests.tree import UneditableError
 from kubectl_pool.model.messages import Message
 from kubectl_pool.model.pin_plan import ObjectChange, Outcome, PinPlan
 from kubectl_pool.model.pin_record import PinRecord
@@ -113,17 +113,8 @@ def _edit(found: FoundObject, change: ObjectChange, templates: Sequence[Template
             text.add_record(records)
     except UneditableError:
         found.fragment.text = before
-        return change.not_made(Outcome.REFUSED, Refusal(RefusalCode.UNEDITABLE, _why_uneditable(before)))
+        return change.not_made(Outcome.REFUSED, Refusal(RefusalCode.UNEDITABLE, found.fragment.why_uneditable()))
     return change
-
-
-def _why_uneditable(text: str) -> str:
-    lead = "it can't be edited in place without changing other values"
-    if has_anchors(text):
-        return f"{lead}; write out any YAML anchor, alias or merge on or above its annotations and its pod spec"
-    if not text.endswith("\n"):
-        return f"{lead}; end the file with a line break"
-    return f"{lead}; write its metadata and its pod spec in plain block style, with no key twice"
 
 
 def _stages(pinned: PodSpec, record: PinRecord) -> TemplateEdit:
