@@ -14,18 +14,21 @@ from kubectl_pool.files.values import Mappings
 from kubectl_pool.files.values import without_nulls as without_nulls
 from kubectl_pool.files.yaml_values import YamlValues
 
-_SPACE = re.compile(r"[\s\ufeff]*")
+_NOT_ASCII = re.compile(rb"[\x80-\xff]+")
+_SPACE = re.compile(r"(?:[\s\ufeff]|\\ufeff)*+")
+"""What may stand between documents. Files that were joined may each start with a byte order mark."""
 
 
 def load_documents(name: str, content: bytes) -> list[Any]:
     """Returns the documents of a file, without null fields, which in Kubernetes are the same as absent ones."""
     with parsing(name):
-        text = content.decode(json.detect_encoding(content))
-        if is_json(text):
-            return [each.value for each in json_documents(text) if each.value is not None]
-        values = YamlValues(text)
-        del text  # the parser has its own copy
-        return list(values.documents())
+        if (encoding := json.detect_encoding(content)) != "utf-8":
+            content = content.decode(encoding).encode()
+        # The whole text is never decoded as it is, since one emoji makes Python use four bytes for each character.
+        if not is_json(content.decode("latin-1")):
+            return list(YamlValues(content).documents())
+        text = _NOT_ASCII.sub(lambda found: json.dumps(found[0].decode())[1:-1].encode(), content).decode()
+        return [each.value for each in json_documents(text) if each.value is not None]
 
 
 @contextmanager

@@ -41,12 +41,14 @@ class Alias(NamedTuple):
 
     position: int
     anchor: Anchor
+    overridden: frozenset[Any] = frozenset()
+    """If it is merged into a mapping, the keys that the mapping has of its own."""
 
 
 class YamlValues:
     """Reads one text. As in Kubernetes, a date stays a string, and a null field is the same as an absent one."""
 
-    def __init__(self, text: str, anchors: Iterable[Anchor] = ()) -> None:
+    def __init__(self, text: str | bytes, anchors: Iterable[Anchor] = ()) -> None:
         """If the text is a part of a document, `anchors` are those that it uses from the parts before it."""
         self.aliases: list[Alias] = []
         self.anchors: dict[str, Anchor | None] = {each.name: each for each in anchors}
@@ -107,15 +109,18 @@ class YamlValues:
         return items
 
     def _mapping(self, *, is_shared: bool) -> dict[Any, Any]:
-        own, merged = {}, {}
+        own, merged, merged_alias = {}, {}, None
         while not isinstance(event := self._next_event(), yaml.MappingEndEvent):
             key = self._value(event, is_shared=True)
             if isinstance(key, dict | list):
                 raise _invalid("found unhashable key", event)
             if key == "<<" and isinstance(event, yaml.ScalarEvent) and _tag_of(event) == f"{_TAG}merge":
-                merged.update(self._merged(self._next_event()))
+                merged.update(self._merged(source := self._next_event()))
+                merged_alias = len(self.aliases) - 1 if isinstance(source, yaml.AliasEvent) else None
             else:
                 own[key] = self._value(self._next_event(), is_shared=is_shared)
+        if merged_alias is not None:
+            self.aliases[merged_alias] = self.aliases[merged_alias]._replace(overridden=frozenset(own))
         if merged:
             own = (merged if is_shared else without_nulls(merged)) | own
         return self._mappings.finished(own, keep_nulls=is_shared)

@@ -69,7 +69,7 @@ def _places_in(text: str, start: int, end: int, entries: Sequence[Entry]) -> Ite
     items = _items(root, events, (), {each.path for each in entries if each.is_list})
     layout, position = Layout.of(document, Span(0, 0, flow=bool(getattr(root, "flow_style", False)))), 0
     for entry in (each for each in entries if not each.is_list):
-        if entry.path not in items:  # it comes from an alias or a merge, and so has no text of its own
+        if entry.path not in items:  # an alias or a merge shares its text
             yield _Place(start + position, start + position, Fragment("", entry.value))
             continue
         item, is_in_flow = items[entry.path]
@@ -83,13 +83,14 @@ def _items(
 ) -> dict[DocumentPath, tuple[Span, bool]]:
     """Reads the List that starts with the event. For each item, it returns the span and whether it is in brackets."""
     found: dict[DocumentPath, tuple[Span, bool]] = {}
-    if not isinstance(event, yaml.MappingStartEvent):
+    # An anchor above the items would carry an edit of any of them further, so such items get no place.
+    if not isinstance(event, yaml.MappingStartEvent) or (path and event.anchor):
         outline(event, events)
         return found
     while not isinstance(key := next(events), yaml.MappingEndEvent):
         is_items, value = outline(key, events).text == "items", next(events)
         found = {} if is_items else found  # of two equal keys, the last one counts
-        if not (is_items and isinstance(value, yaml.SequenceStartEvent)):
+        if not (is_items and isinstance(value, yaml.SequenceStartEvent)) or value.anchor:
             outline(value, events)
             continue
         for index, item in enumerate(takewhile(lambda each: not isinstance(each, yaml.SequenceEndEvent), events)):
@@ -115,12 +116,12 @@ def _connect_anchors(places: Sequence[_Place], aliases: Sequence[Alias]) -> None
         index = bisect_right(starts, position) - 1
         return written[index].fragment if index >= 0 and position < written[index].end else None
 
-    for position, anchor in aliases:
+    for position, anchor, overridden in aliases:
         user, owner = fragment_at(position), fragment_at(anchor.position)
         if user and user is not owner:
             user.outer_anchors.add(anchor)
         if owner and owner is not user:
-            owner.shared_anchors.add(anchor.name)
+            owner.shared_anchors[anchor.name] = overridden & owner.shared_anchors.get(anchor.name, overridden)
 
 
 def _pieces(text: str, places: Sequence[_Place]) -> list[Piece]:

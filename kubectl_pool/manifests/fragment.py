@@ -29,8 +29,8 @@ class Fragment:
         self.text = self.original = text
         self.outer_anchors: set[Anchor] = set()
         """The anchors before it that its aliases use."""
-        self.shared_anchors: set[str] = set()
-        """The names of its anchors that aliases after it use."""
+        self.shared_anchors: dict[str, frozenset[Any]] = {}
+        """The names of its anchors that aliases after it use, each with the keys that all of those override."""
         self._object = obj
         self._root = root
         self._layout = layout
@@ -70,8 +70,9 @@ class Fragment:
         (before, old_anchored), (after, anchored) = self._parse(self.text), self._parse(text)
         if (value_at(after, *path) or None) != new or _without(before, path) != _without(after, path):
             raise UneditableError
-        if any(name not in anchored or anchored[name] != old_anchored[name] for name in self.shared_anchors):
-            raise UneditableError
+        for name, overridden in self.shared_anchors.items():
+            if _inherited(anchored.get(name), overridden) != _inherited(old_anchored.get(name), overridden):
+                raise UneditableError
         self.text = text
 
     @property
@@ -100,6 +101,10 @@ def _parsed(text: str, outer_anchors: frozenset[Anchor]) -> _Parsed:
             return _Parsed(value, anchored)
     except FileFormatError:
         raise UneditableError from None
+
+
+def _inherited(value: Any, overridden: frozenset[Any]) -> Any:
+    return {key: item for key, item in value.items() if key not in overridden} if isinstance(value, dict) else value
 
 
 def _without(value: Any, path: DocumentPath) -> Any:

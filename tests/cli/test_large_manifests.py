@@ -13,6 +13,7 @@ from kubectl_pool.manifests.file import Manifest
 from tests.builders import template, workload
 
 HEAD = "apiVersion: v1\nkind: List\nitems:\n"
+WEB = json.dumps(workload("Deployment", "web"))
 PIN = ("pin", "--to-node=n", "-f")
 
 
@@ -32,6 +33,9 @@ LISTS = {
     "an anchor in an item": SHARED_LABELS,
     "an anchor before the items": "x: &m {labels: {k: v}}\n" + HEAD + "".join(item(name, "*m") for name in "abc"),
     "a name used twice": HEAD + item("a", "&m {}") + item("b", "&m {labels: {k: v}}") + item("c", "*m"),
+    "an item merged into others": HEAD
+    + item("a").replace("- ", "- &a\n  ", 1)
+    + "".join(item(name).replace("apiVersion: apps/v1", "<<: *a") for name in "bc"),
     "a List in a List": nested(SHARED_LABELS),
     "in brackets": yaml.dump(yaml.safe_load(SHARED_LABELS), default_flow_style=True),
 }
@@ -52,9 +56,9 @@ def test_an_edit_that_an_anchor_would_carry_to_another_item_is_refused(plugin):
     assert "anchor" in result.items[1]["reason"]
 
 
-@pytest.mark.parametrize("items", ["*all", "[*one]"])
-def test_an_item_that_is_only_an_alias_is_found_and_refused(plugin, items):
-    text = f"x: &all [&one {json.dumps(workload('Deployment', 'web'))}]\napiVersion: v1\nkind: List\nitems: {items}\n"
+@pytest.mark.parametrize("items", ["*all", "[*one]", f"&items [{WEB}]\ny: *items"])
+def test_an_item_whose_whole_text_is_shared_is_found_and_refused(plugin, items):
+    text = f"x: &all [&one {WEB}]\napiVersion: v1\nkind: List\nitems: {items}\n"
     result = plugin(*PIN, "-", stdin=text.encode(), code=1)
     assert result.out == text and "write out any YAML anchor" in result.err
 
@@ -87,9 +91,16 @@ def test_comments_with_windows_line_ends_in_one_of_several_files(plugin):
     assert plugin(*PIN, "a.yaml", "-f", "b.yaml").out.count("nodeAffinity") == 2
 
 
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig"])
+def test_json_files_that_were_joined_keep_their_characters(encoding):
+    content = '{"größe": "🚀 漢"}\n'.encode(encoding)
+    assert load_documents("", content * 2) == [{"größe": "🚀 漢"}] * 2
+
+
 @pytest.mark.parametrize(
     "text",
     [
+        "größe: 🚀",
         "[1, -0x1f, 010, 1_000, 1.5e+3, .inf, yes, Off, ~, '1', ! 2, !!str 3, !!float 4, '', {a: , b: [null]}]",
         "a: &a {k: 1, n: null}\nb: &b {k: 2, n: 3, m: 4}\nc: {<<: [*a, *b]}\nd: {k: null, <<: *b}\ne: {'<<': *a}",
         "a: &a {x: &x [{n: null}], <<: {y: 1}}\nb: [*a, *x]\n&k c: *k\n---\n---\nd: |\n  text\n",
