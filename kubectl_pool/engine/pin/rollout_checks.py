@@ -101,13 +101,13 @@ class RolloutChecks:
     def _check(self, change: Change, rollouts: Mapping[str, RolloutSimulation]) -> Change | Refusal:
         """Checks the rollout of one template, and leaves the simulated cluster as that would."""
         assert change.template
-        rollout, snapshot = rollouts[change.template.key], self._cluster.snapshot
+        rollout = rollouts[change.template.key]
         for kind in (kinds.NAMESPACE, kinds.RESOURCE_QUOTA):
             self._left_out.note_if_unread(kind, namespace_of(change.subject))
         if isinstance(checked := self._targets.check(change, rollout.expected), Refusal):
             return checked
-        if not snapshot.nodes.complete:
-            return change.with_warnings(*unknown_fit(["the nodes could not be read"]))
+        if why := self._targets.why_nodes_are_unknown(change):
+            return change.with_warnings(*unknown_fit([why]))
         if not self._context.pods.are_all_known(change.template):
             return checked.with_warnings(*unknown_fit(["its pods could not be read, or not told apart by template"]))
 

@@ -110,6 +110,12 @@ class TargetChecks:
             self._targets[key] = Target(nodes, usable, frozenset(info.name for info in nodes), self._sources(pin))
         return self._targets[key]
 
+    def why_nodes_are_unknown(self, change: Change) -> str | None:
+        """On a cluster that has no nodes yet no pod runs, so an unpin is judged as if we did not know them."""
+        if not self.cluster.snapshot.nodes.complete:
+            return "the nodes could not be read"
+        return None if self.cluster.nodes or pin_after(change) else "the cluster has no nodes"
+
     def _sources(self, pin: PinRecord | None) -> list[NodeSource]:
         growth = self.context.growth
         pools = filter(None, [pin.pool]) if pin else self.context.membership.policy.pools
@@ -213,7 +219,7 @@ class TargetChecks:
         """Finds what no amount of waiting would mend, which matters even for a workload with no replicas."""
         assert change.spec
         pin, target = pin_after(change), self.target(pin_after(change))
-        are_nodes_known = self.cluster.snapshot.nodes.complete
+        are_nodes_known = not self.why_nodes_are_unknown(change)
         if not (nodes := [*(target.usable if are_nodes_known else ()), *target.new_nodes(fit)]):
             if selects_no_node(fit.pod["spec"]):
                 detail = "no node could match both" if pin else "they contradict each other"
