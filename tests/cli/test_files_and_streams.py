@@ -61,7 +61,7 @@ def test_tags_that_are_valid_give_the_values_that_kubectl_reads(plugin):
     assert plugin.json("list", "--snapshot=-", stdin=text.encode()).by_name("priority") == {"web": 7}
 
 
-@pytest.mark.parametrize(("reader", "limit"), [("snapshot", "256"), ("kubeconfig", "16"), ("manifest", "32")])
+@pytest.mark.parametrize(("reader", "limit"), [("snapshot", "256"), ("kubeconfig", "16"), ("manifest", "24")])
 def test_a_huge_file_is_refused(plugin, reader, limit):
     with (file := plugin.folder / "huge.yaml").open("wb") as stream:
         stream.truncate(3 * 2**30)
