@@ -55,7 +55,7 @@ def _deliver(run: Invocation, view: View, edited: EditedManifests, route: RouteF
             if isinstance(change.reason, Refusal):
                 say(f"{change.outcome.lower()}: {change.file}: {change.title}: {spelt_out(change.reason)}")
         if route.diff:
-            write(unified_diff((file.name, file.original, file.text) for file in edited.changed))
+            write(unified_diff((file.name, file.parts) for file in edited.changed))
         elif len(edited.files) == 1:
             write(file if isinstance(file := edited.files[0], bytes) else file.content)
         else:

@@ -11,7 +11,6 @@ import yaml
 from kubectl_pool.files.errors import FileFormatError
 from kubectl_pool.files.limits import TooMuchError
 from kubectl_pool.files.values import Mappings
-from kubectl_pool.files.values import without_nulls as without_nulls
 from kubectl_pool.files.yaml_values import YamlValues
 
 _NOT_ASCII = re.compile(rb"[\x80-\xff]+")

@@ -48,6 +48,11 @@ class Manifest:
         return "".join(piece if isinstance(piece, str) else piece.text for piece in self._pieces)
 
     @property
+    def parts(self) -> list[tuple[str, str]]:
+        """The old and the new text of each piece of the file, in order."""
+        return [(each, each) if isinstance(each, str) else (each.original, each.text) for each in self._pieces]
+
+    @property
     def text_for_stream(self) -> str:
         """The text as it may stand among other files in one YAML stream, which has no place for directives."""
         text = self.text

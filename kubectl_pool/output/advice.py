@@ -22,7 +22,7 @@ from kubectl_pool.model.reports import Report
 
 _HINTS = {
     Hint.FORCE: " (--force pins it anyway, which suits only pods that can preempt others)",
-    Hint.FORCE_UNPIN: " (--force unpins it anyway, which suits only if such nodes are about to be added)",
+    Hint.FORCE_UNPIN: " (--force unpins it anyway, which may leave it with no pods running)",
     Hint.REPLACE_SELECTOR: "; --replace-selector takes out what clashes, and unpin puts it back",
     Hint.CHOOSE_TARGET: "; choose with --to-pool or --to-node",
     Hint.PIN_POD_ITSELF: " or, while it is Pending, use --pod-only",

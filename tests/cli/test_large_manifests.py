@@ -49,6 +49,17 @@ def test_each_item_is_edited_alone(plugin, text):
     assert plugin("unpin", "-f", "-", stdin=pinned.encode()).out == text
 
 
+THREE = {"apiVersion": "v1", "kind": "List", "items": [workload("Deployment", name) for name in "abc"]}
+
+
+@pytest.mark.parametrize("text", [*LISTS.values(), json.dumps(THREE), json.dumps(THREE, indent=2)])
+def test_the_diff_of_a_list_gives_the_pinned_file(plugin, text):
+    (file := plugin.folder / "list.yaml").write_text(text)
+    pinned, diff = plugin(*PIN, file.name).out, plugin(*PIN, file.name, "--diff").out
+    subprocess.run(["git", "apply", "-p0"], input=diff.encode(), cwd=plugin.folder, check=True)
+    assert file.read_text() == pinned != text
+
+
 def test_an_edit_that_an_anchor_would_carry_to_another_item_is_refused(plugin):
     text = HEAD + item("a", spec="&s {containers: [{name: c}]}") + item("b", spec="*s") + item("c")
     result = plugin.json(*PIN, "-", stdin=text.encode(), code=1)

@@ -196,7 +196,7 @@ def test_watching_fails_none_of_some_random_jobs(cluster, plugin, seed):
         flags = "--watch", "--yes", "--grace-period=0"
         runs = [stack.enter_context(killed_at_the_end(plugin.start("reclaim", name, *flags))) for name in room]
         for run in runs:
-            await_line(run, "JobWouldFail")
+            await_line(run, "reclaiming")
         await_quiet(cluster)
     jobs = [counted_in_full(cluster, job) for job in jobs]
     assert [job["metadata"]["name"] for job in jobs if has_failed(job)] == []

@@ -10,7 +10,7 @@ from kubectl_pool.cluster.connection.api import JSON, Reads, decoded
 from kubectl_pool.cluster.errors import ApiError
 from kubectl_pool.cluster.resources import Resource
 from kubectl_pool.core.kinds import GroupKind
-from kubectl_pool.files.documents import without_nulls
+from kubectl_pool.files.values import without_nulls
 
 T = TypeVar("T")
 _AGGREGATED = ",".join(

@@ -9,12 +9,12 @@ from kubectl_pool.core import kinds
 from kubectl_pool.core.fields import DECLARED
 from kubectl_pool.core.kinds import kind_of
 from kubectl_pool.core.metadata import name_of, namespace_of
-from kubectl_pool.core.objects import Pod, PodSpec
+from kubectl_pool.core.objects import Pod
 from kubectl_pool.core.pods import node_of, pod_id
 from kubectl_pool.core.template_paths import path_text
-from kubectl_pool.core.templates import Template, usual_pod_spec
+from kubectl_pool.core.templates import Template
 from kubectl_pool.core.workload_kind import Lifetime, PodRole, RolloutStyle
-from kubectl_pool.core.workload_kinds import CHILD_KINDS, KNOWN_WORKLOADS, workload_kind_of
+from kubectl_pool.core.workload_kinds import KNOWN_WORKLOADS, workload_kind_of
 from kubectl_pool.core.workloads import desired_replicas
 from kubectl_pool.engine.fit.expected_pods import ExpectedPod
 from kubectl_pool.engine.fit.fit import Fit
@@ -152,7 +152,7 @@ class RolloutChecks:
             replicas -= partition if has_ordinals(workload) else len(kept)
             old = [pod for pod in old if pod_id(pod) not in kept]
         if change:
-            replaced = [pod for pod in old if not self._runs_with(pod, spec)]
+            replaced = [pod for pod in old if not (node_of(pod) and self._context.pods.has_spec_already(pod, spec))]
             replicas, old = replicas - (len(old) - len(replaced)), replaced
         expected, pin = self._targets.expected_pod(template, spec), pin_after(change) if change else None
         target, is_preferred = self._targets.target(pin), pin and pin.mode is Mode.PREFERRED
@@ -176,11 +176,6 @@ class RolloutChecks:
         fit, infos = Fit(self._cluster, expected.pod, expected.reasons), self._cluster.infos
         names = {name for pod in old if (name := node_of(pod)) and name in infos}
         return frozenset(name for name in names if not fit.lasting_reasons(infos.get(name)))
-
-    def _runs_with(self, pod: Pod, spec: PodSpec) -> bool:
-        """Whether the pod stays, because undoing a rollout that is under way returns to the pod's own ReplicaSet."""
-        controller = self._context.membership.ownership.owner_chain(pod).owners[0]
-        return bool(node_of(pod)) and kind_of(controller) in CHILD_KINDS and usual_pod_spec(controller) == spec
 
     def _attachment_refusal(self, rollout: RolloutSimulation, *, can_grow: bool) -> Refusal | None:
         """Checks the volumes, except of a workload that runs at set times, which may find them free by then."""

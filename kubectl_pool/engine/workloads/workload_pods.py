@@ -78,9 +78,9 @@ class PodsByWorkload:
             return UNKNOWN
         if pods and template.role is PodRole.RUN_ONCE:  # its controller may leave them be, or end their work
             return UNKNOWN
-        return sum(not self._has_spec_already(pod, spec) for pod in pods) - len(self.kept_by_partition(template))
+        return sum(not self.has_spec_already(pod, spec) for pod in pods) - len(self.kept_by_partition(template))
 
-    def _has_spec_already(self, pod: Pod, spec: PodSpec) -> bool:
+    def has_spec_already(self, pod: Pod, spec: PodSpec) -> bool:
         """Undoing a rollout that is under way returns to a ReplicaSet that still has pods."""
         controller = self._ownership.owner_chain(pod).owners[0]
         return kind_of(controller) in CHILD_KINDS and usual_pod_spec(controller) == spec
