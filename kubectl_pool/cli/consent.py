@@ -12,6 +12,7 @@ from kubectl_pool.cli.flags.writing import WriteFlags
 from kubectl_pool.cli.invocation import Invocation
 from kubectl_pool.cli.signals import INTERRUPTED, stopping_gracefully
 from kubectl_pool.cli.terminal import say
+from kubectl_pool.model.enforce_plan import EnforcePlan
 from kubectl_pool.model.pin_plan import PinPlan
 from kubectl_pool.model.reclaim_plan import ReclaimPlan
 from kubectl_pool.operations.write.sequence import Decision, DryRun, Ending, WritingOperation
@@ -19,7 +20,7 @@ from kubectl_pool.operations.write.stop import Stop
 from kubectl_pool.output.formats.style import Style
 from kubectl_pool.output.formats.views import View, render
 
-PlanT = TypeVar("PlanT", PinPlan, ReclaimPlan)
+PlanT = TypeVar("PlanT", PinPlan, ReclaimPlan, EnforcePlan)
 
 
 @dataclass(frozen=True)

@@ -21,7 +21,7 @@ COMMANDS = {
     "check": "Check the cluster against the rules",
     "diff": "Show what a change to the rules would do",
     "test": "Run the tests of the rules, with no cluster",
-    "enforce": "Print admission policies that hold new pods to the rules",
+    "enforce": "Install or print admission policies that hold new pods to the rules",
     "init": "Make starter rules from the cluster's node labels",
     "snapshot": "Save the cluster to a file, for --snapshot",
     "schema": "Print the JSON Schema of rule files",

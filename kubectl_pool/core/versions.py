@@ -18,10 +18,6 @@ class Version(NamedTuple):
         return cls(*map(int, found.groups())) if found else None
 
     @property
-    def mutating_policy_api(self) -> str:
-        return "v1" if self >= (1, 36) else "v1beta1"
-
-    @property
     def counts_resizes(self) -> bool:
         """Whether what a pod's status says that it holds counts, beside what its spec requests."""
         return self >= (1, 33)

@@ -5,11 +5,13 @@ from collections.abc import Iterator
 from kubectl_pool.engine.admission.allowed_nodes import AllowedNodes
 from kubectl_pool.engine.pin_spec.pool_terms import provably_disjoint
 from kubectl_pool.engine.pools.matcher_overlap import possible_homes
-from kubectl_pool.model.enforcement import EnforceOptions
-from kubectl_pool.model.policy import Mode, PinPolicy, Policy
+from kubectl_pool.model.enforcement import Action, EnforceOptions
+from kubectl_pool.model.policy import Location, Matcher, Mode, PinPolicy, Policy
+from kubectl_pool.text.wording import some_of
 
 
-def caveats(policy: Policy, options: EnforceOptions) -> Iterator[str]:
+def caveats(policy: Policy, options: EnforceOptions, action: Action) -> Iterator[str]:
+    yield from _of_closed_pools(policy, options, action)
     allowed = AllowedNodes(policy, mutate=options.mutate)
     for each in policy.pins:
         if each.pin.mode is Mode.REQUIRED:
@@ -21,6 +23,18 @@ def caveats(policy: Policy, options: EnforceOptions) -> Iterator[str]:
                 f"{matcher.location}: at admission this where also sees the tolerations of a pin by hand, "
                 "which other commands leave aside"
             )
+
+
+def _of_closed_pools(policy: Policy, options: EnforceOptions, action: Action) -> Iterator[str]:
+    closed = [f'"{pool.name}"' for pool in policy.pools.values() if pool.is_closed]
+    every_pod = Matcher(Location("", 0))
+    if not closed or None not in possible_homes(policy, every_pod) or (options.mutate and action is Action.DENY):
+        return
+    pools = f"pool {closed[0]}, which sets lendTo" if len(closed) == 1 else f"pools {some_of(closed)}, which set lendTo"
+    if options.mutate:
+        yield f"without --action deny, a pod with no home can still run on {pools}, if its own selectors demand that"
+    else:
+        yield f"without --mutate, a pod with no home can still run on {pools}; give every pod a home, or mutate"
 
 
 def _of_pin(policy: Policy, options: EnforceOptions, allowed: AllowedNodes, rule: PinPolicy) -> Iterator[str]:

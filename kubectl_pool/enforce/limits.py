@@ -27,6 +27,8 @@ _MOST_ADDED_BYTES = 1_000_000
 
 def is_affordable(allowed: Terms, names: int, *, mutate: bool) -> bool:
     """Whether a pod of the promised size can be given the terms and the names of nodes, and then be validated."""
+    if not allowed:
+        return True
     added = len(allowed) * max(names, 1)
     terms, longest = OWN_TERMS * added, max(map(len, allowed))
     requirements = terms * (OWN_REQUIREMENTS + longest + 1)

@@ -1,34 +1,32 @@
-"""The CEL that adds to a pod what the rules want it to have. It is the same for any rules, but for a few sizes."""
+"""The CEL that adds to a pod what the rules want it to have. It is the same for any rules, but for a few sizes.
 
-from collections.abc import Iterator, Sequence
+From Kubernetes 1.37 on, a patch that holds a list or a mapping of the pod itself fails, and is dropped in silence. So
+the patch appends to the pod's lists where it can, and otherwise builds its values anew from strings and numbers.
+"""
+
+from collections.abc import Iterator
 
 from kubectl_pool.core.node_affinity import NAME_FIELD, PREFERRED, REQUIRED
 from kubectl_pool.enforce.cel import Variable, literal
 from kubectl_pool.enforce.limits import MOST_TERMS
-from kubectl_pool.enforce.probe import IS_PROBE
-from kubectl_pool.enforce.selectors import (
-    EXPRESSIONS,
-    FIELDS,
-    IS_EMPTY,
-    can_afford_to_combine,
-    can_all_hold,
-    terms_of,
-)
+from kubectl_pool.enforce.probe import ADDED_TO_A_PROBE, IS_PROBE
+from kubectl_pool.enforce.selectors import EXPRESSIONS, FIELDS, IS_EMPTY, terms_of
 from kubectl_pool.enforce.tables import decoded
 from kubectl_pool.engine.pin_spec.spec import PREFERENCE_WEIGHT
-from kubectl_pool.model.enforcement import ADDITIONS_ANNOTATION, NO_NODE_LABEL
+from kubectl_pool.model.enforcement import ADDITIONS_ANNOTATION
 
 _ANNOTATION = literal(ADDITIONS_ANNOTATION)
-_NO_NODE = f"[[{{'key': dyn({literal(NO_NODE_LABEL)}), 'operator': dyn('Exists')}}]]"
+_ANNOTATION_PATH = f"/metadata/annotations/{ADDITIONS_ANNOTATION.replace('/', '~1')}"
 _NAMED = f"[{{'key': dyn({literal(NAME_FIELD)}), 'operator': dyn('In'), 'values': dyn([name])}}]"
 _NODE_AFFINITY = "/spec/affinity/nodeAffinity"
+_NOTHING_ADDED = literal(r'"addedToTerms":.0,0.,"tolerations":.[0-9]+,0.,"preferences":.[0-9]+,0.')
 
 MATCH_CONDITIONS = (
     Variable(
         "is-new-or-applied-again",
         f"""request.operation == 'CREATE' ? !has(object.spec.nodeName) :
-{_ANNOTATION} in oldObject.metadata.?annotations.orValue({{}}) &&
-(object.spec.?affinity != oldObject.spec.?affinity || object.spec.?tolerations != oldObject.spec.?tolerations)""",
+(object.spec.?affinity != oldObject.spec.?affinity || object.spec.?tolerations != oldObject.spec.?tolerations) &&
+oldObject.metadata.?annotations[?{_ANNOTATION}].optMap(record, !record.matches({_NOTHING_ADDED})).orValue(false)""",
     ),
     Variable(
         "has-valid-terms",
@@ -39,33 +37,34 @@ MATCH_CONDITIONS = (
 )
 
 
-def mutation_variables(label_keys: Sequence[str], most_terms: int, most_names: int) -> Iterator[Variable]:
+def mutation_variables(fingerprint: str, most_terms: int, most_names: int) -> Iterator[Variable]:
     """Yields what `mutation` needs. The numbers are the most terms and nodes that any row of the tables has."""
-    yield from _required_terms(label_keys, most_terms, most_names)
+    yield Variable("isProbe", IS_PROBE)
+    yield from _required_terms(most_terms, most_names)
     yield from _tolerations_and_preferences()
-    yield _RECORD
+    yield _record(fingerprint)
     yield from _losses_in_an_update()
 
 
-def _required_terms(label_keys: Sequence[str], most_terms: int, most_names: int) -> Iterator[Variable]:
-    yield Variable("canCombineWithAllowed", can_afford_to_combine("variables.allowed", label_keys))
-    yield Variable(
-        "usable",
-        f"""// The allowed terms that the pod's own selectors do not contradict.
-variables.hasOpenTerm || !variables.canCombineWithAllowed ? variables.allowed :
-variables.allowed.filter(a, variables.own.exists(t, {can_all_hold("t + a")}))""",
-    )
-    yield Variable(
-        "rulesOutNames",
-        f"""!variables.keepsToNames && size(variables.terms) > 0 && variables.terms.all(t, {FIELDS}.exists(r,
-  r.operator == 'In' ? !(r.values[0] in variables.pinnedNodes) : r.values == variables.pinnedNodes))""",
-    )
-    yield Variable("names", "variables.keepsToNames || variables.rulesOutNames ? [] : variables.pinnedNodes")
-    yield Variable(
-        "labelTerms",
-        f"""variables.rulesOutNames || !variables.keepsToLabels && size(variables.usable) == 0
-  ? {_NO_NODE} : variables.keepsToLabels ? [] : variables.usable""",
-    )
+def _wanted(name: str, of_real_pods: str) -> Variable:
+    """Returns a list of additions. A probe gets one of each kind, so that it takes every path that a real pod can."""
+    return Variable(name, f"variables.isProbe ? dyn({literal(ADDED_TO_A_PROBE[name])}) : dyn(\n{of_real_pods})")
+
+
+def _rebuilt(requirements: str) -> str:
+    """Returns a list of the pod's requirements as values that a patch can hold."""
+    values = "r.?values.orValue([]).map(v, v)"
+    return f"{requirements}.map(r,\n    {{'key': dyn(r.key), 'operator': dyn(r.operator), 'values': dyn({values})}})"
+
+
+_REBUILT_TERM = f"""{IS_EMPTY} ? {{}} : {{
+  'matchExpressions': dyn({_rebuilt(EXPRESSIONS)}),
+  'matchFields': dyn({_rebuilt(FIELDS)})}}"""
+
+
+def _required_terms(most_terms: int, most_names: int) -> Iterator[Variable]:
+    yield _wanted("names", "variables.keepsToNames ? [] : variables.pinnedNodes")
+    yield _wanted("labelTerms", "variables.keepsToLabels ? [] : variables.usable")
     yield Variable(
         "changesTerms",
         f"""// A pod with too many terms is left as it is, for the validating policy to report.
@@ -76,8 +75,7 @@ size(variables.terms) * [size(variables.names), 1].max() * [size(variables.label
         "start",
         f"""// Each of the pod's terms gets each name, and then each term of labels. An empty term stays empty.
 size(variables.terms) == 0 ? [{{'matchExpressions': dyn([]), 'matchFields': dyn([])}}] :
-variables.terms.map(t, {IS_EMPTY} ? {{}} :
-  {{'matchExpressions': dyn({EXPRESSIONS}), 'matchFields': dyn({FIELDS})}})""",
+variables.terms.map(t, {_REBUILT_TERM})""",
     )
     yield Variable(
         "withEachName",
@@ -102,9 +100,9 @@ def _flattened(lists: str, most: int, if_none: str) -> str:
 
 def _tolerations_and_preferences() -> Iterator[Variable]:
     yield Variable("tolerations", "object.spec.?tolerations.orValue([])")
-    yield Variable("newTolerations", "variables.pinTolerations.filter(t, !(t in variables.tolerations))")
+    yield _wanted("newTolerations", "variables.pinTolerations.filter(t, !(t in variables.tolerations))")
     yield Variable("preferences", f"object.spec.?affinity.?nodeAffinity.?{PREFERRED}.orValue([])")
-    yield Variable(
+    yield _wanted(
         "newPreferences",
         f"""({decoded("variables.preferredTerms")}.map(a, dyn({{'matchExpressions': a}})) +
  variables.preferredNodes.map(name, dyn({{'matchFields': {_NAMED}}})))
@@ -112,25 +110,32 @@ def _tolerations_and_preferences() -> Iterator[Variable]:
     )
 
 
-# The message for a pod with no node reads the home and the PinPolicy by their place, so they must stay first.
-_RECORD = Variable(
-    "record",
-    f"""// Where the additions are, so that kubectl pool can tell them from the pod's own.
-'{{"version":1,"home":"' + variables.home + '","pinPolicy":"' + variables.pin + '","ownTerms":[' +
+def _record(fingerprint: str) -> Variable:
+    return Variable(
+        "record",
+        f"""// Where the additions are, so that kubectl pool can tell them from the pod's own.
+'{{"version":1,"policy":"{fingerprint}","home":"' + variables.home + '","pinPolicy":"' + variables.pin +
+'","ownTerms":[' +
 (!variables.changesTerms ? '],"addedToTerms":[0,0' :
   variables.terms.map(t, '[' + string(size({EXPRESSIONS})) + ',' +
     string(size({FIELDS})) + ']').join(',') + '],"addedToTerms":[' +
   string(size(variables.labelTerms[?0].orValue([]))) + (size(variables.names) == 0 ? ',0' : ',1')) +
 '],"tolerations":[' + string(size(variables.tolerations)) + ',' + string(size(variables.newTolerations)) +
 '],"preferences":[' + string(size(variables.preferences)) + ',' + string(size(variables.newPreferences)) + ']}}'""",
-)
+    )
 
 
 def _losses_in_an_update() -> Iterator[Variable]:
     yield Variable(
         "lostTolerations",
-        """oldObject.spec.?tolerations.orValue([])
-  .filter(t, t in variables.tolerationsOfAllPins && !(t in variables.tolerations))""",
+        """variables.tolerationsOfAllPins
+  .filter(t, t in oldObject.spec.?tolerations.orValue([]) && !(t in variables.tolerations))""",
+    )
+    yield Variable("oldTerms", f"{terms_of('oldObject')}.orValue([]).map(t, {_REBUILT_TERM})")
+    yield Variable(
+        "oldPreferences",
+        f"""oldObject.spec.affinity.nodeAffinity.?{PREFERRED}.orValue([])
+  .map(p, {{'weight': dyn(p.weight), 'preference': dyn([p.preference].map(t, {_REBUILT_TERM})[0])}})""",
     )
     yield Variable(
         "hasLostAffinity",
@@ -151,37 +156,40 @@ def mutation() -> str:
         _add(f"{changes_affinity} && !has(object.spec.affinity)", "/spec/affinity", "{}"),
         _add(f"{changes_affinity} && !object.spec.?affinity.?nodeAffinity.hasValue()", _NODE_AFFINITY, "{}"),
         _add("variables.changesTerms", f"{_NODE_AFFINITY}/{REQUIRED}", "{'nodeSelectorTerms': variables.newTerms}"),
-        _add(
-            "size(variables.newPreferences) > 0",
-            f"{_NODE_AFFINITY}/{PREFERRED}",
-            "variables.preferences + variables.newPreferences",
-        ),
-        _add(
-            "size(variables.newTolerations) > 0",
-            "/spec/tolerations",
-            "variables.tolerations + variables.newTolerations",
-        ),
+        _append("variables.preferences", f"{_NODE_AFFINITY}/{PREFERRED}", "variables.newPreferences"),
+        _append("variables.tolerations", "/spec/tolerations", "variables.newTolerations"),
         _add("!has(object.metadata.annotations)", "/metadata/annotations", "{}"),
-        _add("true", f"/metadata/annotations/{ADDITIONS_ANNOTATION.replace('/', '~1')}", "variables.record"),
+        _add("true", _ANNOTATION_PATH, "variables.record"),
     ]
-    is_changed = f"{changes_affinity} || size(variables.newTolerations) > 0 ||\n  {IS_PROBE}"
+    has_lost = "variables.hasLostAffinity"
     restoring = [
-        _add("variables.hasLostAffinity", _NODE_AFFINITY, "oldObject.spec.affinity.nodeAffinity"),
+        _add(has_lost, _NODE_AFFINITY, "{}"),
         _add(
-            "size(variables.lostTolerations) > 0",
-            "/spec/tolerations",
-            "variables.tolerations + variables.lostTolerations",
+            f"{has_lost} && size(variables.oldTerms) > 0",
+            f"{_NODE_AFFINITY}/{REQUIRED}",
+            "{'nodeSelectorTerms': variables.oldTerms}",
         ),
+        _add(has_lost, f"{_NODE_AFFINITY}/{PREFERRED}", "variables.oldPreferences"),
+        _append("variables.tolerations", "/spec/tolerations", "variables.lostTolerations"),
     ]
     return "\n".join(
         [
             "// Applying a Pod's manifest again takes our additions out, which the server refuses. They are put back.",
             "request.operation == 'UPDATE' ?",
             " +\n".join(restoring) + " :",
-            f"!({is_changed}) ? [] :",
+            "// A pod that may use no node is left as it is, but for a record that it has from another pod.",
+            "!variables.isProbe && variables.hasNoNode ?",
+            f"({_ANNOTATION} in variables.annotations",
+            f"  ? [JSONPatch{{op: 'remove', path: {literal(_ANNOTATION_PATH)}}}] : []) :",
             " +\n".join(steps),
         ]
     )
+
+
+def _append(present: str, path: str, items: str) -> str:
+    """Returns the steps that add the items to the list at the path, which has the items `present` or is absent."""
+    start = _add(f"size({items}) > 0 && size({present}) == 0", path, "[]")
+    return f"{start} +\n{items}.map(item, JSONPatch{{op: 'add', path: {literal(f'{path}/-')}, value: item}})"
 
 
 def _add(condition: str, path: str, value: str) -> str:

@@ -18,7 +18,7 @@ from kubectl_pool.enforce.matchers import MatcherVariables, controller
 from kubectl_pool.enforce.mutation import MATCH_CONDITIONS, mutation, mutation_variables
 from kubectl_pool.enforce.selectors import selector_variables
 from kubectl_pool.enforce.tables import Tables
-from kubectl_pool.enforce.validations import VALIDATION_VARIABLES, validations
+from kubectl_pool.enforce.validations import validation_variables, validations
 from kubectl_pool.engine.admission.digest import rules_digest
 from kubectl_pool.engine.admission.verdicts import pool_label_keys
 from kubectl_pool.model.enforcement import (
@@ -35,6 +35,11 @@ from kubectl_pool.rulefile.problems import Problem, RulesError
 
 LABELS = {"app.kubernetes.io/name": "kubectl-pool-enforce"}
 """The label of every object, by which one command deletes them all."""
+_IS_NOT_FROM_KUBECTL_DEBUG = """\
+// A copy has the affinity of its original, but not the labels and the owner that gave that pod its home.
+// Each other command of kubectl that creates pods has a field manager of its own, or applies.
+!object.metadata.?managedFields.optMap(all, size(all) == 1 && all[0].operation == 'Update' &&
+  all[0].manager in ['kubectl', 'kubectl.exe', 'kubectl-debug']).orValue(false)"""
 
 
 @dataclass(frozen=True)
@@ -42,7 +47,10 @@ class AdmissionPolicies:
     """The objects to apply, in order, and what their user should know."""
 
     objects: Sequence[Json]
+    source: PolicySource
     warnings: Sequence[str]
+    size_warning: str | None
+    """This matters only to a user who applies the objects with kubectl."""
 
 
 def compile_policies(
@@ -58,11 +66,11 @@ def compile_policies(
         raise RulesError(problems)
     label_keys = pool_label_keys(policy)
     variables = [*matchers.variables, *tables.for_validating(), *selector_variables(label_keys)]
-    source = msgspec.json.encode(PolicySource(version=1, rules=rules_digest(policy), options=options)).decode()
+    source = PolicySource(version=2, rules=rules_digest(policy), options=options)
     exemptions = list(_exemptions(policy, options))
     objects = []
     if options.mutate:
-        more = [*tables.for_mutating(), *mutation_variables(label_keys, tables.most_terms, tables.most_names)]
+        more = [*tables.for_mutating(), *mutation_variables(source.fingerprint, tables.most_terms, tables.most_names)]
         spec = {
             # If it fails, the pod goes on as it is, and the validating policy still judges it.
             **_spec("Ignore", ["CREATE", "UPDATE"], [*MATCH_CONDITIONS, *exemptions], [*variables, *more]),
@@ -71,12 +79,12 @@ def compile_policies(
         }
         objects.append(_object(kinds.MUTATING_POLICY, mutating_api, spec, source))
         objects.append(_object(kinds.MUTATING_BINDING, mutating_api, {"policyName": POLICY_NAME}))
-    spec = _spec("Fail", ["CREATE"], exemptions, [*variables, *VALIDATION_VARIABLES])
-    spec["validations"] = list(validations(mutate=options.mutate))
+    spec = _spec("Fail", ["CREATE"], exemptions, [*variables, *validation_variables(source.fingerprint)])
+    spec["validations"] = list(validations(source.fingerprint, mutate=options.mutate))
     objects.append(_object(kinds.VALIDATING_POLICY, "v1", spec, source))
     binding = {"policyName": POLICY_NAME, "validationActions": [action.title()]}
     objects.append(_object(kinds.VALIDATING_BINDING, "v1", binding))
-    return AdmissionPolicies(objects, [*caveats(policy, options), *_checked_size(policy, objects[0])])
+    return AdmissionPolicies(objects, source, list(caveats(policy, options, action)), _checked_size(policy, objects[0]))
 
 
 def _exemptions(policy: Policy, options: EnforceOptions) -> Iterator[Variable]:
@@ -85,6 +93,7 @@ def _exemptions(policy: Policy, options: EnforceOptions) -> Iterator[Variable]:
         yield Variable("is-not-in-an-exempt-namespace", f"!({in_namespaces(options.exempt_namespaces)})")
     yield Variable("is-not-system-critical", f"object.spec.?priority.orValue(0) < {SYSTEM_CRITICAL_PRIORITY}")
     yield Variable("is-no-mirror-pod", f"!({literal(MIRROR_ANNOTATION)} in object.metadata.?annotations.orValue({{}}))")
+    yield Variable("is-not-made-by-kubectl-debug", _IS_NOT_FROM_KUBECTL_DEBUG)
     per_node = ["/".join(kind) for kind in policy.kinds.with_role(PodRole.PER_NODE)]
     yield Variable("is-no-per-node-pod", f"!({controller('{kind}')}\n  in {literal(per_node)})")
 
@@ -106,14 +115,14 @@ def _spec(
     }
 
 
-def _object(kind: GroupKind, version: str, spec: Json, source: str | None = None) -> Json:
+def _object(kind: GroupKind, version: str, spec: Json, source: PolicySource | None = None) -> Json:
     metadata = {"name": POLICY_NAME, "labels": LABELS} | (
-        {"annotations": {SOURCE_ANNOTATION: source}} if source else {}
+        {"annotations": {SOURCE_ANNOTATION: source.annotation()}} if source else {}
     )
     return {"apiVersion": f"{kind.group}/{version}", "kind": kind.kind, "metadata": metadata, "spec": spec}
 
 
-def _checked_size(policy: Policy, largest: Json) -> list[str]:
+def _checked_size(policy: Policy, largest: Json) -> str | None:
     """Raises RulesError if the server would not take the policy, and returns a warning if kubectl may not."""
     size = len(msgspec.json.encode(largest))
     longest = max((each["expression"] for each in largest["spec"]["variables"]), key=len)
@@ -126,5 +135,5 @@ def _checked_size(policy: Policy, largest: Json) -> list[str]:
         )
         raise RulesError([Problem(rule.location, message, type(rule).__name__, rule.name)])
     if size > LARGEST_FOR_CLIENT_SIDE_APPLY:
-        return ["the policy is too large for a plain kubectl apply; use kubectl apply --server-side"]
-    return []
+        return "the policy is too large for a plain kubectl apply; use kubectl apply --server-side"
+    return None

@@ -28,7 +28,7 @@ def can_all_hold(requirements: str) -> str:
 
 def can_afford_to_combine(terms: str, label_keys: Sequence[str]) -> str:
     """Returns the condition that `can_all_hold` stays within the cost limit for each own term with each of these."""
-    step = 25 + max(map(len, label_keys)) // 10
+    step = 25 + max(map(len, label_keys), default=0) // 10
     return f"""// An upper estimate of the cost, from the most requirements and the most values that a term has.
 [[variables.ownSize[0] + {_most(terms, "size(t)")},
   variables.ownSize[1] + {_most(terms, _VALUES)}]].all(most,
@@ -44,7 +44,10 @@ def _most(terms: str, measure: str) -> str:
 
 
 def selector_variables(label_keys: Sequence[str]) -> Iterator[Variable]:
-    """Yields `keepsToLabels` and `keepsToNames`, which say that the pod can use no forbidden node, and their parts."""
+    """Yields `keepsToLabels` and `keepsToNames`, which say that the pod can use no forbidden node, and their parts.
+
+    It also yields `hasNoNode`, which says that the pod can use no allowed one.
+    """
     yield Variable("allowed", decoded("variables.nodeRule[?'allowed'].orValue([])"))
     yield Variable("forbidden", decoded("variables.nodeRule[?'forbidden'].orValue([])"))
     note = "// The labels of nodes that decide who may use them."
@@ -78,7 +81,8 @@ variables.allowed.map(a, size(a) + 1).sum() > {COST_OF_ONE_EXPRESSION}
     yield Variable("canCombineWithForbidden", can_afford_to_combine("variables.forbidden", label_keys))
     yield Variable(
         "keepsToLabels",
-        f"""size(variables.nodeRule) == 0 || variables.isSmall && !variables.hasOpenTerm && (
+        f"""size(variables.nodeRule) == 0 ||
+size(variables.allowed) > 0 && variables.isSmall && !variables.hasOpenTerm && (
   size(variables.unproven) == 0 || variables.canCombineWithForbidden &&
   !variables.unproven.exists(t, variables.forbidden.exists(f, {can_all_hold("t + f")})))""",
     )
@@ -87,4 +91,17 @@ variables.allowed.map(a, size(a) + 1).sum() > {COST_OF_ONE_EXPRESSION}
         f"""size(variables.pinnedNodes) == 0 || variables.isSmall && size(variables.terms) > 0 &&
 variables.terms.all(t, {IS_EMPTY} ||
   {FIELDS}.exists(r, r.operator == 'In' && r.values[0] in variables.pinnedNodes))""",
+    )
+    yield Variable("canCombineWithAllowed", can_afford_to_combine("variables.allowed", label_keys))
+    yield Variable(
+        "usable",
+        f"""// The allowed terms that the pod's own selectors do not contradict.
+variables.hasOpenTerm || !variables.canCombineWithAllowed ? variables.allowed :
+variables.allowed.filter(a, variables.own.exists(t, {can_all_hold("t + a")}))""",
+    )
+    yield Variable(
+        "hasNoNode",
+        f"""variables.isSmall && (!variables.keepsToLabels && size(variables.usable) == 0 ||
+  !variables.keepsToNames && size(variables.terms) > 0 && variables.terms.all(t, {FIELDS}.exists(r,
+    r.operator == 'In' ? !(r.values[0] in variables.pinnedNodes) : r.values == variables.pinnedNodes)))""",
     )

@@ -69,7 +69,7 @@ class Tables:
         self._shared = _shared_values(
             each for found in confinements for terms in found for term in terms for each in term
         )
-        self.most_terms = max((len(each.allowed) for each in confinements), default=1)
+        self.most_terms = max([1, *(len(each.allowed) for each in confinements)])
         self.most_names = max((len(self._allowed.of(None, each.pin).nodes) for each in policy.pins), default=0)
 
     def for_validating(self) -> Iterator[Variable]:
@@ -109,7 +109,7 @@ class Tables:
                 yield _Row(
                     f"home={pool.name}", f"{pool.location}: Pool {pool.name}, by its own and others' lending", found
                 )
-        closed = next((pool for pool in self._policy.pools.values() if pool.lend_to is not None), None)
+        closed = next((pool for pool in self._policy.pools.values() if pool.is_closed), None)
         if closed and (found := self._confinement(closed, None, None)):
             yield _Row("home=", "Pods with no home keep off every pool that sets lendTo", found)
 

@@ -9,25 +9,24 @@ from collections.abc import Iterator
 from kubectl_pool.core.objects import Json
 from kubectl_pool.enforce.cel import Variable, literal
 from kubectl_pool.enforce.limits import MOST_REQUIREMENTS, MOST_TERMS
-from kubectl_pool.enforce.probe import ANSWER, IS_PROBE
-from kubectl_pool.enforce.selectors import EXPRESSIONS
-from kubectl_pool.model.enforcement import ADDITIONS_ANNOTATION, NO_NODE_LABEL
+from kubectl_pool.enforce.probe import IS_PROBE, answer
+from kubectl_pool.model.enforcement import ADDITIONS_ANNOTATION
 
 _SEE = "see: kubectl pool check -f MANIFEST"
 _KEEPS_TO_ITS_NODES = "variables.keepsToLabels && variables.keepsToNames"
 
-VALIDATION_VARIABLES = (
-    Variable("isProbe", IS_PROBE),
-    Variable(
-        "hasNoNode",
-        f"""variables.isSmall && size(variables.terms) > 0 &&
-variables.terms.exists(t, {EXPRESSIONS}.exists(r, r.key == {literal(NO_NODE_LABEL)}))""",
-    ),
-)
+
+def validation_variables(fingerprint: str) -> Iterator[Variable]:
+    yield Variable("isProbe", IS_PROBE)
+    yield Variable("record", f"variables.annotations[?{literal(ADDITIONS_ANNOTATION)}].orValue('')")
+    note = "// Whether the pod has passed the mutating policy that was compiled together with this one."
+    yield Variable("isMutated", f"{note}\nvariables.record.contains({literal(fingerprint)})")
 
 
-def validations(*, mutate: bool) -> Iterator[Json]:
-    yield _validation("!variables.isProbe", messageExpression=ANSWER)
+def validations(fingerprint: str, *, mutate: bool) -> Iterator[Json]:
+    """With `mutate`, no pod is objected to because the mutating policy is missing, is ignored, or is an older one."""
+    is_as_compiled = "variables.isMutated" if mutate else "variables.record == ''"
+    yield _validation("!variables.isProbe", messageExpression=answer(is_as_compiled, fingerprint))
     yield _validation(
         "!has(object.spec.nodeName) || size(variables.nodeRule) == 0 && size(variables.pinnedNodes) == 0",
         message="the pool rules keep this pod to some of the nodes, and nodeName would skip that; "
@@ -36,12 +35,13 @@ def validations(*, mutate: bool) -> Iterator[Json]:
     if not mutate:
         yield _validation(f"has(object.spec.nodeName) || {_KEEPS_TO_ITS_NODES}", messageExpression=_UNCONFINED)
         return
-    yield _validation("!variables.hasNoNode", messageExpression=_HOPELESS)
     yield _validation(
-        f"has(object.spec.nodeName) || variables.hasNoNode || {_KEEPS_TO_ITS_NODES}",
-        message="this pod could land on nodes that the pool rules forbid it, because the mutating policy kubectl-pool "
-        "did not confine it: either that policy does not run, or a webhook has changed the pod since, or the pod has "
-        "too many affinity terms",
+        "has(object.spec.nodeName) || variables.record != '' || !variables.hasNoNode", messageExpression=_NO_NODE
+    )
+    yield _validation(
+        f"has(object.spec.nodeName) || !variables.isMutated || {_KEEPS_TO_ITS_NODES}",
+        message="this pod could land on nodes that the pool rules forbid it: either a webhook has changed it since the "
+        "mutating policy kubectl-pool confined it, or it has too many affinity terms",
     )
 
 
@@ -49,11 +49,10 @@ def _validation(expression: str, **message: str) -> Json:
     return {"expression": expression, **message, "reason": "Forbidden"}
 
 
-# CEL can't parse JSON. Split at its quotes, the record has the home as its part 5 and the PinPolicy as its part 9.
-_HOPELESS = f"""'the pool rules allow this pod no node: its own nodeSelector or affinity rules out all that ' +
-[variables.annotations[?{literal(ADDITIONS_ANNOTATION)}].orValue('').split('"')].map(record,
-  (record[?5].orValue('') == '' ? 'a pod with no home may use' : 'its home, pool "' + record[5] + '", may use') +
-  (record[?9].orValue('') == '' ? '' : ' under PinPolicy "' + record[9] + '", or lending forbids that pin'))[0] +
+_NO_NODE = f"""variables.record != '' ? 'it has been mutated' :
+'the pool rules allow this pod no node: its own nodeSelector or affinity rules out all that ' +
+(variables.home == '' ? 'a pod with no home may use' : 'its home, pool "' + variables.home + '", may use') +
+(variables.pin == '' ? '' : ' under PinPolicy "' + variables.pin + '", or lending forbids that pin') +
 '; {_SEE}'"""
 
 _UNCONFINED = f"""{_KEEPS_TO_ITS_NODES} ? 'it keeps to its nodes' :
@@ -61,7 +60,7 @@ _UNCONFINED = f"""{_KEEPS_TO_ITS_NODES} ? 'it keeps to its nodes' :
   'or {MOST_REQUIREMENTS} requirements' :
 (variables.home == '' ? 'this pod has no home' : 'the home of this pod is pool "' + variables.home + '"') +
 (variables.pin == '' || variables.pin.contains(' ') ? '' : ' and it matches PinPolicy "' + variables.pin + '"') +
-(variables.keepsToNames && variables.allowed[0][0].key == {literal(NO_NODE_LABEL)} ? ', which leaves it no node' :
+(variables.keepsToNames && size(variables.allowed) == 0 ? ', which leaves it no node' :
   ', but it could land on nodes that the pool rules forbid it; pin its workload to a pool, or require ' + [
     !variables.keepsToNames ? 'metadata.name In (' + variables.pinnedNodes[0] + ')' :
     variables.allowed[0].map(r, r.key + ' ' + r.operator +

@@ -1,5 +1,6 @@
 """What the admission policies of `enforce` leave in a cluster. Every version that was released must stay readable."""
 
+import hashlib
 from enum import StrEnum
 from fnmatch import fnmatchcase
 from typing import Literal, NamedTuple
@@ -11,10 +12,12 @@ POLICY_NAME = "kubectl-pool"
 SOURCE_ANNOTATION = "kubectl-pool/enforce"
 """On a policy, the `PolicySource` that it was compiled from."""
 ADDITIONS_ANNOTATION = "kubectl-pool/admitted"
-"""On a pod, the `Additions` that the mutating policy made."""
+"""On a pod that the mutating policy has let through, the `Additions` that it made, and its fingerprint."""
 NO_NODE_LABEL = "kubectl-pool/no-node-allowed"
-"""A label that no node has. A pod that the rules leave no node is made to demand it."""
+"""A label that no node has. Version 1 of the policies made a pod demand it if the rules left that pod no node."""
 ALWAYS_EXEMPT = "kube-system"
+MUTATING_APIS = ("v1", "v1beta1")
+"""The versions in which we can write a mutating policy."""
 
 
 class Action(StrEnum):
@@ -38,10 +41,19 @@ class EnforceOptions(msgspec.Struct, frozen=True, kw_only=True, rename="camel"):
 class PolicySource(msgspec.Struct, frozen=True, kw_only=True):
     """What a policy was compiled from."""
 
-    version: Literal[1]
+    version: Literal[1, 2]
+    """Mutating policies of version 1 strand a pod that may use no node, and deny if the mutation does not run."""
     rules: str
     """A digest of what the rules say about admission. Comments, layout and file names do not change it."""
     options: EnforceOptions
+
+    def annotation(self) -> str:
+        return msgspec.json.encode(self).decode()
+
+    @property
+    def fingerprint(self) -> str:
+        """A short text that two policies share only if they were compiled together."""
+        return hashlib.sha256(self.annotation().encode()).hexdigest()[:12]
 
 
 class Additions(msgspec.Struct, frozen=True, kw_only=True, rename="camel"):
@@ -61,3 +73,6 @@ class PoliciesAtWork(NamedTuple):
 
     validating: bool
     mutating: bool
+    denies: bool = False
+    fingerprint: str | None = None
+    """That of their source, if exactly the policies that were compiled from one source are at work."""

@@ -23,6 +23,7 @@ class VerdictCause(StrEnum):
     ADMISSION_REFUSED = "AdmissionRefused"
     GATED = "Gated"
     NODE_HELD = "NodeHeld"
+    OUTDATED_ADDITIONS = "OutdatedAdditions"
     FITS = "Fits"
     UNKNOWN = "Unknown"
     MISSING_CLAIM = "MissingClaim"

@@ -61,6 +61,9 @@ class FindingCode(StrEnum):
     ENFORCEMENT_INACTIVE = "EnforcementInactive"
     SHUT_OUT = "ShutOut"
     WOULD_BE_SHUT_OUT = "WouldBeShutOut"
+    KEPT_FROM_ROOM = "KeptFromRoom"
+    OLD_POLICIES = "OldPolicies"
+    OUTDATED_ADDITIONS = "OutdatedAdditions"
     LEFT_NO_NODE = "LeftNoNode"
     SHARE_UNREACHABLE = "ShareUnreachable"
     WOULD_BE_REFUSED = "WouldBeRefused"
@@ -86,7 +89,7 @@ _ERRORS = {
         FindingCode.WOULD_BE_REFUSED,
     ),
 }
-_INFOS = {FindingCode.WOULD_BE_SHUT_OUT, FindingCode.WOULD_BE_CONFINED}
+_INFOS = {FindingCode.WOULD_BE_SHUT_OUT, FindingCode.KEPT_FROM_ROOM, FindingCode.WOULD_BE_CONFINED}
 
 
 class Finding(Item):

@@ -37,6 +37,8 @@ class Hint(Enum):
     """A PodOrder that no pool uses may be meant for sorting by hand."""
     EXEMPT_NAMESPACE = auto()
     """The admission policies can be told to let a namespace be."""
+    KEEP_EXEMPTION = auto()
+    """An exemption lasts only if it is given each time that the policies are installed."""
     ENFORCE = auto()
     """The mutating policy would keep a pod's replacement where it belongs, and no pin would."""
     CONFINE_REPLACEMENT = auto()
@@ -67,11 +69,10 @@ class RaiseEvictionLimit:
 
 @dataclass(frozen=True)
 class EnforceAgain:
-    """Advice to compile the admission policies again, and to apply them."""
+    """Advice to install the admission policies again."""
 
     options: EnforceOptions
     denies: bool
-    mutating_api: str | None
 
 
 @dataclass(frozen=True)

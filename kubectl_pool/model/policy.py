@@ -126,6 +126,11 @@ class Pool:
     new_nodes: NewNodes | None = None
     """The nodes that an autoscaler adds to it, if its rule describes them."""
 
+    @property
+    def is_closed(self) -> bool:
+        """Whether it names the pools that it lends to, and so has no place for a pod with no home."""
+        return self.lend_to is not None
+
 
 class By(StrEnum):
     """What an order key reads from a pod. The values are spelt as on the command line."""

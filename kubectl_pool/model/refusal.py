@@ -1,4 +1,4 @@
-"""Why a pin, an unpin or a step of `reclaim` was refused, was skipped or failed. docs/refusals.md lists the codes."""
+"""Why a change to a cluster or a manifest was refused, was skipped or failed. docs/refusals.md lists the codes."""
 
 from enum import StrEnum
 
@@ -99,6 +99,7 @@ class RefusalCode(StrEnum):
     SERVER_UNAVAILABLE = "ServerUnavailable"
     ANSWER_LOST = "AnswerLost"
     PIN_DROPPED = "PinDropped"
+    POLICY_IGNORED = "PolicyIgnored"
     WRITE_FAILED = "WriteFailed"
 
 

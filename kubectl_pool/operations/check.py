@@ -7,12 +7,18 @@ from kubectl_pool.cluster.saved.cluster import SavedCluster
 from kubectl_pool.cluster.source import Cluster
 from kubectl_pool.core import kinds
 from kubectl_pool.core.fields import DECLARED
-from kubectl_pool.core.pods import is_finished
+from kubectl_pool.core.metadata import annotations_of
+from kubectl_pool.core.pods import is_finished, node_of, pod_id
 from kubectl_pool.engine.admission.installed import InstalledPolicies, want_for_installed_policies
 from kubectl_pool.engine.admission.verdicts import Verdicts
+from kubectl_pool.engine.fit.simulated_cluster import SimulatedCluster
 from kubectl_pool.engine.pin.context import PinContext, want_for_pin_policies
 from kubectl_pool.engine.pools.membership import Membership
-from kubectl_pool.engine.reports.findings.installed_policies import installed_policy_findings, pods_left_no_node
+from kubectl_pool.engine.reports.findings.installed_policies import (
+    installed_policy_findings,
+    outdated_pods,
+    pods_left_no_node,
+)
 from kubectl_pool.engine.reports.findings.manifests import manifest_findings
 from kubectl_pool.engine.reports.findings.nodes import node_findings, want_for_node_findings
 from kubectl_pool.engine.reports.findings.pins import pin_findings, templates_under_review, want_for_pin_findings
@@ -22,7 +28,7 @@ from kubectl_pool.engine.reports.findings.teams import team_findings
 from kubectl_pool.engine.reports.findings.unreadable import unreadable_findings
 from kubectl_pool.engine.teams.waiting import want_for_waiting
 from kubectl_pool.files.errors import FileFormatError
-from kubectl_pool.model.enforcement import EnforceOptions
+from kubectl_pool.model.enforcement import ADDITIONS_ANNOTATION, EnforceOptions
 from kubectl_pool.model.findings import Finding, FindingCode, worst_first
 from kubectl_pool.model.needs import Needs
 from kubectl_pool.model.policy import Policy
@@ -30,6 +36,7 @@ from kubectl_pool.model.reports import Report
 from kubectl_pool.operations.enforce import enforce
 from kubectl_pool.operations.probe import probe
 from kubectl_pool.operations.read.manifests import ManifestObjects
+from kubectl_pool.operations.read.placement import read_for_placing
 from kubectl_pool.operations.read.reader import SnapshotReader
 from kubectl_pool.operations.read.review import read_for_review
 from kubectl_pool.rulefile.problems import RulesError
@@ -55,31 +62,62 @@ class PlannedEnforcement:
 
 
 def check(cluster: Cluster, policy: Policy, planned: PlannedEnforcement) -> Report[Finding]:
+    membership = _read(cluster, policy)
+    context, installed = PinContext(membership), InstalledPolicies(membership, probe(cluster, membership))
+    members = [membership.member(pod) for pod in membership.snapshot.pods.items if not is_finished(pod)]
+    templates = templates_under_review(context)
+    findings = [*unreadable_findings(membership), *installed_policy_findings(installed)]
+    if _needs_fit(membership):
+        simulated = SimulatedCluster(membership.counts)
+        outdated = outdated_pods(membership, members, simulated, installed)
+        findings += {(each.kind, each.namespace, each.name): each for each in outdated.values()}.values()
+        # The other findings would blame the guests for the pods that wait on outdated additions.
+        members = [each for each in members if pod_id(each.pod) not in outdated]
+        verdicts = Verdicts(membership, planned.options(installed))
+        findings += ShutOutFindings(context, simulated, verdicts, installed).of(templates)
+        _warn_if_unread(membership, installed)
+    expected = [each.pod for each in templates]
+    findings += (
+        *pool_findings(membership, members, expected, installed),
+        *team_findings(membership, members, expected),
+    )
+    findings += pin_findings(context, templates, installed)
+    findings += (*node_findings(membership, members), *pods_left_no_node(membership, members))
+    return membership.report(worst_first(findings))
+
+
+def foresee_enforcing(cluster: Cluster, policy: Policy, options: EnforceOptions) -> tuple[Membership, list[Finding]]:
+    """Returns the cluster as it was read, and what `check` would say that policies with these options shut out."""
+    membership = _read(cluster, policy)
+    if not _needs_fit(membership):
+        return membership, []
+    context, simulated = PinContext(membership), SimulatedCluster(membership.counts)
+    findings = ShutOutFindings(context, simulated, Verdicts(membership, options), InstalledPolicies(membership))
+    return membership, worst_first(findings.of(templates_under_review(context)))
+
+
+def _read(cluster: Cluster, policy: Policy) -> Membership:
     reader = SnapshotReader(cluster, None, fallback=cluster.namespace)
     want_for_pool_findings(reader)
     want_for_node_findings(reader)
     want_for_pin_findings(reader)
     want_for_installed_policies(reader)
-    if confines_anything(policy):
+    if confines_anything(policy):  # asking now spares listing the pods twice
         want_for_shut_out(reader)
     if policy.has_shares:
         want_for_waiting(reader)
     membership = Membership(policy, read_for_review(reader, [policy], for_pins=True))
-    context, installed = PinContext(membership), InstalledPolicies(membership, probe(cluster, membership))
-    members = [membership.member(pod) for pod in membership.snapshot.pods.items if not is_finished(pod)]
-    templates = templates_under_review(context)
-    expected = [each.pod for each in templates]
-    findings = [*pool_findings(membership, members, expected), *team_findings(membership, members, expected)]
-    findings += (
-        *pin_findings(context, templates, installed),
-        *installed_policy_findings(installed, membership.snapshot.version),
-    )
-    findings += (*node_findings(membership, members), *pods_left_no_node(membership, members))
-    findings += unreadable_findings(membership)
-    if confines_anything(policy):
-        findings += ShutOutFindings(context, Verdicts(membership, planned.options(installed)), installed).of(templates)
-        _warn_if_unread(membership, installed)
-    return membership.report(worst_first(findings))
+    if not _needs_fit(membership):
+        return membership
+    want_for_shut_out(reader)
+    templates = [each.template for each in templates_under_review(PinContext(membership)) if each.template]
+    return Membership(policy, read_for_placing(reader, [*reader.read().pods.items, *templates]))
+
+
+def _needs_fit(membership: Membership) -> bool:
+    """Whether the rules confine pods, or earlier ones have confined a pod that still waits."""
+    waiting = (pod for pod in membership.snapshot.pods.items if not node_of(pod))
+    return confines_anything(membership.policy) or any(ADDITIONS_ANNOTATION in annotations_of(pod) for pod in waiting)
 
 
 def check_manifests(

@@ -9,7 +9,7 @@ from kubectl_pool.core import kinds
 from kubectl_pool.core.errors import UsageError
 from kubectl_pool.core.fields import DECLARED
 from kubectl_pool.core.kinds import kind_of
-from kubectl_pool.core.metadata import name_of, namespace_of, uid_of
+from kubectl_pool.core.metadata import annotations_of, name_of, namespace_of, uid_of
 from kubectl_pool.core.objects import Workload
 from kubectl_pool.core.selectors import EVERYTHING
 from kubectl_pool.core.template_search import WorkloadKinds
@@ -24,6 +24,7 @@ from kubectl_pool.engine.pools.ranking import want_for_order
 from kubectl_pool.engine.reports.explain.node import explain_node
 from kubectl_pool.engine.reports.explain.pod import explain_pod, explain_workload, want_for_explanation
 from kubectl_pool.engine.workloads.ownership import Ownership
+from kubectl_pool.model.enforcement import ADDITIONS_ANNOTATION
 from kubectl_pool.model.explanation import NodeExplanation, PodExplanation
 from kubectl_pool.model.policy import ObjectName, Policy, order_keys_of
 from kubectl_pool.model.reports import Report
@@ -62,7 +63,7 @@ def explain(cluster: Cluster, policy: Policy | None, name: ObjectName) -> Report
         want_for_expected_pods(nearby)
         want_for_observed_admission(nearby)
     read_for_shares(reader, policy)
-    if kind != kinds.POD:
+    if kind != kinds.POD or ADDITIONS_ANNOTATION in annotations_of(subject):
         read_for_enforcement(nearby, policy)
     ownership = Ownership(read_workloads(nearby, [subject]), workload_kinds)
     snapshot = read_for_placing(nearby, ownership.templates(ownership.template_holder(subject)) or [subject])

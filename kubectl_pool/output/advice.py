@@ -32,8 +32,9 @@ _HINTS = {
     Hint.WAIT_LONGER: ", or raise --timeout",
     Hint.ORDER_FOR_SORT_ONLY: ", unless it is only for sort --order",
     Hint.EXEMPT_NAMESPACE: ", or add its namespace to those that you pass to enforce --exempt-namespace",
-    Hint.ENFORCE: "; let it finish, or first install the policies that enforce --mutate prints",
-    Hint.CONFINE_REPLACEMENT: "; first pin its workload, or install the policies that enforce --mutate prints",
+    Hint.KEEP_EXEMPTION: "; pass --exempt-namespace again to keep that",
+    Hint.ENFORCE: "; let it finish, or first run enforce --apply --mutate",
+    Hint.CONFINE_REPLACEMENT: "; first pin its workload, or run enforce --apply --mutate",
 }
 
 
@@ -46,9 +47,10 @@ class FlagsToRepeat(NamedTuple):
 
     def command(self, *arguments: str) -> str:
         """Returns the command line that runs kubectl with these arguments, and with the flags that apply to them."""
+        flags: Sequence[str]
         match arguments:
-            case ("pool", "enforce", *_):  # it reads no cluster
-                flags = self.rules
+            case ("pool", "enforce", *_):  # it reads no snapshot
+                flags = [*self.connection, *self.rules]
             case ("pool", *_):
                 flags = [*self.connection, *self.rules, *self.snapshots]
             case _:
@@ -77,9 +79,7 @@ def _phrase(advice: Advice, flags: FlagsToRepeat) -> str:
         case RaiseEvictionLimit(left, needed):
             return f", and --max-evictions leaves {left}; raise it by {needed - left} to allow that"
         case EnforceAgain():
-            printing = flags.command("pool", "enforce", *_enforce_flags(advice))
-            applying = flags.command("apply", "--server-side", "-f", "-")
-            return f"; with the same rules and cluster, run: {printing} | {applying}"
+            return f"; run: {flags.command('pool', 'enforce', '--apply', *_enforce_flags(advice))}"
         case UndoPin():
             return f"; undo it with: {_undo_command(advice)}"
         case NextStep():
@@ -120,9 +120,6 @@ def _arguments(advice: NextStep) -> list[str]:
 def _enforce_flags(advice: EnforceAgain) -> list[str]:
     words = ["--action=deny"] if advice.denies else []
     words += ["--mutate"] if advice.options.mutate else []
-    words += (
-        [f"--mutating-api={advice.mutating_api}"] if advice.options.mutate and advice.mutating_api == "v1beta1" else []
-    )
     words += (f"--exempt-namespace={glob}" for glob in advice.options.exempt_namespaces)
     return words
 

@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from kubectl_pool.model.enforce_plan import PolicyOutcome
 from kubectl_pool.model.pin_plan import Outcome
 from kubectl_pool.model.reclaim_plan import StepOutcome
 from kubectl_pool.model.reports import Report
@@ -14,6 +15,9 @@ _IN_A_DRY_RUN = {
     Outcome.FAILED: "Would fail",
     StepOutcome.PLACED: "Would place",
     StepOutcome.EVICTED: "Would evict",
+    PolicyOutcome.CREATED: "Would create",
+    PolicyOutcome.UPDATED: "Would update",
+    PolicyOutcome.DELETED: "Would delete",
 }
 
 

@@ -1,8 +1,10 @@
 import pytest
 
 from tests.builders import node, pool
+from tests.e2e.admin import eventually
 from tests.e2e.cluster import Cluster
 from tests.e2e.control_plane import ControlPlane, find_programs
+from tests.e2e.enforcing import at_work, our_objects
 from tests.e2e.proxy import proxied
 from tests.e2e.reclaiming import Scene
 from tests.plugin import Plugin
@@ -50,3 +52,12 @@ def pools(cluster, plugin):
 @pytest.fixture
 def scene(cluster, plugin):
     return Scene(cluster, plugin)
+
+
+@pytest.fixture
+def no_policies_left(cluster):
+    """For a test that has the plugin install the admission policies."""
+    yield
+    for each in our_objects(cluster.admin).values():
+        cluster.admin.delete(each)
+    eventually(lambda: not any(at_work(cluster.admin, cluster.namespace).values()))

@@ -57,3 +57,14 @@ def installed(admin, objects, namespace="default", *, idle=()):
 
 def enforcing(cluster, plugin, *flags):
     return installed(cluster.admin, plugin.json("enforce", *flags).items, cluster.namespace)
+
+
+def our_objects(admin):
+    """Our policies and bindings on the server, by kind."""
+    found = {}
+    for stage, version in (("Mutating", MUTATE[-1]), ("Validating", "v1")):
+        for kind in (f"{stage}AdmissionPolicy", f"{stage}AdmissionPolicyBinding"):
+            path = collection(kind, api_version=f"admissionregistration.k8s.io/{version}")
+            if (response := admin.send("GET", f"{path}/kubectl-pool")).status == 200:
+                found[kind] = response.json()
+    return found

@@ -20,7 +20,7 @@ class Exchange(BaseHTTPRequestHandler):
             self.stream() if self.is_watch else self.reply(*self.forward())
         self.close_connection = True
 
-    do_GET = do_POST = do_PATCH = handle_any
+    do_GET = do_POST = do_PATCH = do_PUT = do_DELETE = handle_any
 
     @property
     def is_write(self):

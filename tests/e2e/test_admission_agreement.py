@@ -120,8 +120,15 @@ def check_mutation(case, admin, sent):
 
     home, pin = rules
     own, usable = selected(sent), selected(sent) & case.allowed(admitted, home, pin, mutate=True)
+    verdict = Verdicts(case.engine, EnforceOptions(mutate=True)).of(
+        admitted | {"spec": spec_before_admission(admitted)}
+    )
+    assert bool(verdict.why_invalid(is_mutated=True)) == bool(said)
+    if said:
+        assert "allow this pod no node" in said and not usable
+        assert (selected(admitted), "kubectl-pool/admitted" in str(admitted["metadata"])) == (own, False)
+        return "hopeless"
     assert selected(admitted) == usable
-    assert not said or ("allow this pod no node" in said and not usable)
     assert all(each in admitted["spec"]["tolerations"] for each in (pin.tolerations if pin else ()))
     preferences = admitted["spec"].get("affinity", {}).get("nodeAffinity", {}).get(PREFERRED, [])
     ours = [each["preference"] for each in preferences if each["weight"] == 100]
@@ -133,16 +140,8 @@ def check_mutation(case, admin, sent):
     assert [each for each in before["tolerations"] if "kubernetes.io" not in each["key"]] == sent["spec"].get(
         "tolerations", []
     )
-    verdict = Verdicts(case.engine, EnforceOptions(mutate=True)).of(admitted | {"spec": before})
     assert required_terms(verdict.mutated.get("affinity")) == required_terms(admitted["spec"].get("affinity"))
-    assert bool(verdict.why_invalid(is_mutated=True)) == bool(said)
-    return (
-        "hopeless"
-        if said
-        else "unchanged"
-        if own == usable
-        else f"confined, {'pinned' if pin else 'homed' if home else 'homeless'}"
-    )
+    return "unchanged" if own == usable else f"confined, {'pinned' if pin else 'homed' if home else 'homeless'}"
 
 
 def check_validation(case, admin, sent):

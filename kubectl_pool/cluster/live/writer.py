@@ -5,6 +5,7 @@ Each write names a UID or a resourceVersion, so it can't hit another object.
 
 from collections.abc import Callable
 from datetime import UTC, datetime
+from typing import Any
 
 from kubectl_pool.cluster.live import field_managers
 from kubectl_pool.cluster.live.cluster import LiveCluster
@@ -78,6 +79,27 @@ class Writer:
         path, query = f"/api/v1/namespaces/{namespace_of(pod)}/pods", self._query | {"dryRun": "All"}
         admitted: Pod = self._cluster.api.write("POST", path, pod, query, on_warning=on_warning)
         return admitted
+
+    def replace(self, present: Any, wanted: Any) -> None:
+        """Makes an object of no namespace what is wanted, where None stands for no object.
+
+        Labels and annotations that others have given it stay. Its spec is replaced whole, since an apply would merge
+        the lists that another manager has written with ours.
+        """
+        if wanted is None:
+            # The server takes the options of a deletion from its body alone, if it has one.
+            options = {"preconditions": {"uid": uid_of(present)}, "dryRun": ["All"] * ("dryRun" in self._query)}
+            self._cluster.api.write("DELETE", self._path(present), options, self._query)
+            return
+        metadata = {"name": name_of(wanted)}
+        for key in ("labels", "annotations"):
+            metadata[key] = (present["metadata"].get(key, {}) if present else {}) | wanted["metadata"].get(key, {})
+        body = wanted | {"metadata": metadata}
+        if present is None:
+            self._cluster.api.write("POST", self._path(body).rpartition("/")[0], body, self._query)
+        else:
+            metadata["resourceVersion"] = present["metadata"]["resourceVersion"]
+            self._cluster.api.write("PUT", self._path(body), body, self._query)
 
     def set_hold(self, node: Node, hold: Hold | None, value: str) -> None:
         """Sets the hold's annotations and its taint with this value in one patch, or with None removes them."""

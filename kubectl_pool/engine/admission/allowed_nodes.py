@@ -1,5 +1,6 @@
 """The nodes that the rules allow a new pod: by name of pool for the engine, and by labels for the API server."""
 
+from collections.abc import Sequence
 from functools import reduce
 from operator import sub
 from typing import NamedTuple
@@ -7,7 +8,6 @@ from typing import NamedTuple
 from kubectl_pool.core.selectors import Requirement
 from kubectl_pool.engine.admission.node_sets import EVERY_NODE, NodeSet
 from kubectl_pool.engine.pin_spec.pool_terms import pool_requirements
-from kubectl_pool.model.enforcement import NO_NODE_LABEL
 from kubectl_pool.model.policy import Mode, Pin, Policy
 
 Terms = tuple[tuple[Requirement, ...], ...]
@@ -32,7 +32,8 @@ class Confinement(NamedTuple):
     forbidden: Terms
 
 
-NOWHERE = Confinement(((Requirement(NO_NODE_LABEL, "Exists"),),), ((Requirement(NO_NODE_LABEL, "DoesNotExist"),),))
+NOWHERE = Confinement((), ())
+"""That of a pod that may use no node at all."""
 
 
 class AllowedNodes:
@@ -70,7 +71,7 @@ class AllowedNodes:
         if home not in self._by_home:
             pools = self._policy.pools
             if home is None:
-                hosts = [None, *(name for name, pool in pools.items() if pool.lend_to is None or not self._mutate)]
+                hosts = [None, *(name for name, pool in pools.items() if not (pool.is_closed and self._mutate))]
             else:
                 hosts = [host for host in (None, *pools) if host == home or self._policy.may_borrow(home, host)]
             self._by_home[home] = frozenset(hosts)
@@ -79,13 +80,13 @@ class AllowedNodes:
     def _of_pools(self, pools: frozenset[str | None]) -> Confinement | None:
         if pools not in self._by_pools:
             others = frozenset([None, *self._selected]) - pools
-            self._by_pools[pools] = _confinement(self._nodes_of(pools), self._nodes_of(others))
+            self._by_pools[pools] = _confinement(self._nodes_of(pools).requirements(), self._nodes_of(others))
         return self._by_pools[pools]
 
     def _nodes_of(self, pools: frozenset[str | None]) -> NodeSet:
         """Most sets of pools differ little from none, all, the open or the closed ones, so it starts from those."""
         everywhere = frozenset([None, *self._selected])
-        closed = frozenset(name for name, pool in self._policy.pools.items() if pool.lend_to is not None)
+        closed = frozenset(name for name, pool in self._policy.pools.items() if pool.is_closed)
         start = min((frozenset(), everywhere, everywhere - closed, closed), key=lambda each: len(each ^ pools))
         nodes = self._by_precedence(start)
         for pool in sorted(start ^ pools, key=str):
@@ -104,13 +105,13 @@ class AllowedNodes:
 
     def _as_pin_writes(self, pool: str) -> Confinement | None:
         if pool not in self._by_pin:
-            terms = pool_requirements(self._policy, self._policy.pools[pool]) or NOWHERE.allowed
+            terms = pool_requirements(self._policy, self._policy.pools[pool])
             forbidden = reduce(sub, map(NodeSet.matching, terms), EVERY_NODE)
-            self._by_pin[pool] = Confinement(tuple(terms), tuple(forbidden.requirements())) if forbidden else None
+            self._by_pin[pool] = _confinement(terms, forbidden)
         return self._by_pin[pool]
 
 
-def _confinement(allowed: NodeSet, forbidden: NodeSet) -> Confinement | None:
+def _confinement(allowed: Sequence[tuple[Requirement, ...]], forbidden: NodeSet) -> Confinement | None:
     if not forbidden:
         return None
-    return Confinement(tuple(allowed.requirements()), tuple(forbidden.requirements())) if allowed else NOWHERE
+    return Confinement(tuple(allowed), tuple(forbidden.requirements())) if allowed else NOWHERE

@@ -1,21 +1,34 @@
 """The policies of `enforce` that a cluster has, and whether they still say what the rules do."""
 
+from contextlib import suppress
 from functools import cached_property
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import msgspec
 
 from kubectl_pool.core import kinds
 from kubectl_pool.core.fields import DECLARED, value_at
 from kubectl_pool.core.kinds import GroupKind
-from kubectl_pool.core.metadata import annotations_of, namespace_of
+from kubectl_pool.core.metadata import annotations_of
+from kubectl_pool.core.node_affinity import required_terms
 from kubectl_pool.core.objects import Json, Pod, PodSpec
+from kubectl_pool.core.taints import toleration_text
+from kubectl_pool.core.unknown import UNKNOWN
 from kubectl_pool.engine.admission.digest import rules_digest
-from kubectl_pool.engine.admission.verdicts import Reach, RuleDemand, Verdict, Verdicts
+from kubectl_pool.engine.admission.node_sets import TooManyTermsError
+from kubectl_pool.engine.admission.verdicts import Reach, RuleDemand, Verdict, Verdicts, is_exempt
 from kubectl_pool.engine.pin_spec.admission_additions import spec_before_admission
-from kubectl_pool.engine.pools.membership import Membership
-from kubectl_pool.model.enforcement import POLICY_NAME, SOURCE_ANNOTATION, EnforceOptions, PoliciesAtWork, PolicySource
+from kubectl_pool.engine.pools.membership import Membership, PoolName
+from kubectl_pool.model.enforcement import (
+    ADDITIONS_ANNOTATION,
+    POLICY_NAME,
+    SOURCE_ANNOTATION,
+    EnforceOptions,
+    PoliciesAtWork,
+    PolicySource,
+)
 from kubectl_pool.model.needs import Needs
+from kubectl_pool.model.reports import Standing
 
 
 def want_for_installed_policies(needs: Needs) -> None:
@@ -31,10 +44,10 @@ class InstalledPolicy(NamedTuple):
     """One of our two policies, with its bindings."""
 
     kind: GroupKind
-    api_version: str
     options: EnforceOptions | None
     """It is None if its annotation is gone, or is that of a later release."""
     is_current: bool
+    is_of_version_1: bool
     is_bound: bool
     covers_all_pods: bool
     """Whether it has a binding that nobody has narrowed to some of the pods."""
@@ -80,10 +93,20 @@ class InstalledPolicies:
     def covering_all_pods(self) -> list[InstalledPolicy]:
         return [each for each in (self.validating, self.mutating) if each and each.covers_all_pods]
 
-    def exempt(self, namespace: str) -> bool:
-        """Whether the namespace is one that `enforce` always lets be, or that an installed policy was told to."""
+    def exempt(self, pod: Pod) -> bool:
+        """Whether the pod is one that `enforce` always lets be, or that an installed policy was told to."""
         installed = (each.options for each in (self.validating, self.mutating) if each and each.options)
-        return any(options.exempts(namespace) for options in (EnforceOptions(), *installed))
+        return any(is_exempt(pod, self._membership.policy, options) for options in (EnforceOptions(), *installed))
+
+    def forbids(self, pod: Pod, home: PoolName, host: PoolName) -> bool:
+        """Whether the lending rules forbid the host's nodes to a pod with this home, or with none.
+
+        A closed pool is closed to a pod with no home too, unless that pod is exempt.
+        """
+        standing = self._membership.standing_on(pod, home, host)
+        if standing is Standing.UNCLAIMED and isinstance(host, str):
+            return self._membership.policy.pools[host].is_closed and not self.exempt(pod)
+        return standing is Standing.TRESPASSING
 
     def confines(self, pod: Pod) -> bool:
         """Whether the mutating policy is known to give this new pod what the rules want for it."""
@@ -91,19 +114,43 @@ class InstalledPolicies:
 
     def admitted(self, pod: Pod) -> Admitted:
         """Returns what becomes of a new pod, as far as the present rules tell."""
-        spec, verdict = pod["spec"], self._mutation.of(pod) if self._mutation else None
-        if isinstance(verdict, Verdict):
-            if verdict.reach is Reach.HOPELESS:
-                return Admitted(
-                    spec,
-                    f"the admission policy {POLICY_NAME} leaves it no node: {verdict.why_invalid(is_mutated=True)}",
-                )
-            spec = verdict.mutated
+        verdict = self._mutation.of(pod) if self._mutation else None
+        spec = verdict.mutated if isinstance(verdict, Verdict) else pod["spec"]
+        strands = self.mutating is not None and self.mutating.is_of_version_1
+        if strands and isinstance(verdict, Verdict) and verdict.reach is Reach.HOPELESS:
+            why = verdict.why_invalid(is_mutated=True)
+            return Admitted(spec, f"the admission policy {POLICY_NAME} leaves it no node: {why}")
         if doubt := self._doubt(pod):
             return Admitted(spec, doubt=doubt)
-        judged = self._denial.of(pod) if self._denial else None
-        why = judged.why_invalid(is_mutated=isinstance(verdict, Verdict)) if isinstance(judged, Verdict) else None
+        if not (self.validating and self._denial and isinstance(judged := self._denial.of(pod), Verdict)):
+            return Admitted(spec)
+        # A policy that was compiled with a mutating one lets in whatever that would confine, even if it does not run.
+        trusts_mutation = self._denial.options.mutate and not self.validating.is_of_version_1
+        why = judged.why_invalid(is_mutated=trusts_mutation or isinstance(verdict, Verdict))
         return Admitted(spec, why and f"the admission policy {POLICY_NAME} refuses it: {why}")
+
+    def renewed(self, pod: Pod) -> Pod | None:
+        """Returns a mutated pod as it would be if it were created under the present rules, if that is different."""
+        if ADDITIONS_ANNOTATION not in annotations_of(pod):
+            return None
+        spec, is_gone = spec_before_admission(pod), self.are_known and not (self.mutating and self.mutating.is_bound)
+        if not is_gone:
+            if self._membership.policy.guessed:
+                return None
+            with suppress(TooManyTermsError):
+                verdict = self._by_present_rules.of({**pod, "spec": spec})
+                if verdict is UNKNOWN or (verdict and verdict.reach is Reach.HOPELESS):
+                    return None
+                spec = verdict.mutated if verdict else spec
+        if _placement(spec) == _placement(pod["spec"]):
+            return None
+        annotations = {key: value for key, value in annotations_of(pod).items() if key != ADDITIONS_ANNOTATION}
+        return {**pod, "metadata": pod["metadata"] | {"annotations": annotations}, "spec": spec}
+
+    @cached_property
+    def _by_present_rules(self) -> Verdicts:
+        options = self.mutating.options if self.mutating else None
+        return Verdicts(self._membership, options or EnforceOptions(mutate=True))
 
     def denies_unconfined_pods(self, namespace: str) -> bool:
         """Whether a pod there must bring its own pin, if the rules keep it to some nodes. This needs no rules."""
@@ -113,9 +160,7 @@ class InstalledPolicies:
     def _doubt(self, pod: Pod) -> str | None:
         denying = self.validating if self.validating and self.validating.denies else None
         for policy in filter(None, (denying, self.mutating)):
-            if self._membership.policy.kinds.is_system(pod) or (
-                policy.options and policy.options.exempts(namespace_of(pod))
-            ):
+            if is_exempt(pod, self._membership.policy, policy.options or EnforceOptions()):
                 continue
             if policy.is_bound and not (policy.is_foreseeable or policy.is_idle):
                 why = "has been narrowed to some pods" if policy.is_current else "was not compiled from these rules"
@@ -150,17 +195,14 @@ class InstalledPolicies:
         listing = self._snapshot.of(binding_kind)
         if (policy := self._snapshot.of(kind).get(POLICY_NAME)) is None or listing.unreadable:
             return None
-        try:
-            source = msgspec.json.decode(annotations_of(policy).get(SOURCE_ANNOTATION, ""), type=PolicySource)
-        except (msgspec.DecodeError, RecursionError):
-            source = None
+        source = source_of(policy)
         bindings = [each["spec"] for each in listing.items if value_at(each, "spec", "policyName") == POLICY_NAME]
-        whole = [spec for spec in bindings if not _is_narrowed(spec)]
+        whole = [spec for spec in bindings if not is_narrowed(spec)]
         return InstalledPolicy(
             kind,
-            policy["apiVersion"].rpartition("/")[2],
             source.options if source else None,
             is_current=source is not None and source.rules == rules_digest(self._membership.policy),
+            is_of_version_1=source is not None and source.version == 1,
             is_bound=bool(bindings),
             covers_all_pods=bool(whole),
             is_idle=bool(whole) and not may_work,
@@ -168,5 +210,18 @@ class InstalledPolicies:
         )
 
 
-def _is_narrowed(binding: Json) -> bool:
+def _placement(spec: PodSpec) -> object:
+    return required_terms(spec.get("affinity")), set(map(toleration_text, spec.get("tolerations", ())))
+
+
+def source_of(policy: Any) -> PolicySource | None:
+    """Returns what a policy was compiled from, or None if its annotation is gone or is that of a later release."""
+    try:
+        return msgspec.json.decode(annotations_of(policy).get(SOURCE_ANNOTATION, ""), type=PolicySource)
+    except (msgspec.DecodeError, RecursionError):
+        return None
+
+
+def is_narrowed(binding: Json) -> bool:
+    """Whether the spec of a binding applies its policy to only some of the pods."""
     return any(value for key, value in (binding.get("matchResources") or {}).items() if key != "matchPolicy")

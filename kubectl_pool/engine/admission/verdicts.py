@@ -15,7 +15,7 @@ from kubectl_pool.engine.admission.node_sets import NodeSet
 from kubectl_pool.engine.pin_spec.spec import with_selectors, with_tolerations
 from kubectl_pool.engine.pools.membership import Membership
 from kubectl_pool.engine.pools.pin_policies import PinPolicies
-from kubectl_pool.model.enforcement import NO_NODE_LABEL, EnforceOptions
+from kubectl_pool.model.enforcement import EnforceOptions
 from kubectl_pool.model.policy import Location, Mode, Pin, PinPolicy, Policy
 from kubectl_pool.model.refusal import Refusal, RefusalCode
 
@@ -65,7 +65,7 @@ class Verdict(NamedTuple):
     reach: Reach
     demand: RuleDemand
     mutated: PodSpec
-    """Its spec with the required terms and the tolerations that the mutating policy adds."""
+    """Its spec with the required terms and the tolerations that the mutating policy adds, if it adds any."""
 
     def why_invalid(self, *, is_mutated: bool) -> str | None:
         """Returns why the validating policy objects to the pod, or None if it does not."""
@@ -94,7 +94,7 @@ class Verdicts:
     def demand(self, pod: Pod) -> RuleDemand | Unknown | None:
         """Returns None for a pod that is let be. PinPolicies that conflict on a pod give it no pin, as in `pin`."""
         policy = self._membership.policy
-        if self.options.exempts(namespace_of(pod)) or policy.kinds.is_system(pod) or is_system_critical(pod):
+        if is_exempt(pod, policy, self.options):
             return None
         home, chosen = self._membership.home(pod), self._pins.matching(pod).chosen()
         if home is UNKNOWN or (isinstance(chosen, Refusal) and chosen.code is RefusalCode.UNKNOWN_MATCH):
@@ -114,18 +114,23 @@ class Verdicts:
             return Verdict(Reach.NODE_NAME if is_confined else Reach.WITHIN, demand, spec)
         terms = required_terms(spec.get("affinity"))
         names = _names_to_add(terms, demand.allowed.nodes)
-        labels = self._labels_to_add(spec, terms, confinement) if confinement else ()
-        if names and all(_rules_out(term, names) for term in terms or [{}]):
-            names, labels = (), NOWHERE.allowed
+        labels = self._labels_to_add(spec, terms, confinement) if confinement is not None else ()
+        if labels is None or (names and all(_rules_out(term, names) for term in terms or [{}])):
+            return Verdict(Reach.HOPELESS, demand, spec)
         if names or labels:
             spec = with_selectors(spec, spec.get("nodeSelector", {}), _with_additions(terms, names, labels))
         spec = with_tolerations(spec, demand.pin.tolerations if demand.pin else ())
-        if labels == NOWHERE.allowed:
-            return Verdict(Reach.HOPELESS, demand, spec)
         return Verdict(Reach.BEYOND if names or labels else Reach.WITHIN, demand, spec)
 
-    def _labels_to_add(self, spec: PodSpec, terms: Sequence[NodeSelectorTerm], confinement: Confinement) -> Terms:
-        """Returns the allowed terms that the pod could use, or none if it keeps off the forbidden nodes already."""
+    def _labels_to_add(
+        self, spec: PodSpec, terms: Sequence[NodeSelectorTerm], confinement: Confinement
+    ) -> Terms | None:
+        """Returns the allowed terms that the pod could use, or None if it could use none of them.
+
+        The result is empty if the pod keeps off the forbidden nodes already.
+        """
+        if confinement == NOWHERE:
+            return None
         selected = Selector.from_labels(spec.get("nodeSelector", {})).requirements
         expressions = [term.get("matchExpressions", []) for term in terms if not is_empty(term)] if terms else [[]]
         own = [
@@ -136,12 +141,17 @@ class Verdicts:
         def usable(candidates: Terms) -> Terms:
             return tuple(term for term in candidates if any(map(NodeSet.matching(term).meets, own)))
 
-        return (usable(confinement.allowed) or NOWHERE.allowed) if usable(confinement.forbidden) else ()
+        return (usable(confinement.allowed) or None) if usable(confinement.forbidden) else ()
+
+
+def is_exempt(pod: Pod, policy: Policy, options: EnforceOptions) -> bool:
+    """Whether policies with these options let the pod be, whatever the rules say."""
+    return options.exempts(namespace_of(pod)) or policy.kinds.is_system(pod) or is_system_critical(pod)
 
 
 def pool_label_keys(policy: Policy) -> list[str]:
     """Returns the labels of nodes that decide whether a pod may use them."""
-    return sorted({NO_NODE_LABEL, *(each.key for pool in policy.pools.values() for each in pool.nodes.requirements)})
+    return sorted({each.key for pool in policy.pools.values() for each in pool.nodes.requirements})
 
 
 def _names_to_add(terms: Sequence[NodeSelectorTerm], pinned: tuple[str, ...]) -> tuple[str, ...]:

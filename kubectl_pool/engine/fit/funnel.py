@@ -70,7 +70,7 @@ class Funnel:
     """The nodes of a cluster, by what each makes of one pod."""
 
     def __init__(self, fit: Fit, found: ReasonsByNode) -> None:
-        self.fit, self.size = fit, len(found)
+        self.fit, self.size, self._found = fit, len(found), found
         self.reasons = [each for _, reasons in found for each in reasons]
         """Every reason of every node, and not only the first."""
         self.fitting = [info for info, reasons in found if not reasons]
@@ -87,6 +87,19 @@ class Funnel:
     def matching(self) -> list[NodeInfo]:
         """The nodes on which the pod could run if they were empty and in service."""
         return [*self.fitting, *(info for each in self.groups if each.stage.matches for info in each.nodes)]
+
+    @property
+    def may_fit(self) -> bool:
+        """Whether some node takes the pod, or we can't tell that none does."""
+        return bool(self.fitting) or any(each.stage is Stage.UNKNOWN for each in self.groups)
+
+    @property
+    def lacks_only_room(self) -> bool:
+        """Whether some node would take the pod once it had free room and was in service."""
+        passing, matching = (Stage.UNAVAILABLE, Stage.NO_ROOM, Stage.UNKNOWN), set(self.matching)
+        return any(
+            all(_stage(r, info) in passing for r in reasons) for info, reasons in self._found if info in matching
+        )
 
     def comes_closer_than(self, other: "Funnel") -> bool:
         """Whether this pod fits a node, or gets past the stage that stops the other pod, which must fit no node.

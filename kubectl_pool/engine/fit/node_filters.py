@@ -14,7 +14,7 @@ from kubectl_pool.core.taints import CORDON, hard_taints, is_tolerated, taint_te
 from kubectl_pool.core.unknown import UNKNOWN
 from kubectl_pool.core.versions import Version
 from kubectl_pool.engine.fit.reasons import Cause, Filter, Reason
-from kubectl_pool.engine.pin_spec.admission_additions import was_left_no_node
+from kubectl_pool.engine.pin_spec.admission_additions import has_added_terms, was_left_no_node
 from kubectl_pool.model.hold import HOLD_KEY, hold_on, hold_value
 
 _LEFT_NO_NODE = (
@@ -33,6 +33,8 @@ class NodeSelectionFilter(Filter):
         self._terms = NodeTerms(terms) if terms else None
         self._not_selected = Reason(Cause.NODE_SELECTOR, f"its nodeSelector needs {self._selector}")
         self._not_affine = Reason(Cause.NODE_AFFINITY, f"its node affinity needs {terms_text(terms)}")
+        if terms and has_added_terms(pod):
+            self._not_affine = Reason(Cause.NODE_AFFINITY, f"since its admission it needs {terms_text(terms)}")
         if was_left_no_node(pod):
             self._selector = EVERYTHING  # to name it first would suggest that no node has those labels
             self._not_affine = Reason(Cause.NODE_AFFINITY, _LEFT_NO_NODE)

@@ -4,7 +4,7 @@ We can't ask a webhook what it will do, but a pod that differs from its template
 What our own admission policies do is worked out from the rules.
 """
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 
 import msgspec
@@ -24,6 +24,7 @@ from kubectl_pool.core.workload_kinds import CHILD_KINDS, workload_kind_of
 from kubectl_pool.engine.admission.installed import InstalledPolicies, want_for_installed_policies
 from kubectl_pool.engine.fit.expected_pods import ExpectedPod
 from kubectl_pool.engine.fit.reasons import Cause, Reason
+from kubectl_pool.engine.pin_spec.admission_additions import spec_before_admission
 from kubectl_pool.engine.pin_spec.spec import with_selectors
 from kubectl_pool.engine.pin_spec.terms import intersect_terms
 from kubectl_pool.engine.pools.membership import Membership
@@ -53,10 +54,23 @@ class ObservedAdmission:
 
     def completed(self, expected: ExpectedPod, template: Template) -> ExpectedPod:
         """Returns the pod with what admission would add to it, and with a reason if admission would reject it."""
+        pod, reasons = self._observed(expected, template, self._installed.lasting_spec)
+        spec, refusal, doubt = self._installed.admitted(pod)
+        reasons += (Reason(Cause.ADMISSION, refusal),) if refusal else ()
+        reasons += (Reason.unknown(doubt),) if doubt else ()
+        return ExpectedPod({**pod, "spec": spec}, reasons)
+
+    def without_our_policies(self, expected: ExpectedPod, template: Template) -> ExpectedPod:
+        """Returns the pod as `completed` does, but as if the policies of `enforce` were not installed."""
+        return self._observed(expected, template, spec_before_admission)
+
+    def _observed(self, expected: ExpectedPod, template: Template, spec_of: Callable[[Pod], PodSpec]) -> ExpectedPod:
+        """`spec_of` returns what counts of the spec of a present pod."""
         spec, reasons = expected.pod["spec"], list(expected.reasons)
         namespace = namespace_of(expected.pod)
         if (witness := self._newest_pod_with_its_template(template)) is not None:
-            spec = _with_additions(spec, *witness, is_per_node=template.role is PodRole.PER_NODE)
+            pod, source = witness
+            spec = _with_additions(spec, spec_of(pod), source, is_per_node=template.role is PodRole.PER_NODE)
         elif selector := self._selector_of_unknown_origin(template):
             text = f"its pods select {Selector.from_labels(selector)}, which may be an older template's or admission's"
             reasons.append(Reason.unknown(text))
@@ -67,9 +81,6 @@ class ObservedAdmission:
             reasons.append(Reason(Cause.ADMISSION, text))
         tolerations = [*spec.get("tolerations", ()), *self._tolerations_in(namespace, _DEFAULT_TOLERATIONS)]
         spec = spec | {"nodeSelector": {**selector, **own}, "tolerations": tolerations}
-        spec, refusal, doubt = self._installed.admitted({**expected.pod, "spec": spec})
-        reasons += [Reason(Cause.ADMISSION, refusal)] if refusal else []
-        reasons += [Reason.unknown(doubt)] if doubt else []
         return ExpectedPod({**expected.pod, "spec": spec}, tuple(reasons))
 
     def forbidden_toleration(self, namespace: str, tolerations: Iterable[Toleration]) -> Toleration | None:
@@ -109,14 +120,14 @@ class ObservedAdmission:
         known = {*template.spec.get("nodeSelector", {}), *self._namespace_selector(namespace_of(pod))}
         return {key: value for key, value in pod["spec"].get("nodeSelector", {}).items() if key not in known}
 
-    def _newest_pod_with_its_template(self, template: Template) -> tuple[PodSpec, PodSpec] | None:
-        """Returns the spec of the newest pod whose template is still known, and the spec of that template."""
+    def _newest_pod_with_its_template(self, template: Template) -> tuple[Pod, PodSpec] | None:
+        """Returns the newest pod whose template is still known, and the spec of that template."""
         for pod in sorted(self._pods.of(template), key=_created, reverse=True):
             controller = self._membership.ownership.owner_chain(pod).owners[0]
             if _is_from_current_template(pod, controller):
                 is_own = uid_of(controller) == uid_of(template.workload)
                 if source := template.spec if is_own else usual_pod_spec(controller):
-                    return self._installed.lasting_spec(pod), source
+                    return pod, source
         return None
 
 

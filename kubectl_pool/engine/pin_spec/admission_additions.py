@@ -16,9 +16,7 @@ T = TypeVar("T")
 def spec_before_admission(pod: Pod) -> PodSpec:
     """Returns the pod's spec without the additions that its annotation records. A damaged annotation records none."""
     spec = pod.get("spec", {})
-    try:
-        additions = msgspec.json.decode(annotations_of(pod).get(ADDITIONS_ANNOTATION, ""), type=Additions)
-    except (msgspec.DecodeError, RecursionError):
+    if (additions := _additions(pod)) is None:
         return spec
     if any(additions.added_to_terms):
         terms = zip(required_terms(spec.get("affinity")), additions.own_terms, strict=False)
@@ -29,10 +27,23 @@ def spec_before_admission(pod: Pod) -> PodSpec:
     return spec
 
 
+def has_added_terms(pod: Pod) -> bool:
+    """Whether the mutating policy has added to the pod's required node affinity."""
+    return (additions := _additions(pod)) is not None and any(additions.added_to_terms)
+
+
 def was_left_no_node(pod: Pod) -> bool:
-    """Whether the mutating policy has made the pod demand the label that no node has. That can't be undone."""
+    """Whether version 1 of the mutating policy has made the pod demand the label that no node has."""
     terms = required_terms(pod["spec"].get("affinity"))
     return any(each["key"] == NO_NODE_LABEL for term in terms for each in term.get("matchExpressions", ()))
+
+
+def _additions(pod: Pod) -> Additions | None:
+    try:
+        text = annotations_of(pod).get(ADDITIONS_ANNOTATION)
+        return msgspec.json.decode(text, type=Additions) if text else None
+    except (msgspec.DecodeError, RecursionError):
+        return None
 
 
 def _own_part(term: NodeSelectorTerm, sizes: tuple[int, int], added: tuple[int, int]) -> NodeSelectorTerm:

@@ -21,14 +21,14 @@ from kubectl_pool.engine.workloads.gangs import Gang
 from kubectl_pool.model.messages import AllowVictims, Hint, Message, RaiseEvictionLimit
 from kubectl_pool.model.reclaim_plan import Allowance, Limits, ReclaimStep, StepOutcome, Victim
 from kubectl_pool.model.refusal import Refusal, RefusalCode
-from kubectl_pool.model.reports import Standing
 from kubectl_pool.text.wording import counted
 
 
 def trespassers(membership: Membership, pools: Collection[str]) -> list[Member]:
-    """Returns the active Trespassing pods on the nodes of these pools or, if none is named, on any node."""
+    """Returns the active pods that run where lending forbids it, in these pools or, if none is named, on any node."""
     members = (membership.member(pod) for pod in membership.snapshot.pods.items if node_of(pod) and is_active(pod))
-    return [each for each in members if each.standing is Standing.TRESPASSING and (not pools or each.host in pools)]
+    forbids = InstalledPolicies(membership).forbids
+    return [each for each in members if (not pools or each.host in pools) and forbids(each.pod, each.home, each.host)]
 
 
 class TrespasserPlanner:
@@ -36,7 +36,7 @@ class TrespasserPlanner:
 
     def __init__(self, membership: Membership, installed: InstalledPolicies, limits: Limits) -> None:
         snapshot = membership.snapshot
-        self._membership = membership
+        self._membership, self._installed = membership, installed
         self._cluster, self._empty_nodes = SimulatedCluster(membership.counts), EmptyNodes(membership.counts)
         self._shares, self._budgets = Shares(membership), Budgets(snapshot)
         self._losses = Losses(membership, self._shares.gangs)
@@ -88,7 +88,7 @@ class TrespasserPlanner:
         if why := self._replacements.why_not_admitted(member.pod):
             return self._unless_loss_is_allowed(why)
         for node in (nodes := self._empty_nodes.that_could_run(replacement)):
-            if membership.standing_on(replacement, member.home, membership.pool_of_node(node)) is Standing.TRESPASSING:
+            if self._installed.forbids(replacement, member.home, membership.pool_of_node(node)):
                 is_same = node_of(member.pod) in nodes
                 text = "its replacement could come back" if is_same else f"its replacement could trespass on {node}"
                 can_pin = membership.ownership.can_be_moved_by_pin(member.pod)
@@ -131,4 +131,5 @@ class TrespasserPlanner:
 
 def _reason(member: Member, victim: Victim) -> Message:
     where = f'pool "{member.host}"' if member.host else "a node in no pool"
-    return Message("; ".join([f'pool "{member.home}" may not borrow from {where}', *victim.harms]))
+    borrower = f'pool "{member.home}"' if member.home else "a pod with no home"
+    return Message("; ".join([f"{borrower} may not borrow from {where}", *victim.harms]))

@@ -106,7 +106,7 @@ class WorkProtection:
         """Returns why others depend on the pod. No allowance lifts these."""
         if is_system_critical(pod):
             return Refusal(RefusalCode.SYSTEM_CRITICAL, "it is system-critical")
-        if self._installed.exempt(namespace_of(pod)):
+        if self._installed.exempt(pod):
             return Refusal(RefusalCode.EXEMPT, f"its namespace, {namespace_of(pod)}, is exempt from the rules")
         if self._holds_device_for_others(pod):
             return Refusal(RefusalCode.HOLDS_DEVICE_FOR_OTHERS, "it holds a GPU for the pods that share that GPU")

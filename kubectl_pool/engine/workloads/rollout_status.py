@@ -1,13 +1,14 @@
 """How far a rollout has come, by the same fields that `kubectl rollout status` reads."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from enum import Enum, auto
 from typing import NamedTuple
 
 from kubectl_pool.core.fields import METADATA, Fields, value_at
 from kubectl_pool.core.metadata import labels_of, name_of, uid_of
-from kubectl_pool.core.objects import Pod, Workload
+from kubectl_pool.core.objects import Condition, Pod, Workload
 from kubectl_pool.core.pods import is_ready
+from kubectl_pool.core.workload_kind import Lifetime
 from kubectl_pool.core.workload_kinds import workload_kind_of
 from kubectl_pool.core.workloads import desired_replicas
 from kubectl_pool.engine.workloads.update_strategy import partition_of, pod_that_blocks_rollout, why_pods_stay
@@ -89,6 +90,21 @@ def stall_reason(workload: Workload, pods: Iterable[Pod]) -> str | None:
     if has_old_template(workload, pod) and pod_that_blocks_rollout(workload, [pod]):
         return f"{text} (it has the old template, and the rollout goes on only once it is ready or you delete it)"
     return text
+
+
+def ending_of(workload: Workload) -> Condition | None:
+    """Returns the condition by which a job says that it has completed or failed, and so makes no more pods."""
+    is_job = workload_kind_of(workload).lifetime is Lifetime.UNTIL_COMPLETE
+    return true_condition(workload, "Complete", "Completed", "Succeeded", "Failed") if is_job else None
+
+
+def true_condition(workload: Workload, *types: str) -> Condition | None:
+    """Returns the first of the workload's conditions that holds and has one of these types."""
+    conditions: Sequence[Condition] = (
+        found if isinstance(found := value_at(workload, "status", "conditions"), list) else ()
+    )
+    true = (each for each in conditions if value_at(each, "status") == "True" and each.get("type") in types)
+    return next(true, None)
 
 
 def has_old_template(workload: Workload, pod: Pod) -> bool:

@@ -22,8 +22,8 @@ from kubectl_pool.model.hold import hold_toleration
 from kubectl_pool.model.messages import Hint, Message
 from kubectl_pool.model.reclaim_plan import Placing, ReclaimStep, Victim, holds_for
 from kubectl_pool.model.refusal import Refusal, RefusalCode
-from kubectl_pool.operations.reclaim.deadline import Deadline, raise_if_stopped
 from kubectl_pool.operations.reclaim.present_state import PresentState
+from kubectl_pool.operations.write.deadline import Deadline, raise_if_stopped
 from kubectl_pool.operations.write.failures import StepFailedError, is_rejection, refusal_for
 from kubectl_pool.operations.write.stop import Stop
 from kubectl_pool.text.wording import counted

@@ -11,12 +11,12 @@ from kubectl_pool.core.objects import Condition, Pod, ResourceQuota, Workload
 from kubectl_pool.core.pods import display_name, gates_of, is_ready, is_terminating, node_of, phase_of
 from kubectl_pool.core.quota import base_resource, is_in_scope, quota_left, quota_usage, unset_value
 from kubectl_pool.core.requests import quantity_text
-from kubectl_pool.core.workload_kind import Lifetime
 from kubectl_pool.core.workload_kinds import workload_kind_of
 from kubectl_pool.engine.fit.expected_pods import ExpectedPod
 from kubectl_pool.engine.fit.reasons import Cause
 from kubectl_pool.engine.pools.membership import Member
 from kubectl_pool.engine.reports.explain.verdict import Verdict
+from kubectl_pool.engine.workloads.rollout_status import ending_of, true_condition
 from kubectl_pool.model.explanation import VerdictCause
 from kubectl_pool.model.hold import hold_on
 from kubectl_pool.model.messages import NextStep, Step
@@ -26,7 +26,6 @@ from kubectl_pool.text.wording import listed
 
 _KUEUE_QUEUE = "kueue.x-k8s.io/queue-name"
 _PAUSED = ("spec", "paused")
-_ENDINGS = ("Complete", "Completed", "Succeeded", "Failed")
 _REFUSING_QUOTA = re.compile(r" quota: ([a-z0-9.-]+)")
 """How the API server names the quota that refuses a pod, as in "exceeded quota: gpus, requested: ..."."""
 
@@ -58,7 +57,7 @@ def is_on_node_that_is_not_ready(pod: Pod, snapshot: Snapshot) -> bool:
 def of_workload(workload: Workload) -> Verdict | None:
     """Returns a verdict if the workload's controller creates no pods for now, or ever again."""
     entry, namespace = workload_kind_of(workload), namespace_of(workload)
-    if entry.lifetime is Lifetime.UNTIL_COMPLETE and (ending := _condition(workload, *_ENDINGS)):
+    if ending := ending_of(workload):
         how = "failed" if ending.get("type") == "Failed" else "completed"
         return Verdict(VerdictCause.FINISHED, f"it has {how}, and creates no more pods")
     if value_at(workload, *entry.suspend) is not True:
@@ -86,7 +85,7 @@ def of_next_pod(workload: Workload, expected: ExpectedPod, snapshot: Snapshot) -
 
 def failure_to_create(workload: Workload) -> Condition | None:
     """Returns the condition by which a workload says that it can't create a pod, as in a rollout that has stalled."""
-    failure = _condition(workload, "ReplicaFailure")
+    failure = true_condition(workload, "ReplicaFailure")
     return failure if failure and failure.get("reason") != "FailedDelete" else None
 
 
@@ -145,11 +144,3 @@ def _why_over_quota(quota: ResourceQuota, pod: Pod) -> str | None:
             has, needs = (quantity_text(base_resource(name), each) for each in (max(left, 0), usage[name]))
             return f"has {has} of {name} left, where it needs {needs}"
     return None
-
-
-def _condition(workload: Workload, *types: str) -> Condition | None:
-    conditions: Sequence[Condition] = (
-        found if isinstance(found := value_at(workload, "status", "conditions"), list) else ()
-    )
-    true = (each for each in conditions if value_at(each, "status") == "True" and each.get("type") in types)
-    return next(true, None)

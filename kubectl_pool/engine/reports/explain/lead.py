@@ -11,6 +11,7 @@ from kubectl_pool.core.times import parse_time
 from kubectl_pool.core.unknown import UNKNOWN
 from kubectl_pool.core.workload_kind import Lifetime, PodRole
 from kubectl_pool.core.workload_kinds import workload_kind_of
+from kubectl_pool.engine.admission.installed import InstalledPolicies
 from kubectl_pool.engine.fit.expected_pods import ExpectedPod, replica
 from kubectl_pool.engine.fit.fit import Fit
 from kubectl_pool.engine.fit.funnel import Funnel
@@ -18,6 +19,7 @@ from kubectl_pool.engine.fit.simulated_cluster import SimulatedCluster
 from kubectl_pool.engine.fit.summary import reasons_by_node
 from kubectl_pool.engine.pools.membership import Member, Membership
 from kubectl_pool.engine.reports.explain import before_scheduling
+from kubectl_pool.engine.reports.explain.outdated_additions import of_outdated_additions
 from kubectl_pool.engine.reports.explain.scheduling import Candidate, Scheduling
 from kubectl_pool.engine.reports.explain.verdict import Verdict
 from kubectl_pool.engine.teams.shares import Shares
@@ -118,8 +120,14 @@ class Lead:
         return (
             before_scheduling.of_gates(pod, called)
             or before_scheduling.of_holds(pod, called, self._membership.snapshot)
+            or self._of_outdated_additions(candidate)
             or Scheduling(self._membership, self._shares, candidate).verdict(item.new_nodes or ())
         )
+
+    def _of_outdated_additions(self, candidate: Candidate) -> Verdict | None:
+        installed = InstalledPolicies(self._membership)
+        verdict = of_outdated_additions(candidate.member.pod, self._cluster, installed)
+        return verdict and verdict._replace(text=f"{candidate.waits} {verdict.text}")
 
     def _add(self, item: PodExplanation, candidate: Candidate, verdict: Verdict) -> None:
         item.verdict, item.cause = verdict.sentence, verdict.cause

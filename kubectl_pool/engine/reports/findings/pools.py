@@ -16,6 +16,7 @@ from kubectl_pool.core.pods import (
 )
 from kubectl_pool.core.workload_kind import Lifetime
 from kubectl_pool.core.workload_kinds import workload_kind_of
+from kubectl_pool.engine.admission.installed import InstalledPolicies
 from kubectl_pool.engine.fit.empty_nodes import EmptyNodes, want_for_empty_nodes
 from kubectl_pool.engine.pin_spec.admission_additions import was_left_no_node
 from kubectl_pool.engine.pools.growth import Growth, want_for_growth
@@ -47,7 +48,9 @@ def want_for_pool_findings(needs: Needs) -> None:
     want_for_empty_nodes(needs)
 
 
-def pool_findings(membership: Membership, members: Sequence[Member], templates: Iterable[Pod]) -> Iterator[Finding]:
+def pool_findings(
+    membership: Membership, members: Sequence[Member], templates: Iterable[Pod], installed: InstalledPolicies
+) -> Iterator[Finding]:
     yield from _trespassers(membership, members)
     yield from _ties(membership, members)
     pods = [*(member.pod for member in members), *templates]
@@ -62,6 +65,7 @@ def pool_findings(membership: Membership, members: Sequence[Member], templates: 
             growth.warn_if_unread()
             message = "it has no nodes; check its selector and precedence or, if it grows from zero, give it newNodes"
             yield finding(FindingCode.EMPTY_POOL, "Pool", "", pool.name, message, pool.location)
+        yield from _unclaimed(membership, pool, by_pool.get(pool.name, []), installed)
         yield from _guests(membership, pool, by_pool.get(pool.name, []))
         yield from _owners_waiting(membership, pool, by_pool.get(pool.name, []), empty_nodes)
     for group in by_workload(membership, (each for each in members if each.standing is Standing.UNKNOWN)):
@@ -109,15 +113,20 @@ def _ties(membership: Membership, members: Sequence[Member]) -> Iterator[Finding
         yield group.finding(FindingCode.PRECEDENCE_TIE, message(group.first.tie), group.first.tie.loser.location)
 
 
-def _guests(membership: Membership, pool: Pool, members: Sequence[Member]) -> Iterator[Finding]:
-    if pool.lend_to == ():
-        for group in by_workload(membership, (each for each in members if each.standing is Standing.UNCLAIMED)):
-            message = (
-                f'it has no home, but has {group.pods} on pool "{pool.name}", which lends to nobody; '
-                "add it to the pods of a Pool, or move it"
-            )
-            yield group.finding(FindingCode.UNCLAIMED_ON_CLOSED_POOL, message, pool.location)
+def _unclaimed(
+    membership: Membership, pool: Pool, members: Sequence[Member], installed: InstalledPolicies
+) -> Iterator[Finding]:
+    unclaimed = (each for each in members if each.standing is Standing.UNCLAIMED)
+    for group in by_workload(membership, (each for each in unclaimed if installed.forbids(each.pod, None, pool.name))):
+        lends = "only to other pools" if pool.lend_to else "to nobody"
+        message = (
+            f'it has no home, but has {group.pods} on pool "{pool.name}", which lends {lends}; '
+            "add it to the pods of a Pool, or move it"
+        )
+        yield group.finding(FindingCode.UNCLAIMED_ON_CLOSED_POOL, message, pool.location)
 
+
+def _guests(membership: Membership, pool: Pool, members: Sequence[Member]) -> Iterator[Finding]:
     owners = [pod_priority(each.pod) for each in members if each.standing in (Standing.OWN, Standing.WAITING)]
     lowest = min(owners, default=None)
     # A system-critical pod, such as CoreDNS, is meant to preempt.

@@ -3,110 +3,133 @@
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 
-from kubectl_pool.core import kinds
-from kubectl_pool.core.fields import Fields
+from kubectl_pool.core.kinds import typed_name
 from kubectl_pool.core.metadata import name_of, namespace_of
 from kubectl_pool.core.objects import Pod
-from kubectl_pool.core.pods import node_of
+from kubectl_pool.core.pods import is_terminating
 from kubectl_pool.core.unknown import UNKNOWN, Unknown
 from kubectl_pool.core.workload_kind import Lifetime
 from kubectl_pool.core.workload_kinds import workload_kind_of
 from kubectl_pool.engine.admission.installed import InstalledPolicies
 from kubectl_pool.engine.admission.node_sets import TooManyTermsError
 from kubectl_pool.engine.admission.verdicts import RuleDemand, Verdict, Verdicts
-from kubectl_pool.engine.fit.empty_nodes import EmptyNodes, want_for_empty_nodes
+from kubectl_pool.engine.fit.expected_pods import ExpectedPod
+from kubectl_pool.engine.fit.fit import want_for_fit
+from kubectl_pool.engine.fit.observed_admission import ObservedAdmission, want_for_observed_admission
+from kubectl_pool.engine.fit.simulated_cluster import SimulatedCluster
 from kubectl_pool.engine.pin.context import PinContext
 from kubectl_pool.engine.pin_spec.admission_additions import spec_before_admission
 from kubectl_pool.engine.pin_spec.spec import with_tolerations
+from kubectl_pool.engine.reports.findings.next_pods import Misfit, NextPods, Replacing
 from kubectl_pool.engine.reports.findings.pins import ReviewedTemplate
 from kubectl_pool.engine.reports.findings.shares import share_finding
 from kubectl_pool.engine.teams.teams import Teams
+from kubectl_pool.engine.workloads.rollout_status import ending_of
 from kubectl_pool.model.findings import Finding, FindingCode, finding, template_finding
 from kubectl_pool.model.messages import Hint, Message
 from kubectl_pool.model.needs import Needs
 from kubectl_pool.model.policy import Mode, Policy
+from kubectl_pool.text.wording import some_of
 
 
 def confines_anything(policy: Policy) -> bool:
     """Whether the rules keep any pod off any node."""
-    has_lending = any(pool.lend_to is not None or pool.borrow_from is not None for pool in policy.pools.values())
+    has_lending = any(pool.is_closed or pool.borrow_from is not None for pool in policy.pools.values())
     return has_lending or any(each.pin.mode is Mode.REQUIRED for each in policy.pins)
 
 
 def want_for_shut_out(needs: Needs) -> None:
     """Asks for what `ShutOutFindings` reads, beside what the findings about pins do."""
-    needs.want(kinds.POD, Fields.of("spec.priority", "spec.priorityClassName"))
-    want_for_empty_nodes(needs)
+    want_for_fit(needs)
+    want_for_observed_admission(needs)
 
 
 class ShutOutFindings:
-    """Judges the next pod of each workload by the policies that `verdicts` stands for."""
+    """Judges the next pods of each workload by the policies that `verdicts` stands for."""
 
-    def __init__(self, context: PinContext, verdicts: Verdicts, installed: InstalledPolicies) -> None:
-        self._context, self._membership = context, context.membership
+    def __init__(
+        self, context: PinContext, cluster: SimulatedCluster, verdicts: Verdicts, installed: InstalledPolicies
+    ) -> None:
+        self._context, self._membership, self._cluster = context, context.membership, cluster
         self._verdicts, self._installed = verdicts, installed
-        self._nodes = EmptyNodes(self._membership.counts)
+        self._admission = ObservedAdmission(self._membership, context.pods)
 
     def of(self, reviewed: Sequence[ReviewedTemplate]) -> Iterator[Finding]:
         demands = [self._verdicts.demand(each.pod) for each in reviewed]
-        found = (
-            self._of_workload(each, demand)
-            for each, demand in zip(reviewed, demands, strict=True)
-            if isinstance(demand, RuleDemand)
-        )
-        # A workload with no template is reviewed once for each of its pods.
-        yield from {(each.kind, each.namespace, each.name, each.template): each for each in found if each}.values()
+        findings, admitted = [], []
+        for each, demand in zip(reviewed, demands, strict=True):
+            workload = each.subject.workload
+            if isinstance(demand, RuleDemand) and not (ending_of(workload) or is_terminating(workload)):
+                pods, objection = self._next_pods(each, demand)
+                if objection:
+                    findings.append(self._objected_to(pods, objection))
+                elif self._membership.snapshot.nodes.complete and not pods.enforced["spec"].get("nodeName"):
+                    admitted.append(pods)
+        for misfit in Replacing(self._context, self._cluster).misfits(admitted):
+            findings += self._of_misfit(misfit)
+        # A workload with no template is reviewed once for each of its pods, and one may be the rival of several.
+        yield from {(each.kind, each.namespace, each.name, each.template): each for each in reversed(findings)}.values()
         if self._membership.policy.has_shares:
             yield from self._unreachable_shares([each.pod for each in reviewed], demands)
 
-    def _of_workload(self, reviewed: ReviewedTemplate, demand: RuleDemand) -> Finding | None:
+    def _next_pods(self, reviewed: ReviewedTemplate, demand: RuleDemand) -> tuple[NextPods, str | None]:
+        """Returns the template's next pods, and why the validating policy would object to them, if it would."""
         subject, template, pod = reviewed
-        pods = self._context.pods.of(template) if template else [pod]
-        nodes = list(filter(None, map(node_of, pods)))
-        is_continuous = workload_kind_of(subject.workload).lifetime is Lifetime.CONTINUOUS
-        wants_pods = pods or (template and template.replicas and is_continuous)
-        has_node_name = bool(template and template.spec.get("nodeName"))
-        is_in_place = any(self._allows(demand, node) for node in nodes)
-        if not wants_pods or (is_in_place and self._verdicts.options.mutate and not has_node_name):
-            return None
+        present = self._context.pods.of(template) if template else [pod]
         if template:
-            pod = self._context.expected_pod(template, template.spec).pod
+            sent = self._admission.without_our_policies(self._context.expected_pod(template, template.spec), template)
+            is_running_job = present and workload_kind_of(subject.workload).lifetime is Lifetime.UNTIL_COMPLETE
+            count = len(present) if is_running_job else template.replicas or 1
         else:
-            pod = {**pod, "spec": spec_before_admission(pod) | {"nodeName": ""}}
-        if not (why := self._why_shut_out(pod, demand)):
-            return None
-        is_now = self._installed.admitted(pod).refusal or (self._installed.confines(pod) and not has_node_name)
-        code = FindingCode.SHUT_OUT if is_now else FindingCode.WOULD_BE_SHUT_OUT
-        lead = "the admission policies shut out" if is_now else "enforcing the rules would shut out"
+            sent, count = ExpectedPod({**pod, "spec": spec_before_admission(pod) | {"nodeName": ""}}), 1
+        spec, objection, mutates = sent.pod["spec"], None, self._verdicts.options.mutate
+        with suppress(TooManyTermsError):  # `enforce` reports such rules
+            if isinstance(verdict := self._verdicts.of(sent.pod), Verdict):
+                spec, objection = verdict.mutated if mutates else spec, verdict.why_invalid(is_mutated=mutates)
+        # To lose a toleration that the mutating policy has given its pods so far is the work of enforcing too.
+        given = [
+            *spec.get("tolerations", ()),
+            *(each for old in present[:1] for each in old["spec"].get("tolerations", ())),
+        ]
+        free = sent._replace(pod={**sent.pod, "spec": with_tolerations(sent.pod["spec"], given)})
+        return NextPods(reviewed, demand, free, {**sent.pod, "spec": spec}, present, count), objection
+
+    def _objected_to(self, pods: NextPods, why: str) -> Finding:
+        is_now = bool(self._installed.admitted(pods.free.pod).refusal)
+        lead = "the admission policies shut out" if is_now else "policies that deny would shut out"
         way_out = "add it to the pods of a Pool"
-        if has_node_name:
+        if pods.enforced["spec"].get("nodeName"):
             way_out = "replace the nodeName in its template with a node affinity"
-        elif demand.home or demand.is_pinned:
-            confine = "create it again with a node affinity for those nodes" if subject.obstacle else "pin it to a pool"
+        elif pods.demand.home or pods.demand.is_pinned:
+            can_pin = not pods.reviewed.subject.obstacle
+            confine = "pin it to a pool" if can_pin else "create it again with a node affinity for those nodes"
             way_out = "change its selectors or the rules" if self._verdicts.options.mutate else confine
-        message = Message(f"{lead} its next pod: {why}; {way_out}", Hint.EXEMPT_NAMESPACE)
-        if template:
-            return template_finding(code, template, message, demand.rule)
-        workload = subject.workload
-        return finding(code, workload["kind"], namespace_of(workload), name_of(workload), message, demand.rule)
+        code = FindingCode.SHUT_OUT if is_now else FindingCode.WOULD_BE_SHUT_OUT
+        return _about(pods, code, Message(f"{lead} its next pod: {why}; {way_out}", Hint.EXEMPT_NAMESPACE))
 
-    def _why_shut_out(self, pod: Pod, demand: RuleDemand) -> str | None:
-        with suppress(TooManyTermsError):  # `enforce` reports such rules, and the nodes still tell us enough
-            verdict = self._verdicts.of(pod)
-            if isinstance(verdict, Verdict) and (why := verdict.why_invalid(is_mutated=self._verdicts.options.mutate)):
-                return why
-        if not (self._verdicts.options.mutate and self._membership.snapshot.nodes.complete):
-            return None
-        tolerating = with_tolerations(pod["spec"], demand.pin.tolerations if demand.pin else ())
-        nodes = self._nodes.that_could_run({**pod, "spec": tolerating})
-        may_grow = any(pool and self._context.growth.new_nodes(pool) for pool in demand.allowed.pools)
-        if not nodes or may_grow or any(self._allows(demand, node) for node in nodes):
-            return None
-        return f"it may use only {demand}, and no such node has the labels, taints and size that suit it"
+    def _of_misfit(self, misfit: Misfit) -> Iterator[Finding]:
+        """Workloads that compete for room are all named, since whichever is replaced last is the one that waits."""
+        pods, rivals = misfit.pods, list(misfit.rivals)
+        if misfit.only_waits:
+            text = f"its next pod would wait, though other nodes have room: it may use only {pods.demand}; there, "
+            yield _about(pods, FindingCode.KEPT_FROM_ROOM, Message(text + misfit.why))
+        elif not rivals:
+            yield self._left_no_node(pods, f"there, {misfit.why}")
+        elif pods.follows_others:
+            yield self._left_no_node(pods, f"there, once {_names(rivals)} had moved, {misfit.why}")
+        else:
+            for each in (group := [pods, *rivals]):
+                others = _names([other for other in group if other is not each])
+                yield self._left_no_node(each, f"they can't take both it and {others}, which must move there too")
 
-    def _allows(self, demand: RuleDemand, node: str) -> bool:
-        pool = self._membership.pool_of_node(node)
-        return pool is UNKNOWN or demand.allowed.includes(node, pool)
+    def _left_no_node(self, pods: NextPods, why: str) -> Finding:
+        is_now = self._verdicts.options.mutate and self._installed.confines(pods.free.pod)
+        lead = "the admission policies shut out" if is_now else "enforcing the rules would shut out"
+        which = "its next pod" if pods.count == 1 else f"one or more of its {pods.count} pods"
+        has_rule = pods.demand.home or pods.demand.is_pinned
+        way_out = "change the workload or the rules" if has_rule else "add it to the pods of a Pool"
+        message = Message(f"{lead} {which}: it may use only {pods.demand}; {why}; {way_out}", Hint.EXEMPT_NAMESPACE)
+        return _about(pods, FindingCode.SHUT_OUT if is_now else FindingCode.WOULD_BE_SHUT_OUT, message)
 
     def _unreachable_shares(
         self, pods: Sequence[Pod], demands: Sequence[RuleDemand | Unknown | None]
@@ -138,3 +161,14 @@ class ShutOutFindings:
         return pool in demand.allowed.pools and (
             not demand.allowed.nodes or any(each in (pool, UNKNOWN) for each in named)
         )
+
+
+def _about(pods: NextPods, code: FindingCode, message: Message) -> Finding:
+    workload, template = pods.reviewed.subject.workload, pods.reviewed.template
+    if template:
+        return template_finding(code, template, message, pods.demand.rule)
+    return finding(code, workload["kind"], namespace_of(workload), name_of(workload), message, pods.demand.rule)
+
+
+def _names(workloads: Sequence[NextPods]) -> str:
+    return some_of([typed_name(each.reviewed.subject.workload) for each in workloads])

@@ -1,0 +1,156 @@
+"""Replaces the pods of workloads in a simulated cluster, to find those that enforcing the rules would leave no node."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from enum import IntEnum, auto
+from typing import NamedTuple
+
+from kubectl_pool.core.listers import NodeInfo
+from kubectl_pool.core.objects import Pod
+from kubectl_pool.core.pod_affinity import raw_terms
+from kubectl_pool.core.pods import node_of
+from kubectl_pool.core.unknown import UNKNOWN
+from kubectl_pool.engine.admission.verdicts import RuleDemand
+from kubectl_pool.engine.fit.empty_nodes import EmptyNodes
+from kubectl_pool.engine.fit.expected_pods import ExpectedPod, replica
+from kubectl_pool.engine.fit.fit import Fit
+from kubectl_pool.engine.fit.funnel import Funnel
+from kubectl_pool.engine.fit.new_nodes import stand_in
+from kubectl_pool.engine.fit.placing import ReplicaPlacer
+from kubectl_pool.engine.fit.simulated_cluster import SimulatedCluster
+from kubectl_pool.engine.fit.summary import reasons_by_node
+from kubectl_pool.engine.pin.context import PinContext
+from kubectl_pool.engine.reports.findings.pins import ReviewedTemplate
+from kubectl_pool.engine.workloads.update_strategy import has_ordinals, ordinal_index
+
+
+@dataclass(eq=False)
+class NextPods:
+    """The pods that one template will make from now on."""
+
+    reviewed: ReviewedTemplate
+    demand: RuleDemand
+    free: ExpectedPod
+    """One of them, as it would be if nothing confined it."""
+    enforced: Pod
+    """The same pod, as the policies would admit it."""
+    present: Sequence[Pod]
+    count: int
+
+    def replicas(self) -> list[tuple[int, Pod | None]]:
+        """Returns the index of each replica, with the pod that has its place now."""
+        workload = self.reviewed.subject.workload
+        if has_ordinals(workload):
+            by_index = {ordinal_index(pod, workload): pod for pod in self.present}
+        else:
+            by_index = dict(enumerate(sorted(self.present, key=lambda pod: not node_of(pod))))
+        return [(index, by_index.get(index)) for index in range(self.count)]
+
+    def named(self, pod: Pod, index: int) -> Pod:
+        template = self.reviewed.template
+        return replica(pod, template.workload, index, template) if template else pod
+
+    @property
+    def follows_others(self) -> bool:
+        return bool(raw_terms(self.enforced, "podAffinity"))
+
+
+class Misfit(NamedTuple):
+    """A replica that would find no node among those that it may use."""
+
+    pods: NextPods
+    why: str
+    """What keeps it off the allowed nodes that come closest."""
+    only_waits: bool
+    """Whether it has no node now, and lacks only room, which other pods will give up in time."""
+    rivals: Sequence[NextPods] = ()
+    """If it would have a node but for other workloads that must move too, those workloads."""
+
+
+class _Prospect(IntEnum):
+    """What a pod can expect of some nodes, from the worst to the best."""
+
+    NEVER_FITS = auto()
+    LACKS_ROOM = auto()
+    FITS = auto()
+
+
+class Replacing:
+    """Replaces pods one at a time, as a rollout or a node's drain does."""
+
+    def __init__(self, context: PinContext, cluster: SimulatedCluster) -> None:
+        self._context, self._membership, self._cluster = context, context.membership, cluster
+        self._empty_nodes = EmptyNodes(self._membership.counts)
+        self._moved_to: dict[NextPods, set[str]] = {}
+
+    def misfits(self, workloads: Sequence[NextPods]) -> Iterator[Misfit]:
+        """Judges each workload in the cluster as it is, and then those that pass as all running pods move together."""
+        start, failed = self._cluster.checkpoint(), set[NextPods]()
+        for pods in workloads:
+            misfit = self._first_misfit(pods, pods.replicas())
+            self._cluster.roll_back(start)
+            if misfit:
+                failed.add(pods)
+                yield misfit
+        self._moved_to.clear()
+        for pods in sorted(workloads, key=lambda each: (each.follows_others, each not in failed)):
+            running = [(index, old) for index, old in pods.replicas() if old and node_of(old)]
+            if (misfit := self._first_misfit(pods, running)) and pods not in failed:
+                yield misfit._replace(rivals=self._rivals(pods))
+        self._cluster.roll_back(start)
+
+    def _first_misfit(self, pods: NextPods, replicas: Sequence[tuple[int, Pod | None]]) -> Misfit | None:
+        placer, has_own_volumes = None, has_ordinals(pods.reviewed.subject.workload)
+        for index, old in replicas:
+            node = node_of(old) if old else None
+            if node and not pods.follows_others and self._empty_nodes.could_any_run(pods.enforced, [node]):
+                continue  # it can take its own place again
+            new = pods.named(pods.enforced, index)
+            if placer is None or has_own_volumes:
+                placer = ReplicaPlacer(Fit(self._cluster, new, pods.free.reasons), self._allowed_nodes(pods))
+            if old:
+                placer.fit.remove(old)
+            if info := placer.place(new):
+                self._moved_to.setdefault(pods, set()).update({info.name} - {node})
+            elif misfit := self._misfit(pods, placer.fit, index, is_running=bool(node)):
+                return misfit
+            elif not has_own_volumes:  # the others are alike, and enforcing is not what stops them
+                break
+        return None
+
+    def _misfit(self, pods: NextPods, fit: Fit, index: int, *, is_running: bool) -> Misfit | None:
+        """Returns None if a new node would do, or if the replica would fare no better without the rules."""
+        growth = self._context.growth
+        for pool in filter(None, () if pods.follows_others else pods.demand.allowed.pools):
+            if not all(fit.lasting_reasons(stand_in(new, growth.terms(pool), fit)) for new in growth.new_nodes(pool)):
+                return None
+        allowed = Funnel(fit, reasons_by_node(fit, self._allowed_nodes(pods)))
+        free = Fit(self._cluster, pods.named(pods.free.pod, index), pods.free.reasons)
+        if _prospect(Funnel(free, reasons_by_node(free, self._cluster.nodes))) <= (prospect := _prospect(allowed)):
+            return None
+        steps = allowed.steps(pods.demand.home, self._membership)
+        why = steps[0].reason if steps else "there is no such node"
+        return Misfit(pods, why, only_waits=prospect is _Prospect.LACKS_ROOM and not is_running)
+
+    def _allowed_nodes(self, pods: NextPods) -> list[NodeInfo]:
+        pool_of, allowed = self._membership.pool_of_node, pods.demand.allowed
+        return [
+            info
+            for info in self._cluster.nodes
+            if (pool := pool_of(info.name)) is UNKNOWN or allowed.includes(info.name, pool)
+        ]
+
+    def _rivals(self, pods: NextPods) -> list[NextPods]:
+        """Returns the workloads that have moved to nodes that these pods could use.
+
+        For pods with pod affinity, any move counts, since it may take away the pod that they must be near.
+        """
+        usable = set(self._empty_nodes.that_could_run(pods.enforced))
+        moved = (each for each, nodes in self._moved_to.items() if (nodes if pods.follows_others else nodes & usable))
+        return [each for each in moved if each is not pods]
+
+
+def _prospect(funnel: Funnel) -> _Prospect:
+    if funnel.may_fit:
+        return _Prospect.FITS
+    return _Prospect.LACKS_ROOM if funnel.lacks_only_room else _Prospect.NEVER_FITS

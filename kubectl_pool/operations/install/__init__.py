@@ -1,0 +1,1 @@
+"""The command `enforce --apply`, which installs the admission policies."""
