@@ -9,8 +9,10 @@ from jmespath.exceptions import JMESPathError, JMESPathTypeError
 from jmespath.functions import Functions, signature
 from jmespath.visitor import TreeInterpreter
 
+from kubectl_pool.core.unsure import PartlyKnown
 from kubectl_pool.model.policy import Expression, ExpressionError
 from kubectl_pool.rulefile.expressions.mistakes import mistakes
+from kubectl_pool.rulefile.expressions.partly_known import PartlyKnownInterpreter
 from kubectl_pool.rulefile.expressions.paths import Paths, Tree, walk
 from kubectl_pool.text.wording import counted, did_you_mean
 
@@ -31,7 +33,9 @@ class _MatcherFunctions(Functions):
 
 
 _INTERPRETER = TreeInterpreter()
-_MATCHER_INTERPRETER = TreeInterpreter(jmespath.Options(custom_functions=_MatcherFunctions()))
+_MATCHER_OPTIONS = jmespath.Options(custom_functions=_MatcherFunctions())
+_MATCHER_INTERPRETER = TreeInterpreter(_MATCHER_OPTIONS)
+_PARTLY_KNOWN_INTERPRETER = PartlyKnownInterpreter(_MATCHER_OPTIONS)
 
 
 def compile_expression(text: str) -> Expression:
@@ -49,6 +53,8 @@ def compile_condition(text: str) -> Expression:
 def _compiled(text: str, tree: Tree, paths: Paths, interpreter: TreeInterpreter = _INTERPRETER) -> Expression:
     def search(value: object) -> Any:
         try:
+            if isinstance(value, PartlyKnown):
+                return _PARTLY_KNOWN_INTERPRETER.holds(tree, value.value)
             return interpreter.visit(tree, value)
         except JMESPathTypeError as error:  # its own message quotes the value, which may be a secret
             expected = " or ".join(error.expected_types)
