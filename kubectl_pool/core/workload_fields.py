@@ -11,6 +11,7 @@ _OF_ANY_WORKLOAD = Fields.of(
     *("spec.replicas", "spec.paused", "spec.podManagementPolicy", "spec.ordinals.start", "spec.updateStrategy.type"),
     *("spec.updateStrategy.partition", "spec.updateStrategy.rollingUpdate.partition"),
     *("spec.updateStrategy.rollingUpdate.maxSurge", "spec.rolloutStrategy.rollingUpdateConfiguration.partition"),
+    "spec.serviceName",
     *("status.updateRevision", "status.desiredNumberScheduled", "status.startTime"),
     *("status.conditions.type", "status.conditions.status", "status.conditions.reason"),
     # A Job's size, and what makes it fail.
@@ -28,6 +29,7 @@ _OF_ANY_WORKLOAD = Fields.of(
 AROUND_TEMPLATES = Fields.of(
     *("name", "groupName", "replicas", "minReplicas", "maxReplicas", "numOfHosts", "size", "suspend"),
     *("parallelism", "completions", "dependsOn.name", "dependsOn.status", "restartPolicy"),
+    *("completionMode", "manualSelector"),
 )
 """What is read of each mapping from a workload's root down to one of its pod templates."""
 

@@ -1,33 +1,28 @@
 """Foresees the pod that a workload would create: its template, with what its controller and the API server add."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from kubectl_pool.core import kinds
-from kubectl_pool.core.admission import admitted, priority_class_of
+from kubectl_pool.core.admission import Known, admitted
 from kubectl_pool.core.fields import DECLARED, value_at
 from kubectl_pool.core.metadata import name_of, namespace_of
 from kubectl_pool.core.objects import Pod, PodSpec, Workload
 from kubectl_pool.core.templates import Template
-from kubectl_pool.core.workload_kind import RolloutStyle
-from kubectl_pool.core.workload_kinds import workload_kind_of
+from kubectl_pool.engine.fit.controller_additions import sent_pod
 from kubectl_pool.engine.fit.reasons import Cause, Reason
 from kubectl_pool.engine.workloads.update_strategy import first_ordinal, has_ordinals
 from kubectl_pool.model.needs import Needs
-from kubectl_pool.model.snapshot import Snapshot
+from kubectl_pool.model.snapshot import Listing, Snapshot
 
 NEW_REVISION = "new-revision"
 """The value that stands in for the hash of a template that has no pods yet."""
 
-_DAEMON_TOLERATES = {
-    "NoExecute": ("not-ready", "unreachable"),
-    "NoSchedule": ("disk-pressure", "memory-pressure", "pid-pressure", "unschedulable"),
-}
-
 
 def want_for_expected_pods(needs: Needs) -> None:
-    """Asks for what `expected_pod` reads for every template. Only one that names a RuntimeClass needs those too."""
+    """Asks for what `expected_pod` reads. Only a template that names a RuntimeClass can't do without those."""
     needs.want(kinds.LIMIT_RANGE, DECLARED)
     needs.want(kinds.PRIORITY_CLASS, DECLARED)
+    needs.want_optional(kinds.RUNTIME_CLASS, DECLARED)
 
 
 class ExpectedPod(NamedTuple):
@@ -45,28 +40,24 @@ def expected_pod(
 
     `pod_maker` is the workload that creates the pod, which is another one only if that refers to this template.
     """
-    namespace = namespace_of(pod_maker)
-    limit_ranges, runtime_classes = snapshot.of(kinds.LIMIT_RANGE), snapshot.of(kinds.RUNTIME_CLASS)
-    runtime_name = spec.get("runtimeClassName", "")
-    sent = template.pod(_with_daemon_tolerations(pod_maker, spec), pod_maker)
-    if label := workload_kind_of(pod_maker).revision_label:
-        sent["metadata"]["labels"] = sent["metadata"].get("labels", {}) | {label: revision}
-    pod = admitted(sent, limit_ranges.within(namespace), runtime_classes.get(runtime_name))
+    sent = sent_pod(template, spec, pod_maker, revision, is_revision_known=revision != NEW_REVISION)
+    return expected_from(snapshot, sent)
+
+
+def expected_from(snapshot: Snapshot, sent: Pod) -> ExpectedPod:
+    """Returns what the API server would make of a pod that is sent to it."""
+    namespace = namespace_of(sent)
+    limit_ranges = _known(snapshot.of(kinds.LIMIT_RANGE), namespace)
+    priority_classes, runtime_classes = snapshot.of(kinds.PRIORITY_CLASS), snapshot.of(kinds.RUNTIME_CLASS)
+    pod = admitted(sent, limit_ranges, _known(priority_classes), _known(runtime_classes))
 
     reasons = []
-    if not limit_ranges.covers(namespace):
+    if limit_ranges.why_partial:
         reasons.append(Reason.unknown("the LimitRanges, which may add requests, could not be read"))
-    if runtime_name and not runtime_classes.get(runtime_name):
-        reasons.append(_missing("RuntimeClass", runtime_name, read=runtime_classes.complete))
-    priority_classes = snapshot.of(kinds.PRIORITY_CLASS)
-    if priority_class := priority_class_of(spec, priority_classes.items):
-        pod["spec"]["priorityClassName"] = name_of(priority_class)
-        pod["spec"]["priority"] = priority_class.get("value", 0)
-        pod["spec"]["preemptionPolicy"] = priority_class.get("preemptionPolicy", "PreemptLowerPriority")
-    elif priority_classes.complete and spec.get("priorityClassName"):
-        reasons.append(_missing("PriorityClass", spec["priorityClassName"], read=True))
-    elif priority_classes.complete:
-        pod["spec"]["priority"] = 0
+    if (name := pod["spec"].get("runtimeClassName")) and not runtime_classes.get(name):
+        reasons.append(_missing("RuntimeClass", name, read=runtime_classes.complete))
+    if (name := pod["spec"].get("priorityClassName")) and priority_classes.complete and not priority_classes.get(name):
+        reasons.append(_missing("PriorityClass", name, read=True))
     return ExpectedPod(pod, tuple(reasons))
 
 
@@ -87,14 +78,9 @@ def replica(pod: Pod, workload: Workload, index: int, template: Template) -> Pod
     return {**pod, "metadata": pod["metadata"] | {"name": name}, "spec": pod["spec"] | {"volumes": volumes}}
 
 
-def _with_daemon_tolerations(workload: Workload, spec: PodSpec) -> PodSpec:
-    if workload_kind_of(workload).rollout is not RolloutStyle.PER_NODE:
-        return spec
-    tolerations = list(spec.get("tolerations", ()))
-    for effect, names in _DAEMON_TOLERATES.items():
-        for name in (*names, *(["network-unavailable"] if spec.get("hostNetwork") and effect == "NoSchedule" else [])):
-            tolerations.append({"key": f"node.kubernetes.io/{name}", "operator": "Exists", "effect": effect})
-    return spec | {"tolerations": tolerations}
+def _known(listing: Listing[Any], namespace: str = "") -> Known:
+    why_partial = listing.unreadable.reason if listing.unreadable else "not read"
+    return Known(listing.within(namespace), None if listing.covers(namespace) else why_partial)
 
 
 def _missing(kind: str, name: str, *, read: bool) -> Reason:

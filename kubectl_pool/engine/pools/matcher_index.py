@@ -5,9 +5,15 @@ from typing import Generic
 
 from kubectl_pool.core.metadata import annotations_of, labels_of, namespace_of
 from kubectl_pool.core.objects import Pod
+from kubectl_pool.core.unsure import Overlay, Unsure, map_seen, overlay_of
 from kubectl_pool.model.policy import ClaimantT, Matcher
 
 _Trait = tuple[str, str, str]
+_PATHS = {
+    "annotation": ("metadata", "annotations"),
+    "label": ("metadata", "labels"),
+    "nodeSelector": ("spec", "nodeSelector"),
+}
 
 
 class MatcherIndex(Generic[ClaimantT]):
@@ -28,12 +34,23 @@ class MatcherIndex(Generic[ClaimantT]):
                 self._by_trait.setdefault(trait, []).append(position)
             if not traits:
                 self._without_traits.append(position)
+        self._keys = {(place, key) for place, key, _ in self._by_trait}
         self._places = {place for place, _, _ in self._by_trait}
 
     def candidates(self, pod: Pod) -> list[tuple[ClaimantT, Matcher]]:
         """Returns every matcher that could hold for the pod, with its rule, in order of precedence."""
         positions = [position for trait in self._traits(pod) for position in self._by_trait.get(trait, ())]
+        if overlay := overlay_of(pod):
+            positions = list(set(positions).union(self._on_unsure_keys(pod, overlay)))
         return [self.matchers[position] for position in sorted(positions + self._in_namespace(namespace_of(pod)))]
+
+    def _on_unsure_keys(self, pod: Pod, overlay: Overlay) -> Iterator[int]:
+        """Yields the positions of the matchers that need a trait which an expected pod may turn out to have."""
+        maps = {place: map_seen(pod, overlay, *_PATHS[place]) for place in self._places}
+        if unsure := {(place, key) for place, key in self._keys if isinstance(maps[place].get(key), Unsure)}:
+            yield from (
+                each for trait, positions in self._by_trait.items() if trait[:2] in unsure for each in positions
+            )
 
     def _in_namespace(self, namespace: str) -> list[int]:
         """Returns the positions of the matchers that have no other trait, and can match in this namespace."""

@@ -5,16 +5,18 @@ from contextlib import suppress
 from dataclasses import replace
 from fnmatch import fnmatchcase
 from functools import cache, partial
+from typing import Literal
 
 from kubectl_pool.core import kinds
-from kubectl_pool.core.fields import DECLARED, Fields, annotation_path
+from kubectl_pool.core.fields import DECLARED, Fields, annotation_path, value_at
 from kubectl_pool.core.kinds import kind_of
 from kubectl_pool.core.metadata import annotations_of, labels_of, namespace_of
-from kubectl_pool.core.objects import Metadata, Pod
+from kubectl_pool.core.objects import Json, Labels, Metadata, Pod
 from kubectl_pool.core.pods import display_name, is_responsible_for
 from kubectl_pool.core.selectors import Selector
 from kubectl_pool.core.services import selects
-from kubectl_pool.core.unknown import UNKNOWN, Answer, all_of, any_of
+from kubectl_pool.core.unknown import UNKNOWN, Answer, any_of
+from kubectl_pool.core.unsure import OVERLAY, Overlay, PartlyKnown, Unsure, map_seen, overlaid, overlay_of
 from kubectl_pool.engine.pin_spec.admission_additions import spec_before_admission
 from kubectl_pool.engine.pin_spec.spec import in_force, without_pin
 from kubectl_pool.engine.pools.warnings import Warnings
@@ -63,7 +65,16 @@ class Matching:
         self._lacking: dict[str, bool] = {}
 
     def matches(self, matcher: Matcher, pod: Pod) -> Answer:
-        return all_of(self._conditions(matcher, pod))
+        result: Answer = True
+        why = None
+        for answer in self._conditions(matcher, pod):
+            if answer is False:
+                return False
+            if answer is not True:
+                result, why = UNKNOWN, answer.why if isinstance(answer, Unsure) else why
+        if why:
+            self._warnings.add(f"{matcher.location}: we can't tell whether a new pod would match, since {why}")
+        return result
 
     def lacks_annotation(self, key: str) -> bool:
         """Whether the snapshot has left this annotation out of any pod or pod template."""
@@ -83,16 +94,20 @@ class Matching:
             self._guarded[expression] = replace(expression, search=fail) if missing else expression
         return self._guarded[expression]
 
-    def _conditions(self, matcher: Matcher, pod: Pod) -> Iterator[Answer]:
-        """Yields the answer for each field that the matcher sets, the cheapest first."""
+    def _conditions(self, matcher: Matcher, pod: Pod) -> Iterator[Answer | Unsure]:
+        """Yields an answer for each condition that the matcher sets, the cheapest first."""
         if matcher.namespaces:
             yield _matches_a_glob(namespace_of(pod), matcher.namespaces)
-        if matcher.annotations:
-            yield self._has_annotations(matcher, pod)
-        if matcher.node_selector:
-            yield matcher.node_selector.items() <= pod.get("spec", {}).get("nodeSelector", {}).items()
-        if matcher.label_selector:
-            yield matcher.label_selector.matches(labels_of(pod))
+        overlay = overlay_of(pod)
+        if overlay is not None:
+            yield from self._selects_expected(matcher, pod, overlay)
+        else:
+            if matcher.annotations:
+                yield self._has_annotations(matcher, annotations_of(pod))
+            if matcher.node_selector:
+                yield matcher.node_selector.items() <= pod.get("spec", {}).get("nodeSelector", {}).items()
+            if matcher.label_selector:
+                yield matcher.label_selector.matches(labels_of(pod))
         if matcher.scheduler_name:
             yield is_responsible_for(matcher.scheduler_name, pod)
         if matcher.namespace_selector:
@@ -100,12 +115,34 @@ class Matching:
         if matcher.services:
             yield any_of(self._behind_service(name, pod) for name in matcher.services)
         if matcher.workloads:
-            yield any_of(self._owned_by(workload, pod) for workload in matcher.workloads)
+            is_owned = any_of(self._owned_by(workload, pod) for workload in matcher.workloads)
+            yield self._may_be_owned(matcher.workloads, overlay) if overlay and is_owned is False else is_owned
         if matcher.where:
             yield self._satisfies(matcher, matcher.where, pod)
 
-    def _has_annotations(self, matcher: Matcher, pod: Pod) -> Answer:
-        differing = [key for key, value in matcher.annotations.items() if annotations_of(pod).get(key) != value]
+    def _selects_expected(self, matcher: Matcher, pod: Pod, overlay: Overlay) -> Iterator[Answer | Unsure]:
+        """Yields the answers on the maps of a pod that does not exist yet, in which values may be unsure."""
+        if matcher.annotations:
+            seen = map_seen(pod, overlay, "metadata", "annotations")
+            unsure = {key: value for key, value in matcher.annotations.items() if isinstance(seen.get(key), Unsure)}
+            yield self._has_annotations(matcher, {**seen, **unsure})
+            yield from _meets_each(Selector.from_labels(unsure), seen)
+        if matcher.node_selector:
+            seen = map_seen(pod, overlay, "spec", "nodeSelector")
+            yield from _meets_each(Selector.from_labels(matcher.node_selector), seen)
+        if matcher.label_selector:
+            yield from _meets_each(matcher.label_selector, map_seen(pod, overlay, "metadata", "labels"))
+
+    def _may_be_owned(self, workloads: Iterable[ObjectName], overlay: Overlay) -> Unsure | Literal[False]:
+        """Whether one of the workloads may be the ReplicaSet or the Job that will make the pod."""
+        owner = value_at(overlay.get(("metadata", "ownerReferences")), 0)
+        if isinstance(name := value_at(owner, "name"), Unsure):
+            names = (each.name for each in workloads if self._snapshot.types.get(each.type) == kind_of(owner))
+            return any(map(name.may_equal, names)) and name
+        return False
+
+    def _has_annotations(self, matcher: Matcher, annotations: Labels) -> Answer:
+        differing = [key for key, value in matcher.annotations.items() if annotations.get(key) != value]
         if not differing:
             return True
         if not all(map(self.lacks_annotation, differing)):
@@ -130,28 +167,42 @@ class Matching:
             return True
         return UNKNOWN if chain.may_continue_to(kind) else False
 
-    def _satisfies(self, matcher: Matcher, expression: Expression, pod: Pod) -> Answer:
+    def _satisfies(self, matcher: Matcher, expression: Expression, pod: Pod) -> Answer | Unsure:
         """Evaluates `where` on a copy of the pod that shows nothing of where or how it runs, even to `@` or `*`."""
         reads_pinned_fields = _reads_pinned_fields(expression)
         spec = (spec_before_admission(pod) if reads_pinned_fields else pod.get("spec", {})).copy()
-        if "name" not in pod["metadata"] and "priority" not in spec and ("spec", "priority") in expression.reads:
-            return UNKNOWN  # it is made from a template whose PriorityClass was not read
         spec.pop("nodeName", None)
         if reads_pinned_fields:
             with suppress(RecordError):
                 owners = self._ownership.owner_chain(pod).owners
                 records = [record for owner in owners for record in records_of(owner).values()]
                 spec = without_pin(spec, max(records, key=partial(in_force, spec), default=None))
-        view = {**pod, "spec": spec}
+        view: Json = {**pod, "spec": spec}
         view.pop("status", None)
         if ADDITIONS_ANNOTATION in annotations_of(pod):
             view["metadata"] = _without_annotation(pod["metadata"], ADDITIONS_ANNOTATION)
         try:
-            return self.guarded(expression).holds(view)
+            if (overlay := view.pop(OVERLAY, None)) is None:
+                return self.guarded(expression).holds(view)
+            answer: bool | Unsure = self.guarded(expression).search(PartlyKnown(overlaid(view, overlay)))
+            return answer
         except ExpressionError as error:
             subject = f"pod {display_name(pod)}" if "name" in pod["metadata"] else "a pod template"
             self._warnings.add_failure(f"{matcher.location}: where failed on {subject}", error, once_for=matcher)
             return UNKNOWN
+
+
+def _meets_each(selector: Selector, values: Json) -> Iterator[bool | Unsure]:
+    """Yields whether each requirement of the selector holds for a map whose values may be unsure."""
+    for requirement in selector.requirements:
+        if not isinstance(value := values.get(requirement.key), Unsure):
+            yield requirement.matches(values)
+        elif requirement.operator in ("In", "NotIn") and not any(map(value.may_equal, requirement.values)):
+            yield requirement.operator == "NotIn"
+        elif requirement.operator in ("Exists", "DoesNotExist") and value.is_true is True:
+            yield requirement.operator == "Exists"
+        else:
+            yield value
 
 
 def _without_annotation(metadata: Metadata, key: str) -> Metadata:

@@ -3,13 +3,16 @@
 from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
+import msgspec
+
 from kubectl_pool.cluster.saved.cluster import SavedCluster
 from kubectl_pool.core import kinds
 from kubectl_pool.core.errors import NotFoundError
 from kubectl_pool.core.fields import DECLARED, DocumentPath
 from kubectl_pool.core.kinds import kind_of
-from kubectl_pool.core.metadata import name_of, namespace_of
+from kubectl_pool.core.metadata import labels_of, name_of, namespace_of
 from kubectl_pool.core.objects import Workload
+from kubectl_pool.core.pod_defaults import default_limit_range
 from kubectl_pool.core.template_search import WorkloadKinds
 from kubectl_pool.files import limits
 from kubectl_pool.files.errors import FileFormatError
@@ -21,7 +24,8 @@ from kubectl_pool.model.needs import Needs
 from kubectl_pool.model.snapshot import Listing, Snapshot, Unreadable
 from kubectl_pool.operations.read.reader import SnapshotReader
 
-_READ_BY_MATCHERS = (kinds.POD, kinds.SERVICE, kinds.NAMESPACE, kinds.PRIORITY_CLASS, kinds.LIMIT_RANGE)
+_READ_BY_ADMISSION = (kinds.PRIORITY_CLASS, kinds.LIMIT_RANGE, kinds.RUNTIME_CLASS)
+_READ_BY_MATCHERS = (kinds.SERVICE, kinds.NAMESPACE, *_READ_BY_ADMISSION)
 
 
 class FoundObject(NamedTuple):
@@ -74,12 +78,16 @@ class ManifestObjects:
             newest = {
                 (namespace_of(obj), name_of(obj)): obj for obj in (*cluster.of(kind).items, *files.of(kind).items)
             }
-            unreadable = cluster.of(kind).unreadable if kind in (kinds.SERVICE, kinds.NAMESPACE) else None
+            unreadable = cluster.of(kind).unreadable if kind in _READ_BY_MATCHERS else None
             unreadable = unreadable and Unreadable(
                 unreadable.resource, "only those in the files are known; --snapshot can supply the cluster's"
             )
             listings[kind] = Listing(
-                list(newest.values()), cluster.of(kind).namespaces, unreadable, left_out=cluster.of(kind).left_out
+                list(newest.values()),
+                cluster.of(kind).namespaces,
+                unreadable,
+                is_optional=kind in _READ_BY_ADMISSION,
+                left_out=cluster.of(kind).left_out,
             )
         return Snapshot(listings, {**cluster.types, **files.types})
 
@@ -88,12 +96,19 @@ class ManifestObjects:
             for at, obj in fragment.objects():
                 kind, metadata = kind_of(obj), obj["metadata"]
                 is_workload = self._kinds.may_make_pods(obj)
-                if not (is_workload or kind in _READ_BY_MATCHERS):
+                if not (is_workload or kind == kinds.POD or kind in _READ_BY_MATCHERS):
                     continue
                 patch_of = None if file.identity == "-" else self._kustomizations.naming_as_patch(file.name)
                 # A patch that its kustomization aims with `target` needs no name.
                 metadata.setdefault("name", str(metadata.get("generateName", "<unnamed>" if patch_of else "")))
                 metadata["namespace"] = metadata.get("namespace") or self.as_cluster.namespace
                 self.as_cluster.add(file.name, obj)
-                if is_workload or kind == kinds.POD:
+                if kind == kinds.LIMIT_RANGE:
+                    try:
+                        default_limit_range(obj)
+                    except msgspec.ValidationError as error:
+                        raise FileFormatError(f"{file.name}: {kind}/{name_of(obj)}: max or min: {error}") from None
+                elif kind == kinds.NAMESPACE:
+                    metadata["labels"] = {**labels_of(obj), "kubernetes.io/metadata.name": name_of(obj)}
+                elif is_workload or kind == kinds.POD:
                     yield FoundObject(obj, file.name, fragment, at, patch_of)

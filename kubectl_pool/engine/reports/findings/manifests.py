@@ -5,13 +5,14 @@ from collections.abc import Iterator
 from msgspec import structs
 
 from kubectl_pool.core import kinds
-from kubectl_pool.core.admission import admitted
 from kubectl_pool.core.kinds import kind_of
 from kubectl_pool.core.metadata import name_of, namespace_of
 from kubectl_pool.core.objects import Pod, Workload
 from kubectl_pool.core.templates import referenced_template
 from kubectl_pool.core.unknown import UNKNOWN
+from kubectl_pool.core.unsure import doubts_in, map_seen, overlay_of
 from kubectl_pool.engine.admission.verdicts import Reach, Verdicts
+from kubectl_pool.engine.fit.expected_pods import expected_from
 from kubectl_pool.engine.pin.context import PinContext
 from kubectl_pool.engine.pin.subjects import as_pod
 from kubectl_pool.model.findings import Finding, FindingCode, finding, template_finding
@@ -31,7 +32,7 @@ def _findings(context: PinContext, verdicts: Verdicts, workload: Workload) -> It
         return finding(code, workload["kind"], namespace, name_of(workload), text, rule)
 
     if kind_of(workload) == kinds.POD:
-        pod = admitted({"spec": {}, **as_pod(workload)}, snapshot.of(kinds.LIMIT_RANGE).within(namespace), None)
+        pod = expected_from(snapshot, as_pod(workload)).pod
         yield from (of_object(*each) for each in _judged(verdicts, pod))
         return
     templates = context.membership.policy.kinds.templates(workload)
@@ -44,12 +45,16 @@ def _findings(context: PinContext, verdicts: Verdicts, workload: Workload) -> It
 
 
 def _judged(verdicts: Verdicts, pod: Pod) -> Iterator[tuple[FindingCode, str, Location | None]]:
+    selector_doubt = next(doubts_in(map_seen(pod, overlay_of(pod) or {}, "spec", "nodeSelector")), None)
     if (verdict := verdicts.of(pod)) is UNKNOWN:
         yield (
             FindingCode.UNKNOWN,
             "the home or the pin of its pods can't be told from the files; see the warnings",
             None,
         )
+    elif verdict and verdict.reach is Reach.BEYOND and selector_doubt:
+        text = f"we can't tell whether its pods would keep to {verdict.demand}, since {selector_doubt}"
+        yield FindingCode.UNKNOWN, text, verdict.demand.rule
     elif verdict and (why := verdict.why_invalid(is_mutated=verdicts.options.mutate)):
         way_out = (
             "give it a node affinity for those nodes, or a pin"
