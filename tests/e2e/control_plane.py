@@ -40,9 +40,10 @@ def free_ports(count):
 class ControlPlane:
     """A context manager. With `bare`, only etcd and the API server run."""
 
-    def __init__(self, folder, *, bare=False, mutating_gate=True):
+    def __init__(self, folder, *, bare=False, mutating_gate=True, service_accounts=False):
         """With `mutating_gate` off, the server takes mutating admission policies and does nothing with them."""
         self._mutating_gate = mutating_gate
+        self._disabled_plugins = "TaintNodesByCondition" + ("" if service_accounts else ",ServiceAccount")
         self.folder = Path(folder)
         self.bin = find_programs()
         self.authority = trustme.CA()
@@ -107,7 +108,7 @@ class ControlPlane:
             "--authorization-mode=RBAC",
             "--service-account-issuer=https://cluster.test",
             *(f"--service-account-{flag}-file={signing_key}" for flag in ("key", "signing-key")),
-            "--disable-admission-plugins=ServiceAccount,TaintNodesByCondition",
+            f"--disable-admission-plugins={self._disabled_plugins}",
         )
         if 34 <= MINOR_VERSION < 36:
             self._api_server_command += (
