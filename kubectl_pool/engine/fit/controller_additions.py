@@ -1,7 +1,8 @@
 """What a controller adds to its template when it makes a pod. Much of that is chosen only then, and so is unsure."""
 
 import re
-from typing import Any
+from copy import deepcopy
+from typing import Any, cast
 
 from kubectl_pool.core.admission import containers_by_path
 from kubectl_pool.core.fields import value_at
@@ -44,7 +45,7 @@ class _Additions:
 
     def __init__(self, template: Template, spec: PodSpec, workload: Workload) -> None:
         self._workload, self._entry, self._template = workload, workload_kind_of(workload), template
-        self._pod = template.pod(spec.copy(), workload)
+        self._pod = template.pod(deepcopy(spec), workload)
         self._overlay: Overlay = {}
         self._maps: dict[str, Json] = {"labels": {**labels_of(self._pod)}, "annotations": {**annotations_of(self._pod)}}
         name = name_of(workload)
@@ -113,24 +114,20 @@ class _Additions:
             self._maps["annotations"][key] = Unsure(f'metadata.annotations."{key}" depends on how the Job runs')
         for field in (("metadata", "generateName"), ("spec", "hostname")):
             self._overlay[field] = _chosen(".".join(field), self._prefix)
-        spec: Any = self._pod["spec"]
         source = {"fieldRef": {"apiVersion": "v1", "fieldPath": f"metadata.labels['{_COMPLETION_INDEX}']"}}
-        for (_, group, index), container in list(containers_by_path(spec)):
-            env = value_at(container, "env") or []
+        for _, container in containers_by_path(self._pod["spec"]):
+            env = cast(Json, container).setdefault("env", [])
             if isinstance(env, list) and all(value_at(each, "name") != "JOB_COMPLETION_INDEX" for each in env):
-                changed = {**container, "env": [*env, {"name": "JOB_COMPLETION_INDEX", "valueFrom": source}]}
-                spec[group] = [changed if at == index else each for at, each in enumerate(spec[group])]
+                env.append({"name": "JOB_COMPLETION_INDEX", "valueFrom": source})
 
     def _add_for_daemon(self) -> None:
         self._choose("labels", "pod-template-generation")
         spec = self._pod["spec"]
-        spec["tolerations"] = list(spec.get("tolerations", ()))
+        tolerations = spec.setdefault("tolerations", [])
         for effect, names in _DAEMON_TOLERATES.items():
             of_network = ["network-unavailable"] if spec.get("hostNetwork") and effect == "NoSchedule" else []
             for name in (*names, *of_network):
-                spec["tolerations"].append(
-                    {"key": f"node.kubernetes.io/{name}", "operator": "Exists", "effect": effect}
-                )
+                tolerations.append({"key": f"node.kubernetes.io/{name}", "operator": "Exists", "effect": effect})
 
     def _add_for_ordinals(self) -> None:
         self._choose("labels", "statefulset.kubernetes.io/pod-name", self._prefix)
@@ -139,8 +136,8 @@ class _Additions:
         self._overlay["spec", "subdomain"] = value_at(self._workload, "spec", "serviceName") or Unsure(
             "spec.subdomain comes from a serviceName, which we did not find"
         )
-        claims = value_at(self._workload, "spec", "volumeClaimTemplates") or ()
-        if names := [value_at(each, "metadata", "name") for each in claims]:
+        claims = value_at(self._workload, "spec", "volumeClaimTemplates")
+        if isinstance(claims, list) and (names := [value_at(each, "metadata", "name") for each in claims]):
             field = "spec.volumes[].persistentVolumeClaim.claimName"
             volumes: list[Any] = [
                 {"name": name, "persistentVolumeClaim": {"claimName": _chosen(field, f"{name}-{self._prefix}")}}
