@@ -179,6 +179,8 @@ class Manifests(Random):
             made = workload(kind, name, namespace=namespace, **self.pod_spec())
             holder = template(made)
         holder["metadata"]["annotations"] = annotations
+        if namespace == "limited":  # the LimitRange could raise the containers' requests above those of the pod
+            holder["spec"].pop("resources", None)
         if kind == "StatefulSet":
             size = {"accessModes": ["ReadWriteOnce"], "resources": {"requests": {"storage": "1Gi"}}}
             claims = [{"metadata": {"name": each}, "spec": size} for each in ("data", "logs")[: self.randint(0, 2)]]
