@@ -12,6 +12,8 @@ PACKAGE = ROOT / "kubectl_pool"
 NOT_ANNOTATIONS_TO_SAVE = {
     *("app.kubernetes.io/managed-by", "jobset.sigs.k8s.io/replicatedjob-name", "volcano.sh/task-spec"),  # labels
     *("statefulset.kubernetes.io/pod-name", "apps.kubernetes.io/pod-index"),
+    *("kubernetes.io/os", "leaderworkerset.sigs.k8s.io/group-index"),
+    *("kubernetes.io/job-controller", "batch.kubernetes.io/job-tracking", "node.kubernetes.io/not-ready"),  # no keys
     *("ray.io/node-type", "ray.io/worker-group-replica-name"),
     *("training.kubeflow.org/job-role", "training.kubeflow.org/replica-type"),
     *filter(None, (name for each in MIGRATED_DRIVERS for name in (each.plugin, each.zone_label))),

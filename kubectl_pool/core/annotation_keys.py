@@ -2,6 +2,7 @@
 
 from kubectl_pool.core.eviction_marks import FORBIDDING_MARKS
 from kubectl_pool.core.pod_groups import GROUP_MARKS
+from kubectl_pool.core.pod_loss import APP_WRAPPER_EXIT_CODES
 
 READ_BY_VALUE = frozenset(
     {
@@ -44,6 +45,7 @@ READ_BY_PRESENCE = frozenset(
         "kubernetes.io/config.mirror",
         "pv.kubernetes.io/bind-completed",
         "run.ai/reserve_for_gpu_index",
+        *APP_WRAPPER_EXIT_CODES,
         # Which tool manages a workload.
         "argocd.argoproj.io/instance",
         "argocd.argoproj.io/tracking-id",

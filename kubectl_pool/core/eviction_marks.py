@@ -32,6 +32,10 @@ def _is_time_left(value: str, age: float | None) -> bool:
         return False
 
 
+def _is_negative_or_time_left(value: str, age: float | None) -> bool:
+    return value.startswith("-") or _is_time_left(value, age)
+
+
 def _is_true_or_time_left(value: str, age: float | None) -> bool:
     """A value that is neither `false` nor a duration with a unit is taken to be meant as `true`."""
     try:
@@ -55,6 +59,7 @@ FORBIDDING_MARKS: dict[str, _Forbids] = {
     "scheduling.koordinator.sh/eviction-cost": _is(str(2**31 - 1)),
     "godel.bytedance.com/can-be-preempted": _is_not("true", ""),
     "godel.bytedance.com/protection-duration-from-preemption": _is_time_left,
+    "preemption-toleration.scheduling.x-k8s.io/toleration-seconds": _is_negative_or_time_left,
     "kueue.x-k8s.io/retriable-in-group": _is(*_FALSE),
     "autoscaling.cast.ai/removal-disabled": _is(*_TRUE),
     "spotinst.io/restrict-scale-down": _is(*_TRUE),
@@ -62,18 +67,18 @@ FORBIDDING_MARKS: dict[str, _Forbids] = {
 """The marks that can forbid an eviction. Each counts as an annotation and as a label, since users mix the two up."""
 
 
-def forbidding_mark(pod: Pod, others: Iterable[Object], now: datetime) -> str | None:
-    """Returns the key of a mark that forbids evicting the pod, or None.
+def forbidding_mark(pod: Pod, others: Iterable[Object], now: datetime) -> tuple[str, Object] | None:
+    """Returns the key of a mark that forbids evicting the pod, and the object that has it, or None.
 
     `others` are the objects from which a pod takes a mark that it does not have itself, the nearest first.
     """
-    values: dict[str, str] = {}
+    found: dict[str, tuple[str, Object]] = {}
     for obj in (pod, *others):
         for marks in (annotations_of(obj), labels_of(obj)):
-            values = {key: marks[key] for key in marks.keys() & FORBIDDING_MARKS.keys()} | values
-    started = parse_time(pod.get("status", {}).get("startTime")) if values else None
+            found = {key: (marks[key], obj) for key in marks.keys() & FORBIDDING_MARKS.keys()} | found
+    started = parse_time(pod.get("status", {}).get("startTime")) if found else None
     age = (now - started).total_seconds() if started else None
-    return next((key for key in sorted(values) if FORBIDDING_MARKS[key](values[key], age)), None)
+    return next(((key, found[key][1]) for key in sorted(found) if FORBIDDING_MARKS[key](found[key][0], age)), None)
 
 
 def is_marked_safe_to_evict(pod: Pod) -> bool:

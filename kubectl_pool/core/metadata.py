@@ -23,6 +23,11 @@ def annotations_of(obj: Object) -> Labels:
     return obj["metadata"].get("annotations", {})
 
 
+def count_in(text: str | None) -> int | None:
+    """Returns the whole number that a label or an annotation holds, or None if it holds none that fits an int32."""
+    return int(text) if text and text.isascii() and text.isdecimal() and len(text) <= 10 else None
+
+
 def controller_of(obj: Object) -> OwnerReference | None:
     for owner in obj["metadata"].get("ownerReferences", ()):
         if owner.get("controller"):

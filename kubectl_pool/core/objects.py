@@ -276,6 +276,7 @@ class AppliedResources(TypedDict, total=False):
 
 class ContainerStatus(TypedDict, total=False):
     name: str
+    restartCount: int
     resources: AppliedResources
     allocatedResources: ResourceList
 

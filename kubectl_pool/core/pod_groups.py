@@ -1,12 +1,12 @@
 """The pod groups with which Kubernetes and other schedulers say that pods belong together."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from kubectl_pool.core.admission import priority_class_of
 from kubectl_pool.core.fields import value_at
 from kubectl_pool.core.kinds import GroupKind, kind_of
-from kubectl_pool.core.metadata import annotations_of, labels_of
+from kubectl_pool.core.metadata import annotations_of, count_in, labels_of
 from kubectl_pool.core.objects import Pod, PriorityClass, Workload
 
 _KUBERNETES = GroupKind("scheduling.k8s.io", "PodGroup")
@@ -50,27 +50,24 @@ class PodGroupReference(NamedTuple):
     """How many pods the group needs, if the pod itself says so."""
 
 
-def pod_group_of(pod: Pod) -> PodGroupReference | None:
+def pod_groups_of(pod: Pod) -> Iterator[PodGroupReference]:
+    """Yields the groups that the pod names. It may have one from its queue and another from its scheduler."""
     spec, labels, annotations = pod.get("spec", {}), labels_of(pod), annotations_of(pod)
     if name := spec.get("schedulingGroup", {}).get("podGroupName"):
-        return PodGroupReference(name, _KUBERNETES)
+        yield PodGroupReference(name, _KUBERNETES)
     if reference := spec.get("workloadRef"):  # this is how Kubernetes 1.35 names a group
         parts = reference.get("name"), reference.get("podGroup"), reference.get("podGroupReplicaKey")
-        return PodGroupReference("-".join(filter(None, parts)))
+        yield PodGroupReference("-".join(filter(None, parts)))
+    if _KEYS_THAT_NAME_A_GROUP.isdisjoint(labels) and _KEYS_THAT_NAME_A_GROUP.isdisjoint(annotations):
+        return
     marks = {**labels, **annotations}
-    if marks.keys().isdisjoint(_KEYS_THAT_NAME_A_GROUP):
-        return None
     for name_key, size_key in _NAMES_AND_SIZES:
         if name := marks.get(name_key):
-            size = marks.get(size_key, "")
-            return PodGroupReference(name, minimum=int(size) if size.isdecimal() and len(size) < 10 else None)
+            yield PodGroupReference(name, minimum=count_in(marks.get(size_key)))
     for values, kinds in ((annotations, _BY_ANNOTATION), (labels, _BY_LABEL)):
-        for key, kind in kinds.items():
-            if name := values.get(key):
-                return PodGroupReference(name, kind)
+        yield from (PodGroupReference(values[key], kind) for key, kind in kinds.items() if values.get(key))
     if _YUNIKORN_TASK_GROUP in marks and (name := next(filter(None, map(marks.get, _YUNIKORN_APPLICATION)), None)):
-        return PodGroupReference(name)
-    return None
+        yield PodGroupReference(name)
 
 
 def minimum_of(group: Workload | None) -> int | None:
@@ -82,10 +79,12 @@ def minimum_of(group: Workload | None) -> int | None:
         minimum = value_at(spec, "schedulingPolicy", "gang", "minCount") or value_at(spec, "minMember")
     if not isinstance(minimum, int):
         return None
-    # A group may need more than its own minimum: its parts have minimums too, or its pods may only go together.
+    if minimum > 1:
+        return minimum
+    # A group of one may still need more: its parts have minimums too, or its pods may only go together.
     mode = value_at(spec, "disruptionMode")
     needs_more = value_at(spec, "subGroups") or mode == "PodGroup" or value_at(mode, "all") is not None
-    return minimum if minimum > 1 else None if needs_more else 1
+    return None if needs_more else 1
 
 
 def forbids_preemption(group: Workload, classes: Iterable[PriorityClass]) -> bool:

@@ -4,18 +4,23 @@ Each rule follows that operator's source. Where the result depends on a race, or
 MAY_FAIL. What a batch Job does depends on its other pods too, and is in `engine/reclaim/job_failures.py`.
 """
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from enum import IntEnum, auto
 from typing import Any, NamedTuple
 
 from kubectl_pool.core import kinds
 from kubectl_pool.core.fields import value_at
 from kubectl_pool.core.kinds import kind_of
-from kubectl_pool.core.metadata import annotations_of, controller_of, labels_of, uid_of
+from kubectl_pool.core.metadata import annotations_of, controller_of, count_in, labels_of, uid_of
 from kubectl_pool.core.objects import Json, Pod, Workload
+from kubectl_pool.core.pods import is_active
 
 EXIT_CODES = (143, 137)
 """A container that is evicted exits with the first on SIGTERM, and with the second if it has to be killed."""
+APP_WRAPPER_EXIT_CODES = {
+    "workload.codeflare.dev.appwrapper/terminalExitCodes",
+    "workload.codeflare.dev.appwrapper/retryableExitCodes",
+}
 
 
 class Effect(IntEnum):
@@ -53,6 +58,8 @@ class Eviction(NamedTuple):
     """What it does to the workloads between the two."""
     lost_pods: int
     """How many pods its controller is losing, with this one."""
+    pods: Sequence[Pod]
+    """All the pods below the workload."""
 
     def causes(self, effect: Effect, why: str = "", within_label: str | None = None) -> Loss:
         return Loss(effect, self.workload, why, within_label)
@@ -93,12 +100,14 @@ def _of_ray_cluster(eviction: Eviction) -> Loss:
 
 
 def _of_ray_job(eviction: Eviction) -> Loss:
-    """An attempt ends with the head, on which the driver runs, or with the submitter's Job."""
-    if not (_is_ray_head(eviction.pod) or eviction.below.is_failure):
+    """An attempt ends with the head, on which the driver runs, or with the submitter's Job. It may with a worker."""
+    has_attempt_left = eviction.number("status.failed") < eviction.number("spec.backoffLimit")
+    if _is_ray_head(eviction.pod) or eviction.below.is_failure:
+        why = "that ends its attempt, and its backoffLimit allows no other"
+        return eviction.causes(Effect.RESTARTED) if has_attempt_left else eviction.causes(Effect.FAILS, why)
+    if has_attempt_left or "ray.io/node-type" not in labels_of(eviction.pod):
         return eviction.below
-    if eviction.number("status.failed") < eviction.number("spec.backoffLimit"):
-        return eviction.causes(Effect.RESTARTED)
-    return eviction.causes(Effect.FAILS, "that ends its attempt, and its backoffLimit allows no other")
+    return eviction.causes(Effect.MAY_FAIL, "its program may need that worker, and its backoffLimit allows no retry")
 
 
 RAY_CLUSTER = LossRule(_of_ray_cluster, ("spec.gcsFaultToleranceOptions",))
@@ -128,18 +137,37 @@ def kubeflow_job(specs: str, survives_with: tuple[str, ...]) -> LossRule:
             )
         if policy not in survives_with:
             return eviction.causes(Effect.FAILS, f"its operator does not replace a pod whose restartPolicy is {policy}")
-        if "Never" in policies.values() or eviction.number("spec.runPolicy.backoffLimit", 1) == 0:
-            return eviction.causes(Effect.MAY_FAIL, "it allows no restart of a pod that exits for lack of this one")
+        if "Never" in policies.values() or _lacks_restarts_for_peers(eviction):
+            return eviction.causes(Effect.MAY_FAIL, "it allows too few restarts of the pods that exit for lack of this")
         return Loss()
 
-    return LossRule(judge, ("spec.enableDynamicWorker", "spec.runPolicy.backoffLimit"))
+    return LossRule(judge, (f"spec.{specs}", "spec.enableDynamicWorker", "spec.runPolicy.backoffLimit"))
+
+
+def _lacks_restarts_for_peers(eviction: Eviction) -> bool:
+    """Whether one restart of each other pod uses up the backoffLimit, which is on the restarts of all containers."""
+    if (limit := eviction.number("spec.runPolicy.backoffLimit", -1)) < 0:
+        return False
+    peers = [pod for pod in eviction.pods if is_active(pod) and uid_of(pod) != uid_of(eviction.pod)]
+    statuses = (each for pod in peers for each in pod.get("status", {}).get("containerStatuses", ()))
+    return len(peers) + sum(each.get("restartCount", 0) for each in statuses) >= limit
 
 
 def _of_mpi_operator(eviction: Eviction) -> Loss:
     """The launcher runs in a Job, which decides for the whole."""
     if labels_of(eviction.pod).get("training.kubeflow.org/job-role") != "launcher":
         return eviction.causes(Effect.MAY_FAIL, "its launcher fails again and again while a worker is missing")
-    return eviction.causes(max(eviction.below.effect, Effect.RESTARTED), eviction.below.why)
+    return eviction.causes(eviction.below.effect, eviction.below.why)
+
+
+def _of_leader_worker_set(eviction: Eviction) -> Loss:
+    """It deletes a whole group when one of its pods goes, unless that is turned off. A leader owns its workers."""
+    if value_at(eviction.workload, "spec", "leaderWorkerTemplate", "restartPolicy") in ("None", "Default"):
+        return Loss()
+    return eviction.causes(Effect.RESTARTED, within_label="leaderworkerset.sigs.k8s.io/group-index")
+
+
+LEADER_WORKER_SET = LossRule(_of_leader_worker_set, ("spec.leaderWorkerTemplate.restartPolicy",))
 
 
 def _of_job_set(eviction: Eviction) -> Loss:
@@ -226,8 +254,10 @@ def _of_app_wrapper(eviction: Eviction) -> Loss:
         return eviction.causes(Effect.FAILS, "it does not make a plain pod again")
     if "status" not in wrapper:
         return eviction.causes(Effect.MAY_FAIL, "we can't read how many of its retries are left")
-    limit = annotations_of(wrapper).get("workload.codeflare.dev.appwrapper/retryLimit", "")
-    if eviction.number("status.resettingCount") < (int(limit) if limit.isdecimal() and len(limit) < 10 else 3):
+    if annotations_of(wrapper).keys() & APP_WRAPPER_EXIT_CODES:
+        return eviction.causes(Effect.MAY_FAIL, "whether it tries again depends on how its pods exit")
+    limit = count_in(annotations_of(wrapper).get("workload.codeflare.dev.appwrapper/retryLimit"))
+    if eviction.number("status.resettingCount") < (3 if limit is None else limit):
         return eviction.causes(Effect.RESTARTED)
     return eviction.causes(max(eviction.below.effect, Effect.MAY_FAIL), "it has used up its retries")
 

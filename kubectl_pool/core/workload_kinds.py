@@ -196,6 +196,7 @@ _OPERATORS = (
         places=leader_and_workers(),
         pods=PodRole.GANG,
         partition=partition_at("spec.rolloutStrategy.rollingUpdateConfiguration.partition"),
+        on_pod_loss=pod_loss.LEADER_WORKER_SET,
         ordinal_label="leaderworkerset.sigs.k8s.io/group-index",
         rollout_counts=RolloutCounts(available="readyReplicas"),
     ),

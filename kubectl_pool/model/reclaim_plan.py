@@ -66,7 +66,7 @@ class LostGang(Struct):
     pods: int
     devices: dict[str, int]
     dependents: list[str] | UnsetType = UNSET
-    """The pods that end with the victim, though they are in no gang with it."""
+    """The pods that Kubernetes or an operator ends with the victim."""
 
     def __str__(self) -> str:
         devices = (counted(n, "GPU") if name.endswith("/gpu") else f"{n} {name}" for name, n in self.devices.items())

@@ -10,6 +10,7 @@ from tests.operators import custom, pod_template, ray_cluster
 GPUS = {"nvidia.com/gpu": "8"}
 REPLICAS = workload("ReplicaSet", "replicas")
 NONE_OF = [("policy/v1", "PodDisruptionBudget"), ("scheduling.k8s.io/v1", "PriorityClass")]
+IGNORE_DISRUPTIONS = {"action": "Ignore", "onPodConditions": [{"type": "DisruptionTarget"}]}
 TRACKED = ["batch.kubernetes.io/job-tracking"]
 
 
@@ -110,10 +111,16 @@ def volcano(*policies, of_task=(), retries=0):
     return [job, victim(job, labels={"volcano.sh/task-spec": "t"}, restartPolicy="Never"), other(job)]
 
 
-def wrapped(resets, *, plain_pod=False):
+def wrapped(resets, *, plain_pod=False, **settings):
     wrapper = custom("workload.codeflare.dev/v1beta2", "AppWrapper") | {"status": {"resettingCount": resets}}
+    wrapper["metadata"]["annotations"] = {f"workload.codeflare.dev.appwrapper/{key}": settings[key] for key in settings}
     job = below(wrapper, workload("Job", "j"))
     return [wrapper, job, victim(wrapper if plain_pod else job), other(job)]
+
+
+def gang_job(size, **spec):
+    job = workload("Job", "j", spec={"completionMode": "Indexed", "completions": size, "parallelism": size, **spec})
+    return [job, victim(job), *(other(job, f"other-{index}") for index in range(1, size))]
 
 
 def on(event, action):
@@ -129,14 +136,23 @@ KINDS = {
     "a RayJob's head": (ray("head", ray_job()), "fails"),
     "a RayJob's head, with an attempt left": (ray("head", ray_job(1, backoffLimit=2)), 3),
     "a RayJob's head, with none left": (ray("head", ray_job(2, backoffLimit=2)), "fails"),
-    "a RayJob's head, if the RayJob was not read": (ray("head", ray_job(backoffLimit=2))[1:], "fails"),
-    "a RayJob's worker": (ray("worker", ray_job()), 3),
+    "a RayJob's head, if the RayJob was not read": (ray("head", ray_job(backoffLimit=2))[1:], "may fail"),
+    "a RayJob's worker": (ray("worker", ray_job()), "may fail"),
+    "a RayJob's worker, with an attempt left": (ray("worker", ray_job(backoffLimit=1)), 3),
     "PyTorchJob, Never": (kubeflow("PyTorchJob", "pytorch", "Never"), "fails"),
     "PyTorchJob, OnFailure": (kubeflow("PyTorchJob", "pytorch", "OnFailure"), 2),
     "PyTorchJob, ExitCode": (kubeflow("PyTorchJob", "pytorch", "ExitCode"), "may fail"),
     "PyTorchJob, whose master has Never": (kubeflow("PyTorchJob", "pytorch", "OnFailure", "Never"), "may fail"),
     "PyTorchJob, with no back-off": (
         kubeflow("PyTorchJob", "pytorch", "OnFailure", runPolicy={"backoffLimit": 0}),
+        "may fail",
+    ),
+    "PyTorchJob, with back-off for its other pods": (
+        kubeflow("PyTorchJob", "pytorch", "OnFailure", runPolicy={"backoffLimit": 2}),
+        2,
+    ),
+    "PyTorchJob, whose other pods would use up its back-off": (
+        kubeflow("PyTorchJob", "pytorch", "OnFailure", runPolicy={"backoffLimit": 1}),
         "may fail",
     ),
     "TFJob, OnFailure": (kubeflow("TFJob", "tf", "OnFailure"), "fails"),
@@ -169,6 +185,15 @@ KINDS = {
     "AppWrapper, with a retry left": (wrapped(2), 2),
     "AppWrapper, with none left": (wrapped(3), "may fail"),
     "AppWrapper, of a plain pod": (wrapped(0, plain_pod=True), "fails"),
+    "AppWrapper, that goes by exit codes": (wrapped(0, terminalExitCodes="143"), "may fail"),
+    "AppWrapper, with a limit that is no number": (wrapped(2, retryLimit="9" * 5000), 2),
+    "a gang Job that allows a failure of each pod": (gang_job(6), 6),
+    "a gang Job that does not": (gang_job(7), "may fail"),
+    "a gang Job that ignores disruptions": (gang_job(7, podFailurePolicy={"rules": [IGNORE_DISRUPTIONS]}), 7),
+    "a work queue that has begun to end": (
+        [queue := workload("Job", "j", spec={"parallelism": 2}) | {"status": {"succeeded": 1}}, victim(queue)],
+        "may fail",
+    ),
     "a Job of another manager": ([job := workload("Job", "j", spec={"managedBy": "a.io/b"}), victim(job)], "may fail"),
 }
 
@@ -252,6 +277,55 @@ def test_what_protects_a_dependent_protects_the_pod_that_it_depends_on(plan, fie
     assert plan(cluster, head, other(cluster, **fields), *others)["code"] == code
 
 
+def leader_worker_set(victim_is_leader, scratch_on_other, **policy):
+    parent = custom("leaderworkerset.x-k8s.io/v1", "LeaderWorkerSet", leaderWorkerTemplate=policy)
+    labels = {"labels": {"leaderworkerset.sigs.k8s.io/group-index": "0"}}
+    own, others = labels, labels | {"volumes": [{"name": "v", "emptyDir": {}}] * scratch_on_other}
+    leaders = below(parent, workload("StatefulSet", "leaders"))
+    leader = victim(leaders, **own) if victim_is_leader else other(leaders, **others)
+    workers = below(leader, workload("StatefulSet", "workers"))
+    return parent, leaders, leader, workers, other(workers, **others) if victim_is_leader else victim(workers, **own)
+
+
+@pytest.mark.parametrize(
+    ("is_leader", "policy", "code"),
+    [
+        (True, {}, "LocalStorage"),
+        (False, {}, "LocalStorage"),
+        (True, {"restartPolicy": "None"}, "LocalStorage"),
+        (False, {"restartPolicy": "None"}, None),
+    ],
+)
+def test_a_member_of_the_gang_that_is_ended_too_is_a_dependent(plan, is_leader, policy, code):
+    assert plan(*leader_worker_set(is_leader, True, **policy))["code"] == code
+    assert effect(plan(*leader_worker_set(is_leader, False, **policy))) == 2
+
+
+def test_a_job_that_the_victim_owns_would_be_deleted(plan):
+    first = victim(REPLICAS)
+    job = below(first, workload("Job", "child"))
+    item = plan(REPLICAS, first, job, other(job))
+    assert (effect(item), "job/child" in item["reason"]) == ("fails", True)
+
+
+def test_a_mark_on_a_driver_does_not_protect_its_executors(plan):
+    driver = other(None, annotations={"karpenter.sh/do-not-disrupt": "true"})
+    assert effect(plan(driver, victim(driver, labels={"spark-role": "executor"}))) == 1
+
+
+def volcano_group(name, **spec):
+    return obj("PodGroup", name, namespace="default", api_version="scheduling.volcano.sh/v1beta1", spec=spec)
+
+
+def test_neither_a_group_of_one_nor_a_workload_hides_a_wider_group(plan):
+    marks = {"scheduling.k8s.io/group-name": "own", "godel.bytedance.com/pod-group-name": "wide"}
+    job, *_ = gang_job(2)
+    scene = job, victim(job, annotations=marks), other(job, annotations=marks), volcano_group("own", minMember=1)
+    assert [each["name"] for each in plan(*scene)["lost"]] == ["job/j"]
+    [lost] = plan(*scene, REPLICAS, other(REPLICAS, "server", annotations=marks))["lost"]
+    assert (lost["name"], lost["pods"]) == ("podgroup/wide", 3)
+
+
 def leaving(job, name, finalizers=TRACKED, *, evicted=True):
     made = changed(pod(name, "b1", owner=job), deletionTimestamp="2026-01-01T00:00:00Z", finalizers=finalizers)
     made["status"]["conditions"] = [{"type": "DisruptionTarget", "status": "True"}] if evicted else []
@@ -271,7 +345,7 @@ def test_a_job_counts_the_pods_that_its_status_does_not_show_yet(plan):
 
 def test_a_rule_that_ignores_disruptions_does_not_cover_a_pod_that_was_deleted(plan):
     rules = [{"action": "Count", "onExitCodes": {"operator": "In", "values": [143], "containerName": "counted"}}]
-    rules += [{"action": "Ignore", "onPodConditions": [{"type": "DisruptionTarget"}]}]
+    rules += [IGNORE_DISRUPTIONS]
     job = workload("Job", "j", spec={"backoffLimit": 1, "podFailurePolicy": {"rules": rules}})
     running = changed(victim(job), finalizers=TRACKED)
     running["spec"]["containers"][0]["name"] = "counted"

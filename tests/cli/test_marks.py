@@ -43,6 +43,7 @@ def code(plugin):
         ("scheduling.koordinator.sh/eviction-cost", "2147483647", "100"),
         ("godel.bytedance.com/can-be-preempted", "false", "true"),
         ("godel.bytedance.com/protection-duration-from-preemption", "999999999", "600"),
+        ("preemption-toleration.scheduling.x-k8s.io/toleration-seconds", "-1", "600"),
         ("kueue.x-k8s.io/retriable-in-group", "false", "true"),
         ("autoscaling.cast.ai/removal-disabled", "true", "false"),
         ("spotinst.io/restrict-scale-down", "true", "false"),

@@ -201,7 +201,8 @@ def test_the_roles_of_the_first_release_still_reclaim_by_binding(scene, cluster,
     cluster.kubectl("apply", "-f", "-", stdin=released)
     result = plugin(*RECLAIM, *cluster.user_with("v1-reader", "v1-reclaimer"))
     assert (result.column("outcome"), result.json["partial"]) == (["Placed"], [])
-    about_devices, about_binding = result.json["warnings"]
+    about_devices, about_exemptions, about_binding = result.json["warnings"]
+    assert "which namespaces the admission policies exempt" in about_exemptions
     assert "devices" in about_devices and "bound directly" in about_binding
     assert (cluster.admin.get(owner)["spec"]["nodeName"], HOLD in str(cluster.admin.get(owner))) == ("a1", False)
 

@@ -8,6 +8,7 @@ from kubectl_pool.core.budgets import pod_budgets
 from kubectl_pool.core.metadata import labels_of, name_of, namespace_of
 from kubectl_pool.core.objects import DisruptionBudget, Pod
 from kubectl_pool.core.pods import PodId, display_name, is_ready, is_terminating, phase_of, pod_id
+from kubectl_pool.core.selectors import Selector
 from kubectl_pool.model.refusal import Refusal, RefusalCode
 from kubectl_pool.model.snapshot import Snapshot
 
@@ -18,7 +19,8 @@ class Budgets:
     def __init__(self, snapshot: Snapshot) -> None:
         self._listing, self._pods = snapshot.of(kinds.DISRUPTION_BUDGET), snapshot.pods
         self._by_name = {display_name(budget): budget for budget in self._listing.items}
-        self._healthy: dict[str, Counter[str]] = {}
+        self._healthy: dict[str, int] = {}
+        self._labels: dict[str, list[tuple[dict[str, str], int]]] = {}
         self._by_pod: dict[PodId, list[DisruptionBudget]] = {}
         self._by_labels: dict[Hashable, list[DisruptionBudget]] = {}
 
@@ -72,7 +74,15 @@ class Budgets:
 
     def _healthy_pods(self, budget: DisruptionBudget) -> int:
         """The status lags, and the server trusts it. So a pod that has just failed or been deleted is taken off."""
-        if (namespace := namespace_of(budget)) not in self._healthy:
+        if (name := display_name(budget)) not in self._healthy:
+            selector, labels = Selector.from_structured(budget["spec"]["selector"]), self._healthy_labels(budget)
+            self._healthy[name] = sum(count for each, count in labels if selector.matches(each))
+        return min(self._healthy[name], budget.get("status", {}).get("currentHealthy", 0))
+
+    def _healthy_labels(self, budget: DisruptionBudget) -> list[tuple[dict[str, str], int]]:
+        """Returns each set of labels that healthy pods of the budget's namespace have, and how many have it."""
+        if (namespace := namespace_of(budget)) not in self._labels:
             healthy = (pod for pod in self._pods.within(namespace) if is_ready(pod) and not is_terminating(pod))
-            self._healthy[namespace] = Counter(name_of(each) for pod in healthy for each in self._of(pod))
-        return min(self._healthy[namespace][name_of(budget)], budget.get("status", {}).get("currentHealthy", 0))
+            counts = Counter(tuple(labels_of(pod).items()) for pod in healthy)
+            self._labels[namespace] = [(dict(labels), count) for labels, count in counts.items()]
+        return self._labels[namespace]

@@ -7,8 +7,8 @@ from kubectl_pool.core.eviction_marks import prefers_no_eviction
 from kubectl_pool.core.objects import Pod
 from kubectl_pool.core.pods import PodId, pod_id
 from kubectl_pool.engine.reclaim.candidates import NO_IMPORTANCE, Importance
+from kubectl_pool.engine.reclaim.lost_groups import LostGroup
 from kubectl_pool.engine.reclaim.state import ReclaimState
-from kubectl_pool.engine.workloads.gangs import Gang
 
 
 class Harm(NamedTuple):
@@ -23,7 +23,9 @@ class Harm(NamedTuple):
     lost_pods: int = 0
 
     @classmethod
-    def of_losing(cls, gangs: Collection[Gang], class_rank: int = 0, *, overrides_a_preference: bool = False) -> "Harm":
+    def of_losing(
+        cls, gangs: Collection[LostGroup], class_rank: int = 0, *, overrides_a_preference: bool = False
+    ) -> "Harm":
         devices, pods = sum(sum(gang.devices.values()) for gang in gangs), sum(len(gang.running) for gang in gangs)
         return cls(class_rank, overrides_a_preference, devices, pods)
 
@@ -44,7 +46,7 @@ class VictimCosts:
     def __init__(self, state: ReclaimState) -> None:
         self._state, self._candidates = state, state.candidates
         self._by_pod: dict[PodId, bool] = {}
-        self._by_gang: dict[Gang, tuple[Importance, bool]] = {}
+        self._by_gang: dict[LostGroup, tuple[Importance, bool]] = {}
 
     def of(self, victims: Collection[Pod], *, has_terminating_pods: bool = False) -> Cost:
         state = self._state
@@ -59,12 +61,12 @@ class VictimCosts:
         harm = Harm.of_losing(gangs, top.class_rank, overrides_a_preference=is_reluctant)
         return Cost(harm, top, len(victims), has_terminating_pods)
 
-    def intact_gang(self, candidate: Pod) -> Gang | None:
+    def intact_gang(self, candidate: Pod) -> LostGroup | None:
         """Returns the pods that lose their work with the candidate, unless they have done so already."""
         gang = self._state.losses.lost_with(candidate)
         return None if gang is None or gang.is_broken or gang in self._state.tally.lost else gang
 
-    def intact_gangs(self, candidates: Iterable[Pod]) -> list[Gang]:
+    def intact_gangs(self, candidates: Iterable[Pod]) -> list[LostGroup]:
         return list(dict.fromkeys(filter(None, map(self.intact_gang, candidates))))
 
     def importance(self, candidate: Pod) -> Importance:
@@ -85,7 +87,7 @@ class VictimCosts:
             self._by_pod[key] = prefers_no_eviction(pod) or self._state.losses.of(pod).is_failure
         return self._by_pod[key]
 
-    def _of_gang(self, gang: Gang) -> tuple[Importance, bool]:
+    def _of_gang(self, gang: LostGroup) -> tuple[Importance, bool]:
         if gang not in self._by_gang:
             importance = max(map(self._candidates.importance, filter(self._candidates.is_candidate, gang.running)))
             self._by_gang[gang] = importance, any(map(self._is_reluctant, gang.running))

@@ -12,12 +12,12 @@ from kubectl_pool.engine.fit.fit import Fit
 from kubectl_pool.engine.fit.likeness import likeness
 from kubectl_pool.engine.reclaim.costs import Harm
 from kubectl_pool.engine.reclaim.diagnosis import why_no_victims_do
+from kubectl_pool.engine.reclaim.lost_groups import LostGroup
 from kubectl_pool.engine.reclaim.node_choice import Choice, NodeChooser
 from kubectl_pool.engine.reclaim.serving import Served, serve
 from kubectl_pool.engine.reclaim.shortfall import Shortfall
 from kubectl_pool.engine.reclaim.state import Checkpoint
 from kubectl_pool.engine.resources.counts import may_be_device
-from kubectl_pool.engine.workloads.gangs import Gang
 from kubectl_pool.model.messages import RaiseEvictionLimit
 from kubectl_pool.model.refusal import Refusal, RefusalCode
 from kubectl_pool.text.wording import counted
@@ -87,7 +87,7 @@ class GangSearch:
                 best = found
         return best
 
-    def _search(self, most: int, only_lost: Collection[Gang] | None = None) -> list[Served] | None:
+    def _search(self, most: int, only_lost: Collection[LostGroup] | None = None) -> list[Served] | None:
         """Gives each member its cheapest node in turn. If one finds none, the one before it tries its next best.
 
         With `only_lost`, those gangs are taken to be lost already, and no other may be.
@@ -140,7 +140,7 @@ class GangSearch:
         return self._chooser.cheapest(fit, max(left, 0), limits)
 
     def _restored(
-        self, served: Sequence[Served], limits: Sequence[dict[str, int]], lost: Collection[Gang]
+        self, served: Sequence[Served], limits: Sequence[dict[str, int]], lost: Collection[LostGroup]
     ) -> list[tuple[Checkpoint, dict[str, int]]]:
         """Serves the members again as they were, and returns the checkpoint before each with its limits."""
         state, earlier = self._state, []
@@ -185,7 +185,7 @@ class GangSearch:
         return served
 
 
-def _subsets(gangs: Sequence[Gang]) -> Iterator[tuple[Gang, ...]]:
+def _subsets(gangs: Sequence[LostGroup]) -> Iterator[tuple[LostGroup, ...]]:
     return (each for size in range(len(gangs) + 1) for each in combinations(gangs, size))
 
 

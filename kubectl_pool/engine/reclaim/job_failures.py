@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from enum import IntEnum
 
 from kubectl_pool.core.fields import value_at
-from kubectl_pool.core.metadata import annotations_of, name_of, uid_of
+from kubectl_pool.core.metadata import annotations_of, count_in, name_of, uid_of
 from kubectl_pool.core.objects import Json, Pod, Workload
 from kubectl_pool.core.pod_loss import EXIT_CODES, Effect, Loss
 from kubectl_pool.core.pods import is_finished, is_terminating, phase_of
@@ -26,21 +26,30 @@ class _Action(IntEnum):
     FailJob = 3
 
 
-def loss_to_job(victim: Pod, job: Workload, failures: int) -> Loss:
-    """Returns what the eviction does to the pod's Job. `failures` are all that the Job then has, with this one."""
+def loss_to_job(victim: Pod, job: Workload, failures: int, peers: int) -> Loss:
+    """Returns what the eviction does to the pod's Job.
+
+    `failures` are all that the Job then has, with this one. `peers` are the other pods of the victim's gang in the Job,
+    each of which may exit for lack of it.
+    """
     if not (spec := job.get("spec")):
         return Loss(Effect.MAY_FAIL, job, "it could not be found")
     if (manager := spec.get("managedBy", _JOB_CONTROLLER)) != _JOB_CONTROLLER:
         return Loss(Effect.MAY_FAIL, job, f"it is managed by {manager}, whose rules we do not know")
+    if "completions" not in spec and value_at(job, "status", "succeeded"):
+        return Loss(Effect.MAY_FAIL, job, "with no completions it replaces no pod once one has succeeded")
     if (action := _action(victim, job)) is _Action.Ignore:
         return Loss()
     if action is not _Action.Count:
         return Loss(Effect.FAILS, job, f"its podFailurePolicy says {action.name}")
-    spent, per_index = annotations_of(victim).get(_INDEX_FAILURES, ""), spec.get("backoffLimitPerIndex")
-    if per_index is not None and (int(spent) if spent.isdecimal() else 0) >= per_index:
+    spent, per_index = count_in(annotations_of(victim).get(_INDEX_FAILURES)) or 0, spec.get("backoffLimitPerIndex")
+    if per_index is not None and spent >= per_index:
         return Loss(Effect.FAILS, job, "the pod's index has used up its backoffLimitPerIndex")
     if failures > (limit := spec.get("backoffLimit", _DEFAULT_BACKOFF_LIMIT if per_index is None else math.inf)):
         return Loss(Effect.FAILS, job, f"it would be past its backoffLimit of {limit}")
+    if failures + peers > limit:
+        why = f"it would be past its backoffLimit of {limit} if the rest of the gang exits for lack of this pod"
+        return Loss(Effect.MAY_FAIL, job, why)
     return Loss()
 
 

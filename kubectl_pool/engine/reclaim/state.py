@@ -14,9 +14,9 @@ from kubectl_pool.engine.pools.membership import Membership
 from kubectl_pool.engine.reclaim.budgets import Budgets
 from kubectl_pool.engine.reclaim.candidates import Candidates
 from kubectl_pool.engine.reclaim.losses import Losses
+from kubectl_pool.engine.reclaim.lost_groups import LostGroup
 from kubectl_pool.engine.reclaim.replacements import Replacements
 from kubectl_pool.engine.teams.running_total import RunningTotal
-from kubectl_pool.engine.workloads.gangs import Gang
 from kubectl_pool.model.policy import Team
 from kubectl_pool.model.reclaim_plan import Limits, Replacement, Victim
 from kubectl_pool.model.reports import Share
@@ -37,7 +37,7 @@ class Tally:
     """What becomes of each victim's replacement, as far as that has been decided."""
     unplaced: tuple[Pod, ...] = ()
     """The victims whose replacements were found no node that we are sure of."""
-    lost: frozenset[Gang] = frozenset()
+    lost: frozenset[LostGroup] = frozenset()
     """The groups of pods that have lost their work with a victim, so that evicting more of them costs no more."""
     held: frozenset[str] = frozenset()
     """The nodes of the gang that is being planned, to none of which a replacement can go."""

@@ -57,7 +57,7 @@ class TrespasserPlanner:
 
     def _steps_of_group(self, group: Sequence[Member], gang: Gang | None) -> Iterator[ReclaimStep]:
         pods, own = [each.pod for each in group], list(map(self._why_it_stays, group))
-        shared = self._why_all_stay(pods, own, gang)
+        shared = self._why_all_stay(pods, own)
         victims = [] if shared else self._evict(pods)
         for index, (member, refusal) in enumerate(zip(group, own, strict=True)):
             yield ReclaimStep(
@@ -103,13 +103,13 @@ class TrespasserPlanner:
         refusal = Refusal(RefusalCode.REPLACEMENT_WOULD_NOT_RUN, text, AllowVictims(Allowance.BARE))
         return None if Allowance.BARE in self._allowed else refusal
 
-    def _why_all_stay(self, pods: Sequence[Pod], own: Sequence[Refusal | None], gang: Gang | None) -> Refusal | None:
+    def _why_all_stay(self, pods: Sequence[Pod], own: Sequence[Refusal | None]) -> Refusal | None:
         for pod, refusal in zip(pods, own, strict=True):
             if refusal:
-                return refusal.prefixed(lost_with(gang, pod)) if gang else refusal
-        for lost in dict.fromkeys(filter(None, map(self._losses.lost_with, pods))):
-            if refusal := next(filter(None, (self._work.of_member(lost, each) for each in lost.running)), None):
-                return refusal
+                group = self._losses.lost_with(pod)
+                return refusal.prefixed(lost_with(group, pod)) if group else refusal
+        if refusal := next(filter(None, map(self._work.of_others, pods)), None):
+            return refusal
         if objection := self._work.failed_workload(pods, self._lost_pods):
             return objection.refusal
         if not self._budgets.allow(ended := self._losses.with_dependents(pods), self._disruptions):

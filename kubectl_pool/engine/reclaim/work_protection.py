@@ -1,27 +1,29 @@
 """What protects a pod's work from eviction, whatever the eviction is for."""
 
 from collections import Counter
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from itertools import takewhile
 from typing import NamedTuple
 
 from kubectl_pool.core import kinds
 from kubectl_pool.core.eviction_marks import forbidding_mark, is_marked_safe_to_evict, local_volumes
-from kubectl_pool.core.kinds import typed_name
+from kubectl_pool.core.kinds import kind_of, typed_name
 from kubectl_pool.core.metadata import annotations_of, controller_of, labels_of, name_of, namespace_of
 from kubectl_pool.core.objects import Pod
 from kubectl_pool.core.pod_groups import forbids_preemption
 from kubectl_pool.core.pod_loss import Effect
-from kubectl_pool.core.pods import display_name, is_system_critical, node_of, pod_id
+from kubectl_pool.core.pods import display_name, is_system_critical, node_of
 from kubectl_pool.core.unknown import UNKNOWN
 from kubectl_pool.core.workload_kind import PodRole
 from kubectl_pool.engine.admission.installed import InstalledPolicies
 from kubectl_pool.engine.fit.simulated_cluster import SimulatedCluster
 from kubectl_pool.engine.pools.membership import Membership
 from kubectl_pool.engine.reclaim.losses import Losses
+from kubectl_pool.engine.reclaim.lost_groups import LostGroup
 from kubectl_pool.engine.reclaim.replacements import Replacements
 from kubectl_pool.engine.resources.counts import may_be_device
 from kubectl_pool.engine.teams.shares import Shares
-from kubectl_pool.engine.workloads.gangs import Gang, pod_group_object
+from kubectl_pool.engine.workloads.gangs import pod_group_objects, unread_pod_group
 from kubectl_pool.model.messages import AllowVictims
 from kubectl_pool.model.reclaim_plan import Allowance
 from kubectl_pool.model.refusal import Refusal, RefusalCode
@@ -57,6 +59,10 @@ class WorkProtection:
         self._cluster, self._shares, self._replacements, self._losses = cluster, shares, replacements, losses
         self._installed, self._allowed = installed, allowed
         self._may_fail_jobs = Allowance.FAIL_JOB in allowed or Allowance.BARE in allowed
+        if unread := self._snapshot.of(kinds.VALIDATING_POLICY).unreadable:
+            text = f"we can't tell which namespaces the admission policies exempt, if any: {unread.reason}"
+            membership.warnings.add(text)
+        self._by_group: dict[LostGroup, Refusal | None] = {}
 
     def of(self, pod: Pod) -> Refusal | None:
         return (
@@ -65,19 +71,26 @@ class WorkProtection:
             or self._by_what_it_would_lose(pod)
             or self._by_its_marks(pod)
             or self._replacements.why_unknown(pod)
+            or self._by_its_unread_group(pod)
         )
 
-    def of_member(self, gang: Gang, member: Pod) -> Refusal | None:
-        """Returns why the group may not be lost, if this running member gives a reason.
+    def of_others(self, victim: Pod, evictions: Mapping[str, int] | None = None) -> Refusal | None:
+        """Returns what protects any of the running pods that lose their work with the victim.
 
-        A dependent is ended, and so has all of a victim's protections. Any other member only loses its work.
+        One that is ended with it has all of a victim's protections.
         """
+        group, ended = self._losses.consequences(victim, evictions)
+        if group is None:
+            return None
+        if group not in self._by_group:
+            self._by_group[group] = _first_refusal(group, group.running, self._of_member)
+        others = (pod for pod in ended.values() if pod is not victim)
+        return self._by_group[group] or _first_refusal(group, others, self._by_what_it_would_lose)
+
+    def _of_member(self, member: Pod) -> Refusal | None:
         if is_system_critical(member):
-            return Refusal(RefusalCode.GANG_PROTECTED, f"{lost_with(gang, member)}that is system-critical")
-        refusal = self._by_its_share(member) or self._by_its_place_in_the_cluster(member) or self._by_its_marks(member)
-        if not refusal and pod_id(member) in gang.dependents:
-            refusal = self._by_what_it_would_lose(member)
-        return refusal.prefixed(lost_with(gang, member)) if refusal else None
+            return Refusal(RefusalCode.GANG_PROTECTED, "it is system-critical")
+        return self._by_its_share(member) or self._by_its_place_in_the_cluster(member) or self._by_its_marks(member)
 
     def failed_workload(self, victims: Sequence[Pod], earlier: Counter[str]) -> Objection | None:
         """Returns why the victims may not be evicted if, after the `earlier` losses, that fails a workload or may."""
@@ -87,10 +100,8 @@ class WorkProtection:
             text = f"evicting {display_name(victim)} {verb} fail {typed_name(loss.workload)}, since {loss.why}"
             if not self._may_fail_jobs:
                 return Objection(victim, Refusal(RefusalCode.JOB_WOULD_FAIL, text, AllowVictims(Allowance.FAIL_JOB)))
-            gang = self._losses.lost_with(victim, earlier + self._losses.counted(victims))
-            for other in gang.running if gang else ():
-                if gang and (refusal := self.of_member(gang, other)):
-                    return Objection(victim, refusal.prefixed(f"{text}; "))
+            if refusal := self.of_others(victim, earlier + self._losses.counted(victims)):
+                return Objection(victim, refusal.prefixed(f"{text}; "))
         return None
 
     def _by_its_share(self, pod: Pod) -> Refusal | None:
@@ -129,16 +140,25 @@ class WorkProtection:
     def _by_its_marks(self, pod: Pod) -> Refusal | None:
         if Allowance.DO_NOT_DISRUPT in self._allowed:
             return None
-        group, classes = pod_group_object(pod, self._snapshot), self._snapshot.of(kinds.PRIORITY_CLASS)
+        groups, classes = pod_group_objects(pod, self._snapshot), self._snapshot.of(kinds.PRIORITY_CLASS)
         priority_class = classes.get(pod["spec"].get("priorityClassName", ""))
-        others = filter(None, (group, *self._ownership.owner_chain(pod).owners, priority_class))
-        if mark := forbidding_mark(pod, others, self._snapshot.now):
-            text = f"it is marked as not to be disrupted, by {mark}"
-        elif group and forbids_preemption(group, classes.items):
+        # A mark on a Spark driver is about the driver, and not about the executors that it owns.
+        owners = takewhile(lambda owner: kind_of(owner) != kinds.POD, self._ownership.owner_chain(pod).owners)
+        if found := forbidding_mark(pod, filter(None, (*groups, *owners, priority_class)), self._snapshot.now):
+            mark, marked = found
+            where = "" if marked is pod else f" on {typed_name(marked)}"
+            text = f"it is marked as not to be disrupted, by {mark}{where}"
+        elif group := next((each for each in groups if forbids_preemption(each, classes.items)), None):
             text = f"its scheduler never preempts its PodGroup, {name_of(group)}"
         else:
             return None
         return Refusal(RefusalCode.DO_NOT_DISRUPT, text, AllowVictims(Allowance.DO_NOT_DISRUPT))
+
+    def _by_its_unread_group(self, pod: Pod) -> Refusal | None:
+        if kind := unread_pod_group(pod, self._snapshot):
+            text = f"its {kind} could not be read, so we can't tell what would be lost with it"
+            return Refusal(RefusalCode.OWNER_UNREADABLE, text)
+        return None
 
     def _holds_device_for_others(self, pod: Pod) -> bool:
         """Whether it is, or may be, one of KAI's reservation pods. The pods that share its GPU request none."""
@@ -152,7 +172,11 @@ class WorkProtection:
         return any(labels_of(each).get(_DEVICE_GROUP) in (None, labels_of(pod).get(_DEVICE_GROUP)) for each in sharing)
 
 
-def lost_with(gang: Gang, member: Pod) -> str:
-    """Returns the start of a sentence that says why a member protects its whole gang."""
-    group = f"all of {gang.name}" if gang.dependents else f"its gang {gang.name}"
-    return f"{group} would be lost with it, including {display_name(member)}, and "
+def _first_refusal(group: LostGroup, pods: Iterable[Pod], judge: Callable[[Pod], Refusal | None]) -> Refusal | None:
+    return next((refusal.prefixed(lost_with(group, pod)) for pod in pods if (refusal := judge(pod))), None)
+
+
+def lost_with(group: LostGroup, member: Pod) -> str:
+    """Returns the start of a sentence that says why a member protects its whole group."""
+    whole = f"its gang {group.name}" if group.gang else f"all of {group.name}"
+    return f"{whole} would be lost with it, including {display_name(member)}: "

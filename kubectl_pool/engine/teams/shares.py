@@ -53,7 +53,7 @@ class Shares:
 
     @cached_property
     def gangs(self) -> Gangs:
-        return Gangs(self.resources, self._membership.ownership)
+        return Gangs(self._membership.snapshot, self._membership.ownership)
 
     def of(self, pod: Pod) -> ShareAnswer:
         """Returns the pod's share of the pool that it runs in or, if it has no node, of its home."""

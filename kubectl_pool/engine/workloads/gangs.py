@@ -1,24 +1,22 @@
 """Which pods are of use only all together."""
 
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import NamedTuple
 
 from kubectl_pool.core import kinds
 from kubectl_pool.core.fields import DECLARED, Fields, value_at
-from kubectl_pool.core.kinds import kind_of, typed_name
-from kubectl_pool.core.metadata import annotations_of, labels_of, namespace_of, uid_of
+from kubectl_pool.core.kinds import GroupKind, kind_of, typed_name
+from kubectl_pool.core.metadata import annotations_of, controller_of, labels_of, namespace_of, uid_of
 from kubectl_pool.core.objects import Pod, Workload
-from kubectl_pool.core.pod_groups import minimum_of, pod_group_of
+from kubectl_pool.core.pod_groups import PodGroupReference, minimum_of, pod_groups_of
 from kubectl_pool.core.pods import PodId, is_active, node_of, phase_of, pod_id
-from kubectl_pool.core.requests import Resources, add_to
 from kubectl_pool.core.template_search import WorkloadKinds
 from kubectl_pool.core.unknown import UNKNOWN
 from kubectl_pool.core.workload_kind import PodRole
 from kubectl_pool.core.workload_kinds import JOB, workload_kind_of
-from kubectl_pool.engine.resources.counts import ResourceCounts, may_be_device
 from kubectl_pool.engine.workloads.ownership import Ownership
 from kubectl_pool.engine.workloads.workload_pods import template_of_pod
 from kubectl_pool.model.needs import Needs
@@ -37,7 +35,7 @@ def want_for_gangs(needs: Needs, workload_kinds: WorkloadKinds) -> None:
 
 def want_pod_groups(needs: Needs, pods: Iterable[Pod]) -> None:
     """Asks for the PodGroups that these pods name, which `Gangs` reads too."""
-    for kind in {group.kind for group in map(pod_group_of, pods) if group and group.kind}:
+    for kind in {group.kind for pod in pods for group in pod_groups_of(pod) if group.kind}:
         needs.want_optional(kind, DECLARED)
 
 
@@ -52,16 +50,18 @@ class Gang:
     """How many pods it needs, if that is known."""
     owner: Workload | None
     """The workload whose kind makes them a gang, if one does and it could be read."""
-    counts: ResourceCounts
     members: list[Pod] = field(default_factory=list)
     """Its pods that are neither finished nor terminating, in any pool."""
     succeeded: int = 0
-    dependents: dict[PodId, Pod] = field(default_factory=dict)
-    """Only a group that `reclaim` makes of all that is lost with a pod has these. They end if that pod does."""
 
     @cached_property
     def running(self) -> list[Pod]:
         return list(filter(node_of, self.members))
+
+    @cached_property
+    def running_by_controller(self) -> Counter[str]:
+        """How many of its running pods each controller has, by the controller's UID."""
+        return Counter(owner["uid"] for owner in map(controller_of, self.running) if owner)
 
     @cached_property
     def is_broken(self) -> bool:
@@ -84,17 +84,6 @@ class Gang:
         lacking = (max(0, (each.replicas or 0) // groups - present[each]) for each in templates if each in present)
         return max(0, sum(lacking) - self.succeeded)
 
-    @cached_property
-    def devices(self) -> Resources:
-        """The extended resources, such as GPUs, that its running pods hold."""
-        total: Resources = {}
-        for pod in self.running:
-            add_to(
-                total,
-                {name: amount for name, amount in self.counts.requests(pod).items() if may_be_device(name) and amount},
-            )
-        return total
-
 
 class _Identity(NamedTuple):
     """What a pod or its owners say of its gang."""
@@ -107,39 +96,68 @@ class _Identity(NamedTuple):
 class Gangs:
     """The gangs of one snapshot."""
 
-    def __init__(self, counts: ResourceCounts, ownership: Ownership) -> None:
-        snapshot = counts.snapshot
+    def __init__(self, snapshot: Snapshot, ownership: Ownership) -> None:
         self._by_pod: dict[PodId, Gang] = {}
         by_name: dict[tuple[str, str], Gang] = {}
-        for pod in snapshot.pods.items:
-            if identity := _identity(pod, snapshot, ownership):
-                key = namespace_of(pod), identity.name
-                gang = by_name.get(key) or by_name.setdefault(key, Gang(*key, identity.minimum, identity.owner, counts))
-                gang.succeeded += phase_of(pod) == "Succeeded"
-                if is_active(pod):
-                    gang.members.append(pod)
-                    self._by_pod[pod_id(pod)] = gang
+        for pod, identity in _identities(snapshot, ownership):
+            key = namespace_of(pod), identity.name
+            gang = by_name.get(key) or by_name.setdefault(key, Gang(*key, identity.minimum, identity.owner))
+            gang.succeeded += phase_of(pod) == "Succeeded"
+            if is_active(pod):
+                gang.members.append(pod)
+                self._by_pod[pod_id(pod)] = gang
 
     def of(self, pod: Pod) -> Gang | None:
         return self._by_pod.get(pod_id(pod)) if self._by_pod else None
 
 
-def _identity(pod: Pod, snapshot: Snapshot, ownership: Ownership) -> _Identity | None:
-    """Returns the gang within its namespace that the pod is in. docs/reclaim.md lists what makes one."""
-    if name := annotations_of(pod).get(ANNOTATION):
-        return None if name == "false" else _Identity(f"gang/{name}")
-    if (group := pod_group_of(pod)) is None:
-        return _by_workload(pod, ownership)
-    minimum = group.minimum or minimum_of(pod_group_object(pod, snapshot))
-    by_group = None if minimum == 1 else _Identity(f"podgroup/{group.name}", minimum)
-    # Some schedulers give every pod a group, often one of its own. So a group wins only if it is known to need several.
-    return by_group if by_group and minimum else _by_workload(pod, ownership) or by_group
+def _identities(snapshot: Snapshot, ownership: Ownership) -> Iterator[tuple[Pod, _Identity]]:
+    """Yields each pod that is in a gang, with that gang. docs/reclaim.md lists what makes one."""
+    of_unknown_size: dict[tuple[str, str], list[tuple[Pod, _Identity | None]]] = {}
+    for pod in snapshot.pods.items:
+        if name := annotations_of(pod).get(ANNOTATION):
+            identity = None if name == "false" else _Identity(f"gang/{name}")
+        elif (identity := _by_pod_group(pod, snapshot)) is None:
+            identity = _by_workload(pod, ownership)
+        elif identity.minimum is None:
+            members = of_unknown_size.setdefault((namespace_of(pod), identity.name), [])
+            members.append((pod, _by_workload(pod, ownership)))
+            continue
+        if identity:
+            yield pod, identity
+    # Some schedulers give every pod a group, often one of its own. Such a group must not hide a gang that contains it.
+    for (_, name), members in of_unknown_size.items():
+        spans_workloads = len({by_workload and by_workload.name for _, by_workload in members}) > 1
+        for pod, by_workload in members:
+            yield pod, by_workload if by_workload and not spans_workloads else _Identity(name)
 
 
-def pod_group_object(pod: Pod, snapshot: Snapshot) -> Workload | None:
-    """Returns the PodGroup that the pod names, if that was read."""
-    group = pod_group_of(pod)
-    return snapshot.of(group.kind).get(group.name, namespace_of(pod)) if group and group.kind else None
+def _by_pod_group(pod: Pod, snapshot: Snapshot) -> _Identity | None:
+    """Returns the largest of the pod's groups, or else one of unknown size. A group of one is no gang."""
+    found = [
+        _Identity(f"podgroup/{group.name}", minimum)
+        for group in pod_groups_of(pod)
+        if (minimum := group.minimum or minimum_of(_object_of(group, pod, snapshot))) != 1
+    ]
+    return max(found, key=lambda each: each.minimum or 0) if found else None
+
+
+def pod_group_objects(pod: Pod, snapshot: Snapshot) -> list[Workload]:
+    """Returns those of the PodGroups that the pod names which were read."""
+    return [found for group in pod_groups_of(pod) if (found := _object_of(group, pod, snapshot))]
+
+
+def _object_of(group: PodGroupReference, pod: Pod, snapshot: Snapshot) -> Workload | None:
+    return snapshot.of(group.kind).get(group.name, namespace_of(pod)) if group.kind else None
+
+
+def unread_pod_group(pod: Pod, snapshot: Snapshot) -> GroupKind | None:
+    """Returns the kind of a PodGroup that the pod names and that could not be read, if there is one."""
+    listings = {group.kind: snapshot.of(group.kind) for group in pod_groups_of(pod) if group.kind}
+    unread = (
+        kind for kind, listing in listings.items() if listing.unreadable and not listing.covers(namespace_of(pod))
+    )
+    return next(unread, None)
 
 
 def _by_workload(pod: Pod, ownership: Ownership) -> _Identity | None:
@@ -160,7 +178,6 @@ def is_gang_unknown(pod: Pod, snapshot: Snapshot, ownership: Ownership) -> bool:
     """Whether the PodGroup or the Indexed Job that decides whether the pod is in a gang could not be read."""
     if annotations_of(pod).get(ANNOTATION):
         return False
-    listing = snapshot.of(group.kind) if (group := pod_group_of(pod)) and group.kind else None
-    if listing and listing.unreadable and not listing.covers(namespace_of(pod)):
+    if unread_pod_group(pod, snapshot):
         return True
     return _COMPLETION_INDEX in annotations_of(pod) and ownership.owner_chain(pod).unread == JOB
