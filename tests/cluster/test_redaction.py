@@ -174,3 +174,19 @@ def test_the_kinds_of_operators_give_the_same_plans(plugin, name, status):
     for run in (("explain", named), ("pin", named, "--to-pool", "a")):
         expected = plugin.json(*run, *dump, code=None)
         assert plugin.json(*run, *SAVED, code=expected.code).items == expected.items != []
+
+
+def test_a_refusal_loses_what_it_may_quote_of_the_pod(plugin):
+    web = workload("ReplicaSet", "web")
+    message = f'admission webhook "a.example.com" denied the request: the password {SECRET} is in env'
+    web["status"] = {"conditions": [{"type": "ReplicaFailure", "status": "True", "message": message}]}
+    taken = plugin("snapshot", *plugin.saved(node("n"), pod("p"), web)).out
+    assert ("denied the request" in taken, SECRET in taken) == (True, False)
+
+
+def test_the_same_cluster_gives_the_same_objects_each_time(plugin):
+    one, other = (workload("ReplicaSet", name, containers=[container(image=name)]) for name in ("one", "other"))
+    dump = plugin.saved(pod("p"), one, other)
+    first, second = (plugin("snapshot", *dump).out.splitlines()[1:] for _ in range(2))
+    specs = [json.loads(line)["spec"]["template"]["spec"] for line in first if '"template":' in line]
+    assert first == second and specs[0] != specs[1]

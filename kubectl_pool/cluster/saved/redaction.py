@@ -1,7 +1,7 @@
 """What a snapshot keeps by default, which is what our commands and the rules read. Any other field may hold secrets."""
 
-import hmac
-import secrets
+import hashlib
+import re
 from collections.abc import Collection
 from functools import cache, lru_cache
 from typing import Any, get_args, get_origin, get_type_hints, is_typeddict
@@ -26,11 +26,12 @@ _ANNOTATIONS = mapping(
     | dict.fromkeys(READ_BY_VALUE, PLAIN)
     | {pin_record.ANNOTATION: AllowList(text=pin_record.without_manifest_text)}
 )
-_MESSAGE = AllowList(only_for_types=objects.CONDITIONS_WITH_MESSAGE)
+_QUOTE = re.compile(r"(denied (?:the )?request|is invalid): .*", re.DOTALL)
+"""What a webhook, a policy or the server's validation says of a pod, in which it may quote any of the pod's fields."""
+_MESSAGE = AllowList(text=lambda text: _QUOTE.sub(r"\1", text), only_for_types=objects.CONDITIONS_WITH_MESSAGE)
 _AROUND_TEMPLATES = allowing(AROUND_TEMPLATES.declared)
 _NEVER_WHOLE = {(), *Fields.of("metadata", "metadata.annotations", "spec", "status").declared, *LARGE_POD_LISTS}
 """A rule that reads one of these as a whole names no field in it, and must not bring every secret back."""
-_KEY = secrets.token_bytes(32)
 
 
 class Redaction:
@@ -44,6 +45,7 @@ class Redaction:
         self.added = sorted(path for path in named if not usual.would_keep(path))
         """The fields that are saved only because the rules read them."""
         self._pod = usual | allowing(named, EVERYTHING) | allowing(present, PRESENCE)
+        self._variants: dict[bytes, dict[bytes, int]] = {}
 
     def allowed(self, kind: GroupKind, templates: Collection[DocumentPath]) -> AllowList:
         """Returns what is saved of an object that has pod templates at these paths."""
@@ -55,10 +57,17 @@ class Redaction:
         """Returns what is saved of an object with templates at these paths. It adds the rest's paths to `omitted`."""
         kept = self.allowed(kind := kind_of(obj), templates).cut(obj, omitted)
         for path in templates:
-            _add_digest(value_at(obj, *path, "spec"), value_at(kept, *path, "spec"))
+            self._number_variant(value_at(obj, *path, "spec"), value_at(kept, *path, "spec"))
         if kind not in kinds.NOT_WORKLOADS and obj.get("status") and not kept["status"]:
             kept["status"] = {"omitted": True}  # any status at all shows that an operator's job has started
         return kept
+
+    def _number_variant(self, spec: object, kept: object) -> None:
+        """Plans compare templates, so two that differ only in what is left out must still differ."""
+        if isinstance(spec, dict) and isinstance(kept, dict) and spec != kept:
+            cut = [key for key in spec if kept.get(key) != spec[key]]
+            variants = self._variants.setdefault(_digest({key: kept[key] for key in cut if key in kept}), {})
+            kept["omittedVariant"] = variants.setdefault(_digest({key: spec[key] for key in cut}), len(variants) + 1)
 
 
 @cache
@@ -114,8 +123,5 @@ def _declared(hint: Any, name: str = "") -> AllowList:
     return _declared(get_args(hint)[0], name) if get_args(hint) else PLAIN
 
 
-def _add_digest(spec: object, kept: object) -> None:
-    """Plans compare templates, so two that differ only in what is left out must still differ. The key is not saved."""
-    if isinstance(spec, dict) and isinstance(kept, dict) and spec != kept:
-        changed = {str(key): value for key, value in spec.items() if kept.get(key) != value}
-        kept["omittedDigest"] = hmac.digest(_KEY, msgspec.json.encode(changed, order="sorted"), "sha256")[:8].hex()
+def _digest(value: object) -> bytes:
+    return hashlib.sha256(msgspec.json.encode(msgspec.to_builtins(value, str_keys=True), order="sorted")).digest()
