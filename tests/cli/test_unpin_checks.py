@@ -56,4 +56,4 @@ def test_rules_that_cannot_be_loaded_do_not_keep_a_pin_in(plugin, pinned):
     saved = plugin.saved(node("a1"), pinned(), empty=EMPTY)
     plugin.rules(pool("g", misspelt=1))
     result = plugin.json("unpin", "deploy/web", *saved)
-    assert (result.column("outcome"), "the rules are not used" in result.err) == (["Unpinned"], True)
+    assert (result.column("outcome"), "no rule is used" in result.err) == (["Unpinned"], True)

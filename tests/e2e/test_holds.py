@@ -83,6 +83,7 @@ def test_explain_speaks_of_the_hold_and_not_of_a_taint(scene, cluster, plugin):
     assert to_owner.startswith("Node a1 is being held for it")
     assert "held by reclaim for another pod" in to_other
     assert "taint" not in to_owner + to_other
+    assert f"is holding it for {cluster.namespace}/owner" in " ".join(plugin("explain", "node/a1").out.split())
 
 
 def forbid(cluster, resource, operation, expression):

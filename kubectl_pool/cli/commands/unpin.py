@@ -10,10 +10,7 @@ from kubectl_pool.cli.flags.sources import RULES, SNAPSHOT
 from kubectl_pool.cli.flags.writing import WRITING, WriteFlags
 from kubectl_pool.cli.invocation import Invocation
 from kubectl_pool.cli.pin import run_request
-from kubectl_pool.cli.terminal import say
-from kubectl_pool.core.errors import PoolError
 from kubectl_pool.model.pin_request import PinRequest, Unpin, UnpinOrphans
-from kubectl_pool.model.policy import Policy
 from kubectl_pool.output.pin import UNPIN
 
 
@@ -57,14 +54,6 @@ def command(
     if orphans:
         request = PinRequest(UnpinOrphans(), run.policy_from_files("--orphans"), force)
     else:
-        request = PinRequest(Unpin(), _rules_if_sound(run), force)
+        # The rules only make the checks more exact, so a mistake in them must not keep a pin from being undone.
+        request = PinRequest(Unpin(), run.policy_if_valid("rule"), force)
     return run_request(run, UNPIN, request, selection, route, writing)
-
-
-def _rules_if_sound(run: Invocation) -> Policy | None:
-    """The rules only make the checks more exact, so a mistake in them must not keep a pin from being undone."""
-    try:
-        return run.policy()
-    except PoolError as error:
-        say(f"warning: the rules are not used, because they can't be loaded: {error.args[0]}")
-        return None

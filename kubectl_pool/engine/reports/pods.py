@@ -74,7 +74,7 @@ class PodFilter:
         try:
             return self.where is None or membership.matching.guarded(self.where).holds(pod)
         except ExpressionError as error:
-            what = f"the filter's expression failed on pod {display_name(pod)}, which is left out"
+            what = f"the filter's expression failed on pod {display_name(pod)}, so it and any like it are left out"
             membership.warnings.add_failure(what, error, once_for=self.where)
             return False
 

@@ -18,7 +18,7 @@ from kubectl_pool.engine.pools.membership import Member
 from kubectl_pool.engine.reports.explain.verdict import Verdict
 from kubectl_pool.engine.workloads.rollout_status import ending_of, true_condition
 from kubectl_pool.model.explanation import VerdictCause
-from kubectl_pool.model.hold import hold_on
+from kubectl_pool.model.hold import hold_on, hold_value
 from kubectl_pool.model.messages import NextStep, Step
 from kubectl_pool.model.reports import Standing
 from kubectl_pool.model.snapshot import Snapshot
@@ -118,9 +118,15 @@ def of_gates(pod: Pod, subject: str) -> Verdict | None:
 def of_holds(pod: Pod, subject: str, snapshot: Snapshot) -> Verdict | None:
     """Returns a verdict if `reclaim` is making room for the pod. `subject` is what the sentence calls the pod."""
     for node in snapshot.nodes.items:
-        if (hold := hold_on(node)) and hold.expires > snapshot.now and display_name(pod) in hold.pods:
-            held = f"node {name_of(node)} is being held for {subject}"
-            return Verdict(VerdictCause.NODE_HELD, f"{held} by reclaim, which places it once the room there is free")
+        if (hold := hold_on(node)) and hold_value(node) is not None and display_name(pod) in hold.pods:
+            if hold.expires > snapshot.now:
+                held = f"node {name_of(node)} is being held for {subject}"
+                return Verdict(
+                    VerdictCause.NODE_HELD, f"{held} by reclaim, which places it once the room there is free"
+                )
+            finish = NextStep(Step.RECLAIM, typed_name(pod), namespace_of(pod), hold.pool)
+            text = f"node {name_of(node)} was being held for {subject} by a reclaim that has stopped"
+            return Verdict(VerdictCause.NODE_HELD, text, finish)
     return None
 
 

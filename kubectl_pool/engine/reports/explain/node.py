@@ -1,5 +1,7 @@
 """Explains a node."""
 
+from datetime import datetime
+
 from msgspec import UNSET
 
 from kubectl_pool.core import kinds
@@ -15,7 +17,8 @@ from kubectl_pool.engine.reports.explain.rules import count_standings, rule_verd
 from kubectl_pool.engine.resources.device_counts import DeviceCounts
 from kubectl_pool.model import explanation as model
 from kubectl_pool.model.capacity import NodeItem, Unusable, UnusableCause
-from kubectl_pool.text.wording import listed
+from kubectl_pool.model.hold import hold_on, hold_value
+from kubectl_pool.text.wording import listed, some_of
 
 _STATES = {
     UnusableCause.BEING_REMOVED: "it is being removed",
@@ -44,17 +47,27 @@ def explain_node(membership: Membership, node: Node) -> model.NodeExplanation:
         [taint_text(taint) for taint in node.get("spec", {}).get("taints", ())],
         count_standings(membership, info.pods) if membership.snapshot.pods.complete else UNKNOWN,
         _devices_on(membership.counts.devices, name) or UNSET,
-        _verdict(item, are_pods_known=membership.snapshot.pods.complete),
+        _verdict(item, _held(node, membership.snapshot.now), are_pods_known=membership.snapshot.pods.complete),
         item.unusable[0].cause if item.unusable else "Schedulable",
     )
 
 
-def _verdict(item: NodeItem, *, are_pods_known: bool) -> str:
+def _held(node: Node, now: datetime) -> str | None:
+    """Says what the node's hold does, if it has one."""
+    if hold_value(node) is None or (hold := hold_on(node)) is None:
+        return None
+    if hold.expires <= now:
+        return "an expired hold keeps new pods off it, until the next reclaim clears that"
+    return f"{hold.holder} is holding it for {some_of(hold.pods)}, with reclaim"
+
+
+def _verdict(item: NodeItem, held: str | None, *, are_pods_known: bool) -> str:
     pool = (
         "no pool" if item.pool is None else "a pool that we can't tell" if item.pool is UNKNOWN else f"pool {item.pool}"
     )
     in_order = "it takes new pods" if are_pods_known else "it is ready, though we can't tell how full it is"
-    return f"It is in {pool}, and {', and '.join(map(_state, item.unusable)) or in_order}."
+    states = [_state(each) for each in item.unusable if not (held and each.cause is UnusableCause.TAINTED)]
+    return f"It is in {pool}, and {', and '.join(filter(None, [held, *states])) or in_order}."
 
 
 def _state(unusable: Unusable) -> str:
