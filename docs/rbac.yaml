@@ -1,4 +1,4 @@
-# The smallest roles for kubectl pool. Bind the reader alone, or with either of the others.
+# The smallest roles for kubectl pool. Bind the reader alone, or with any of the others.
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
 metadata:
@@ -77,4 +77,21 @@ rules:
     verbs: [patch]
   - apiGroups: [""]
     resources: [pods/eviction, pods/binding, events]
+    verbs: [create]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: kubectl-pool-enforcer
+rules:
+  - apiGroups: [admissionregistration.k8s.io]
+    resources:
+      - validatingadmissionpolicies
+      - validatingadmissionpolicybindings
+      - mutatingadmissionpolicies
+      - mutatingadmissionpolicybindings
+    verbs: [create, update, delete]
+  # It creates pods only as dry runs, but RBAC can't allow just those.
+  - apiGroups: [""]
+    resources: [pods]
     verbs: [create]

@@ -46,16 +46,16 @@ def test_policies_are_stale_only_once_the_rules_say_something_else_about_admissi
     plugin.rules(pool("a", lendTo=["b"]), pool("b"))
     assert found(plugin, *installed) == [("EnforcementStale", "kubectl-pool")] * 2
     advice = plugin("check", *plugin.saved(*NODES, *installed, empty=EMPTY), code=1).out
-    assert "enforce --mutate" in advice and "--exempt-namespace=ops" in advice
+    assert "enforce --apply --mutate" in advice and "--exempt-namespace=ops" in advice
 
 
-def test_the_command_that_enforces_the_rules_again_runs_with_no_warning(plugin):
+def test_the_command_that_enforces_the_rules_again_repeats_the_flags(plugin):
     plugin.rules(*POOLS)
-    saved = plugin.saved(*NODES, *policies(plugin), empty=EMPTY)
+    saved = plugin.saved(*NODES, *policies(plugin, "--action=deny"), empty=EMPTY)
     plugin.rules(pool("a", lendTo=["b"]), pool("b"))
     advice = plugin("check", *saved, "--rules=rules", "--context=prod", "-o", "wide", code=1).out
-    printing, applying = re.search(r"kubectl pool (enforce .*) \| (kubectl apply .*)", advice).groups()
-    assert plugin(*shlex.split(printing)).err == "" and "--context=prod" in applying
+    flags = shlex.split(re.search(r"kubectl pool enforce (.*)", advice)[1])
+    assert sorted(flags) == ["--action=deny", "--apply", "--context=prod", "--rules=rules"]
 
 
 @pytest.mark.parametrize("missing", range(4))
@@ -90,7 +90,9 @@ def test_an_add_on_that_enforcing_would_shut_out_is_named(plugin):
     add_on = running("operator", "a1", namespace="ops", nodeSelector={"pool": "a"})
     ignoring = ("--ignore=UnclaimedOnClosedPool",)
     assert found(plugin, *add_on, flags=ignoring) == [("WouldBeShutOut", "operator")]
-    assert found(plugin, *add_on, *policies(plugin, "--mutate"), flags=ignoring) == [("ShutOut", "operator")]
+    for action, code in (("warn", "WouldBeShutOut"), ("deny", "ShutOut")):
+        installed = policies(plugin, "--mutate", f"--action={action}")
+        assert found(plugin, *add_on, *installed, flags=ignoring) == [(code, "operator")]
     assert found(plugin, *add_on, flags=(*ignoring, "--exempt-namespace=ops")) == []
     assert found(plugin, *add_on, flags=(*ignoring, "--no-mutate")) == []
 
@@ -137,13 +139,23 @@ def trespassers(plugin, *objects, flags=()):
 
 def test_a_trespasser_stays_until_its_replacement_would_keep_away(plugin):
     plugin.rules(*POOLS)
-    objects = [*running("web", "a1", "b"), *running("unclaimed", "a1"), *running("own", "a1", "a")]
+    objects = [*running("web", "a1", "b"), *running("own", "a1", "a")]
     assert trespassers(plugin, *objects) == ["ReplacementWouldTrespass"]
     assert trespassers(plugin, *objects, *policies(plugin)) == ["ReplacementWouldTrespass"]
     assert trespassers(plugin, *objects, *policies(plugin, "--mutate")) == ["Evicted"]
     assert trespassers(plugin, *objects, flags=["b"]) == []
     template(objects[0])["spec"]["nodeSelector"] = {"pool": "b"}
     assert trespassers(plugin, *objects) == ["Evicted"]
+
+
+def test_a_closed_pool_is_closed_to_a_pod_with_no_home(plugin):
+    plugin.rules(*POOLS)
+    homeless = [*running("web", "a1"), *running("lent", "b1"), *running("dns", "a1", namespace="kube-system")]
+    assert trespassers(plugin, *homeless) == ["ReplacementWouldTrespass"]
+    assert trespassers(plugin, *homeless, *policies(plugin, "--mutate")) == ["Evicted"]
+    assert trespassers(plugin, *homeless, *policies(plugin, "--mutate", "--exempt-namespace=default")) == []
+    assert "no home" in plugin("enforce", "--action=deny").err
+    assert "no home" not in plugin("enforce", "--action=deny", "--mutate").err
 
 
 def test_trespassers_have_the_usual_protections(plugin):
@@ -164,7 +176,10 @@ def test_trespassers_have_the_usual_protections(plugin):
 def test_a_trespasser_stays_if_its_replacement_could_not_run(plugin):
     plugin.rules(*POOLS)
     web, hopeless = running("web", "a1", "b"), running("web", "a1", "b", nodeSelector={"pool": "a"})
-    for objects in ([*web, *policies(plugin, "--action=deny")], [*hopeless, *policies(plugin, "--mutate")]):
+    for objects in (
+        [*web, *policies(plugin, "--action=deny")],
+        [*hopeless, *policies(plugin, "--mutate", "--action=deny")],
+    ):
         assert trespassers(plugin, *objects) == ["ReplacementWouldNotRun"]
         assert trespassers(plugin, *objects, flags=["--allow=bare"]) == ["Evicted"]
 
@@ -187,7 +202,7 @@ def test_what_stale_or_unread_policies_do_is_unknown(plugin):
 
     plugin.rules(*POOLS)
     installed = policies(plugin, "--mutate", "--action=deny")
-    assert fits(*installed[2:]) == [False, False]
+    assert fits(*installed[2:]) == [True, True]  # alone, the validating policy refuses no more than both do
     assert fits(*installed[2:], empty=[("v1", "LimitRange")]) == [None, None]
     plugin.rules(*POOLS, pool("c"))
     assert fits(*installed) == [None, None]
@@ -196,7 +211,7 @@ def test_what_stale_or_unread_policies_do_is_unknown(plugin):
 def test_pin_and_unpin_know_the_policies(plugin):
     plugin.rules(*POOLS)
     web = workload("Deployment", "web", labels={"pool": "b"})
-    saved = plugin.saved(*NODES, web, *policies(plugin, "--mutate"), empty=EMPTY)
+    saved = plugin.saved(*NODES, web, *policies(plugin, "--mutate", "--action=deny"), empty=EMPTY)
     [item] = plugin.json("pin", "deploy/web", "--to-pool=a", *saved, code=1).items
     assert item["code"] == "AdmissionConflict" and 'lending allows pool "b"' in item["reason"]
     write_documents(plugin.folder / "web.json", [web])

@@ -137,7 +137,7 @@ def test_pool_findings_and_replicas_are_one_finding(plugin):
         ({"pool": "a"}, "erase", [policy(pool="a")], ["PinErased"]),
         ({"pool": "a"}, "old pod", [policy(pool="a")], ["PinNotRolledOut"]),
         ({"pool": "a"}, "garble", [policy(pool="a")], ["PinUnreadable"]),
-        ({"pool": "b"}, None, [policy(pool="a")], ["PinStale"]),
+        ({"pool": "b"}, None, [policy(pool="a")], ["PinStale", "WouldBeShutOut"]),
         ({"pool": "a"}, None, [], ["PinOrphaned"]),
         ({"nodes": ["gone"]}, None, [policy(nodes=["gone"])], ["PinNodeGone"]),
         ({"pool": "a"}, None, [policy(pool="a"), policy("q", pool="b")], ["PolicyConflict"]),

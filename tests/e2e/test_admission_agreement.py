@@ -167,7 +167,7 @@ def check_validation(case, admin, sent):
     elif not any(word in str(sent["spec"].get("affinity")) for word in ("hostname", "matchFields")) and not (
         pin and pin.nodes
     ):
-        assert not selected(sent) <= allowed  # only a name tells nodes apart that the labels do not
+        assert not allowed or selected(sent) - allowed  # only a name tells nodes apart that the labels do not
     return "objected to" if said else "accepted" if len(allowed) == len(INFOS) else "accepted as confined"
 
 

@@ -190,3 +190,10 @@ def test_pods_that_wait_on_the_additions_of_earlier_rules_are_told_so(cluster, p
         cluster.kubectl(*command.split()[1:])
         eventually(lambda command=command: all(p["metadata"]["name"] not in command for p in cluster.pods("web")))
     cluster.await_on("web", 2, ["b1"])
+
+
+def test_the_documented_roles_suffice_to_install_change_and_remove(cluster, plugin, attempt):
+    assert "Failed" in plugin.json(*APPLY, *cluster.user_with("reader"), code=1).column("outcome")
+    enforcer = cluster.user_with("reader", "enforcer")
+    assert set(plugin.json(*APPLY, "--mutate", DENY, *enforcer).column("outcome")) == {"Created"}
+    assert set(plugin.json(*APPLY, *enforcer).column("outcome")) == {"Deleted", "Updated"}

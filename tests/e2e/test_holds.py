@@ -123,3 +123,15 @@ def test_a_dry_run_sends_every_kind_of_write_that_the_run_sends(scene, cluster, 
     tried = writes("--dry-run=server")
     assert (scene.guests_left(), scene.hold(), marks(scene)) == (1, None, {})
     assert tried == writes()
+
+
+def test_a_pod_whose_group_may_not_be_read_is_not_evicted(scene, cluster, plugin):
+    cluster.define("PodGroup", "scheduling.volcano.sh")
+    scene.guests(1, "8")
+    cluster.admin.patch(cluster.pods("guest")[0], metadata={"annotations": {"scheduling.k8s.io/group-name": "g"}})
+    scene.owner()
+    released = (ROOT / "tests" / "compat" / "v1" / "rbac.yaml").read_text()
+    cluster.kubectl("apply", "-f", "-", stdin=released.replace("kubectl-pool-", "kubectl-pool-v1-"))
+    assert plugin(*RECLAIM, *cluster.user_with("v1-reader", "v1-reclaimer"), code=1).column("code") == [
+        "OwnerUnreadable"
+    ]
