@@ -76,7 +76,7 @@ rules:
     resources: [nodes, pods]
     verbs: [patch]
   - apiGroups: [""]
-    resources: [pods/eviction, pods/binding, events]
+    resources: [pods/eviction, events]
     verbs: [create]
 ---
 apiVersion: rbac.authorization.k8s.io/v1

@@ -1,7 +1,7 @@
 """What an operator does when one of its workload's pods is evicted. The table of workload kinds refers to these.
 
 Each rule follows that operator's source. Where the result depends on a race, or on the program in the pod, it is
-MAY_FAIL. What a batch Job does depends on its other pods too, and is in `engine/reclaim/job_failures.py`.
+MAY_FAIL. What a batch Job does depends on its other pods too, and is in `engine/eviction/job_failures.py`.
 """
 
 from collections.abc import Callable, Iterator, Sequence

@@ -1,7 +1,8 @@
 """Durations and points in time, as Kubernetes writes them."""
 
 import re
-from datetime import datetime
+import time
+from datetime import UTC, datetime
 
 from kubectl_pool.core.errors import InvalidValueError
 
@@ -24,3 +25,16 @@ def parse_time(text: str | None) -> datetime | None:
     except ValueError:
         return None
     return moment if moment.tzinfo else None
+
+
+class Clock:
+    """The time as a run that changes a cluster reads it. A test or a simulation can pass one of its own."""
+
+    def now(self) -> datetime:
+        return datetime.now(UTC)
+
+    def monotonic(self) -> float:
+        return time.monotonic()
+
+    def sleep(self, seconds: float) -> None:
+        time.sleep(seconds)

@@ -72,7 +72,7 @@ def compile_policies(
     if options.mutate:
         more = [*tables.for_mutating(), *mutation_variables(source.fingerprint, tables.most_terms, tables.most_names)]
         spec = {
-            # If it fails, the pod goes on as it is, and the validating policy still judges it.
+            # If it fails, the pod goes on as it is, as if this policy were not installed.
             **_spec("Ignore", ["CREATE", "UPDATE"], [*MATCH_CONDITIONS, *exemptions], [*variables, *more]),
             "reinvocationPolicy": "Never",
             "mutations": [{"patchType": "JSONPatch", "jsonPatch": {"expression": mutation()}}],

@@ -1,6 +1,6 @@
 """A plan to install the admission policies, and to remove those that are no longer wanted."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from enum import StrEnum
 
@@ -62,11 +62,18 @@ class EnforcePlan:
     def writes(self) -> list[PolicyChange]:
         return [each for each in self.changes if each.outcome not in (PolicyOutcome.UNCHANGED, PolicyOutcome.FAILED)]
 
-    def as_failed(self, kind: GroupKind, refusal: Refusal) -> "EnforcePlan":
-        """Returns the plan with the change of this kind as Failed, and the others as not made."""
-        others = PolicyOutcome.UNCHANGED, Message(f"it is left as it was, because of the {kind.kind}")
-        results = ((each, (PolicyOutcome.FAILED, refusal) if each.kind == kind else others) for each in self.changes)
-        return replace(self, changes=[replace(each, outcome=outcome, reason=why) for each, (outcome, why) in results])
+    def as_failed(
+        self, kind: GroupKind, refusal: Refusal, not_put_back: Mapping[GroupKind, Refusal] = {}
+    ) -> "EnforcePlan":
+        """Returns the plan with the change of this kind as Failed, and the others as not made, unless they stay."""
+        failures, left = {kind: refusal, **not_put_back}, Message(f"it is left as it was, because of the {kind.kind}")
+        changes = [
+            replace(each, outcome=PolicyOutcome.FAILED, reason=failures[each.kind])
+            if each.kind in failures
+            else replace(each, outcome=PolicyOutcome.UNCHANGED, reason=left)
+            for each in self.changes
+        ]
+        return replace(self, changes=changes)
 
     def report(self, *, dry_run: bool) -> Report[PolicyItem]:
         items = [PolicyItem(c.kind.kind, POLICY_NAME, c.outcome, c.reason, code_of(c.reason)) for c in self.changes]

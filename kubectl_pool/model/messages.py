@@ -38,6 +38,8 @@ class Hint(Enum):
     EXEMPT_NAMESPACE = auto()
     """The admission policies can be told to let a namespace be."""
     KEEP_EXEMPTION = auto()
+    KEEP_DENYING = auto()
+    PROBE_ELSEWHERE = auto()
     """An exemption lasts only if it is given each time that the policies are installed."""
     ENFORCE = auto()
     """The mutating policy would keep a pod's replacement where it belongs, and no pin would."""

@@ -3,7 +3,7 @@
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime
-from enum import Enum, StrEnum, auto
+from enum import StrEnum
 from itertools import groupby
 from typing import NamedTuple
 
@@ -74,15 +74,6 @@ class LostGang(Struct):
         return f"{self.name}: {', '.join([counted(self.pods, 'pod'), *devices])}{dependents}"
 
 
-class Placing(Enum):
-    """How a waiting pod gets onto its held node."""
-
-    BY_SCHEDULER = auto()
-    """It is given a toleration of the hold, and the scheduler does the rest."""
-    BY_BINDING = auto()
-    """We bind it, since we may not patch it."""
-
-
 class Victim(NamedTuple):
     """A pod that is evicted."""
 
@@ -92,10 +83,12 @@ class Victim(NamedTuple):
     failure: str | None = None
     """If the plan's evictions fail the pod's workload or may, the words for that, such as "fails job/train"."""
 
-    def costs_no_more_than(self, planned: "Victim") -> bool:
-        """Whether evicting the pod loses and fails nothing but what the user has agreed to."""
+    def unforeseen_by(self, planned: "Victim") -> Refusal | None:
+        """Returns a refusal if evicting the pod loses or fails more than the user has agreed to."""
         is_same_gang = not self.gang or (planned.gang and planned.gang.name == self.gang.name)
-        return bool(is_same_gang) and self.failure in (None, planned.failure)
+        if is_same_gang and self.failure in (None, planned.failure):
+            return None
+        return Refusal(RefusalCode.CHANGED_SINCE_PLAN, f"the plan did not foresee {' and '.join(self.harms)}")
 
     @property
     def harms(self) -> list[str]:
@@ -137,12 +130,9 @@ class ReclaimStep:
     """The name of the waiting pod's gang."""
     is_all_or_none: bool = False
     """Whether it is carried out together with the other steps of its gang, which are next to it in the plan."""
-    placing: Placing = Placing.BY_SCHEDULER
     team: str | Unknown | None = None
     share: Share | Unknown | None = None
     """The share that the waiting pod would have of the pool."""
-    needs_scheduler: bool = False
-    """Whether the waiting pod has devices to allocate or volumes to bind, which a Binding does not do."""
 
     def as_failed(self, refusal: Refusal, evicted: Sequence[Victim] = ()) -> "ReclaimStep":
         """Returns the step as Failed, with the victims that were evicted before it failed."""

@@ -92,7 +92,6 @@ class RefusalCode(StrEnum):
     CHANGED_SINCE_PLAN = "ChangedSincePlan"
     HOLD_LOST = "HoldLost"
     TIMEOUT = "Timeout"
-    NEEDS_SCHEDULER = "NeedsScheduler"
     NOT_RELEASED = "NotReleased"
     NOT_SCHEDULED = "NotScheduled"
     SERVER_REFUSED = "ServerRefused"

@@ -33,8 +33,10 @@ _HINTS = {
     Hint.ORDER_FOR_SORT_ONLY: ", unless it is only for sort --order",
     Hint.EXEMPT_NAMESPACE: ", or add its namespace to those that you pass to enforce --exempt-namespace",
     Hint.KEEP_EXEMPTION: "; pass --exempt-namespace again to keep that",
-    Hint.ENFORCE: "; let it finish, or first run enforce --apply --mutate",
-    Hint.CONFINE_REPLACEMENT: "; first pin its workload, or run enforce --apply --mutate",
+    Hint.KEEP_DENYING: "; pass --action deny to keep that",
+    Hint.PROBE_ELSEWHERE: "; name with -n a namespace in which you may create such a pod",
+    Hint.ENFORCE: "; let it finish, or first add --mutate to your flags of enforce --apply",
+    Hint.CONFINE_REPLACEMENT: "; first pin its workload, or add --mutate to your flags of enforce --apply",
 }
 
 

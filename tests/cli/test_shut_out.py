@@ -79,3 +79,27 @@ def test_workloads_that_each_fit_the_room_that_is_left_but_not_together_are_both
 def test_a_pod_that_would_only_wait_for_room_is_not_shut_out(shut_out):
     nightly = workload("CronJob", "x", requests={"cpu": "5"})
     assert shut_out(nightly, *running("busy", "b1", "b", requests={"cpu": "5"})) == [("KeptFromRoom", "x")]
+
+
+def test_only_those_that_take_what_is_lacking_are_rivals(shut_out):
+    large = [each for name, host in (("x", "a1"), ("y", "a2")) for each in running(name, host, requests={"cpu": "5"})]
+    assert [name for _, name in shut_out(*running("dns", "a1", requests={"memory": "1Mi"}), *large)] == ["x", "y"]
+
+
+def test_a_pod_that_only_a_running_job_keeps_out_waits(shut_out):
+    nightly = workload("CronJob", "x", affinity=near("podAntiAffinity", "busy"))
+    assert shut_out(nightly, *running("busy", "b1", "b", restartPolicy="Never")) == [("KeptFromRoom", "x")]
+    assert shut_out(nightly, *running("busy", "b1", "b")) == [("WouldBeShutOut", "x")]
+
+
+def test_a_rollout_that_could_surge_only_onto_forbidden_nodes_is_named(shut_out):
+    def deployment(**spec):
+        made = workload("Deployment", "x", requests={"cpu": "5"}, spec=spec)
+        return made, pod("x-0", "b1", owner=made, labels={"app": "x"}, requests={"cpu": "5"})
+
+    assert shut_out(*deployment()) == [("KeptFromRoom", "x")]
+    assert shut_out(*deployment(strategy={"type": "Recreate"})) == []
+
+
+def test_a_pod_with_no_controller_has_no_next_pod(shut_out):
+    assert shut_out(pod("copy", "a1", nodeSelector={"pool": "a"})) == []

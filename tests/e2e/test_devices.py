@@ -58,19 +58,6 @@ def test_reclaim_serves_an_extended_resource_that_a_class_backs(cluster, plugin,
 
 
 @needs_devices
-def test_nothing_is_evicted_for_a_pod_that_could_only_be_bound(cluster, plugin, full_node):
-    rules = [
-        {"apiGroups": [""], "resources": ["nodes"], "verbs": ["patch"]},
-        {"apiGroups": [""], "resources": ["pods/eviction", "pods/binding", "events"], "verbs": ["create"]},
-    ]
-    cluster.create(obj("ClusterRole", "kubectl-pool-binder", rules=rules), app("train", "a", **from_template("large")))
-    cluster.await_pods("train", 1, is_unschedulable)
-    before = holders(plugin)
-    result = plugin.json("reclaim", "a", "--yes", *cluster.user_with("reader", "binder"), code=1)
-    assert (result.column("code"), holders(plugin)) == (["NeedsScheduler"], before)
-
-
-@needs_devices
 def test_pin_moves_a_workload_only_to_where_its_devices_are(cluster, plugin, pools):
     cluster.create(device_class(), resource_slice("b1", 4), claim_template("two", wanting(2)))
     cluster.create(app("train", "a", 2, **from_template("two")))

@@ -119,8 +119,8 @@ def test_hundreds_of_closed_pools_and_the_largest_pods_meet_no_cel_error(cluster
         env = [{"name": f"V{index}", "value": "x"} for index in range(4)] + [{"name": "POOL", "value": "p0"}]
         assert pools_of(attempt(containers=[container(f"c{i}", env=env) for i in range(100)])) == ["p0", "open"]
         for size in ((64, 8), (500, 16), (1, 5000), (2000, 2)):
-            said = attempt(labels={"pool": "p5"}, affinity=affinity(*size)).said
-            assert said == "" or "too many affinity terms" in said, said
+            answer = attempt(labels={"pool": "p5"}, affinity=affinity(*size))
+            assert "too many affinity terms" in answer.said or "p7" not in pools_of(answer), size
 
 
 @needs_mutating_policies

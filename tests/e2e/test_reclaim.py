@@ -194,17 +194,17 @@ def test_a_step_that_fails_does_not_stop_the_next(scene, cluster, plugin, proxy,
     assert (scene.guests_left(), scene.hold()) == (1, None)
 
 
-def test_the_roles_of_the_first_release_still_reclaim_by_binding(scene, cluster, plugin):
+def test_nothing_is_evicted_with_a_role_that_may_not_patch_pods(scene, cluster, plugin):
     scene.guests(1, "8")
-    owner = scene.owner()
+    scene.owner()
     released = (ROOT / "tests" / "compat" / "v1" / "rbac.yaml").read_text().replace("kubectl-pool-", "kubectl-pool-v1-")
     cluster.kubectl("apply", "-f", "-", stdin=released)
-    result = plugin(*RECLAIM, *cluster.user_with("v1-reader", "v1-reclaimer"))
+    result = plugin(*RECLAIM, *cluster.user_with("v1-reader", "v1-reclaimer"), code=1)
+    assert (result.column("code"), result.json["partial"], scene.guests_left()) == (["ServerRefused"], [], 1)
+    assert "let you patch pods" in result.items[0]["reason"]
+    result = plugin(*RECLAIM, *cluster.user_with("v1-reader", "reclaimer"))
     assert (result.column("outcome"), result.json["partial"]) == (["Placed"], [])
-    about_devices, about_exemptions, about_binding = result.json["warnings"]
-    assert "which namespaces the admission policies exempt" in about_exemptions
-    assert "devices" in about_devices and "bound directly" in about_binding
-    assert (cluster.admin.get(owner)["spec"]["nodeName"], HOLD in str(cluster.admin.get(owner))) == ("a1", False)
+    assert "which namespaces the admission policies exempt" in " ".join(result.json["warnings"])
 
 
 def test_the_scheduler_has_the_last_word(scene, cluster, plugin, proxy):

@@ -9,7 +9,7 @@ import pytest
 from tests.e2e.reclaiming import HOLD, RECLAIM, await_line, finished, held_nodes, two_nodes_and_a_gang
 from tests.plugin import killed_at_the_end
 
-RELEASE = ("/pods/owner?", "/binding")
+RELEASE = ("/pods/owner?",)
 
 
 def is_to(request, *parts):
@@ -17,15 +17,13 @@ def is_to(request, *parts):
 
 
 @pytest.mark.parametrize("has_landed", [False, True])
-@pytest.mark.parametrize("part", ["/nodes/", "/eviction", "/pods/owner?", "/binding"])
+@pytest.mark.parametrize("part", ["/nodes/", "/eviction", "/pods/owner?"])
 def test_a_500_wastes_no_eviction(scene, cluster, plugin, proxy, part, has_landed):
     scene.guests(2, "4")
     scene.owner()
     faults = [500, 503]
 
     def fail(request):
-        if part == "/binding" and request.command == "PATCH" and "/pods/" in request.path:
-            return request.reply(403, {"message": "forbidden"})
         if is_to(request, part) and faults:
             return (not has_landed or request.forward()) and request.reply(faults.pop())
         return None

@@ -6,8 +6,7 @@ from collections import Counter
 
 import pytest
 
-from kubectl_pool.engine.reclaim.node_choice import NodeChooser
-from kubectl_pool.engine.reclaim.planner import plan_steps
+from kubectl_pool.engine.reclaim.planner import Planner
 from kubectl_pool.model.reclaim_plan import Limits
 from tests.builders import membership, node, obj, pod, pool, workload
 
@@ -52,8 +51,8 @@ class Case(random.Random):
     def steps(self, folder):
         nodes = [node(name, {"pool": "a"}, {GPU: ROOM}) for name in NODES]
         truth = membership(folder, [pool("a"), pool("b")], [*nodes, OWNER, NO_BUDGET, *self.residents, *self.waiting])
-        chooser = NodeChooser(truth, truth.policy.pools["a"], Limits(self.cap))
-        return plan_steps(chooser, chooser.candidates.waiting)
+        planner = Planner(truth, truth.policy.pools["a"], Limits(self.cap))
+        return planner.steps(planner.jobs(planner.waiting))
 
     def fits(self, hosts, victims):
         used = Counter()

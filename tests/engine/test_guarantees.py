@@ -3,8 +3,7 @@
 import random
 from collections import Counter
 
-from kubectl_pool.engine.reclaim.node_choice import NodeChooser
-from kubectl_pool.engine.reclaim.planner import plan_steps
+from kubectl_pool.engine.reclaim.planner import Planner
 from kubectl_pool.model.reclaim_plan import Limits
 from tests.builders import membership
 from tests.teams import GPU, POOLS, cluster_of, gpu_pod, team
@@ -50,8 +49,8 @@ class Case(random.Random):
     def steps(self, folder):
         rules = [*POOLS, *(team(each, *amounts) for each, amounts in self.amounts.items())]
         truth = membership(folder, rules, cluster_of(NODES, *self.pods))
-        chooser = NodeChooser(truth, truth.policy.pools["a"], Limits(99))
-        return [step for step in plan_steps(chooser, chooser.candidates.waiting) if step.outcome == "Placed"]
+        planner = Planner(truth, truth.policy.pools["a"], Limits(99))
+        return [step for step in planner.steps(planner.jobs(planner.waiting)) if step.outcome == "Placed"]
 
     def guaranteed(self):
         bound = [each for each in self.pods if "nodeName" in each["spec"]]

@@ -6,8 +6,7 @@ from collections import Counter
 
 import pytest
 
-from kubectl_pool.engine.reclaim.node_choice import NodeChooser
-from kubectl_pool.engine.reclaim.planner import plan_steps
+from kubectl_pool.engine.reclaim.planner import Planner
 from kubectl_pool.model.reclaim_plan import Limits
 from tests.builders import REQUIRED, container, membership, node, obj, pod, pool, workload
 
@@ -93,8 +92,8 @@ def test_a_plan_is_found_whenever_one_exists_and_no_victim_can_be_spared(tmp_pat
     for seed in range(batch * 100, batch * 100 + 100):
         case = Case(seed)
         truth = membership(tmp_path, [pool("a"), pool("b")], case.objects())
-        chooser = NodeChooser(truth, truth.policy.pools["a"], Limits(case.cap))
-        [step] = plan_steps(chooser, chooser.candidates.waiting)
+        planner = Planner(truth, truth.policy.pools["a"], Limits(case.cap))
+        [step] = planner.steps(planner.jobs(planner.waiting))
         solutions, victims = list(case.solutions()), [victim.pod for victim in step.victims]
         assert (step.outcome == "Placed") == bool(solutions), seed
         sizes[min(len(victims), 2) if solutions else None] += 1

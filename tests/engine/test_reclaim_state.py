@@ -2,8 +2,7 @@
 
 import pytest
 
-from kubectl_pool.engine.reclaim.node_choice import NodeChooser
-from kubectl_pool.engine.reclaim.planner import plan_steps
+from kubectl_pool.engine.reclaim.planner import Planner
 from kubectl_pool.model.reclaim_plan import Limits
 from tests.builders import membership, node, obj, pod, pool, workload
 
@@ -29,11 +28,10 @@ def test_what_one_step_used_up_is_there_again_for_another(tmp_path, scarce, code
     budget = obj("PodDisruptionBudget", "all", namespace="default", spec={"selector": {}}, status=status)
     nodes = [node("a1", {"pool": "a"}), node("a2", {"pool": "a"}), *(node(f"b{i}") for i in range(enough["spare"]))]
     truth = membership(tmp_path, [pool("a")], [*nodes, job, budget, *guests, first, second])
-    chooser = NodeChooser(truth, truth.policy.pools["a"], Limits(enough["evictions"]))
+    planner = Planner(truth, truth.policy.pools["a"], Limits(enough["evictions"]))
 
-    start = chooser.state.checkpoint()
-    served, refused = (step.item() for step in plan_steps(chooser, [first, second]))
+    with planner.cluster.on_trial():
+        served, refused = (step.item() for step in planner.steps(planner.jobs([first, second])))
     assert (served.outcome, refused.code) == ("Placed", code)
-    chooser.state.roll_back(start)
-    [again] = (step.item() for step in plan_steps(chooser, [second]))
+    [again] = (step.item() for step in planner.steps(planner.jobs([second])))
     assert (again.outcome, again.node, again.replacements) == ("Placed", served.node, served.replacements)

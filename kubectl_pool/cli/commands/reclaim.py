@@ -17,6 +17,7 @@ from kubectl_pool.cli.signals import INTERRUPTED, stopping_gracefully
 from kubectl_pool.cli.terminal import PROGRESS, say
 from kubectl_pool.cli.watch import collect_garbage_from_now_on
 from kubectl_pool.cluster.live.cluster import LiveCluster
+from kubectl_pool.core.times import Clock
 from kubectl_pool.model.policy import ObjectName, Reclaim
 from kubectl_pool.model.reclaim_plan import Allowance, Limits
 from kubectl_pool.operations.reclaim.continuous import ContinuousReclaim
@@ -24,6 +25,7 @@ from kubectl_pool.operations.reclaim.operation import ReclaimOperation
 from kubectl_pool.operations.reclaim.pacing import Pace
 from kubectl_pool.operations.reclaim.plan import ReclaimRequest
 from kubectl_pool.operations.reclaim.trespassers import TrespassersOperation
+from kubectl_pool.operations.write.run import Run
 from kubectl_pool.operations.write.sequence import DryRun
 from kubectl_pool.output.reclaim import RECLAIM, TRESPASSERS, describe_reclaim
 from kubectl_pool.rulefile.names import parse_object_name
@@ -86,7 +88,7 @@ def command(
     if trespassers:
         if only or pace:
             raise click.UsageError(f"--trespassers does not go with {'--for' if only else '--watch'}")
-        return _evict_trespassers(run, pools, Limits(max_evictions, allow), writing)
+        return _evict_trespassers(run, pools, Limits(max_evictions, allow), timeout, writing)
     if not pools:
         raise click.UsageError("name the pool to reclaim")
     if pace:
@@ -110,15 +112,17 @@ def command(
     collect_garbage_from_now_on()
     PROGRESS.turn_off()
     with stopping_gracefully() as stop:
-        ContinuousReclaim(run.cluster, pace, timeout, stop, _log).run(requests)
+        ContinuousReclaim(run.cluster, pace, timeout, Run(stop, _log, Clock())).run(requests)
     return INTERRUPTED
 
 
-def _evict_trespassers(run: Invocation, pools: tuple[str, ...], limits: Limits, writing: WriteFlags) -> int:
+def _evict_trespassers(
+    run: Invocation, pools: tuple[str, ...], limits: Limits, timeout: float, writing: WriteFlags
+) -> int:
     if run.connection.namespace:
         say("warning: -n has no effect here; reclaim evicts pods of every namespace")
     policy = run.policy_from_files("reclaim")
-    operation = TrespassersOperation(policy, [policy.pool_named(pool).name for pool in pools], limits)
+    operation = TrespassersOperation(policy, [policy.pool_named(pool).name for pool in pools], limits, timeout)
     return run_with_consent(
         run, operation, writing, Presentation(TRESPASSERS, "No pod is trespassing", describe_reclaim)
     )

@@ -7,7 +7,7 @@ import socket
 import threading
 from collections.abc import Callable, Sequence
 from contextlib import suppress
-from datetime import UTC, datetime, timedelta
+from datetime import datetime, timedelta
 from itertools import count
 
 from msgspec import structs
@@ -18,6 +18,7 @@ from kubectl_pool.cluster.live.writer import Writer
 from kubectl_pool.core import kinds
 from kubectl_pool.core.errors import PoolError
 from kubectl_pool.core.objects import Node
+from kubectl_pool.core.times import Clock
 from kubectl_pool.model.hold import Hold, hold_on, hold_value
 
 LEASE = timedelta(seconds=30)
@@ -34,11 +35,11 @@ class Holds:
     Several threads may use it, since every write is guarded by the node's resourceVersion.
     """
 
-    def __init__(self, cluster: LiveCluster, writer: Writer, pool: str) -> None:
+    def __init__(self, cluster: LiveCluster, writer: Writer, pool: str, clock: Clock) -> None:
         self.run = secrets.token_hex(8)
         self.values: dict[str, str] = {}
         """The value of the taint on each node that we hold, or may, since a write with no answer may have landed."""
-        self._cluster, self._writer, self._pool = cluster, writer, pool
+        self._cluster, self._writer, self._pool, self._clock = cluster, writer, pool, clock
         self._serial = count(1)
         self._ended = threading.Event()
 
@@ -56,10 +57,10 @@ class Holds:
         """
 
         def decide(present: Hold | None) -> Hold:
-            if present and present.run != self.run and present.expires > datetime.now(UTC):
+            if present and present.run != self.run and present.expires > self._clock.now():
                 self.values.pop(node, None)
                 raise HeldByAnotherRunError(f"another run, of {present.holder}, holds {node}")
-            return Hold(self.run, _holder(), self._pool, tuple(pods), _next_expiry(), tuple(victims))
+            return Hold(self.run, _holder(), self._pool, tuple(pods), self._next_expiry(), tuple(victims))
 
         self.values[node] = f"{self.run}-{next(self._serial)}"
         self._update(node, decide, self.values[node])
@@ -72,11 +73,15 @@ class Holds:
 
     def clear_expired(self, node: str) -> bool:
         """Returns whether the node still had an expired hold."""
-        return self._update(node, lambda present: present if present and present.expires > datetime.now(UTC) else None)
+        return self._update(node, lambda hold: hold if hold and hold.expires > self._clock.now() else None)
+
+    def _next_expiry(self) -> datetime:
+        return (self._clock.now() + LEASE).replace(microsecond=0)
 
     def _renew_until_ended(self) -> None:
         def renewed(present: Hold | None) -> Hold | None:
-            return structs.replace(present, expires=_next_expiry()) if present and present.run == self.run else present
+            is_ours = present and present.run == self.run
+            return structs.replace(present, expires=self._next_expiry()) if present and is_ours else present
 
         while not self._ended.wait(LEASE.total_seconds() / 3):
             for node in list(self.values):
@@ -97,10 +102,6 @@ class Holds:
             return False
 
         return retry(read_and_write, attempts=_ATTEMPTS, when=has_status(409))
-
-
-def _next_expiry() -> datetime:
-    return (datetime.now(UTC) + LEASE).replace(microsecond=0)
 
 
 def _holder() -> str:

@@ -39,7 +39,7 @@ class RuleDemand(NamedTuple):
 
     def __str__(self) -> str:
         """Returns the nodes that the pod may use, in words."""
-        lending = f'that lending allows pool "{self.home}"' if self.home else "that a pod with no home may use"
+        lending = f'that lending allows pool "{self.home}"' if self.home else "outside the pools that set lendTo"
         if not (self.policy and self.is_pinned):
             return f"the nodes {lending}"
         pinned = f'{self.policy.pin.target}, which PinPolicy "{self.policy.name}" names'

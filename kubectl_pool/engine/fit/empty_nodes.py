@@ -9,11 +9,10 @@ from kubectl_pool.core.fields import Fields
 from kubectl_pool.core.listers import NodeInfo
 from kubectl_pool.core.metadata import name_of
 from kubectl_pool.core.node_affinity import required_terms
-from kubectl_pool.core.node_state import tells_of_node_state
 from kubectl_pool.core.node_usage import NODE_USAGE_FIELDS
 from kubectl_pool.core.objects import Pod
-from kubectl_pool.core.taints import untolerated_taints
 from kubectl_pool.engine.fit.node_filters import NodeSelectionFilter, ResourceFilter
+from kubectl_pool.engine.pools.unusable import reserving_taints
 from kubectl_pool.engine.resources.counts import ResourceCounts, want_for_counts
 from kubectl_pool.model.needs import Needs
 
@@ -51,11 +50,8 @@ class EmptyNodes:
 
     def _suitable(self, pod: Pod, nodes: Iterable[NodeInfo]) -> Iterator[str]:
         resources, selection = ResourceFilter(self._counts.least_room_for(pod)), NodeSelectionFilter(pod)
-        tolerations = pod["spec"].get("tolerations", ())
         return (
             info.name
             for info in nodes
-            if resources.suffice(info)
-            and not any(selection.reasons(info))
-            and all(tells_of_node_state(taint["key"]) for taint in untolerated_taints(info.node, tolerations))
+            if resources.suffice(info) and not any(selection.reasons(info)) and not reserving_taints(info.node, pod)
         )

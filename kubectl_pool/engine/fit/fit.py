@@ -89,15 +89,6 @@ class Fit:
         """Whether its claims can surely be met on the node. It looks at nothing else."""
         return self._devices is None or verdict(self._devices.reasons(info)) is True
 
-    def needs_scheduler(self, info: NodeInfo) -> bool:
-        """Whether a Binding to the node would not do, since only the scheduler allocates devices and binds volumes."""
-        devices = self._cluster.devices
-        return bool(
-            names_claims(self.pod)
-            or self.volumes.unbound
-            or (devices and devices.claim_for_extended(self.pod, info.name))
-        )
-
     def is_about_devices(self, reason: Reason) -> bool:
         is_count = self._cluster.devices and reason.subject in self._cluster.devices.counts.classes.by_resource
         return reason.cause is Cause.DEVICES or (reason.cause is Cause.RESOURCES and bool(is_count))

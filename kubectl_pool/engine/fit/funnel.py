@@ -9,11 +9,12 @@ from kubectl_pool.core.requests import quantity_text, resource_sort_key
 from kubectl_pool.core.taints import hard_taints, taint_text
 from kubectl_pool.engine.fit.fit import Fit
 from kubectl_pool.engine.fit.reasons import Cause, Reason
-from kubectl_pool.engine.fit.summary import ReasonsByNode, shortage, with_example
+from kubectl_pool.engine.fit.summary import ReasonsByNode, reasons_by_node, shortage, with_example
 from kubectl_pool.engine.pools.membership import Membership, PoolName
 from kubectl_pool.engine.pools.unusable import is_temporary, lost_devices, why_closed
 from kubectl_pool.model.capacity import UnusableCause
 from kubectl_pool.model.explanation import FunnelStep
+from kubectl_pool.text.wording import some_of
 
 
 class Stage(IntEnum):
@@ -83,6 +84,10 @@ class Funnel:
         self.groups = sorted(groups, key=lambda group: (-group.stage, -len(group.found)))
         """Those that come closest to taking the pod are first."""
 
+    @classmethod
+    def of(cls, fit: Fit, nodes: Sequence[NodeInfo]) -> "Funnel":
+        return cls(fit, reasons_by_node(fit, nodes))
+
     @property
     def matching(self) -> list[NodeInfo]:
         """The nodes on which the pod could run if they were empty and in service."""
@@ -116,6 +121,12 @@ class Funnel:
             FunnelStep(_sentence(each, home, membership), [info.name for info in each.nodes], each.stage.matches)
             for each in self.groups
         ]
+
+    def why_not(self, membership: Membership, home: PoolName = None) -> str:
+        """Says in one go what keeps the pod off the nodes. Every command that refuses a pod its nodes says this."""
+        steps = self.steps(home, membership)
+        parts = (f"on {some_of(each.nodes, 2)}, {each.reason}" if len(steps) > 1 else each.reason for each in steps)
+        return ". Also, ".join(parts) or "there is no such node"
 
     def _first(self, info: NodeInfo, reasons: Sequence[Reason]) -> tuple[Stage, Reason]:
         staged = [(_stage(each, info), each) for each in reasons]

@@ -6,34 +6,41 @@ What our own admission policies do is worked out from the rules.
 
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
+from typing import Any
 
 import msgspec
 
 from kubectl_pool.core import kinds
+from kubectl_pool.core.admission import priority_class_of
 from kubectl_pool.core.fields import value_at
 from kubectl_pool.core.kinds import kind_of
-from kubectl_pool.core.metadata import annotations_of, controller_of, labels_of, namespace_of, uid_of
+from kubectl_pool.core.metadata import annotations_of, controller_of, labels_of, name_of, namespace_of, uid_of
 from kubectl_pool.core.node_affinity import AffinityConflictError, required_terms
 from kubectl_pool.core.objects import Container, Labels, NodeSelectorTerm, Pod, PodSpec, Toleration, Workload
 from kubectl_pool.core.pods import DEFAULT_SCHEDULER
 from kubectl_pool.core.selectors import Selector
 from kubectl_pool.core.taints import toleration_text
 from kubectl_pool.core.templates import Template, usual_pod_spec
-from kubectl_pool.core.workload_kind import PodRole
+from kubectl_pool.core.workload_kind import Lifetime, PodRole
 from kubectl_pool.core.workload_kinds import CHILD_KINDS, workload_kind_of
 from kubectl_pool.engine.admission.installed import InstalledPolicies, want_for_installed_policies
-from kubectl_pool.engine.fit.expected_pods import ExpectedPod
+from kubectl_pool.engine.fit.expected_pods import ExpectedPod, expected_pod, replica
 from kubectl_pool.engine.fit.reasons import Cause, Reason
 from kubectl_pool.engine.pin_spec.admission_additions import spec_before_admission
 from kubectl_pool.engine.pin_spec.spec import with_selectors
 from kubectl_pool.engine.pin_spec.terms import intersect_terms
 from kubectl_pool.engine.pools.membership import Membership
-from kubectl_pool.engine.workloads.workload_pods import PodsByWorkload
+from kubectl_pool.engine.workloads.update_strategy import has_ordinals, ordinal_index
+from kubectl_pool.engine.workloads.workload_pods import template_of_pod
+from kubectl_pool.model.enforcement import ADDITIONS_ANNOTATION
 from kubectl_pool.model.needs import Needs
 
 _NODE_SELECTOR_KEYS = ("scheduler.alpha.kubernetes.io/node-selector", "openshift.io/node-selector")
 _DEFAULT_TOLERATIONS = "scheduler.alpha.kubernetes.io/defaultTolerations"
 _ALLOWED_TOLERATIONS = "scheduler.alpha.kubernetes.io/tolerationsWhitelist"
+_OF_PRIORITY = ("priorityClassName", "priority", "preemptionPolicy")
+_ADDED_WHOLE = (*_OF_PRIORITY, "overhead", "topologySpreadConstraints")
+_ABOUT_OTHER_PODS = ("podAffinity", "podAntiAffinity")
 
 
 def want_for_observed_admission(needs: Needs) -> None:
@@ -45,35 +52,65 @@ def want_for_observed_admission(needs: Needs) -> None:
 class ObservedAdmission:
     """Completes expected pods from what one snapshot shows of admission."""
 
-    def __init__(self, membership: Membership, pods: PodsByWorkload) -> None:
-        self._membership = membership
-        self._snapshot = membership.snapshot
-        self._pods = pods
-        self._installed = InstalledPolicies(membership)
+    def __init__(self, membership: Membership, installed: InstalledPolicies) -> None:
+        self._membership, self._snapshot, self._ownership = membership, membership.snapshot, membership.ownership
+        self._pods, self._installed = membership.workload_pods, installed
         self._selectors: dict[str, Labels] = {}
+        self._expected: dict[Template, ExpectedPod] = {}
+        self._witnesses: dict[Template, tuple[Pod, PodSpec] | None] = {}
 
     def completed(self, expected: ExpectedPod, template: Template) -> ExpectedPod:
         """Returns the pod with what admission would add to it, and with a reason if admission would reject it."""
-        pod, reasons = self._observed(expected, template, self._installed.lasting_spec)
-        spec, refusal, doubt = self._installed.admitted(pod)
-        reasons += (Reason(Cause.ADMISSION, refusal),) if refusal else ()
-        reasons += (Reason.unknown(doubt),) if doubt else ()
-        return ExpectedPod({**pod, "spec": spec}, reasons)
+        return self._under_our_policies(self._observed(expected, template, self._installed.lasting_spec))
 
     def without_our_policies(self, expected: ExpectedPod, template: Template) -> ExpectedPod:
         """Returns the pod as `completed` does, but as if the policies of `enforce` were not installed."""
         return self._observed(expected, template, spec_before_admission)
 
-    def _observed(self, expected: ExpectedPod, template: Template, spec_of: Callable[[Pod], PodSpec]) -> ExpectedPod:
-        """`spec_of` returns what counts of the spec of a present pod."""
+    def replacement_of(self, pod: Pod) -> ExpectedPod:
+        """Returns what the pod's controller would create in its place. With no template, that is a copy of the pod."""
+        controller = next(iter(self._ownership.owner_chain(pod).owners), None)
+        templates = self._ownership.templates(controller) if controller else []
+        if controller and templates and isinstance(template := template_of_pod(pod, templates), Template):
+            if template not in self._expected:
+                self._expected[template] = expected_pod(self._snapshot, template, template.spec, pod_maker=controller)
+            new, reasons = self._observed(self._expected[template], template, self._installed.lasting_spec, pod)
+            index = ordinal_index(pod, controller) if has_ordinals(controller) else None
+            spec = new["spec"] if index is None else replica(new, controller, index, template)["spec"]
+        else:
+            spec, reasons = self._installed.lasting_spec(pod) | {"nodeName": ""}, ()
+        # The capital letter keeps the name apart from that of any real pod.
+        annotations = {key: value for key, value in annotations_of(pod).items() if key != ADDITIONS_ANNOTATION}
+        metadata = pod["metadata"] | {"name": f"{name_of(pod)}-Replacement", "uid": "", "annotations": annotations}
+        return self._under_our_policies(ExpectedPod({"metadata": metadata, "spec": self._with_priority(spec)}, reasons))
+
+    def _under_our_policies(self, expected: ExpectedPod) -> ExpectedPod:
+        spec, refusal, doubt = self._installed.admitted(expected.pod)
+        reasons = [*expected.reasons, *([Reason(Cause.ADMISSION, refusal)] if refusal else [])]
+        return ExpectedPod({**expected.pod, "spec": spec}, (*reasons, *([Reason.unknown(doubt)] if doubt else [])))
+
+    def _with_priority(self, spec: PodSpec) -> PodSpec:
+        """A pod has the priority that its class had when it was created, and a new one gets that of today."""
+        if not (current := priority_class_of(spec, self._snapshot.of(kinds.PRIORITY_CLASS).items)):
+            return spec
+        policy = current.get("preemptionPolicy", "PreemptLowerPriority")
+        return spec | {"priority": current.get("value", 0), "preemptionPolicy": policy}
+
+    def _observed(
+        self, expected: ExpectedPod, template: Template, spec_of: Callable[[Pod], PodSpec], replaced: Pod | None = None
+    ) -> ExpectedPod:
+        """`spec_of` returns what counts of the spec of a present pod. The one that is `replaced` is asked first."""
         spec, reasons = expected.pod["spec"], list(expected.reasons)
         namespace = namespace_of(expected.pod)
-        if (witness := self._newest_pod_with_its_template(template)) is not None:
+        if witness := (replaced and self._with_its_template([replaced], template)) or self._witness_of(template):
             pod, source = witness
             spec = _with_additions(spec, spec_of(pod), source, is_per_node=template.role is PodRole.PER_NODE)
+            spec = self._with_priority(spec)
         elif selector := self._selector_of_unknown_origin(template):
             text = f"its pods select {Selector.from_labels(selector)}, which may be an older template's or admission's"
             reasons.append(Reason.unknown(text))
+        if replaced and not witness:  # if its class could not be read, nothing else tells what it may preempt
+            spec = _with_missing(spec, replaced["spec"], spec, _OF_PRIORITY)
 
         selector, own = self._namespace_selector(namespace), spec.get("nodeSelector", {})
         if clashes := sorted(key for key in selector if own.get(key, selector[key]) != selector[key]):
@@ -120,10 +157,16 @@ class ObservedAdmission:
         known = {*template.spec.get("nodeSelector", {}), *self._namespace_selector(namespace_of(pod))}
         return {key: value for key, value in pod["spec"].get("nodeSelector", {}).items() if key not in known}
 
-    def _newest_pod_with_its_template(self, template: Template) -> tuple[Pod, PodSpec] | None:
+    def _witness_of(self, template: Template) -> tuple[Pod, PodSpec] | None:
         """Returns the newest pod whose template is still known, and the spec of that template."""
-        for pod in sorted(self._pods.of(template), key=_created, reverse=True):
-            controller = self._membership.ownership.owner_chain(pod).owners[0]
+        if template not in self._witnesses:
+            newest_first = sorted(self._pods.of(template), key=_created, reverse=True)
+            self._witnesses[template] = self._with_its_template(newest_first, template)
+        return self._witnesses[template]
+
+    def _with_its_template(self, pods: Iterable[Pod], template: Template) -> tuple[Pod, PodSpec] | None:
+        for pod in pods:
+            controller = self._ownership.owner_chain(pod).owners[0]
             if _is_from_current_template(pod, controller):
                 is_own = uid_of(controller) == uid_of(template.workload)
                 if source := template.spec if is_own else usual_pod_spec(controller):
@@ -140,19 +183,23 @@ def _is_from_current_template(pod: Pod, controller: Workload) -> bool:
     if revision := value_at(controller, "status", "updateRevision"):
         return bool(labels_of(pod).get(workload_kind_of(controller).revision_label or "") == revision)
     is_one_revision = kind_of(controller) in CHILD_KINDS and controller_of(controller) is not None
-    return is_one_revision or controller["metadata"].get("generation", 1) == 1
+    is_fixed = workload_kind_of(controller).lifetime is Lifetime.UNTIL_COMPLETE  # while a job has pods, that is
+    return is_one_revision or is_fixed or controller["metadata"].get("generation", 1) == 1
 
 
 def _with_additions(spec: PodSpec, admitted: PodSpec, source: PodSpec, *, is_per_node: bool) -> PodSpec:
     """Returns the spec with whatever the admitted pod has and the template that it came from has not."""
-    spec = spec.copy()
+    spec = _with_missing(spec, admitted, source, _ADDED_WHOLE)
+    if about_pods := _with_missing({}, admitted.get("affinity", {}), source.get("affinity", {}), _ABOUT_OTHER_PODS):
+        spec["affinity"] = about_pods | spec.get("affinity", {})
+    spec["containers"] = [_with_added_resources(each, admitted, source) for each in spec.get("containers", ())]
     had = source.get("nodeSelector", {})
     added = {key: value for key, value in admitted.get("nodeSelector", {}).items() if key not in had}
     spec["nodeSelector"] = added | spec.get("nodeSelector", {})
     known = [*map(toleration_text, source.get("tolerations", ()))]
     more = (each for each in admitted.get("tolerations", ()) if toleration_text(each) not in known)
     spec["tolerations"] = [*spec.get("tolerations", ()), *more]
-    spec["containers"] = [*spec.get("containers", ()), *_new(admitted.get("containers"), source.get("containers"))]
+    spec["containers"] = [*spec["containers"], *_new(admitted.get("containers"), source.get("containers"))]
     sidecars = _new(admitted.get("initContainers"), source.get("initContainers"))
     spec["initContainers"] = [*spec.get("initContainers", ()), *sidecars]
     if "schedulerName" in admitted and source.get("schedulerName", DEFAULT_SCHEDULER) == DEFAULT_SCHEDULER:
@@ -163,6 +210,25 @@ def _with_additions(spec: PodSpec, admitted: PodSpec, source: PodSpec, *, is_per
             both = intersect_terms(required_terms(spec.get("affinity")), terms)
             spec = with_selectors(spec, spec["nodeSelector"], both)
     return spec
+
+
+def _with_missing(target: Any, admitted: Any, source: Any, fields: Iterable[str]) -> Any:
+    """Returns the target with each of the fields that the admitted pod has, and its template has not."""
+    return target | {name: admitted[name] for name in fields if admitted.get(name) and not source.get(name)}
+
+
+def _with_added_resources(container: Container, admitted: PodSpec, source: PodSpec) -> Container:
+    """What the container has wins, since it may come from a LimitRange that has changed."""
+    after, before = (
+        next((each for each in spec.get("containers", ()) if each.get("name") == container.get("name")), None)
+        for spec in (admitted, source)
+    )
+    resources: Any = dict(container.get("resources", {}))
+    for field in ("requests", "limits"):
+        amounts, own = value_at(after, "resources", field) or {}, value_at(before, "resources", field) or {}
+        if added := _with_missing({}, amounts, own, amounts):
+            resources[field] = added | resources.get(field, {})
+    return container | {"resources": resources} if resources else container
 
 
 def _new(admitted: Sequence[Container] | None, source: Sequence[Container] | None) -> list[Container]:

@@ -1,8 +1,9 @@
 """A copy of the cluster's nodes and pods, in which a plan can move pods and take the moves back."""
 
-from collections.abc import Iterable
-from functools import cached_property
-from typing import NamedTuple
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from functools import cached_property, partial
+from typing import Generic, NamedTuple, TypeVar
 
 from kubectl_pool.core import kinds
 from kubectl_pool.core.listers import NodeInfo
@@ -16,6 +17,8 @@ from kubectl_pool.engine.fit.indexes import AntiAffinityIndex, Placement, Placem
 from kubectl_pool.engine.fit.volumes.attach_limits import AttachLimits
 from kubectl_pool.engine.fit.volumes.binding import VolumeBindings
 from kubectl_pool.engine.resources.counts import ResourceCounts
+
+T = TypeVar("T")
 
 
 class Move(NamedTuple):
@@ -44,7 +47,11 @@ class SimulatedCluster:
         self.anti_affinity = AntiAffinityIndex()
         self.spread_domains: dict[bytes, dict[str, str]] = {}
         """What `spread.py` has worked out from the nodes alone, which holds for every pod that selects the same."""
-        self._journal: list[Move] = []
+        self.version = object()
+        """It differs after each change of a `Revertible`, so that what is worked out from those can be cached."""
+        self._node_versions: dict[str, object] = {}
+        self._journal: list[Callable[[], object]] = []
+        """What undoes each change so far."""
         for info in self.nodes:
             for pod in info.pods:
                 self.placements.add(pod, info)
@@ -92,7 +99,7 @@ class SimulatedCluster:
             self.volumes.release(pod)
             self.placements.remove(pod)
         self.anti_affinity.count(pod, info, delta)
-        self._journal.append(move := Move(pod, info, delta, holding))
+        self._journal.append(partial(self.undo, move := Move(pod, info, delta, holding)))
         return move
 
     def plain_requests(self, pod: Pod, info: NodeInfo) -> Resources:
@@ -114,7 +121,38 @@ class SimulatedCluster:
         return len(self._journal)
 
     def roll_back(self, checkpoint: int) -> None:
-        """Undoes every move since the checkpoint. A `Fit` that saw those moves must not be used again."""
-        for move in reversed(self._journal[checkpoint:]):
-            self.undo(move)
+        """Undoes every change since the checkpoint. A `Fit` that saw those moves must not be used again."""
+        for undo in reversed(self._journal[checkpoint:]):
+            undo()
         del self._journal[checkpoint:]
+
+    @contextmanager
+    def on_trial(self) -> Iterator[None]:
+        """Undoes, at its end, every change that was made within this context."""
+        checkpoint = self.checkpoint()
+        yield
+        self.roll_back(checkpoint)
+
+    def version_of(self, node: str) -> object:
+        """Returns a value that differs after each lasting change of the node. A move that is only tried is none."""
+        return self._node_versions.get(node)
+
+    def mark_changed(self, node: str) -> None:
+        self.on_roll_back(partial(self._node_versions.__setitem__, node, self.version_of(node)))
+        self._node_versions[node] = self.version
+
+    def on_roll_back(self, undo: Callable[[], object]) -> None:
+        """Notes a change beside the moves of pods, with what undoes it."""
+        self._journal += undo, partial(setattr, self, "version", self.version)
+        self.version = object()
+
+
+class Revertible(Generic[T]):
+    """One of a plan's counts, which is put back when the cluster is rolled back. It is replaced, and never changed."""
+
+    def __init__(self, cluster: SimulatedCluster, value: T) -> None:
+        self._cluster, self.value = cluster, value
+
+    def set(self, value: T) -> None:
+        self._cluster.on_roll_back(partial(setattr, self, "value", self.value))
+        self.value = value

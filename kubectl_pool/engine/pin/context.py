@@ -17,7 +17,6 @@ from kubectl_pool.engine.pools.growth import Growth
 from kubectl_pool.engine.pools.matching import want_for_matchers
 from kubectl_pool.engine.pools.membership import Membership
 from kubectl_pool.engine.pools.pin_policies import PinPolicies
-from kubectl_pool.engine.workloads.workload_pods import PodsByWorkload
 from kubectl_pool.model.messages import Message
 from kubectl_pool.model.needs import Needs
 from kubectl_pool.model.pin_plan import Change, Outcome
@@ -42,7 +41,7 @@ class PinContext:
         self.policies = PinPolicies(membership)
         self.targets = PinTargets(membership)
         self.growth = Growth(membership)
-        self.pods = PodsByWorkload(membership.snapshot, membership.ownership)
+        self.pods = membership.workload_pods
         self.subjects = Subjects(membership, self.pods)
         self.replace_selector = replace_selector
 

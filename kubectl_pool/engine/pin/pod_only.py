@@ -12,13 +12,13 @@ from kubectl_pool.core.node_affinity import AffinityConflictError, required_term
 from kubectl_pool.core.objects import NodeSelectorTerm, Pod, PodSpec, Workload
 from kubectl_pool.core.pods import gates_of, is_active, node_of
 from kubectl_pool.engine.fit.fit import Fit
-from kubectl_pool.engine.fit.placing import ReplicaPlacer
 from kubectl_pool.engine.pin.context import BY_HAND
 from kubectl_pool.engine.pin.edits import summary
 from kubectl_pool.engine.pin.subjects import as_pod
 from kubectl_pool.engine.pin.target_checks import TargetChecks, unknown_fit
 from kubectl_pool.engine.pin.warnings import forbidden_loans
 from kubectl_pool.engine.pin_spec.spec import in_force, with_pin, with_tolerations
+from kubectl_pool.engine.placing.replicas import ReplicaPlacer
 from kubectl_pool.model.messages import Hint, Message
 from kubectl_pool.model.pin_plan import Change, ObjectChange, Outcome
 from kubectl_pool.model.pin_record import PinRecord

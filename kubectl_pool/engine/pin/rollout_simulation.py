@@ -14,9 +14,9 @@ from kubectl_pool.core.workload_kind import PodRole, RolloutStyle
 from kubectl_pool.core.workload_kinds import workload_kind_of
 from kubectl_pool.engine.fit.expected_pods import ExpectedPod, replica
 from kubectl_pool.engine.fit.fit import Fit
-from kubectl_pool.engine.fit.placing import ReplicaPlacer
 from kubectl_pool.engine.fit.reasons import OWN_SELECTORS, Cause, verdict
 from kubectl_pool.engine.fit.simulated_cluster import SimulatedCluster
+from kubectl_pool.engine.placing.replicas import ReplicaPlacer
 from kubectl_pool.engine.workloads.update_strategy import (
     has_ordinals,
     ordinal_index,

@@ -21,12 +21,13 @@ from kubectl_pool.core.workload_kinds import workload_kind_of
 from kubectl_pool.engine.admission.installed import InstalledPolicies
 from kubectl_pool.engine.fit.expected_pods import ExpectedPod, replica
 from kubectl_pool.engine.fit.fit import Fit
+from kubectl_pool.engine.fit.funnel import Funnel
 from kubectl_pool.engine.fit.new_nodes import stand_in
 from kubectl_pool.engine.fit.node_filters import NodeSelectionFilter
 from kubectl_pool.engine.fit.observed_admission import ObservedAdmission
 from kubectl_pool.engine.fit.reasons import OWN_SELECTORS, Cause
 from kubectl_pool.engine.fit.simulated_cluster import SimulatedCluster
-from kubectl_pool.engine.fit.summary import group_by_reason, reasons_by_node
+from kubectl_pool.engine.fit.summary import reasons_by_node
 from kubectl_pool.engine.pin.context import PinContext
 from kubectl_pool.engine.pin.selectors import can_meet_platform
 from kubectl_pool.engine.pin_spec.pool_terms import selects_no_node
@@ -36,7 +37,7 @@ from kubectl_pool.model.pin_plan import Change, Outcome
 from kubectl_pool.model.pin_record import PinRecord
 from kubectl_pool.model.policy import Mode
 from kubectl_pool.model.refusal import Refusal, RefusalCode
-from kubectl_pool.text.wording import did_you_mean, some_of
+from kubectl_pool.text.wording import did_you_mean
 
 _CODE_IF_ON_EVERY_NODE = {
     Cause.ADMISSION: RefusalCode.ADMISSION_CONFLICT,
@@ -88,8 +89,8 @@ class TargetChecks:
         self.context = context
         self.force = force
         self.cluster = SimulatedCluster(context.membership.counts)
-        self._admission = ObservedAdmission(context.membership, context.pods)
         self._installed = InstalledPolicies(context.membership)
+        self._admission = ObservedAdmission(context.membership, self._installed)
         self._targets: dict[str | None, Target] = {}
 
     def refuse_unless_forced(self, change: Change, refusal: Refusal) -> Change:
@@ -153,17 +154,15 @@ class TargetChecks:
         found = [(info, [each for each in reasons if each.certain]) for info, reasons in reasons_by_node(fit, nodes)]
         # The nodes that the pod's own selectors rule out are worth a mention only if there are no others.
         selected = [(info, reasons) for info, reasons in found if not any(r.cause in OWN_SELECTORS for r in reasons)]
-        groups = group_by_reason(selected or found, fit, None, self.context.membership)
-        text = ". Also, ".join(
-            f"on {some_of(group.nodes, 2)}, {group.reason}" if len(group.nodes) < len(selected) else group.reason
-            for group in groups
-        )
+        membership = self.context.membership
         if not selected:
-            return Refusal(RefusalCode.SELECTOR_CONFLICT, f"its own selectors rule out the nodes: {text}")
+            text = f"its own selectors rule out the nodes: {Funnel(fit, found).why_not(membership)}"
+            return Refusal(RefusalCode.SELECTOR_CONFLICT, text)
         shared = set.intersection(*({reason.cause for reason in reasons} for _, reasons in selected))
-        code = next((each for cause, each in _CODE_IF_ON_EVERY_NODE.items() if cause in shared), code)
-        if code is RefusalCode.ADMISSION_CONFLICT:  # whatever else is in the way does not matter until that is mended
-            return Refusal(code, next(each.text for each in selected[0][1] if each.cause is Cause.ADMISSION))
+        if cause := next((each for each in _CODE_IF_ON_EVERY_NODE if each in shared), None):
+            code = _CODE_IF_ON_EVERY_NODE[cause]  # whatever else is in the way does not matter until that is mended
+            selected = [(info, [each for each in reasons if each.cause is cause]) for info, reasons in selected]
+        text = Funnel(fit, selected).why_not(membership)
         tolerations = fit.pod["spec"].get("tolerations", ())
         by_node = filter(None, (untolerated_taints(info.node, tolerations) for info, _ in selected))
         wise = sorted(

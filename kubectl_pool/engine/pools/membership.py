@@ -15,7 +15,9 @@ from kubectl_pool.engine.pools.matcher_index import MatcherIndex
 from kubectl_pool.engine.pools.matching import NODE_SELECTOR_FIELDS, Matching, want_for_matchers
 from kubectl_pool.engine.pools.warnings import Warnings
 from kubectl_pool.engine.resources.counts import ResourceCounts
+from kubectl_pool.engine.workloads.gangs import Gangs
 from kubectl_pool.engine.workloads.ownership import Ownership
+from kubectl_pool.engine.workloads.workload_pods import PodsByWorkload
 from kubectl_pool.model.needs import Needs
 from kubectl_pool.model.policy import Location, Policy, Pool
 from kubectl_pool.model.reports import ItemT, Report, Standing
@@ -89,6 +91,14 @@ class Membership:
             for workload in matcher.workloads:
                 if workload.type not in snapshot.types:
                     self.warnings.add(f'{matcher.location}: the cluster has no resource type "{workload.type}"')
+
+    @cached_property
+    def gangs(self) -> Gangs:
+        return Gangs(self.snapshot, self.ownership)
+
+    @cached_property
+    def workload_pods(self) -> PodsByWorkload:
+        return PodsByWorkload(self.snapshot, self.ownership)
 
     @cached_property
     def pools_by_node(self) -> dict[str, list[Pool]]:

@@ -5,10 +5,10 @@ from collections.abc import Iterable
 from kubectl_pool.core.fields import Fields
 from kubectl_pool.core.node_state import NODE_STATE_FIELDS, is_being_removed, is_serverless, tells_of_node_state
 from kubectl_pool.core.node_usage import NodeUsage
-from kubectl_pool.core.objects import Node, Taint
+from kubectl_pool.core.objects import Node, Pod, Taint
 from kubectl_pool.core.pods import is_ready
 from kubectl_pool.core.requests import Resources, add_to, in_base_units, resource_sort_key, scheduler_units
-from kubectl_pool.core.taints import hard_taints
+from kubectl_pool.core.taints import hard_taints, untolerated_taints
 from kubectl_pool.core.unknown import UNKNOWN
 from kubectl_pool.engine.resources.counts import may_be_device
 from kubectl_pool.model.capacity import Amount, Unusable, UnusableCause
@@ -52,6 +52,11 @@ def why_closed(node: NodeUsage) -> UnusableCause | None:
 def is_temporary(taint: Taint) -> bool:
     """Whether the taint tells of the node's present state, as opposed to reserving the node for some pods."""
     return tells_of_node_state(taint["key"]) or taint["key"] == HOLD_KEY
+
+
+def reserving_taints(node: Node, pod: Pod) -> list[Taint]:
+    """Returns the taints that keep the pod off the node for good, and not only in its present state."""
+    return [each for each in untolerated_taints(node, pod["spec"].get("tolerations", ())) if not is_temporary(each)]
 
 
 def lost_devices(node: Node) -> Resources:

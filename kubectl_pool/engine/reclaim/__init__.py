@@ -1,1 +1,1 @@
-"""Plans that take lent capacity back for a pool's waiting pods, at the least cost."""
+"""Plans which pods to evict for those that wait for a pool. Start at `planner.py`."""

@@ -54,20 +54,19 @@ NO_IMPORTANCE = Importance(0, -1)
 
 
 class Candidates:
-    """The pods of one pool as the snapshot has them. Planning does not change this; `ReclaimState` holds what does.
+    """The pods of one pool as the snapshot has them. Planning does not change this.
 
-    A candidate is a pod that may be a victim unless `Protection` says otherwise: a guest or, for the guarantee of
+    A candidate is a pod that may be a victim unless it is protected: a guest or, for the guarantee of
     another team, one of the pool's own pods that is Surplus or OverLimit.
     """
 
-    def __init__(self, membership: Membership, pool: Pool) -> None:
+    def __init__(self, membership: Membership, shares: Shares, pool: Pool) -> None:
         """Every hold in the snapshot is taken to be that of another run that is still alive."""
         self.membership, self.pool, snapshot = membership, pool, membership.snapshot
         self.nodes = [name for name in map(name_of, snapshot.nodes.items) if membership.pool_of_node(name) == pool.name]
         self.on_node: dict[str, list[Pod]] = {name: [] for name in self.nodes}
         """The candidates of each node that are not terminating, the least important first."""
-        self.shares = Shares(membership)
-        self.gangs = self.shares.gangs
+        self._shares = shares
         self._importance: dict[PodId, Importance] = {}
         self._own_teams: dict[PodId, TeamName] = {}
         """The team of each candidate that is one of the pool's own pods."""
@@ -76,7 +75,7 @@ class Candidates:
         pods = (pod for pod in snapshot.pods.items if not node_of(pod) or node_of(pod) in self.on_node)
         members = list(map(membership.member, pods))
         within_guarantee = (
-            waiting_for_guarantee(membership, self.shares, members, pool.name)
+            waiting_for_guarantee(membership, self._shares, members, pool.name)
             if membership.policy.shares_of(pool.name)
             else []
         )
@@ -93,7 +92,7 @@ class Candidates:
         self.not_to_preempt = [each.pod for each in waiting] + [
             each.pod
             for each in residents
-            if each.standing is Standing.OWN or self.shares.of(each.pod) is Share.GUARANTEED
+            if each.standing is Standing.OWN or self._shares.of(each.pod) is Share.GUARANTEED
         ]
         """The pods that no victim's replacement may preempt: the pool's own and Guaranteed ones, bound or waiting."""
         self._add_candidates([each for each in residents if not is_terminating(each.pod)])
@@ -101,20 +100,23 @@ class Candidates:
     def _add_candidates(self, residents: Sequence[Member]) -> None:
         classes: dict[PodId, VictimClass] = {}
         for member in residents:
-            found = victim_class(member.standing, self.shares.of(member.pod))
+            found = victim_class(member.standing, self._shares.of(member.pod))
             if found is not None or member.standing.is_guest:  # a refusal can then say what protects the guest
                 classes[pod_id(member.pod)] = VictimClass.GUEST if found is None else found
         present = sorted(set(classes.values()))
         candidates = (each for each in residents if pod_id(each.pod) in classes)
-        ranking = rank_in(self.pool.name, self.membership, candidates, self.shares.of)
+        ranking = rank_in(self.pool.name, self.membership, candidates, self._shares.of)
         for rank, (_, equals) in enumerate(groupby(reversed(ranking.members), lambda m: ranking.order.sort_key(m.pod))):
             for pod, _, _, standing, _ in equals:
                 self.on_node[node_of(pod) or ""].append(pod)
                 self._importance[pod_id(pod)] = Importance(present.index(classes[pod_id(pod)]), rank)
                 if standing is Standing.OWN:
-                    self._own_teams[pod_id(pod)] = self.shares.teams.of(pod).name
+                    self._own_teams[pod_id(pod)] = self.team_of(pod)
         for pods in self.on_node.values():
             pods.sort(key=self.importance)
+
+    def team_of(self, pod: Pod) -> TeamName:
+        return self._shares.teams.of(pod).name
 
     def is_own(self, pod: Pod) -> bool:
         """Whether the pod runs on the pool's nodes and has it as its home."""
@@ -153,7 +155,7 @@ class Candidates:
         if share is UNKNOWN:
             return Refusal(RefusalCode.UNKNOWN_SHARE, "we can't tell whether it would be within its team's limit")
         if share is Share.OVER_LIMIT:
-            team = self.shares.teams.of(pod).possible[0]
+            team = self._shares.teams.of(pod).possible[0]
             text = f'it would take team "{team.name}" past its limit ({team.shares[self.pool.name].location})'
             return Refusal(RefusalCode.OVER_LIMIT, text)
         if hold := self._holds.get(display_name(pod)):

@@ -6,9 +6,9 @@ from typing import NamedTuple
 from kubectl_pool.core.eviction_marks import prefers_no_eviction
 from kubectl_pool.core.objects import Pod
 from kubectl_pool.core.pods import PodId, pod_id
-from kubectl_pool.engine.reclaim.candidates import NO_IMPORTANCE, Importance
-from kubectl_pool.engine.reclaim.lost_groups import LostGroup
-from kubectl_pool.engine.reclaim.state import ReclaimState
+from kubectl_pool.engine.eviction.ledger import Evictions
+from kubectl_pool.engine.eviction.lost_groups import LostGroup
+from kubectl_pool.engine.reclaim.candidates import NO_IMPORTANCE, Candidates, Importance
 
 
 class Harm(NamedTuple):
@@ -43,37 +43,32 @@ class Cost(NamedTuple):
 class VictimCosts:
     """Prices candidates, in the state that the earlier steps of a plan have left."""
 
-    def __init__(self, state: ReclaimState) -> None:
-        self._state, self._candidates = state, state.candidates
+    def __init__(self, candidates: Candidates, evictions: Evictions) -> None:
+        self._candidates, self._evictions, self._losses = candidates, evictions, evictions.losses
         self._by_pod: dict[PodId, bool] = {}
         self._by_gang: dict[LostGroup, tuple[Importance, bool]] = {}
 
     def of(self, victims: Collection[Pod], *, has_terminating_pods: bool = False) -> Cost:
-        state = self._state
-        # Some workloads fail only if they lose several pods.
-        failing = [pod for pod, _ in state.losses.failures(victims, state.tally.lost_pods)]
+        failing = self._evictions.lost_by_failing(victims)
         is_reluctant = bool(failing) or any(map(self.prefers_to_stay, victims))
-        gangs = set(self.intact_gangs(victims))
-        if failing:
-            lost_pods = state.tally.lost_pods + state.losses.counted(victims)
-            gangs |= {gang for pod in failing if (gang := state.losses.lost_with(pod, lost_pods))} - state.tally.lost
+        gangs = {*self.intact_gangs(victims), *filter(None, failing)} - self._evictions.lost
         top = max(map(self.importance, victims), default=NO_IMPORTANCE)
         harm = Harm.of_losing(gangs, top.class_rank, overrides_a_preference=is_reluctant)
         return Cost(harm, top, len(victims), has_terminating_pods)
 
     def intact_gang(self, candidate: Pod) -> LostGroup | None:
         """Returns the pods that lose their work with the candidate, unless they have done so already."""
-        gang = self._state.losses.lost_with(candidate)
-        return None if gang is None or gang.is_broken or gang in self._state.tally.lost else gang
+        gang = self._losses.lost_with(candidate)
+        return None if gang is None or gang.is_broken or gang in self._evictions.lost else gang
 
     def intact_gangs(self, candidates: Iterable[Pod]) -> list[LostGroup]:
         return list(dict.fromkeys(filter(None, map(self.intact_gang, candidates))))
 
     def importance(self, candidate: Pod) -> Importance:
         """A member is as important as the most important of its gang, and of no importance once that is lost."""
-        if (gang := self._state.losses.lost_with(candidate)) is None:
+        if (gang := self._losses.lost_with(candidate)) is None:
             return self._candidates.importance(candidate)
-        if gang in self._state.tally.lost:
+        if gang in self._evictions.lost:
             return NO_IMPORTANCE
         importance = self._of_gang(gang)[0]
         return importance._replace(rank=NO_IMPORTANCE.rank) if gang.is_broken else importance
@@ -84,7 +79,7 @@ class VictimCosts:
 
     def _is_reluctant(self, pod: Pod) -> bool:
         if (key := pod_id(pod)) not in self._by_pod:
-            self._by_pod[key] = prefers_no_eviction(pod) or self._state.losses.of(pod).is_failure
+            self._by_pod[key] = prefers_no_eviction(pod) or self._losses.of(pod).is_failure
         return self._by_pod[key]
 
     def _of_gang(self, gang: LostGroup) -> tuple[Importance, bool]:

@@ -1,201 +1,141 @@
-"""Finds nodes and victims for all the waiting pods of a gang together."""
+"""Finds, among the ways to place all the waiting pods of a gang, the one whose victims cost the least."""
 
 import sys
 from collections import Counter
-from collections.abc import Collection, Iterator, Mapping, Sequence
-from dataclasses import replace
-from itertools import combinations, count, islice
+from collections.abc import Iterator, Sequence
+from itertools import combinations, islice
 
 from kubectl_pool.core.objects import Pod
 from kubectl_pool.core.requests import Resources, add_to
+from kubectl_pool.engine.eviction.lost_groups import LostGroup
 from kubectl_pool.engine.fit.fit import Fit
-from kubectl_pool.engine.fit.likeness import likeness
+from kubectl_pool.engine.placing.job import Assignment, JobSearch, Room, Stall, VictimLimit, victims_of
+from kubectl_pool.engine.placing.scores import first_listed
 from kubectl_pool.engine.reclaim.costs import Harm
-from kubectl_pool.engine.reclaim.diagnosis import why_no_victims_do
-from kubectl_pool.engine.reclaim.lost_groups import LostGroup
-from kubectl_pool.engine.reclaim.node_choice import Choice, NodeChooser
-from kubectl_pool.engine.reclaim.serving import Served, serve
+from kubectl_pool.engine.reclaim.diagnosis import Diagnosis
+from kubectl_pool.engine.reclaim.room import ReclaimableRoom
 from kubectl_pool.engine.reclaim.shortfall import Shortfall
-from kubectl_pool.engine.reclaim.state import Checkpoint
-from kubectl_pool.engine.resources.counts import may_be_device
-from kubectl_pool.model.messages import RaiseEvictionLimit
 from kubectl_pool.model.refusal import Refusal, RefusalCode
-from kubectl_pool.text.wording import counted
 
-_MOST_RETREATS = 60
-"""How often one search takes a member off its node again to try another."""
 _MOST_GANG_SETS, _MOST_STEPS = 32, 400
 """How many sets of gangs, and how many choices of a node in all, are tried to lose less than the first plan does."""
 
 
 class GangSearch:
-    """The search for one gang. Only `plan` changes the state of the chooser, and only if it succeeds."""
+    """The search for one gang. It changes the simulated cluster only if it succeeds."""
 
-    def __init__(self, chooser: NodeChooser, members: Sequence[Pod]) -> None:
-        self._chooser, self._state = chooser, chooser.state
-        self._start = chooser.state.checkpoint()
-        # The largest go first, since they have the fewest nodes to choose from.
-        self._members = sorted(members, key=lambda pod: _size(chooser.state.cluster.counts.requests(pod)), reverse=True)
-        self._likeness = [likeness(pod, self._state.cluster.snapshot) for pod in self._members]
-        self._failure: tuple[int, Refusal] | None = None
-        self._steps: Iterator[int] = count()
+    def __init__(self, room: ReclaimableRoom, diagnosis: Diagnosis, members: Sequence[Pod]) -> None:
+        self._room, self._diagnosis, self._members = room, diagnosis, members
+        self._cluster, self._evictions, self._costs = room.cluster, room.evictions, room.costs
+        self._search = JobSearch(room, members)
+        self._failure: Refusal | None = None
+        """Why the first attempt failed, which is the one that the user can best follow."""
 
-    def plan(self) -> list[Served] | Refusal:
-        """Serves every member, or says why that can't be done."""
-        left = self._state.evictions_left
-        if (found := self._search(sys.maxsize)) is None:
+    def plan(self) -> list[Assignment] | Refusal:
+        """Places every member, or says why that can't be done."""
+        left = self._evictions.left
+        if (found := self._first(self._search, sys.maxsize)) is None:
             assert self._failure
-            placed, refusal = self._failure
-            lead = f"only {placed} of the {len(self._members)} could be placed; for the next, with those in place, "
-            return refusal.prefixed(lead if placed else "not even the first could be placed: ")
-        if (needed := len(_victims(found))) > left and (found := self._search(left)) is None:
-            needed = self._fewest_evictions(needed, left)
-            text = f"they need {counted(needed, 'eviction')}"
-            return Refusal(RefusalCode.EVICTION_LIMIT, text, RaiseEvictionLimit(left, needed))
-        return self._replay(self._improved(found, left))
+            return self._failure
+        if (needed := len(victims_of(found))) > left and (found := self._first(self._search, left)) is None:
+            return self._evictions.over_limit("they need", self._fewest_evictions(needed, left))
+        return self._taken(self._improved(found, left))
+
+    def _first(self, search: JobSearch, most: int) -> list[Assignment] | None:
+        """Returns the first of the search's plans that has at most so many victims, and holds as a whole."""
+        for attempt in search.attempts(most):
+            if isinstance(attempt, Stall):
+                self._failure = self._failure or self._after(attempt.placed, self._diagnosis.of(attempt.fit))
+            elif len(victims_of(plan := self._without_spare_victims(attempt))) <= most:
+                if not (refusal := self._why_invalid(plan)):
+                    return plan
+                self._failure = self._failure or self._after(len(plan) - 1, refusal)
+        return None
+
+    def _after(self, placed: int, refusal: Refusal) -> Refusal:
+        lead = f"only {placed} of the {len(self._members)} could be placed; for the next, with those in place, "
+        return refusal.prefixed(lead if placed else "not even the first could be placed: ")
 
     def _fewest_evictions(self, enough: int, too_few: int) -> int:
         """Returns the lowest limit on evictions with which we find a plan. The cheapest plan may need more."""
         most = enough - 1  # the cheapest plan is often the smallest too, which one search then shows
         while enough - too_few > 1:
-            if found := self._search(most):
-                enough = len(_victims(found))
+            if found := self._first(self._search, most):
+                enough = len(victims_of(found))
             else:
                 too_few = most
             most = (enough + too_few) // 2
         return enough
 
-    def _improved(self, best: list[Served], most: int) -> list[Served]:
+    def _improved(self, best: list[Assignment], most: int) -> list[Assignment]:
         """Returns the plan, or a cheaper one that loses other gangs.
 
         Taking members one by one spares a gang for as long as it can. If that gang is lost in the end, its room should
         have been used from the start. So we search again for sets of gangs, each time as if just those were lost.
         """
-        costs = self._chooser.costs
-        if not (lost := costs.intact_gangs(_victims(best))):
+        costs, room = self._costs, self._room
+        if not (lost := costs.intact_gangs(victims_of(best))):
             return best
-        candidates = (candidate for node in self._state.nodes for candidate in self._state.candidates_on(node))
-        others = costs.intact_gangs(
-            candidate for candidate in candidates if not self._chooser.protection.lasting(candidate)
-        )
+        others = costs.intact_gangs(pod for info in room.nodes for pod in room.evictable.ever_on(info))
         sets = (each for gangs in (lost, others) for each in islice(_subsets(gangs), _MOST_GANG_SETS))
-        self._steps = iter(range(_MOST_STEPS + len(lost) * len(self._members) * 2))
+        search = JobSearch(_SparingGangs(room, _MOST_STEPS + len(lost) * len(self._members) * 2), self._members)
         for gangs in dict.fromkeys(map(frozenset, (lost, *sets))):
-            cost = costs.of(_victims(best))
-            is_promising = Harm.of_losing(gangs) <= cost.harm
-            if is_promising and (found := self._search(most, gangs)) and costs.of(_victims(found)) < cost:
-                best = found
+            if Harm.of_losing(gangs) <= (cost := costs.of(victims_of(best))).harm:
+                with self._cluster.on_trial():
+                    self._evictions.take_as_lost(gangs)
+                    found = self._first(search, most)
+                best = found if found and costs.of(victims_of(found)) < cost else best
         return best
 
-    def _search(self, most: int, only_lost: Collection[LostGroup] | None = None) -> list[Served] | None:
-        """Gives each member its cheapest node in turn. If one finds none, the one before it tries its next best.
-
-        With `only_lost`, those gangs are taken to be lost already, and no other may be.
-        """
-        state, retreats = self._state, _MOST_RETREATS
-        served: list[Served] = []
-        earlier: list[tuple[Checkpoint, dict[str, int]]] = []
-        most_on: dict[str, int] = {}
-        """For the next member, the nodes that have led nowhere unless it takes at most so many victims there."""
-        state.tally = replace(state.tally, lost=state.tally.lost.union(only_lost or ()))
-        while next(self._steps, None) is not None:
-            index = len(served)
-            fit = Fit(state.cluster, self._members[index])
-            choice = self._choose(fit, served, most, most_on)
-            if choice and (only_lost is None or not choice.cost.harm.lost_pods):
-                # Fewer victims on the same node help only if evictions are what runs out.
-                next_time = {choice.info.name: len(choice.victims) - 1 if most < sys.maxsize else -1}
-                earlier.append((state.checkpoint(), most_on | next_time))
-                served.append(serve(self._chooser, fit, choice.info, choice.victims))
-                if len(served) < len(self._members):
-                    # A member that is just like this one need not try the nodes that are ruled out for this one.
-                    is_alike = self._likeness[index + 1] == self._likeness[index]
-                    most_on = {name: limit for name, limit in most_on.items() if limit < 0 and is_alike}
-                    continue
-                state.roll_back(self._start)
-                if len(_victims(plan := self._without_spare_victims(served))) <= most:
-                    replayed = self._replay(plan)
-                    state.roll_back(self._start)
-                    if not isinstance(replayed, Refusal):
-                        return plan
-                    self._failure = self._failure or (index, replayed)
-                earlier = self._restored(served, [limits for _, limits in earlier], only_lost or ())
-            elif self._failure is None:
-                self._failure = index, why_no_victims_do(self._chooser, fit)
-            if not (served and retreats):
-                break
-            retreats -= 1
-            checkpoint, most_on = earlier.pop()
-            state.roll_back(checkpoint)
-            served.pop()
-        state.roll_back(self._start)
-        return None
-
-    def _choose(self, fit: Fit, served: Sequence[Served], most: int, most_on: Mapping[str, int]) -> Choice | None:
-        """Earlier victims on a node do not count against the limit there, since a new one may make them spare."""
-        left, limits = most - len(_victims(served)), dict[str, int]()
-        for each in served:
-            limits[each.info.name] = limits.get(each.info.name, left) + len(each.victims)
-        limits |= {name: min(limit, limits.get(name, left)) for name, limit in most_on.items()}
-        return self._chooser.cheapest(fit, max(left, 0), limits)
-
-    def _restored(
-        self, served: Sequence[Served], limits: Sequence[dict[str, int]], lost: Collection[LostGroup]
-    ) -> list[tuple[Checkpoint, dict[str, int]]]:
-        """Serves the members again as they were, and returns the checkpoint before each with its limits."""
-        state, earlier = self._state, []
-        state.tally = replace(state.tally, lost=state.tally.lost.union(lost))
-        for (pod, info, victims, *_), most_on in zip(served, limits, strict=True):
-            earlier.append((state.checkpoint(), most_on))
-            serve(self._chooser, Fit(state.cluster, pod), info, victims)
-        return earlier
-
-    def _without_spare_victims(self, plan: list[Served]) -> list[Served]:
+    def _without_spare_victims(self, plan: list[Assignment]) -> list[Assignment]:
         """Lets each victim stay that is not needed after all, since a later member's victim has freed enough."""
         members_on = Counter(each.info.name for each in plan)
         shared = [(each.info, victim) for each in plan if members_on[each.info.name] > 1 for victim in each.victims]
-        for info, spared in sorted(shared, key=lambda pair: self._chooser.costs.of([pair[1]]), reverse=True):
+        for info, spared in sorted(shared, key=lambda pair: self._costs.of([pair[1]]), reverse=True):
             here = [each for each in plan if each.info is info]
-            kept = [victim for victim in _victims(here) if victim is not spared]
+            kept = [victim for victim in victims_of(here) if victim is not spared]
             needs: Resources = {}
             for each in here:
-                add_to(needs, self._state.cluster.least_room_for(each.pod))
-            if Shortfall(needs, info, kept, self._state.leaving(info)).shortest_prefix() is None:
+                add_to(needs, self._cluster.least_room_for(each.pod))
+            if Shortfall(needs, info, kept, self._room.evictable.leaving(info)).shortest_prefix() is None:
                 continue
             fewer = [each._replace(victims=kept * (each is here[0])) if each.info is info else each for each in plan]
-            if not isinstance(self._replay(fewer), Refusal):
-                plan = fewer
-            self._state.roll_back(self._start)
+            plan = plan if self._why_invalid(fewer) else fewer
         return plan
 
-    def _replay(self, plan: Sequence[Served]) -> list[Served] | Refusal:
-        """Applies the plan to the state, now that all its nodes are known, unless some step does not hold then."""
-        state, served = self._state, []
-        state.tally = replace(state.tally, held=frozenset(each.info.name for each in plan))
-        for pod, info, victims, *_ in plan:
-            fit = Fit(state.cluster, pod)
-            with fit.without([*victims, *state.leaving(info)]):
-                reasons = fit.reasons(info)
-            objection = None if reasons else self._chooser.protection.objection(victims, pod, info)
-            if reasons or objection:
-                state.roll_back(self._start)
-                return objection.refusal if objection else Refusal(RefusalCode.NO_VICTIMS_FOUND, str(reasons[0]))
-            served.append(serve(self._chooser, fit, info, victims))
-        state.tally = replace(state.tally, held=frozenset())
-        return served
+    def _why_invalid(self, plan: Sequence[Assignment]) -> Refusal | None:
+        with self._cluster.on_trial():
+            return result if isinstance(result := self._taken(plan), Refusal) else None
+
+    def _taken(self, plan: Sequence[Assignment]) -> list[Assignment] | Refusal:
+        """Applies the plan step by step, now that all its nodes are known, until a step turns out invalid."""
+        room, held, taken = self._room, {each.info.name for each in plan}, []
+        for pod, info, victims, _ in plan:
+            fit = Fit(self._cluster, pod)
+            with fit.without([*victims, *room.evictable.leaving(info)]):
+                if reasons := fit.reasons(info):
+                    return Refusal(RefusalCode.NO_VICTIMS_FOUND, str(reasons[0]))
+            if objection := room.evictable.objection(pod, info, victims, held):
+                return objection.refusal
+            taken.append(room.assignment(fit, info, victims))
+            room.take(taken[-1], held)
+        return taken
+
+
+class _SparingGangs(Room):
+    """The part of a pool's room that breaks up no gang which is not lost yet. It answers only so many times."""
+
+    def __init__(self, room: ReclaimableRoom, answers: int) -> None:
+        super().__init__(room.cluster, room.nodes, first_listed)
+        self._room, self._answers = room, iter(range(answers))
+
+    def best(self, fit: Fit, limit: VictimLimit) -> Assignment | None:
+        found = self._room.best(fit, limit) if next(self._answers, None) is not None else None
+        return found if found and not self._room.costs.of(found.victims).harm.lost_pods else None
+
+    def take(self, assignment: Assignment) -> None:
+        self._room.take(assignment)
 
 
 def _subsets(gangs: Sequence[LostGroup]) -> Iterator[tuple[LostGroup, ...]]:
     return (each for size in range(len(gangs) + 1) for each in combinations(gangs, size))
-
-
-def _victims(plan: Sequence[Served]) -> list[Pod]:
-    return [victim for each in plan for victim in each.victims]
-
-
-def _size(requests: Resources) -> tuple[int, ...]:
-    return (
-        sum(n for name, n in requests.items() if may_be_device(name)),
-        requests.get("cpu", 0),
-        requests.get("memory", 0),
-    )

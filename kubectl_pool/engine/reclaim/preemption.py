@@ -3,17 +3,19 @@
 A pod that fits nowhere preempts pods of lower priority, and the scheduler knows nothing of pools.
 """
 
-from collections.abc import Hashable, Iterable, Mapping, Sequence
+from collections.abc import Collection, Hashable, Iterable, Mapping, Sequence
 from itertools import islice
 from typing import NamedTuple
 
 from kubectl_pool.core.listers import NodeInfo
 from kubectl_pool.core.objects import Pod
 from kubectl_pool.core.pods import display_name, node_of, pod_priority
+from kubectl_pool.engine.eviction.ledger import Evictions
 from kubectl_pool.engine.fit.fit import Fit
 from kubectl_pool.engine.fit.likeness import likeness
 from kubectl_pool.engine.fit.node_filters import ResourceFilter
-from kubectl_pool.engine.reclaim.state import ReclaimState, Tally
+from kubectl_pool.engine.fit.simulated_cluster import Revertible, SimulatedCluster
+from kubectl_pool.engine.placing.job import Assignment
 from kubectl_pool.model.refusal import Refusal, RefusalCode
 
 
@@ -44,18 +46,45 @@ class _KnownRisk(NamedTuple):
 
 
 class PreemptionCheck:
-    """Looks for preemption risks in the state of one plan."""
+    """Looks for preemption risks in one plan, and keeps the nodes that avert them. It rolls back with the cluster."""
 
-    def __init__(self, state: ReclaimState, protected: Iterable[Pod]) -> None:
+    def __init__(self, cluster: SimulatedCluster, evictions: Evictions, protected: Sequence[Pod]) -> None:
         """`protected` are the pods that must not be preempted, whether they are on the pool's nodes or wait."""
-        self._state = state
+        self._cluster, self._evictions, self._replacements = cluster, evictions, evictions.replacements
         self._lowest_priority = min(map(pod_priority, protected), default=0)
+        lowest: dict[str, Pod] = {}
+        for pod in protected:
+            if node := node_of(pod):
+                lowest[node] = min(pod, lowest.get(node, pod), key=pod_priority)
+        self._lowest = Revertible[Mapping[str, Pod]](cluster, lowest)
+        """For each node, the protected pod of lowest priority on it."""
+        self._promised, self._closed = Revertible(cluster, frozenset[str]()), Revertible(cluster, frozenset[str]())
         self._risks: dict[bytes, list[_KnownRisk]] = {}
-        self._room: tuple[Tally | None, dict[Hashable, set[str]]] = None, {}
+        self._room: tuple[object, dict[Hashable, set[str]]] = None, {}
 
-    def can_preempt(self, victim: Pod) -> bool:
+    @property
+    def closed_nodes(self) -> frozenset[str]:
+        """The nodes that earlier jobs have promised to replacements. A step would hold such a node against them."""
+        return self._closed.value
+
+    def protect(self, placed: Assignment, held: Collection[str]) -> None:
+        """Notes a pod that has been placed. A replacement that could preempt it is promised a node at once."""
+        self._lowest.set(self._lowest_with(placed.pod, placed.info))
+        for victim in filter(self._can_preempt, placed.victims):
+            if node := self._evictions.replacement_of(victim, {placed.info.name, *held}).node:
+                self._promised.set(self._promised.value | {node})
+
+    def close_promised_nodes(self) -> None:
+        """Keeps all later steps off the nodes that are promised so far. The steps of one gang do not need this."""
+        self._closed.set(self._promised.value)
+
+    def _lowest_with(self, pod: Pod, info: NodeInfo) -> dict[str, Pod]:
+        lowest = self._lowest.value
+        return {**lowest, info.name: min(pod, lowest.get(info.name, pod), key=pod_priority)}
+
+    def _can_preempt(self, victim: Pod) -> bool:
         """Whether the victim's replacement has the priority, and the policy, to preempt any pod of the pool."""
-        pod = self._state.replacements.pod_for(victim)
+        pod = self._replacements.pod_for(victim)
         if pod is None or pod["spec"].get("preemptionPolicy") == "Never":
             return False
         return pod_priority(pod) > self._lowest_priority
@@ -66,47 +95,47 @@ class PreemptionCheck:
         That is so if no other node has room for its replacement, and that could preempt on another node. Replicas share
         the answer, which spares a search of every set of victims on a full cluster.
         """
-        pod, tally, here = self._state.replacements.pod_for(victim), self._state.tally, node_of(victim)
-        if not (pod and self.can_preempt(victim)) or not self._nodes_with_room(pod) <= {here}:
+        pod, cluster, here = self._replacements.pod_for(victim), self._cluster, node_of(victim)
+        if not (pod and self._can_preempt(victim)) or not self._nodes_with_room(pod) <= {here}:
             return None
-        known = self._risks.setdefault(likeness(pod, self._state.cluster.snapshot), [])
-        known[:] = (each for each in known if each.version is tally.versions.get(each.node))
+        known = self._risks.setdefault(likeness(pod, cluster.snapshot), [])
+        known[:] = (each for each in known if each.version is self._cluster.version_of(each.node))
         if not (found := next((each for each in known if each.node != here), None)):
-            elsewhere = {node: each for node, each in tally.lowest_protected.items() if node != here}
+            elsewhere = {node: each for node, each in self._lowest.value.items() if node != here}
             if risk := self._first_risk([victim], elsewhere):
-                known.append(found := _KnownRisk(risk.node, tally.versions.get(risk.node), risk.preempted))
+                known.append(found := _KnownRisk(risk.node, self._cluster.version_of(risk.node), risk.preempted))
         return PreemptionRisk(victim, pod, found.preempted, found.node) if found else None
 
     def _nodes_with_room(self, pod: Pod) -> set[str]:
         """Returns two of the nodes that have the resources for the pod free, or all if there are fewer."""
-        if self._room[0] is not self._state.tally:
-            self._room = self._state.tally, {}
-        resources, known = ResourceFilter(self._state.cluster.least_room_for(pod)), self._room[1]
+        if self._room[0] is not self._cluster.version:
+            self._room = self._cluster.version, {}
+        resources, known = ResourceFilter(self._cluster.least_room_for(pod)), self._room[1]
         if (needs := tuple(resources.needs.items())) not in known:
-            known[needs] = {info.name for info in islice(filter(resources.suffice, self._state.cluster.nodes), 2)}
+            known[needs] = {info.name for info in islice(filter(resources.suffice, self._cluster.nodes), 2)}
         return known[needs]
 
-    def risk(self, victims: Sequence[Pod], waiting: Pod, info: NodeInfo) -> PreemptionRisk | None:
-        """Returns a risk that would arise if the waiting pod took the victims' place. It leaves the state as it is."""
-        state, able = self._state, list(filter(self.can_preempt, victims))
-        if not able and not state.tally.unplaced:
+    def risk(
+        self, waiting: Pod, info: NodeInfo, victims: Sequence[Pod], held: Collection[str]
+    ) -> PreemptionRisk | None:
+        """Returns a risk that would arise if the waiting pod took the victims' place. It changes nothing."""
+        able, earlier = list(filter(self._can_preempt, victims)), self._evictions.with_waiting_replacements
+        if not (able or earlier):
             return None
-        checkpoint = state.checkpoint()
-        state.serve(waiting, info, victims)
-        here = {info.name: state.tally.lowest_protected[info.name]}
-        held, lost = {info.name, *state.tally.held}, state.tally.lost_pods
-        unplaced = (each for each in able if not state.replacements.place(each, held, state.losses.of(each, lost)).node)
-        # The replacements of earlier steps were checked against every other node when those steps were planned.
-        risk = self._first_risk(unplaced, {**here, **state.tally.lowest_protected})
-        risk = risk or self._first_risk(state.tally.unplaced, here)
-        state.roll_back(checkpoint)
-        return risk
+        with self._cluster.on_trial():
+            self._evictions.add(victims)
+            self._cluster.move(waiting, info, 1)
+            lowest, held = self._lowest_with(waiting, info), {info.name, *held}
+            here = {info.name: lowest[info.name]}
+            unplaced = (each for each in able if not self._evictions.replacement_of(each, held).node)
+            # The replacements of earlier steps were checked against every other node when those steps were planned.
+            return self._first_risk(unplaced, here | lowest) or self._first_risk(earlier, here)
 
     def _first_risk(self, victims: Iterable[Pod], lowest_protected: Mapping[str, Pod]) -> PreemptionRisk | None:
         """The scheduler may pick any node on which the replacement fits once all pods of lower priority are gone."""
-        cluster = self._state.cluster
+        cluster = self._cluster
         for victim in victims:
-            pod = self._state.replacements.pod_for(victim)
+            pod = self._replacements.pod_for(victim)
             assert pod
             fit, priority = Fit(cluster, pod), pod_priority(pod)
             for node, lowest in lowest_protected.items():

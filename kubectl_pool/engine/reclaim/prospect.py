@@ -23,7 +23,7 @@ def pool_that_could_serve(
         share = shares.would_be([member.pod], pool.name)
         if pool.name != member.home and share is not Share.GUARANTEED:
             continue
-        candidates = Candidates(membership, pool)
+        candidates = Candidates(membership, shares, pool)
         if candidates.refusal(member.pod, share):
             continue
         team = shares.teams.of(member.pod).possible[0].name if share is Share.GUARANTEED else None

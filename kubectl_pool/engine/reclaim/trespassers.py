@@ -1,27 +1,23 @@
 """Plans the eviction of the pods that run where the lending rules forbid, whether or not any pod waits for the room."""
 
-from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
 
 from kubectl_pool.core.objects import Pod
 from kubectl_pool.core.pods import PodId, is_active, node_of, pod_id
 from kubectl_pool.core.workload_kind import PodRole
 from kubectl_pool.engine.admission.installed import InstalledPolicies
+from kubectl_pool.engine.eviction.ledger import Evictions
+from kubectl_pool.engine.eviction.protections import lost_with
 from kubectl_pool.engine.fit.empty_nodes import EmptyNodes
 from kubectl_pool.engine.fit.simulated_cluster import SimulatedCluster
 from kubectl_pool.engine.pools.membership import Member, Membership
 from kubectl_pool.engine.pools.ranking import rank
-from kubectl_pool.engine.reclaim.budgets import Budgets
 from kubectl_pool.engine.reclaim.candidates import pool_refusal
-from kubectl_pool.engine.reclaim.losses import Losses
-from kubectl_pool.engine.reclaim.replacements import Replacements
-from kubectl_pool.engine.reclaim.work_protection import WorkProtection, lost_with
 from kubectl_pool.engine.teams.shares import Shares
 from kubectl_pool.engine.workloads.gangs import Gang
-from kubectl_pool.model.messages import AllowVictims, Hint, Message, RaiseEvictionLimit
+from kubectl_pool.model.messages import AllowVictims, Hint, Message
 from kubectl_pool.model.reclaim_plan import Allowance, Limits, ReclaimStep, StepOutcome, Victim
 from kubectl_pool.model.refusal import Refusal, RefusalCode
-from kubectl_pool.text.wording import counted
 
 
 def trespassers(membership: Membership, pools: Collection[str]) -> list[Member]:
@@ -35,23 +31,16 @@ class TrespasserPlanner:
     """Goes through the trespassers from the end of each pool's order. Those of one gang are evicted all or none."""
 
     def __init__(self, membership: Membership, installed: InstalledPolicies, limits: Limits) -> None:
-        snapshot = membership.snapshot
-        self._membership, self._installed = membership, installed
-        self._cluster, self._empty_nodes = SimulatedCluster(membership.counts), EmptyNodes(membership.counts)
-        self._shares, self._budgets = Shares(membership), Budgets(snapshot)
-        self._losses = Losses(membership, self._shares.gangs)
-        self._replacements = Replacements(self._cluster, membership.ownership, installed)
-        self._work = WorkProtection(
-            membership, self._cluster, self._shares, self._replacements, self._losses, installed, limits.allowed
-        )
-        self._allowed, self._evictions_left = limits.allowed, limits.max_evictions
-        self._disruptions, self._lost_pods = Counter[str](), Counter[str]()
+        self._membership, self._installed, self._allowed = membership, installed, limits.allowed
+        self._shares, self._empty_nodes = Shares(membership), EmptyNodes(membership.counts)
+        self._evictions = Evictions(membership, SimulatedCluster(membership.counts), self._shares, installed, limits)
+        self._replacements = self._evictions.replacements
 
     def steps(self, members: Sequence[Member]) -> Iterator[ReclaimStep]:
         groups: dict[Gang | PodId, list[Member]] = {}
         for ranking in rank(self._membership, members, self._shares.of):
             for member in reversed(ranking.members):
-                groups.setdefault(self._shares.gangs.of(member.pod) or pod_id(member.pod), []).append(member)
+                groups.setdefault(self._membership.gangs.of(member.pod) or pod_id(member.pod), []).append(member)
         for key, group in groups.items():
             yield from self._steps_of_group(group, key if isinstance(key, Gang) else None)
 
@@ -74,12 +63,8 @@ class TrespasserPlanner:
 
     def _why_it_stays(self, member: Member) -> Refusal | None:
         host = self._membership.policy.pools[member.host] if isinstance(member.host, str) else None
-        return (
-            (pool_refusal(host) if host else None)
-            or self._work.of(member.pod)
-            or self._why_it_would_come_back(member)
-            or self._budgets.protection(member.pod, self._disruptions)
-        )
+        refusal = pool_refusal(host) if host else None
+        return refusal or self._evictions.protection(member.pod) or self._why_it_would_come_back(member)
 
     def _why_it_would_come_back(self, member: Member) -> Refusal | None:
         membership, replacement = self._membership, self._replacements.pod_for(member.pod)
@@ -106,27 +91,17 @@ class TrespasserPlanner:
     def _why_all_stay(self, pods: Sequence[Pod], own: Sequence[Refusal | None]) -> Refusal | None:
         for pod, refusal in zip(pods, own, strict=True):
             if refusal:
-                group = self._losses.lost_with(pod)
+                group = self._evictions.losses.lost_with(pod)
                 return refusal.prefixed(lost_with(group, pod)) if group else refusal
-        if refusal := next(filter(None, map(self._work.of_others, pods)), None):
-            return refusal
-        if objection := self._work.failed_workload(pods, self._lost_pods):
+        if objection := self._evictions.objection(pods):
             return objection.refusal
-        if not self._budgets.allow(ended := self._losses.with_dependents(pods), self._disruptions):
-            text = f"a disruption budget does not allow losing the {len(ended)} pods that would go together"
-            return Refusal(RefusalCode.DISRUPTION_BUDGET, text)
-        if len(pods) > self._evictions_left:
-            text = f"it needs {counted(len(pods), 'eviction')}"
-            return Refusal(RefusalCode.EVICTION_LIMIT, text, RaiseEvictionLimit(self._evictions_left, len(pods)))
-        return None
+        is_over_limit = len(pods) > self._evictions.left
+        over_limit = self._evictions.over_limit("it needs", len(pods)) if is_over_limit else None
+        return self._evictions.why_over_budget(pods) or over_limit
 
     def _evict(self, pods: Sequence[Pod]) -> list[Victim]:
-        self._evictions_left -= len(pods)
-        self._disruptions += self._budgets.disruptions(self._losses.with_dependents(pods))
-        self._lost_pods += self._losses.counted(pods)
-        self._cluster.remove_all(pods)
-        losses, lost = self._losses, self._lost_pods
-        return [losses.as_victim(pod, lost, self._replacements.place(pod, (), losses.of(pod, lost))) for pod in pods]
+        self._evictions.add(pods)
+        return [self._evictions.as_victim(pod, self._evictions.replacement_of(pod, ())) for pod in pods]
 
 
 def _reason(member: Member, victim: Victim) -> Message:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import cached_property
+from typing import NamedTuple
 
 from kubectl_pool.core.objects import Pod
 from kubectl_pool.core.pods import PodId, is_active, is_finished, node_of, pod_id
@@ -14,7 +15,7 @@ from kubectl_pool.engine.resources.counts import may_be_device, want_for_counts
 from kubectl_pool.engine.teams.amounts import PoolSizes, want_for_pool_sizes
 from kubectl_pool.engine.teams.running_total import Demand, RunningTotal
 from kubectl_pool.engine.teams.teams import Teams, want_for_teams
-from kubectl_pool.engine.workloads.gangs import Gang, Gangs, is_gang_unknown, want_for_gangs
+from kubectl_pool.engine.workloads.gangs import Gang, is_gang_unknown, want_for_gangs
 from kubectl_pool.model.needs import Needs
 from kubectl_pool.model.policy import Policy, PoolShare, Team
 from kubectl_pool.model.reports import Share, Standing
@@ -35,6 +36,14 @@ def want_for_shares(needs: Needs, policy: Policy | None) -> None:
         want_for_counts(needs, with_devices=any(map(may_be_device, resources)))
 
 
+class Placed(NamedTuple):
+    """The waiting pods that a plan has placed in one pool."""
+
+    totals: Mapping[Team, RunningTotal] = {}
+    """For each of their teams, what it holds with them."""
+    pods: Mapping[PodId, tuple[Pod, Share]] = {}
+
+
 class Shares:
     """Counts each team's pods against its shares. It does so for a team and a pool when it is first asked about them.
 
@@ -50,10 +59,6 @@ class Shares:
     @cached_property
     def sizes(self) -> PoolSizes:
         return PoolSizes(self._membership)
-
-    @cached_property
-    def gangs(self) -> Gangs:
-        return Gangs(self._membership.snapshot, self._membership.ownership)
 
     def of(self, pod: Pod) -> ShareAnswer:
         """Returns the pod's share of the pool that it runs in or, if it has no node, of its home."""
@@ -71,19 +76,20 @@ class Shares:
         return self.would_be([pod], pool)  # it is not among the snapshot's pods, or its team is unknown
 
     def would_be(
-        self,
-        pods: Sequence[Pod],
-        pool: str,
-        totals: Mapping[Team, RunningTotal] = {},
-        requests_of: RequestsOf | None = None,
+        self, pods: Sequence[Pod], pool: str, placed: Placed | None = None, requests_of: RequestsOf | None = None
     ) -> ShareAnswer:
-        """Returns the share that waiting pods of one team would have together, counted after the team's bound pods.
+        """Returns the share that waiting pods of one team would have together, after its bound and `placed` pods.
 
-        `totals` take the place of those of the bound pods, for the teams that they have.
+        They count together with all of their team that wait in their gang, even if they are placed one by one.
         """
-        teams = [team for team in self._teams_that_count(pods[0]) if pool in team.shares]
-        if not teams:
+        if not self._membership.policy.has_shares:
             return None
+        if not (teams := [team for team in self._teams_that_count(pods[0]) if pool in team.shares]):
+            return None
+        totals, counted = placed or Placed()
+        if gang := self._membership.gangs.of(pods[0]):
+            known, name = {*map(pod_id, pods), *counted}, self.teams.of(pods[0]).name
+            pods = [*pods, *(p for p in gang.waiting if pod_id(p) not in known and self.teams.of(p).name == name)]
         total = totals.get(teams[0]) or self.total(teams[0], pool)
         members = list(map(self._membership.member, pods))
         if (
@@ -110,7 +116,7 @@ class Shares:
 
     def demand(self, members: Sequence[Member], pool: str, requests_of: RequestsOf | None = None) -> Demand:
         """Returns what pods that count as one ask of the pool. `requests_of` may know the devices that a plan gives."""
-        demand = Demand({}, self.gangs.of(members[0].pod))
+        demand = Demand({}, self._membership.gangs.of(members[0].pod))
         for pod, home, *_ in members:
             add_to(demand.requests, (requests_of or self.resources.requests_with_slot)(pod))
             demand.trespasses |= self._membership.standing_on(pod, home, pool) is Standing.TRESPASSING
@@ -126,7 +132,7 @@ class Shares:
         groups: dict[Gang | ClaimKey | PodId, list[Member]] = {}
         for member in members:
             claim = shared_claim_of(member.pod) if by_claim else None
-            groups.setdefault(self.gangs.of(member.pod) or claim or pod_id(member.pod), []).append(member)
+            groups.setdefault(self._membership.gangs.of(member.pod) or claim or pod_id(member.pod), []).append(member)
         return list(groups.values())
 
     def _lacking(self, gang: Gang, counted: Sequence[Member]) -> Resources:
@@ -136,7 +142,7 @@ class Shares:
         """
         lacking: Resources = {}
         ids = {pod_id(member.pod) for member in counted}
-        waiting = (each for each in gang.members if not node_of(each) and pod_id(each) not in ids)
+        waiting = (each for each in gang.waiting if pod_id(each) not in ids)
         for pod in waiting if gang.is_broken else ():
             add_to(lacking, self.resources.requests_with_slot(pod))
         add_to(

@@ -8,11 +8,10 @@ from kubectl_pool.core.listers import NodeInfo
 from kubectl_pool.core.metadata import name_of
 from kubectl_pool.core.node_usage import NODE_USAGE_FIELDS
 from kubectl_pool.core.pods import gates_of, is_terminating
-from kubectl_pool.core.taints import untolerated_taints
 from kubectl_pool.engine.fit.node_filters import NodeSelectionFilter
 from kubectl_pool.engine.pools.membership import Member, Membership
+from kubectl_pool.engine.pools.unusable import reserving_taints
 from kubectl_pool.engine.teams.shares import Shares
-from kubectl_pool.model.hold import HOLD_KEY
 from kubectl_pool.model.needs import Needs
 from kubectl_pool.model.reports import Share, Standing
 
@@ -47,11 +46,7 @@ def waiting_for_guarantee(membership: Membership, shares: Shares, members: Itera
 
     def wants_pool(member: Member) -> bool:
         selection = NodeSelectionFilter(member.pod)
-        tolerations = member.pod["spec"].get("tolerations", ())
-        return member.home == pool or any(
-            not any(selection.by_labels(info))
-            and all(taint["key"] == HOLD_KEY for taint in untolerated_taints(info.node, tolerations))
-            for info in nodes
-        )
+        is_open = (not (any(selection.by_labels(info)) or reserving_taints(info.node, member.pod)) for info in nodes)
+        return member.home == pool or any(is_open)
 
     return [member for group in found if any(map(wants_pool, group)) for member in group]

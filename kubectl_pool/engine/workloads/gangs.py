@@ -59,6 +59,10 @@ class Gang:
         return list(filter(node_of, self.members))
 
     @cached_property
+    def waiting(self) -> list[Pod]:
+        return [pod for pod in self.members if not node_of(pod)]
+
+    @cached_property
     def running_by_controller(self) -> Counter[str]:
         """How many of its running pods each controller has, by the controller's UID."""
         return Counter(owner["uid"] for owner in map(controller_of, self.running) if owner)

@@ -1,8 +1,7 @@
 """Installs the policies in an order that refuses no pod which they would admit, or else puts back what was there."""
 
-import time
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import replace
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
 from functools import partial
 
 from kubectl_pool.cluster.live.cluster import LiveCluster
@@ -15,13 +14,11 @@ from kubectl_pool.core.objects import Json
 from kubectl_pool.engine.reports.findings.installed_policies import WHY_IDLE
 from kubectl_pool.model.enforce_plan import EnforcePlan
 from kubectl_pool.model.enforcement import PoliciesAtWork
-from kubectl_pool.model.messages import Message
 from kubectl_pool.model.refusal import Refusal, RefusalCode
-from kubectl_pool.operations.install.plan import installed_object, is_same
+from kubectl_pool.operations.install.plan import denies, installed_object, is_same
 from kubectl_pool.operations.probe import Probe
-from kubectl_pool.operations.write.deadline import Deadline, raise_if_stopped
 from kubectl_pool.operations.write.failures import StepFailedError, refusal_for
-from kubectl_pool.operations.write.stop import Stop
+from kubectl_pool.operations.write.run import Run
 
 _SECONDS_TO_TAKE_EFFECT = 15
 """A server takes up a changed policy within about a second."""
@@ -33,41 +30,54 @@ Objects = Mapping[GroupKind, Json | None]
 """Our object of each kind, or None where there is to be none."""
 
 
+class _FailedAtError(Exception):
+    """A step for our object of one kind has failed."""
+
+    def __init__(self, kind: GroupKind, refusal: Refusal) -> None:
+        self.kind, self.refusal = kind, refusal
+
+
+@contextmanager
+def _about(kind: GroupKind) -> Iterator[None]:
+    try:
+        yield
+    except PoolError as error:
+        raise _FailedAtError(kind, refusal_for(error)) from None
+
+
 class Installer:
     """Carries out one plan on a live cluster."""
 
-    def __init__(self, cluster: LiveCluster, probe: Probe | None, stop: Stop, tell: Callable[[str], None]) -> None:
+    def __init__(self, cluster: LiveCluster, probe: Probe | None, run: Run) -> None:
         """With no probe, it does not wait to see the policies work."""
-        self._cluster, self._writer = cluster, Writer(cluster)
-        self._probe, self._stop, self._tell = probe, stop, tell
-        self._at_fault = kinds.VALIDATING_POLICY
-        """The kind that the present step is about."""
+        self._cluster, self._writer, self._probe, self._run = cluster, Writer(cluster), probe, run
 
     def carry_out(self, plan: EnforcePlan, fingerprint: str) -> EnforcePlan:
         before = {each.kind: each.before for each in plan.changes}
-        self._stop.left_behind = lambda: "the policies may be half installed; run the command again"
+        self._run.stop.left_behind = lambda: "the policies may be half installed; run the command again"
         try:
             self._check_unchanged(before)
-        except PoolError as error:
-            return plan.as_failed(self._at_fault, refusal_for(error))
+        except _FailedAtError as error:
+            return plan.as_failed(error.kind, error.refusal)
         try:
             self._install({each.kind: each.wanted for each in plan.changes}, before, fingerprint)
-        except PoolError as error:
-            failed = plan.as_failed(self._at_fault, refusal_for(error))
-            return replace(failed, warnings=[*failed.warnings, *self._put_back(before)])
+        except _FailedAtError as error:
+            return plan.as_failed(error.kind, error.refusal, not_put_back=self._put_back(before))
         return plan
 
     def _check_unchanged(self, before: Objects) -> None:
-        for self._at_fault, planned in before.items():
-            if not is_same(installed_object(self._cluster, self._at_fault), planned):
-                raise StepFailedError(Refusal(RefusalCode.CHANGED_SINCE_PLAN, "it has changed since the plan was made"))
+        for kind, planned in before.items():
+            with _about(kind):
+                if not is_same(installed_object(self._cluster, kind), planned):
+                    text = "it has changed since the plan was made"
+                    raise StepFailedError(Refusal(RefusalCode.CHANGED_SINCE_PLAN, text))
 
     def _install(self, wanted: Objects, before: Objects, fingerprint: str) -> None:
         """The binding denies only once both policies are seen to work, unless it did so before."""
-        binding, was_denying = wanted[kinds.VALIDATING_BINDING], _denies(before[kinds.VALIDATING_BINDING])
+        binding, was_denying = wanted[kinds.VALIDATING_BINDING], denies(before[kinds.VALIDATING_BINDING])
         assert binding
         mutates = wanted.get(kinds.MUTATING_POLICY) is not None
-        if not (was_denying and _denies(binding)):
+        if not (was_denying and denies(binding)):
             self._set(kinds.VALIDATING_BINDING, binding | {"spec": binding["spec"] | {"validationActions": ["Warn"]}})
         for kind in _MUTATING if mutates else reversed(_MUTATING):
             if kind in wanted:
@@ -78,27 +88,28 @@ class Installer:
         self._await(kinds.VALIDATING_POLICY, lambda seen: seen.validating)
         self._await(_MUTATING[0] if mutates else kinds.VALIDATING_POLICY, lambda seen: seen.fingerprint == fingerprint)
         self._set(kinds.VALIDATING_BINDING, binding)
-        self._await(kinds.VALIDATING_POLICY, lambda seen: seen.denies == _denies(binding))
+        self._await(kinds.VALIDATING_POLICY, lambda seen: seen.denies == denies(binding))
 
-    def _put_back(self, before: Objects) -> Sequence[Message]:
-        """Returns a message for each object that could not be put back. A binding that denies goes back last."""
-        deadline, failures = Deadline(_SECONDS_TO_PUT_BACK, Stop(), self._tell), []
+    def _put_back(self, before: Objects) -> dict[GroupKind, Refusal]:
+        """Returns why each object that is still changed could not be put back. A binding that denies goes back last."""
+        deadline, failures = self._run.ignoring_stop().deadline(_SECONDS_TO_PUT_BACK), {}
         order = [kind for kind in (*_MUTATING, kinds.VALIDATING_POLICY) if kind in before]
-        order.insert(len(order) if _denies(before[kinds.VALIDATING_BINDING]) else 0, kinds.VALIDATING_BINDING)
+        order.insert(len(order) if denies(before[kinds.VALIDATING_BINDING]) else 0, kinds.VALIDATING_BINDING)
         for kind in order:
             try:
                 if deadline.retry(partial(self._write, kind, before[kind])):
-                    self._tell(f"put the {kind.kind} back as it was")
+                    self._run.tell(f"put the {kind.kind} back as it was")
             except PoolError as error:
-                failures.append(Message(f"can't put the {kind.kind} back as it was, so run the command again: {error}"))
+                failures[kind] = refusal_for(error).prefixed("can't put it back as it was, so run the command again: ")
         return failures
 
     def _set(self, kind: GroupKind, wanted: Json | None) -> None:
-        self._at_fault = kind
-        raise_if_stopped(self._stop)
-        if self._write(kind, wanted):
-            action = value_at(wanted, "spec", "validationActions", 0)
-            self._tell(f"{'wrote' if wanted else 'deleted'} the {kind.kind}" + (f", to {action}" if action else ""))
+        with _about(kind):
+            self._run.raise_if_stopped()
+            if self._write(kind, wanted):
+                action = value_at(wanted, "spec", "validationActions", 0)
+                verb = "wrote" if wanted else "deleted"
+                self._run.tell(f"{verb} the {kind.kind}" + (f", to {action}" if action else ""))
 
     def _write(self, kind: GroupKind, wanted: Json | None) -> bool:
         """Returns whether the server's object differed."""
@@ -108,15 +119,11 @@ class Installer:
         return is_different
 
     def _await(self, kind: GroupKind, is_as_wanted: Callable[[PoliciesAtWork], bool]) -> None:
-        self._at_fault, end = kind, time.monotonic() + _SECONDS_TO_TAKE_EFFECT
-        while self._probe and not ((seen := self._probe.send()) and is_as_wanted(seen)):
-            if time.monotonic() > end:
-                why = f"see that {WHY_IDLE[kind]}" if seen else self._probe.failure
+        if (probe := self._probe) is None:
+            return
+        with _about(kind):
+            deadline = self._run.deadline(_SECONDS_TO_TAKE_EFFECT)
+            if not deadline.wait_until(lambda: (seen := probe.send()) and is_as_wanted(seen), _SECONDS_BETWEEN_PROBES):
+                why = f"see that {WHY_IDLE[kind]}" if probe.send() else probe.failure
                 text = f"the server took it, but a pod that we tried as a dry run did not show it at work; {why}"
                 raise StepFailedError(Refusal(RefusalCode.POLICY_IGNORED, text))
-            self._stop.sleep(_SECONDS_BETWEEN_PROBES)
-            raise_if_stopped(self._stop)
-
-
-def _denies(binding: Json | None) -> bool:
-    return "Deny" in (value_at(binding, "spec", "validationActions") or ())

@@ -1,6 +1,5 @@
 """One run of `enforce --apply`, from the plan to the pod that shows the policies at work."""
 
-from collections.abc import Callable
 from dataclasses import replace
 
 from kubectl_pool.cluster.live.cluster import LiveCluster
@@ -12,17 +11,17 @@ from kubectl_pool.core.metadata import namespace_of
 from kubectl_pool.model.enforce_plan import EnforcePlan
 from kubectl_pool.model.enforcement import Action, EnforceOptions
 from kubectl_pool.model.findings import Finding, FindingCode
-from kubectl_pool.model.messages import Message
+from kubectl_pool.model.messages import Hint, Message
 from kubectl_pool.model.policy import Policy
 from kubectl_pool.model.refusal import Refusal, RefusalCode
 from kubectl_pool.operations.check import foresee_enforcing
 from kubectl_pool.operations.enforce import enforce
 from kubectl_pool.operations.install.apply import Installer
-from kubectl_pool.operations.install.plan import mutating_api_of, policy_changes, widenings
+from kubectl_pool.operations.install.plan import mutating_api_of, policy_changes, settings_given_up
 from kubectl_pool.operations.probe import Probe
 from kubectl_pool.operations.write.failures import refusal_for
+from kubectl_pool.operations.write.run import Run
 from kubectl_pool.operations.write.sequence import WritingOperation
-from kubectl_pool.operations.write.stop import Stop
 
 
 class InstallOperation(WritingOperation[EnforcePlan]):
@@ -42,7 +41,11 @@ class InstallOperation(WritingOperation[EnforcePlan]):
         self._fingerprint = compiled.source.fingerprint
         self._namespaces = list(map(namespace_of, membership.snapshot.pods.items))
         shut_out = [each for each in findings if each.code in (FindingCode.SHUT_OUT, FindingCode.WOULD_BE_SHUT_OUT)]
-        warnings = [*map(Message, compiled.warnings), *widenings(changes, self._options), *map(_as_warning, findings)]
+        warnings = [
+            *map(Message, compiled.warnings),
+            *settings_given_up(changes, self._options),
+            *map(_as_warning, findings),
+        ]
         warnings += membership.warnings.messages()
         return EnforcePlan(changes, len(shut_out), warnings, membership.snapshot.unreadable)
 
@@ -58,11 +61,13 @@ class InstallOperation(WritingOperation[EnforcePlan]):
         if probe.send():
             self._probe = probe
         elif self._options.mutate or self._action is Action.DENY:
-            return plan.as_failed(kinds.VALIDATING_POLICY, Refusal(RefusalCode.SERVER_REFUSED, probe.failure))
+            return plan.as_failed(
+                kinds.VALIDATING_POLICY, Refusal(RefusalCode.SERVER_REFUSED, probe.failure, Hint.PROBE_ELSEWHERE)
+            )
         return plan if self._probe else replace(plan, warnings=[*plan.warnings, Message(probe.failure)])
 
-    def apply(self, cluster: LiveCluster, plan: EnforcePlan, stop: Stop, tell: Callable[[str], None]) -> EnforcePlan:
-        return plan if plan.failed else Installer(cluster, self._probe, stop, tell).carry_out(plan, self._fingerprint)
+    def apply(self, cluster: LiveCluster, plan: EnforcePlan, run: Run) -> EnforcePlan:
+        return plan if plan.failed else Installer(cluster, self._probe, run).carry_out(plan, self._fingerprint)
 
 
 def _as_warning(finding: Finding) -> Message:

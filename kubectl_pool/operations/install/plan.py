@@ -50,9 +50,15 @@ def policy_changes(cluster: Cluster, objects: Sequence[Json]) -> Iterator[Policy
             yield PolicyChange(kind, before, None, PolicyOutcome.DELETED, Message("pods are no longer to be mutated"))
 
 
-def widenings(changes: Sequence[PolicyChange], options: EnforceOptions) -> Iterator[Message]:
-    """Yields a warning for each way in which the policies are about to cover pods that they have let be."""
+def denies(binding: Json | None) -> bool:
+    return "Deny" in (value_at(binding, "spec", "validationActions") or ())
+
+
+def settings_given_up(changes: Sequence[PolicyChange], options: EnforceOptions) -> Iterator[Message]:
+    """Yields a warning for each setting of the installed policies that the user may have forgotten to repeat."""
     for change in changes:
+        if denies(change.before) and not denies(change.wanted):
+            yield Message("the policies deny now, and will only warn", Hint.KEEP_DENYING)
         if change.before and change.wanted and is_narrowed(change.before["spec"]):
             yield Message(f"the {change.kind.kind} has been narrowed to some pods, and will cover all of them again")
         source = source_of(change.before) if change.before and change.kind == kinds.VALIDATING_POLICY else None

@@ -1,6 +1,5 @@
 """`pin` and `unpin` on a cluster, from the plan to the end of the last rollout."""
 
-from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 from kubectl_pool.cluster.live.cluster import LiveCluster
@@ -12,8 +11,8 @@ from kubectl_pool.operations.pin.apply import ChangeWriter, not_changed
 from kubectl_pool.operations.pin.plan import plan_pins
 from kubectl_pool.operations.pin.wait import RolloutWaiter, WaitOptions
 from kubectl_pool.operations.read.scope import Scope
+from kubectl_pool.operations.write.run import Run
 from kubectl_pool.operations.write.sequence import WritingOperation
-from kubectl_pool.operations.write.stop import Stop
 
 _INTERRUPTED = Refusal(RefusalCode.INTERRUPTED, "the run was interrupted before this change; run it again to finish")
 
@@ -34,19 +33,19 @@ class PinOperation(WritingOperation[PinPlan]):
         writer = ChangeWriter(cluster, self.request, dry_run=True)
         return replace(plan, objects=[writer.write(change) for change in plan.objects])
 
-    def apply(self, cluster: LiveCluster, plan: PinPlan, stop: Stop, tell: Callable[[str], None]) -> PinPlan:
+    def apply(self, cluster: LiveCluster, plan: PinPlan, run: Run) -> PinPlan:
         """Makes the changes in order, until the user asks it to stop or a rollout stalls."""
         writer, results = ChangeWriter(cluster, self.request), list[ObjectChange]()
         stalled: Refusal | None = None
         for change in plan.objects:
-            if stop.requested or stalled:
+            if run.stop.requested or stalled:
                 change = not_changed(change, Outcome.SKIPPED if stalled else Outcome.FAILED, stalled or _INTERRUPTED)
             else:
                 change = writer.write(change)
                 for each in change.writing:
-                    tell(f"{each.outcome.lower()} {each.title}")
+                    run.tell(f"{each.outcome.lower()} {each.title}")
                 if self.wait:
-                    change = RolloutWaiter(cluster, self.wait, stop, tell).wait(change)
+                    change = RolloutWaiter(cluster, self.wait, run).wait(change)
                 if any(each.rollout is RolloutResult.STALLED for each in change.changes):
                     text = f"the rollout of {title_of(change.subject)}, which came earlier in the plan, stalled"
                     stalled = Refusal(RefusalCode.EARLIER_ROLLOUT_STALLED, text)

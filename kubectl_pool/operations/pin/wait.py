@@ -1,7 +1,5 @@
 """Waits for the rollout that a pin or an unpin has started."""
 
-import time
-from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import NamedTuple
@@ -24,7 +22,7 @@ from kubectl_pool.engine.workloads.rollout_status import (
 )
 from kubectl_pool.model.messages import Message, UndoPin
 from kubectl_pool.model.pin_plan import Change, ObjectChange, Outcome, RolloutResult, title_of
-from kubectl_pool.operations.write.stop import Stop
+from kubectl_pool.operations.write.run import Run
 
 _POLL_SECONDS = 0.5
 
@@ -53,8 +51,7 @@ class RolloutWaiter:
 
     cluster: Cluster
     options: WaitOptions
-    stop: Stop
-    tell: Callable[[str], None]
+    run: Run
 
     def wait(self, planned: ObjectChange) -> ObjectChange:
         """Returns the changes with the result of their rollout, which is one for all of a workload's templates."""
@@ -77,9 +74,8 @@ class RolloutWaiter:
         return ObjectChange(tuple(ended(change) if _is_waited_for(change) else change for change in planned.changes))
 
     def _poll(self, change: Change) -> RolloutResult | _Stalled | _NotFollowed:
-        timeout = self.options.timeout
-        deadline, told = time.monotonic() + timeout, None
-        while self.stop.sleep(_POLL_SECONDS):
+        deadline, told = self.run.deadline(self.options.timeout), None
+        while self.run.sleep(_POLL_SECONDS):
             current = self._as_it_is_now(change.pod_maker)
             holder = (
                 current if uid_of(change.pod_maker) == uid_of(change.subject) else self._as_it_is_now(change.subject)
@@ -88,12 +84,12 @@ class RolloutWaiter:
                 return _Stalled("it was deleted")
             status = rollout_status(current, holder)
             if status.text != told:
-                self.tell(f"{title_of(change.subject)}: {(told := status.text)}")
+                self.run.tell(f"{title_of(change.subject)}: {(told := status.text)}")
             if status.state is RolloutState.COMPLETE:
                 return RolloutResult.COMPLETE
             if status.state is RolloutState.CANNOT_FOLLOW:
                 return _NotFollowed(status.text)
-            if status.state is RolloutState.FAILED or (timeout and time.monotonic() > deadline):
+            if status.state is RolloutState.FAILED or deadline.has_passed:
                 return _Stalled(stall_reason(current, self._active_pods(current)) or status.text)
         return RolloutResult.NOT_FOLLOWED
 

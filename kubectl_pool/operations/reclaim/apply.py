@@ -1,6 +1,6 @@
 """Carries out a plan to reclaim, one waiting pod or gang after another, and leaves no hold behind."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from dataclasses import replace
 from functools import partial
 from itertools import chain
@@ -8,33 +8,25 @@ from itertools import chain
 from kubectl_pool.cluster.live.holds import LEASE, Holds
 from kubectl_pool.cluster.live.writer import Writer
 from kubectl_pool.core.errors import PoolError
-from kubectl_pool.core.objects import Object
 from kubectl_pool.model.messages import Message
 from kubectl_pool.model.reclaim_plan import ReclaimPlan, ReclaimStep, StepOutcome, holds_for
+from kubectl_pool.operations.reclaim.evictor import Evictor
 from kubectl_pool.operations.reclaim.group_run import GroupRun, RunContext
 from kubectl_pool.operations.reclaim.present_state import PresentState
-from kubectl_pool.operations.write.stop import Stop
+from kubectl_pool.operations.write.run import Run
 
 
 class Reclaimer:
     """Carries out one plan on a live cluster."""
 
     def __init__(
-        self,
-        present: PresentState,
-        timeout: float,
-        stop: Stop,
-        tell: Callable[[str], None],
-        *,
-        waits_out_grace_periods: bool = False,
+        self, present: PresentState, run: Run, timeout: float, *, waits_out_grace_periods: bool = False
     ) -> None:
         """`timeout` is the seconds that each wait may take, for victims, the scheduler or the server. 0 is for ever."""
-        self._pool, writer = present.request.pool.name, Writer(present.live)
-        self._holds = Holds(present.live, writer, self._pool)
-        self._run = RunContext(
-            present, writer, self._holds, timeout, stop, tell, self._record_event, waits_out_grace_periods
-        )
-        self._event_failures: list[Message] = []
+        pool, writer = present.request.pool.name, Writer(present.live)
+        self._run, self._holds = run, Holds(present.live, writer, pool, run.clock)
+        self._evictor = Evictor(present.live, run, timeout, f"kubectl pool reclaim {pool}")
+        self._context = RunContext(run, present, writer, self._holds, self._evictor, timeout, waits_out_grace_periods)
         self._release_failures: dict[str, PoolError] = {}
 
     def carry_out(self, plan: ReclaimPlan) -> ReclaimPlan:
@@ -49,7 +41,7 @@ class Reclaimer:
                 for index, group in enumerate(groups):
                     if group[0].outcome is StepOutcome.PLACED:
                         later = {each.node: each.pods for each in holds_for(chain(*groups[index + 1 :]))}
-                        group = GroupRun(self._run, group, later).results()
+                        group = GroupRun(self._context, group, later).results()
                         # A node that a later step needs stays held, or replacements would take the room that is left.
                         self._release(self._holds.values.keys() - later.keys())
                     steps += group
@@ -59,10 +51,10 @@ class Reclaimer:
             holds_left.append(
                 Message(f"{node} is still held: {self._release_failures[node]}; the next reclaim clears it")
             )
-        return replace(plan, steps=steps, warnings=[*plan.warnings, *self._event_failures[:1]], holds_left=holds_left)
+        return replace(plan, steps=steps, warnings=[*plan.warnings, *self._evictor.warnings], holds_left=holds_left)
 
     def _release(self, nodes: Iterable[str]) -> None:
-        deadline = self._run.deadline()
+        deadline = self._context.deadline()
         for node in sorted(nodes):
             try:
                 deadline.retry(partial(self._holds.release, node))
@@ -78,14 +70,8 @@ class Reclaimer:
         failures = []
         for node in nodes:
             try:
-                if self._run.deadline().retry(partial(self._holds.clear_expired, node)):
+                if self._context.deadline().retry(partial(self._holds.clear_expired, node)):
                     self._run.tell(f"cleared the expired hold on {node}")
             except PoolError as error:
                 failures.append(Message(f"can't clear the expired hold on {node}: {error}"))
         return failures
-
-    def _record_event(self, obj: Object, reason: str, message: str) -> None:
-        try:
-            self._run.writer.record_event(obj, reason, f"{message}, by kubectl pool reclaim {self._pool}")
-        except PoolError as error:
-            self._event_failures.append(Message(f"can't record events: {error}"))

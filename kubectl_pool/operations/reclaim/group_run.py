@@ -14,18 +14,18 @@ from kubectl_pool.cluster.live.writer import Writer
 from kubectl_pool.core import kinds
 from kubectl_pool.core.errors import NotFoundError, PoolError
 from kubectl_pool.core.fields import value_at
-from kubectl_pool.core.objects import Object, Pod, Toleration
-from kubectl_pool.core.pods import PodId, display_name, grace_period_of, is_finished, is_terminating, node_of, pod_id
-from kubectl_pool.engine.reclaim.node_choice import NodeChooser
+from kubectl_pool.core.objects import Pod
+from kubectl_pool.core.pods import PodId, display_name, grace_period_of, is_finished, node_of, pod_id
+from kubectl_pool.engine.reclaim.pool_state import PoolState
 from kubectl_pool.engine.reclaim.recheck import nodes_open_to_replacements, recheck
 from kubectl_pool.model.hold import hold_toleration
 from kubectl_pool.model.messages import Hint, Message
-from kubectl_pool.model.reclaim_plan import Placing, ReclaimStep, Victim, holds_for
+from kubectl_pool.model.reclaim_plan import ReclaimStep, Victim, holds_for
 from kubectl_pool.model.refusal import Refusal, RefusalCode
-from kubectl_pool.operations.reclaim.present_state import PresentState
-from kubectl_pool.operations.write.deadline import Deadline, raise_if_stopped
+from kubectl_pool.operations.reclaim.evictor import Evictor
+from kubectl_pool.operations.reclaim.present_state import PresentState, present_pod
 from kubectl_pool.operations.write.failures import StepFailedError, is_rejection, refusal_for
-from kubectl_pool.operations.write.stop import Stop
+from kubectl_pool.operations.write.run import Deadline, Run
 from kubectl_pool.text.wording import counted
 
 _RELEASE_CHECK_SECONDS = 0.5
@@ -37,32 +37,31 @@ _HANDOVER_SECONDS = 3
 class RunContext:
     """What all the groups of one run share."""
 
+    run: Run
     present: PresentState
     writer: Writer
     holds: Holds
+    evictor: Evictor
     timeout: float
-    stop: Stop
-    tell: Callable[[str], None]
-    record_event: Callable[[Object, str, str], None]
     waits_out_grace_periods: bool
     """Whether the timeout for victims to go starts only at the end of their grace period."""
 
     def deadline(self, extra_seconds: float = 0) -> Deadline:
-        return Deadline(self.timeout and self.timeout + extra_seconds, self.stop, self.tell)
+        return self.run.deadline(self.timeout and self.timeout + extra_seconds)
 
 
 class GroupRun:
     """One attempt at the steps of one group. No pod of it is placed until all of them fit."""
 
-    def __init__(self, run: RunContext, steps: Sequence[ReclaimStep], later: Mapping[str, Sequence[str]]) -> None:
+    def __init__(self, context: RunContext, steps: Sequence[ReclaimStep], later: Mapping[str, Sequence[str]]) -> None:
         """`later` names, for each node of a later group, the pods that it is planned for."""
-        self._run, self._present = run, run.present
+        self._context, self._run, self._present = context, context.run, context.present
+        self._holds, self._evictor, self._deadline = context.holds, context.evictor, context.deadline
         self._steps, self._later = steps, later
-        self._evicted: set[PodId] = set()
         self._nodes: dict[PodId, str] = {}
         """The node of each of the group's pods that has one by now."""
         self._handed_over: set[PodId] = set()
-        """The pods that we have bound, or given to the scheduler."""
+        """The pods that we have given to the scheduler."""
 
     def results(self) -> list[ReclaimStep]:
         """Returns the steps with what really happened."""
@@ -74,48 +73,54 @@ class GroupRun:
         return [self._result(step, None) for step in self._steps]
 
     def _carry_out(self) -> None:
-        run = self._run
         for wanted in holds_for(self._steps):
-            raise_if_stopped(run.stop)
-            run.deadline().retry(partial(run.holds.take, *wanted))
+            self._run.raise_if_stopped()
+            self._deadline().retry(partial(self._holds.take, *wanted))
         if any(step.victims or step.leaving for step in self._steps):
-            chooser, steps_left = self._confirmed(before_evicting=True)
+            state, steps_left = self._confirmed(before_evicting=True)
             victims = [(victim.pod, step) for step in steps_left for victim in step.victims]
-            self._protect_later_steps(chooser, [victim for victim, _ in victims])
+            self._protect_later_steps(state, [victim for victim, _ in victims])
             for victim, step in victims:
-                self._evict(victim, step)
+                self._run.raise_if_stopped()
+                self._evictor.evict(victim, f"to make room for {display_name(step.pod)}")
             self._wait_for_room(steps_left)
         self._place(self._confirmed_once_released())
 
     def _confirmed_once_released(self) -> list[ReclaimStep]:
         """Checks the steps again until the devices and volumes of the pods that have left are free."""
-        deadline = self._run.deadline()
+        deadline = self._deadline()
         while True:
             try:
                 return self._confirmed(before_evicting=False)[1]
             except StepFailedError as error:
                 if error.refusal.code is not RefusalCode.NOT_RELEASED or deadline.has_passed:
                     raise
-            self._run.stop.sleep(_RELEASE_CHECK_SECONDS)
+            self._run.sleep(_RELEASE_CHECK_SECONDS)
 
-    def _confirmed(self, *, before_evicting: bool) -> tuple[NodeChooser, list[ReclaimStep]]:
+    def _confirmed(self, *, before_evicting: bool) -> tuple[PoolState, list[ReclaimStep]]:
         """Checks the steps against the cluster as it is now, and returns those whose pods still wait."""
-        raise_if_stopped(self._run.stop)
+        self._run.raise_if_stopped()
         nodes = set(map(_node, self._steps))
         to_evict = [victim.pod for step in self._steps for victim in step.victims] if before_evicting else None
-        read = partial(self._present.chooser, nodes, self._run.holds.run, to_evict)
-        chooser = self._run.deadline().retry(read)
+        read = partial(self._present.pool_state, nodes, self._holds.run, to_evict)
+        state = self._deadline().retry(read)
         # The pods are read last. Another run places a pod before releasing its hold, so we see one or the other.
         steps, victims = [], dict[str, tuple[Victim, ...]]()
         for step in self._steps:
             victims[_node(step)] = (*victims.get(_node(step), ()), *step.victims)
-            if not self._is_placed(step, pod := self._run.deadline().retry(partial(self._present.pod, step.pod))):
+            if not self._is_placed(step, pod := self._deadline().retry(partial(self._pod_now, step))):
                 # The victims of a member that has found another node may be needed by the next member on this one.
                 steps.append(replace(step, pod=pod or step.pod, victims=victims.pop(_node(step))))
-        held = {*self._run.holds.values, *self._later}
-        if refusal := recheck(chooser, steps, held, before_evicting=before_evicting):
+        held = {*self._holds.values, *self._later}
+        if refusal := recheck(state, steps, held, before_evicting=before_evicting):
             raise StepFailedError(refusal)
-        return chooser, steps
+        return state, steps
+
+    def _pod_now(self, step: ReclaimStep) -> Pod | None:
+        return present_pod(self._present.live, step.pod)
+
+    def _evicted(self, step: ReclaimStep) -> tuple[Victim, ...]:
+        return tuple(victim for victim in step.victims if pod_id(victim.pod) in self._evictor.evicted)
 
     def _is_placed(self, step: ReclaimStep, current: Pod | None) -> bool:
         """Notes the node of the step's pod if it has one now, and raises NotFoundError if the pod is gone."""
@@ -128,40 +133,12 @@ class GroupRun:
     def _are_all_placed(self) -> bool:
         return all([self._is_placed(step, self._present.last_seen(step.pod)) for step in self._steps])  # noqa: C419
 
-    def _protect_later_steps(self, chooser: NodeChooser, victims: Sequence[Pod]) -> None:
+    def _protect_later_steps(self, state: PoolState, victims: Sequence[Pod]) -> None:
         """Holds now each node of a later step whose free room these victims' replacements would otherwise take."""
-        unheld = [node for node in self._later if node not in self._run.holds.values]
-        for node in nodes_open_to_replacements(chooser, victims, unheld):
+        unheld = [node for node in self._later if node not in self._holds.values]
+        for node in nodes_open_to_replacements(state, victims, unheld):
             with suppress(PoolError):  # the step of that node will try again, and report it
-                self._run.holds.take(node, self._later[node])
-
-    def _evict(self, victim: Pod, step: ReclaimStep) -> None:
-        was_sent = False
-
-        def is_staying() -> bool:
-            return (current := self._present.pod(victim)) is not None and not is_terminating(current)
-
-        def attempt() -> None:
-            nonlocal was_sent
-            # Looking first also spares the budget, which an eviction with a stale UID would use up.
-            if is_staying():
-                was_sent = True
-                self._run.writer.evict(victim)
-
-        raise_if_stopped(self._run.stop)
-        try:
-            self._run.deadline().retry(attempt)
-        except ClusterError as error:
-            if was_sent and not is_rejection(error):  # it may have landed, and is counted as if it had
-                self._evicted.add(pod_id(victim))
-                self._run.tell(f"may have evicted {display_name(victim)} from {step.node}: no answer came")
-            if not is_rejection(error) or is_staying():
-                raise StepFailedError(refusal_for(error).prefixed(f"can't evict {display_name(victim)}: ")) from None
-            return
-        if was_sent:
-            self._evicted.add(pod_id(victim))
-            self._run.tell(f"evicted {display_name(victim)} from {step.node}")
-            self._run.record_event(victim, "Reclaimed", f"Evicted to make room for {display_name(step.pod)}")
+                self._holds.take(node, self._later[node])
 
     def _wait_for_room(self, steps: Sequence[ReclaimStep]) -> None:
         going = [pod for step in steps for pod in (*step.leaving, *(victim.pod for victim in step.victims))]
@@ -172,8 +149,8 @@ class GroupRun:
 
         if not are_gone():
             self._run.tell(f"waiting for {', '.join(map(display_name, going))} to leave")
-        grace = max(map(grace_period_of, going), default=0) if self._run.waits_out_grace_periods else 0
-        if not self._run.deadline(grace).wait_until(are_gone):
+        grace = max(map(grace_period_of, going), default=0) if self._context.waits_out_grace_periods else 0
+        if not self._deadline(grace).wait_until(are_gone):
             names = ", ".join(map(display_name, going))
             text = f"timed out waiting for {names} to leave; run again now, before replacements take the room"
             raise StepFailedError(Refusal(RefusalCode.TIMEOUT, text, Hint.WAIT_LONGER))
@@ -187,7 +164,7 @@ class GroupRun:
             except PoolError as error:
                 failures.append(refusal_for(error).prefixed(f"can't place {display_name(step.pod)}: "))
         try:
-            is_done = not failures and self._run.deadline().wait_until(self._are_all_placed)
+            is_done = not failures and self._deadline().wait_until(self._are_all_placed)
         except StepFailedError as error:
             failures.append(error.refusal)
         finally:
@@ -201,14 +178,14 @@ class GroupRun:
 
     def _retry_in_spite_of_stop(self, action: Callable[[], None]) -> None:
         try:
-            self._run.deadline().retry(action)
+            self._deadline().retry(action)
         except ClusterError as error:
             if is_rejection(error) or not self._run.stop.requested:
                 raise
             self._short_deadline().retry(action)
 
     def _short_deadline(self) -> Deadline:
-        return Deadline(_HANDOVER_SECONDS, Stop(), self._run.tell)
+        return self._run.ignoring_stop().deadline(_HANDOVER_SECONDS)
 
     def _are_those_handed_over_placed(self) -> bool:
         for step in self._steps:
@@ -217,33 +194,29 @@ class GroupRun:
         return self._handed_over <= self._nodes.keys()
 
     def _hand_over(self, step: ReclaimStep) -> None:
-        run, key = self._run, pod_id(step.pod)
-        if self._is_placed(step, current := self._present.pod(step.pod)) or current is None:
+        if self._is_placed(step, current := self._pod_now(step)) or current is None:
             return
-        if (value := run.holds.values.get(_node(step))) is None:  # a run that is slow to stop has its holds removed
+        if (value := self._holds.values.get(_node(step))) is None:  # a run that is slow to stop has its holds removed
             raise StepFailedError(Refusal(RefusalCode.HOLD_LOST, f"our hold on {step.node} was removed"))
-        self._handed_over.add(key)
+        self._handed_over.add(pod_id(step.pod))
         try:
-            if step.placing is Placing.BY_BINDING:
-                run.writer.bind(current, _node(step))
-                self._nodes[key] = _node(step)
-            elif (toleration := hold_toleration(value)) not in _tolerations(current):
-                run.writer.tolerate(current, toleration)
+            if (toleration := hold_toleration(value)) not in current["spec"].get("tolerations", ()):
+                self._context.writer.tolerate(current, toleration)
         except ApiError as error:
-            if not (is_rejection(error) and self._is_placed(step, self._present.pod(step.pod))):
+            if not (is_rejection(error) and self._is_placed(step, self._pod_now(step))):
                 raise
 
     def _report_placed(self, steps: Sequence[ReclaimStep]) -> None:
         for step in steps:
             if node := self._nodes.get(pod_id(step.pod)):
                 self._run.tell(f"placed {display_name(step.pod)} on {node}")
-                self._run.record_event(step.pod, "Placed", f"Placed on {node}")
+                self._evictor.record_event(step.pod, "Placed", f"Placed on {node}")
                 if held := self._present.watched.last_seen(kinds.NODE, "", _node(step)):
-                    self._run.record_event(held, "Reclaimed", f"Held to place {display_name(step.pod)}")
+                    self._evictor.record_event(held, "Reclaimed", f"Held to place {display_name(step.pod)}")
 
     def _why_not_scheduled(self, steps: Sequence[ReclaimStep]) -> Refusal:
         pod = next(step.pod for step in steps if pod_id(step.pod) not in self._nodes)
-        conditions = value_at(self._present.pod(pod), "status", "conditions") or ()
+        conditions = value_at(present_pod(self._present.live, pod), "status", "conditions") or ()
         said = next((each.get("message") for each in conditions if each.get("type") == "PodScheduled"), None)
         text = f"there was room for {display_name(pod)}, but the scheduler did not place it"
         return Refusal(RefusalCode.NOT_SCHEDULED, f"{text}; it says: {said}" if said else text)
@@ -251,14 +224,15 @@ class GroupRun:
     def _with_account_of_gang(self, refusal: Refusal) -> Refusal:
         if len(self._steps) == 1:
             return refusal
-        if not (self._evicted or self._nodes):
+        evictions = sum(len(self._evicted(step)) for step in self._steps)
+        if not (evictions or self._nodes):
             return refusal.prefixed("nothing was evicted for its gang, and none of it was placed: ")
-        evicted = f"{counted(len(self._evicted), 'eviction')} had been made"
+        evicted = f"{counted(evictions, 'eviction')} had been made"
         placed = f"{len(self._nodes)} of the {len(self._steps)} waiting pods of its gang had been placed"
         return Refusal(refusal.code, f"when {evicted} and {placed}, this went wrong: {refusal.text}", *refusal.advice)
 
     def _result(self, step: ReclaimStep, refusal: Refusal | None) -> ReclaimStep:
-        evicted = tuple(victim for victim in step.victims if pod_id(victim.pod) in self._evicted)
+        evicted = self._evicted(step)
         if (node := self._nodes.get(pod_id(step.pod))) is None:
             assert refusal
             return step.as_failed(refusal, evicted)
@@ -270,7 +244,3 @@ class GroupRun:
 def _node(step: ReclaimStep) -> str:
     assert step.node
     return step.node
-
-
-def _tolerations(pod: Pod) -> list[Toleration]:
-    return pod["spec"].get("tolerations", [])

@@ -1,6 +1,5 @@
 """One run of `reclaim`, from the plan to the last pod that is placed."""
 
-from collections.abc import Callable
 from dataclasses import replace
 
 from kubectl_pool.cluster.live.cluster import LiveCluster
@@ -9,12 +8,13 @@ from kubectl_pool.cluster.watched.cluster import WatchedCluster
 from kubectl_pool.core.pods import display_name, grace_period_of
 from kubectl_pool.model.messages import Hint, Message
 from kubectl_pool.model.reclaim_plan import ReclaimPlan
+from kubectl_pool.operations.read.scope import get_named
 from kubectl_pool.operations.reclaim.apply import Reclaimer
-from kubectl_pool.operations.reclaim.plan import ReclaimRequest, plan_reclaim
+from kubectl_pool.operations.reclaim.plan import ReclaimRequest, plan_reclaim, read_for_reclaim
 from kubectl_pool.operations.reclaim.present_state import PresentState
 from kubectl_pool.operations.reclaim.server_check import checked_by_server
+from kubectl_pool.operations.write.run import Run
 from kubectl_pool.operations.write.sequence import DryRun, Ending, User, WritingOperation
-from kubectl_pool.operations.write.stop import Stop
 
 
 class ReclaimOperation(WritingOperation[ReclaimPlan]):
@@ -32,7 +32,9 @@ class ReclaimOperation(WritingOperation[ReclaimPlan]):
         return super().run(cluster, dry_run, user)
 
     def plan(self, cluster: Cluster) -> ReclaimPlan:
-        plan = plan_reclaim(self._watched or cluster, self._request)
+        request, source = self._request, self._watched or cluster
+        named = get_named(source, source.namespace, request.only) if request.only else None
+        plan = plan_reclaim(read_for_reclaim(source, request.policy, [request.pool]), request, named)
         victims = (victim.pod for step in plan.served for victim in step.victims)
         slowest = max(victims, key=grace_period_of, default=None)
         if slowest and 0 < self._timeout < grace_period_of(slowest):
@@ -46,6 +48,6 @@ class ReclaimOperation(WritingOperation[ReclaimPlan]):
     def server_dry_run(self, cluster: LiveCluster, plan: ReclaimPlan) -> ReclaimPlan:
         return checked_by_server(cluster, plan, self._request.pool.name)
 
-    def apply(self, cluster: LiveCluster, plan: ReclaimPlan, stop: Stop, tell: Callable[[str], None]) -> ReclaimPlan:
+    def apply(self, cluster: LiveCluster, plan: ReclaimPlan, run: Run) -> ReclaimPlan:
         assert self._watched
-        return Reclaimer(PresentState(cluster, self._watched, self._request), self._timeout, stop, tell).carry_out(plan)
+        return Reclaimer(PresentState(cluster, self._watched, self._request), run, self._timeout).carry_out(plan)

@@ -2,13 +2,12 @@
 
 from collections import deque
 from dataclasses import dataclass
-from datetime import UTC, datetime
 
 from kubectl_pool.core.kinds import kind_of
 from kubectl_pool.core.metadata import controller_of, name_of, namespace_of
 from kubectl_pool.core.objects import Pod
 from kubectl_pool.core.pods import PodId, pod_id
-from kubectl_pool.core.times import parse_time
+from kubectl_pool.core.times import Clock, parse_time
 
 _HOUR = 3600
 _FIRST_BACK_OFF, _LONGEST_BACK_OFF = 60, _HOUR
@@ -64,11 +63,12 @@ class WaitingTimes:
         self._last_pass: dict[PodId, float] | None = None
         self._this_pass: dict[PodId, float] = {}
 
-    def since(self, pod: Pod, now: float) -> float:
+    def since(self, pod: Pod, clock: Clock) -> float:
         """Returns when the pod was first asked about or, if that was in the first pass, when it was created."""
+        now = clock.monotonic()
         if self._last_pass is None:
             created = parse_time(pod["metadata"].get("creationTimestamp"))
-            start = now - (datetime.now(UTC) - created).total_seconds() if created else now
+            start = now - (clock.now() - created).total_seconds() if created else now
         else:
             start = self._last_pass.get(pod_id(pod), now)
         return self._this_pass.setdefault(pod_id(pod), start)

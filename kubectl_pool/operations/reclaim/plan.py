@@ -1,6 +1,6 @@
 """Reads the cluster for `reclaim`, and makes the plan."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -13,8 +13,7 @@ from kubectl_pool.core.objects import Node, Pod
 from kubectl_pool.core.pods import is_active, node_of, pod_id
 from kubectl_pool.engine.pools.membership import Membership
 from kubectl_pool.engine.reclaim.candidates import pool_refusal
-from kubectl_pool.engine.reclaim.node_choice import NodeChooser
-from kubectl_pool.engine.reclaim.planner import plan_steps, waiting_groups, want_for_reclaim
+from kubectl_pool.engine.reclaim.planner import Planner, want_for_reclaim
 from kubectl_pool.engine.workloads.gangs import want_pod_groups
 from kubectl_pool.model.hold import hold_on, without_hold
 from kubectl_pool.model.policy import ObjectName, Policy, Pool
@@ -23,7 +22,6 @@ from kubectl_pool.model.snapshot import Snapshot
 from kubectl_pool.operations.read.enforcement import read_for_enforcement
 from kubectl_pool.operations.read.placement import read_for_placing
 from kubectl_pool.operations.read.reader import SnapshotReader
-from kubectl_pool.operations.read.scope import get_named
 
 
 @dataclass(frozen=True)
@@ -38,19 +36,15 @@ class ReclaimRequest:
 
 
 def plan_reclaim(
-    cluster: Cluster, request: ReclaimRequest, is_due: Callable[[Pod], bool] = lambda _: True
+    snapshot: Snapshot, request: ReclaimRequest, named: Any = None, is_due: Callable[[Pod], bool] = lambda _: True
 ) -> ReclaimPlan:
-    """Returns the plan for the waiting pods that are due. A gang is due once all its waiting pods are."""
-    named = get_named(cluster, cluster.namespace, request.only) if request.only else None
-    snapshot = read_for_reclaim(cluster, request)
-    membership = Membership(request.policy, without_void_holds(snapshot))
-    steps = []
+    """Returns the plan for the pods of the `named` object, or for all that wait. A job is due once all its pods are."""
+    membership, steps = Membership(request.policy, without_void_holds(snapshot)), []
     # Most of the time nothing waits, and then a run that stays running need not build a plan's whole state.
     if named or any(not node_of(pod) and is_active(pod) for pod in snapshot.pods.items):
-        chooser = NodeChooser(membership, request.pool, request.limits)
-        pods = _pods_of(named, chooser, membership) if named else chooser.candidates.waiting
-        due = [pod for group in waiting_groups(chooser, pods) if all([*map(is_due, group)]) for pod in group]
-        steps = plan_steps(chooser, due, are_named=bool(named))
+        planner = Planner(membership, request.pool, request.limits)
+        jobs = planner.jobs(_pods_of(named, planner.waiting, membership) if named else planner.waiting)
+        steps = planner.steps([job for job in jobs if all([*map(is_due, job.pods)])], are_named=bool(named))
     expired = [
         name_of(node) for node in snapshot.nodes.items if (hold := hold_on(node)) and hold.expires <= snapshot.now
     ]
@@ -58,27 +52,27 @@ def plan_reclaim(
     return ReclaimPlan(steps, snapshot.now, expired, snapshot.unreadable, warnings, pool_refusal(request.pool))
 
 
-def _pods_of(named: Any, chooser: NodeChooser, membership: Membership) -> list[Pod]:
+def _pods_of(named: Any, waiting: Sequence[Pod], membership: Membership) -> list[Pod]:
     """Returns the pod that the user named, or the pods of the named workload that have no node, in the pool's order."""
     if kind_of(named) == kinds.POD:
         return [named]
     if kind_of(named) in kinds.NOT_WORKLOADS:
         raise UsageError(f"only a pod or a workload can be served, and {typed_name(named)} is neither")
     unplaced = (pod for pod in membership.snapshot.pods.items if not node_of(pod) and is_active(pod))
-    in_order = {pod_id(pod): pod for pod in (*chooser.candidates.waiting, *unplaced)}.values()
+    in_order = {pod_id(pod): pod for pod in (*waiting, *unplaced)}.values()
     chain_of = membership.ownership.owner_chain
     return [pod for pod in in_order if any(owner["uid"] == uid_of(named) for owner in chain_of(pod).references)]
 
 
-def read_for_reclaim(cluster: Cluster, request: ReclaimRequest) -> Snapshot:
-    """Reads the whole cluster, and then what the waiting pods and those on the pool's nodes need to be placed."""
+def read_for_reclaim(cluster: Cluster, policy: Policy, pools: Collection[Pool] = ()) -> Snapshot:
+    """Reads the whole cluster, and then what placing the waiting pods and those of the pools, or all pods, takes."""
     reader = SnapshotReader(cluster, None)
-    want_for_reclaim(reader, request.policy, [request.pool])
-    read_for_enforcement(reader, request.policy)
-    membership = Membership(request.policy, reader.read(required=[kinds.POD, kinds.NODE]))
-    pods, pool = membership.snapshot.pods.items, request.pool.name
-    concerned = [pod for pod in pods if not (node := node_of(pod)) or membership.pool_of_node(node) == pool]
-    want_pod_groups(reader, pods if request.policy.has_shares else concerned)
+    want_for_reclaim(reader, policy, pools or policy.pools.values())
+    read_for_enforcement(reader, policy)
+    snapshot = reader.read(required=[kinds.POD, kinds.NODE])
+    nodes = {name_of(node) for pool in pools for node in snapshot.lister.nodes().list(pool.nodes)}
+    concerned = [pod for pod in snapshot.pods.items if not (pools and (node := node_of(pod))) or node in nodes]
+    want_pod_groups(reader, snapshot.pods.items if policy.has_shares else concerned)
     return read_for_placing(reader, concerned)
 
 

@@ -1,6 +1,6 @@
 """The cluster as it is while a plan is carried out: followed by watches, and asked directly where a step acts."""
 
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
@@ -17,9 +17,10 @@ from kubectl_pool.core.pods import display_name, node_of, pod_id
 from kubectl_pool.core.selectors import Selector
 from kubectl_pool.core.workload_kinds import JOB, workload_kind_of
 from kubectl_pool.engine.pools.membership import Membership
-from kubectl_pool.engine.reclaim.node_choice import NodeChooser
+from kubectl_pool.engine.reclaim.pool_state import PoolState
 from kubectl_pool.engine.workloads.ownership import Ownership
 from kubectl_pool.model.hold import hold_on
+from kubectl_pool.model.policy import Policy
 from kubectl_pool.model.refusal import Refusal, RefusalCode
 from kubectl_pool.model.snapshot import Snapshot
 from kubectl_pool.operations.reclaim.plan import ReclaimRequest, read_for_reclaim, without_void_holds
@@ -36,15 +37,11 @@ class PresentState:
     watched: WatchedCluster
     request: ReclaimRequest
 
-    def pod(self, pod: Pod) -> Pod | None:
-        """Asks the server for the pod. Returns None if it is gone, even if another pod has taken its name."""
-        return _if_same(pod, self.live.get(kinds.POD, namespace_of(pod), name_of(pod)))
-
     def last_seen(self, pod: Pod) -> Pod | None:
         """Returns the pod as the watch has last shown it, which costs no request."""
         return _if_same(pod, self.watched.last_seen(kinds.POD, namespace_of(pod), name_of(pod)))
 
-    def chooser(self, nodes: Collection[str], run: str, victims: Sequence[Pod] | None) -> NodeChooser:
+    def pool_state(self, nodes: Collection[str], run: str, victims: Sequence[Pod] | None) -> PoolState:
         """Returns a state to check steps against. Raises StepFailedError unless the run still holds the nodes.
 
         A watch may be a moment behind, so these nodes and their pods are read from the server. `victims` are the pods
@@ -62,38 +59,44 @@ class PresentState:
             for name in nodes
             for pod in self.live.list(kinds.POD, None, WHOLE, field_selector=f"spec.nodeName={name}")
         ]
-        snapshot = read_for_reclaim(self.watched, self.request)
+        snapshot = read_for_reclaim(self.watched, self.request.policy, [self.request.pool])
         snapshot = _updated(snapshot, kinds.POD, there, lambda pod: node_of(pod) in held)
         if victims is not None and not _shows_holds(snapshot.nodes.items, held):
             snapshot = _updated(snapshot, kinds.NODE, self.live.list(kinds.NODE, None, WHOLE), lambda _: True)
         else:
             snapshot = _updated(snapshot, kinds.NODE, list(held.values()))
-        snapshot = self._with_present_workloads(snapshot, victims or ())
+        snapshot = with_present_workloads(self.live, self.request.policy, snapshot, victims or ())
         membership = Membership(self.request.policy, without_void_holds(snapshot, run))
-        return NodeChooser(membership, self.request.pool, self.request.limits)
+        return PoolState(membership, self.request.pool, self.request.limits)
 
-    def _with_present_workloads(self, snapshot: Snapshot, victims: Sequence[Pod]) -> Snapshot:
-        """Reads again the victims' workloads that count their lost pods, and before that the pods of their Jobs.
 
-        Two watches keep no order between them, so a pod could be gone from one and not yet counted in the other.
-        """
-        ownership = Ownership(snapshot, self.request.policy.kinds)
-        owners = {
-            (kind_of(owner), namespace_of(pod), owner["name"]): pod
-            for pod in victims
-            for owner in ownership.owner_chain(pod).references
-            if kind_of(owner) == JOB or workload_kind_of(owner).on_pod_loss
-        }
-        for (kind, namespace, _), victim in owners.items():
-            if kind == JOB:  # one with a selector of its own has no such label, so its whole namespace is read
-                uid = labels_of(victim).get(_JOB_UID)
-                pods = self.live.list(kinds.POD, namespace, WHOLE, Selector.from_labels({_JOB_UID: uid} if uid else {}))
-                snapshot = _updated(snapshot, kinds.POD, pods, partial(_has_controller_of, victim))
-        for kind, namespace, name in owners:
-            if snapshot.of(kind).covers(namespace):  # a role may allow listing a kind, and not getting one object
-                found = self.live.list(kind, namespace, WHOLE, field_selector=f"metadata.name={name}")
-                snapshot = _updated(snapshot, kind, found)
-        return snapshot
+def present_pod(live: LiveCluster, pod: Pod) -> Pod | None:
+    """Asks the server for the pod. Returns None if it is gone, even if another pod has taken its name."""
+    return _if_same(pod, live.get(kinds.POD, namespace_of(pod), name_of(pod)))
+
+
+def with_present_workloads(live: LiveCluster, policy: Policy, snapshot: Snapshot, victims: Iterable[Pod]) -> Snapshot:
+    """Reads again the victims' workloads that count their lost pods, and before that the pods of their Jobs.
+
+    Two lists keep no order between them, so a pod could be gone from one and not yet counted in the other.
+    """
+    ownership = Ownership(snapshot, policy.kinds)
+    owners = {
+        (kind_of(owner), namespace_of(pod), owner["name"]): pod
+        for pod in victims
+        for owner in ownership.owner_chain(pod).references
+        if kind_of(owner) == JOB or workload_kind_of(owner).on_pod_loss
+    }
+    for (kind, namespace, _), victim in owners.items():
+        if kind == JOB:  # one with a selector of its own has no such label, so its whole namespace is read
+            uid = labels_of(victim).get(_JOB_UID)
+            pods = live.list(kinds.POD, namespace, WHOLE, Selector.from_labels({_JOB_UID: uid} if uid else {}))
+            snapshot = _updated(snapshot, kinds.POD, pods, partial(_has_controller_of, victim))
+    for kind, namespace, name in owners:
+        if snapshot.of(kind).covers(namespace):  # a role may allow listing a kind, and not getting one object
+            found = live.list(kind, namespace, WHOLE, field_selector=f"metadata.name={name}")
+            snapshot = _updated(snapshot, kind, found)
+    return snapshot
 
 
 def _updated(

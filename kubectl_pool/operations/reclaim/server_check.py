@@ -1,4 +1,4 @@
-"""Has the server check every write of a plan to reclaim, and settles how each pod will be placed."""
+"""Has the server check every write of a plan to reclaim."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
@@ -14,15 +14,15 @@ from kubectl_pool.core import kinds
 from kubectl_pool.core.errors import PoolError
 from kubectl_pool.core.metadata import namespace_of
 from kubectl_pool.core.objects import Object
+from kubectl_pool.core.times import Clock
 from kubectl_pool.model.hold import hold_toleration
 from kubectl_pool.model.messages import Message
-from kubectl_pool.model.reclaim_plan import Placing, ReclaimPlan, ReclaimStep, StepOutcome, WantedHold, holds_for
+from kubectl_pool.model.reclaim_plan import ReclaimPlan, ReclaimStep, StepOutcome, holds_for
 from kubectl_pool.model.refusal import Refusal, RefusalCode
 from kubectl_pool.operations.write.failures import StepFailedError, is_rejection, refusal_for
 
 T = TypeVar("T")
 _ATTEMPTS = 3
-_BINDS = Message("the server does not let you patch pods, so they are bound directly, without the scheduler's checks")
 
 
 def checked_by_server(cluster: LiveCluster, plan: ReclaimPlan, pool: str = "") -> ReclaimPlan:
@@ -32,8 +32,7 @@ def checked_by_server(cluster: LiveCluster, plan: ReclaimPlan, pool: str = "") -
     """
     check = _ServerCheck(cluster, pool)
     plan = replace(plan, steps=[step for group in plan.groups for step in check.of_group(group)])
-    warnings = [_BINDS] if any(step.placing is Placing.BY_BINDING for step in plan.steps) else []
-    warnings += check.of_events(plan.served)
+    warnings = check.of_events(plan.served)
     return replace(plan, warnings=[*plan.warnings, *warnings], holds_left=check.of_clearing(plan.expired_holds))
 
 
@@ -42,13 +41,23 @@ class _ServerCheck:
 
     def __init__(self, cluster: LiveCluster, pool: str) -> None:
         self._cluster, self._writer = cluster, Writer(cluster, dry_run=True)
-        self._holds = Holds(cluster, self._writer, pool)
+        self._holds = Holds(cluster, self._writer, pool, Clock())
 
     def of_group(self, group: Sequence[ReclaimStep]) -> Sequence[ReclaimStep]:
         try:
             for wanted in holds_for(group):
-                _repeated(partial(self._try_hold, wanted))
-            return [_repeated(partial(self._of_step, step)) for step in group]
+                _required(
+                    partial(self._holds.take, *wanted),
+                    f"the hold on {wanted.node}, without which replacements would take the room",
+                    "change the taints and annotations of the pool's nodes",
+                )
+            for step in group:
+                for victim in step.victims:
+                    _repeated(partial(self._writer.evict, victim.pod))
+                if step.outcome is StepOutcome.PLACED:
+                    tolerate = partial(self._writer.tolerate, step.pod, hold_toleration("dry-run"))
+                    _required(tolerate, "the toleration that lets the pod onto its held node", "patch pods")
+            return group
         except PoolError as error:
             return [step.as_failed(refusal_for(error)) for step in group]
 
@@ -73,36 +82,16 @@ class _ServerCheck:
             return [Message(f"can't record events: {error}")]
         return []
 
-    def _try_hold(self, wanted: WantedHold) -> None:
-        try:
-            self._holds.take(*wanted)
-        except ApiError as error:
-            if not is_rejection(error):
-                raise
-            text = (
-                f"the server refuses the hold on {wanted.node}, without which replacements would take the room; "
-                f"have an administrator let you change the taints and annotations of the pool's nodes: {error}"
-            )
-            raise StepFailedError(Refusal(RefusalCode.SERVER_REFUSED, text)) from None
 
-    def _of_step(self, step: ReclaimStep) -> ReclaimStep:
-        for victim in step.victims:
-            self._writer.evict(victim.pod)
-        return self._with_placing(step) if step.outcome is StepOutcome.PLACED else step
-
-    def _with_placing(self, step: ReclaimStep) -> ReclaimStep:
-        assert step.node
-        try:
-            self._writer.tolerate(step.pod, hold_toleration("dry-run"))
-        except ApiError as error:
-            if not is_rejection(error):
-                raise
-            if step.needs_scheduler:
-                text = "only the scheduler can give it devices or volumes, and handing it over takes a patch of the pod"
-                raise StepFailedError(Refusal(RefusalCode.NEEDS_SCHEDULER, f"{text}: {error}")) from None
-            self._writer.bind(step.pod, step.node)
-            return replace(step, placing=Placing.BY_BINDING)
-        return step
+def _required(write: Callable[[], object], what: str, permission: str) -> None:
+    """Tries a write whose purpose the user could not tell from the server's refusal."""
+    try:
+        _repeated(write)
+    except ApiError as error:
+        if not is_rejection(error):
+            raise
+        text = f"the server refuses {what}; have an administrator let you {permission}: {error}"
+        raise StepFailedError(Refusal(RefusalCode.SERVER_REFUSED, text)) from None
 
 
 def _repeated(write: Callable[[], T]) -> T:

@@ -1,13 +1,14 @@
 """The steps of every command that changes a cluster: plan, have the server check it, ask the user, and apply it."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable
 from contextlib import AbstractContextManager
 from enum import Enum, StrEnum, auto
 from typing import Generic, Protocol, TypeVar
 
 from kubectl_pool.cluster.live.cluster import LiveCluster
 from kubectl_pool.cluster.source import Cluster
+from kubectl_pool.core.times import Clock
+from kubectl_pool.operations.write.run import Run
 from kubectl_pool.operations.write.stop import Stop
 
 PlanT = TypeVar("PlanT")
@@ -71,7 +72,7 @@ class WritingOperation(ABC, Generic[PlanT]):
         if (decision := user.confirm(plan)) is not Decision.APPROVED:
             return plan, Ending.DECLINED if decision is Decision.DECLINED else Ending.NOT_ASKED
         with user.interruptible() as stop:
-            plan = self.apply(cluster, plan, stop, user.tell)
+            plan = self.apply(cluster, plan, Run(stop, user.tell, Clock()))
         return plan, Ending.INTERRUPTED if stop.requested else Ending.APPLIED
 
     @abstractmethod
@@ -83,5 +84,5 @@ class WritingOperation(ABC, Generic[PlanT]):
         """Has the server check each write and store none. Returns the plan with what it rejects marked as Failed."""
 
     @abstractmethod
-    def apply(self, cluster: LiveCluster, plan: PlanT, stop: Stop, tell: Callable[[str], None]) -> PlanT:
+    def apply(self, cluster: LiveCluster, plan: PlanT, run: Run) -> PlanT:
         """Carries the plan out, and returns it with what really happened."""

@@ -37,7 +37,7 @@ class VolumeFilter(Filter):
         self._pod, self._snapshot, self._bindings, self._limits = pod, snapshot, bindings, limits
         volumes, claims = pod["spec"].get("volumes", ()), list(volume_claims_of(snapshot, pod))
         self._bound = [each for each in claims if isinstance(each, BoundClaim)]
-        self.unbound = [each for each in claims if isinstance(each, UnboundClaim)]
+        self._unbound = [each for each in claims if isinstance(each, UnboundClaim)]
         self._everywhere = [each for each in claims if isinstance(each, Reason)]
         self._everywhere += (
             Reason.unknown(f"its inline disk {each['name']} is not modelled") for each in volumes if "rbd" in each
@@ -71,7 +71,7 @@ class VolumeFilter(Filter):
                     )
         for bound in self._bound:
             yield from self._why_out_of_reach(bound, info)
-        if self.unbound and isinstance(found := self._bindings.find(self.unbound, info), Reason):
+        if self._unbound and isinstance(found := self._bindings.find(self._unbound, info), Reason):
             yield found
         if self._attachments:
             yield from self._limits.reasons(self._attachments, info)
@@ -79,7 +79,7 @@ class VolumeFilter(Filter):
     def node_affinities(self) -> list[list[NodeSelectorTerm]]:
         """Returns the terms of each volume that can be reached from, or made for, only some nodes."""
         of_volumes = (node_terms_of(each.volume) for each in self._bound)
-        return list(filter(None, (*of_volumes, *(allowed_topologies(each.storage_class) for each in self.unbound))))
+        return list(filter(None, (*of_volumes, *(allowed_topologies(each.storage_class) for each in self._unbound))))
 
     def _why_out_of_reach(self, bound: BoundClaim, info: NodeInfo) -> Iterator[Reason]:
         name, volume = name_of(bound.claim), bound.volume

@@ -16,7 +16,6 @@ from kubectl_pool.engine.fit.expected_pods import ExpectedPod, replica
 from kubectl_pool.engine.fit.fit import Fit
 from kubectl_pool.engine.fit.funnel import Funnel
 from kubectl_pool.engine.fit.simulated_cluster import SimulatedCluster
-from kubectl_pool.engine.fit.summary import reasons_by_node
 from kubectl_pool.engine.pools.membership import Member, Membership
 from kubectl_pool.engine.reports.explain import before_scheduling
 from kubectl_pool.engine.reports.explain.outdated_additions import of_outdated_additions
@@ -108,7 +107,7 @@ class Lead:
         return self._funnel(Fit(self._cluster, replica(expected.pod, workload, index, template), expected.reasons))
 
     def _funnel(self, fit: Fit) -> Funnel:
-        return Funnel(fit, reasons_by_node(fit, self._cluster.nodes))
+        return Funnel.of(fit, self._cluster.nodes)
 
     def _what_it_has(self, pods: Sequence[Pod]) -> str:
         down = sum(before_scheduling.is_on_node_that_is_not_ready(each, self._membership.snapshot) for each in pods)

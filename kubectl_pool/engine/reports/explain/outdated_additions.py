@@ -8,7 +8,6 @@ from kubectl_pool.engine.admission.installed import InstalledPolicies
 from kubectl_pool.engine.fit.fit import Fit
 from kubectl_pool.engine.fit.funnel import Funnel
 from kubectl_pool.engine.fit.simulated_cluster import SimulatedCluster
-from kubectl_pool.engine.fit.summary import reasons_by_node
 from kubectl_pool.engine.reports.explain.verdict import Verdict
 from kubectl_pool.model.explanation import VerdictCause
 from kubectl_pool.model.messages import NextStep, Step
@@ -22,7 +21,7 @@ def of_outdated_additions(pod: Pod, cluster: SimulatedCluster, installed: Instal
     """
     if (renewed := installed.renewed(pod)) is None:
         return None
-    old, new = (Funnel(fit, reasons_by_node(fit, cluster.nodes)) for fit in (Fit(cluster, pod), Fit(cluster, renewed)))
+    old, new = (Funnel.of(Fit(cluster, each), cluster.nodes) for each in (pod, renewed))
     if old.may_fit or not new.comes_closer_than(old):
         return None
     prospect = f"fit {counted(len(new.fitting), 'node')}" if new.fitting else "come closer to a node"

@@ -20,6 +20,7 @@ from kubectl_pool.core.templates import Template, usual_pod_spec
 from kubectl_pool.core.unknown import UNKNOWN, Unknown
 from kubectl_pool.core.workload_kinds import workload_kind_of
 from kubectl_pool.core.workloads import WorkloadPods
+from kubectl_pool.engine.admission.installed import InstalledPolicies
 from kubectl_pool.engine.fit import summary as fit_summary
 from kubectl_pool.engine.fit.expected_pods import NEW_REVISION, ExpectedPod, expected_pod, replica
 from kubectl_pool.engine.fit.fit import Fit
@@ -39,7 +40,7 @@ from kubectl_pool.engine.reports.explain.team import team_fields
 from kubectl_pool.engine.reports.pods import services_of
 from kubectl_pool.engine.resources.claims import names_claims
 from kubectl_pool.engine.teams.shares import Shares
-from kubectl_pool.engine.workloads.workload_pods import PodsByWorkload, template_of_pod, want_for_pods_by_workload
+from kubectl_pool.engine.workloads.workload_pods import template_of_pod, want_for_pods_by_workload
 from kubectl_pool.model import explanation as model
 from kubectl_pool.model.needs import Needs
 from kubectl_pool.model.pin_record import RecordError
@@ -88,8 +89,8 @@ def explain_workload(
     ownership = membership.ownership
     if not (templates := ownership.templates(ownership.template_holder(workload))):
         raise NotFoundError(f"the template of {typed_name(workload)} is missing or could not be read")
-    index, cluster = PodsByWorkload(membership.snapshot, ownership), SimulatedCluster(membership.counts)
-    admission, shares = ObservedAdmission(membership, index), Shares(membership)
+    index, cluster = membership.workload_pods, SimulatedCluster(membership.counts)
+    admission, shares = ObservedAdmission(membership, InstalledPolicies(membership)), Shares(membership)
     for template in templates:
         pods: list[Pod] | Unknown = index.of(template) if index.are_all_known(template) else UNKNOWN
         replicas: int | Unknown | None = template.replicas

@@ -1,6 +1,6 @@
 """Replaces the pods of workloads in a simulated cluster, to find those that enforcing the rules would leave no node."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 from enum import IntEnum, auto
 from typing import NamedTuple
@@ -10,18 +10,24 @@ from kubectl_pool.core.objects import Pod
 from kubectl_pool.core.pod_affinity import raw_terms
 from kubectl_pool.core.pods import node_of
 from kubectl_pool.core.unknown import UNKNOWN
+from kubectl_pool.core.workload_kind import RolloutStyle
+from kubectl_pool.engine.admission.allowed_nodes import Allowed
 from kubectl_pool.engine.admission.verdicts import RuleDemand
 from kubectl_pool.engine.fit.empty_nodes import EmptyNodes
 from kubectl_pool.engine.fit.expected_pods import ExpectedPod, replica
 from kubectl_pool.engine.fit.fit import Fit
 from kubectl_pool.engine.fit.funnel import Funnel
 from kubectl_pool.engine.fit.new_nodes import stand_in
-from kubectl_pool.engine.fit.placing import ReplicaPlacer
+from kubectl_pool.engine.fit.node_filters import ResourceFilter
+from kubectl_pool.engine.fit.reasons import Cause
 from kubectl_pool.engine.fit.simulated_cluster import SimulatedCluster
-from kubectl_pool.engine.fit.summary import reasons_by_node
 from kubectl_pool.engine.pin.context import PinContext
+from kubectl_pool.engine.placing.replicas import ReplicaPlacer
 from kubectl_pool.engine.reports.findings.pins import ReviewedTemplate
-from kubectl_pool.engine.workloads.update_strategy import has_ordinals, ordinal_index
+from kubectl_pool.engine.workloads.update_strategy import has_ordinals, ordinal_index, rollout_style, surge_limits
+
+_OF_JOBS = ("Never", "OnFailure")
+"""The restart policies of pods that run to completion."""
 
 
 @dataclass(eq=False)
@@ -63,6 +69,8 @@ class Misfit(NamedTuple):
     """What keeps it off the allowed nodes that come closest."""
     only_waits: bool
     """Whether it has no node now, and lacks only room, which other pods will give up in time."""
+    lacks: Collection[str] = ()
+    """The resources that the allowed nodes are short of."""
     rivals: Sequence[NextPods] = ()
     """If it would have a node but for other workloads that must move too, those workloads."""
 
@@ -76,12 +84,13 @@ class _Prospect(IntEnum):
 
 
 class Replacing:
-    """Replaces pods one at a time, as a rollout or a node's drain does."""
+    """Replaces pods one at a time, as a node's drain does."""
 
     def __init__(self, context: PinContext, cluster: SimulatedCluster) -> None:
         self._context, self._membership, self._cluster = context, context.membership, cluster
         self._empty_nodes = EmptyNodes(self._membership.counts)
         self._moved_to: dict[NextPods, set[str]] = {}
+        self._allowed: dict[Allowed, list[NodeInfo]] = {}
 
     def misfits(self, workloads: Sequence[NextPods]) -> Iterator[Misfit]:
         """Judges each workload in the cluster as it is, and then those that pass as all running pods move together."""
@@ -91,12 +100,13 @@ class Replacing:
             self._cluster.roll_back(start)
             if misfit:
                 failed.add(pods)
+            if misfit := misfit or self._without_room_to_surge(pods):
                 yield misfit
         self._moved_to.clear()
         for pods in sorted(workloads, key=lambda each: (each.follows_others, each not in failed)):
             running = [(index, old) for index, old in pods.replicas() if old and node_of(old)]
             if (misfit := self._first_misfit(pods, running)) and pods not in failed:
-                yield misfit._replace(rivals=self._rivals(pods))
+                yield misfit._replace(rivals=self._rivals(misfit))
         self._cluster.roll_back(start)
 
     def _first_misfit(self, pods: NextPods, replicas: Sequence[tuple[int, Pod | None]]) -> Misfit | None:
@@ -118,36 +128,70 @@ class Replacing:
                 break
         return None
 
+    def _without_room_to_surge(self, pods: NextPods) -> Misfit | None:
+        """Finds a rollout that must start a new pod before an old one goes, if only forbidden nodes have the room."""
+        workload, growth = pods.reviewed.subject.workload, self._context.growth
+        if (
+            not pods.present
+            or rollout_style(workload) is not RolloutStyle.SURGE
+            or surge_limits(workload, pods.count)[1]
+        ):
+            return None
+        has_room = ResourceFilter(self._cluster.least_room_for(pods.enforced)).suffice
+
+        def fits_any(pod: Pod, nodes: Sequence[NodeInfo]) -> bool:
+            return self._empty_nodes.could_any_run(pod, (info.name for info in nodes if has_room(info)))
+
+        if fits_any(pods.enforced, self._allowed_nodes(pods)) or not fits_any(pods.free.pod, self._cluster.nodes):
+            return None
+        if any(map(growth.new_nodes, filter(None, pods.demand.allowed.pools))):
+            return None
+        return Misfit(pods, "its rollout has no room for a new pod beside the old ones", only_waits=True)
+
     def _misfit(self, pods: NextPods, fit: Fit, index: int, *, is_running: bool) -> Misfit | None:
         """Returns None if a new node would do, or if the replica would fare no better without the rules."""
         growth = self._context.growth
         for pool in filter(None, () if pods.follows_others else pods.demand.allowed.pools):
             if not all(fit.lasting_reasons(stand_in(new, growth.terms(pool), fit)) for new in growth.new_nodes(pool)):
                 return None
-        allowed = Funnel(fit, reasons_by_node(fit, self._allowed_nodes(pods)))
+        allowed = Funnel.of(fit, self._allowed_nodes(pods))
         free = Fit(self._cluster, pods.named(pods.free.pod, index), pods.free.reasons)
-        if _prospect(Funnel(free, reasons_by_node(free, self._cluster.nodes))) <= (prospect := _prospect(allowed)):
+        if _prospect(Funnel.of(free, self._cluster.nodes)) <= (prospect := _prospect(allowed)):
             return None
-        steps = allowed.steps(pods.demand.home, self._membership)
-        why = steps[0].reason if steps else "there is no such node"
-        return Misfit(pods, why, only_waits=prospect is _Prospect.LACKS_ROOM and not is_running)
+        why = allowed.why_not(self._membership, pods.demand.home)
+        lacks = {each.subject for each in allowed.reasons if each.cause is Cause.RESOURCES}
+        only_waits = not is_running and (prospect is _Prospect.LACKS_ROOM or _has_room_after_jobs(allowed))
+        return Misfit(pods, why, only_waits, lacks if prospect is _Prospect.LACKS_ROOM else ())
 
     def _allowed_nodes(self, pods: NextPods) -> list[NodeInfo]:
         pool_of, allowed = self._membership.pool_of_node, pods.demand.allowed
-        return [
-            info
-            for info in self._cluster.nodes
-            if (pool := pool_of(info.name)) is UNKNOWN or allowed.includes(info.name, pool)
-        ]
+        if allowed not in self._allowed:
+            self._allowed[allowed] = [
+                info
+                for info in self._cluster.nodes
+                if (pool := pool_of(info.name)) is UNKNOWN or allowed.includes(info.name, pool)
+            ]
+        return self._allowed[allowed]
 
-    def _rivals(self, pods: NextPods) -> list[NextPods]:
-        """Returns the workloads that have moved to nodes that these pods could use.
+    def _rivals(self, misfit: Misfit) -> list[NextPods]:
+        """Returns the workloads that have moved to nodes that these pods could use, and take what they lack there.
 
         For pods with pod affinity, any move counts, since it may take away the pod that they must be near.
         """
+        pods, requests_of = misfit.pods, self._membership.counts.requests_with_slot
         usable = set(self._empty_nodes.that_could_run(pods.enforced))
         moved = (each for each, nodes in self._moved_to.items() if (nodes if pods.follows_others else nodes & usable))
-        return [each for each in moved if each is not pods]
+        others = (each for each in moved if each is not pods)
+        return [each for each in others if not misfit.lacks or any(map(requests_of(each.enforced).get, misfit.lacks))]
+
+
+def _has_room_after_jobs(funnel: Funnel) -> bool:
+    """Whether only pods that run to completion are in the way, as through anti-affinity or a host port."""
+    nodes = funnel.matching
+    with funnel.fit.without(
+        [pod for info in nodes for pod in info.pods if pod["spec"].get("restartPolicy") in _OF_JOBS]
+    ):
+        return _prospect(Funnel.of(funnel.fit, nodes)) > _Prospect.NEVER_FITS
 
 
 def _prospect(funnel: Funnel) -> _Prospect:

@@ -1,11 +1,12 @@
 """Findings about what the admission policies do, or would do, to the workloads that run now and to teams' shares."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Container, Iterator, Sequence
 from contextlib import suppress
 
-from kubectl_pool.core.kinds import typed_name
-from kubectl_pool.core.metadata import name_of, namespace_of
-from kubectl_pool.core.objects import Pod
+from kubectl_pool.core import kinds
+from kubectl_pool.core.kinds import kind_of, typed_name
+from kubectl_pool.core.metadata import controller_of, name_of, namespace_of
+from kubectl_pool.core.objects import Pod, Workload
 from kubectl_pool.core.pods import is_terminating
 from kubectl_pool.core.unknown import UNKNOWN, Unknown
 from kubectl_pool.core.workload_kind import Lifetime
@@ -52,22 +53,24 @@ class ShutOutFindings:
     ) -> None:
         self._context, self._membership, self._cluster = context, context.membership, cluster
         self._verdicts, self._installed = verdicts, installed
-        self._admission = ObservedAdmission(self._membership, context.pods)
+        self._admission = ObservedAdmission(self._membership, installed)
 
     def of(self, reviewed: Sequence[ReviewedTemplate]) -> Iterator[Finding]:
         demands = [self._verdicts.demand(each.pod) for each in reviewed]
         findings, admitted = [], []
         for each, demand in zip(reviewed, demands, strict=True):
             workload = each.subject.workload
-            if isinstance(demand, RuleDemand) and not (ending_of(workload) or is_terminating(workload)):
+            if isinstance(demand, RuleDemand) and _makes_more_pods(workload):
                 pods, objection = self._next_pods(each, demand)
                 if objection:
                     findings.append(self._objected_to(pods, objection))
                 elif self._membership.snapshot.nodes.complete and not pods.enforced["spec"].get("nodeName"):
                     admitted.append(pods)
+        named = set[NextPods]()
         for misfit in Replacing(self._context, self._cluster).misfits(admitted):
-            findings += self._of_misfit(misfit)
-        # A workload with no template is reviewed once for each of its pods, and one may be the rival of several.
+            findings += self._of_misfit(misfit, named)
+            named.update(misfit.rivals, [misfit.pods])
+        # A workload with no template is reviewed once for each of its pods.
         yield from {(each.kind, each.namespace, each.name, each.template): each for each in reversed(findings)}.values()
         if self._membership.policy.has_shares:
             yield from self._unreachable_shares([each.pod for each in reviewed], demands)
@@ -107,7 +110,7 @@ class ShutOutFindings:
         code = FindingCode.SHUT_OUT if is_now else FindingCode.WOULD_BE_SHUT_OUT
         return _about(pods, code, Message(f"{lead} its next pod: {why}; {way_out}", Hint.EXEMPT_NAMESPACE))
 
-    def _of_misfit(self, misfit: Misfit) -> Iterator[Finding]:
+    def _of_misfit(self, misfit: Misfit, named: Container[NextPods]) -> Iterator[Finding]:
         """Workloads that compete for room are all named, since whichever is replaced last is the one that waits."""
         pods, rivals = misfit.pods, list(misfit.rivals)
         if misfit.only_waits:
@@ -118,9 +121,8 @@ class ShutOutFindings:
         elif pods.follows_others:
             yield self._left_no_node(pods, f"there, once {_names(rivals)} had moved, {misfit.why}")
         else:
-            for each in (group := [pods, *rivals]):
-                others = _names([other for other in group if other is not each])
-                yield self._left_no_node(each, f"they can't take both it and {others}, which must move there too")
+            why = f"they have no room for all of {_names([pods, *rivals])}, which must move there"
+            yield from (self._left_no_node(each, why) for each in (pods, *rivals) if each not in named)
 
     def _left_no_node(self, pods: NextPods, why: str) -> Finding:
         is_now = self._verdicts.options.mutate and self._installed.confines(pods.free.pod)
@@ -161,6 +163,11 @@ class ShutOutFindings:
         return pool in demand.allowed.pools and (
             not demand.allowed.nodes or any(each in (pool, UNKNOWN) for each in named)
         )
+
+
+def _makes_more_pods(workload: Workload) -> bool:
+    is_bare_pod = kind_of(workload) == kinds.POD and not controller_of(workload)
+    return not (is_bare_pod or ending_of(workload) or is_terminating(workload))
 
 
 def _about(pods: NextPods, code: FindingCode, message: Message) -> Finding:

@@ -7,10 +7,10 @@ from kubectl_pool.core.listers import NodeInfo
 from kubectl_pool.core.objects import Pod
 from kubectl_pool.core.pods import PodId, pod_id
 from kubectl_pool.core.requests import pod_requests
+from kubectl_pool.engine.eviction.protections import Objection
 from kubectl_pool.engine.fit.fit import Fit
 from kubectl_pool.engine.fit.reasons import Cause
 from kubectl_pool.engine.reclaim.shortfall import Shortfall
-from kubectl_pool.engine.reclaim.work_protection import Objection
 from kubectl_pool.engine.resources.claims import names_claims
 from kubectl_pool.engine.resources.counts import may_be_device
 

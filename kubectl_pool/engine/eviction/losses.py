@@ -13,10 +13,9 @@ from kubectl_pool.core.pod_loss import Effect, Eviction, Loss, LossRule
 from kubectl_pool.core.pods import PodId, display_name, is_terminating, pod_id
 from kubectl_pool.core.workload_kind import Lifetime, PodRole
 from kubectl_pool.core.workload_kinds import JOB, workload_kind_of
+from kubectl_pool.engine.eviction.job_failures import failures_so_far, is_counted, loss_to_job
+from kubectl_pool.engine.eviction.lost_groups import Consequences, LostGroup, LostGroups
 from kubectl_pool.engine.pools.membership import Membership
-from kubectl_pool.engine.reclaim.job_failures import failures_so_far, is_counted, loss_to_job
-from kubectl_pool.engine.reclaim.lost_groups import Consequences, LostGroup, LostGroups
-from kubectl_pool.engine.workloads.gangs import Gangs
 from kubectl_pool.model.hold import hold_on
 from kubectl_pool.model.reclaim_plan import LostGang, Replacement, Victim
 
@@ -28,9 +27,9 @@ class Losses:
     controller loses by a plan, as `counted` returns that. Without it, the victim is taken to be the only one.
     """
 
-    def __init__(self, membership: Membership, gangs: Gangs) -> None:
-        self._snapshot, self._ownership, self._gangs = membership.snapshot, membership.ownership, gangs
-        self._groups = LostGroups(membership, gangs)
+    def __init__(self, membership: Membership) -> None:
+        self._snapshot, self._ownership, self._gangs = membership.snapshot, membership.ownership, membership.gangs
+        self._groups = LostGroups(membership)
         self._losses: dict[tuple[PodId, int], Loss] = {}
         self._is_counted: dict[PodId, bool] = {}
         self._lost_before: dict[str, int] = {}

@@ -7,6 +7,7 @@ from kubectl_pool.core.listers import NodeInfo
 from kubectl_pool.core.objects import Pod
 from kubectl_pool.core.unknown import UNKNOWN
 from kubectl_pool.engine.fit.fit import Fit
+from kubectl_pool.engine.placing.scores import emptiest
 
 
 class ReplicaPlacer:
@@ -46,7 +47,4 @@ class ReplicaPlacer:
         return None
 
     def _entry(self, info: NodeInfo) -> tuple[bool, float, str]:
-        allocatable, requested = info.allocatable, info.requested
-        load = requested.get("cpu", 0) / (allocatable.get("cpu") or 1)
-        load += requested.get("memory", 0) / (allocatable.get("memory") or 1)
-        return info.name not in self._preferred, load, info.name
+        return info.name not in self._preferred, emptiest(info), info.name

@@ -1,4 +1,4 @@
-"""What protects a pod's work from eviction, whatever the eviction is for."""
+"""What protects a pod from eviction, whatever the eviction is for. A new protection is one more check in `of`."""
 
 from collections import Counter
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
@@ -16,11 +16,11 @@ from kubectl_pool.core.pods import display_name, is_system_critical, node_of
 from kubectl_pool.core.unknown import UNKNOWN
 from kubectl_pool.core.workload_kind import PodRole
 from kubectl_pool.engine.admission.installed import InstalledPolicies
+from kubectl_pool.engine.eviction.losses import Losses
+from kubectl_pool.engine.eviction.lost_groups import LostGroup
+from kubectl_pool.engine.eviction.replacements import Replacements
 from kubectl_pool.engine.fit.simulated_cluster import SimulatedCluster
 from kubectl_pool.engine.pools.membership import Membership
-from kubectl_pool.engine.reclaim.losses import Losses
-from kubectl_pool.engine.reclaim.lost_groups import LostGroup
-from kubectl_pool.engine.reclaim.replacements import Replacements
 from kubectl_pool.engine.resources.counts import may_be_device
 from kubectl_pool.engine.teams.shares import Shares
 from kubectl_pool.engine.workloads.gangs import pod_group_objects, unread_pod_group
@@ -42,7 +42,7 @@ class Objection(NamedTuple):
     refusal: Refusal
 
 
-class WorkProtection:
+class Protections:
     """The rules about victims that need to know of no pool and no waiting pod."""
 
     def __init__(
@@ -58,7 +58,6 @@ class WorkProtection:
         self._snapshot, self._ownership = membership.snapshot, membership.ownership
         self._cluster, self._shares, self._replacements, self._losses = cluster, shares, replacements, losses
         self._installed, self._allowed = installed, allowed
-        self._may_fail_jobs = Allowance.FAIL_JOB in allowed or Allowance.BARE in allowed
         if unread := self._snapshot.of(kinds.VALIDATING_POLICY).unreadable:
             text = f"we can't tell which namespaces the admission policies exempt, if any: {unread.reason}"
             membership.warnings.add(text)
@@ -98,7 +97,7 @@ class WorkProtection:
             assert loss.workload
             verb = "would" if loss.effect is Effect.FAILS else "may"
             text = f"evicting {display_name(victim)} {verb} fail {typed_name(loss.workload)}, since {loss.why}"
-            if not self._may_fail_jobs:
+            if Allowance.FAIL_JOB not in self._allowed:
                 return Objection(victim, Refusal(RefusalCode.JOB_WOULD_FAIL, text, AllowVictims(Allowance.FAIL_JOB)))
             if refusal := self.of_others(victim, earlier + self._losses.counted(victims)):
                 return Objection(victim, refusal.prefixed(f"{text}; "))

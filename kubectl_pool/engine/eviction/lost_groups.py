@@ -14,7 +14,7 @@ from kubectl_pool.core.pods import PodId, is_active, node_of, pod_id
 from kubectl_pool.core.requests import Resources, add_to
 from kubectl_pool.engine.pools.membership import Membership
 from kubectl_pool.engine.resources.counts import may_be_device
-from kubectl_pool.engine.workloads.gangs import Gang, Gangs
+from kubectl_pool.engine.workloads.gangs import Gang
 
 
 @dataclass(eq=False)
@@ -65,9 +65,9 @@ _NO_CAUSE, _NO_CONSEQUENCES = _Cause(None, None, None, None), Consequences(None,
 class LostGroups:
     """Follows a loss from pod to pod: to those that an operator ends, to those that each owns, and to their gangs."""
 
-    def __init__(self, membership: Membership, gangs: Gangs) -> None:
-        self._pods, self._ownership, self._gangs = membership.snapshot.pods.items, membership.ownership, gangs
-        self._counts = membership.counts
+    def __init__(self, membership: Membership) -> None:
+        self._pods, self._ownership = membership.snapshot.pods.items, membership.ownership
+        self._gangs, self._counts = membership.gangs, membership.counts
         self._by_cause = {_NO_CAUSE: _NO_CONSEQUENCES}
         self._by_members: dict[frozenset[PodId], LostGroup] = {}
 

@@ -1,0 +1,135 @@
+"""Places all the pods of a job or none. A job is a gang, or a pod that is in none."""
+
+import sys
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from typing import NamedTuple
+
+from kubectl_pool.core.listers import NodeInfo
+from kubectl_pool.core.objects import Pod
+from kubectl_pool.core.requests import Resources
+from kubectl_pool.engine.fit.fit import Fit
+from kubectl_pool.engine.fit.likeness import likeness
+from kubectl_pool.engine.fit.simulated_cluster import SimulatedCluster
+from kubectl_pool.engine.placing.scores import Score
+from kubectl_pool.engine.resources.counts import may_be_device
+
+_MOST_RETREATS = 60
+"""How often one search takes a pod off its node again to try another."""
+
+
+class Assignment(NamedTuple):
+    """A waiting pod, the node that it gets, and the pods whose room it needs there."""
+
+    pod: Pod
+    info: NodeInfo
+    victims: Sequence[Pod] = ()
+    leaving: Sequence[Pod] = ()
+    """The pods that are terminating already."""
+
+
+class Stall(NamedTuple):
+    """A pod that finds no node, while the pods before it are in place."""
+
+    fit: Fit
+    placed: int
+
+
+class VictimLimit(NamedTuple):
+    """How many pods may be evicted for one waiting pod. A negative number rules a node out."""
+
+    anywhere: int = sys.maxsize
+    by_node: Mapping[str, int] = {}
+
+    def on(self, info: NodeInfo) -> int:
+        return self.by_node.get(info.name, self.anywhere)
+
+
+class Room:
+    """The room that is free on some nodes. A subclass may offer more, by evicting."""
+
+    def __init__(self, cluster: SimulatedCluster, nodes: Iterable[NodeInfo], score: Score) -> None:
+        self.cluster, self.nodes, self._score = cluster, list(nodes), score
+
+    def best(self, fit: Fit, limit: VictimLimit) -> Assignment | None:
+        """Returns the best node that the pod surely fits, or None. It changes nothing."""
+        ranked = sorted((info for info in self.nodes if limit.on(info) >= 0), key=self._score)
+        return next((Assignment(fit.pod, info) for info in ranked if fit.fits(info) is True), None)
+
+    def take(self, assignment: Assignment) -> None:
+        """Puts the pod on its node in the simulated cluster."""
+        self.cluster.move(assignment.pod, assignment.info, 1)
+        self.cluster.mark_changed(assignment.info.name)
+
+
+class JobSearch:
+    """Gives each pod its best node in turn. If one finds none, the pod before it tries its next best."""
+
+    def __init__(self, room: Room, pods: Iterable[Pod]) -> None:
+        self._room, self._cluster = room, room.cluster
+        self.pods = sorted(pods, key=lambda pod: _size(self._cluster.counts.requests(pod)), reverse=True)
+        """The largest go first, since they have the fewest nodes to choose from."""
+        self._likeness = [likeness(pod, self._cluster.snapshot) for pod in self.pods]
+
+    def attempts(self, most_victims: int = sys.maxsize) -> Iterator[list[Assignment] | Stall]:
+        """Yields each way that it finds to place all the pods, and each point at which it has to go back.
+
+        The cluster is as it was whenever a way is yielded, and at the end. At a stall, the earlier pods are in place.
+        """
+        start, retreats = self._cluster.checkpoint(), _MOST_RETREATS
+        path: list[_Step] = []
+        tried: dict[str, int] = {}  # the nodes that have led nowhere, unless the next pod has at most so many victims
+        while True:
+            chosen = [step.assignment for step in path]
+            if len(path) == len(self.pods):
+                self._cluster.roll_back(start)
+                yield chosen
+                path = [self._taken(step.assignment, step.tried) for step in path]
+            elif found := self._room.best(
+                fit := Fit(self._cluster, self.pods[len(path)]), _limit(chosen, most_victims, tried)
+            ):
+                # Fewer victims on the same node help only if evictions are what runs out.
+                fewer = len(found.victims) - 1 if most_victims < sys.maxsize else -1
+                path.append(self._taken(found, tried | {found.info.name: fewer}))
+                # A pod that is just like this one need not try the nodes that are ruled out for this one.
+                is_alike = self._likeness[len(path) : len(path) + 1] == [self._likeness[len(path) - 1]]
+                tried = {name: most for name, most in tried.items() if most < 0 and is_alike}
+                continue
+            else:
+                yield Stall(fit, len(path))
+            if not (path and retreats):
+                self._cluster.roll_back(start)
+                return
+            _, checkpoint, tried = path.pop()
+            self._cluster.roll_back(checkpoint)
+            retreats -= 1
+
+    def _taken(self, assignment: Assignment, tried: dict[str, int]) -> "_Step":
+        step = _Step(assignment, self._cluster.checkpoint(), tried)
+        self._room.take(assignment)
+        return step
+
+
+class _Step(NamedTuple):
+    """One pod's node in the search, with what is needed to try another."""
+
+    assignment: Assignment
+    checkpoint: int
+    tried: dict[str, int]
+
+
+def victims_of(assignments: Iterable[Assignment]) -> list[Pod]:
+    return [victim for each in assignments for victim in each.victims]
+
+
+def _limit(chosen: Sequence[Assignment], most_victims: int, tried: Mapping[str, int]) -> VictimLimit:
+    """Earlier victims on a node do not count against the limit there, since a new one may make them spare."""
+    left, by_node = most_victims - len(victims_of(chosen)), dict[str, int]()
+    for each in chosen:
+        by_node[each.info.name] = by_node.get(each.info.name, left) + len(each.victims)
+    by_node |= {name: min(most, by_node.get(name, left)) for name, most in tried.items()}
+    return VictimLimit(max(left, 0), by_node)
+
+
+def _size(requests: Resources) -> tuple[int, ...]:
+    devices = sum(amount for name, amount in requests.items() if may_be_device(name))
+    return devices, requests.get("cpu", 0), requests.get("memory", 0)

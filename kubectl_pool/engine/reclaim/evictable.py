@@ -1,0 +1,100 @@
+"""Which candidates may be evicted for a waiting pod.
+
+`engine/eviction` has the protections that hold for any eviction. This adds those that come from serving a pool.
+"""
+
+from collections.abc import Collection, Sequence
+
+from kubectl_pool.core.listers import NodeInfo
+from kubectl_pool.core.objects import Pod
+from kubectl_pool.core.pods import PodId, is_terminating, node_of, pod_id
+from kubectl_pool.engine.eviction.ledger import Evictions
+from kubectl_pool.engine.eviction.lost_groups import LostGroup
+from kubectl_pool.engine.eviction.protections import Objection, lost_with
+from kubectl_pool.engine.fit.simulated_cluster import SimulatedCluster
+from kubectl_pool.engine.reclaim.candidates import Candidates
+from kubectl_pool.engine.reclaim.preemption import PreemptionCheck
+from kubectl_pool.model.refusal import Refusal, RefusalCode
+
+
+class Evictable:
+    """The candidates as the plan has left them, for the waiting pods that are within one team's guarantee, or none."""
+
+    def __init__(
+        self,
+        cluster: SimulatedCluster,
+        candidates: Candidates,
+        evictions: Evictions,
+        preemption: PreemptionCheck,
+        guaranteed_team: str | None,
+    ) -> None:
+        self._cluster, self._candidates, self._evictions, self._preemption = cluster, candidates, evictions, preemption
+        self._team = guaranteed_team
+        self._lasting: dict[PodId, Refusal | None] = {}
+        self._by_group: dict[LostGroup, Refusal | None] = {}
+        self._now: dict[str, tuple[object, list[Pod]]] = {}
+
+    def gives_way(self, pod: Pod) -> bool:
+        """Whether the pod is a candidate for these waiting pods."""
+        return self._candidates.is_candidate(pod) and self._candidates.gives_way_to(pod, self._team)
+
+    def candidates_on(self, info: NodeInfo) -> list[Pod]:
+        """Returns the node's remaining candidates, protected or not, the least important first."""
+        return [
+            pod for pod in self._candidates.on_node[info.name] if not self._evictions.has(pod) and self.gives_way(pod)
+        ]
+
+    def ever_on(self, info: NodeInfo) -> list[Pod]:
+        """Returns the node's remaining candidates that some plan could evict."""
+        return [pod for pod in self.candidates_on(info) if not self._lasting_protection(pod)]
+
+    def now_on(self, info: NodeInfo) -> list[Pod]:
+        """Returns the node's candidates that nothing protects after the steps so far."""
+        version, pods = self._now.get(info.name, (None, []))
+        if version is not self._cluster.version:
+            pods = [pod for pod in self.candidates_on(info) if not self.protection(pod)]
+            self._now[info.name] = self._cluster.version, pods
+        return pods
+
+    def leaving(self, info: NodeInfo) -> list[Pod]:
+        """Returns the node's terminating pods whose room can be counted on."""
+        return [pod for pod in info.pods if is_terminating(pod) and self._candidates.is_leaving(pod)]
+
+    def protection(self, candidate: Pod) -> Refusal | None:
+        """Returns why this candidate may not be evicted after the steps so far, whichever others go with it."""
+        if refusal := self._lasting_protection(candidate) or self._evictions.protection(candidate):
+            return refusal
+        return risk.refusal() if (risk := self._preemption.certain_risk(candidate)) else None
+
+    def objection(
+        self, waiting: Pod, info: NodeInfo, victims: Sequence[Pod], held: Collection[str] = ()
+    ) -> Objection | None:
+        """Returns why these candidates may not be evicted together for the waiting pod, though each alone may be."""
+        if objection := self._evictions.objection(victims):
+            return objection
+        risk = self._preemption.risk(waiting, info, victims, held) if victims else None
+        return Objection(risk.victim, risk.refusal()) if risk else None
+
+    def _lasting_protection(self, candidate: Pod) -> Refusal | None:
+        if (key := pod_id(candidate)) not in self._lasting:
+            self._lasting[key] = (
+                self._evictions.lasting_protection(candidate)
+                or self._evictions.replacements.why_it_ignores_holds(candidate)
+                or self._by_the_pool(self._evictions.losses.lost_with(candidate))
+            )
+        return self._lasting[key]
+
+    def _by_the_pool(self, group: LostGroup | None) -> Refusal | None:
+        """Returns a refusal if one of the pods that the pool is served for would lose its work with the group."""
+        if group and group not in self._by_group:
+            self._by_group[group] = next(filter(None, (self._by_member(group, pod) for pod in group.members)), None)
+        return self._by_group[group] if group else None
+
+    def _by_member(self, group: LostGroup, member: Pod) -> Refusal | None:
+        is_own = self._candidates.is_own
+        if node_of(member):
+            is_protected, why = is_own(member) and not self.gives_way(member), "it is one of the pool's own pods"
+        else:  # a gang of the pool's own that still lacks pods is as Surplus as those that it has
+            is_protected = self._candidates.is_waiting(member) and not any(map(is_own, group.running))
+            why = "it waits for this pool"
+        return Refusal(RefusalCode.GANG_PROTECTED, lost_with(group, member) + why) if is_protected else None

@@ -1,0 +1,133 @@
+"""The room of a pool for one waiting job: what is free, and what evicting the cheapest candidates would free."""
+
+from collections.abc import Collection, Hashable, Iterator, Sequence
+from functools import partial
+from itertools import combinations, islice
+
+from kubectl_pool.core.listers import NodeInfo
+from kubectl_pool.core.objects import Pod
+from kubectl_pool.core.requests import Resources
+from kubectl_pool.engine.eviction.ledger import Evictions
+from kubectl_pool.engine.fit.fit import Fit
+from kubectl_pool.engine.fit.simulated_cluster import SimulatedCluster
+from kubectl_pool.engine.placing.job import Assignment, Room, VictimLimit
+from kubectl_pool.engine.placing.scores import first_listed
+from kubectl_pool.engine.reclaim.candidates import NO_IMPORTANCE, Candidates
+from kubectl_pool.engine.reclaim.costs import Cost, Harm, VictimCosts
+from kubectl_pool.engine.reclaim.evictable import Evictable
+from kubectl_pool.engine.reclaim.preemption import PreemptionCheck
+from kubectl_pool.engine.reclaim.shortfall import Shortfall
+from kubectl_pool.engine.reclaim.victim_search import VictimSearch
+
+_MOST_GANG_SETS = 64
+"""How many sets of gangs are tried on one node. That is all of them for six gangs."""
+
+
+class ReclaimableRoom(Room):
+    """The room of one pool, for the jobs that are within the guarantee of one team, or for those that are in none."""
+
+    def __init__(
+        self,
+        cluster: SimulatedCluster,
+        candidates: Candidates,
+        evictions: Evictions,
+        preemption: PreemptionCheck,
+        guaranteed_team: str | None,
+    ) -> None:
+        super().__init__(cluster, map(cluster.infos.get, candidates.nodes), first_listed)
+        self.evictable = Evictable(cluster, candidates, evictions, preemption, guaranteed_team)
+        self.costs = VictimCosts(candidates, evictions)
+        self.evictions, self._preemption = evictions, preemption
+        self._bounds: dict[Hashable, Cost | None] = {}
+
+    def best(self, fit: Fit, limit: VictimLimit) -> Assignment | None:
+        """Returns the node that costs the least, or None if we find none. The most promising is searched first."""
+        limit = limit._replace(by_node={**limit.by_node, **dict.fromkeys(self._preemption.closed_nodes, -1)})
+        if free := super().best(fit, limit):
+            return free
+        bounds = (
+            (bound, index)
+            for index, info in enumerate(self.nodes)
+            if limit.on(info) >= 0 and (bound := self._bound(info, fit.resources.needs))
+            if bound.victims <= limit.on(info)
+        )
+        best: tuple[Cost, int, list[Pod]] | None = None
+        for bound, index in sorted(bounds):
+            if best and (bound, index) > best[:2]:
+                break
+            info = self.nodes[index]
+            found = self._cheapest_on(info, fit, limit.on(info), best[0] if best else None)
+            if found and (best is None or (found[0], index) < best[:2]):
+                best = found[0], index, found[1]
+        return self.assignment(fit, self.nodes[best[1]], best[2]) if best else None
+
+    def assignment(self, fit: Fit, info: NodeInfo, victims: Sequence[Pod]) -> Assignment:
+        """Adds the terminating pods whose room is needed too. The pod must fit without all those and the victims."""
+        if leaving := self.evictable.leaving(info):
+            with fit.without(victims):
+                leaving = VictimSearch(fit, info, leaving).minimal_set()
+        return Assignment(fit.pod, info, victims, leaving)
+
+    def take(self, assignment: Assignment, held: Collection[str] = ()) -> None:
+        """Evicts the victims and places the pod. `held` are other nodes to which no replacement can go."""
+        self.evictions.add(assignment.victims)
+        self.cluster.remove_all(assignment.leaving)
+        super().take(assignment)
+        self._preemption.protect(assignment, held)
+
+    def _bound(self, info: NodeInfo, needs: Resources) -> Cost | None:
+        """Returns what freeing these resources on the node costs at least, or None if they can't be freed."""
+        key = info.name, self.cluster.version_of(info.name), self.evictions.lost, *needs.items()
+        if key not in self._bounds:
+            candidates = sorted(self.evictable.ever_on(info), key=self.costs.importance)
+            leaving, self._bounds[key] = self.evictable.leaving(info), None
+            if (fewest := Shortfall(needs, info, candidates, leaving).fewest()) is not None:
+                for harm, some in self._by_harm(candidates):
+                    if (count := Shortfall(needs, info, some, leaving).shortest_prefix()) is not None:
+                        # Other sets of gangs may do equal harm with less important pods.
+                        is_harmless = count and harm == Harm(harm.class_rank)
+                        top = self.costs.importance(some[count - 1]) if is_harmless else NO_IMPORTANCE
+                        self._bounds[key] = Cost(harm, top, fewest)
+                        break
+        return self._bounds[key]
+
+    def _cheapest_on(self, info: NodeInfo, fit: Fit, most: int, to_beat: Cost | None) -> tuple[Cost, list[Pod]] | None:
+        candidates = sorted(self.evictable.now_on(info), key=self.costs.importance)
+        leaving = self.evictable.leaving(info)
+        could_free = Shortfall(fit.resources.needs, info, candidates, leaving).shortest_prefix() is not None
+        if not ((candidates or leaving) and could_free) or fit.lasting_reasons(info):
+            return None
+        best, objection = None, partial(self.evictable.objection, fit.pod, info)
+        with fit.without(leaving):
+            for harm, some in self._by_harm(candidates):
+                if to_beat and harm > to_beat.harm:
+                    break
+                if to_beat and harm == to_beat.harm:
+                    some = [each for each in some if self.costs.importance(each) <= to_beat.top_importance]
+                victims = VictimSearch(fit, info, some).cheapest(self.evictions.budgets_allow, most, objection)
+                if victims is not None:
+                    cost = self.costs.of(victims, has_terminating_pods=bool(leaving))
+                    best = best if best and best[0] <= cost else (cost, victims)
+                    to_beat = min(cost, to_beat or cost)
+        return best
+
+    def _by_harm(self, candidates: Sequence[Pod]) -> Iterator[tuple[Harm, list[Pod]]]:
+        """Yields each harm that could be accepted on a node, the least first, with the candidates that it allows."""
+        ranks = [self.costs.importance(candidate).class_rank for candidate in candidates]
+        for most in range(max(ranks, default=0) + 1):
+            if most == 0 or most in ranks:
+                within = [candidate for candidate, rank in zip(candidates, ranks, strict=True) if rank <= most]
+                yield from self._by_harm_within(most, within)
+
+    def _by_harm_within(self, class_rank: int, candidates: list[Pod]) -> Iterator[tuple[Harm, list[Pod]]]:
+        costs = self.costs
+        willing = [candidate for candidate in candidates if not costs.prefers_to_stay(candidate)]
+        for some in [willing] if len(willing) == len(candidates) else [willing, candidates]:
+            gangs = costs.intact_gangs(some)
+            sets = (each for size in range(len(gangs)) for each in combinations(gangs, size))
+            harms = [
+                (Harm.of_losing(each, class_rank, overrides_a_preference=some is not willing), each)
+                for each in (*islice(sets, _MOST_GANG_SETS - 1), gangs)
+            ]
+            for harm, lost in sorted(harms, key=lambda pair: pair[0]):
+                yield harm, [pod for pod in some if not gangs or costs.intact_gang(pod) in (None, *lost)]
