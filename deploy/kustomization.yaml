@@ -9,4 +9,4 @@ configMapGenerator:
 images:
   - name: kubectl-pool
     newName: registry.example.com/kubectl-pool
-    newTag: 0.1.0
+    newTag: 0.2.0

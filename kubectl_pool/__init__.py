@@ -1,3 +1,3 @@
 """The kubectl plugin `kubectl pool`. Only `kubectl_pool.core` is a public library; every other package is private."""
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
