@@ -81,7 +81,7 @@ class PinnedText:
             raise UneditableError
 
     def _annotate(self, records: Records) -> dict[str, str]:
-        text = annotation_for(self._fragment.value(self._at), records)
+        text = annotation_for(records)
         return self._fragment.set(self._annotations_path, self._annotations() | {ANNOTATION: text}).filled
 
     def _annotations(self) -> dict[str, Any]:

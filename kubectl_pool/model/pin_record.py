@@ -90,7 +90,7 @@ def records_of(obj: Object) -> Records:
     try:
         version = msgspec.json.decode(text, type=_Versioned).version
         if version == 1:
-            return {_usual_key(obj): msgspec.json.decode(text, type=PinRecord)}
+            return {path_text(workload_kind_of(obj).template): msgspec.json.decode(text, type=PinRecord)}
         if version == 2:
             return msgspec.json.decode(text, type=_Version2).templates
     except (msgspec.DecodeError, RecursionError) as error:
@@ -100,15 +100,7 @@ def records_of(obj: Object) -> Records:
     raise RecordError(f"its {ANNOTATION} annotation has version {version}; upgrade kubectl pool to read it")
 
 
-def annotation_for(obj: Object, records: Records) -> str | None:
-    """Returns the annotation that records these pins, or None if there are none.
-
-    It has version 1 wherever that can say everything, so that a colleague with an older release can still undo it.
-    """
-    if not records:
-        return None
-    if list(records) == [_usual_key(obj)] and not (record := records[_usual_key(obj)]).removed:
-        return msgspec.json.encode({"version": 1, **msgspec.to_builtins(record)}).decode()
+def annotation_for(records: Records) -> str:
     return msgspec.json.encode(_Version2(2, dict(sorted(records.items())))).decode()
 
 
@@ -122,7 +114,3 @@ def without_manifest_text(annotation: str) -> str:
     except (msgspec.DecodeError, RecursionError, AttributeError, TypeError):
         return ""  # it stays damaged
     return msgspec.json.encode(content).decode()
-
-
-def _usual_key(obj: Object) -> str:
-    return path_text(workload_kind_of(obj).template)

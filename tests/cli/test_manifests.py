@@ -98,7 +98,7 @@ def test_pin_adds_only_its_own_text_and_unpin_gives_back_the_bytes(plugin, style
 def test_the_new_lines_follow_the_files_own_style(plugin):
     pinned = plugin("pin", "-f", "-", "--to-pool", "1", stdin=PLAIN.encode()).out
     changes = [line for line in difflib.ndiff(PLAIN.splitlines(), pinned.splitlines()) if line[0] != " "]
-    assert changes[1].startswith('+     kubectl-pool/pin: \'{"version":1,')
+    assert changes[1].startswith('+     kubectl-pool/pin: \'{"version":2,')
     assert changes[:1] + changes[2:] == [
         "+   annotations:",
         "+       affinity:",

@@ -11,11 +11,6 @@ from kubectl_pool.core.kinds import GroupKind
 from kubectl_pool.core.objects import Json
 
 VERSION = 2
-WHOLE_VERSION = 1
-"""The version of a snapshot that leaves nothing out, which every release can read.
-
-A release that knows only this version would take an annotation that was left out for one that is absent.
-"""
 
 
 class _Record(Struct, tag_field="record", rename="camel", kw_only=True, omit_defaults=True):

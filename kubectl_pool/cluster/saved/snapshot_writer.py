@@ -10,7 +10,7 @@ import msgspec
 from kubectl_pool.cluster.errors import UnreadableError
 from kubectl_pool.cluster.resources import BUILT_IN_BY_KIND, Resource
 from kubectl_pool.cluster.saved.redaction import Redaction, field_path, within_templates
-from kubectl_pool.cluster.saved.snapshot_format import VERSION, WHOLE_VERSION, End, Header, Section
+from kubectl_pool.cluster.saved.snapshot_format import VERSION, End, Header, Section
 from kubectl_pool.cluster.source import Cluster
 from kubectl_pool.core import kinds
 from kubectl_pool.core.fields import WHOLE, FieldPath
@@ -62,11 +62,8 @@ class SnapshotWriter:
         }
         custom = [kind for kind, each in known.items() if each.scalable or kind in wanted]
         queue = list(dict.fromkeys([*BUILT_IN_BY_KIND, *filter(self._cluster.serves, reversed(custom))]))
-        is_whole = not (self._redaction or any(each.omitted for each in self._cluster.saved_fields.values()))
         taken = self._cluster.taken or datetime.now(UTC).replace(microsecond=0)
-        start = _line(
-            Header(version=WHOLE_VERSION if is_whole else VERSION, taken=taken, kubernetes=self._cluster.git_version())
-        )
+        start = _line(Header(version=VERSION, taken=taken, kubernetes=self._cluster.git_version()))
         for kind in queue:  # it grows as the kinds of further owners turn up
             section, pages = self._section(known.get(kind) or Resource(kind, "", kind.kind.lower()))
             yield start + _line(section)

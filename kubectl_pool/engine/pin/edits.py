@@ -59,8 +59,8 @@ def patch_for(change: ObjectChange, workload_kinds: WorkloadKinds) -> Patch:
     if kind_of(subject) == kinds.POD:
         return Patch(subject, tuple(edits), change.changes[0].bind_to, is_pinned_afterwards=False)
     annotations = dict(annotations_of(subject))
-    if text := annotation_for(subject, records_after(change, templates_with_pinned(subject, workload_kinds))):
-        annotations[ANNOTATION] = text
+    if records := records_after(change, templates_with_pinned(subject, workload_kinds)):
+        annotations[ANNOTATION] = annotation_for(records)
     else:
         annotations = {key: value for key, value in annotations.items() if key not in (ANNOTATION, MANAGERS_ANNOTATION)}
     of_record = _differences(("metadata", "annotations"), subject["metadata"].get("annotations"), annotations or None)
