@@ -46,8 +46,7 @@ _DAEMON_COUNTS = RolloutCounts("updatedNumberScheduled", "numberAvailable", "cur
 _gang_job = partial(WorkloadKind, pods=PodRole.GANG, lifetime=Lifetime.UNTIL_COMPLETE, rollout=RolloutStyle.NONE)
 _runs_later = partial(WorkloadKind, lifetime=Lifetime.SCHEDULED, rollout=RolloutStyle.NONE)
 
-# The roles of the first release had to allow these kinds. Adding one here would make reports under them partial.
-_ALWAYS_LISTED = (
+_WITH_TEMPLATES = (
     WorkloadKind(
         GroupKind("", "ReplicationController"),
         ApiNames("v1", "replicationcontrollers", ("rc",)),
@@ -145,9 +144,6 @@ _ALWAYS_LISTED = (
         rollout_counts=RolloutCounts(phase="phase"),
         revision_label="rollouts-pod-template-hash",
     ),
-)
-
-_OPERATORS = (
     WorkloadKind(
         GroupKind("ray.io", "RayCluster"),
         places=ray_cluster("spec"),
@@ -297,10 +293,7 @@ _WITHOUT_PODS = tuple(
     for kind in kinds.split()
 )
 
-WORKLOAD_KINDS = (*_ALWAYS_LISTED, *_OPERATORS, *_WITHOUT_TEMPLATES)
-ALWAYS_LISTED = frozenset(each.kind for each in _ALWAYS_LISTED)
-"""The kinds that our roles have always had to allow. If another kind is forbidden, a report is not partial for that."""
-
+WORKLOAD_KINDS = (*_WITH_TEMPLATES, *_WITHOUT_TEMPLATES)
 KNOWN_WORKLOADS = {each.kind: each for each in WORKLOAD_KINDS}
 BUILT_IN_WORKLOADS = tuple(each.kind for each in WORKLOAD_KINDS if each.is_built_in)
 CHILD_KINDS = frozenset(each.child for each in WORKLOAD_KINDS if each.child)

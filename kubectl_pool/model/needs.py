@@ -14,7 +14,7 @@ class Needs(Protocol):
         """Asks for the objects of a kind, with at least these fields."""
 
     def want_optional(self, kind: GroupKind, fields: Fields = METADATA) -> None:
-        """Asks for a kind that older roles and snapshots lack. If it can't be read, the report is not partial."""
+        """Asks for a kind that a narrow role or a dump may lack. If it can't be read, the report is not partial."""
 
     def want_owners(self, owner_kinds: Iterable[GroupKind] | None = None, fields: Fields = METADATA) -> None:
         """Asks for the controllers of whatever is read, and for theirs in turn. None stands for every kind."""

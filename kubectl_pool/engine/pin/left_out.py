@@ -1,4 +1,4 @@
-"""Notes the checks that were left out because a role or a snapshot from before they existed lacks what they read."""
+"""Notes the checks that were left out because a narrow role or a dump lacks what they read."""
 
 from kubectl_pool.core.kinds import GroupKind
 from kubectl_pool.engine.pools.warnings import Warnings

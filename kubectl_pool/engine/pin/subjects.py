@@ -13,7 +13,7 @@ from kubectl_pool.core.pods import is_finished, is_mirror, is_terminating
 from kubectl_pool.core.template_search import WorkloadKinds
 from kubectl_pool.core.templates import Template, TemplateReference, referenced_template
 from kubectl_pool.core.workload_kind import Lifetime
-from kubectl_pool.core.workload_kinds import ALWAYS_LISTED, CHILD_KINDS, KNOWN_WORKLOADS, workload_kind_of
+from kubectl_pool.core.workload_kinds import CHILD_KINDS, KNOWN_WORKLOADS, workload_kind_of
 from kubectl_pool.engine.pools.membership import Membership
 from kubectl_pool.engine.workloads.ownership import templates_with_pinned
 from kubectl_pool.engine.workloads.workload_pods import PodsByWorkload
@@ -48,7 +48,6 @@ class Subjects:
 
     def __init__(self, membership: Membership, pods: PodsByWorkload) -> None:
         self._snapshot, self._ownership, self._pods = membership.snapshot, membership.ownership, pods
-        self._warnings = membership.warnings
 
     def named(self, objects: Iterable[Any]) -> list[Subject]:
         """Returns the workloads that the objects stand for, each once. A pod or a ReplicaSet stands for its owner."""
@@ -58,9 +57,6 @@ class Subjects:
 
     def all(self, selected: Callable[[Object], bool] = bool) -> list[Subject]:
         """Returns each selected object that makes pods and that no workload controls, and each pod on its own."""
-        unread = (self._snapshot.of(kind) for kind in KNOWN_WORKLOADS)
-        if names := sorted(each.unreadable.resource for each in unread if each.unreadable and each.is_optional):
-            self._warnings.add(f"some workloads may be left out, since {', '.join(names)} could not be read")
         listed = (obj for listing in self._snapshot.listings.values() for obj in listing.items)
         found = (obj for obj in listed if selected(obj) and self._stands_for_itself(obj))
         return [self._subject(obj, named=False) for obj in sorted(found, key=_sort_key)]
@@ -68,7 +64,7 @@ class Subjects:
     def _stands_for_itself(self, obj: Workload) -> bool:
         ownership, chain = self._ownership, self._ownership.owner_chain(obj)
         # If a known kind of owner could not be read, the report says so once, and not for each of its pods.
-        if ownership.highest_template_owner(obj) or chain.unread in ALWAYS_LISTED:
+        if ownership.highest_template_owner(obj) or chain.unread in KNOWN_WORKLOADS:
             return False
         owners = [owner for owner in chain.owners if kind_of(owner) not in kinds.NOT_WORKLOADS]
         if kind_of(obj) == kinds.POD:
@@ -90,7 +86,7 @@ class Subjects:
         kind, chain = kind_of(obj), self._ownership.owner_chain(obj)
         if kind == kinds.POD and is_mirror(as_pod(obj)):
             return Refusal(RefusalCode.STATIC_POD, "it is a static pod; change its manifest on the node")
-        if chain.unread in ALWAYS_LISTED or (chain.unread and kind in (kinds.POD, *CHILD_KINDS)):
+        if chain.unread in KNOWN_WORKLOADS or (chain.unread and kind in (kinds.POD, *CHILD_KINDS)):
             text = f"it stands for its owner {chain.unread}/{chain.references[-1]['name']}, which could not be read"
             return Refusal(RefusalCode.OWNER_UNREADABLE, text)
         for each in (obj, *chain.owners):

@@ -6,23 +6,19 @@ from kubectl_pool.core.fields import DECLARED
 from kubectl_pool.core.kinds import GroupKind
 from kubectl_pool.core.objects import Workload
 from kubectl_pool.core.template_search import WorkloadKinds
-from kubectl_pool.core.workload_kinds import ALWAYS_LISTED, BUILT_IN_WORKLOADS, KNOWN_WORKLOADS
+from kubectl_pool.core.workload_kinds import BUILT_IN_WORKLOADS, KNOWN_WORKLOADS
 from kubectl_pool.engine.workloads.ownership import referring_workloads
 from kubectl_pool.model.snapshot import Snapshot
 from kubectl_pool.operations.read.reader import SnapshotReader
 
 
 def want_all_workloads(reader: SnapshotReader, workload_kinds: WorkloadKinds) -> list[GroupKind]:
-    """Asks for each kind in the table or the rules that the cluster has. Any other kind is found through its pods.
-
-    It returns the kinds that must be readable for a report not to be partial.
-    """
+    """Asks for, and returns, the known kinds that the cluster has. Any other kind is found through its pods."""
     known = sorted({*KNOWN_WORKLOADS, *workload_kinds.declared})
     served = [kind for kind in known if kind in BUILT_IN_WORKLOADS or reader.cluster.serves(kind)]
-    needed = [kind for kind in served if kind in ALWAYS_LISTED or kind in workload_kinds.declared]
     for kind in served:
-        (reader.want if kind in needed else reader.want_optional)(kind, DECLARED)
-    return needed
+        reader.want(kind, DECLARED)
+    return served
 
 
 def read_workloads(reader: SnapshotReader, named: Sequence[Workload]) -> Snapshot:
