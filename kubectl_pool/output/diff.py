@@ -100,15 +100,14 @@ def _rule_cell(name: str, value: object, other: object) -> str:
     return f"[{', '.join(value)}]"
 
 
-def _rows(report: Report[Difference], *, in_words: bool = True) -> list[_Row]:
-    """Without `in_words`, the note about a pin has the short form that scripts read."""
-    rows = Counter(_row(item, in_words) for item in report.items)
-    of_pods = {_row(item, in_words) for item in report.items if item.workload}
+def _rows(report: Report[Difference]) -> list[_Row]:
+    rows = Counter(_row(item) for item in report.items)
+    of_pods = {_row(item) for item in report.items if item.workload}
     merged = [row._replace(note=counted(count, "pod")) if row in of_pods else row for row, count in rows.items()]
     return sorted(merged, key=lambda row: (row.namespace, row.subject) if row.namespace else ("", ""))
 
 
-def _row(item: Difference, in_words: bool) -> _Row:
+def _row(item: Difference) -> _Row:
     before, after, note = cell(item.before), cell(item.after), ""
     if item.field == "nodes" or item.field.startswith("allocatable."):
         resource, change = item.field.partition(".")[2], round(item.after - item.before, 3)
@@ -120,7 +119,7 @@ def _row(item: Difference, in_words: bool) -> _Row:
         before, after = (amount_cell(item.field.partition(".")[2], each) for each in (item.before, item.after))
         note = f"in pool {item.pool}"
     elif item.effect:
-        note = _effect_in_words(item) if in_words else f"{item.effect}; restarts: {cell(item.restarts)}"
+        note = _effect_in_words(item)
     subject = (item.workload or _name(item)) + (f":{item.template}" if item.template else "")
     return _Row(item.namespace, subject, item.field, before, after, note, item.file, item.line)
 
@@ -141,7 +140,7 @@ def _text(report: Report[Difference], style: Style) -> str:
     columns = [field("NAMESPACE"), field("OBJECT", "subject"), field("FIELD")]
     columns += (field(header, is_prose=True) for header in ("BEFORE", "AFTER"))
     note = Column("NOTE", lambda row: row.note or "-", is_prose=True)
-    body = table([*columns, note], _rows(report, in_words=style.is_for_people), style)
+    body = table([*columns, note], _rows(report), style)
     summary = [_summary(report)]
     if style.is_for_people and len(summary[0]) > style.width:
         summary = ["This:", *(f"  - {each}" for each in _effects(report))]

@@ -7,8 +7,8 @@ from kubectl_pool.model.messages import Message
 from kubectl_pool.model.pin_plan import ChangeItem, PinPlan, RolloutResult
 from kubectl_pool.model.reports import Report
 from kubectl_pool.output.formats.style import Style
-from kubectl_pool.output.formats.table import Column, field
-from kubectl_pool.output.formats.views import View, tabular
+from kubectl_pool.output.formats.table import Column, field, namespaced_table
+from kubectl_pool.output.formats.views import View
 from kubectl_pool.output.outcomes import outcome_column
 from kubectl_pool.text.wording import counted
 
@@ -38,7 +38,7 @@ def _text(report: Report[ChangeItem], style: Style) -> str:
     if any(item.template not in (None, *USUAL_PATHS) for item in report.items):
         # Programs read the other two layouts by position, so there a new column goes last.
         columns.insert(2 if style.is_for_people else len(columns), field("TEMPLATE"))
-    return tabular(columns)(report, style)
+    return namespaced_table(columns, report, style)
 
 
 PIN = View("PinReport", ChangeItem, _text, workload_name, added_fields=("code", "template"))

@@ -108,7 +108,9 @@ def test_scripts_keep_their_columns(plugin):
     gpus = ["gpu-1", "gpu", "Ready", GPU, "8", "5", "2", "0", "0", "1"]
     for flags in (["--no-headers"], ["-o", "wide"]):
         assert gpus in rows(plugin("nodes", *flags, *EXAMPLE).out)
-    assert ["gpu", "16", "9", "4", "0", "0", "3", "0", "4"] in rows(plugin("status", "--no-headers", *EXAMPLE).out)
+        assert ["gpu", GPU, *["16", "9", "4", "0", "0", "3", "0", "4", "0", "0"]] in rows(
+            plugin("status", *flags, *EXAMPLE).out
+        )
     assert plugin("status", "-o", "csv", *EXAMPLE).out.partition("\n")[0].endswith(",loans,teams,unusable")
     assert plugin("pin", "-n", "shop", "--no-headers", *EXAMPLE).out.split()[1] == "Pinned"
     assert rows(plugin("pin", "-n", "shop", *EXAMPLE).out)[1][1] == "Would pin"

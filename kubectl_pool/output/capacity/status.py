@@ -6,8 +6,8 @@ from functools import partial
 from kubectl_pool.core.unknown import UNKNOWN
 from kubectl_pool.model.capacity import PoolItem, Unusable, UnusableCause
 from kubectl_pool.model.reports import Report
-from kubectl_pool.output.amounts import amounts_in_words
-from kubectl_pool.output.capacity.full_tables import full_status, team_rows
+from kubectl_pool.output.amounts import amount_cell, amounts_in_words
+from kubectl_pool.output.capacity.full_tables import full_status
 from kubectl_pool.output.capacity.overview import overview, scarcest_first
 from kubectl_pool.output.formats.style import Style
 from kubectl_pool.output.formats.table import Column, cell, field
@@ -45,7 +45,7 @@ def _text(chosen: Sequence[str], report: Report[PoolItem], style: Style) -> str:
         overview(items, leading, chosen, style),
         below(("UNUSABLE-IN", "NODES", "WHY", "WHAT"), unusable, prose=[3]),
         below(("LENDER", "BORROWER", "STANDING", "PODS", "HOLDING"), list(_loan_rows(items, order)), prose=[4]),
-        below(_TEAM_HEADERS, team_rows(items)),
+        below(_TEAM_HEADERS, list(_team_rows(items))),
     ]
     return "\n".join(filter(None, blocks))
 
@@ -72,6 +72,14 @@ def _loan_rows(items: Sequence[PoolItem], order: Sequence[str]) -> Iterator[list
             str(loan.pods),
             held,
         ]
+
+
+def _team_rows(items: Sequence[PoolItem]) -> Iterator[list[str]]:
+    """Yields a row for each resource of each team's share."""
+    for pool, use in ((item.pool, use) for item in items for use in item.teams or ()):
+        amounts = (use.requests, use.guaranteed, use.limit, use.waiting, use.waiting_elsewhere)
+        for name in use.requests:
+            yield [*map(cell, (use.team, pool, name)), *(amount_cell(name, each.get(name)) for each in amounts)]
 
 
 def _table(

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 from kubectl_pool.core.unknown import UNKNOWN
 from kubectl_pool.model.messages import Message
+from kubectl_pool.model.reports import Report
 from kubectl_pool.output.advice import spelt_out
 from kubectl_pool.output.formats.style import Style
 from kubectl_pool.output.formats.width import aligned, aligned_within
@@ -37,6 +38,12 @@ def table(columns: Sequence[Column], items: Iterable[Any], style: Style, *, gutt
     if not style.is_for_people:
         return aligned(rows, gutter)
     return aligned_within(style.width, rows, gutter, [index for index, each in enumerate(columns) if each.is_prose])
+
+
+def namespaced_table(columns: Sequence[Column], report: Report[Any], style: Style) -> str:
+    """Returns the table of a report's items. As in kubectl, NAMESPACE shows only across namespaces."""
+    shown = [column for column in columns if column.header != "NAMESPACE" or report.namespace is None]
+    return table(shown, report.items, style)
 
 
 def cell(value: object, style: Style = _PLAIN) -> str:

@@ -8,7 +8,6 @@ from typing import Any
 from kubectl_pool.model.reports import Item, Report
 from kubectl_pool.output.formats import structured
 from kubectl_pool.output.formats.style import Style
-from kubectl_pool.output.formats.table import Column, table
 from kubectl_pool.text.escaping import printable
 
 
@@ -43,21 +42,6 @@ def render(view: View, report: Report[Any], style: Style) -> str:
         return structured.as_csv(document["items"], always, ["unknown", *view.added_fields], headers=style.headers)
     value = style.query.search(document) if style.query else document
     return structured.as_yaml(value) if style.format == "yaml" else structured.as_json(value, one_line=style.one_line)
-
-
-def tabular(
-    columns: Sequence[Column], wide: Sequence[Column] = (), last: Sequence[Column] = ()
-) -> Callable[[Report[Any], Style], str]:
-    """Returns a `View.text` that prints a table. As in kubectl, NAMESPACE shows only across namespaces.
-
-    The columns in `last` come after the wide ones, so that those keep their places.
-    """
-
-    def text(report: Report[Any], style: Style) -> str:
-        shown = [column for column in columns if column.header != "NAMESPACE" or report.namespace is None]
-        return table([*shown, *(wide if style.format == "wide" else ()), *last], report.items, style)
-
-    return text
 
 
 def _names(view: View, items: Sequence[Item]) -> Iterator[str]:
