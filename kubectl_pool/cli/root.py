@@ -7,32 +7,43 @@ import click
 from kubectl_pool.cli.flags.connection import connection_flags
 from kubectl_pool.cli.flags.syntax import KubectlSyntax
 
-COMMANDS = {
-    "list": "List pods with their home pool, host pool and standing",
-    "sort": "Rank each pool's pods, most important first",
-    "status": "Show each pool's capacity, use, loans and queue",
-    "nodes": "Show each node's capacity and use",
-    "usage": "Show who uses how much of each pool",
-    "explain": "Explain a pod, a workload or a node: why it waits or where it runs, and its pool, rank and pin",
-    "pin": "Pin workloads to a pool or to nodes",
-    "unpin": "Remove pins, and restore what was there before",
-    "reclaim": "Take capacity back for a pool's waiting pods and teams' guarantees",
-    "validate": "Check the rules alone, with no cluster",
-    "check": "Check the cluster against the rules",
-    "diff": "Show what a change to the rules would do",
-    "test": "Run the tests of the rules, with no cluster",
-    "enforce": "Install or print admission policies that hold new pods to the rules",
-    "init": "Make starter rules from the cluster's node labels",
-    "snapshot": "Save the cluster to a file, for --snapshot",
-    "schema": "Print the JSON Schema of rule files",
-    "completion": "Set up tab completion",
-    "version": "Print the version",
+_GROUPS = {
+    "See who uses what": {
+        "status": "Show each pool's capacity, use, loans and queue",
+        "usage": "Show who uses how much of each pool",
+        "nodes": "Show each node's capacity and use",
+        "list": "List pods with their home pool, host pool and standing",
+        "sort": "Rank each pool's pods, most important first",
+    },
+    "Find out what is wrong": {
+        "explain": "Say why a pod or a workload waits or where it runs, or describe a node",
+        "check": "Check the cluster against the rules",
+    },
+    "Change where pods run": {
+        "pin": "Pin workloads to a pool or to nodes",
+        "unpin": "Remove pins, and restore what was there before",
+        "reclaim": "Take capacity back for a pool's waiting pods and teams' guarantees",
+        "enforce": "Install or print admission policies that hold new pods to the rules",
+    },
+    "Write and review the rules": {
+        "init": "Make starter rules from the cluster's node labels",
+        "validate": "Check the rules alone, with no cluster",
+        "test": "Run the tests of the rules, with no cluster",
+        "diff": "Show what a change to the rules would do",
+        "snapshot": "Save the cluster to a file, for --snapshot",
+    },
+    "Set up your tools": {
+        "completion": "Set up tab completion",
+        "schema": "Print the JSON Schema of rule files",
+        "version": "Print the version",
+    },
 }
+COMMANDS = [name for group in _GROUPS.values() for name in group]
 
 
 class _Commands(KubectlSyntax, click.Group):
     def list_commands(self, ctx: click.Context) -> list[str]:
-        return list(COMMANDS)
+        return COMMANDS
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         if cmd_name not in COMMANDS:
@@ -42,9 +53,13 @@ class _Commands(KubectlSyntax, click.Group):
         command: click.Command = import_module(f"kubectl_pool.cli.commands.{cmd_name}").command
         return command
 
-    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
-        with formatter.section("Commands"):
-            formatter.write_dl(list(COMMANDS.items()))
+    def format_options(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        """Lists the commands before the options, which click would put first."""
+        width = max(map(len, COMMANDS))
+        for title, group in _GROUPS.items():
+            with formatter.section(title):
+                formatter.write_dl([(name.ljust(width), text) for name, text in group.items()])
+        click.Command.format_options(self, ctx, formatter)
 
 
 @click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110})

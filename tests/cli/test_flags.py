@@ -116,3 +116,10 @@ def test_each_commands_help_has_examples(plugin, command):
     text = plugin(command, "--help").out
     assert text.startswith(f"Usage: kubectl pool {command}")
     assert f"Examples:\n    kubectl pool {command}" in text
+
+
+def test_help_groups_the_commands_by_purpose_before_the_options(plugin):
+    sections = (each.splitlines() for each in plugin("--help").out.split("\n\n") if not each.startswith((" ", "Usage")))
+    groups = {title: [line.split()[0] for line in lines] for title, *lines in sections}
+    assert groups["Change where pods run:"] == ["pin", "unpin", "reclaim", "enforce"]
+    assert list(groups)[-1] == "Options:"
