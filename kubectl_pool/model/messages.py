@@ -100,7 +100,6 @@ class Step(Enum):
     DESCRIBE = auto()
     SEE_EVENTS = auto()
     SEE_NODES = auto()
-    SEE_USAGE = auto()
 
 
 @dataclass(frozen=True)

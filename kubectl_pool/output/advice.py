@@ -113,8 +113,6 @@ def _arguments(advice: NextStep) -> list[str]:
             return ["events", "--for", advice.subject, *where]
         case Step.SEE_NODES:
             return ["pool", "nodes", *(["--pool", advice.pool] if advice.pool else []), "--sort-by=status"]
-        case Step.SEE_USAGE:
-            return ["pool", "usage", "--pool", advice.pool, "--by=workload"]
 
 
 def _enforce_flags(advice: EnforceAgain) -> list[str]:

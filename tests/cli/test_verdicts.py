@@ -146,7 +146,7 @@ CASES = {
         [pod("p", labels=OF_A, requests={GPU: 8}, nodeSelector={"kubernetes.io/hostname": "a1"})],
         "NoRoom",
         "1 of 6 nodes matches; that one lacks nvidia.com/gpu.",
-        "kubectl pool usage --pool a",
+        None,
     ),
     "other pods": ([pod("p", nodeSelector=OF_A, affinity=APART)], "OtherPods", "ruled out by its anti-affinity", None),
     "a cordon": (
@@ -231,7 +231,7 @@ CASES = {
         changed({"requests": {GPU: 8}}, {"requests": {GPU: 7}}),
         "NoRoom",
         "template was last changed",
-        "kubectl pool usage",
+        None,
     ),
     "an old pod whose replacement would be refused": (
         changed({"nodeSelector": ON_X}, {"priorityClassName": "typo"}),
@@ -252,7 +252,7 @@ CASES = {
         ],
         "NoRoom",
         "template was last changed",
-        "kubectl pool usage",
+        None,
     ),
     "a pod with the newest template": (changed({"nodeSelector": ON_X}, {}, "p-new"), "NoMatchingNode", "x=y.", None),
     "a full quota, and a refusal for another reason": (
@@ -304,13 +304,13 @@ CASES = {
         [pod("p", labels=OF_B, requests={GPU: 8})],
         "NoRoom",
         "both lack",
-        "kubectl pool usage --pool a",
+        None,
     ),
     "one node is full, and other pods rule out the next": (
         [pod("p", requests={GPU: 2}, affinity=APART)],
         "OtherPods",
         "1 is ruled out by its anti-affinity; 1 lacks",
-        "kubectl pool usage --pool a",
+        None,
     ),
     "another scheduler": ([pod("p", schedulerName="volcano")], "Unknown", "its scheduler, volcano, has", None),
 }

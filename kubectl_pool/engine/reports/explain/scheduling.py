@@ -140,7 +140,7 @@ class Scheduling:
         return NextStep(Step.RECLAIM, name, namespace_of(member.pod), pool) if pool else None
 
     def _report_to_see(self) -> NextStep | None:
-        """Returns the report on what keeps the pod off most of the nodes that match: their state, or their pods."""
+        """Returns the report on the nodes, if it is their state that keeps the pod off most of those that match."""
         full, unavailable = (
             Counter(
                 self._membership.pool_of_node(info.name)
@@ -153,8 +153,7 @@ class Scheduling:
         if unavailable.total() > full.total():
             pool, *others = unavailable
             return NextStep(Step.SEE_NODES, pool=pool if isinstance(pool, str) and not others else "")
-        pools = (pool for pool in (self._home, *(name for name, _ in full.most_common())) if pool in full)
-        return next((NextStep(Step.SEE_USAGE, pool=pool) for pool in pools if isinstance(pool, str)), None)
+        return None
 
 
 def _as_clause(group: Group) -> str:
