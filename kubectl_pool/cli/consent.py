@@ -44,7 +44,7 @@ class TerminalUser(Generic[PlanT]):
 
     def confirm(self, plan: PlanT) -> Decision:
         self.run.warn(preview := plan.report(dry_run=True))
-        doing, where = self.presentation.describe(plan), self.run.cluster.description
+        doing, where = self.presentation.describe(plan), self.run.cluster.description + self.run.with_rules
         if doing is None:
             return Decision.APPROVED
         if self.yes:
@@ -76,7 +76,7 @@ def run_with_consent(
         return 1
     report = plan.report(dry_run=ending in (Ending.DRY_RUN, Ending.NOT_ASKED))
     run.show(presentation.view, report, if_empty=presentation.if_empty)
-    doing, where = presentation.describe(plan), run.cluster.description
+    doing, where = presentation.describe(plan), run.cluster.description + run.with_rules
     if ending is Ending.NOT_ASKED:
         say(f"error: nothing was changed: there is no terminal to ask on; pass --yes to {doing} in {where}")
         return 2

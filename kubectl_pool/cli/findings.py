@@ -16,5 +16,5 @@ def show_findings(run: Invocation, view: View, report: Report[Finding], flags: F
     report = replace(report, items=[item for item in report.items if item.code not in flags.ignore])
     run.show(view, report)
     if run.style.is_table:
-        say(f"{summary(report)}.")
+        say(f"{summary(report)}{run.with_rules}.")
     return int(any(flags.fails_on(item.severity) for item in report.items))

@@ -17,9 +17,8 @@ from kubectl_pool.cluster.live.cluster import LiveCluster
 from kubectl_pool.cluster.saved.cluster import SavedCluster
 from kubectl_pool.cluster.source import Cluster
 from kubectl_pool.core.errors import PoolError, UsageError
-from kubectl_pool.core.template_search import WorkloadKinds
 from kubectl_pool.core.times import parse_duration
-from kubectl_pool.model.policy import Policy, workload_kinds_of
+from kubectl_pool.model.policy import Policy
 from kubectl_pool.model.reports import Report
 from kubectl_pool.operations.read.scope import Scope
 from kubectl_pool.output.advice import FlagsToRepeat, notices
@@ -50,11 +49,11 @@ class Invocation:
         to_repeat = FlagsToRepeat(
             connection.to_repeat(), [f"--rules={each}" for each in rules], [f"--snapshot={each}" for each in snapshots]
         )
-        self.style = replace(style or Style(), to_repeat=to_repeat)
         self._rule_arguments = rules
         self._said: set[str] = set()
         if not connection.v.isdecimal():
             raise click.UsageError(f'-v takes a number, not "{connection.v}"')
+        self.style = replace(style or Style(), to_repeat=to_repeat, is_verbose=int(connection.v) > 0)
         log = logging.getLogger("kubectl_pool")
         log.addHandler(_LogToStderr())
         log.setLevel(logging.DEBUG if int(connection.v) >= 6 else logging.WARNING)
@@ -95,28 +94,28 @@ class Invocation:
 
     def policy(self) -> Policy | None:
         """Returns the rules, or None if there are no rule files and the pools are to be guessed."""
-        if self._rules.note:
-            self._say_once(self._rules.note)
+        if self._rules.policy is None:
+            self._say_once("no rule files: pools are guessed from node labels (name rules with --rules)")
         return self._rules.policy
 
     def policy_from_files(self, purpose: str) -> Policy:
         """Returns the rules for a command that acts on them or judges them, which guessed pools are not fit for."""
         if self._rules.policy is None:
             raise UsageError(f"{purpose} needs rule files: pass --rules, set ${VARIABLE}, or keep them in ./rules")
-        self.policy()
         return self._rules.policy
 
-    def workload_kinds(self) -> WorkloadKinds:
-        """Returns the workload kinds for a command that needs no other rule, and so runs even with bad rules."""
-        return workload_kinds_of(self.policy_if_valid("WorkloadKind rule"))
-
-    def policy_if_valid(self, needed: str) -> Policy | None:
-        """Returns the rules for a command that can do without them. `needed` is what a warning says it then lacks."""
+    def policy_if_valid(self) -> Policy | None:
+        """Returns the rules for a command that can do without them."""
         try:
             return self._rules.policy
         except PoolError as error:
-            say(f"warning: no {needed} is used, because the rules can't be loaded: {error.args[0]}")
+            say(f"warning: no rule is used, because the rules can't be loaded: {error.args[0]}")
             return None
+
+    @property
+    def with_rules(self) -> str:
+        """The end of a sentence that names the rule files in use, or "" if none were loaded."""
+        return f", with {self._rules}" if "_rules" in vars(self) and self._rules.policy else ""
 
     @property
     def rule_paths(self) -> Sequence[str]:
@@ -147,7 +146,10 @@ class Invocation:
 
     @cached_property
     def _rules(self) -> Rules:
-        return find_rules(self._rule_arguments)
+        rules = find_rules(self._rule_arguments)
+        if self.style.is_verbose:
+            say(f"using {rules}")
+        return rules
 
 
 def empty_text(lead: str, report: Report[Any]) -> str:

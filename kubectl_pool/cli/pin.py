@@ -20,6 +20,7 @@ from kubectl_pool.output.advice import spelt_out
 from kubectl_pool.output.formats.views import View
 from kubectl_pool.output.manifests import joined, unified_diff
 from kubectl_pool.output.pin import describe_pins
+from kubectl_pool.text.wording import counted
 
 _NOTHING = "Nothing to change"
 
@@ -45,6 +46,8 @@ def run_request(
 def _deliver(run: Invocation, view: View, edited: EditedManifests, route: RouteFlags, writing: WriteFlags) -> int:
     """Writes the files if that was asked for, and prints a report, a diff or the files themselves."""
     writes = route.write and writing.dry_run is DryRun.NONE
+    if writes and edited.changed:
+        say(f"about to change {counted(len(edited.changed), 'file')}{run.with_rules}")
     plan = write_manifests(edited) if writes else edited.plan
     report = plan.report(dry_run=not writes)
     if not route.diff and (route.write or not run.style.is_for_people):

@@ -39,8 +39,12 @@ class Rules:
     policy: Policy | None
     """It is None if there are no rule files."""
     paths: Sequence[str] = ()
-    note: str | None = None
-    """A message that says which rules are used, if the user did not name them."""
+    is_from_variable: bool = False
+
+    def __str__(self) -> str:
+        if not self.policy:
+            return "pools guessed from node labels"
+        return f"the rules in {', '.join(self.paths)}" + (f" (from ${VARIABLE})" if self.is_from_variable else "")
 
 
 def find_rules(paths: Sequence[str]) -> Rules:
@@ -48,11 +52,11 @@ def find_rules(paths: Sequence[str]) -> Rules:
     if paths:
         return Rules(load_rules(paths), paths)
     if paths := [path for path in os.environ.get(VARIABLE, "").split(os.pathsep) if path]:
-        return Rules(load_rules(paths), paths, f"using the rules in {', '.join(paths)} (from ${VARIABLE})")
+        return Rules(load_rules(paths), paths, is_from_variable=True)
     loader = _Loader()
     if Path(_FOLDER).is_dir() and loader.add_path(_FOLDER):
-        return Rules(loader.policy(), [_FOLDER], f"using the rules in {_FOLDER}")
-    return Rules(None, (), "no rule files: pools are guessed from node labels (name rules with --rules)")
+        return Rules(loader.policy(), [_FOLDER])
+    return Rules(None)
 
 
 def load_rules(paths: Sequence[str]) -> Policy:

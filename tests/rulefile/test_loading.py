@@ -130,7 +130,10 @@ def test_the_flag_beats_the_variable_which_beats_the_folder(plugin, tmp_path):
     plugin.rules({"apiVersion": "monitoring.coreos.com/v1", "kind": "PrometheusRule"})
     assert "guessed" in used()[1]
     plugin.rules(pool("folder", nodes={"all": True}))
-    assert used() == ("folder", "using the rules in ./rules")
-    assert used(KUBECTL_POOL_RULES="variable") == ("variable", "using the rules in variable (from $KUBECTL_POOL_RULES)")
-    assert used("--rules", "flag", KUBECTL_POOL_RULES="variable") == ("flag", "")
+    assert used() == ("folder", "")
+    assert used("-v=1") == ("folder", "using the rules in ./rules")
+    variable = {"KUBECTL_POOL_RULES": "variable"}
+    assert used("-v=1", **variable) == ("variable", "using the rules in variable (from $KUBECTL_POOL_RULES)")
+    assert used("--rules", "flag", **variable) == ("flag", "")
+    assert plugin("validate").err == "No findings, with the rules in ./rules.\n"
     assert "gone: can't be read" in plugin("list", "--rules", "gone", code=2).err

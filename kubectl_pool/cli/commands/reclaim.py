@@ -109,6 +109,7 @@ def command(
     assert isinstance(run.cluster, LiveCluster)
     collect_garbage_from_now_on()
     PROGRESS.turn_off()
+    _log(f"starting{run.with_rules}")
     with stopping_gracefully() as stop:
         ContinuousReclaim(run.cluster, pace, timeout, stop, _log).run(requests)
     return INTERRUPTED

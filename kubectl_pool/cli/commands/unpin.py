@@ -55,5 +55,5 @@ def command(
         request = PinRequest(UnpinOrphans(), run.policy_from_files("--orphans"), force)
     else:
         # The rules only make the checks more exact, so a mistake in them must not keep a pin from being undone.
-        request = PinRequest(Unpin(), run.policy_if_valid("rule"), force)
+        request = PinRequest(Unpin(), run.policy_if_valid(), force)
     return run_request(run, UNPIN, request, selection, route, writing)

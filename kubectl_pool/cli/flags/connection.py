@@ -31,7 +31,7 @@ _OTHERS = {
     "--disable-compression": "Do not ask for compressed answers",
     "--request-timeout DURATION": "How long to wait for one request, such as 30s; 0 waits for ever",
     "--cache-dir PATH": "Accepted for kubectl's sake; nothing is cached",
-    "-v --v LEVEL": "From 6 up, log every request",
+    "-v --v LEVEL": "From 1 up, name the rules and each missing permission; from 6, every request",
 }
 _REPEATED = (
     *("kubeconfig", "context", "cluster", "server", "user", "as_user", "as_group", "as_uid"),

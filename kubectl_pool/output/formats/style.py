@@ -20,6 +20,7 @@ class Style:
     in_colour: bool = False
     one_line: bool = False
     """Whether JSON is printed on a single line."""
+    is_verbose: bool = False
     to_repeat: FlagsToRepeat = field(default_factory=FlagsToRepeat)
     """What is added to the commands that a table or an explanation suggests."""
 
