@@ -109,10 +109,10 @@ def test_a_snapshot_of_a_snapshot_still_knows_what_is_missing(plugin, take):
     assert plugin.json("list", "--snapshot", "-", stdin=again).column("standing") == ["Unknown"] * 2
 
 
-def test_only_a_whole_snapshot_has_the_version_that_earlier_releases_read(take, tmp_path):
-    for flags, version in (([], 2), (["--include-sensitive"], 1)):
+def test_a_whole_snapshot_has_the_same_version_as_any_other(take, tmp_path):
+    for flags in ([], ["--include-sensitive"]):
         take(*flags)
-        assert json.loads((tmp_path / SAVED[1]).read_text().partition("\n")[0])["version"] == version
+        assert json.loads((tmp_path / SAVED[1]).read_text().partition("\n")[0])["version"] == 2
 
 
 @pytest.mark.parametrize(

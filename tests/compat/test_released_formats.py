@@ -5,6 +5,7 @@ import shutil
 from pathlib import Path
 
 import pytest
+import yaml
 
 pytestmark = pytest.mark.parametrize("folder", sorted(Path(__file__).parent.glob("v*")), ids=lambda path: path.name)
 
@@ -27,3 +28,11 @@ def test_unrelated_documents_beside_its_rules_are_still_skipped(plugin, folder, 
     rules = shutil.copytree(folder / "rules", plugin.folder / "rules")
     (rules / "other.yaml").write_text(f"kind: {kind}\nname: ml\n---\napiVersion: v1\nkind: {kind}\nspec: {{a: b}}\n")
     assert "InvalidRule" not in plugin.json("validate").column("code")
+
+
+def test_its_pins_are_not_rewritten(plugin, folder):
+    cluster = ("--rules", folder / "rules", "--snapshot", folder / "snapshot.jsonl")
+    assert plugin("pin", "-f", folder / "pinned.yaml", *cluster).out == (folder / "pinned.yaml").read_text()
+    found = plugin.json("check", *cluster, "--snapshot", folder / "pinned.yaml", code=None).items
+    pinned = {each["metadata"]["name"] for each in yaml.safe_load_all((folder / "pinned.yaml").read_text())}
+    assert [each for each in found if each["name"] in pinned and each["code"] in ("PinStale", "PinMissing")] == []

@@ -64,7 +64,7 @@ def patch_for(change: ObjectChange, workload_kinds: WorkloadKinds) -> Patch:
     else:
         annotations = {key: value for key, value in annotations.items() if key not in (ANNOTATION, MANAGERS_ANNOTATION)}
     of_record = _differences(("metadata", "annotations"), subject["metadata"].get("annotations"), annotations or None)
-    return Patch(subject, (*of_record, *edits), None, is_pinned_afterwards=bool(text))
+    return Patch(subject, (*of_record, *edits), None, is_pinned_afterwards=bool(records))
 
 
 def summary(before: PodSpec, after: PodSpec) -> tuple[str, ...]:
