@@ -21,10 +21,10 @@ from kubectl_pool.core.times import parse_duration
 from kubectl_pool.model.policy import Policy
 from kubectl_pool.model.reports import Report
 from kubectl_pool.operations.read.scope import Scope
-from kubectl_pool.output.advice import FlagsToRepeat, notices
+from kubectl_pool.output.advice import FlagsToRepeat
 from kubectl_pool.output.formats.bars import with_coloured_bars
 from kubectl_pool.output.formats.style import Style
-from kubectl_pool.output.formats.views import View, render
+from kubectl_pool.output.formats.views import View, render, warning_lines
 from kubectl_pool.rulefile.loading import VARIABLE, Rules, find_rules
 from kubectl_pool.rulefile.names import check_name
 
@@ -132,8 +132,8 @@ class Invocation:
 
     def warn(self, report: Report[Any]) -> None:
         """Prints those of the report's warnings that this run has not printed yet."""
-        for notice in notices(report):
-            self._say_once(f"warning: {notice}")
+        for line in warning_lines(report, self.style):
+            self._say_once(line)
 
     def _say_once(self, message: str) -> None:
         if message not in self._said:

@@ -18,11 +18,10 @@ from kubectl_pool.cluster.live.cluster import LiveCluster
 from kubectl_pool.cluster.source import Cluster
 from kubectl_pool.model.reports import Report
 from kubectl_pool.operations.watch import INTERVAL_SECONDS, reports
-from kubectl_pool.output.advice import notices
 from kubectl_pool.output.formats.bars import with_coloured_bars
 from kubectl_pool.output.formats.screen import ENTER, LEAVE, frame
 from kubectl_pool.output.formats.style import Style
-from kubectl_pool.output.formats.views import View, render
+from kubectl_pool.output.formats.views import View, render, warning_lines
 
 WATCH = click.option("-w", "--watch", is_flag=True, help="Go on, and show the report again whenever it changes")
 _NO_TIME = datetime.fromtimestamp(0, UTC)
@@ -63,7 +62,7 @@ def _redraw(view: View, style: Style, reports: _Reports, if_empty: str) -> None:
             latest, size = report or latest, shutil.get_terminal_size()
             assert latest
             text = render(view, latest, replace(style, terminal_width=size.columns)) or empty_text(if_empty, latest)
-            wanted = frame([f"warning: {each}" for each in notices(latest)], text, size.columns, size.lines)
+            wanted = frame(warning_lines(latest, style), text, size.columns, size.lines)
             wanted = with_coloured_bars(wanted) if style.in_colour else wanted
             if wanted != drawn:
                 PROGRESS.turn_off()
@@ -77,12 +76,13 @@ def _redraw(view: View, style: Style, reports: _Reports, if_empty: str) -> None:
 def _append(view: View, style: Style, reports: _Reports, if_empty: str) -> None:
     """Prints each report that differs from the last, and each warning that the last did not have."""
     separator = "---\n" if style.format == "yaml" else "" if style.is_json else "\n"
-    last, last_notices, printed_at = None, list[str](), 0.0
+    last, last_warnings, printed_at = None, list[str](), 0.0
     style = replace(style, one_line=True)
     for report in filter(None, reports):
-        for notice in (each for each in notices(report) if each not in last_notices):
-            say(f"warning: {notice}")
-        last_notices = notices(report)
+        warnings = warning_lines(report, style)
+        for line in (each for each in warnings if each not in last_warnings):
+            say(line)
+        last_warnings = warnings
         if (content := render(view, replace(report, time=_NO_TIME), style)) != last:
             text = content if style.is_table else render(view, report, style)
             time.sleep(max(0, printed_at + INTERVAL_SECONDS - time.monotonic()))

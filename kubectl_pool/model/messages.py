@@ -87,6 +87,13 @@ class UndoPin:
     """The arguments with which the user chose the cluster."""
 
 
+@dataclass(frozen=True)
+class GrantAccess:
+    """Advice that the message would go away if the user might list a resource."""
+
+    resource: str
+
+
 class Step(Enum):
     """What a user can do next with one command."""
 
@@ -114,7 +121,7 @@ class NextStep:
     suspend_field: FieldPath = ()
 
 
-Advice = NextStep | Hint | AddTolerations | AllowVictims | RaiseEvictionLimit | EnforceAgain | UndoPin
+Advice = NextStep | Hint | AddTolerations | AllowVictims | RaiseEvictionLimit | EnforceAgain | UndoPin | GrantAccess
 
 
 class Message:

@@ -23,6 +23,7 @@ class Unreadable(NamedTuple):
 
     resource: str
     reason: str
+    is_forbidden: bool = False
 
 
 @dataclass(frozen=True)

@@ -152,6 +152,7 @@ def check_manifests(
 
 def _warn_if_unread(membership: Membership, installed: InstalledPolicies) -> None:
     if not installed.are_known:
-        reasons = (found.reason for kind in kinds.ADMISSION_KINDS if (found := membership.snapshot.of(kind).unreadable))
-        why = next(reasons, "they are not in the snapshot")
-        membership.warnings.add(f"the admission policies could not be read, so they are not checked: {why}")
+        unread = [found for kind in kinds.ADMISSION_KINDS if (found := membership.snapshot.of(kind).unreadable)]
+        why = unread[0].reason if unread else "they are not in the snapshot"
+        text = f"the admission policies could not be read, so they are not checked: {why}"
+        membership.warnings.add_unread(text, unread)

@@ -2,7 +2,9 @@
 
 import shlex
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import reduce
+from itertools import chain
 from typing import Any, NamedTuple, assert_never
 
 from kubectl_pool.core.taints import toleration_text
@@ -11,6 +13,7 @@ from kubectl_pool.model.messages import (
     Advice,
     AllowVictims,
     EnforceAgain,
+    GrantAccess,
     Hint,
     Message,
     NextStep,
@@ -19,6 +22,7 @@ from kubectl_pool.model.messages import (
     UndoPin,
 )
 from kubectl_pool.model.reports import Report
+from kubectl_pool.text.wording import some_of
 
 _HINTS = {
     Hint.FORCE: " (--force pins it anyway, which suits only pods that can preempt others)",
@@ -82,6 +86,8 @@ def _phrase(advice: Advice, flags: FlagsToRepeat) -> str:
             return f"; run: {flags.command('pool', 'enforce', '--apply', *_enforce_flags(advice))}"
         case UndoPin():
             return f"; undo it with: {_undo_command(advice)}"
+        case GrantAccess():
+            return ""  # the text names the resource already
         case NextStep():
             return flags.command(*_arguments(advice))
         case _:
@@ -139,3 +145,20 @@ def notices(report: Report[Any]) -> list[str]:
         by_reason.setdefault(each.reason, []).append(each.resource)
     unread = [f"partial: could not read {', '.join(names)}: {reason}" for reason, names in by_reason.items()]
     return [*unread, *map(spelt_out, report.warnings)]
+
+
+def brief_notices(report: Report[Any]) -> list[str]:
+    """Returns the notices with one line in place of several that come of missing permissions."""
+    forbidden = [each.resource for each in report.unreadable if each.is_forbidden]
+    lacking = {each: [a.resource for a in each.advice if isinstance(a, GrantAccess)] for each in report.warnings}
+    rest = replace(
+        report,
+        unreadable=[each for each in report.unreadable if not each.is_forbidden],
+        warnings=[each for each in report.warnings if not lacking[each]],
+    )
+    full, others = notices(report), notices(rest)
+    if len(full) - len(others) < 2:
+        return full
+    names = some_of([*dict.fromkeys(chain(forbidden, *lacking.values()))], most=4)
+    lead = "partial" if forbidden else "some checks were left out"
+    return [f"{lead}: you may not list {names}; -v 1 names each missing permission", *others]

@@ -68,7 +68,7 @@ def test_without_other_namespaces_use_is_unknown_and_no_fit_is_a_yes(busy, clust
     status = plugin.json("status", "a", *user)
     cpu = status.items[0]["resources"]["cpu"]
     assert (status.json["partial"], cpu["allocatable"], cpu["free"], cpu["own"]) == (["pods"], 16, None, None)
-    assert 'cannot list resource "pods" in API group "" at the cluster scope' in status.err
+    assert 'cannot list resource "pods" in API group "" at the cluster scope' in status.json["warnings"][0]
     assert plugin.json("nodes", "--idle", *user).items == []
 
     nodes = plugin.json("explain", "pod/waiting", *user).items[0]["nodes"]
@@ -80,3 +80,18 @@ def test_check_does_not_pass_a_cluster_that_it_cannot_see(busy, cluster, plugin)
     result = plugin.json("check", *cluster.user_with(namespaced=["reader"]), code=1)
     errors = [(each["code"], each["kind"]) for each in result.items if each["severity"] == "error"]
     assert errors == [("Unreadable", "Pod"), ("Unreadable", "Node")]
+
+
+@pytest.mark.parametrize("command", ["status", "check", "explain deploy/web", "pin deploy/web --to-pool b --dry-run"])
+def test_narrow_rights_get_one_warning_and_the_details_on_request(busy, cluster, plugin, command):
+    args = (*command.split(), *cluster.user_with(namespaced=["reader"]))
+    result = plugin.json(*args, code=None)
+    [line] = (each for each in result.err.splitlines() if each.startswith("warning:"))
+    assert line.startswith("warning: partial: you may not list ") and "nodes" in result.json["partial"]
+    assert 'cannot list resource "nodes"' in " ".join(result.json["warnings"])
+    assert 'cannot list resource "nodes"' in plugin(*args, "-v=1", code=None).err
+
+
+def test_a_command_that_writes_names_its_rules(busy, plugin):
+    lines = plugin("pin", "deploy/web", "--to-pool", "b", "--yes").err.splitlines()
+    assert [line.endswith(", with the rules in ./rules") for line in lines if line.startswith("about to")] == [True]

@@ -192,5 +192,5 @@ def _forbidden_as_unreadable(resource: Resource) -> Iterator[None]:
         yield
     except ApiError as error:
         if error.status == 403:
-            raise UnreadableError(Unreadable(str(resource), str(error))) from None
+            raise UnreadableError(Unreadable(str(resource), str(error), is_forbidden=True)) from None
         raise

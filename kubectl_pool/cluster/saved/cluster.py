@@ -162,7 +162,7 @@ class SavedCluster(Cluster):
     def _objects(self, kind: GroupKind, fields: Fields, name: str | None = None) -> Iterator[Any]:
         if kind not in self._parts and (kind in self._reasons or not self._is_whole):
             reason = self._reasons.get(kind, "not in the snapshot")
-            raise UnreadableError(Unreadable(str(self._resources.get(kind, kind)), reason))
+            raise UnreadableError(Unreadable(str(self._resources.get(kind, kind)), reason, kind in self._reasons))
         for part in self._parts.get(kind, ()):
             yield from part.objects(fields, name) if isinstance(part, SavedSection) else [_pruned(part, kind, fields)]
 

@@ -44,8 +44,8 @@ class Growth:
         if self._may_have_unread_node_pools:
             unreadable = self._membership.snapshot.of(kinds.KARPENTER_NODE_POOL).unreadable
             why = unreadable.reason if unreadable else "some nodes have its label, but we found no such kind"
-            self._membership.warnings.add(
-                f"Karpenter's NodePools could not be read, so we can't tell which pools grow: {why}"
+            self._membership.warnings.add_unread(
+                f"Karpenter's NodePools could not be read, so we can't tell which pools grow: {why}", [unreadable]
             )
 
     @cached_property

@@ -81,7 +81,7 @@ class Membership:
         self.warnings = Warnings()
         self.counts = ResourceCounts(snapshot)
         for note in self.counts.notes():
-            self.warnings.add(note)
+            self.warnings.add_unread(note, (snapshot.of(kind).unreadable for kind in kinds.DEVICE_KINDS))
         self.ownership = Ownership(snapshot, self.policy.kinds)
         self.matching = Matching(snapshot, self.ownership, self.warnings)
         self.index = MatcherIndex(self.policy.pools.values(), self.matching.lacks_annotation)

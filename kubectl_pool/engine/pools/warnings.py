@@ -1,10 +1,11 @@
 """Collects the warnings of one command."""
 
-from collections.abc import Hashable
+from collections.abc import Hashable, Iterable
 
 from kubectl_pool.core.errors import InvalidValueError
-from kubectl_pool.model.messages import Advice, Hint, Message
+from kubectl_pool.model.messages import Advice, GrantAccess, Hint, Message
 from kubectl_pool.model.policy import FieldNotSavedError
+from kubectl_pool.model.snapshot import Unreadable
 
 
 class Warnings:
@@ -21,6 +22,10 @@ class Warnings:
         """Adds a warning that an expression or an order key could not be evaluated."""
         advice = [Hint.SAVE_SENSITIVE_FIELDS] if isinstance(error, FieldNotSavedError) else []
         self.add(f"{what}: {error}", *advice, once_for=once_for)
+
+    def add_unread(self, text: str, causes: Iterable[Unreadable | None]) -> None:
+        """Adds a warning that something is left out because these resources could not be read."""
+        self.add(text, *(GrantAccess(each.resource) for each in causes if each and each.is_forbidden))
 
     def messages(self) -> list[Message]:
         return sorted(self._messages.values(), key=lambda message: message.text)

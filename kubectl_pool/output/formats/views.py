@@ -6,6 +6,7 @@ from itertools import groupby
 from typing import Any
 
 from kubectl_pool.model.reports import Item, Report
+from kubectl_pool.output.advice import brief_notices, notices
 from kubectl_pool.output.formats import structured
 from kubectl_pool.output.formats.style import Style
 from kubectl_pool.text.escaping import printable
@@ -42,6 +43,10 @@ def render(view: View, report: Report[Any], style: Style) -> str:
         return structured.as_csv(document["items"], always, ["unknown", *view.added_fields], headers=style.headers)
     value = style.query.search(document) if style.query else document
     return structured.as_yaml(value) if style.format == "yaml" else structured.as_json(value, one_line=style.one_line)
+
+
+def warning_lines(report: Report[Any], style: Style) -> list[str]:
+    return [f"warning: {each}" for each in (notices if style.is_verbose else brief_notices)(report)]
 
 
 def _names(view: View, items: Sequence[Item]) -> Iterator[str]:
