@@ -7,7 +7,7 @@ import pytest
 
 from kubectl_pool.core.workload_kinds import BUILT_IN_WORKLOADS
 from kubectl_pool.model.findings import FindingCode
-from tests.builders import API_VERSIONS, node, pod, pool, rule, template, workload
+from tests.builders import API_VERSIONS, node, obj, pod, pool, rule, template, workload
 from tests.plugin import EXAMPLE, ROOT
 
 NODES = [node("a1", {"pool": "a"}), node("b1", {"pool": "b"})]
@@ -183,3 +183,23 @@ def test_check_fails_on_a_dump_that_lacks_what_the_rules_are_about(plugin):
     assert unread(*objects) == ["Namespace"]
     plugin.rules(pool("a"), rule("PinPolicy", "p", pods=[{"namespaces": ["default"]}], target={"pool": "a"}))
     assert unread(*objects) == ["ReplicaSet"]
+
+
+@pytest.mark.parametrize(
+    ("matcher", "words"),
+    [
+        ({"namespaces": ["idle"]}, None),
+        ({"namespaces": ["id*"], "labelSelector": {"matchLabels": {"app": "x"}}}, None),
+        ({"namespaceSelector": {"matchLabels": {"team": "idle"}}}, None),
+        ({"namespaces": ["idel"]}, "matches no namespace; check its spelling"),
+        ({"namespaceSelector": {"matchLabels": {"team": "idel"}}}, "matches no namespace; check its spelling"),
+        ({"namespaces": ["default"], "labelSelector": {"matchLabels": {"app": "x"}}}, "remove it if none is expected"),
+    ],
+)
+def test_an_idle_team_is_not_taken_for_a_misspelt_one(plugin, matcher, words):
+    plugin.rules(pool("a"), rule("Team", "t", pods=[matcher]))
+    namespaces = obj("Namespace", "default"), obj("Namespace", "idle", labels={"team": "idle"})
+    none = [(API_VERSIONS.get(kind.kind, "v1"), kind.kind) for kind in BUILT_IN_WORKLOADS]
+    saved = plugin.saved(*NODES, *namespaces, pod("p", "a1", labels={"pool": "a"}), empty=none)
+    messages = [each["message"] for each in plugin.json("check", *saved).items if each["code"] == "UnusedMatcher"]
+    assert [words in each for each in messages] == ([True] if words else [])

@@ -44,6 +44,7 @@ def want_for_pool_findings(needs: Needs) -> None:
         ),
     )
     needs.want_owners()
+    needs.want_optional(kinds.NAMESPACE)
     want_for_growth(needs)
     want_for_empty_nodes(needs)
 

@@ -1,9 +1,11 @@
 """Finds the matchers of pools or of teams that match nothing in the cluster."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 
-from kubectl_pool.core.kinds import POD
+from kubectl_pool.core.kinds import NAMESPACE, POD
+from kubectl_pool.core.metadata import labels_of, name_of, namespace_of
 from kubectl_pool.core.objects import Pod
+from kubectl_pool.core.selectors import EVERYTHING
 from kubectl_pool.core.unknown import Answer
 from kubectl_pool.core.workload_kinds import KNOWN_WORKLOADS
 from kubectl_pool.engine.pools.matcher_index import MatcherIndex
@@ -16,7 +18,7 @@ def unused_matchers(
     membership: Membership,
     index: MatcherIndex[ClaimantT],
     matches: Callable[[Matcher, Pod], Answer],
-    pods: Iterable[Pod],
+    pods: Sequence[Pod],
 ) -> Iterator[Finding]:
     unused = {matcher: rule for rule, matcher in index.matchers}
     for pod in pods:
@@ -25,7 +27,16 @@ def unused_matchers(
         for _, matcher in index.candidates(pod):
             if matcher in unused and matches(matcher, pod) is not False:
                 del unused[matcher]
-    saw_all = not membership.snapshot.lacks_any((POD, *KNOWN_WORKLOADS))
-    for matcher, rule in unused.items() if saw_all else ():
-        message = "this matcher matches no pod and no workload; check its spelling, or remove it"
+    if membership.snapshot.lacks_any((POD, *KNOWN_WORKLOADS)):
+        return
+    namespaces, in_use = membership.snapshot.of(NAMESPACE), set(map(namespace_of, pods))
+    for matcher, rule in unused.items():
+        message = "this matcher matches no pod and no workload at present; remove it if none is expected"
+        if namespaces.complete and (matcher.namespaces or matcher.namespace_selector):
+            selector = matcher.namespace_selector or EVERYTHING
+            selected = (name_of(each) for each in namespaces.items if selector.matches(labels_of(each)))
+            if not (reached := set(filter(matcher.admits, selected))):
+                message = "this matcher matches no namespace; check its spelling, or remove it"
+            elif reached.isdisjoint(in_use):
+                continue  # its namespaces exist, and are only idle
         yield finding(FindingCode.UNUSED_MATCHER, type(rule).__name__, "", rule.name, message, matcher.location)
