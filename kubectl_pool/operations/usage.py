@@ -16,9 +16,14 @@ from kubectl_pool.operations.read.reader import SnapshotReader
 
 
 def usage(
-    cluster: Cluster, policy: Policy | None, grouping: Grouping, pools: Collection[str], resources: Sequence[str]
+    cluster: Cluster,
+    policy: Policy | None,
+    grouping: Grouping,
+    pools: Collection[str],
+    teams: Collection[str],
+    resources: Sequence[str],
 ) -> Report[UsageItem]:
-    """Reports on the named pools and resources, or on all where none is named."""
+    """Reports on the named pools, teams and resources, or on all where none is named."""
     reader = SnapshotReader(cluster, None, fallback=cluster.namespace)
     want_for_membership(reader, policy)
     want_for_accounting(reader)
@@ -26,8 +31,11 @@ def usage(
     membership = Membership(policy, reader.read(required=[kinds.POD, kinds.NODE]))
     for name in pools:
         membership.policy.pool_named(name)
+    for name in teams:
+        membership.policy.team_named(name)
     nodes = membership.counts.node_usages()
     warn_of_unknown_resources(membership, nodes, resources)
-    teams = membership.policy.teams.values() if grouping.by is GroupBy.TEAM else None
-    items = usage_items(GroupTotals(membership, nodes, grouping), teams, resources)
+    groups = membership.policy.teams.values() if grouping.by is GroupBy.TEAM else None
+    items = usage_items(GroupTotals(membership, nodes, grouping), groups, resources)
+    items = [item for item in items if not teams or item.group in teams]
     return membership.report([item for item in items if not pools or item.pool in pools])

@@ -1,7 +1,9 @@
 """The table of `usage`."""
 
-from collections.abc import Mapping
+from collections import Counter
+from collections.abc import Mapping, Sequence
 from functools import partial
+from itertools import groupby
 from typing import NamedTuple
 
 from kubectl_pool.core.requests import resource_sort_key
@@ -13,7 +15,10 @@ from kubectl_pool.output.amounts import amount_cell
 from kubectl_pool.output.formats.style import Style
 from kubectl_pool.output.formats.table import UNKNOWN_TEXT, Column, cell, table
 from kubectl_pool.output.formats.views import View
+from kubectl_pool.output.formats.width import paragraph
 from kubectl_pool.output.metrics import usage_metrics
+
+_MOST_ROWS, _FEWEST_ROWS_OF_A_POOL = 20, 3
 
 
 class _Row(NamedTuple):
@@ -23,12 +28,13 @@ class _Row(NamedTuple):
     resource: str
 
 
-def usage_view(grouping: Grouping) -> View:
+def usage_view(grouping: Grouping, *, is_narrowed: bool) -> View:
+    """If the user has named teams or resources, the default view leaves nothing out."""
     others = {"prometheus": partial(usage_metrics, grouping)}
-    return View("UsageReport", UsageItem, partial(_text, grouping), partial(_name, grouping), others)
+    return View("UsageReport", UsageItem, partial(_text, grouping, is_narrowed), partial(_name, grouping), others)
 
 
-def _text(grouping: Grouping, report: Report[UsageItem], style: Style) -> str:
+def _text(grouping: Grouping, is_narrowed: bool, report: Report[UsageItem], style: Style) -> str:
     """Returns one row for each resource of each item, with the rows of one pool and resource together."""
     pools = {pool: index for index, pool in enumerate(dict.fromkeys(item.pool for item in report.items))}
     rows = [_Row(item, name) for item in report.items for name in {**item.requests, **item.waiting} or [""]]
@@ -49,7 +55,28 @@ def _text(grouping: Grouping, report: Report[UsageItem], style: Style) -> str:
             Column("GUARANTEED", lambda row: amount_cell(row.resource, row.item.guaranteed.get(row.resource))),
             Column("LIMIT", lambda row: amount_cell(row.resource, row.item.limit.get(row.resource))),
         ]
-    return table(columns, rows, style)
+    shown = _main_rows(rows) if style.is_for_people and not is_narrowed else rows
+    note = f"... and {len(rows) - len(shown)} more rows; see --pool, --team, --resource or -o wide"
+    return table(columns, shown, style) + (paragraph(note, style.width) if len(shown) < len(rows) else "")
+
+
+def _main_rows(rows: Sequence[_Row]) -> list[_Row]:
+    """Keeps the rows of each pool's devices or else of its most used resource, and those of guarantees and limits.
+
+    The rows come sorted by pool. Several pools share one screen, on which each gets its first rows.
+    """
+    pools = [list(same) for _, same in groupby(rows, lambda row: row.item.pool)]
+    most = max(_MOST_ROWS // len(pools), _FEWEST_ROWS_OF_A_POOL) if len(pools) > 1 else None
+    shown: list[_Row] = []
+    for of_pool in pools:
+        used = Counter[str]()
+        for item, name in of_pool:
+            used[name] += 0 if (percent := item.percent.get(name, 0)) is UNKNOWN else round(100 * percent)
+        main = [name for name in used if "/" in name] or [max(used, key=used.__getitem__)]
+        shown += [
+            row for row in of_pool if row.resource in (*main, *(row.item.guaranteed or ()), *(row.item.limit or ()))
+        ][:most]
+    return shown
 
 
 def _size(row: _Row) -> float:

@@ -1,11 +1,13 @@
 """The command `usage`, the time of reports, and the metrics of `usage` and `status`."""
 
 import json
+from collections import Counter
 from datetime import UTC, datetime
 
 import pytest
 from prometheus_client.parser import text_string_to_metric_families
 
+from tests.builders import node, pod, pool
 from tests.plugin import EXAMPLE
 from tests.teams import GPU, POOLS, cluster_of, gpu_pod, team
 
@@ -90,3 +92,24 @@ def test_a_report_has_the_time_of_its_snapshot(plugin, command):
 def test_a_report_with_no_cluster_has_the_present_time(plugin):
     before = datetime.now(UTC).replace(microsecond=0)
     assert before <= datetime.fromisoformat(plugin.json("validate", *EXAMPLE[:2]).json["time"]) <= datetime.now(UTC)
+
+
+def test_the_default_table_fits_a_screen_and_says_what_it_left_out(plugin):
+    plugin.rules(*map(pool, "abcd"))
+    nodes = [node(f"{name}{i}", {"pool": name}, {GPU: 8} if name == "a" else {}) for name in "abcd" for i in range(10)]
+    asked = {name: {"cpu": "100m", "memory": "8Gi"} | ({GPU: 1} if name == "a" else {}) for name in "abcd"}
+    pods = [pod(name, f"{name}{i}", namespace=f"n{i}", requests=asked[name]) for name in "abcd" for i in range(10)]
+    saved = plugin.saved(*nodes, *pods)
+    _, *rows, note = plugin("usage", *saved).out.splitlines()
+    assert Counter(tuple(row.split()[:2]) for row in rows) == {("a", GPU): 5} | {(name, "memory"): 5 for name in "bcd"}
+    assert note.startswith("... and 70 more rows")
+    for flags, lines in ((["-o", "wide"], 91), (["--no-headers"], 90), (["--resource=cpu"], 41), (["--pool=a"], 12)):
+        assert len(plugin("usage", *flags, *saved).out.splitlines()) == lines
+
+
+def test_team_keeps_one_teams_rows_and_is_completed(plugin):
+    assert set(plugin.json("usage", "--team", "vision", *EXAMPLE).column("group")) == {"vision"}
+    assert "did you mean vision?" in plugin("usage", "--team", "vison", *EXAMPLE, code=2).err
+    assert "only with --by team" in plugin("usage", "--team=vision", "--by=home", *EXAMPLE, code=2).err
+    assert "the rules have no Team" in plugin("usage", "--team=vision", *EXAMPLE[2:], code=2).err
+    assert plugin("__complete", "usage", *EXAMPLE, "--team", "v").out.split() == ["vision", ":4"]

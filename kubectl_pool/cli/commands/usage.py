@@ -38,6 +38,7 @@ def _grouping(text: str) -> Grouping:
         "and otherwise namespace",
     ),
     POOLS,
+    click.option("--team", "teams", multiple=True, metavar="TEAM", help="Only this team; repeatable"),
     RESOURCES,
     WHOLE_CLUSTER,
     WATCH,
@@ -46,7 +47,12 @@ def _grouping(text: str) -> Grouping:
     SNAPSHOT,
 )
 def command(
-    run: Invocation, by: Grouping | None, pools: tuple[str, ...], resources: tuple[str, ...], watch: bool
+    run: Invocation,
+    by: Grouping | None,
+    pools: tuple[str, ...],
+    teams: tuple[str, ...],
+    resources: tuple[str, ...],
+    watch: bool,
 ) -> None:
     """Show who uses how much of each pool, largest first.
 
@@ -55,6 +61,7 @@ def command(
     \b
     Examples:
       kubectl pool usage
+      kubectl pool usage --team vision
       kubectl pool usage --by workload --pool gpu --resource nvidia.com/gpu
       kubectl pool usage --by label:example.com/cost-center -o csv
       kubectl pool usage -o prometheus
@@ -62,13 +69,15 @@ def command(
     run.warn_that_namespace_is_ignored("; see --by namespace")
     policy = run.policy()
     has_teams = bool(policy and policy.teams)
-    grouping = by or Grouping(GroupBy.TEAM if has_teams else GroupBy.NAMESPACE)
+    grouping = by or Grouping(GroupBy.TEAM if has_teams or teams else GroupBy.NAMESPACE)
     if grouping.by is GroupBy.TEAM and not has_teams:
         raise UsageError("the rules have no Team; add one, or group by namespace or label:KEY")
-    make_report = partial(usage, policy=policy, grouping=grouping, pools=pools, resources=resources)
+    if teams and grouping.by is not GroupBy.TEAM:
+        raise UsageError("--team goes only with --by team; for a team's pods, see list -A --team")
+    make_report = partial(usage, policy=policy, grouping=grouping, pools=pools, teams=teams, resources=resources)
     show(
         run,
-        usage_view(grouping),
+        usage_view(grouping, is_narrowed=bool(teams or resources)),
         make_report,
         watch=watch,
         if_empty="No pod requests that" if resources else "No pods found",
