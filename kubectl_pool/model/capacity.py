@@ -64,6 +64,11 @@ class Unusable(Struct):
     """The part of `free` that is on those nodes or, for NotAllocatable, the devices that `allocatable` lacks."""
 
 
+def lost_devices(unusable: list[Unusable]) -> dict[str, Amount]:
+    """Returns the devices that the nodes have and do not offer."""
+    return next((each.resources for each in unusable if each.cause is UnusableCause.NOT_ALLOCATABLE), {})
+
+
 class TeamUse(Struct, rename="camel"):
     """What one team holds of a pool of which it has a share. Each mapping has only the resources of that share."""
 

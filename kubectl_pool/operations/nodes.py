@@ -9,7 +9,7 @@ from kubectl_pool.core.ordering import natural_key
 from kubectl_pool.core.unknown import UNKNOWN
 from kubectl_pool.engine.pools.ranking import pool_sort_key
 from kubectl_pool.engine.reports.chosen_resources import keep_only, warn_of_unknown_resources
-from kubectl_pool.model.capacity import NodeItem, UnusableCause
+from kubectl_pool.model.capacity import NodeItem, UnusableCause, lost_devices
 from kubectl_pool.model.node_query import NodeOrder, NodeOrderBy, NodeQuery
 from kubectl_pool.model.policy import Policy
 from kubectl_pool.model.reports import Report
@@ -24,10 +24,18 @@ def node_status(cluster: Cluster, policy: Policy | None, query: NodeQuery) -> Re
     names = sorted(map(name_of, membership.snapshot.lister.nodes().list(query.labels)), key=natural_key)
     items = [accounting.node_item(name) for name in names if not query.only_idle or accounting.is_idle(name)]
     items = [item for item in items if not query.pools or item.pool in query.pools]
+    items = [item for item in items if not query.resources or any(_has(item, name) for name in query.resources)]
     items.sort(key=partial(_sort_key, query.order))
     for item in items:
         keep_only(query.resources, item)
     return membership.report(items)
+
+
+def _has(item: NodeItem, resource: str) -> bool:
+    """A node that has stopped offering a device, or whose pods still hold one, counts as having it."""
+    usage = item.resources.get(resource)
+    is_counted = usage is not None and (usage.allocatable != 0 or usage.free not in (0, UNKNOWN))
+    return is_counted or resource in lost_devices(item.unusable)
 
 
 def _sort_key(order: NodeOrder, item: NodeItem) -> Any:

@@ -210,3 +210,12 @@ def test_pin_prints_the_same_manifest_on_a_terminal_as_into_a_pipe(plugin):
     command = "pin", "--to-node", "a1", "-f", file
     assert "nodeAffinity" in (piped := plugin(*command).out)
     assert on_terminal(plugin, *command) == piped
+
+
+def test_nodes_with_a_resource_leaves_out_those_that_have_none(plugin):
+    broken = node("broken", OF_A, {GPU: 0})
+    broken["status"]["capacity"] = {GPU: "8"}
+    nodes = broken, node("gpu", OF_A, {GPU: 8}), node("held", OF_A), node("plain", OF_A), node("zero", OF_A, {GPU: 0})
+    saved = plugin.saved(*nodes, pod("p", "held", requests={GPU: 1}))
+    assert plugin.json("nodes", "--resource", GPU, *saved).column("name") == ["broken", "gpu", "held"]
+    assert len(plugin.json("nodes", "--resource", GPU, "--resource", "cpu", *saved).items) == 5

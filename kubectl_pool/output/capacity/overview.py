@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 from kubectl_pool.core.requests import resource_sort_key
 from kubectl_pool.core.unknown import UNKNOWN
-from kubectl_pool.model.capacity import NodeItem, PoolItem, UnusableCause, Usage
+from kubectl_pool.model.capacity import NodeItem, PoolItem, Usage, lost_devices
 from kubectl_pool.output.amounts import amount_cell, percent_text
 from kubectl_pool.output.capacity.full_tables import usage_rows
 from kubectl_pool.output.formats.bars import LEGEND, bar
@@ -56,7 +56,7 @@ def _widest_first(count: int, *, with_bars: bool) -> Iterator[_Layout]:
 
 def scarcest_first(items: Items, style: Style) -> list[str]:
     """Returns the resources that are worth a column: devices, and then the others, each by how much of it is used."""
-    usages: dict[str, list[Usage]] = {name: [] for item in items for name in _lost_devices(item)}
+    usages: dict[str, list[Usage]] = {name: [] for item in items for name in lost_devices(item.unusable)}
     for row in usage_rows(items, style):
         usages.setdefault(row.resource, []).append(row.usage)
     if not any(_scarcity([each]) >= _NEARLY_FULL for each in usages.get("pods", ())):
@@ -100,10 +100,6 @@ def _scarcity(usages: Sequence[Any]) -> float:
     return 1 - sum(free - waiting for _, free, waiting in known) / total if total else 0
 
 
-def _lost_devices(item: PoolItem | NodeItem) -> dict[str, Any]:
-    return next((each.resources for each in item.unusable if each.cause is UnusableCause.NOT_ALLOCATABLE), {})
-
-
 def _cell(item: PoolItem | NodeItem, name: str, look: _Look) -> str:
     usage, parts = item.resources.get(name), []
     if usage and usage.allocatable != 0:
@@ -112,7 +108,7 @@ def _cell(item: PoolItem | NodeItem, name: str, look: _Look) -> str:
     for word, field in {"lent": "lent", "wanted": "waiting"}.items() if look.lent_and_wanted or not parts else ():
         if (amount := getattr(usage, field, 0)) not in (0, UNKNOWN):
             parts.append(f"{amount_cell(name, amount)} {word}")
-    if lost := _lost_devices(item).get(name):
+    if lost := lost_devices(item.unusable).get(name):
         parts.append(f"{lost} not allocatable")
     return ", ".join(parts) or "-"
 
