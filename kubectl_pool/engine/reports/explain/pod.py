@@ -1,7 +1,7 @@
 """Explains a pod, or the next pod of a workload."""
 
 from collections.abc import Callable, Iterable, Iterator
-from typing import Any
+from typing import NamedTuple
 
 from msgspec import UNSET
 
@@ -35,7 +35,7 @@ from kubectl_pool.engine.pools.ranking import deciding_key, rank
 from kubectl_pool.engine.reports.explain.before_scheduling import of_gates
 from kubectl_pool.engine.reports.explain.lead import Lead
 from kubectl_pool.engine.reports.explain.rules import count_standings, rule_verdicts
-from kubectl_pool.engine.reports.explain.team import team_fields
+from kubectl_pool.engine.reports.explain.team import add_team
 from kubectl_pool.engine.reports.pods import services_of
 from kubectl_pool.engine.resources.claims import names_claims
 from kubectl_pool.engine.teams.shares import Shares
@@ -44,6 +44,15 @@ from kubectl_pool.model import explanation as model
 from kubectl_pool.model.needs import Needs
 from kubectl_pool.model.pin_record import RecordError
 from kubectl_pool.model.reports import Standing
+
+
+class _Subject(NamedTuple):
+    """The pod or workload that is explained."""
+
+    kind: str
+    name: str
+    priority: int | Unknown
+    workload: str | Unknown | None
 
 
 def want_for_explanation(needs: Needs) -> None:
@@ -64,19 +73,11 @@ def explain_pod(membership: Membership, pod: Pod) -> model.PodExplanation:
     if not is_mirror(pod) and not (isinstance(template, Template) and template.spec.get("nodeName")):
         spec.pop("nodeName", None)
     member, shares = membership.member(pod), Shares(membership)
-    item, funnel = _explanation(
-        membership,
-        cluster,
-        member,
-        ExpectedPod({**pod, "spec": spec}),
-        kind="Pod",
-        name=name_of(pod),
-        priority=spec.get("priority", 0),
-        workload=membership.ownership.workload_name(pod),
-        pin=_pin_state(membership, template, [pod]),
-        **_rank(membership, shares, member),
-        **team_fields(membership, shares, member),
-    )
+    subject = _Subject("Pod", name_of(pod), spec.get("priority", 0), membership.ownership.workload_name(pod))
+    item, funnel = _explanation(membership, cluster, member, ExpectedPod({**pod, "spec": spec}), subject)
+    item.pin = _pin_state(membership, template, [pod])
+    _add_rank(item, membership, shares, member)
+    add_team(item, membership, shares, member)
     Lead(membership, cluster, shares).add_for_pod(item, member, funnel)
     return item
 
@@ -103,21 +104,13 @@ def explain_workload(
         higher = ownership.highest_template_owner(workload)
         pinned = template_of_pod(expected.pod, ownership.templates(higher)) if higher else template
         member = membership.member({**expected.pod, "spec": expected.pod["spec"] | {"nodeName": ""}})
-        item, funnel = _explanation(
-            membership,
-            cluster,
-            member,
-            admitted._replace(pod=next_pod),
-            kind=workload["kind"],
-            name=name_of(workload),
-            priority=expected.pod["spec"].get("priority", UNKNOWN),
-            workload=typed_name(workload),
-            pin=_pin_state(membership, pinned, pods),
-            replicas=replicas,
-            pods=UNKNOWN if pods is UNKNOWN else count_standings(membership, pods),
-            template=path_text(template.path),
-            **team_fields(membership, shares, member),
-        )
+        priority = expected.pod["spec"].get("priority", UNKNOWN)
+        subject = _Subject(workload["kind"], name_of(workload), priority, typed_name(workload))
+        item, funnel = _explanation(membership, cluster, member, admitted._replace(pod=next_pod), subject)
+        item.pin = _pin_state(membership, pinned, pods)
+        item.replicas, item.template = replicas, path_text(template.path)
+        item.pods = UNKNOWN if pods is UNKNOWN else count_standings(membership, pods)
+        add_team(item, membership, shares, member)
         known = [] if pods is UNKNOWN else pods
         Lead(membership, cluster, shares).add_for_workload(item, workload, template, known, admitted, member, funnel)
         yield item
@@ -143,9 +136,9 @@ def _new_node_fits(membership: Membership, fit: Fit) -> Iterator[model.NewNodeFi
 
 
 def _explanation(
-    membership: Membership, cluster: SimulatedCluster, member: Member, expected: ExpectedPod, **fields: Any
+    membership: Membership, cluster: SimulatedCluster, member: Member, expected: ExpectedPod, subject: _Subject
 ) -> tuple[model.PodExplanation, Funnel]:
-    """Returns the item with no verdict yet, and the funnel from which that can be made."""
+    """Returns the item with no pin, team or verdict yet, and the funnel from which the verdict can be made."""
     pod, snapshot = member.pod, membership.snapshot
     fit = Fit(cluster, expected.pod, expected.reasons)
     found = fit_summary.reasons_by_node(fit, cluster.nodes)
@@ -155,6 +148,10 @@ def _explanation(
         for budget in pod_budgets(budgets.items, pod)
     ]
     item = model.PodExplanation(
+        kind=subject.kind,
+        name=subject.name,
+        priority=subject.priority,
+        workload=subject.workload,
         namespace=namespace_of(pod),
         node=node_of(pod),
         phase=pod.get("status", {}).get("phase"),
@@ -169,16 +166,18 @@ def _explanation(
         nodes=fit_summary.node_fits(found, fit, member.home, membership) if snapshot.nodes.complete else UNKNOWN,
         obstacles=fit_summary.group_by_reason(found, fit, member.home, membership),
         new_nodes=list(_new_node_fits(membership, fit)) or UNSET,
-        **fields,
+        pin=None,
     )
     return item, Funnel(fit, found)
 
 
-def _rank(membership: Membership, shares: Shares, member: Member) -> dict[str, Any]:
+def _add_rank(item: model.PodExplanation, membership: Membership, shares: Shares, member: Member) -> None:
     if member.standing is Standing.FINISHED or member.pool is None:
-        return {"pool": None, "rank": None}
+        item.pool, item.rank = None, None
+        return
+    item.pool, item.rank = member.pool, UNKNOWN
     if member.pool is UNKNOWN or not membership.snapshot.pods.complete:
-        return {"pool": member.pool, "rank": UNKNOWN}
+        return
     others = (
         membership.member(pod)
         for pod in membership.snapshot.pods.items
@@ -187,12 +186,13 @@ def _rank(membership: Membership, shares: Shares, member: Member) -> dict[str, A
     )
     ranking = next(each for each in rank(membership, [member, *others], shares.of) if each.pool == member.pool)
     position = next(index for index, other in enumerate(ranking.members) if other is member)
-    fields: dict[str, Any] = {"pool": member.pool, "rank": position + 1, "ranked": len(ranking.members)}
-    for name, index in (("behind", position - 1), ("ahead_of", position + 1)):
-        if 0 <= index < len(ranking.members):
-            other = ranking.members[index].pod
-            fields[name] = model.Neighbour(display_name(other), deciding_key(membership, ranking, member.pod, other))
-    return fields
+
+    def neighbour(other: Member) -> model.Neighbour:
+        return model.Neighbour(display_name(other.pod), deciding_key(membership, ranking, member.pod, other.pod))
+
+    item.rank, item.ranked = position + 1, len(ranking.members)
+    item.behind = neighbour(ranking.members[position - 1]) if position else UNSET
+    item.ahead_of = neighbour(ranking.members[position + 1]) if item.rank < item.ranked else UNSET
 
 
 def _pin_state(

@@ -1,26 +1,24 @@
 """What `explain` says of a pod's team and its shares."""
 
 from collections.abc import Iterator
-from typing import Any
 
 from kubectl_pool.core.requests import in_base_units
 from kubectl_pool.core.unknown import UNKNOWN
 from kubectl_pool.engine.pools.membership import Member, Membership
 from kubectl_pool.engine.teams.shares import Shares
 from kubectl_pool.engine.teams.usage import GroupTotals
-from kubectl_pool.model.explanation import RuleLocation, ShareState
+from kubectl_pool.model.explanation import PodExplanation, RuleLocation, ShareState
 from kubectl_pool.model.policy import Team
 from kubectl_pool.model.usage import GroupBy, Grouping
 
 
-def team_fields(membership: Membership, shares: Shares, member: Member) -> dict[str, Any]:
-    """Returns the fields of a PodExplanation that are about the pod's team."""
+def add_team(item: PodExplanation, membership: Membership, shares: Shares, member: Member) -> None:
+    """Fills in the fields that are about the pod's team."""
     match = shares.teams.of(member.pod)
-    fields: dict[str, Any] = {"team": match.name, "share": shares.of(member.pod)}
+    item.team, item.share = match.name, shares.of(member.pod)
     if match.location:
-        fields["team_rule"] = RuleLocation(*match.location)
-        fields["shares"] = list(_states(membership, shares, member, match.possible[0]))
-    return fields
+        item.team_rule = RuleLocation(*match.location)
+        item.shares = list(_states(membership, shares, member, match.possible[0]))
 
 
 def _states(membership: Membership, shares: Shares, member: Member, team: Team) -> Iterator[ShareState]:
