@@ -1,19 +1,52 @@
 """The command `nodes`."""
 
+from collections.abc import Collection, Sequence
+from enum import StrEnum
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 from kubectl_pool.cluster.source import Cluster
 from kubectl_pool.core.metadata import name_of
 from kubectl_pool.core.ordering import natural_key
+from kubectl_pool.core.selectors import Selector
 from kubectl_pool.core.unknown import UNKNOWN
 from kubectl_pool.engine.pools.ranking import pool_sort_key
 from kubectl_pool.engine.reports.chosen_resources import keep_only, warn_of_unknown_resources
 from kubectl_pool.model.capacity import NodeItem, UnusableCause, lost_devices
-from kubectl_pool.model.node_query import NodeOrder, NodeOrderBy, NodeQuery
 from kubectl_pool.model.policy import Policy
 from kubectl_pool.model.reports import Report
 from kubectl_pool.operations.read.capacity import read_capacity
+
+
+class NodeOrderBy(StrEnum):
+    """What nodes can be sorted by. The values are spelt as on the command line."""
+
+    NAME = "name"
+    POOL = "pool"
+    STATUS = "status"
+    USED = "used"
+    FREE = "free"
+
+    @property
+    def needs_resource(self) -> bool:
+        return self in (NodeOrderBy.USED, NodeOrderBy.FREE)
+
+
+class NodeOrder(NamedTuple):
+    """The order of the nodes. Those that are equal in it come by name."""
+
+    by: NodeOrderBy
+    resource: str = ""
+
+
+class NodeQuery(NamedTuple):
+    """Which nodes to report, with which resources, and in which order. An empty collection leaves nothing out."""
+
+    pools: Collection[str]
+    labels: Selector
+    only_idle: bool
+    resources: Sequence[str]
+    order: NodeOrder
 
 
 def node_status(cluster: Cluster, policy: Policy | None, query: NodeQuery) -> Report[NodeItem]:

@@ -8,7 +8,7 @@ from typing import Any
 from kubectl_pool.core.errors import InvalidValueError
 from kubectl_pool.core.kinds import NOT_WORKLOADS, GroupKind
 from kubectl_pool.core.new_nodes import NewNodes
-from kubectl_pool.core.objects import LabelSelector
+from kubectl_pool.core.objects import Json, LabelSelector
 from kubectl_pool.core.selectors import (
     EVERYTHING,
     SET_OPERATORS,
@@ -21,6 +21,7 @@ from kubectl_pool.core.template_paths import PathPattern
 from kubectl_pool.core.template_search import WorkloadKindRule
 from kubectl_pool.core.workload_kind import PodRole
 from kubectl_pool.model.policy import Matcher, Mode, Pin, PinPolicy, PodOrder, Pool, Reclaim, Team, ValueType
+from kubectl_pool.model.reports import API_VERSION
 from kubectl_pool.rulefile.expressions.compiling import compile_expression, compile_matcher_expression
 from kubectl_pool.rulefile.names import (
     check_document_name,
@@ -268,3 +269,18 @@ DOCUMENTS = {
     "WorkloadKind": _document(_WORKLOAD_KIND),
     "RuleTest": _document(RULE_TEST),
 }
+
+
+def json_schema() -> Json:
+    """Returns a schema for one document. It checks structure, but not references, names or expressions."""
+    return {
+        "$schema": "http://json-schema.org/draft-07/schema#",
+        "title": "kubectl pool rule",
+        "type": "object",
+        "required": ["apiVersion", "kind"],
+        "properties": {"apiVersion": {"const": API_VERSION}, "kind": {"enum": list(DOCUMENTS)}},
+        "allOf": [
+            {"if": {"required": ["kind"], "properties": {"kind": {"const": kind}}}, "then": shape.schema()}
+            for kind, shape in DOCUMENTS.items()
+        ],
+    }

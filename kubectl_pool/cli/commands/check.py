@@ -3,12 +3,9 @@
 import click
 
 from kubectl_pool.cli.command import pool_command
-from kubectl_pool.cli.findings import show_findings
-from kubectl_pool.cli.flags.enforce import exempt_namespaces_option
-from kubectl_pool.cli.flags.findings import FINDINGS, FindingFlags
+from kubectl_pool.cli.findings import FINDINGS, FindingFlags, show_findings
 from kubectl_pool.cli.flags.output import REVIEW_OUTPUT
-from kubectl_pool.cli.flags.selection import WHOLE_CLUSTER
-from kubectl_pool.cli.flags.sources import RULES, SNAPSHOT
+from kubectl_pool.cli.flags.selection import RULES, SNAPSHOT, WHOLE_CLUSTER, exempt_namespaces_option
 from kubectl_pool.cli.invocation import Invocation
 from kubectl_pool.operations.check import PlannedEnforcement, check, check_manifests
 from kubectl_pool.output.findings import CHECK

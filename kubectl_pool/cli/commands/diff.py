@@ -4,8 +4,7 @@ import click
 
 from kubectl_pool.cli.command import pool_command
 from kubectl_pool.cli.flags.output import REVIEW_OUTPUT
-from kubectl_pool.cli.flags.selection import WHOLE_CLUSTER
-from kubectl_pool.cli.flags.sources import RULES, SNAPSHOT
+from kubectl_pool.cli.flags.selection import RULES, SNAPSHOT, WHOLE_CLUSTER
 from kubectl_pool.cli.invocation import Invocation
 from kubectl_pool.operations.diff import diff
 from kubectl_pool.output.diff import DIFF

@@ -4,9 +4,8 @@ import click
 
 from kubectl_pool.cli.command import pool_command
 from kubectl_pool.cli.consent import Presentation, run_with_consent
-from kubectl_pool.cli.flags.enforce import exempt_namespaces_option
 from kubectl_pool.cli.flags.output import OUTPUT
-from kubectl_pool.cli.flags.sources import RULES
+from kubectl_pool.cli.flags.selection import RULES, exempt_namespaces_option
 from kubectl_pool.cli.flags.values import one_of
 from kubectl_pool.cli.flags.writing import WRITING, WriteFlags
 from kubectl_pool.cli.invocation import Invocation

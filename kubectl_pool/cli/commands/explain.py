@@ -4,7 +4,7 @@ import click
 
 from kubectl_pool.cli.command import pool_command
 from kubectl_pool.cli.flags.output import OUTPUT
-from kubectl_pool.cli.flags.sources import RULES, SNAPSHOT
+from kubectl_pool.cli.flags.selection import RULES, SNAPSHOT
 from kubectl_pool.cli.flags.values import parse_names
 from kubectl_pool.cli.invocation import Invocation
 from kubectl_pool.cluster.resources import UnknownTypeError

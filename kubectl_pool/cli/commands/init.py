@@ -3,7 +3,7 @@
 import click
 
 from kubectl_pool.cli.command import pool_command
-from kubectl_pool.cli.flags.sources import SNAPSHOT
+from kubectl_pool.cli.flags.selection import SNAPSHOT
 from kubectl_pool.cli.invocation import Invocation
 from kubectl_pool.cli.terminal import say, write
 from kubectl_pool.operations.init import starter_policy, write_rules

@@ -6,15 +6,13 @@ import click
 
 from kubectl_pool.cli.command import pool_command
 from kubectl_pool.cli.flags.output import OUTPUT
-from kubectl_pool.cli.flags.selection import POOLS, RESOURCES, SELECTOR, WHOLE_CLUSTER
-from kubectl_pool.cli.flags.sources import RULES, SNAPSHOT
+from kubectl_pool.cli.flags.selection import POOLS, RESOURCES, RULES, SELECTOR, SNAPSHOT, WHOLE_CLUSTER
 from kubectl_pool.cli.flags.values import Parsed
 from kubectl_pool.cli.invocation import Invocation
 from kubectl_pool.cli.watch import WATCH, show
 from kubectl_pool.core.errors import InvalidValueError
 from kubectl_pool.core.selectors import EVERYTHING, Selector
-from kubectl_pool.model.node_query import NodeOrder, NodeOrderBy, NodeQuery
-from kubectl_pool.operations.nodes import node_status
+from kubectl_pool.operations.nodes import NodeOrder, NodeOrderBy, NodeQuery, node_status
 from kubectl_pool.output.capacity.nodes import nodes_view
 from kubectl_pool.rulefile.order_keys import check_allocatable_name
 

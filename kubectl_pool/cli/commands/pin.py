@@ -5,8 +5,7 @@ import click
 from kubectl_pool.cli.command import pool_command
 from kubectl_pool.cli.flags.output import OUTPUT
 from kubectl_pool.cli.flags.pin import POD_ONLY_USAGE, ROUTE, TARGET, RouteFlags, TargetFlags
-from kubectl_pool.cli.flags.selection import SELECTION, Selection
-from kubectl_pool.cli.flags.sources import RULES, SNAPSHOT
+from kubectl_pool.cli.flags.selection import RULES, SELECTION, SNAPSHOT, Selection
 from kubectl_pool.cli.flags.writing import WRITING, WriteFlags
 from kubectl_pool.cli.invocation import Invocation
 from kubectl_pool.cli.pin import run_request

@@ -8,8 +8,7 @@ from kubectl_pool.cli.command import pool_command
 from kubectl_pool.cli.consent import Presentation, run_with_consent
 from kubectl_pool.cli.flags.continuous import CONTINUOUS
 from kubectl_pool.cli.flags.output import OUTPUT
-from kubectl_pool.cli.flags.selection import WHOLE_CLUSTER
-from kubectl_pool.cli.flags.sources import RULES, SNAPSHOT
+from kubectl_pool.cli.flags.selection import RULES, SNAPSHOT, WHOLE_CLUSTER
 from kubectl_pool.cli.flags.values import Parsed, one_of
 from kubectl_pool.cli.flags.writing import WRITING, WriteFlags, timeout_option
 from kubectl_pool.cli.invocation import Invocation

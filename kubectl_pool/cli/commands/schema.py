@@ -4,7 +4,7 @@ from kubectl_pool.cli.command import pool_command
 from kubectl_pool.cli.invocation import Invocation
 from kubectl_pool.cli.terminal import write
 from kubectl_pool.output.formats.structured import as_json
-from kubectl_pool.rulefile.schema import json_schema
+from kubectl_pool.rulefile.format import json_schema
 
 
 @pool_command()

@@ -5,8 +5,7 @@ import sys
 import click
 
 from kubectl_pool.cli.command import pool_command
-from kubectl_pool.cli.flags.selection import WHOLE_CLUSTER
-from kubectl_pool.cli.flags.sources import RULES, SNAPSHOT
+from kubectl_pool.cli.flags.selection import RULES, SNAPSHOT, WHOLE_CLUSTER
 from kubectl_pool.cli.invocation import Invocation
 from kubectl_pool.cli.terminal import say, write
 from kubectl_pool.operations.snapshot import save

@@ -7,15 +7,13 @@ import click
 
 from kubectl_pool.cli.command import pool_command
 from kubectl_pool.cli.flags.output import OUTPUT, SHOW_REQUESTS
-from kubectl_pool.cli.flags.selection import POD_FILTER, SELECTION, Selection
-from kubectl_pool.cli.flags.sources import RULES, SNAPSHOT
+from kubectl_pool.cli.flags.selection import POD_FILTER, RULES, SELECTION, SNAPSHOT, Selection
 from kubectl_pool.cli.flags.values import Parsed
 from kubectl_pool.cli.invocation import Invocation
 from kubectl_pool.cli.watch import WATCH, show
 from kubectl_pool.engine.reports.pods import Details, PodFilter
 from kubectl_pool.model.policy import OrderKey
-from kubectl_pool.operations.read.pods import PodQuery
-from kubectl_pool.operations.sort import order_named, sort_pods
+from kubectl_pool.operations.pods import PodQuery, order_named, sort_pods
 from kubectl_pool.output.pods import sort_view
 from kubectl_pool.rulefile.order_keys import parse_by
 

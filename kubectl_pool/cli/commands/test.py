@@ -4,7 +4,7 @@ import click
 
 from kubectl_pool.cli.command import pool_command
 from kubectl_pool.cli.flags.output import REVIEW_OUTPUT
-from kubectl_pool.cli.flags.sources import RULES
+from kubectl_pool.cli.flags.selection import RULES
 from kubectl_pool.cli.invocation import Invocation
 from kubectl_pool.cli.terminal import say
 from kubectl_pool.core.errors import NotFoundError

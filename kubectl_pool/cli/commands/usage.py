@@ -6,8 +6,7 @@ import click
 
 from kubectl_pool.cli.command import pool_command
 from kubectl_pool.cli.flags.output import METRICS_OUTPUT
-from kubectl_pool.cli.flags.selection import POOLS, RESOURCES, WHOLE_CLUSTER
-from kubectl_pool.cli.flags.sources import RULES, SNAPSHOT
+from kubectl_pool.cli.flags.selection import POOLS, RESOURCES, RULES, SNAPSHOT, WHOLE_CLUSTER
 from kubectl_pool.cli.flags.values import Parsed
 from kubectl_pool.cli.invocation import Invocation
 from kubectl_pool.cli.watch import WATCH, show

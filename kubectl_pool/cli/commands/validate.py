@@ -1,10 +1,9 @@
 """The command `validate`."""
 
 from kubectl_pool.cli.command import pool_command
-from kubectl_pool.cli.findings import show_findings
-from kubectl_pool.cli.flags.findings import FINDINGS, FindingFlags
+from kubectl_pool.cli.findings import FINDINGS, FindingFlags, show_findings
 from kubectl_pool.cli.flags.output import REVIEW_OUTPUT
-from kubectl_pool.cli.flags.sources import RULES
+from kubectl_pool.cli.flags.selection import RULES
 from kubectl_pool.cli.invocation import Invocation
 from kubectl_pool.operations.validate import validate
 from kubectl_pool.output.findings import VALIDATE

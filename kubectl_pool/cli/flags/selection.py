@@ -1,18 +1,25 @@
-"""The flags and arguments that choose which objects a command is about."""
+"""The flags and arguments that choose the rules, the snapshots and the objects that a command is about."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
 
 import click
 
-from kubectl_pool.cli.flags.group import FlagGroup
+from kubectl_pool.cli.flags.group import Decorator, FlagGroup
 from kubectl_pool.cli.flags.values import Parsed, object_name, one_of, parse_names
 from kubectl_pool.core.selectors import EVERYTHING, Selector
 from kubectl_pool.engine.reports.pods import PodFilter
 from kubectl_pool.model.reports import Share, Standing
 from kubectl_pool.operations.read.scope import Scope
 from kubectl_pool.rulefile.expressions.compiling import compile_condition
+from kubectl_pool.rulefile.names import check_namespace_glob
 from kubectl_pool.rulefile.order_keys import check_allocatable_name
+
+RULES = click.option("--rules", multiple=True, metavar="PATH", help="A rule file, a folder of them, or -; repeatable")
+SNAPSHOT = click.option(
+    "--snapshot", "snapshots", multiple=True, metavar="PATH", help="Read the cluster from this file, or -; repeatable"
+)
+
 
 NAME = Parsed("name", object_name)
 SELECTOR = click.option("-l", "--selector", type=Parsed("selector", Selector.parse), help="Only what has these labels")
@@ -96,3 +103,19 @@ POD_FILTER = FlagGroup(
         ),
     ],
 )
+
+
+def _glob(text: str) -> str:
+    check_namespace_glob(text)
+    return text
+
+
+def exempt_namespaces_option(text: str) -> Decorator:
+    return click.option(
+        "--exempt-namespace",
+        "exempt",
+        multiple=True,
+        type=Parsed("glob", _glob),
+        metavar="GLOB",
+        help=f"{text}; repeatable",
+    )

@@ -2,10 +2,10 @@
 
 import re
 import textwrap
-from collections.abc import Collection, Sequence
+from collections import Counter
+from collections.abc import Collection, Iterable, Sequence
 from itertools import zip_longest
 
-from kubectl_pool.output.formats.shortening import shortened
 from kubectl_pool.text.wording import listed
 
 Rows = Sequence[Sequence[str]]
@@ -17,6 +17,8 @@ ROOM_FOR_A_NAME = 24
 _INDENT = "    "
 _COMMAND = re.compile(r"(?<=: )kubectl .*")
 _SHELL_WORD = re.compile(r"""(?:'[^']*'|"[^"]*"|\S)+""")
+_HOST_NAME = re.compile(r"([a-z]*[0-9-][a-z0-9-]*)(\.[a-z][a-z0-9-]*){2,}")
+"""A node's name with a domain, such as ip-10-0-1-7.ec2.internal."""
 _GLUE = "\N{NO-BREAK SPACE}"
 """It stands for the spaces of a command while a text is wrapped. No text has one of its own, once it is printable."""
 
@@ -121,5 +123,23 @@ def _narrow(widths: list[int], excess: int, rows: Rows, prose: Collection[int]) 
 
 def _cells(texts: Sequence[str], width: int, *, is_prose: bool) -> list[list[str]]:
     """Returns the lines of each cell of a column. Words, amounts, and names with no distinct short form are wrapped."""
-    short = {} if is_prose else shortened((text for text in texts if " " not in text), width)
+    short = {} if is_prose else _shortened((text for text in texts if " " not in text), width)
     return [[short[text]] if text in short else wrapped(text, width) for text in texts]
+
+
+def _shortened(names: Iterable[str], width: int) -> dict[str, str]:
+    """Returns the short form of each name. Names whose short forms would be the same are left out."""
+    short = {name: _short_form(name, width) for name in set(names)}
+    uses = Counter(short.values())
+    return {name: form for name, form in short.items() if uses[form] == 1}
+
+
+def _short_form(name: str, width: int) -> str:
+    """Returns the name without its domain, if it has one, and if need be without its middle."""
+    if len(name) <= width:
+        return name
+    host = found[1] if (found := _HOST_NAME.fullmatch(name)) else name
+    if len(host) <= width:
+        return f"{host}.." if len(host) + 2 <= width else host
+    head = (width - 2) // 2
+    return f"{host[:head]}..{host[head + 2 - width :]}"

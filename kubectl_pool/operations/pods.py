@@ -1,12 +1,12 @@
-"""Reads and selects the pods that `list` and `sort` show."""
+"""The commands `list` and `sort`, which read and select pods in the same way."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
 
 from kubectl_pool.cluster.resources import BUILT_IN_BY_KIND
 from kubectl_pool.cluster.source import Cluster
 from kubectl_pool.core import kinds
+from kubectl_pool.core.errors import NotFoundError
 from kubectl_pool.core.metadata import name_of, uid_of
 from kubectl_pool.core.objects import Pod
 from kubectl_pool.core.pods import node_of, pod_id
@@ -14,14 +14,16 @@ from kubectl_pool.core.services import selects
 from kubectl_pool.core.unknown import UNKNOWN
 from kubectl_pool.core.workloads import pods_of_workload
 from kubectl_pool.engine.pools.membership import Member, Membership, want_for_membership
-from kubectl_pool.engine.pools.ranking import want_for_order
-from kubectl_pool.engine.reports.pods import Details, PodFilter
+from kubectl_pool.engine.pools.ranking import rank, want_for_order
+from kubectl_pool.engine.reports.pods import Details, PodFilter, listed_items, ranked_items
 from kubectl_pool.engine.teams.shares import Shares
 from kubectl_pool.engine.teams.teams import Teams, want_for_teams
-from kubectl_pool.model.policy import ObjectName, OrderKey, Policy, Team
+from kubectl_pool.model.policy import ObjectName, OrderKey, Policy, Team, order_keys_of
+from kubectl_pool.model.reports import PodItem, Report
 from kubectl_pool.operations.read.reader import SnapshotReader
 from kubectl_pool.operations.read.scope import Scope, get_named
 from kubectl_pool.operations.read.shares import read_for_shares
+from kubectl_pool.text.wording import did_you_mean
 
 
 @dataclass(frozen=True)
@@ -44,15 +46,33 @@ class PodQuery:
         return bool(self.scope.labels.requirements or self.field_selector)
 
 
-class SelectedPods(NamedTuple):
-    """The pods that a query has found, and the rules applied to the snapshot that they are from."""
-
-    membership: Membership
-    shares: Shares
-    members: list[Member]
+def list_pods(cluster: Cluster, policy: Policy | None, query: PodQuery) -> Report[PodItem]:
+    membership, shares, members = _select_pods(cluster, policy, query, ())
+    return membership.report(listed_items(membership, shares, members, query.details), query.scope.namespace)
 
 
-def select_pods(cluster: Cluster, policy: Policy | None, query: PodQuery, keys: Sequence[OrderKey]) -> SelectedPods:
+def sort_pods(
+    cluster: Cluster, policy: Policy | None, query: PodQuery, keys: Sequence[OrderKey] | None, *, reverse: bool
+) -> Report[PodItem]:
+    """Ranks the pods of each pool by `keys` or, if that is None, in the pool's own order."""
+    membership, shares, members = _select_pods(cluster, policy, query, keys or order_keys_of(policy))
+    items: list[PodItem] = []
+    for ranking in rank(membership, members, shares.of, keys):
+        ranked = ranked_items(membership, shares, ranking, query.details)
+        items += reversed(ranked) if reverse else ranked
+    return membership.report(items, query.scope.namespace)
+
+
+def order_named(policy: Policy | None, name: str) -> Sequence[OrderKey]:
+    orders = policy.orders if policy else {}
+    if name not in orders:
+        raise NotFoundError(f'there is no PodOrder "{name}"{did_you_mean(name, orders)}')
+    return orders[name].keys
+
+
+def _select_pods(
+    cluster: Cluster, policy: Policy | None, query: PodQuery, keys: Sequence[OrderKey]
+) -> tuple[Membership, Shares, list[Member]]:
     """Reads the pods in the query's scope, with what the order keys need, and returns those that pass its filter."""
     scope, pod_filter = query.scope, query.filter
     reader = _reader(cluster, policy, query, keys)
@@ -80,7 +100,7 @@ def select_pods(cluster: Cluster, policy: Policy | None, query: PodQuery, keys: 
         pods = [pod for pod in membership.snapshot.pods.items if pod_id(pod) in chosen]
         members = list(pod_filter.select(membership, pods))
     shares = Shares(membership)
-    return SelectedPods(membership, shares, pod_filter.select_by_team(shares, members))
+    return membership, shares, pod_filter.select_by_team(shares, members)
 
 
 def _reader(cluster: Cluster, policy: Policy | None, query: PodQuery, keys: Sequence[OrderKey]) -> SnapshotReader:
