@@ -42,9 +42,6 @@ COMMANDS = [name for group in _GROUPS.values() for name in group]
 
 
 class _Commands(KubectlSyntax, click.Group):
-    def list_commands(self, ctx: click.Context) -> list[str]:
-        return COMMANDS
-
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         if cmd_name not in COMMANDS:
             from kubectl_pool.text.wording import did_you_mean

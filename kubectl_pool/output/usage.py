@@ -27,6 +27,10 @@ class _Row(NamedTuple):
     item: UsageItem
     resource: str
 
+    @property
+    def has_share(self) -> bool:
+        return any(self.resource in amounts for amounts in (self.item.guaranteed, self.item.limit) if amounts)
+
 
 def usage_view(grouping: Grouping, *, is_narrowed: bool) -> View:
     """If the user has named teams or resources, the default view leaves nothing out."""
@@ -73,9 +77,7 @@ def _main_rows(rows: Sequence[_Row]) -> list[_Row]:
         for item, name in of_pool:
             used[name] += 0 if (percent := item.percent.get(name, 0)) is UNKNOWN else round(100 * percent)
         main = [name for name in used if "/" in name] or [max(used, key=used.__getitem__)]
-        shown += [
-            row for row in of_pool if row.resource in (*main, *(row.item.guaranteed or ()), *(row.item.limit or ()))
-        ][:most]
+        shown += [row for row in of_pool if row.resource in main or row.has_share][:most]
     return shown
 
 

@@ -6,13 +6,13 @@ from dataclasses import dataclass
 import click
 
 from kubectl_pool.cli.flags.group import Decorator, FlagGroup
-from kubectl_pool.cli.flags.values import Parsed, object_name, one_of, parse_names
+from kubectl_pool.cli.flags.values import Parsed, checked, one_of, parse_names
 from kubectl_pool.core.selectors import EVERYTHING, Selector
 from kubectl_pool.engine.reports.pods import PodFilter
 from kubectl_pool.model.reports import Share, Standing
 from kubectl_pool.operations.read.scope import Scope
 from kubectl_pool.rulefile.expressions.compiling import compile_condition
-from kubectl_pool.rulefile.names import check_namespace_glob
+from kubectl_pool.rulefile.names import check_name, check_namespace_glob
 from kubectl_pool.rulefile.order_keys import check_allocatable_name
 
 RULES = click.option("--rules", multiple=True, metavar="PATH", help="A rule file, a folder of them, or -; repeatable")
@@ -21,18 +21,15 @@ SNAPSHOT = click.option(
 )
 
 
-NAME = Parsed("name", object_name)
+NAME = checked("name", check_name)
 SELECTOR = click.option("-l", "--selector", type=Parsed("selector", Selector.parse), help="Only what has these labels")
 POOLS = click.option("--pool", "pools", multiple=True, metavar="POOL", help="Only this pool; repeatable")
-
-
-def _resource(text: str) -> str:
-    check_allocatable_name(text)
-    return text
-
-
 RESOURCES = click.option(
-    "--resource", "resources", multiple=True, type=Parsed("resource", _resource), help="Only this resource; repeatable"
+    "--resource",
+    "resources",
+    multiple=True,
+    type=checked("resource", check_allocatable_name),
+    help="Only this resource; repeatable",
 )
 WHOLE_CLUSTER = click.option("-A", "--all-namespaces", is_flag=True, hidden=True, expose_value=False)
 """Commands that always look at the whole cluster accept -A too, since users type it out of habit."""
@@ -105,17 +102,12 @@ POD_FILTER = FlagGroup(
 )
 
 
-def _glob(text: str) -> str:
-    check_namespace_glob(text)
-    return text
-
-
 def exempt_namespaces_option(text: str) -> Decorator:
     return click.option(
         "--exempt-namespace",
         "exempt",
         multiple=True,
-        type=Parsed("glob", _glob),
+        type=checked("glob", check_namespace_glob),
         metavar="GLOB",
         help=f"{text}; repeatable",
     )

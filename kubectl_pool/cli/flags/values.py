@@ -7,7 +7,7 @@ import click
 
 from kubectl_pool.core.errors import InvalidValueError
 from kubectl_pool.model.policy import ObjectName
-from kubectl_pool.rulefile.names import check_name, parse_object_name
+from kubectl_pool.rulefile.names import parse_object_name
 from kubectl_pool.text.wording import did_you_mean
 
 
@@ -38,9 +38,14 @@ def one_of(options: Sequence[str]) -> Parsed:
     return Parsed("choice", parse, options)
 
 
-def object_name(text: str) -> str:
-    check_name(text)
-    return text
+def checked(name: str, check: Callable[[str], None]) -> Parsed:
+    """Returns a type that keeps the text as it is, if `check` accepts it."""
+
+    def parse(text: str) -> str:
+        check(text)
+        return text
+
+    return Parsed(name, parse)
 
 
 def parse_names(words: Sequence[str]) -> tuple[ObjectName, ...]:
