@@ -89,6 +89,13 @@ class UndoPin:
     """The arguments with which the user chose the cluster."""
 
 
+@dataclass(frozen=True)
+class GrantAccess:
+    """Advice that the message would go away if the user might list a resource."""
+
+    resource: str
+
+
 class Step(Enum):
     """What a user can do next with one command."""
 
@@ -102,7 +109,6 @@ class Step(Enum):
     DESCRIBE = auto()
     SEE_EVENTS = auto()
     SEE_NODES = auto()
-    SEE_USAGE = auto()
 
 
 @dataclass(frozen=True)
@@ -117,7 +123,7 @@ class NextStep:
     suspend_field: FieldPath = ()
 
 
-Advice = NextStep | Hint | AddTolerations | AllowVictims | RaiseEvictionLimit | EnforceAgain | UndoPin
+Advice = NextStep | Hint | AddTolerations | AllowVictims | RaiseEvictionLimit | EnforceAgain | UndoPin | GrantAccess
 
 
 class Message:

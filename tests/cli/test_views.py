@@ -108,7 +108,9 @@ def test_scripts_keep_their_columns(plugin):
     gpus = ["gpu-1", "gpu", "Ready", GPU, "8", "5", "2", "0", "0", "1"]
     for flags in (["--no-headers"], ["-o", "wide"]):
         assert gpus in rows(plugin("nodes", *flags, *EXAMPLE).out)
-    assert ["gpu", "16", "9", "4", "0", "0", "3", "0", "4"] in rows(plugin("status", "--no-headers", *EXAMPLE).out)
+        assert ["gpu", GPU, *["16", "9", "4", "0", "0", "3", "0", "4", "0", "0"]] in rows(
+            plugin("status", *flags, *EXAMPLE).out
+        )
     assert plugin("status", "-o", "csv", *EXAMPLE).out.partition("\n")[0].endswith(",loans,teams,unusable")
     assert plugin("pin", "-n", "shop", "--no-headers", *EXAMPLE).out.split()[1] == "Pinned"
     assert rows(plugin("pin", "-n", "shop", *EXAMPLE).out)[1][1] == "Would pin"
@@ -208,3 +210,12 @@ def test_pin_prints_the_same_manifest_on_a_terminal_as_into_a_pipe(plugin):
     command = "pin", "--to-node", "a1", "-f", file
     assert "nodeAffinity" in (piped := plugin(*command).out)
     assert on_terminal(plugin, *command) == piped
+
+
+def test_nodes_with_a_resource_leaves_out_those_that_have_none(plugin):
+    broken = node("broken", OF_A, {GPU: 0})
+    broken["status"]["capacity"] = {GPU: "8"}
+    nodes = broken, node("gpu", OF_A, {GPU: 8}), node("held", OF_A), node("plain", OF_A), node("zero", OF_A, {GPU: 0})
+    saved = plugin.saved(*nodes, pod("p", "held", requests={GPU: 1}))
+    assert plugin.json("nodes", "--resource", GPU, *saved).column("name") == ["broken", "gpu", "held"]
+    assert len(plugin.json("nodes", "--resource", GPU, "--resource", "cpu", *saved).items) == 5
