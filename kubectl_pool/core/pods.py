@@ -112,3 +112,8 @@ def qos_class(pod: Pod) -> str:
 def grace_period_of(pod: Pod) -> int:
     """Returns the seconds that the pod may take to go once it is deleted."""
     return pod["spec"].get("terminationGracePeriodSeconds", 30)
+
+
+def creation_order(pod: Pod) -> tuple[str, str]:
+    """Returns a key by which the oldest pod comes first."""
+    return pod["metadata"].get("creationTimestamp", ""), name_of(pod)

@@ -17,7 +17,7 @@ from kubectl_pool.core.kinds import kind_of
 from kubectl_pool.core.metadata import annotations_of, controller_of, labels_of, name_of, namespace_of, uid_of
 from kubectl_pool.core.node_affinity import AffinityConflictError, required_terms
 from kubectl_pool.core.objects import Container, Labels, NodeSelectorTerm, Pod, PodSpec, Toleration, Workload
-from kubectl_pool.core.pods import DEFAULT_SCHEDULER
+from kubectl_pool.core.pods import DEFAULT_SCHEDULER, creation_order
 from kubectl_pool.core.selectors import Selector
 from kubectl_pool.core.taints import toleration_text
 from kubectl_pool.core.templates import Template, usual_pod_spec
@@ -152,7 +152,7 @@ class ObservedAdmission:
 
     def _selector_of_unknown_origin(self, template: Template) -> Labels:
         """Returns the nodeSelector pairs of the newest pod that neither its template nor its namespace has."""
-        if not (pod := max(self._pods.of(template), key=_created, default=None)):
+        if not (pod := max(self._pods.of(template), key=creation_order, default=None)):
             return {}
         known = {*template.spec.get("nodeSelector", {}), *self._namespace_selector(namespace_of(pod))}
         return {key: value for key, value in pod["spec"].get("nodeSelector", {}).items() if key not in known}
@@ -160,7 +160,7 @@ class ObservedAdmission:
     def _witness_of(self, template: Template) -> tuple[Pod, PodSpec] | None:
         """Returns the newest pod whose template is still known, and the spec of that template."""
         if template not in self._witnesses:
-            newest_first = sorted(self._pods.of(template), key=_created, reverse=True)
+            newest_first = sorted(self._pods.of(template), key=creation_order, reverse=True)
             self._witnesses[template] = self._with_its_template(newest_first, template)
         return self._witnesses[template]
 
@@ -172,10 +172,6 @@ class ObservedAdmission:
                 if source := template.spec if is_own else usual_pod_spec(controller):
                     return pod, source
         return None
-
-
-def _created(pod: Pod) -> str:
-    return pod["metadata"].get("creationTimestamp", "")
 
 
 def _is_from_current_template(pod: Pod, controller: Workload) -> bool:

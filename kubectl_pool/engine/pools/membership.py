@@ -6,9 +6,10 @@ from typing import NamedTuple
 
 from kubectl_pool.core import kinds
 from kubectl_pool.core.fields import METADATA, Fields
-from kubectl_pool.core.metadata import labels_of, name_of
+from kubectl_pool.core.metadata import labels_of, name_of, namespace_of
 from kubectl_pool.core.objects import Pod
 from kubectl_pool.core.pods import display_name, is_finished, node_of
+from kubectl_pool.core.services import pod_services
 from kubectl_pool.core.unknown import UNKNOWN, Answer, Unknown
 from kubectl_pool.engine.pools.guessing import guess_policy
 from kubectl_pool.engine.pools.matcher_index import MatcherIndex
@@ -152,6 +153,13 @@ class Membership:
         if home == host:
             return Standing.OWN
         return Standing.BORROWING if self.policy.may_borrow(home, host) else Standing.TRESPASSING
+
+    def services_of(self, pod: Pod) -> list[str] | Unknown:
+        """Returns the names of the Services that select the pod."""
+        services, namespace = self.snapshot.of(kinds.SERVICE), namespace_of(pod)
+        if not services.covers(namespace):
+            return UNKNOWN
+        return sorted(map(name_of, pod_services(services.within(namespace), pod)))
 
     def report(self, items: Sequence[ItemT], namespace: str | None = None) -> Report[ItemT]:
         """Returns a report of the items, with what could not be read and the warnings so far."""

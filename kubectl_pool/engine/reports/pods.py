@@ -20,8 +20,7 @@ from kubectl_pool.core.pods import (
 )
 from kubectl_pool.core.ports import PORT_FIELDS, host_ports
 from kubectl_pool.core.requests import all_in_base_units
-from kubectl_pool.core.services import pod_services
-from kubectl_pool.core.unknown import UNKNOWN, Unknown
+from kubectl_pool.core.unknown import UNKNOWN
 from kubectl_pool.core.workload_kinds import CHILD_KINDS
 from kubectl_pool.engine.pools.membership import Member, Membership
 from kubectl_pool.engine.pools.ranking import Ranking
@@ -30,7 +29,6 @@ from kubectl_pool.engine.teams.shares import Shares
 from kubectl_pool.model.needs import Needs
 from kubectl_pool.model.policy import Expression, ExpressionError
 from kubectl_pool.model.reports import PodItem, Share, Standing
-from kubectl_pool.model.snapshot import Snapshot
 
 
 @dataclass(frozen=True)
@@ -116,14 +114,6 @@ def ranked_items(membership: Membership, shares: Shares, ranking: Ranking, detai
     return items
 
 
-def services_of(snapshot: Snapshot, pod: Pod) -> list[str] | Unknown:
-    """Returns the names of the Services that select the pod."""
-    services, namespace = snapshot.of(kinds.SERVICE), namespace_of(pod)
-    if not services.covers(namespace):
-        return UNKNOWN
-    return sorted(map(name_of, pod_services(services.within(namespace), pod)))
-
-
 def _among(value: object, wanted: Collection[object]) -> bool:
     return not wanted or value in wanted
 
@@ -138,7 +128,7 @@ def _item(membership: Membership, shares: Shares, member: Member, details: Detai
         item.requests = all_in_base_units(membership.counts.requests(pod))
     if details.wide:
         item.workload = membership.ownership.workload_name(pod)
-        item.services = services_of(membership.snapshot, pod)
+        item.services = membership.services_of(pod)
         item.host_ports = [str(port) for port in host_ports(pod)]
         item.pinned_to = node_name_of(pod.get("spec", {}).get("affinity"))
     return item

@@ -14,6 +14,7 @@ from kubectl_pool.core.objects import Pod, Workload
 from kubectl_pool.core.pod_groups import PodGroupReference, minimum_of, pod_groups_of
 from kubectl_pool.core.pods import PodId, is_active, node_of, phase_of, pod_id
 from kubectl_pool.core.template_search import WorkloadKinds
+from kubectl_pool.core.templates import Template
 from kubectl_pool.core.unknown import UNKNOWN
 from kubectl_pool.core.workload_kind import PodRole
 from kubectl_pool.core.workload_kinds import JOB, workload_kind_of
@@ -83,9 +84,7 @@ class Gang:
         present = Counter(template_of_pod(pod, templates) for pod in self.members)
         if UNKNOWN in present:
             return 0
-        has_groups = workload_kind_of(self.owner).ordinal_label
-        groups = (value_at(self.owner, "spec", "replicas") or 1) if has_groups else 1
-        lacking = (max(0, (each.replicas or 0) // groups - present[each]) for each in templates if each in present)
+        lacking = (max(0, pods_per_gang(each) - present[each]) for each in templates if each in present)
         return max(0, sum(lacking) - self.succeeded)
 
 
@@ -103,7 +102,7 @@ class Gangs:
     def __init__(self, snapshot: Snapshot, ownership: Ownership) -> None:
         self._by_pod: dict[PodId, Gang] = {}
         by_name: dict[tuple[str, str], Gang] = {}
-        for pod, identity in _identities(snapshot, ownership):
+        for pod, identity in _identities(snapshot.pods.items, snapshot, ownership):
             key = namespace_of(pod), identity.name
             gang = by_name.get(key) or by_name.setdefault(key, Gang(*key, identity.minimum, identity.owner))
             gang.succeeded += phase_of(pod) == "Succeeded"
@@ -115,10 +114,21 @@ class Gangs:
         return self._by_pod.get(pod_id(pod)) if self._by_pod else None
 
 
-def _identities(snapshot: Snapshot, ownership: Ownership) -> Iterator[tuple[Pod, _Identity]]:
+def pods_per_gang(template: Template) -> int:
+    """Returns how many pods the template gives each gang of its workload, which may have several."""
+    has_groups = workload_kind_of(template.workload).ordinal_label
+    return (template.replicas or 0) // ((value_at(template.workload, "spec", "replicas") or 1) if has_groups else 1)
+
+
+def would_be_in_gang(pod: Pod, snapshot: Snapshot, ownership: Ownership) -> bool:
+    """Whether a pod that does not exist yet would be in a gang."""
+    return any(_identities([pod], snapshot, ownership))
+
+
+def _identities(pods: Iterable[Pod], snapshot: Snapshot, ownership: Ownership) -> Iterator[tuple[Pod, _Identity]]:
     """Yields each pod that is in a gang, with that gang. docs/reclaim.md lists what makes one."""
     of_unknown_size: dict[tuple[str, str], list[tuple[Pod, _Identity | None]]] = {}
-    for pod in snapshot.pods.items:
+    for pod in pods:
         if name := annotations_of(pod).get(ANNOTATION):
             identity = None if name == "false" else _Identity(f"gang/{name}")
         elif (identity := _by_pod_group(pod, snapshot)) is None:

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from kubectl_pool.core.kinds import typed_name
 from kubectl_pool.core.metadata import name_of, namespace_of
 from kubectl_pool.core.objects import Pod, Workload
-from kubectl_pool.core.pods import is_active, node_of
+from kubectl_pool.core.pods import creation_order, is_active, node_of
 from kubectl_pool.core.templates import Template
 from kubectl_pool.core.times import parse_time
 from kubectl_pool.core.unknown import UNKNOWN
@@ -93,7 +93,7 @@ class Lead:
         return Verdict(of_next.cause, text, of_next.next_step if wants_more else None)
 
     def _first_waiting(self, item: PodExplanation, workload: Workload, waiting: Sequence[Pod]) -> Candidate:
-        pod = min(waiting, key=lambda each: (each["metadata"].get("creationTimestamp", ""), name_of(each)))
+        pod = min(waiting, key=creation_order)
         funnel, item.waiting = self._funnel(Fit(self._cluster, pod)), self._waiting(pod)
         called = "its waiting pod" if len(waiting) == 1 else "its first waiting pod"
         waits = "one of its pods waits" if len(waiting) == 1 else f"{len(waiting)} of its pods wait"

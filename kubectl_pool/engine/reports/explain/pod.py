@@ -36,8 +36,7 @@ from kubectl_pool.engine.pools.ranking import deciding_key, rank
 from kubectl_pool.engine.reports.explain.before_scheduling import of_gates
 from kubectl_pool.engine.reports.explain.lead import Lead
 from kubectl_pool.engine.reports.explain.rules import count_standings, rule_verdicts
-from kubectl_pool.engine.reports.explain.team import add_team
-from kubectl_pool.engine.reports.pods import services_of
+from kubectl_pool.engine.reports.explain.team import add_team, pods_that_count
 from kubectl_pool.engine.resources.claims import names_claims
 from kubectl_pool.engine.teams.shares import Shares
 from kubectl_pool.engine.workloads.workload_pods import template_of_pod, want_for_pods_by_workload
@@ -78,7 +77,7 @@ def explain_pod(membership: Membership, pod: Pod) -> model.PodExplanation:
     item, funnel = _explanation(membership, cluster, member, ExpectedPod({**pod, "spec": spec}), subject)
     item.pin = _pin_state(membership, template, [pod])
     _add_rank(item, membership, shares, member)
-    add_team(item, membership, shares, member)
+    add_team(item, membership, shares, [pod])
     Lead(membership, cluster, shares).add_for_pod(item, member, funnel)
     return item
 
@@ -111,8 +110,8 @@ def explain_workload(
         item.pin = _pin_state(membership, pinned, pods)
         item.replicas, item.template = replicas, path_text(template.path)
         item.pods = UNKNOWN if pods is UNKNOWN else count_standings(membership, pods)
-        add_team(item, membership, shares, member)
         known = [] if pods is UNKNOWN else pods
+        add_team(item, membership, shares, pods_that_count(membership, workload, member.pod, known))
         Lead(membership, cluster, shares).add_for_workload(item, workload, template, known, admitted, member, funnel)
         yield item
 
@@ -161,7 +160,7 @@ def _explanation(
         standing=member.standing,
         rules=rule_verdicts(list(membership.matching_pools(pod))),
         requests={name: in_base_units(name, amount) for name, amount in membership.counts.requests(pod).items()},
-        services=services_of(snapshot, pod),
+        services=membership.services_of(pod),
         budgets=states if budgets.covers(namespace_of(pod)) else UNKNOWN,
         notes=list(_notes(pod, cluster)),
         nodes=fit_summary.node_fits(found, fit, member.home, membership) if snapshot.nodes.complete else UNKNOWN,
