@@ -123,13 +123,14 @@ def test_a_bare_pod_beside_one_that_shares_a_gpu_may_be_holding_that(plan):
         pod("holder", "a2", **gpu),
         pod("w", labels={"pool": "a"}, **gpu),
     )
-    plan(*scene, flags=["--allow=bare"])
+    assert plan(*scene, flags=["--allow=bare"]).column("victims") == [["default/holder"]]
     half = guest("half", "a2", "1", annotations={"gpu-fraction": "0.5"})
     assert plan(*scene, half, flags=["--allow=bare"], code=1).column("code") == ["HoldsDeviceForOthers"]
 
 
 def test_a_pending_guest_is_evicted_even_under_two_budgets(plan):
-    plan(guest(phase="Pending"), waiting(), budget("x", 0), budget("y", 0))
+    [step] = plan(guest(phase="Pending"), waiting(), budget("x", 0), budget("y", 0)).items
+    assert (step["outcome"], step["node"], step["victims"]) == ("Placed", "a1", ["default/guest"])
 
 
 def test_pods_that_are_refused_alike_are_one_row_for_people_only(plugin):
@@ -233,11 +234,9 @@ def test_a_job_is_not_failed_for_good_without_leave(plan):
         return job, guest("one", cpu="4", owner=job), guest("two", cpu="4", owner=job), waiting()
 
     assert "past its backoffLimit" in plan(*scene(backoffLimit=1), code=1).items[0]["reason"]
-    assert (
-        plan(*scene(backoffLimit=1), flags=["--allow", "bare"]).items[0]["replacements"][0]["note"]
-        == "its Job will fail"
-    )
-    plan(*scene(backoffLimit=1), flags=["--allow", "fail-job"])
+    plan(*scene(backoffLimit=1), flags=["--allow", "bare"], code=1)
+    [allowed] = plan(*scene(backoffLimit=1), flags=["--allow", "fail-job"]).items
+    assert allowed["replacements"][0]["note"] == "its Job will fail"
     plan(*scene(backoffLimit=2))
     plan(
         *scene(
