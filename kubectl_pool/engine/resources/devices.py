@@ -37,7 +37,6 @@ class PoolFaults(NamedTuple):
 
     is_incomplete: bool
     """Whether some of the slices of its newest generation are missing."""
-    spans_nodes: bool
     has_duplicates: bool
 
 
@@ -103,7 +102,6 @@ def _devices_of(
     names = [device["name"] for spec in specs.values() for device in spec.get("devices", ())]
     faults = PoolFaults(
         is_incomplete=any(spec.get("pool", {}).get("resourceSliceCount", 1) != len(specs) for spec in specs.values()),
-        spans_nodes=len({str((spec.get("nodeName"), spec.get("nodeSelector"))) for spec in specs.values()}) > 1,
         has_duplicates=len(set(names)) < len(names),
     )
     for slice_name, spec in specs.items():
