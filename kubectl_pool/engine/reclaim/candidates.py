@@ -95,6 +95,12 @@ class Candidates:
             if each.standing is Standing.OWN or self._shares.of(each.pod) is Share.GUARANTEED
         ]
         """The pods that no victim's replacement may preempt: the pool's own and Guaranteed ones, bound or waiting."""
+        self.leaving_on: dict[str, list[Pod]] = {}
+        """The terminating pods of each node that can be expected to go."""
+        for pod in (each.pod for each in residents if is_terminating(each.pod)):
+            deadline = parse_time(pod["metadata"].get("deletionTimestamp"))
+            if deadline and snapshot.now - deadline < _LONGEST_OVERRUN:
+                self.leaving_on.setdefault(node_of(pod) or "", []).append(pod)
         self._add_candidates([each for each in residents if not is_terminating(each.pod)])
 
     def _add_candidates(self, residents: Sequence[Member]) -> None:
@@ -125,11 +131,6 @@ class Candidates:
     def is_waiting(self, pod: Pod) -> bool:
         """Whether the pod waits for the pool, or for a guarantee in it."""
         return pod_id(pod) in self._waiting_ids
-
-    def is_leaving(self, pod: Pod) -> bool:
-        """Whether the pod is terminating and can be expected to go. Its deletionTimestamp is its deadline."""
-        deadline = parse_time(pod["metadata"].get("deletionTimestamp"))
-        return deadline is not None and self.membership.snapshot.now - deadline < _LONGEST_OVERRUN
 
     def is_candidate(self, pod: Pod) -> bool:
         """Whether the pod is a candidate for some waiting pod."""

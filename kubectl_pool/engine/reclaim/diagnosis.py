@@ -51,7 +51,7 @@ class Diagnosis:
     def _no_room(self, fit: Fit, closest: NodeInfo) -> Refusal:
         with fit.without(self._could_go(closest)):
             details = [Funnel.of(fit, [closest]).why_not(self._candidates.membership)]
-        stuck = (pod for pod in closest.pods if is_terminating(pod) and not self._candidates.is_leaving(pod))
+        stuck = (pod for pod in closest.pods if is_terminating(pod) and pod not in self._evictable.leaving(closest))
         details += (f"{display_name(pod)} is long past its deletion deadline" for pod in stuck)
         gone = "no guests and no other team's surplus" if self._team else "no guests"
         if self._candidates.has_own_candidates and not self._team:

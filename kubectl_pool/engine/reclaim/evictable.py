@@ -7,7 +7,7 @@ from collections.abc import Collection, Sequence
 
 from kubectl_pool.core.listers import NodeInfo
 from kubectl_pool.core.objects import Pod
-from kubectl_pool.core.pods import PodId, is_terminating, node_of, pod_id
+from kubectl_pool.core.pods import PodId, node_of, pod_id
 from kubectl_pool.engine.eviction.ledger import Evictions
 from kubectl_pool.engine.eviction.lost_groups import LostGroup
 from kubectl_pool.engine.eviction.protections import Objection, lost_with
@@ -58,7 +58,7 @@ class Evictable:
 
     def leaving(self, info: NodeInfo) -> list[Pod]:
         """Returns the node's terminating pods whose room can be counted on."""
-        return [pod for pod in info.pods if is_terminating(pod) and self._candidates.is_leaving(pod)]
+        return list(filter(self._cluster.placement, self._candidates.leaving_on.get(info.name, ())))
 
     def protection(self, candidate: Pod) -> Refusal | None:
         """Returns why this candidate may not be evicted after the steps so far, whichever others go with it."""

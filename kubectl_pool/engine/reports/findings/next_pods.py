@@ -2,7 +2,6 @@
 
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
-from enum import IntEnum, auto
 from typing import NamedTuple
 
 from kubectl_pool.core.listers import NodeInfo
@@ -75,14 +74,6 @@ class Misfit(NamedTuple):
     """If it would have a node but for other workloads that must move too, those workloads."""
 
 
-class _Prospect(IntEnum):
-    """What a pod can expect of some nodes, from the worst to the best."""
-
-    NEVER_FITS = auto()
-    LACKS_ROOM = auto()
-    FITS = auto()
-
-
 class Replacing:
     """Replaces pods one at a time, as a node's drain does."""
 
@@ -105,11 +96,14 @@ class Replacing:
         self._moved_to.clear()
         for pods in sorted(workloads, key=lambda each: (each.follows_others, each not in failed)):
             running = [(index, old) for index, old in pods.replicas() if old and node_of(old)]
-            if (misfit := self._first_misfit(pods, running)) and pods not in failed:
+            if misfit := self._first_misfit(pods, running, is_known_to_fail=pods in failed):
                 yield misfit._replace(rivals=self._rivals(misfit))
         self._cluster.roll_back(start)
 
-    def _first_misfit(self, pods: NextPods, replicas: Sequence[tuple[int, Pod | None]]) -> Misfit | None:
+    def _first_misfit(
+        self, pods: NextPods, replicas: Sequence[tuple[int, Pod | None]], *, is_known_to_fail: bool = False
+    ) -> Misfit | None:
+        """Replaces the replicas until one finds no node. That is not looked into again if it `is_known_to_fail`."""
         placer, has_own_volumes = None, has_ordinals(pods.reviewed.subject.workload)
         for index, old in replicas:
             node = node_of(old) if old else None
@@ -122,7 +116,7 @@ class Replacing:
                 placer.fit.remove(old)
             if info := placer.place(new):
                 self._moved_to.setdefault(pods, set()).update({info.name} - {node})
-            elif misfit := self._misfit(pods, placer.fit, index, is_running=bool(node)):
+            elif not is_known_to_fail and (misfit := self._misfit(pods, placer.fit, index, is_running=bool(node))):
                 return misfit
             elif not has_own_volumes:  # the others are alike, and enforcing is not what stops them
                 break
@@ -156,12 +150,14 @@ class Replacing:
                 return None
         allowed = Funnel.of(fit, self._allowed_nodes(pods))
         free = Fit(self._cluster, pods.named(pods.free.pod, index), pods.free.reasons)
-        if _prospect(Funnel.of(free, self._cluster.nodes)) <= (prospect := _prospect(allowed)):
+        nodes = list(map(self._cluster.infos.get, self._empty_nodes.that_could_run(free.pod)))
+        would_wait = (Funnel.of(free, [info]).lacks_only_room for info in nodes)
+        lacks_room = allowed.lacks_only_room
+        if not (any(free.fits(info) is not False for info in nodes) or (not lacks_room and any(would_wait))):
             return None
-        why = allowed.why_not(self._membership, pods.demand.home)
-        lacks = {each.subject for each in allowed.reasons if each.cause is Cause.RESOURCES}
-        only_waits = not is_running and (prospect is _Prospect.LACKS_ROOM or _has_room_after_jobs(allowed))
-        return Misfit(pods, why, only_waits, lacks if prospect is _Prospect.LACKS_ROOM else ())
+        lacks = {each.subject for each in allowed.reasons if each.cause is Cause.RESOURCES and lacks_room}
+        only_waits = not is_running and (lacks_room or _has_room_after_jobs(allowed))
+        return Misfit(pods, allowed.why_not(self._membership, pods.demand.home), only_waits, lacks)
 
     def _allowed_nodes(self, pods: NextPods) -> list[NodeInfo]:
         pool_of, allowed = self._membership.pool_of_node, pods.demand.allowed
@@ -191,10 +187,4 @@ def _has_room_after_jobs(funnel: Funnel) -> bool:
     with funnel.fit.without(
         [pod for info in nodes for pod in info.pods if pod["spec"].get("restartPolicy") in _OF_JOBS]
     ):
-        return _prospect(Funnel.of(funnel.fit, nodes)) > _Prospect.NEVER_FITS
-
-
-def _prospect(funnel: Funnel) -> _Prospect:
-    if funnel.may_fit:
-        return _Prospect.FITS
-    return _Prospect.LACKS_ROOM if funnel.lacks_only_room else _Prospect.NEVER_FITS
+        return (after := Funnel.of(funnel.fit, nodes)).may_fit or after.lacks_only_room
