@@ -161,4 +161,4 @@ def brief_notices(report: Report[Any]) -> list[str]:
         return full
     names = some_of([*dict.fromkeys(chain(forbidden, *lacking.values()))], most=4)
     lead = "partial" if forbidden else "some checks were left out"
-    return [f"{lead}: you may not list {names}; -v 1 names each missing permission", *others]
+    return [f"{lead}: you may not list all {names}; -v 1 names each missing permission", *others]

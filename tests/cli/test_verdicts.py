@@ -376,7 +376,7 @@ def test_the_next_command_works_as_it_is_printed(plugin, explain):
 @pytest.mark.parametrize("rules", [[pool("a", reclaim="Never")], [pool("a"), team("default", limit=8)]])
 def test_reclaim_is_not_suggested_where_it_would_refuse(plugin, explain, rules):
     plugin.rules(*rules, pool("b"))
-    assert "reclaim" not in explain(pod("p", labels=OF_A, requests={GPU: 8})).items[0]["nextCommand"]
+    assert explain(pod("p", labels=OF_A, requests={GPU: 8})).items[0]["nextCommand"] is None
 
 
 def test_a_node_has_a_verdict_too(explain):

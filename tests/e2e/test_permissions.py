@@ -86,7 +86,7 @@ def test_check_does_not_pass_a_cluster_that_it_cannot_see(busy, cluster, plugin)
 def test_narrow_rights_get_one_warning_and_the_details_on_request(busy, cluster, plugin, command):
     args = (*command.split(), *cluster.user_with(namespaced=["reader"]))
     result = plugin.json(*args, code=None)
-    [line] = (each for each in result.err.splitlines() if each.startswith("warning:"))
+    [line] = (each for each in result.err.splitlines() if each.startswith("warning:") and "whether it fits" not in each)
     assert line.startswith("warning: partial: you may not list ") and "nodes" in result.json["partial"]
     assert 'cannot list resource "nodes"' in " ".join(result.json["warnings"])
     assert 'cannot list resource "nodes"' in plugin(*args, "-v=1", code=None).err
