@@ -1,7 +1,6 @@
 """Runs the installed script in a fork of a process that has imported the package, which saves most of a run's time.
 
-Each run still has its own process, arguments, environment, folder and streams. It also fails if it reads a field that
-it did not ask for; see `tests/field_guard.py`.
+Each run still has its own process, arguments, environment, folder and streams.
 """
 
 import multiprocessing
@@ -15,25 +14,26 @@ from contextlib import suppress
 from pathlib import Path
 
 import kubectl_pool
-from tests import field_guard
 
 _MODULES = [each.name for each in pkgutil.walk_packages(kubectl_pool.__path__, "kubectl_pool.")]
 _FORKS = multiprocessing.get_context("forkserver")
-_FORKS.set_forkserver_preload(["pytest", __name__, *(name for name in _MODULES if not name.endswith("__main__"))])
+_FORKS.set_forkserver_preload(
+    ["pytest", __name__, "tests.field_guard", *(name for name in _MODULES if not name.endswith("__main__"))]
+)
 
 
-def run_forked(argv, folder, env, stdin, *, whole_objects=False):
-    """Returns the exit code, stdout and stderr. With `whole_objects`, a saved cluster's objects are not pruned."""
+def run_forked(argv, folder, env, stdin, prepare=None):
+    """Returns the exit code, stdout and stderr. The fork calls `prepare` before it runs the script."""
     with tempfile.TemporaryDirectory() as name:
         out, err = Path(name, "out"), Path(name, "err")
-        process = _FORKS.Process(target=_run, args=(argv, folder, env, stdin, out, err, whole_objects))
+        process = _FORKS.Process(target=_run, args=(argv, folder, env, stdin, out, err, prepare))
         process.start()
         process.join(timeout=120)
         process.kill()
         return process.exitcode, out.read_bytes(), err.read_bytes()
 
 
-def _run(argv, folder, env, stdin, out, err, whole_objects):
+def _run(argv, folder, env, stdin, out, err, prepare):
     reading, writing = os.pipe()
     threading.Thread(target=_feed, args=(writing, stdin), daemon=True).start()
     os.dup2(reading, 0)
@@ -43,7 +43,8 @@ def _run(argv, folder, env, stdin, out, err, whole_objects):
     os.chdir(folder)
     os.environ.clear()
     os.environ.update(env)
-    (field_guard.keep_objects_whole if whole_objects else field_guard.forbid_unfetched_fields)()
+    if prepare:
+        prepare()
     runpy.run_path(argv[0], run_name="__main__")
 
 

@@ -14,6 +14,7 @@ from tests.forked import run_forked
 
 ROOT = Path(__file__).parent.parent
 BIN = Path(sys.executable).parent
+EXECUTABLE = BIN / "kubectl-pool"
 EXAMPLE = ("--rules", ROOT / "rules", "--snapshot", ROOT / "examples" / "cluster.yaml")
 
 
@@ -56,7 +57,7 @@ def killed_at_the_end(process):
 class Plugin:
     """It sees nothing of the user's own kubeconfig, proxies or rules."""
 
-    def __init__(self, folder, command=(BIN / "kubectl-pool",), **variables):
+    def __init__(self, folder, command=(EXECUTABLE,), **variables):
         self.folder = folder
         self.command = command
         path = os.pathsep.join([str(BIN), os.environ["PATH"]])
@@ -96,12 +97,14 @@ class Plugin:
 
 
 class ForkedPlugin(Plugin):
-    """Runs each call in a fork that has the imports done already. `start` still starts the executable afresh."""
+    """Runs each call in a fork that has the imports done already. `start` still starts the command afresh."""
 
-    def __init__(self, folder, *, whole_objects=False):
-        super().__init__(folder)
-        self._whole_objects = whole_objects
+    def __init__(self, folder, command=(EXECUTABLE,), *, prepare=None, **variables):
+        """Each fork first calls `prepare`, such as a function of `tests/field_guard.py`."""
+        super().__init__(folder, command, **variables)
+        self._prepare = prepare
 
     def _run(self, args, stdin, env):
-        argv = [*map(str, (*self.command, *args))]
-        return run_forked(argv, self.folder, self.env | env, stdin, whole_objects=self._whole_objects)
+        env = self.env | env
+        assert not any(name.startswith("PYTHON") for name in env), "a fork would ignore it; mark the test `unforked`"
+        return run_forked([*map(str, (EXECUTABLE, *args))], self.folder, env, stdin, self._prepare)

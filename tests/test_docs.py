@@ -23,6 +23,7 @@ def test_yaml_examples_load(tmp_path, block):
         assert list(lint(load_rules([str(tmp_path)]))) == []
 
 
+@pytest.mark.unforked
 @pytest.mark.parametrize(
     "session", [each for block in blocks("console") for each in block.split("$ kubectl pool ")[1:]]
 )

@@ -18,6 +18,7 @@ from tests.builders import (
     workload,
     write_documents,
 )
+from tests.field_guard import forbid_unfetched_fields, keep_objects_whole
 from tests.plugin import ForkedPlugin
 
 GPU = "nvidia.com/gpu"
@@ -149,9 +150,11 @@ def test_every_command_that_reads_a_cluster_is_covered():
     assert {run.split()[0] for run in RUNS} | {"snapshot"} == set(COMMANDS) - READ_NO_CLUSTER
 
 
+@pytest.mark.unforked
 @pytest.mark.parametrize("run", RUNS)
 def test_a_command_gives_the_same_on_whole_objects_on_pruned_ones_and_on_a_snapshot(plugin, saved, tmp_path, run):
-    guarded, whole = ForkedPlugin(tmp_path), ForkedPlugin(tmp_path, whole_objects=True)
+    guarded = ForkedPlugin(tmp_path, prepare=forbid_unfetched_fields)
+    whole = ForkedPlugin(tmp_path, prepare=keep_objects_whole)
     expected = whole(*run.split(), *saved, code=None)
     assert expected.code in (0, 1) and expected.out.strip() and '"items": []' not in expected.out, expected.err
     guarded("snapshot", *saved, "--output-file", "cluster.jsonl")

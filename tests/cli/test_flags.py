@@ -34,6 +34,7 @@ def test_selecting_pods(plugin, flags, expected):
     assert apps(plugin.json("list", *flags.split(), *EXAMPLE)) == expected.split()
 
 
+@pytest.mark.unforked
 def test_kubectls_flags_may_stand_before_the_command(plugin):
     assert apps(plugin.json("-n=shop", "--context", "unused", "list", *EXAMPLE)) == ["web", "web"]
 
@@ -107,10 +108,12 @@ def test_a_cluster_that_is_down(plugin):
     assert f"can't reach the cluster at {server}: Connection refused" in result.err
 
 
+@pytest.mark.unforked
 def test_version(plugin):
     assert plugin("version").out == f"kubectl pool {__version__}\n"
 
 
+@pytest.mark.unforked
 @pytest.mark.parametrize("command", COMMANDS)
 def test_each_commands_help_has_examples(plugin, command):
     text = plugin(command, "--help").out

@@ -18,6 +18,7 @@ CLUSTER = [
 ]
 
 
+@pytest.mark.unforked
 def test_starter_rules_validate_and_give_the_guessed_pools_and_are_never_overwritten(plugin, tmp_path):
     saved = plugin.saved(*CLUSTER)
     guessed = plugin.json("list", *saved)
@@ -38,6 +39,7 @@ def test_a_label_can_be_chosen(plugin):
     assert "did you mean team?" in plugin("init", "--label", "teams", *saved, code=2).err
 
 
+@pytest.mark.unforked
 def test_the_schema_accepts_the_example_rules(plugin):
     schema = plugin("schema").json
     documents = [each for file in (ROOT / "rules").iterdir() for each in yaml.safe_load_all(file.read_text())]

@@ -30,6 +30,7 @@ def expect(plugin):
     return write
 
 
+@pytest.mark.unforked
 def test_the_example_rules_pass_their_tests(plugin):
     assert plugin.json("test", *EXAMPLE[:2]).by_name("passed") == {"homes-and-pins": True, "borrowers-give-way": True}
 

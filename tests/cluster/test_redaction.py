@@ -184,6 +184,7 @@ def test_a_refusal_loses_what_it_may_quote_of_the_pod(plugin):
     assert ("denied the request" in taken, SECRET in taken) == (True, False)
 
 
+@pytest.mark.unforked  # forks share one hash seed
 def test_the_same_cluster_gives_the_same_objects_each_time(plugin):
     one, other = (workload("ReplicaSet", name, containers=[container(image=name)]) for name in ("one", "other"))
     dump = plugin.saved(pod("p"), one, other)

@@ -7,7 +7,6 @@ from tests.e2e.control_plane import ControlPlane, find_programs
 from tests.e2e.enforcing import at_work, our_objects
 from tests.e2e.proxy import proxied
 from tests.e2e.reclaiming import Scene
-from tests.plugin import Plugin
 from tests.programs import skipped_if_missing
 
 
@@ -31,9 +30,9 @@ def cluster(control_plane, tmp_path):
 
 
 @pytest.fixture
-def plugin(cluster, tmp_path):
-    """Through the real kubectl, against this test's namespace."""
-    return Plugin(tmp_path, (cluster.control_plane.bin / "kubectl", "pool"), KUBECONFIG=str(cluster.kubeconfig))
+def plugin(make_plugin, cluster, tmp_path):
+    """Against this test's namespace. What does not run in a fork goes through the real kubectl."""
+    return make_plugin(tmp_path, (cluster.control_plane.bin / "kubectl", "pool"), KUBECONFIG=str(cluster.kubeconfig))
 
 
 @pytest.fixture

@@ -28,6 +28,7 @@ from tests.builders import PREFERRED, membership, obj
 from tests.e2e.admin import ApiError, eventually
 from tests.e2e.enforcing import MUTATE, at_work, needs_mutating_policies, try_pod
 from tests.e2e.random_admission import NAMESPACES, NODES, Draws, owners
+from tests.field_guard import forbid_unfetched_fields
 from tests.plugin import ForkedPlugin
 
 FIRST_SEED = int(os.environ.get("ADMISSION_SEED", 0))
@@ -178,7 +179,8 @@ def test_the_server_allows_random_pods_exactly_the_nodes_that_the_engine_does(co
     for name, labels in NAMESPACES.items():
         with suppress(ApiError):  # an earlier batch made it
             admin.create(obj("Namespace", name, labels=labels) | {"metadata": {"name": name, "labels": labels}})
-    cases = [Case(seed, ForkedPlugin(tmp_path)) for seed in range(first, first + SEEDS_AT_ONCE)]
+    plugin = ForkedPlugin(tmp_path, prepare=forbid_unfetched_fields)
+    cases = [Case(seed, plugin) for seed in range(first, first + SEEDS_AT_ONCE)]
     objects, seen = [each for case in cases for each in case.objects], Counter()
     try:
         for each in objects:

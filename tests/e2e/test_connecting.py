@@ -18,6 +18,7 @@ from tests.e2e.kubeconfigs import EXEC_VERSION, credential_plugin, nobody
 from tests.e2e.tunnel import tunnel
 
 SEEN = re.compile(r'User "(.*?)" cannot list resource "pods" in API group "" in the namespace "(.*?)"')
+pytestmark = pytest.mark.unforked
 
 
 @pytest.fixture

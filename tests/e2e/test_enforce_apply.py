@@ -62,6 +62,7 @@ def test_a_server_that_ignores_mutating_policies(programs, tmp_path):
         assert {kind: each["spec"] for kind, each in our_objects(plane.admin).items()} == before
 
 
+@pytest.mark.unforked
 def test_it_installs_changes_and_removes(cluster, plugin, attempt):
     assert set(outcomes(plugin.json(*APPLY, "--mutate", DENY, "--dry-run=server")).values()) == {"Created"}
     assert (plugin("enforce", "--apply", "--mutate", code=2).code, our_objects(cluster.admin)) == (2, {})

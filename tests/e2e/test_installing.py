@@ -25,6 +25,8 @@ from tests.e2e.watching import watching
 from tests.plugin import ROOT
 from tests.programs import from_conda_forge, skipped_if_missing
 
+pytestmark = pytest.mark.unforked
+
 
 def run(*command, **options):
     done = subprocess.run(command, capture_output=True, text=True, **options)

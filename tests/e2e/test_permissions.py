@@ -18,6 +18,7 @@ def busy(pools, cluster):
     )
 
 
+@pytest.mark.unforked
 def test_the_reader_sees_everything_and_only_the_pinner_writes(busy, cluster, plugin):
     reader = cluster.user_with("reader")
     for args in (

@@ -29,6 +29,7 @@ def replica_sets(pods):
     return {each["metadata"]["ownerReferences"][0]["uid"] for each in pods}
 
 
+@pytest.mark.unforked
 def test_the_example_rules_pin_and_the_scheduler_follows_and_unpin_returns_to_the_first_replica_set(cluster, plugin):
     cluster.namespace = cluster.new_namespace("ml")
     taint = {"key": "nvidia.com/gpu", "effect": "NoSchedule"}

@@ -209,6 +209,7 @@ def test_it_ends_when_nobody_reads_on(cluster, plugin):
             process.kill()
 
 
+@pytest.mark.unforked
 def test_only_a_watch_imports_the_kubernetes_package(cluster, plugin):
     plugin.env["PYTHONPROFILEIMPORTTIME"] = "1"
     assert " kubernetes" not in plugin("list").err
