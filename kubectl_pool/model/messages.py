@@ -38,6 +38,8 @@ class Hint(Enum):
     EXEMPT_NAMESPACE = auto()
     """The admission policies can be told to let a namespace be."""
     KEEP_EXEMPTION = auto()
+    KEEP_DENYING = auto()
+    PROBE_ELSEWHERE = auto()
     """An exemption lasts only if it is given each time that the policies are installed."""
     ENFORCE = auto()
     """The mutating policy would keep a pod's replacement where it belongs, and no pin would."""
@@ -87,6 +89,13 @@ class UndoPin:
     """The arguments with which the user chose the cluster."""
 
 
+@dataclass(frozen=True)
+class GrantAccess:
+    """Advice that the message would go away if the user might list a resource."""
+
+    resource: str
+
+
 class Step(Enum):
     """What a user can do next with one command."""
 
@@ -100,7 +109,6 @@ class Step(Enum):
     DESCRIBE = auto()
     SEE_EVENTS = auto()
     SEE_NODES = auto()
-    SEE_USAGE = auto()
 
 
 @dataclass(frozen=True)
@@ -115,7 +123,7 @@ class NextStep:
     suspend_field: FieldPath = ()
 
 
-Advice = NextStep | Hint | AddTolerations | AllowVictims | RaiseEvictionLimit | EnforceAgain | UndoPin
+Advice = NextStep | Hint | AddTolerations | AllowVictims | RaiseEvictionLimit | EnforceAgain | UndoPin | GrantAccess
 
 
 class Message:

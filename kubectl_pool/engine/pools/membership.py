@@ -6,16 +6,19 @@ from typing import NamedTuple
 
 from kubectl_pool.core import kinds
 from kubectl_pool.core.fields import METADATA, Fields
-from kubectl_pool.core.metadata import labels_of, name_of
+from kubectl_pool.core.metadata import labels_of, name_of, namespace_of
 from kubectl_pool.core.objects import Pod
 from kubectl_pool.core.pods import display_name, is_finished, node_of
+from kubectl_pool.core.services import pod_services
 from kubectl_pool.core.unknown import UNKNOWN, Answer, Unknown
 from kubectl_pool.engine.pools.guessing import guess_policy
 from kubectl_pool.engine.pools.matcher_index import MatcherIndex
 from kubectl_pool.engine.pools.matching import NODE_SELECTOR_FIELDS, Matching, want_for_matchers
 from kubectl_pool.engine.pools.warnings import Warnings
 from kubectl_pool.engine.resources.counts import ResourceCounts
+from kubectl_pool.engine.workloads.gangs import Gangs
 from kubectl_pool.engine.workloads.ownership import Ownership
+from kubectl_pool.engine.workloads.workload_pods import PodsByWorkload
 from kubectl_pool.model.needs import Needs
 from kubectl_pool.model.policy import Location, Policy, Pool
 from kubectl_pool.model.reports import ItemT, Report, Standing
@@ -81,7 +84,7 @@ class Membership:
         self.warnings = Warnings()
         self.counts = ResourceCounts(snapshot)
         for note in self.counts.notes():
-            self.warnings.add(note)
+            self.warnings.add_unread(note, (snapshot.of(kind).unreadable for kind in kinds.DEVICE_KINDS))
         self.ownership = Ownership(snapshot, self.policy.kinds)
         self.matching = Matching(snapshot, self.ownership, self.warnings)
         self.index = MatcherIndex(self.policy.pools.values(), self.matching.lacks_annotation)
@@ -89,6 +92,14 @@ class Membership:
             for workload in matcher.workloads:
                 if workload.type not in snapshot.types:
                     self.warnings.add(f'{matcher.location}: the cluster has no resource type "{workload.type}"')
+
+    @cached_property
+    def gangs(self) -> Gangs:
+        return Gangs(self.snapshot, self.ownership)
+
+    @cached_property
+    def workload_pods(self) -> PodsByWorkload:
+        return PodsByWorkload(self.snapshot, self.ownership)
 
     @cached_property
     def pools_by_node(self) -> dict[str, list[Pool]]:
@@ -142,6 +153,13 @@ class Membership:
         if home == host:
             return Standing.OWN
         return Standing.BORROWING if self.policy.may_borrow(home, host) else Standing.TRESPASSING
+
+    def services_of(self, pod: Pod) -> list[str] | Unknown:
+        """Returns the names of the Services that select the pod."""
+        services, namespace = self.snapshot.of(kinds.SERVICE), namespace_of(pod)
+        if not services.covers(namespace):
+            return UNKNOWN
+        return sorted(map(name_of, pod_services(services.within(namespace), pod)))
 
     def report(self, items: Sequence[ItemT], namespace: str | None = None) -> Report[ItemT]:
         """Returns a report of the items, with what could not be read and the warnings so far."""

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from kubectl_pool.core.kinds import typed_name
 from kubectl_pool.core.metadata import name_of, namespace_of
 from kubectl_pool.core.objects import Pod, Workload
-from kubectl_pool.core.pods import is_active, node_of
+from kubectl_pool.core.pods import creation_order, is_active, node_of
 from kubectl_pool.core.templates import Template
 from kubectl_pool.core.times import parse_time
 from kubectl_pool.core.unknown import UNKNOWN
@@ -16,7 +16,6 @@ from kubectl_pool.engine.fit.expected_pods import ExpectedPod, replica
 from kubectl_pool.engine.fit.fit import Fit
 from kubectl_pool.engine.fit.funnel import Funnel
 from kubectl_pool.engine.fit.simulated_cluster import SimulatedCluster
-from kubectl_pool.engine.fit.summary import reasons_by_node
 from kubectl_pool.engine.pools.membership import Member, Membership
 from kubectl_pool.engine.reports.explain import before_scheduling
 from kubectl_pool.engine.reports.explain.outdated_additions import of_outdated_additions
@@ -94,7 +93,7 @@ class Lead:
         return Verdict(of_next.cause, text, of_next.next_step if wants_more else None)
 
     def _first_waiting(self, item: PodExplanation, workload: Workload, waiting: Sequence[Pod]) -> Candidate:
-        pod = min(waiting, key=lambda each: (each["metadata"].get("creationTimestamp", ""), name_of(each)))
+        pod = min(waiting, key=creation_order)
         funnel, item.waiting = self._funnel(Fit(self._cluster, pod)), self._waiting(pod)
         called = "its waiting pod" if len(waiting) == 1 else "its first waiting pod"
         waits = "one of its pods waits" if len(waiting) == 1 else f"{len(waiting)} of its pods wait"
@@ -108,7 +107,7 @@ class Lead:
         return self._funnel(Fit(self._cluster, replica(expected.pod, workload, index, template), expected.reasons))
 
     def _funnel(self, fit: Fit) -> Funnel:
-        return Funnel(fit, reasons_by_node(fit, self._cluster.nodes))
+        return Funnel.of(fit, self._cluster.nodes)
 
     def _what_it_has(self, pods: Sequence[Pod]) -> str:
         down = sum(before_scheduling.is_on_node_that_is_not_ready(each, self._membership.snapshot) for each in pods)
