@@ -3,7 +3,7 @@
 import json
 
 from kubectl_pool.core.kinds import kind_of
-from kubectl_pool.engine.pools.membership import Membership
+from kubectl_pool.engine.pools.cluster_view import ClusterView
 from kubectl_pool.model.snapshot import Listing, Snapshot
 from kubectl_pool.rulefile.loading import load_rules
 
@@ -102,9 +102,9 @@ def write_documents(path, documents):
     return str(path)
 
 
-def membership(folder, rules, objects):
+def cluster_view(folder, rules, objects):
     listings = {}
     for each in objects:
         listings.setdefault(kind_of(each), []).append(each)
     snapshot = Snapshot({kind: Listing(items, None) for kind, items in listings.items()})
-    return Membership(load_rules([write_documents(folder / "rules.json", rules)]), snapshot)
+    return ClusterView(load_rules([write_documents(folder / "rules.json", rules)]), snapshot)

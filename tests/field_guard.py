@@ -12,7 +12,7 @@ from kubectl_pool.cluster.decoding import DECLARED_TYPES, pruned_type
 from kubectl_pool.cluster.saved.cluster import SavedCluster
 from kubectl_pool.cluster.saved.redaction import Redaction
 from kubectl_pool.core.fields import METADATA, WHOLE
-from kubectl_pool.core.template_search import WorkloadKinds
+from kubectl_pool.core.workloads.template_search import WorkloadKinds
 
 _list, _get = SavedCluster.list, SavedCluster.get
 _REDACTION = Redaction(())

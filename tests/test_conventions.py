@@ -4,8 +4,8 @@ import ast
 import re
 
 from kubectl_pool.core.annotation_keys import READ_BY_PRESENCE, READ_BY_VALUE
-from kubectl_pool.core.volumes import MIGRATED_DRIVERS
-from kubectl_pool.core.workload_kinds import WORKLOAD_KINDS
+from kubectl_pool.core.pods.volumes import MIGRATED_DRIVERS
+from kubectl_pool.core.workloads.table import WORKLOAD_KINDS
 from tests.plugin import ROOT
 
 PACKAGE = ROOT / "kubectl_pool"
@@ -53,8 +53,8 @@ def test_the_engine_names_no_flag_and_no_command_line():
 def test_workload_kinds_are_named_only_in_their_table():
     names = {each.kind.kind for each in WORKLOAD_KINDS}
     assert {place.partition(":")[0] for place in where(lambda each: text_of(each) in names)} == {
-        "core/workload_kinds.py",
-        "core/template_places.py",
+        "core/workloads/table.py",
+        "core/workloads/template_places.py",
     }
 
 

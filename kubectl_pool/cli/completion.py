@@ -14,9 +14,9 @@ from kubectl_pool.cluster.connection.kubeconfig import load_kubeconfig
 from kubectl_pool.core import kinds
 from kubectl_pool.core.errors import PoolError
 from kubectl_pool.core.metadata import labels_of, name_of
-from kubectl_pool.core.workload_kinds import BUILT_IN_WORKLOADS
-from kubectl_pool.engine.pools.guessing import guess_policy
-from kubectl_pool.model.policy import Policy
+from kubectl_pool.core.workloads.table import BUILT_IN_WORKLOADS
+from kubectl_pool.engine.pools.guessing import guess_rules
+from kubectl_pool.model.rules import RuleSet
 from kubectl_pool.rulefile.loading import find_rules
 from kubectl_pool.text.escaping import printable
 
@@ -82,8 +82,8 @@ def _values(option: click.Option, ctx: click.Context) -> Iterable[str]:
     if flag in ("--pool", "--to-pool"):
         return _pools(ctx)
     if flag in ("--order", "--team"):
-        policy = find_rules(ctx.params.get("rules") or ()).policy or Policy({})
-        return policy.orders if flag == "--order" else policy.teams
+        rules = find_rules(ctx.params.get("rules") or ()).rules or RuleSet({})
+        return rules.orders if flag == "--order" else rules.teams
     if flag == "--for":
         return [f"pod/{name}" for name in _names(ctx, "pods")]
     return _names(ctx, _TYPE_OF_FLAG[flag]) if flag in _TYPE_OF_FLAG else ()
@@ -102,8 +102,8 @@ def _arguments(ctx: click.Context, word: str) -> Iterable[str]:
 
 
 def _pools(ctx: click.Context) -> Iterable[str]:
-    policy = find_rules(ctx.params.get("rules") or ()).policy
-    return (policy or guess_policy(map(labels_of, _invocation(ctx).cluster.list(kinds.NODE, None)))).pools
+    rules = find_rules(ctx.params.get("rules") or ()).rules
+    return (rules or guess_rules(map(labels_of, _invocation(ctx).cluster.list(kinds.NODE, None)))).pools
 
 
 def _names(ctx: click.Context, type_name: str) -> Iterable[str]:

@@ -18,14 +18,14 @@ from kubectl_pool.cluster.saved.cluster import SavedCluster
 from kubectl_pool.cluster.source import Cluster
 from kubectl_pool.core.errors import PoolError, UsageError
 from kubectl_pool.core.times import parse_duration
-from kubectl_pool.model.policy import Policy
 from kubectl_pool.model.reports import Report
+from kubectl_pool.model.rules import RuleSet
 from kubectl_pool.operations.read.scope import Scope
 from kubectl_pool.output.advice import FlagsToRepeat
 from kubectl_pool.output.formats.bars import with_coloured_bars
 from kubectl_pool.output.formats.style import Style
 from kubectl_pool.output.formats.views import View, render, warning_lines
-from kubectl_pool.rulefile.loading import VARIABLE, Rules, find_rules
+from kubectl_pool.rulefile.loading import VARIABLE, FoundRules, find_rules
 from kubectl_pool.rulefile.names import check_name
 
 
@@ -92,22 +92,22 @@ class Invocation:
         for flag in unused:
             say(f"warning: {flag} has no effect {why}")
 
-    def policy(self) -> Policy | None:
+    def rules(self) -> RuleSet | None:
         """Returns the rules, or None if there are no rule files and the pools are to be guessed."""
-        if self._rules.policy is None:
+        if self._rule_files.rules is None:
             self._say_once("no rule files: pools are guessed from node labels (name rules with --rules)")
-        return self._rules.policy
+        return self._rule_files.rules
 
-    def policy_from_files(self, purpose: str) -> Policy:
+    def rules_from_files(self, purpose: str) -> RuleSet:
         """Returns the rules for a command that acts on them or judges them, which guessed pools are not fit for."""
-        if self._rules.policy is None:
+        if self._rule_files.rules is None:
             raise UsageError(f"{purpose} needs rule files: pass --rules, set ${VARIABLE}, or keep them in ./rules")
-        return self._rules.policy
+        return self._rule_files.rules
 
-    def policy_if_valid(self) -> Policy | None:
+    def rules_if_valid(self) -> RuleSet | None:
         """Returns the rules for a command that can do without them."""
         try:
-            return self._rules.policy
+            return self._rule_files.rules
         except PoolError as error:
             say(f"warning: no rule is used, because the rules can't be loaded: {error.args[0]}")
             return None
@@ -115,12 +115,12 @@ class Invocation:
     @property
     def with_rules(self) -> str:
         """The end of a sentence that names the rule files in use, or "" if none were loaded."""
-        return f", with {self._rules}" if "_rules" in vars(self) and self._rules.policy else ""
+        return f", with {self._rule_files}" if "_rule_files" in vars(self) and self._rule_files.rules else ""
 
     @property
     def rule_paths(self) -> Sequence[str]:
         """Where the rules were found, whether or not the user named them."""
-        return self._rules.paths
+        return self._rule_files.paths
 
     def show(self, view: View, report: Report[Any], *, if_empty: str = "") -> None:
         """Prints the report on stdout and its warnings on stderr. `if_empty` is said in place of an empty table."""
@@ -145,7 +145,7 @@ class Invocation:
             check_name(self.connection.namespace)
 
     @cached_property
-    def _rules(self) -> Rules:
+    def _rule_files(self) -> FoundRules:
         rules = find_rules(self._rule_arguments)
         if self.style.is_verbose:
             say(f"using {rules}")

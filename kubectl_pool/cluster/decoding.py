@@ -9,9 +9,9 @@ from kubectl_pool.core import device_objects, kinds, objects, storage_objects
 from kubectl_pool.core.fields import FieldPath, Fields, value_at
 from kubectl_pool.core.kinds import GroupKind
 from kubectl_pool.core.objects import Json
-from kubectl_pool.core.template_search import check_template
-from kubectl_pool.core.templates import usual_pod_spec
-from kubectl_pool.core.workload_kinds import workload_kind
+from kubectl_pool.core.workloads.table import workload_kind
+from kubectl_pool.core.workloads.template_search import check_template
+from kubectl_pool.core.workloads.templates import usual_pod_spec
 
 DECLARED_TYPES: dict[GroupKind, type] = {
     kinds.POD: objects.Pod,

@@ -7,7 +7,7 @@ from urllib.parse import quote
 from kubectl_pool.core import kinds
 from kubectl_pool.core.errors import PoolError
 from kubectl_pool.core.kinds import GroupKind
-from kubectl_pool.core.workload_kinds import BUILT_IN_WORKLOADS, WORKLOAD_KINDS
+from kubectl_pool.core.workloads.table import BUILT_IN_WORKLOADS, WORKLOAD_KINDS
 from kubectl_pool.text.wording import did_you_mean
 
 

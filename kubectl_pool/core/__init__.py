@@ -2,16 +2,16 @@
 
 from kubectl_pool.core.errors import NotFoundError, PoolError
 from kubectl_pool.core.kinds import GroupKind
-from kubectl_pool.core.listers import NodeInfo, NodeInfoLister, NodeLister, PodLister, SharedLister
-from kubectl_pool.core.node_affinity import AffinityConflictError, node_name_of, with_node_name
-from kubectl_pool.core.ordering import HIGHER_PRIORITY_FIRST, Order, own_pool_first
-from kubectl_pool.core.pods import is_responsible_for, pod_priority, unique_name
-from kubectl_pool.core.ports import HostPort, container_ports, host_ports
+from kubectl_pool.core.nodes.listers import NodeInfo, NodeInfoLister, NodeLister, PodLister, SharedLister
+from kubectl_pool.core.pods.node_affinity import AffinityConflictError, node_name_of, with_node_name
+from kubectl_pool.core.pods.ordering import HIGHER_PRIORITY_FIRST, Order, own_pool_first
+from kubectl_pool.core.pods.ports import HostPort, container_ports, host_ports
+from kubectl_pool.core.pods.requests import pod_requests
+from kubectl_pool.core.pods.services import pod_services
+from kubectl_pool.core.pods.state import is_responsible_for, pod_priority, unique_name
 from kubectl_pool.core.quantities import QuantityError, parse_quantity
-from kubectl_pool.core.requests import pod_requests
 from kubectl_pool.core.selectors import Selector, SelectorError
-from kubectl_pool.core.services import pod_services
-from kubectl_pool.core.workloads import WorkloadPods, WorkloadSource, pods_of_workload
+from kubectl_pool.core.workloads.pods import WorkloadPods, WorkloadSource, pods_of_workload
 
 __all__ = [
     "HIGHER_PRIORITY_FIRST",

@@ -1,8 +1,8 @@
 """The annotations that our commands read. A snapshot leaves out every other one, unless the rules read it."""
 
-from kubectl_pool.core.eviction_marks import FORBIDDING_MARKS
-from kubectl_pool.core.pod_groups import GROUP_MARKS
-from kubectl_pool.core.pod_loss import APP_WRAPPER_EXIT_CODES
+from kubectl_pool.core.pods.eviction_marks import FORBIDDING_MARKS
+from kubectl_pool.core.pods.groups import GROUP_MARKS
+from kubectl_pool.core.workloads.pod_loss import APP_WRAPPER_EXIT_CODES
 
 READ_BY_VALUE = frozenset(
     {

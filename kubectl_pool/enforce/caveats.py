@@ -6,18 +6,18 @@ from kubectl_pool.engine.admission.allowed_nodes import AllowedNodes
 from kubectl_pool.engine.pin_spec.pool_terms import provably_disjoint
 from kubectl_pool.engine.pools.matcher_overlap import possible_homes
 from kubectl_pool.model.enforcement import Action, EnforceOptions
-from kubectl_pool.model.policy import Location, Matcher, Mode, PinPolicy, Policy
+from kubectl_pool.model.rules import Location, Matcher, Mode, PinPolicy, RuleSet
 from kubectl_pool.text.wording import some_of
 
 
-def caveats(policy: Policy, options: EnforceOptions, action: Action) -> Iterator[str]:
-    yield from _of_closed_pools(policy, options, action)
-    allowed = AllowedNodes(policy, mutate=options.mutate)
-    for each in policy.pins:
+def caveats(rules: RuleSet, options: EnforceOptions, action: Action) -> Iterator[str]:
+    yield from _of_closed_pools(rules, options, action)
+    allowed = AllowedNodes(rules, mutate=options.mutate)
+    for each in rules.pins:
         if each.pin.mode is Mode.REQUIRED:
             lead = f'{each.location}: PinPolicy "{each.name}": '
-            yield from (lead + text for text in _of_pin(policy, options, allowed, each))
-    for matcher in (*policy.pool_matchers(), *policy.pin_matchers()):
+            yield from (lead + text for text in _of_pin(rules, options, allowed, each))
+    for matcher in (*rules.pool_matchers(), *rules.pin_matchers()):
         if matcher.where and matcher.where.may_read("spec", "tolerations"):
             yield (
                 f"{matcher.location}: at admission this where also sees the tolerations of a pin by hand, "
@@ -25,10 +25,10 @@ def caveats(policy: Policy, options: EnforceOptions, action: Action) -> Iterator
             )
 
 
-def _of_closed_pools(policy: Policy, options: EnforceOptions, action: Action) -> Iterator[str]:
-    closed = [f'"{pool.name}"' for pool in policy.pools.values() if pool.is_closed]
+def _of_closed_pools(rules: RuleSet, options: EnforceOptions, action: Action) -> Iterator[str]:
+    closed = [f'"{pool.name}"' for pool in rules.pools.values() if pool.is_closed]
     every_pod = Matcher(Location("", 0))
-    if not closed or None not in possible_homes(policy, every_pod) or (options.mutate and action is Action.DENY):
+    if not closed or None not in possible_homes(rules, every_pod) or (options.mutate and action is Action.DENY):
         return
     pools = f"pool {closed[0]}, which sets lendTo" if len(closed) == 1 else f"pools {some_of(closed)}, which set lendTo"
     if options.mutate:
@@ -37,17 +37,17 @@ def _of_closed_pools(policy: Policy, options: EnforceOptions, action: Action) ->
         yield f"without --mutate, a pod with no home can still run on {pools}; give every pod a home, or mutate"
 
 
-def _of_pin(policy: Policy, options: EnforceOptions, allowed: AllowedNodes, rule: PinPolicy) -> Iterator[str]:
-    homes = {home for matcher in rule.pods for home in possible_homes(policy, matcher)}
+def _of_pin(rules: RuleSet, options: EnforceOptions, allowed: AllowedNodes, rule: PinPolicy) -> Iterator[str]:
+    homes = {home for matcher in rule.pods for home in possible_homes(rules, matcher)}
     if not any(allowed.of(home, rule.pin).pools for home in homes):
         yield f"lending allows none of its pods on {rule.pin.target}, so they would have no node at all"
     if options.mutate:
         return
     if rule.pin.nodes and any(allowed.confinement(home, None) for home in homes):
         yield "a policy can't see which pool a node is in, so without --mutate this pin is taken to keep to lending"
-    if target := policy.pools.get(rule.pin.pool or ""):
+    if target := rules.pools.get(rule.pin.pool or ""):
         rivals = (
-            each for each in policy.pools.values() if each.precedence == target.precedence and each.name < target.name
+            each for each in rules.pools.values() if each.precedence == target.precedence and each.name < target.name
         )
         if winner := next((each for each in rivals if not provably_disjoint(each.nodes, target.nodes)), None):
             yield (

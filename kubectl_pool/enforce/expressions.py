@@ -10,8 +10,8 @@ from dataclasses import dataclass, replace
 from jmespath.visitor import TreeInterpreter
 
 from kubectl_pool.core.errors import InvalidValueError
+from kubectl_pool.core.nodes.taints import toleration_text
 from kubectl_pool.core.objects import Toleration
-from kubectl_pool.core.taints import toleration_text
 from kubectl_pool.enforce.cel import literal
 from kubectl_pool.enforce.pod_fields import (
     POD,
@@ -24,7 +24,7 @@ from kubectl_pool.enforce.pod_fields import (
     Type,
 )
 from kubectl_pool.model.enforcement import ADDITIONS_ANNOTATION
-from kubectl_pool.model.policy import Expression
+from kubectl_pool.model.rules import Expression
 from kubectl_pool.rulefile.expressions.compiling import LONGEST_NUMBER, PLAIN_NUMBER
 from kubectl_pool.rulefile.expressions.paths import Tree, walk
 from kubectl_pool.text.wording import did_you_mean

@@ -5,13 +5,13 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 
 from kubectl_pool.core.kinds import GroupKind
 from kubectl_pool.core.selectors import Requirement, Selector
-from kubectl_pool.core.workload_kinds import REPLICA_SET, workload_kind
+from kubectl_pool.core.workloads.table import REPLICA_SET, workload_kind
 from kubectl_pool.enforce.cel import CHUNK_ITEMS, Variable, all_of, any_of, chunks, comment, is_among, literal
 from kubectl_pool.enforce.expressions import Translation, UntranslatableError
 from kubectl_pool.enforce.globs import in_namespaces
 from kubectl_pool.enforce.limits import COST_OF_ALL_EXPRESSIONS, COST_OF_ONE_EXPRESSION
-from kubectl_pool.model.policy import Expression, Matcher, ObjectName, PinPolicy, Policy, Pool
 from kubectl_pool.model.rule_fields import matcher_text
+from kubectl_pool.model.rules import Expression, Matcher, ObjectName, PinPolicy, Pool, RuleSet
 from kubectl_pool.rulefile.problems import Problem
 
 _LONGEST_NAME_IN_A_CHILD = 242
@@ -34,10 +34,10 @@ def controller(as_text: str) -> str:
     return f"{owners}\n  .map(o, {as_text.format(kind=kind)})[?0].orValue('')"
 
 
-def agreeing_policies(policy: Policy) -> list[list[PinPolicy]]:
+def agreeing_policies(rules: RuleSet) -> list[list[PinPolicy]]:
     """Returns the PinPolicies in groups that want the same pin. The policy calls each group by its first member."""
     groups: list[list[PinPolicy]] = []
-    for each in policy.pins:
+    for each in rules.pins:
         if (group := next((group for group in groups if group[0].pin.agrees_with(each.pin)), None)) is None:
             groups.append(group := [])
         group.append(each)
@@ -47,15 +47,15 @@ def agreeing_policies(policy: Policy) -> list[list[PinPolicy]]:
 class MatcherVariables:
     """Compiles every matcher. Leaving one out would change the homes of other pools' pods, so none ever is."""
 
-    def __init__(self, policy: Policy, resolve: Callable[[str], GroupKind | None]) -> None:
+    def __init__(self, rules: RuleSet, resolve: Callable[[str], GroupKind | None]) -> None:
         """`resolve` gives the kind behind a type name such as "deploy"."""
         self.problems: list[Problem] = []
         self._resolve = resolve
-        self._tolerations = [toleration for each in policy.pins for toleration in each.pin.tolerations]
+        self._tolerations = [toleration for each in rules.pins for toleration in each.pin.tolerations]
         self._expressions: dict[str, Variable] = {}
         self._cost = 0
-        self._of_one_pool = _expressions_of_one_pool(policy)
-        homes, pins = list(self._homes(policy.pools.values())), list(self._pins(agreeing_policies(policy)))
+        self._of_one_pool = _expressions_of_one_pool(rules)
+        homes, pins = list(self._homes(rules.pools.values())), list(self._pins(agreeing_policies(rules)))
         owner = Variable("controller", controller("{kind} + '/' + o.name"))
         self.variables = [*POD_FACTS, owner, *self._expressions.values(), *homes, *pins]
 
@@ -146,13 +146,13 @@ class MatcherVariables:
         return translation
 
 
-def _expressions_of_one_pool(policy: Policy) -> set[str]:
+def _expressions_of_one_pool(rules: RuleSet) -> set[str]:
     """Returns each `where` that one matcher of a Pool has and no other matcher, so that it is evaluated once.
 
     Those of PinPolicies are left out, since one variable may have any number of their matchers.
     """
-    of_pools = Counter(each.where.text for pool in policy.pools.values() for each in pool.pods if each.where)
-    of_pins = {each.where.text for pin in policy.pins for each in pin.pods if each.where}
+    of_pools = Counter(each.where.text for pool in rules.pools.values() for each in pool.pods if each.where)
+    of_pins = {each.where.text for pin in rules.pins for each in pin.pods if each.where}
     return {text for text, count in of_pools.items() if count == 1} - of_pins
 
 

@@ -6,7 +6,7 @@ the patch appends to the pod's lists where it can, and otherwise builds its valu
 
 from collections.abc import Iterator
 
-from kubectl_pool.core.node_affinity import NAME_FIELD, PREFERRED, REQUIRED
+from kubectl_pool.core.pods.node_affinity import NAME_FIELD, PREFERRED, REQUIRED
 from kubectl_pool.enforce.cel import Variable, literal
 from kubectl_pool.enforce.limits import MOST_TERMS
 from kubectl_pool.enforce.probe import ADDED_TO_A_PROBE, IS_PROBE

@@ -8,8 +8,8 @@ import msgspec
 from kubectl_pool.core import kinds
 from kubectl_pool.core.kinds import GroupKind
 from kubectl_pool.core.objects import Json
-from kubectl_pool.core.pods import MIRROR_ANNOTATION, SYSTEM_CRITICAL_PRIORITY
-from kubectl_pool.core.workload_kind import PodRole
+from kubectl_pool.core.pods.state import MIRROR_ANNOTATION, SYSTEM_CRITICAL_PRIORITY
+from kubectl_pool.core.workloads.kind import PodRole
 from kubectl_pool.enforce.caveats import caveats
 from kubectl_pool.enforce.cel import LONGEST_EXPRESSION, Variable, literal
 from kubectl_pool.enforce.globs import in_namespaces
@@ -19,8 +19,8 @@ from kubectl_pool.enforce.mutation import MATCH_CONDITIONS, mutation, mutation_v
 from kubectl_pool.enforce.selectors import selector_variables
 from kubectl_pool.enforce.tables import Tables
 from kubectl_pool.enforce.validations import validation_variables, validations
+from kubectl_pool.engine.admission.decisions import pool_label_keys
 from kubectl_pool.engine.admission.digest import rules_digest
-from kubectl_pool.engine.admission.verdicts import pool_label_keys
 from kubectl_pool.model.enforcement import (
     ALWAYS_EXEMPT,
     POLICY_NAME,
@@ -29,8 +29,8 @@ from kubectl_pool.model.enforcement import (
     EnforceOptions,
     PolicySource,
 )
-from kubectl_pool.model.policy import PinPolicy, Policy, Pool
 from kubectl_pool.model.rule_fields import matcher_text
+from kubectl_pool.model.rules import PinPolicy, Pool, RuleSet
 from kubectl_pool.rulefile.problems import Problem, RulesError
 
 LABELS = {"app.kubernetes.io/name": "kubectl-pool-enforce"}
@@ -54,20 +54,20 @@ class AdmissionPolicies:
 
 
 def compile_policies(
-    policy: Policy,
+    rules: RuleSet,
     options: EnforceOptions,
     action: Action,
     mutating_api: str,
     resolve: Callable[[str], GroupKind | None],
 ) -> AdmissionPolicies:
     """Raises RulesError, with every rule that admission can't evaluate exactly. `resolve` gives a type name's kind."""
-    matchers, tables = MatcherVariables(policy, resolve), Tables(policy, mutate=options.mutate)
+    matchers, tables = MatcherVariables(rules, resolve), Tables(rules, mutate=options.mutate)
     if problems := [*matchers.problems, *tables.problems]:
         raise RulesError(problems)
-    label_keys = pool_label_keys(policy)
+    label_keys = pool_label_keys(rules)
     variables = [*matchers.variables, *tables.for_validating(), *selector_variables(label_keys)]
-    source = PolicySource(version=2, rules=rules_digest(policy), options=options)
-    exemptions = list(_exemptions(policy, options))
+    source = PolicySource(version=2, rules=rules_digest(rules), options=options)
+    exemptions = list(_exemptions(rules, options))
     objects = []
     if options.mutate:
         more = [*tables.for_mutating(), *mutation_variables(source.fingerprint, tables.most_terms, tables.most_names)]
@@ -84,17 +84,17 @@ def compile_policies(
     objects.append(_object(kinds.VALIDATING_POLICY, "v1", spec, source))
     binding = {"policyName": POLICY_NAME, "validationActions": [action.title()]}
     objects.append(_object(kinds.VALIDATING_BINDING, "v1", binding))
-    return AdmissionPolicies(objects, source, list(caveats(policy, options, action)), _checked_size(policy, objects[0]))
+    return AdmissionPolicies(objects, source, list(caveats(rules, options, action)), _checked_size(rules, objects[0]))
 
 
-def _exemptions(policy: Policy, options: EnforceOptions) -> Iterator[Variable]:
+def _exemptions(rules: RuleSet, options: EnforceOptions) -> Iterator[Variable]:
     """Yields the conditions of which a pod must meet all for the policies to look at it."""
     if options.exempt_namespaces:
         yield Variable("is-not-in-an-exempt-namespace", f"!({in_namespaces(options.exempt_namespaces)})")
     yield Variable("is-not-system-critical", f"object.spec.?priority.orValue(0) < {SYSTEM_CRITICAL_PRIORITY}")
     yield Variable("is-no-mirror-pod", f"!({literal(MIRROR_ANNOTATION)} in object.metadata.?annotations.orValue({{}}))")
     yield Variable("is-not-made-by-kubectl-debug", _IS_NOT_FROM_KUBECTL_DEBUG)
-    per_node = ["/".join(kind) for kind in policy.kinds.with_role(PodRole.PER_NODE)]
+    per_node = ["/".join(kind) for kind in rules.kinds.with_role(PodRole.PER_NODE)]
     yield Variable("is-no-per-node-pod", f"!({controller('{kind}')}\n  in {literal(per_node)})")
 
 
@@ -122,13 +122,13 @@ def _object(kind: GroupKind, version: str, spec: Json, source: PolicySource | No
     return {"apiVersion": f"{kind.group}/{version}", "kind": kind.kind, "metadata": metadata, "spec": spec}
 
 
-def _checked_size(policy: Policy, largest: Json) -> str | None:
+def _checked_size(rules: RuleSet, largest: Json) -> str | None:
     """Raises RulesError if the server would not take the policy, and returns a warning if kubectl may not."""
     size = len(msgspec.json.encode(largest))
     longest = max((each["expression"] for each in largest["spec"]["variables"]), key=len)
     if size > LARGEST_POLICY or len(longest) > LONGEST_EXPRESSION:
-        rules: list[Pool | PinPolicy] = [*policy.pools.values(), *policy.pins]
-        rule = max(rules, key=lambda each: sum(len(matcher_text(matcher)) for matcher in each.pods))
+        with_matchers: list[Pool | PinPolicy] = [*rules.pools.values(), *rules.pins]
+        rule = max(with_matchers, key=lambda each: sum(len(matcher_text(matcher)) for matcher in each.pods))
         message = (
             "the policy would pass the API server's size limits; shorten the longest matchers, which this rule has, "
             "and select the pools by different values of one label"

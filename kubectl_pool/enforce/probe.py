@@ -5,8 +5,8 @@ from collections.abc import Iterable
 from typing import Any
 
 from kubectl_pool.core.metadata import annotations_of
-from kubectl_pool.core.node_affinity import NAME_FIELD, PREFERRED, REQUIRED
 from kubectl_pool.core.objects import Object
+from kubectl_pool.core.pods.node_affinity import NAME_FIELD, PREFERRED, REQUIRED
 from kubectl_pool.enforce.cel import literal
 from kubectl_pool.model.enforcement import ADDITIONS_ANNOTATION, PoliciesAtWork
 

@@ -1,11 +1,11 @@
 """The CEL that compares a pod's own selectors with the nodes that it may use. It is the same for any rules.
 
-`engine/admission/verdicts.py` makes the same decisions in Python, and the tests compare the two on a real server.
+`engine/admission/decisions.py` makes the same decisions in Python, and the tests compare the two on a real server.
 """
 
 from collections.abc import Iterator, Sequence
 
-from kubectl_pool.core.node_affinity import REQUIRED
+from kubectl_pool.core.pods.node_affinity import REQUIRED
 from kubectl_pool.enforce.cel import Variable, literal
 from kubectl_pool.enforce.limits import COST_OF_A_LOOKUP, COST_OF_ONE_EXPRESSION, MOST_REQUIREMENTS, MOST_TERMS
 from kubectl_pool.enforce.tables import decoded

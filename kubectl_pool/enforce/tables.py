@@ -18,8 +18,8 @@ from kubectl_pool.engine.admission.allowed_nodes import NOWHERE, AllowedNodes, C
 from kubectl_pool.engine.admission.node_sets import TooManyTermsError
 from kubectl_pool.engine.pin_spec.pool_terms import pool_requirements, pool_terms
 from kubectl_pool.engine.pools.matcher_overlap import possible_homes
-from kubectl_pool.model.policy import Mode, Pin, PinPolicy, Policy, Pool
 from kubectl_pool.model.refusal import Refusal
+from kubectl_pool.model.rules import Mode, Pin, PinPolicy, Pool, RuleSet
 from kubectl_pool.rulefile.problems import Problem
 
 _SHORTEST_SHARED_LIST = 12
@@ -59,18 +59,18 @@ class _Row(NamedTuple):
 class Tables:
     """Compiles the lending rules and the pins."""
 
-    def __init__(self, policy: Policy, *, mutate: bool) -> None:
+    def __init__(self, rules: RuleSet, *, mutate: bool) -> None:
         self.problems: list[Problem] = []
-        self._policy, self._mutate = policy, mutate
-        self._allowed = AllowedNodes(policy, mutate=mutate)
-        self._groups = agreeing_policies(policy)
+        self._rules, self._mutate = rules, mutate
+        self._allowed = AllowedNodes(rules, mutate=mutate)
+        self._groups = agreeing_policies(rules)
         self._rows = [*self._rows_of_homes(), *(row for group in self._groups for row in self._rows_of_pin(group))]
         confinements = [row.confinement for row in self._rows if row.confinement]
         self._shared = _shared_values(
             each for found in confinements for terms in found for term in terms for each in term
         )
         self.most_terms = max([1, *(len(each.allowed) for each in confinements)])
-        self.most_names = max((len(self._allowed.of(None, each.pin).nodes) for each in policy.pins), default=0)
+        self.most_names = max((len(self._allowed.of(None, each.pin).nodes) for each in rules.pins), default=0)
 
     def for_validating(self) -> Iterator[Variable]:
         """Yields `nodeRule`, `pinnedNodes` and what they need."""
@@ -95,7 +95,7 @@ class Tables:
         yield Variable("tolerationsOfAllPins", _tolerations([t for each in pins for t in each.pin.tolerations]))
         preferred = [(each, each.pin) for each in pins if each.pin.mode is Mode.PREFERRED]
         terms = (
-            (each, pool_requirements(self._policy, self._policy.pools[pin.pool])) for each, pin in preferred if pin.pool
+            (each, pool_requirements(self._rules, self._rules.pools[pin.pool])) for each, pin in preferred if pin.pool
         )
         yield from _table_of_pins(
             "preferredTerms", ((each, self._text(tuple(filter(None, found)))) for each, found in terms)
@@ -104,23 +104,23 @@ class Tables:
         yield from _table_of_pins("preferredNodes", nodes)
 
     def _rows_of_homes(self) -> Iterator[_Row]:
-        for pool in (each for each in self._policy.pools.values() if each.pods):
+        for pool in (each for each in self._rules.pools.values() if each.pods):
             if found := self._confinement(pool, pool.name, None):
                 yield _Row(
                     f"home={pool.name}", f"{pool.location}: Pool {pool.name}, by its own and others' lending", found
                 )
-        closed = next((pool for pool in self._policy.pools.values() if pool.is_closed), None)
+        closed = next((pool for pool in self._rules.pools.values() if pool.is_closed), None)
         if closed and (found := self._confinement(closed, None, None)):
             yield _Row("home=", "Pods with no home keep off every pool that sets lendTo", found)
 
     def _rows_of_pin(self, group: Sequence[PinPolicy]) -> Iterator[_Row]:
         rule, pin = group[0], group[0].pin
-        if pin.pool and isinstance(refusal := pool_terms(self._policy, self._policy.pools[pin.pool]), Refusal):
+        if pin.pool and isinstance(refusal := pool_terms(self._rules, self._rules.pools[pin.pool]), Refusal):
             self._report(rule, refusal.text)
         elif len(set(pin.nodes)) > MOST_ADDED_TERMS:
             self._report(rule, f"it names more than {MOST_ADDED_TERMS} nodes; give them a label, and pin to their pool")
         elif pin.mode is Mode.REQUIRED:
-            homes = dict.fromkeys(home for each in group for m in each.pods for home in possible_homes(self._policy, m))
+            homes = dict.fromkeys(home for each in group for m in each.pods for home in possible_homes(self._rules, m))
             by_home = {home: self._confinement(rule, home, pin) for home in homes}
             if pin.nodes and self._mutate:
                 return  # the row of the pod's home applies, beside `pinnedNodes`

@@ -8,8 +8,8 @@ from msgspec import UNSET, Struct, UnsetType, field
 from kubectl_pool.core.unknown import Answer, Unknown
 from kubectl_pool.model.capacity import Amount, Loan, UnusableCause, Usage
 from kubectl_pool.model.messages import Message
-from kubectl_pool.model.policy import Mode
 from kubectl_pool.model.reports import Item, Share, Standing
+from kubectl_pool.model.rules import Mode
 
 
 class VerdictCause(StrEnum):

@@ -6,11 +6,11 @@ from enum import StrEnum
 from msgspec import UNSET, UnsetType, structs
 
 from kubectl_pool.core.metadata import name_of, namespace_of
-from kubectl_pool.core.template_paths import path_text
-from kubectl_pool.core.templates import Template
+from kubectl_pool.core.workloads.template_paths import path_text
+from kubectl_pool.core.workloads.templates import Template
 from kubectl_pool.model.messages import Message
-from kubectl_pool.model.policy import Location
 from kubectl_pool.model.reports import Item
+from kubectl_pool.model.rules import Location
 
 
 class Severity(StrEnum):

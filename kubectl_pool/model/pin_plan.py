@@ -12,14 +12,14 @@ from kubectl_pool.core.fields import DocumentPath
 from kubectl_pool.core.kinds import typed_name
 from kubectl_pool.core.metadata import name_of, namespace_of
 from kubectl_pool.core.objects import PodSpec, Workload
-from kubectl_pool.core.template_paths import path_text
-from kubectl_pool.core.templates import Template
 from kubectl_pool.core.unknown import Unknown
+from kubectl_pool.core.workloads.template_paths import path_text
+from kubectl_pool.core.workloads.templates import Template
 from kubectl_pool.model.messages import Message
 from kubectl_pool.model.pin_record import PinRecord
-from kubectl_pool.model.policy import Mode
 from kubectl_pool.model.refusal import Refusal, RefusalCode, code_of
 from kubectl_pool.model.reports import Item, Report
+from kubectl_pool.model.rules import Mode
 from kubectl_pool.model.snapshot import Unreadable
 
 

@@ -8,9 +8,9 @@ import msgspec
 from kubectl_pool.core.errors import PoolError
 from kubectl_pool.core.metadata import annotations_of
 from kubectl_pool.core.objects import NodeSelectorTerm, Object, Toleration
-from kubectl_pool.core.template_paths import path_text
-from kubectl_pool.core.workload_kinds import workload_kind_of
-from kubectl_pool.model.policy import Mode, Pin
+from kubectl_pool.core.workloads.table import workload_kind_of
+from kubectl_pool.core.workloads.template_paths import path_text
+from kubectl_pool.model.rules import Mode, Pin
 
 ANNOTATION = "kubectl-pool/pin"
 MANAGERS_ANNOTATION = "kubectl-pool/pin-managers"

@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 
 from kubectl_pool.core.objects import Toleration
-from kubectl_pool.core.template_search import WorkloadKinds
-from kubectl_pool.model.policy import Mode, Pin, Policy
+from kubectl_pool.core.workloads.template_search import WorkloadKinds
+from kubectl_pool.model.rules import Mode, Pin, RuleSet
 
 
 @dataclass(frozen=True)
@@ -52,7 +52,7 @@ class PinRequest:
     """One run of `pin` or `unpin`, less the objects that it is about."""
 
     action: WorkloadAction | PinPods
-    policy: Policy | None
+    rules: RuleSet | None
     """The rules, or None if there are no rule files."""
     force: bool = False
     """Whether to make a change even though its pods would not run."""
@@ -63,7 +63,7 @@ class PinRequest:
 
     @property
     def workload_kinds(self) -> WorkloadKinds:
-        return self.policy.kinds if self.policy else WorkloadKinds()
+        return self.rules.kinds if self.rules else WorkloadKinds()
 
     @property
     def is_unpin(self) -> bool:

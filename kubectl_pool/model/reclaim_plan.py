@@ -11,7 +11,7 @@ from msgspec import UNSET, Struct, UnsetType
 
 from kubectl_pool.core.metadata import name_of, namespace_of
 from kubectl_pool.core.objects import Pod
-from kubectl_pool.core.pods import display_name, pod_id
+from kubectl_pool.core.pods.state import display_name, pod_id
 from kubectl_pool.core.unknown import Unknown
 from kubectl_pool.model.messages import Message
 from kubectl_pool.model.refusal import Refusal, RefusalCode, code_of

@@ -9,11 +9,11 @@ from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
 from typing import NamedTuple
 
-from kubectl_pool.core.new_nodes import NewNodes
+from kubectl_pool.core.nodes.new import NewNodes
+from kubectl_pool.core.nodes.taints import taint_text, toleration_text
 from kubectl_pool.core.objects import Toleration
 from kubectl_pool.core.selectors import Selector
-from kubectl_pool.core.taints import taint_text, toleration_text
-from kubectl_pool.model.policy import Location, Matcher, OrderKey, Policy, PoolShare, share_amount_text
+from kubectl_pool.model.rules import Location, Matcher, OrderKey, PoolShare, RuleSet, share_amount_text
 
 _WORD = re.compile(r"[\w./%-]*")
 
@@ -29,9 +29,9 @@ class RuleFields(NamedTuple):
     fields: Mapping[str, FieldValue]
 
 
-def rule_fields(policy: Policy) -> Iterator[RuleFields]:
+def rule_fields(rules: RuleSet) -> Iterator[RuleFields]:
     """Yields every rule."""
-    for pool in policy.pools.values():
+    for pool in rules.pools.values():
         fields: dict[str, FieldValue] = {
             "precedence": pool.precedence,
             "nodes.labelSelector": _selector(pool.nodes) or "all",
@@ -43,9 +43,9 @@ def rule_fields(policy: Policy) -> Iterator[RuleFields]:
             "newNodes": _new_nodes(pool.new_nodes) if pool.new_nodes else None,
         }
         yield RuleFields("Pool", pool.name, pool.location, fields)
-    for order in policy.orders.values():
+    for order in rules.orders.values():
         yield RuleFields("PodOrder", order.name, order.location, {"by": list(map(_order_key, order.keys))})
-    for each in policy.pins:
+    for each in rules.pins:
         fields = {
             "pods": _matchers(each.pods),
             "target": each.pin.sorted_target,
@@ -53,11 +53,11 @@ def rule_fields(policy: Policy) -> Iterator[RuleFields]:
             "tolerations": sorted(set(map(_toleration, each.pin.tolerations))),
         }
         yield RuleFields("PinPolicy", each.name, each.location, fields)
-    for team in policy.teams.values():
+    for team in rules.teams.values():
         shares = sorted(map(_share, team.shares.values()))
         fields = {"precedence": team.precedence, "pods": _matchers(team.pods), "shares": shares}
         yield RuleFields("Team", team.name, team.location, fields)
-    for kind, rule in policy.kinds.declared.items():
+    for kind, rule in rules.kinds.declared.items():
         fields = {"pods": rule.pods, "templates": sorted(map(str, rule.templates))}
         yield RuleFields("WorkloadKind", str(kind), None, fields)
 

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 from msgspec import Struct
 
-from kubectl_pool.model.policy import Location, ObjectName
 from kubectl_pool.model.reports import Item
+from kubectl_pool.model.rules import Location, ObjectName
 
 
 @dataclass(frozen=True)

@@ -9,8 +9,8 @@ from typing import Any, Generic, NamedTuple, TypeVar
 from kubectl_pool.core import kinds
 from kubectl_pool.core.fields import FieldPath
 from kubectl_pool.core.kinds import GroupKind
-from kubectl_pool.core.listers import SharedLister
 from kubectl_pool.core.metadata import name_of, namespace_of
+from kubectl_pool.core.nodes.listers import SharedLister
 from kubectl_pool.core.objects import Node, Object, Pod
 from kubectl_pool.core.versions import ASSUMED_VERSION, Version
 from kubectl_pool.model.saved_fields import EVERY_FIELD, SavedFields

@@ -8,12 +8,12 @@ from kubectl_pool.cluster.source import Cluster
 from kubectl_pool.core import kinds
 from kubectl_pool.core.fields import DECLARED
 from kubectl_pool.core.metadata import annotations_of
-from kubectl_pool.core.pods import is_finished, node_of, pod_id
+from kubectl_pool.core.pods.state import is_finished, node_of, pod_id
+from kubectl_pool.engine.admission.decisions import PolicyDecisions
 from kubectl_pool.engine.admission.installed import InstalledPolicies, want_for_installed_policies
-from kubectl_pool.engine.admission.verdicts import Verdicts
 from kubectl_pool.engine.fit.simulated_cluster import SimulatedCluster
 from kubectl_pool.engine.pin.context import PinContext, want_for_pin_policies
-from kubectl_pool.engine.pools.membership import Membership
+from kubectl_pool.engine.pools.cluster_view import ClusterView
 from kubectl_pool.engine.reports.findings.installed_policies import (
     installed_policy_findings,
     outdated_pods,
@@ -31,8 +31,8 @@ from kubectl_pool.files.errors import FileFormatError
 from kubectl_pool.model.enforcement import ADDITIONS_ANNOTATION, EnforceOptions
 from kubectl_pool.model.findings import Finding, FindingCode, worst_first
 from kubectl_pool.model.needs import Needs
-from kubectl_pool.model.policy import Policy
 from kubectl_pool.model.reports import Report
+from kubectl_pool.model.rules import RuleSet
 from kubectl_pool.operations.enforce import enforce
 from kubectl_pool.operations.probe import probe
 from kubectl_pool.operations.read.manifests import ManifestObjects
@@ -61,98 +61,98 @@ class PlannedEnforcement:
         )
 
 
-def check(cluster: Cluster, policy: Policy, planned: PlannedEnforcement) -> Report[Finding]:
-    membership = _read(cluster, policy)
-    context, installed = PinContext(membership), InstalledPolicies(membership, probe(cluster, membership))
-    members = [membership.member(pod) for pod in membership.snapshot.pods.items if not is_finished(pod)]
+def check(cluster: Cluster, rules: RuleSet, planned: PlannedEnforcement) -> Report[Finding]:
+    view = _read(cluster, rules)
+    context, installed = PinContext(view), InstalledPolicies(view, probe(cluster, view))
+    members = [view.member(pod) for pod in view.snapshot.pods.items if not is_finished(pod)]
     templates = templates_under_review(context)
-    findings = [*unreadable_findings(membership), *installed_policy_findings(installed)]
-    if _needs_fit(membership):
-        simulated = SimulatedCluster(membership.counts)
-        outdated = outdated_pods(membership, members, simulated, installed)
+    findings = [*unreadable_findings(view), *installed_policy_findings(installed)]
+    if _needs_fit(view):
+        simulated = SimulatedCluster(view.counts)
+        outdated = outdated_pods(view, members, simulated, installed)
         findings += {(each.kind, each.namespace, each.name): each for each in outdated.values()}.values()
         # The other findings would blame the guests for the pods that wait on outdated additions.
         members = [each for each in members if pod_id(each.pod) not in outdated]
-        verdicts = Verdicts(membership, planned.options(installed))
-        findings += ShutOutFindings(context, simulated, verdicts, installed).of(templates)
-        _warn_if_unread(membership, installed)
+        decisions = PolicyDecisions(view, planned.options(installed))
+        findings += ShutOutFindings(context, simulated, decisions, installed).of(templates)
+        _warn_if_unread(view, installed)
     expected = [each.pod for each in templates]
     findings += (
-        *pool_findings(membership, members, expected, installed),
-        *team_findings(membership, members, expected),
+        *pool_findings(view, members, expected, installed),
+        *team_findings(view, members, expected),
     )
     findings += pin_findings(context, templates, installed)
-    findings += (*node_findings(membership, members), *pods_left_no_node(membership, members))
-    return membership.report(worst_first(findings))
+    findings += (*node_findings(view, members), *pods_left_no_node(view, members))
+    return view.report(worst_first(findings))
 
 
-def foresee_enforcing(cluster: Cluster, policy: Policy, options: EnforceOptions) -> tuple[Membership, list[Finding]]:
+def foresee_enforcing(cluster: Cluster, rules: RuleSet, options: EnforceOptions) -> tuple[ClusterView, list[Finding]]:
     """Returns the cluster as it was read, and what `check` would say that policies with these options shut out."""
-    membership = _read(cluster, policy)
-    if not _needs_fit(membership):
-        return membership, []
-    context, simulated = PinContext(membership), SimulatedCluster(membership.counts)
-    findings = ShutOutFindings(context, simulated, Verdicts(membership, options), InstalledPolicies(membership))
-    return membership, worst_first(findings.of(templates_under_review(context)))
+    view = _read(cluster, rules)
+    if not _needs_fit(view):
+        return view, []
+    context, simulated = PinContext(view), SimulatedCluster(view.counts)
+    findings = ShutOutFindings(context, simulated, PolicyDecisions(view, options), InstalledPolicies(view))
+    return view, worst_first(findings.of(templates_under_review(context)))
 
 
-def _read(cluster: Cluster, policy: Policy) -> Membership:
+def _read(cluster: Cluster, rules: RuleSet) -> ClusterView:
     reader = SnapshotReader(cluster, None, fallback=cluster.namespace)
     want_for_pool_findings(reader)
     want_for_node_findings(reader)
     want_for_pin_findings(reader)
     want_for_installed_policies(reader)
-    if confines_anything(policy):  # asking now spares listing the pods twice
+    if confines_anything(rules):  # asking now spares listing the pods twice
         want_for_shut_out(reader)
-    if policy.has_shares:
+    if rules.has_shares:
         want_for_waiting(reader)
-    membership = Membership(policy, read_for_review(reader, [policy], for_pins=True))
-    if not _needs_fit(membership):
-        return membership
+    view = ClusterView(rules, read_for_review(reader, [rules], for_pins=True))
+    if not _needs_fit(view):
+        return view
     want_for_shut_out(reader)
-    templates = [each.template for each in templates_under_review(PinContext(membership)) if each.template]
-    return Membership(policy, read_for_placing(reader, [*reader.read().pods.items, *templates]))
+    templates = [each.template for each in templates_under_review(PinContext(view)) if each.template]
+    return ClusterView(rules, read_for_placing(reader, [*reader.read().pods.items, *templates]))
 
 
-def _needs_fit(membership: Membership) -> bool:
+def _needs_fit(view: ClusterView) -> bool:
     """Whether the rules confine pods, or earlier ones have confined a pod that still waits."""
-    waiting = (pod for pod in membership.snapshot.pods.items if not node_of(pod))
-    return confines_anything(membership.policy) or any(ADDITIONS_ANNOTATION in annotations_of(pod) for pod in waiting)
+    waiting = (pod for pod in view.snapshot.pods.items if not node_of(pod))
+    return confines_anything(view.rules) or any(ADDITIONS_ANNOTATION in annotations_of(pod) for pod in waiting)
 
 
 def check_manifests(
-    paths: Sequence[str], saved: SavedCluster, policy: Policy, planned: PlannedEnforcement
+    paths: Sequence[str], saved: SavedCluster, rules: RuleSet, planned: PlannedEnforcement
 ) -> Report[Finding]:
     """Says what enforcing the rules would do to manifests. `saved` is what any snapshots tell, which may be nothing."""
 
     def want(needs: Needs) -> None:
-        want_for_pin_policies(needs, policy)
+        want_for_pin_policies(needs, rules)
         want_for_installed_policies(needs)
         needs.want_optional(kinds.RUNTIME_CLASS, DECLARED)
 
-    objects = ManifestObjects(paths, saved.namespace, policy.kinds)
+    objects = ManifestObjects(paths, saved.namespace, rules.kinds)
     if objects.errors:
         raise FileFormatError(*(str(error) for _, error in objects.errors))
-    membership = Membership(policy, objects.snapshot(saved, want))
-    context, verdicts = PinContext(membership), Verdicts(membership, planned.options(InstalledPolicies(membership)))
+    view = ClusterView(rules, objects.snapshot(saved, want))
+    context, decisions = PinContext(view), PolicyDecisions(view, planned.options(InstalledPolicies(view)))
     findings: list[Finding] = []
     try:
-        enforce(policy, verdicts.options)
+        enforce(rules, decisions.options)
     except RulesError as error:
-        membership.warnings.add(f"enforce would not compile these rules: {error.problems[0]}")
+        view.warnings.add(f"enforce would not compile these rules: {error.problems[0]}")
     for found in objects.found:
         if found.patch_of:
-            membership.warnings.add(f"{found.file} is a patch of {found.patch_of}; check what kustomize builds from it")
+            view.warnings.add(f"{found.file} is a patch of {found.patch_of}; check what kustomize builds from it")
         else:
-            findings += manifest_findings(context, verdicts, found.workload, found.file)
-    report = membership.report(worst_first(findings))
+            findings += manifest_findings(context, decisions, found.workload, found.file)
+    report = view.report(worst_first(findings))
     is_any_unknown = any(each.code is FindingCode.UNKNOWN for each in findings)
     return report if is_any_unknown else replace(report, unreadable=())
 
 
-def _warn_if_unread(membership: Membership, installed: InstalledPolicies) -> None:
+def _warn_if_unread(view: ClusterView, installed: InstalledPolicies) -> None:
     if not installed.are_known:
-        unread = [found for kind in kinds.ADMISSION_KINDS if (found := membership.snapshot.of(kind).unreadable)]
+        unread = [found for kind in kinds.ADMISSION_KINDS if (found := view.snapshot.of(kind).unreadable)]
         why = unread[0].reason if unread else "they are not in the snapshot"
         text = f"the admission policies could not be read, so they are not checked: {why}"
-        membership.warnings.add_unread(text, unread)
+        view.warnings.add_unread(text, unread)

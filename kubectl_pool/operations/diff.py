@@ -1,24 +1,24 @@
 """The command `diff`."""
 
 from kubectl_pool.cluster.source import Cluster
-from kubectl_pool.engine.pools.membership import Membership
+from kubectl_pool.engine.pools.cluster_view import ClusterView
 from kubectl_pool.engine.reports.diff import differences, want_for_differences
 from kubectl_pool.engine.reports.diff_rules import repaired_rules
 from kubectl_pool.model.differences import Difference
-from kubectl_pool.model.policy import Policy
 from kubectl_pool.model.reports import Report
+from kubectl_pool.model.rules import RuleSet
 from kubectl_pool.operations.read.reader import SnapshotReader
 from kubectl_pool.operations.read.review import read_for_review
 from kubectl_pool.rulefile.loading import OldRules
 
 
-def diff(cluster: Cluster, old_rules: OldRules, new: Policy) -> Report[Difference]:
+def diff(cluster: Cluster, old_rules: OldRules, new: RuleSet) -> Report[Difference]:
     old, problems, unusable = old_rules
     reader = SnapshotReader(cluster, None, fallback=cluster.namespace)
     want_for_differences(reader, [old, new])
     has_pins = bool(old.pins or new.pins)
     snapshot = read_for_review(reader, [old, new], for_pins=has_pins)
-    before, after = Membership(old, snapshot), Membership(new, snapshot)
+    before, after = ClusterView(old, snapshot), ClusterView(new, snapshot)
     invalid = dict.fromkeys(
         (each.kind, each.name) if each.kind and each.name else ("File", each.location.file) for each in problems
     )

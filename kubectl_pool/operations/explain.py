@@ -12,22 +12,22 @@ from kubectl_pool.core.kinds import kind_of
 from kubectl_pool.core.metadata import annotations_of, name_of, namespace_of, uid_of
 from kubectl_pool.core.objects import Workload
 from kubectl_pool.core.selectors import EVERYTHING
-from kubectl_pool.core.template_search import WorkloadKinds
-from kubectl_pool.core.templates import referenced_template
 from kubectl_pool.core.unknown import UNKNOWN, Unknown
-from kubectl_pool.core.workloads import WorkloadPods, pods_of_workload
+from kubectl_pool.core.workloads.pods import WorkloadPods, pods_of_workload
+from kubectl_pool.core.workloads.template_search import WorkloadKinds
+from kubectl_pool.core.workloads.templates import referenced_template
+from kubectl_pool.engine.explain.node import explain_node
+from kubectl_pool.engine.explain.pod import explain_pod, explain_workload, want_for_explanation
 from kubectl_pool.engine.fit.expected_pods import want_for_expected_pods
 from kubectl_pool.engine.fit.fit import want_for_fit
 from kubectl_pool.engine.fit.observed_admission import want_for_observed_admission
-from kubectl_pool.engine.pools.membership import Membership, want_for_membership
+from kubectl_pool.engine.pools.cluster_view import ClusterView, want_for_view
 from kubectl_pool.engine.pools.ranking import want_for_order
-from kubectl_pool.engine.reports.explain.node import explain_node
-from kubectl_pool.engine.reports.explain.pod import explain_pod, explain_workload, want_for_explanation
 from kubectl_pool.engine.workloads.ownership import Ownership
 from kubectl_pool.model.enforcement import ADDITIONS_ANNOTATION
 from kubectl_pool.model.explanation import NodeExplanation, PodExplanation
-from kubectl_pool.model.policy import ObjectName, Policy, order_keys_of
 from kubectl_pool.model.reports import Report
+from kubectl_pool.model.rules import ObjectName, RuleSet, order_keys_of
 from kubectl_pool.model.snapshot import Snapshot
 from kubectl_pool.operations.read.enforcement import read_for_enforcement
 from kubectl_pool.operations.read.placement import read_for_placing
@@ -37,24 +37,24 @@ from kubectl_pool.operations.read.shares import read_for_shares
 from kubectl_pool.operations.read.workloads import read_workloads
 
 
-def explain(cluster: Cluster, policy: Policy | None, name: ObjectName) -> Report[PodExplanation | NodeExplanation]:
+def explain(cluster: Cluster, rules: RuleSet | None, name: ObjectName) -> Report[PodExplanation | NodeExplanation]:
     """Reads the named pod, workload or node, and as much of the cluster as explaining it takes."""
     subject = get_named(cluster, cluster.namespace, name)
     kind = kind_of(subject)
     reader = SnapshotReader(cluster, None, fallback=cluster.namespace)
-    want_for_membership(reader, policy)
+    want_for_view(reader, rules)
     want_for_fit(reader.in_namespace(None))
     if kind == kinds.NODE:
         reader.narrow(kinds.POD, EVERYTHING, f"spec.nodeName={name.name}")
-        membership = Membership(policy, reader.read())
-        return membership.report([explain_node(membership, subject)])
+        view = ClusterView(rules, reader.read())
+        return view.report([explain_node(view, subject)])
 
-    workload_kinds = policy.kinds if policy else WorkloadKinds()
+    workload_kinds = rules.kinds if rules else WorkloadKinds()
     if not (kind == kinds.POD or workload_kinds.templates(subject) or referenced_template(subject)):
         raise UsageError(f"{kind}/{name.name} has no pod template; name a pod, a workload or a node")
     nearby = reader.in_namespace(cluster.namespace)
     want_for_explanation(nearby)
-    want_for_order(reader, order_keys_of(policy))
+    want_for_order(reader, order_keys_of(rules))
     if kind != kinds.POD:
         nearby.want(kind, DECLARED)
         nearby.want_optional(kinds.RESOURCE_QUOTA, DECLARED)
@@ -62,17 +62,15 @@ def explain(cluster: Cluster, policy: Policy | None, name: ObjectName) -> Report
         nearby.narrow(kinds.EVENT, EVERYTHING, f"involvedObject.uid={uid_of(subject)}")
         want_for_expected_pods(nearby)
         want_for_observed_admission(nearby)
-    read_for_shares(reader, policy)
+    read_for_shares(reader, rules)
     if kind != kinds.POD or ADDITIONS_ANNOTATION in annotations_of(subject):
-        read_for_enforcement(nearby, policy)
+        read_for_enforcement(nearby, rules)
     ownership = Ownership(read_workloads(nearby, [subject]), workload_kinds)
     snapshot = read_for_placing(nearby, ownership.templates(ownership.template_holder(subject)) or [subject])
-    membership = Membership(policy, snapshot)
+    view = ClusterView(rules, snapshot)
     if kind == kinds.POD:
-        return membership.report([explain_pod(membership, subject)])
-    return membership.report(
-        [*explain_workload(membership, subject, partial(_active_pods, cluster, snapshot, subject))]
-    )
+        return view.report([explain_pod(view, subject)])
+    return view.report([*explain_workload(view, subject, partial(_active_pods, cluster, snapshot, subject))])
 
 
 def _active_pods(cluster: Cluster, snapshot: Snapshot, workload: Workload) -> WorkloadPods | Unknown:

@@ -6,16 +6,16 @@ from kubectl_pool.cluster.source import Cluster
 from kubectl_pool.core import kinds
 from kubectl_pool.core.errors import NotFoundError
 from kubectl_pool.core.metadata import labels_of
-from kubectl_pool.core.new_nodes import karpenter_nodes
+from kubectl_pool.core.nodes.new import karpenter_nodes
 from kubectl_pool.engine.pools.growth import want_for_growth
-from kubectl_pool.engine.pools.guessing import guess_policy
+from kubectl_pool.engine.pools.guessing import guess_rules
 from kubectl_pool.files.atomic import write_new
-from kubectl_pool.model.policy import Policy
+from kubectl_pool.model.rules import RuleSet
 from kubectl_pool.operations.read.reader import SnapshotReader
 from kubectl_pool.text.wording import did_you_mean
 
 
-def starter_policy(cluster: Cluster, label: str | None) -> Policy:
+def starter_policy(cluster: Cluster, label: str | None) -> RuleSet:
     """Returns the pools that the labels of the nodes and of Karpenter's NodePools suggest.
 
     Raises NotFoundError if they suggest none.
@@ -26,8 +26,8 @@ def starter_policy(cluster: Cluster, label: str | None) -> Policy:
     snapshot = reader.read(required=[kinds.NODE])
     new_nodes = filter(None, map(karpenter_nodes, snapshot.of(kinds.KARPENTER_NODE_POOL).items))
     nodes = [*map(labels_of, snapshot.nodes.items), *(each.labels for each in new_nodes)]
-    if (policy := guess_policy(nodes, label)).pools:
-        return policy
+    if (rules := guess_rules(nodes, label)).pools:
+        return rules
     keys = sorted({key for labels in nodes for key in labels} - {"kubernetes.io/hostname"})
     if label:
         raise NotFoundError(f'no node has a value for the label "{label}"{did_you_mean(label, keys)}')

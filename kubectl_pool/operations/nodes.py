@@ -7,14 +7,14 @@ from typing import Any, NamedTuple
 
 from kubectl_pool.cluster.source import Cluster
 from kubectl_pool.core.metadata import name_of
-from kubectl_pool.core.ordering import natural_key
+from kubectl_pool.core.pods.ordering import natural_key
 from kubectl_pool.core.selectors import Selector
 from kubectl_pool.core.unknown import UNKNOWN
 from kubectl_pool.engine.pools.ranking import pool_sort_key
 from kubectl_pool.engine.reports.chosen_resources import keep_only, warn_of_unknown_resources
 from kubectl_pool.model.capacity import NodeItem, UnusableCause, lost_devices
-from kubectl_pool.model.policy import Policy
 from kubectl_pool.model.reports import Report
+from kubectl_pool.model.rules import RuleSet
 from kubectl_pool.operations.read.capacity import read_capacity
 
 
@@ -49,19 +49,19 @@ class NodeQuery(NamedTuple):
     order: NodeOrder
 
 
-def node_status(cluster: Cluster, policy: Policy | None, query: NodeQuery) -> Report[NodeItem]:
-    membership, accounting = read_capacity(cluster, policy, query.pools)
-    warn_of_unknown_resources(membership, accounting.nodes, filter(None, (*query.resources, query.order.resource)))
-    if query.only_idle and not membership.snapshot.pods.complete:
-        membership.warnings.add("no node is shown as idle, since pods that could not be read may run on it")
-    names = sorted(map(name_of, membership.snapshot.lister.nodes().list(query.labels)), key=natural_key)
+def node_status(cluster: Cluster, rules: RuleSet | None, query: NodeQuery) -> Report[NodeItem]:
+    view, accounting = read_capacity(cluster, rules, query.pools)
+    warn_of_unknown_resources(view, accounting.nodes, filter(None, (*query.resources, query.order.resource)))
+    if query.only_idle and not view.snapshot.pods.complete:
+        view.warnings.add("no node is shown as idle, since pods that could not be read may run on it")
+    names = sorted(map(name_of, view.snapshot.lister.nodes().list(query.labels)), key=natural_key)
     items = [accounting.node_item(name) for name in names if not query.only_idle or accounting.is_idle(name)]
     items = [item for item in items if not query.pools or item.pool in query.pools]
     items = [item for item in items if not query.resources or any(_has(item, name) for name in query.resources)]
     items.sort(key=partial(_sort_key, query.order))
     for item in items:
         keep_only(query.resources, item)
-    return membership.report(items)
+    return view.report(items)
 
 
 def _has(item: NodeItem, resource: str) -> bool:

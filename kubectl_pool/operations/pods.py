@@ -9,17 +9,17 @@ from kubectl_pool.core import kinds
 from kubectl_pool.core.errors import NotFoundError
 from kubectl_pool.core.metadata import name_of, uid_of
 from kubectl_pool.core.objects import Pod
-from kubectl_pool.core.pods import node_of, pod_id
-from kubectl_pool.core.services import selects
+from kubectl_pool.core.pods.services import selects
+from kubectl_pool.core.pods.state import node_of, pod_id
 from kubectl_pool.core.unknown import UNKNOWN
-from kubectl_pool.core.workloads import pods_of_workload
-from kubectl_pool.engine.pools.membership import Member, Membership, want_for_membership
+from kubectl_pool.core.workloads.pods import pods_of_workload
+from kubectl_pool.engine.pools.cluster_view import ClusterView, Member, want_for_view
 from kubectl_pool.engine.pools.ranking import rank, want_for_order
 from kubectl_pool.engine.reports.pods import Details, PodFilter, listed_items, ranked_items
 from kubectl_pool.engine.teams.shares import Shares
 from kubectl_pool.engine.teams.teams import Teams, want_for_teams
-from kubectl_pool.model.policy import ObjectName, OrderKey, Policy, Team, order_keys_of
 from kubectl_pool.model.reports import PodItem, Report
+from kubectl_pool.model.rules import ObjectName, OrderKey, RuleSet, Team, order_keys_of
 from kubectl_pool.operations.read.reader import SnapshotReader
 from kubectl_pool.operations.read.scope import Scope, get_named
 from kubectl_pool.operations.read.shares import read_for_shares
@@ -46,67 +46,67 @@ class PodQuery:
         return bool(self.scope.labels.requirements or self.field_selector)
 
 
-def list_pods(cluster: Cluster, policy: Policy | None, query: PodQuery) -> Report[PodItem]:
-    membership, shares, members = _select_pods(cluster, policy, query, ())
-    return membership.report(listed_items(membership, shares, members, query.details), query.scope.namespace)
+def list_pods(cluster: Cluster, rules: RuleSet | None, query: PodQuery) -> Report[PodItem]:
+    view, shares, members = _select_pods(cluster, rules, query, ())
+    return view.report(listed_items(view, shares, members, query.details), query.scope.namespace)
 
 
 def sort_pods(
-    cluster: Cluster, policy: Policy | None, query: PodQuery, keys: Sequence[OrderKey] | None, *, reverse: bool
+    cluster: Cluster, rules: RuleSet | None, query: PodQuery, keys: Sequence[OrderKey] | None, *, reverse: bool
 ) -> Report[PodItem]:
     """Ranks the pods of each pool by `keys` or, if that is None, in the pool's own order."""
-    membership, shares, members = _select_pods(cluster, policy, query, keys or order_keys_of(policy))
+    view, shares, members = _select_pods(cluster, rules, query, keys or order_keys_of(rules))
     items: list[PodItem] = []
-    for ranking in rank(membership, members, shares.of, keys):
-        ranked = ranked_items(membership, shares, ranking, query.details)
+    for ranking in rank(view, members, shares.of, keys):
+        ranked = ranked_items(view, shares, ranking, query.details)
         items += reversed(ranked) if reverse else ranked
-    return membership.report(items, query.scope.namespace)
+    return view.report(items, query.scope.namespace)
 
 
-def order_named(policy: Policy | None, name: str) -> Sequence[OrderKey]:
-    orders = policy.orders if policy else {}
+def order_named(rules: RuleSet | None, name: str) -> Sequence[OrderKey]:
+    orders = rules.orders if rules else {}
     if name not in orders:
         raise NotFoundError(f'there is no PodOrder "{name}"{did_you_mean(name, orders)}')
     return orders[name].keys
 
 
 def _select_pods(
-    cluster: Cluster, policy: Policy | None, query: PodQuery, keys: Sequence[OrderKey]
-) -> tuple[Membership, Shares, list[Member]]:
+    cluster: Cluster, rules: RuleSet | None, query: PodQuery, keys: Sequence[OrderKey]
+) -> tuple[ClusterView, Shares, list[Member]]:
     """Reads the pods in the query's scope, with what the order keys need, and returns those that pass its filter."""
     scope, pod_filter = query.scope, query.filter
-    reader = _reader(cluster, policy, query, keys)
+    reader = _reader(cluster, rules, query, keys)
     if has_all_pods := scope.namespace is None and not query.is_narrowed:
-        read_for_shares(reader, policy)
+        read_for_shares(reader, rules)
     else:
         reader.narrow(kinds.POD, scope.labels, query.field_selector)
-    membership = Membership(policy, reader.read(required=[kinds.POD]))
+    view = ClusterView(rules, reader.read(required=[kinds.POD]))
     for name in pod_filter.pools:
-        membership.policy.pool_named(name)
+        view.rules.pool_named(name)
     for name in pod_filter.teams:
-        membership.policy.team_named(name)
-    pods = membership.snapshot.lister.pods().list()
+        view.rules.team_named(name)
+    pods = view.snapshot.lister.pods().list()
     if scope.names:
-        named = (_pods_named(cluster, membership, scope.namespace or "", name) for name in scope.names)
+        named = (_pods_named(cluster, view, scope.namespace or "", name) for name in scope.names)
         pods = list({pod_id(pod): pod for each in named for pod in each}.values())
-    members = list(pod_filter.select(membership, pods))
+    members = list(pod_filter.select(view, pods))
 
     # A pod's share depends on the other pods of its team, which the query may have left out.
-    if not has_all_pods and (teams := _teams_with_shares(membership, members)):
+    if not has_all_pods and (teams := _teams_with_shares(view, members)):
         is_local = all(team.only_namespaces == {scope.namespace} for team in teams)
-        reader = _reader(cluster, policy, query, keys)
-        read_for_shares(reader.in_namespace(scope.namespace if is_local else None), policy)
-        membership, chosen = Membership(policy, reader.read()), set(map(pod_id, pods))
-        pods = [pod for pod in membership.snapshot.pods.items if pod_id(pod) in chosen]
-        members = list(pod_filter.select(membership, pods))
-    shares = Shares(membership)
-    return membership, shares, pod_filter.select_by_team(shares, members)
+        reader = _reader(cluster, rules, query, keys)
+        read_for_shares(reader.in_namespace(scope.namespace if is_local else None), rules)
+        view, chosen = ClusterView(rules, reader.read()), set(map(pod_id, pods))
+        pods = [pod for pod in view.snapshot.pods.items if pod_id(pod) in chosen]
+        members = list(pod_filter.select(view, pods))
+    shares = Shares(view)
+    return view, shares, pod_filter.select_by_team(shares, members)
 
 
-def _reader(cluster: Cluster, policy: Policy | None, query: PodQuery, keys: Sequence[OrderKey]) -> SnapshotReader:
+def _reader(cluster: Cluster, rules: RuleSet | None, query: PodQuery, keys: Sequence[OrderKey]) -> SnapshotReader:
     reader = SnapshotReader(cluster, query.scope.namespace, fallback=query.scope.namespace)
-    want_for_membership(reader, policy)
-    want_for_teams(reader, policy)
+    want_for_view(reader, rules)
+    want_for_teams(reader, rules)
     want_for_order(reader, keys)
     query.filter.want(reader)
     query.details.want(reader)
@@ -115,9 +115,9 @@ def _reader(cluster: Cluster, policy: Policy | None, query: PodQuery, keys: Sequ
     return reader
 
 
-def _teams_with_shares(membership: Membership, members: Sequence[Member]) -> set[Team]:
+def _teams_with_shares(view: ClusterView, members: Sequence[Member]) -> set[Team]:
     """Returns the teams that may have a share of a pool that one of their pods among the members is in."""
-    teams = Teams(membership)
+    teams = Teams(view)
     return {
         team
         for member in members
@@ -126,10 +126,10 @@ def _teams_with_shares(membership: Membership, members: Sequence[Member]) -> set
     }
 
 
-def _pods_named(cluster: Cluster, membership: Membership, namespace: str, name: ObjectName) -> list[Pod]:
-    kind, lister = cluster.resolve(name.type).kind, membership.snapshot.lister.pods()
+def _pods_named(cluster: Cluster, view: ClusterView, namespace: str, name: ObjectName) -> list[Pod]:
+    kind, lister = cluster.resolve(name.type).kind, view.snapshot.lister.pods()
     if kind not in BUILT_IN_BY_KIND:  # an operator may control its pods through any number of other objects
-        uid, chain_of = uid_of(get_named(cluster, namespace, name)), membership.ownership.owner_chain
+        uid, chain_of = uid_of(get_named(cluster, namespace, name)), view.ownership.owner_chain
         if pods := lister.filtered_list(lambda pod: any(each["uid"] == uid for each in chain_of(pod).references)):
             return pods
     if kind not in (kinds.POD, kinds.SERVICE, kinds.NODE):

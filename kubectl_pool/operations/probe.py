@@ -9,7 +9,7 @@ from kubectl_pool.cluster.source import Cluster
 from kubectl_pool.core.metadata import namespace_of
 from kubectl_pool.enforce.probe import policies_at_work, probe_pod
 from kubectl_pool.engine.admission.installed import InstalledPolicies
-from kubectl_pool.engine.pools.membership import Membership
+from kubectl_pool.engine.pools.cluster_view import ClusterView
 from kubectl_pool.model.enforcement import EnforceOptions, PoliciesAtWork
 
 _MOST_NAMESPACES = 5
@@ -43,13 +43,13 @@ class Probe:
         return f"no pod could be tried as a dry run, to prove that the admission policies work: {self._refusal}"
 
 
-def probe(cluster: Cluster, membership: Membership) -> PoliciesAtWork | None:
+def probe(cluster: Cluster, view: ClusterView) -> PoliciesAtWork | None:
     """Returns None if there is nothing to try, or no way to. In the second case it adds a warning."""
-    installed = InstalledPolicies(membership).covering_all_pods
+    installed = InstalledPolicies(view).covering_all_pods
     if not installed or not isinstance(cluster, LiveCluster):
         return None
     options = [each.options for each in installed if each.options]
-    tried = Probe(cluster, map(namespace_of, membership.snapshot.pods.items), options)
+    tried = Probe(cluster, map(namespace_of, view.snapshot.pods.items), options)
     if (at_work := tried.send()) is None:
-        membership.warnings.add(tried.failure)
+        view.warnings.add(tried.failure)
     return at_work

@@ -8,11 +8,11 @@ from kubectl_pool.cluster.saved.redaction import Redaction
 from kubectl_pool.cluster.saved.snapshot_writer import SnapshotWriter
 from kubectl_pool.cluster.source import Cluster
 from kubectl_pool.core.fields import FieldPath, annotation_path
-from kubectl_pool.core.template_paths import path_text
+from kubectl_pool.core.workloads.template_paths import path_text
 from kubectl_pool.files.atomic import write_atomically
 from kubectl_pool.model.messages import Hint, Message
-from kubectl_pool.model.policy import Policy, workload_kinds_of
 from kubectl_pool.model.reports import Report
+from kubectl_pool.model.rules import RuleSet, workload_kinds_of
 from kubectl_pool.model.saved_fields import SavedFields
 
 _GZIP_CONTAINER = 16 + zlib.MAX_WBITS
@@ -24,15 +24,15 @@ def save(
     *,
     gzipped: bool,
     include_sensitive: bool,
-    policy: Policy | None = None,
+    rules: RuleSet | None = None,
 ) -> tuple[int, Report[Any]]:
     """Saves the cluster, and returns the number of objects and a report of what could not be read, and of the rules.
 
     `destination` is the name of a file, which appears only once it is complete, or a function that takes each piece.
     """
-    read_by_rules = policy.pod_fields_read() if policy else set()
+    read_by_rules = rules.pod_fields_read() if rules else set()
     redaction = None if include_sensitive else Redaction(read_by_rules)
-    writer = SnapshotWriter(cluster, workload_kinds_of(policy), redaction)
+    writer = SnapshotWriter(cluster, workload_kinds_of(rules), redaction)
     chunks = _gzipped(writer.chunks()) if gzipped else writer.chunks()
     if isinstance(destination, str):
         write_atomically(destination, chunks, private=True)

@@ -5,19 +5,19 @@ from collections.abc import Collection, Sequence
 from kubectl_pool.cluster.source import Cluster
 from kubectl_pool.core import kinds
 from kubectl_pool.engine.pools.accounting import want_for_accounting
-from kubectl_pool.engine.pools.membership import Membership, want_for_membership
+from kubectl_pool.engine.pools.cluster_view import ClusterView, want_for_view
 from kubectl_pool.engine.reports.chosen_resources import warn_of_unknown_resources
 from kubectl_pool.engine.reports.usage import usage_items
 from kubectl_pool.engine.teams.usage import GroupTotals, want_for_grouping
-from kubectl_pool.model.policy import Policy
 from kubectl_pool.model.reports import Report
+from kubectl_pool.model.rules import RuleSet
 from kubectl_pool.model.usage import GroupBy, Grouping, UsageItem
 from kubectl_pool.operations.read.reader import SnapshotReader
 
 
 def usage(
     cluster: Cluster,
-    policy: Policy | None,
+    rules: RuleSet | None,
     grouping: Grouping,
     pools: Collection[str],
     teams: Collection[str],
@@ -25,17 +25,17 @@ def usage(
 ) -> Report[UsageItem]:
     """Reports on the named pools, teams and resources, or on all where none is named."""
     reader = SnapshotReader(cluster, None, fallback=cluster.namespace)
-    want_for_membership(reader, policy)
+    want_for_view(reader, rules)
     want_for_accounting(reader)
-    want_for_grouping(reader, policy, grouping)
-    membership = Membership(policy, reader.read(required=[kinds.POD, kinds.NODE]))
+    want_for_grouping(reader, rules, grouping)
+    view = ClusterView(rules, reader.read(required=[kinds.POD, kinds.NODE]))
     for name in pools:
-        membership.policy.pool_named(name)
+        view.rules.pool_named(name)
     for name in teams:
-        membership.policy.team_named(name)
-    nodes = membership.counts.node_usages()
-    warn_of_unknown_resources(membership, nodes, resources)
-    groups = membership.policy.teams.values() if grouping.by is GroupBy.TEAM else None
-    items = usage_items(GroupTotals(membership, nodes, grouping), groups, resources)
+        view.rules.team_named(name)
+    nodes = view.counts.node_usages()
+    warn_of_unknown_resources(view, nodes, resources)
+    groups = view.rules.teams.values() if grouping.by is GroupBy.TEAM else None
+    items = usage_items(GroupTotals(view, nodes, grouping), groups, resources)
     items = [item for item in items if not teams or item.group in teams]
-    return membership.report([item for item in items if not pools or item.pool in pools])
+    return view.report([item for item in items if not pools or item.pool in pools])

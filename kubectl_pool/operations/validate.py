@@ -4,12 +4,12 @@ from collections.abc import Callable
 
 from kubectl_pool.engine.reports.findings.lint import lint
 from kubectl_pool.model.findings import Finding, FindingCode, finding, worst_first
-from kubectl_pool.model.policy import Policy
 from kubectl_pool.model.reports import Report
+from kubectl_pool.model.rules import RuleSet
 from kubectl_pool.rulefile.problems import RulesError
 
 
-def validate(load: Callable[[], Policy]) -> Report[Finding]:
+def validate(load: Callable[[], RuleSet]) -> Report[Finding]:
     try:
         return Report(worst_first(lint(load())))
     except RulesError as error:

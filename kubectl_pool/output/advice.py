@@ -7,7 +7,7 @@ from functools import reduce
 from itertools import chain
 from typing import Any, NamedTuple, assert_never
 
-from kubectl_pool.core.taints import toleration_text
+from kubectl_pool.core.nodes.taints import toleration_text
 from kubectl_pool.model.messages import (
     AddTolerations,
     Advice,

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 
-from kubectl_pool.core.requests import amount_text
+from kubectl_pool.core.pods.requests import amount_text
 from kubectl_pool.core.unknown import UNKNOWN
 from kubectl_pool.model.capacity import Amount
 from kubectl_pool.output.formats.table import cell

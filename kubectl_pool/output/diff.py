@@ -3,7 +3,7 @@
 from collections import Counter
 from typing import NamedTuple
 
-from kubectl_pool.core.requests import amount_text
+from kubectl_pool.core.pods.requests import amount_text
 from kubectl_pool.model.differences import Difference, PinEffect
 from kubectl_pool.model.reports import Report
 from kubectl_pool.output.advice import notices

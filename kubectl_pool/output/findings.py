@@ -4,8 +4,8 @@ from collections import Counter
 from functools import partial
 
 from kubectl_pool.model.findings import Finding, Severity
-from kubectl_pool.model.policy import Location
 from kubectl_pool.model.reports import Report
+from kubectl_pool.model.rules import Location
 from kubectl_pool.output.advice import notices, spelt_out
 from kubectl_pool.output.formats.review import github_annotation, markdown_code, markdown_report, markdown_text
 from kubectl_pool.output.formats.style import Style

@@ -2,8 +2,8 @@
 
 import json
 
-from kubectl_pool.model.policy import Policy, Pool
 from kubectl_pool.model.reports import API_VERSION
+from kubectl_pool.model.rules import Pool, RuleSet
 from kubectl_pool.text.escaping import is_plain_in_yaml
 
 _PREFACE = """\
@@ -12,8 +12,8 @@ _PREFACE = """\
 """
 
 
-def starter_rules(policy: Policy) -> str:
-    return _PREFACE + "---\n".join(map(_pool, policy.pools.values()))
+def starter_rules(rules: RuleSet) -> str:
+    return _PREFACE + "---\n".join(map(_pool, rules.pools.values()))
 
 
 def _pool(pool: Pool) -> str:

@@ -2,7 +2,7 @@
 
 from kubectl_pool.core.kinds import kind_of
 from kubectl_pool.core.unknown import UNKNOWN
-from kubectl_pool.core.workload_kinds import USUAL_PATHS
+from kubectl_pool.core.workloads.table import USUAL_PATHS
 from kubectl_pool.model.messages import Message
 from kubectl_pool.model.pin_plan import ChangeItem, PinPlan, RolloutResult
 from kubectl_pool.model.reports import Report

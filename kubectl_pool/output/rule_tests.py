@@ -1,8 +1,8 @@
 """The output of `test`."""
 
-from kubectl_pool.model.policy import Location
 from kubectl_pool.model.reports import Report
 from kubectl_pool.model.rule_tests import RuleTestItem
+from kubectl_pool.model.rules import Location
 from kubectl_pool.output.advice import notices
 from kubectl_pool.output.formats.review import github_annotation, markdown_code, markdown_report, markdown_text
 from kubectl_pool.output.formats.style import Style

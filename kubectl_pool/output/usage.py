@@ -6,7 +6,7 @@ from functools import partial
 from itertools import groupby
 from typing import NamedTuple
 
-from kubectl_pool.core.requests import resource_sort_key
+from kubectl_pool.core.pods.requests import resource_sort_key
 from kubectl_pool.core.unknown import UNKNOWN
 from kubectl_pool.model.capacity import Amount
 from kubectl_pool.model.reports import Report

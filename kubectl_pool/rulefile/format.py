@@ -7,7 +7,7 @@ from typing import Any
 
 from kubectl_pool.core.errors import InvalidValueError
 from kubectl_pool.core.kinds import NOT_WORKLOADS, GroupKind
-from kubectl_pool.core.new_nodes import NewNodes
+from kubectl_pool.core.nodes.new import NewNodes
 from kubectl_pool.core.objects import Json, LabelSelector
 from kubectl_pool.core.selectors import (
     EVERYTHING,
@@ -17,11 +17,11 @@ from kubectl_pool.core.selectors import (
     check_label_key,
     check_label_value,
 )
-from kubectl_pool.core.template_paths import PathPattern
-from kubectl_pool.core.template_search import WorkloadKindRule
-from kubectl_pool.core.workload_kind import PodRole
-from kubectl_pool.model.policy import Matcher, Mode, Pin, PinPolicy, PodOrder, Pool, Reclaim, Team, ValueType
+from kubectl_pool.core.workloads.kind import PodRole
+from kubectl_pool.core.workloads.template_paths import PathPattern
+from kubectl_pool.core.workloads.template_search import WorkloadKindRule
 from kubectl_pool.model.reports import API_VERSION
+from kubectl_pool.model.rules import Matcher, Mode, Pin, PinPolicy, PodOrder, Pool, Reclaim, Team, ValueType
 from kubectl_pool.rulefile.expressions.compiling import compile_expression, compile_matcher_expression
 from kubectl_pool.rulefile.names import (
     check_document_name,

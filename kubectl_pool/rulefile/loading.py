@@ -1,4 +1,4 @@
-"""Loads the rule files behind some paths into one Policy. The order of the files and documents does not matter."""
+"""Loads the rule files behind some paths into one RuleSet. The order of the files and documents does not matter."""
 
 import os
 from collections.abc import Callable, Collection, Iterator, Sequence
@@ -11,13 +11,13 @@ from typing import Any, NamedTuple
 from ruamel.yaml.nodes import Node
 
 from kubectl_pool.core.kinds import GroupKind
-from kubectl_pool.core.template_search import WorkloadKindRule, WorkloadKinds
+from kubectl_pool.core.workloads.template_search import WorkloadKindRule, WorkloadKinds
 from kubectl_pool.files.finding import File, read_files
 from kubectl_pool.files.git import files_at
 from kubectl_pool.files.lists import open_lists
-from kubectl_pool.model.policy import Location, PinPolicy, PodOrder, Policy, Pool, Team, by_precedence
 from kubectl_pool.model.reports import API_VERSION
 from kubectl_pool.model.rule_tests import RuleTest
+from kubectl_pool.model.rules import Location, PinPolicy, PodOrder, Pool, RuleSet, Team, by_precedence
 from kubectl_pool.rulefile.format import DOCUMENTS
 from kubectl_pool.rulefile.parsing import MAX_BYTES, child, line_of, parse, plain_child, text_at
 from kubectl_pool.rulefile.problems import Problem, RulesError
@@ -33,35 +33,35 @@ document is taken for a rule only if its spec has this field."""
 
 
 @dataclass(frozen=True)
-class Rules:
+class FoundRules:
     """The rules that a command will use, and where they were found."""
 
-    policy: Policy | None
+    rules: RuleSet | None
     """It is None if there are no rule files."""
     paths: Sequence[str] = ()
     is_from_variable: bool = False
 
     def __str__(self) -> str:
-        if not self.policy:
+        if not self.rules:
             return "pools guessed from node labels"
         return f"the rules in {', '.join(self.paths)}" + (f" (from ${VARIABLE})" if self.is_from_variable else "")
 
 
-def find_rules(paths: Sequence[str]) -> Rules:
+def find_rules(paths: Sequence[str]) -> FoundRules:
     """Loads the rules from the given paths, or else from the environment variable, or else from ./rules."""
     if paths:
-        return Rules(load_rules(paths), paths)
+        return FoundRules(load_rules(paths), paths)
     if paths := [path for path in os.environ.get(VARIABLE, "").split(os.pathsep) if path]:
-        return Rules(load_rules(paths), paths, is_from_variable=True)
+        return FoundRules(load_rules(paths), paths, is_from_variable=True)
     loader = _Loader()
     if Path(_FOLDER).is_dir() and loader.add_path(_FOLDER):
-        return Rules(loader.policy(), [_FOLDER])
-    return Rules(None)
+        return FoundRules(loader.rule_set(), [_FOLDER])
+    return FoundRules(None)
 
 
-def load_rules(paths: Sequence[str]) -> Policy:
+def load_rules(paths: Sequence[str]) -> RuleSet:
     """Loads the rules behind the paths. Raises RulesError, which has all their problems at once."""
-    return _loaded(paths, _Loader()).policy()
+    return _loaded(paths, _Loader()).rule_set()
 
 
 def load_rule_tests(paths: Sequence[str]) -> list[RuleTest]:
@@ -72,14 +72,14 @@ def load_rule_tests(paths: Sequence[str]) -> list[RuleTest]:
 class OldRules(NamedTuple):
     """The rules that a change starts from."""
 
-    policy: Policy
+    rules: RuleSet
     problems: Sequence[Problem]
     """What was invalid in them."""
     unusable: Collection[tuple[str, str]] = ()
     """The kind and name of each rule that can't be evaluated. `policy` has the new rule in its place, if any."""
 
 
-def load_old_rules(paths: Sequence[str], ref: str | None, new: Policy) -> OldRules:
+def load_old_rules(paths: Sequence[str], ref: str | None, new: RuleSet) -> OldRules:
     """Loads rules from the paths or, given a git commit, from those paths in that. There they need not exist yet."""
     loader = _Loader(partial(files_at, ref)) if ref else _Loader()
     for path in paths:
@@ -87,10 +87,10 @@ def load_old_rules(paths: Sequence[str], ref: str | None, new: Policy) -> OldRul
             raise RulesError([_holds_no_rules(path)])
     malformed = {(problem.kind, problem.name) for problem in loader.problems}
     try:
-        return OldRules(loader.policy(), ())
+        return OldRules(loader.rule_set(), ())
     except RulesError as error:
-        policy, unusable = loader.policy_mended_from(new, malformed)
-        return OldRules(policy, error.problems, unusable)
+        rules, unusable = loader.rules_mended_from(new, malformed)
+        return OldRules(rules, error.problems, unusable)
 
 
 def _loaded(paths: Sequence[str], loader: "_Loader") -> "_Loader":
@@ -138,10 +138,10 @@ class _Loader:
             raise RulesError(self.problems)
         return list(self._documents.values())
 
-    def policy(self) -> Policy:
+    def rule_set(self) -> RuleSet:
         return _policy_of(self.documents())
 
-    def policy_mended_from(self, new: Policy, malformed: set[tuple[str, str]]) -> tuple[Policy, set[tuple[str, str]]]:
+    def rules_mended_from(self, new: RuleSet, malformed: set[tuple[str, str]]) -> tuple[RuleSet, set[tuple[str, str]]]:
         """Returns the rules that can be evaluated, with the new rule in place of each other, and names those others."""
         named: list[Pool | PodOrder | PinPolicy | Team] = [
             *new.pools.values(),
@@ -197,8 +197,8 @@ class _Loader:
             self._workload_kinds.setdefault(document.kind, location)
 
 
-def _policy_of(documents: Sequence[object]) -> Policy:
-    return Policy(
+def _policy_of(documents: Sequence[object]) -> RuleSet:
+    return RuleSet(
         by_precedence([pool for pool in documents if isinstance(pool, Pool)]),
         {order.name: order for order in documents if isinstance(order, PodOrder)},
         tuple(sorted((pin for pin in documents if isinstance(pin, PinPolicy)), key=lambda pin: pin.name)),

@@ -4,7 +4,7 @@ import re
 
 from kubectl_pool.core.errors import InvalidValueError
 from kubectl_pool.core.selectors import check_label_value, is_subdomain
-from kubectl_pool.model.policy import ObjectName
+from kubectl_pool.model.rules import ObjectName
 
 
 def check_name(name: str) -> None:

@@ -4,7 +4,7 @@ from typing import Any
 
 from kubectl_pool.core.errors import InvalidValueError
 from kubectl_pool.core.selectors import check_label_key
-from kubectl_pool.model.policy import By, OrderKey
+from kubectl_pool.model.rules import By, OrderKey
 from kubectl_pool.text.wording import did_you_mean
 
 BUILTINS = {"OwnPool": By.OWN_POOL, "Priority": By.PRIORITY, "QoS": By.QOS, "Age": By.AGE, "Share": By.SHARE}

@@ -8,7 +8,7 @@ from ruamel.yaml.error import MarkedYAMLError, YAMLWarning
 from ruamel.yaml.nodes import MappingNode, Node, ScalarNode, SequenceNode
 from ruamel.yaml.reader import ReaderError
 
-from kubectl_pool.model.policy import Location
+from kubectl_pool.model.rules import Location
 from kubectl_pool.rulefile.problems import Problem, RulesError
 
 MAX_BYTES = 2**20

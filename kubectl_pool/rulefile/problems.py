@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 
 from kubectl_pool.core.errors import PoolError
-from kubectl_pool.model.policy import Location
+from kubectl_pool.model.rules import Location
 
 
 @dataclass(frozen=True, order=True)

@@ -11,7 +11,7 @@ from ruamel.yaml.nodes import MappingNode, Node, ScalarNode, SequenceNode
 from kubectl_pool.core.errors import InvalidValueError
 from kubectl_pool.core.objects import Json
 from kubectl_pool.core.quantities import nanos
-from kubectl_pool.model.policy import Location
+from kubectl_pool.model.rules import Location
 from kubectl_pool.rulefile.parsing import entries, line_of, type_of
 from kubectl_pool.rulefile.problems import Problem
 from kubectl_pool.text.wording import did_you_mean, nearest_spelling

@@ -9,9 +9,9 @@ from ruamel.yaml.nodes import Node
 
 from kubectl_pool.core.errors import InvalidValueError
 from kubectl_pool.core.objects import Json, ResourceList
+from kubectl_pool.core.pods.requests import scheduler_units
 from kubectl_pool.core.quantities import NANO, nanos
-from kubectl_pool.core.requests import scheduler_units
-from kubectl_pool.model.policy import Percentage, PoolShare, ShareAmount
+from kubectl_pool.model.rules import Percentage, PoolShare, ShareAmount
 from kubectl_pool.rulefile.order_keys import check_allocatable_name
 from kubectl_pool.rulefile.parsing import type_of
 from kubectl_pool.rulefile.problems import Problem

@@ -5,7 +5,7 @@ import re
 
 import pytest
 
-from kubectl_pool.core.workload_kinds import BUILT_IN_WORKLOADS
+from kubectl_pool.core.workloads.table import BUILT_IN_WORKLOADS
 from kubectl_pool.model.findings import FindingCode
 from tests.builders import API_VERSIONS, node, obj, pod, pool, rule, template, workload
 from tests.plugin import EXAMPLE, ROOT

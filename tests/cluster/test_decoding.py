@@ -8,7 +8,7 @@ import msgspec
 from kubectl_pool.cluster.decoding import pruned_type
 from kubectl_pool.core.fields import Fields
 from kubectl_pool.core.kinds import POD
-from kubectl_pool.model.policy import ExpressionError
+from kubectl_pool.model.rules import ExpressionError
 from kubectl_pool.rulefile.expressions.compiling import compile_expression
 from tests.builders import container, pod
 

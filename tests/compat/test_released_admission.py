@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 import yaml
 
-from kubectl_pool.core.node_affinity import required_terms
+from kubectl_pool.core.pods.node_affinity import required_terms
 from kubectl_pool.engine.pin_spec.admission_additions import spec_before_admission
 from tests.builders import expression, pool, term
 

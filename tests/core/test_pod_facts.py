@@ -1,7 +1,7 @@
 import pytest
 
 from kubectl_pool import core
-from kubectl_pool.core.pods import qos_class
+from kubectl_pool.core.pods.state import qos_class
 from tests.builders import container, obj, pod
 
 

@@ -6,7 +6,7 @@ from itertools import product
 from random import Random
 
 from kubectl_pool.core.unsure import PartlyKnown, Unsure, UnsureItems
-from kubectl_pool.model.policy import ExpressionError
+from kubectl_pool.model.rules import ExpressionError
 from kubectl_pool.rulefile.expressions.compiling import compile_matcher_expression
 
 OWN, ADDED = {"name": "a", "tags": ["x"]}, {"name": "t-1", "on": True}

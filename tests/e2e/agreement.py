@@ -16,7 +16,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from kubectl_pool.cluster.connection.kubeconfig import Overrides, connection_for
 from kubectl_pool.cluster.live.cluster import LiveCluster
 from kubectl_pool.core.unknown import UNKNOWN
-from kubectl_pool.model.policy import ObjectName
+from kubectl_pool.model.rules import ObjectName
 from kubectl_pool.operations.explain import explain
 from tests.builders import obj, workload
 from tests.devices import GPUS, allocation, claim, from_template, sharing

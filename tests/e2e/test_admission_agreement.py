@@ -12,19 +12,19 @@ from dataclasses import replace
 import pytest
 
 from kubectl_pool.core.kinds import GroupKind
-from kubectl_pool.core.listers import NodeInfo
-from kubectl_pool.core.node_affinity import AffinityConflictError, NodeTerms, required_terms
-from kubectl_pool.engine.admission.verdicts import Verdicts
+from kubectl_pool.core.nodes.listers import NodeInfo
+from kubectl_pool.core.pods.node_affinity import AffinityConflictError, NodeTerms, required_terms
+from kubectl_pool.engine.admission.decisions import PolicyDecisions
 from kubectl_pool.engine.fit.node_filters import NodeSelectionFilter
 from kubectl_pool.engine.pin.targets import PinTargets
 from kubectl_pool.engine.pin_spec.admission_additions import spec_before_admission
 from kubectl_pool.engine.pin_spec.spec import with_pin
-from kubectl_pool.engine.pools.membership import Membership
+from kubectl_pool.engine.pools.cluster_view import ClusterView
 from kubectl_pool.engine.pools.pin_policies import PinPolicies
 from kubectl_pool.model.enforcement import EnforceOptions
 from kubectl_pool.model.pin_record import PinRecord
-from kubectl_pool.model.policy import PinPolicy
-from tests.builders import PREFERRED, membership, obj
+from kubectl_pool.model.rules import PinPolicy
+from tests.builders import PREFERRED, cluster_view, obj
 from tests.e2e.admin import ApiError, eventually
 from tests.e2e.enforcing import MUTATE, at_work, needs_mutating_policies, try_pod
 from tests.e2e.random_admission import NAMESPACES, NODES, Draws, owners
@@ -61,8 +61,8 @@ class Case:
         self.objects = [*self._bound(result.items, "mutate"), *self._bound(plugin.json("enforce").items, "validate")]
         namespaces = [obj("Namespace", name, labels=labels) for name, labels in NAMESPACES.items()]
         around = [*NODES, *namespaces, *(owner for name in (*NAMESPACES, "kube-system") for owner in owners(name))]
-        read = membership(plugin.folder, rules, [*around, obj("Namespace", "kube-system")])
-        self.engine = Membership(read.policy, replace(read.snapshot, types=TYPES))
+        read = cluster_view(plugin.folder, rules, [*around, obj("Namespace", "kube-system")])
+        self.engine = ClusterView(read.rules, replace(read.snapshot, types=TYPES))
 
     def _bound(self, objects, mode):
         for each in objects:
@@ -87,7 +87,7 @@ class Case:
     def rules_for(self, pod):
         """Its home and its PinPolicy, or None if it is let be."""
         is_critical = pod["spec"].get("priority", 0) >= 2_000_000_000
-        if self.engine.policy.kinds.is_system(pod) or is_critical or pod["metadata"]["namespace"] == "kube-system":
+        if self.engine.rules.kinds.is_system(pod) or is_critical or pod["metadata"]["namespace"] == "kube-system":
             return None
         chosen = PinPolicies(self.engine).matching(pod).chosen()
         return self.engine.home(pod), chosen.pin if isinstance(chosen, PinPolicy) else None
@@ -95,7 +95,7 @@ class Case:
     def allowed(self, pod, home, pin, *, mutate):
         def is_allowed(name):
             host = self.engine.pool_of_node(name)
-            is_closed = mutate and home is None and host and self.engine.policy.pools[host].lend_to is not None
+            is_closed = mutate and home is None and host and self.engine.rules.pools[host].lend_to is not None
             is_pinned_away = (
                 pin and pin.mode == "Required" and not (host == pin.pool if pin.pool else name in pin.nodes)
             )
@@ -106,7 +106,7 @@ class Case:
     def record(self, pin):
         """What `pin` would write with no cluster, and so with no tie in sight."""
         nodeless = replace(self.engine.snapshot, listings={})
-        return PinTargets(Membership(self.engine.policy, nodeless)).record_for(pin, "policy")
+        return PinTargets(ClusterView(self.engine.rules, nodeless)).record_for(pin, "policy")
 
 
 def check_mutation(case, admin, sent):
@@ -121,10 +121,10 @@ def check_mutation(case, admin, sent):
 
     home, pin = rules
     own, usable = selected(sent), selected(sent) & case.allowed(admitted, home, pin, mutate=True)
-    verdict = Verdicts(case.engine, EnforceOptions(mutate=True)).of(
+    decision = PolicyDecisions(case.engine, EnforceOptions(mutate=True)).of(
         admitted | {"spec": spec_before_admission(admitted)}
     )
-    assert bool(verdict.why_invalid(is_mutated=True)) == bool(said)
+    assert bool(decision.why_invalid(is_mutated=True)) == bool(said)
     if said:
         assert "allow this pod no node" in said and not usable
         assert (selected(admitted), "kubectl-pool/admitted" in str(admitted["metadata"])) == (own, False)
@@ -141,21 +141,21 @@ def check_mutation(case, admin, sent):
     assert [each for each in before["tolerations"] if "kubernetes.io" not in each["key"]] == sent["spec"].get(
         "tolerations", []
     )
-    assert required_terms(verdict.mutated.get("affinity")) == required_terms(admitted["spec"].get("affinity"))
+    assert required_terms(decision.mutated.get("affinity")) == required_terms(admitted["spec"].get("affinity"))
     return "unchanged" if own == usable else f"confined, {'pinned' if pin else 'homed' if home else 'homeless'}"
 
 
 def check_validation(case, admin, sent):
     admitted, said = case.send(admin, sent, "validate")
-    verdict = Verdicts(case.engine, EnforceOptions()).of(admitted)
-    assert bool(verdict and verdict.why_invalid(is_mutated=False)) == bool(said)
+    decision = PolicyDecisions(case.engine, EnforceOptions()).of(admitted)
+    assert bool(decision and decision.why_invalid(is_mutated=False)) == bool(said)
     if (rules := case.rules_for(admitted)) is None or "nodeName" in sent["spec"]:
         return "not compared"
     home, pin = rules
     allowed = case.allowed(admitted, home, pin, mutate=False)
     record = case.record(pin) if pin and pin.mode == "Required" else None
     if isinstance(record, PinRecord) and (
-        pin.nodes or home in (None, pin.pool) or case.engine.policy.may_borrow(home, pin.pool)
+        pin.nodes or home in (None, pin.pool) or case.engine.rules.may_borrow(home, pin.pool)
     ):
         allowed = {
             info.name for info in INFOS if not record.terms or NodeTerms(record.terms).match(info.labels, info.name)

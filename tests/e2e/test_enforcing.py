@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from kubectl_pool.core.node_affinity import NodeTerms, required_terms
+from kubectl_pool.core.pods.node_affinity import NodeTerms, required_terms
 from tests.builders import container, expression, node, pod, pool, required, rule, term, workload
 from tests.e2e.admin import eventually
 from tests.e2e.control_plane import ControlPlane

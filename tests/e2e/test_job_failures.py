@@ -9,7 +9,7 @@ from random import Random
 
 import pytest
 
-from kubectl_pool.core.pods import phase_of
+from kubectl_pool.core.pods.state import phase_of
 from tests.builders import container, node, pod, pool, template, workload
 from tests.e2e.admin import ApiError, eventually, path_of
 from tests.e2e.kubelets import LINGER

@@ -8,7 +8,7 @@ import pytest
 
 from kubectl_pool.engine.reclaim.planner import Planner
 from kubectl_pool.model.reclaim_plan import Limits
-from tests.builders import membership, node, obj, pod, pool, workload
+from tests.builders import cluster_view, node, obj, pod, pool, workload
 
 NODES, GPU, ROOM, OWNER = ("n1", "n2", "n3"), "nvidia.com/gpu", 8, workload("ReplicaSet", "guests")
 NO_BUDGET = obj("PodDisruptionBudget", "none", namespace="other")
@@ -50,8 +50,8 @@ class Case(random.Random):
 
     def steps(self, folder):
         nodes = [node(name, {"pool": "a"}, {GPU: ROOM}) for name in NODES]
-        truth = membership(folder, [pool("a"), pool("b")], [*nodes, OWNER, NO_BUDGET, *self.residents, *self.waiting])
-        planner = Planner(truth, truth.policy.pools["a"], Limits(self.cap))
+        truth = cluster_view(folder, [pool("a"), pool("b")], [*nodes, OWNER, NO_BUDGET, *self.residents, *self.waiting])
+        planner = Planner(truth, truth.rules.pools["a"], Limits(self.cap))
         return planner.steps(planner.jobs(planner.waiting))
 
     def fits(self, hosts, victims):

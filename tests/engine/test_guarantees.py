@@ -5,7 +5,7 @@ from collections import Counter
 
 from kubectl_pool.engine.reclaim.planner import Planner
 from kubectl_pool.model.reclaim_plan import Limits
-from tests.builders import membership
+from tests.builders import cluster_view
 from tests.teams import GPU, POOLS, cluster_of, gpu_pod, team
 
 NODES = 3
@@ -48,8 +48,8 @@ class Case(random.Random):
 
     def steps(self, folder):
         rules = [*POOLS, *(team(each, *amounts) for each, amounts in self.amounts.items())]
-        truth = membership(folder, rules, cluster_of(NODES, *self.pods))
-        planner = Planner(truth, truth.policy.pools["a"], Limits(99))
+        truth = cluster_view(folder, rules, cluster_of(NODES, *self.pods))
+        planner = Planner(truth, truth.rules.pools["a"], Limits(99))
         return [step for step in planner.steps(planner.jobs(planner.waiting)) if step.outcome == "Placed"]
 
     def guaranteed(self):

@@ -7,7 +7,7 @@ from copy import deepcopy
 import pytest
 
 from kubectl_pool.core import AffinityConflictError
-from kubectl_pool.core.template_search import WorkloadKinds
+from kubectl_pool.core.workloads.template_search import WorkloadKinds
 from kubectl_pool.engine.pin.context import PinContext
 from kubectl_pool.engine.pin.decisions import changes_for
 from kubectl_pool.engine.pin.edits import patch_for
@@ -17,8 +17,19 @@ from kubectl_pool.engine.pin_spec.pool_terms import pool_terms
 from kubectl_pool.engine.pin_spec.spec import in_force, with_pin, without_pin
 from kubectl_pool.model.pin_plan import ObjectChange, Outcome
 from kubectl_pool.model.pin_request import PinToTarget, Unpin
-from kubectl_pool.model.policy import Mode, Pin
-from tests.builders import PREFERRED, REQUIRED, expression, membership, name_term, node, pool, required, term, workload
+from kubectl_pool.model.rules import Mode, Pin
+from tests.builders import (
+    PREFERRED,
+    REQUIRED,
+    cluster_view,
+    expression,
+    name_term,
+    node,
+    pool,
+    required,
+    term,
+    workload,
+)
 
 KEYS, VALUES, NAMES = "abc", ["1", "2"], ["n1", "n2", "n3"]
 LABEL_SETS = [
@@ -102,16 +113,16 @@ def applied(subject, change):
 def test_a_pools_terms_select_exactly_its_nodes_whatever_the_order_of_the_rules(tmp_path, seed):
     dice = random.Random(seed)
     pools = random_pools(dice)
-    truth = membership(tmp_path, pools, [node(f"n{i}", labels) for i, labels in enumerate(LABEL_SETS)])
+    truth = cluster_view(tmp_path, pools, [node(f"n{i}", labels) for i, labels in enumerate(LABEL_SETS)])
     for each in pools:
         each["spec"]["nodes"].get("labelSelector", {}).get("matchExpressions", []).reverse()
-    reordered = membership(tmp_path, pools[::-1], []).policy
-    for name, each in truth.policy.pools.items():
+    reordered = cluster_view(tmp_path, pools[::-1], []).rules
+    for name, each in truth.rules.pools.items():
         members = {i for i in range(len(LABEL_SETS)) if truth.pool_of_node(f"n{i}") == name}
         if not members:
-            assert "can have no node" in pool_terms(truth.policy, each).text
+            assert "can have no node" in pool_terms(truth.rules, each).text
             continue
-        terms = pool_terms(truth.policy, each)
+        terms = pool_terms(truth.rules, each)
         assert {index for _, index in allowed({"affinity": required(*terms)})} == members
         assert pool_terms(reordered, reordered.pools[name]) == terms
 
@@ -119,7 +130,7 @@ def test_a_pools_terms_select_exactly_its_nodes_whatever_the_order_of_the_rules(
 @pytest.mark.parametrize("seed", range(30))
 def test_a_pin_is_idempotent_never_widens_and_is_undone_exactly(tmp_path, seed):
     dice = random.Random(seed)
-    context = PinContext(membership(tmp_path, random_pools(dice), [node("n1")]))
+    context = PinContext(cluster_view(tmp_path, random_pools(dice), [node("n1")]))
     made = 0
     for _ in range(12):
         original = current = workload("Deployment", "web", **random_spec(dice))
@@ -140,7 +151,7 @@ def test_a_pin_is_idempotent_never_widens_and_is_undone_exactly(tmp_path, seed):
 @pytest.mark.parametrize("seed", range(30))
 def test_unpin_keeps_a_requirement_added_since_and_leaves_an_erased_pin_alone(tmp_path, seed):
     dice = random.Random(seed)
-    targets = PinTargets(membership(tmp_path, [pool("p")], [node("n1")]))
+    targets = PinTargets(cluster_view(tmp_path, [pool("p")], [node("n1")]))
     own = {"affinity": required(*(term(*random_expressions(dice)) for _ in range(2)))}
     pinned, record = with_pin(own, targets.record_for(dice.choice([Pin("p"), Pin(nodes=NAMES)]), None))
     assert in_force(pinned, record)
@@ -158,7 +169,7 @@ def test_unpin_keeps_a_requirement_added_since_and_leaves_an_erased_pin_alone(tm
 
 @pytest.mark.parametrize("own", [name_term("n2"), name_term("n1", "NotIn")])
 def test_a_clash_with_the_users_own_node_name_is_refused(tmp_path, own):
-    record = PinTargets(membership(tmp_path, [pool("p")], [])).record_for(Pin(nodes=("n1",)), None)
+    record = PinTargets(cluster_view(tmp_path, [pool("p")], [])).record_for(Pin(nodes=("n1",)), None)
     with pytest.raises(AffinityConflictError, match='rules out node "n1"'):
         with_pin({"affinity": required(own)}, record)
 
@@ -168,7 +179,7 @@ def test_too_many_terms_are_refused(tmp_path):
         pool(f"s{i}", precedence=1, nodes={"labelSelector": {"matchLabels": {f"a{i}": "1", f"b{i}": "1"}}})
         for i in range(7)
     ]
-    policy = membership(tmp_path, [pool("p"), *stronger[:6]], []).policy
+    policy = cluster_view(tmp_path, [pool("p"), *stronger[:6]], []).rules
     assert len(pool_terms(policy, policy.pools["p"])) == 64
-    policy = membership(tmp_path, [pool("p"), *stronger], []).policy
+    policy = cluster_view(tmp_path, [pool("p"), *stronger], []).rules
     assert "more than 64" in pool_terms(policy, policy.pools["p"]).text

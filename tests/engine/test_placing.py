@@ -3,12 +3,12 @@
 from kubectl_pool.engine.fit.simulated_cluster import SimulatedCluster
 from kubectl_pool.engine.placing.job import JobSearch, Room, Stall
 from kubectl_pool.engine.placing.scores import emptiest, first_listed
-from tests.builders import membership, node, pod, pool
+from tests.builders import cluster_view, node, pod, pool
 
 
 def first_plan(folder, score, sizes, *pods):
     nodes = [node(name, {"name": name}, {"cpu": str(cpu)}) for name, cpu in sizes.items()]
-    cluster = SimulatedCluster(membership(folder, [pool("a")], [*nodes, *pods]).counts)
+    cluster = SimulatedCluster(cluster_view(folder, [pool("a")], [*nodes, *pods]).counts)
     attempts = JobSearch(Room(cluster, cluster.nodes, score), pods).attempts()
     plan = next((each for each in attempts if not isinstance(each, Stall)), [])
     assert not any(info.pods for info in cluster.nodes)

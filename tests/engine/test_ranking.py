@@ -3,12 +3,12 @@ import random
 import pytest
 
 from kubectl_pool.engine.pools.ranking import rank
-from tests.builders import container, membership, node, pod, pool, rule
+from tests.builders import cluster_view, container, node, pod, pool, rule
 
 
 def ranked(tmp_path, keys, pods):
     rules = [pool("p", order="o"), rule("PodOrder", "o", by=keys)]
-    truth = membership(tmp_path, rules, [node("n", {"pool": "p"}), *pods])
+    truth = cluster_view(tmp_path, rules, [node("n", {"pool": "p"}), *pods])
     [queue] = rank(truth, map(truth.member, pods), lambda _: None)
     return [member.pod["metadata"]["name"] for member in queue.members], truth.warnings.messages()
 

@@ -8,7 +8,7 @@ import pytest
 
 from kubectl_pool.engine.reclaim.planner import Planner
 from kubectl_pool.model.reclaim_plan import Limits
-from tests.builders import REQUIRED, container, membership, node, obj, pod, pool, workload
+from tests.builders import REQUIRED, cluster_view, container, node, obj, pod, pool, workload
 
 NODES, ROOM, OWNER = ("n1", "n2"), {"cpu": 12, "memory": 12}, workload("ReplicaSet", "guests")
 OWN = {"pool": "a"}
@@ -91,8 +91,8 @@ def test_a_plan_is_found_whenever_one_exists_and_no_victim_can_be_spared(tmp_pat
     sizes = Counter()
     for seed in range(batch * 100, batch * 100 + 100):
         case = Case(seed)
-        truth = membership(tmp_path, [pool("a"), pool("b")], case.objects())
-        planner = Planner(truth, truth.policy.pools["a"], Limits(case.cap))
+        truth = cluster_view(tmp_path, [pool("a"), pool("b")], case.objects())
+        planner = Planner(truth, truth.rules.pools["a"], Limits(case.cap))
         [step] = planner.steps(planner.jobs(planner.waiting))
         solutions, victims = list(case.solutions()), [victim.pod for victim in step.victims]
         assert (step.outcome == "Placed") == bool(solutions), seed

@@ -4,7 +4,7 @@ import pytest
 
 from kubectl_pool.engine.reclaim.planner import Planner
 from kubectl_pool.model.reclaim_plan import Limits
-from tests.builders import membership, node, obj, pod, pool, workload
+from tests.builders import cluster_view, node, obj, pod, pool, workload
 
 
 @pytest.mark.parametrize(
@@ -27,8 +27,8 @@ def test_what_one_step_used_up_is_there_again_for_another(tmp_path, scarce, code
     status = {"disruptionsAllowed": enough["budget"]}
     budget = obj("PodDisruptionBudget", "all", namespace="default", spec={"selector": {}}, status=status)
     nodes = [node("a1", {"pool": "a"}), node("a2", {"pool": "a"}), *(node(f"b{i}") for i in range(enough["spare"]))]
-    truth = membership(tmp_path, [pool("a")], [*nodes, job, budget, *guests, first, second])
-    planner = Planner(truth, truth.policy.pools["a"], Limits(enough["evictions"]))
+    truth = cluster_view(tmp_path, [pool("a")], [*nodes, job, budget, *guests, first, second])
+    planner = Planner(truth, truth.rules.pools["a"], Limits(enough["evictions"]))
 
     with planner.cluster.on_trial():
         served, refused = (step.item() for step in planner.steps(planner.jobs([first, second])))

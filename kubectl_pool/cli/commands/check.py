@@ -43,8 +43,8 @@ def command(
       kubectl pool check --fail-on warning --ignore EmptyPool -o markdown
       kubectl pool check -f manifests/ -n ml-vision
     """
-    policy, planned = run.policy_from_files("check"), PlannedEnforcement(mutate, exempt)
+    rules, planned = run.rules_from_files("check"), PlannedEnforcement(mutate, exempt)
     if filenames:
-        return show_findings(run, CHECK, check_manifests(filenames, run.saved_cluster, policy, planned), flags)
+        return show_findings(run, CHECK, check_manifests(filenames, run.saved_cluster, rules, planned), flags)
     run.warn_that_namespace_is_ignored()
-    return show_findings(run, CHECK, check(run.cluster, policy, planned), flags)
+    return show_findings(run, CHECK, check(run.cluster, rules, planned), flags)

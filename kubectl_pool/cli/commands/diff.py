@@ -31,7 +31,7 @@ def command(run: Invocation, against: tuple[str, ...], base: str | None) -> int:
     if bool(against) == bool(base):
         raise click.UsageError("give the old rules, with either --against or --base")
     run.warn_that_namespace_is_ignored()
-    new = run.policy_from_files("diff")
+    new = run.rules_from_files("diff")
     if base and "-" in run.rule_paths:
         raise click.UsageError("--base needs rules in files, not on standard input")
     old = load_old_rules(run.rule_paths if base else against, base, new)

@@ -62,13 +62,13 @@ def command(
         say(f"warning: --mutating-api has no effect {'with --apply' if apply else 'without --mutate'}")
     options = EnforceOptions(mutate=mutate, exempt_namespaces=tuple(sorted(set(exempt))))
     if apply:
-        operation = InstallOperation(run.policy_from_files("enforce"), options, action)
+        operation = InstallOperation(run.rules_from_files("enforce"), options, action)
         return run_with_consent(run, operation, writing, Presentation(ENFORCE, "", describe_install))
     if writing.yes or writing.dry_run is not DryRun.NONE or run.style.query:
         raise click.UsageError("--yes, --dry-run and --query go only with --apply")
     if run.style.format not in ("", "yaml", "json"):
         raise click.UsageError("the policies can be printed only with -o yaml or -o json")
-    policies = enforce(run.policy_from_files("enforce"), options, action, mutating_api or "v1")
+    policies = enforce(run.rules_from_files("enforce"), options, action, mutating_api or "v1")
     for warning in (*policies.warnings, *filter(None, [policies.size_warning])):
         say(f"warning: {warning}")
     write(policy_manifests(policies.objects, run.style.format))

@@ -27,9 +27,9 @@ def command(run: Invocation, names: tuple[str, ...]) -> None:
     name, *others = parse_names(names)
     if others:
         raise click.UsageError("name one pod, workload or node")
-    policy = run.policy()
+    rules = run.rules()
     try:
-        report = explain(run.cluster, policy, name)
+        report = explain(run.cluster, rules, name)
     except UnknownTypeError:
         if name.type.lower() in ("pool", "pools"):  # `check` names pools so, but a cluster may have such a kind too
             raise click.UsageError(f"explain takes no pool; to see one, run: kubectl pool status {name.name}") from None

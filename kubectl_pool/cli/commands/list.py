@@ -23,7 +23,7 @@ def command(run: Invocation, selection: Selection, pod_filter: PodFilter, show_r
       kubectl pool list deploy/web -o wide
       kubectl pool list -A --pool gpu --where 'spec.priority > `1000`'
     """
-    policy = run.policy()
+    rules = run.rules()
     query = PodQuery(run.scope(selection), pod_filter, Details(run.style.format == "wide", show_requests))
-    view = list_view(teams=bool(policy and policy.teams), requests=show_requests)
-    show(run, view, lambda cluster: list_pods(cluster, policy, query), watch=watch, if_empty="No pods found")
+    view = list_view(teams=bool(rules and rules.teams), requests=show_requests)
+    show(run, view, lambda cluster: list_pods(cluster, rules, query), watch=watch, if_empty="No pods found")

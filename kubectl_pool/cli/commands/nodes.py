@@ -66,5 +66,5 @@ def command(
     """
     run.warn_that_namespace_is_ignored()
     query = NodeQuery(pools, selector or EVERYTHING, idle, resources, order)
-    make_report = partial(node_status, policy=run.policy(), query=query)
+    make_report = partial(node_status, rules=run.rules(), query=query)
     show(run, nodes_view(resources), make_report, watch=watch, if_empty="No nodes found")

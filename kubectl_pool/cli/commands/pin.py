@@ -10,7 +10,7 @@ from kubectl_pool.cli.flags.writing import WRITING, WriteFlags
 from kubectl_pool.cli.invocation import Invocation
 from kubectl_pool.cli.pin import run_request
 from kubectl_pool.model.pin_request import PinByPolicy, PinPods, PinRequest
-from kubectl_pool.model.policy import Mode
+from kubectl_pool.model.rules import Mode
 from kubectl_pool.output.pin import PIN
 
 
@@ -55,9 +55,9 @@ def command(
     _check_moving_flags(target, from_pool, replace_selector=replace_selector)
     if not (isinstance(action, PinByPolicy) or selection.narrows or from_pool or route.filenames):
         raise click.UsageError("name what to pin, as in deployment/web, or select it with -l")
-    policy = run.policy_from_files("pinning by policy") if isinstance(action, PinByPolicy) else run.policy()
+    rules = run.rules_from_files("pinning by policy") if isinstance(action, PinByPolicy) else run.rules()
     return run_request(
-        run, PIN, PinRequest(action, policy, force, replace_selector, from_pool), selection, route, writing
+        run, PIN, PinRequest(action, rules, force, replace_selector, from_pool), selection, route, writing
     )
 
 

@@ -17,8 +17,8 @@ from kubectl_pool.cli.terminal import PROGRESS, say
 from kubectl_pool.cli.watch import collect_garbage_from_now_on
 from kubectl_pool.cluster.live.cluster import LiveCluster
 from kubectl_pool.core.times import Clock
-from kubectl_pool.model.policy import ObjectName, Reclaim
 from kubectl_pool.model.reclaim_plan import Allowance, Limits
+from kubectl_pool.model.rules import ObjectName, Reclaim
 from kubectl_pool.operations.reclaim.continuous import ContinuousReclaim
 from kubectl_pool.operations.reclaim.operation import ReclaimOperation
 from kubectl_pool.operations.reclaim.pacing import Pace
@@ -96,8 +96,8 @@ def command(
         raise click.UsageError("name one pool, or pass --watch to keep reclaiming several")
     if run.connection.namespace and not only:
         say("warning: -n says only where to look for --for; reclaim serves and evicts pods of every namespace")
-    policy, limits = run.policy_from_files("reclaim"), Limits(max_evictions, allow)
-    requests = [ReclaimRequest(policy, policy.pool_named(pool), limits, only) for pool in dict.fromkeys(pools)]
+    rules, limits = run.rules_from_files("reclaim"), Limits(max_evictions, allow)
+    requests = [ReclaimRequest(rules, rules.pool_named(pool), limits, only) for pool in dict.fromkeys(pools)]
     refusing = [request.pool.name for request in requests if request.pool.reclaim is Reclaim.NEVER]
     for pool in refusing:  # the report shows this only for pods that wait
         say(f'refused: pool "{pool}" has reclaim: Never')
@@ -121,8 +121,8 @@ def _evict_trespassers(
 ) -> int:
     if run.connection.namespace:
         say("warning: -n has no effect here; reclaim evicts pods of every namespace")
-    policy = run.policy_from_files("reclaim")
-    operation = TrespassersOperation(policy, [policy.pool_named(pool).name for pool in pools], limits, timeout)
+    rules = run.rules_from_files("reclaim")
+    operation = TrespassersOperation(rules, [rules.pool_named(pool).name for pool in pools], limits, timeout)
     return run_with_consent(
         run, operation, writing, Presentation(TRESPASSERS, "No pod is trespassing", describe_reclaim)
     )

@@ -42,7 +42,7 @@ def command(run: Invocation, output_file: str | None, gzip: bool, include_sensit
         path or write,
         gzipped=gzipped,
         include_sensitive=include_sensitive,
-        policy=run.policy_if_valid(),
+        rules=run.rules_if_valid(),
     )
     run.warn(report)
     say(f"saved {counted(count, 'object')} from {run.cluster.description}")

@@ -12,7 +12,7 @@ from kubectl_pool.cli.flags.values import Parsed
 from kubectl_pool.cli.invocation import Invocation
 from kubectl_pool.cli.watch import WATCH, show
 from kubectl_pool.engine.reports.pods import Details, PodFilter
-from kubectl_pool.model.policy import OrderKey
+from kubectl_pool.model.rules import OrderKey
 from kubectl_pool.operations.pods import PodQuery, order_named, sort_pods
 from kubectl_pool.output.pods import sort_view
 from kubectl_pool.rulefile.order_keys import parse_by
@@ -57,9 +57,9 @@ def command(
     """
     if order and by:
         raise click.UsageError("give either --order or --by, not both")
-    policy = run.policy()
-    keys = order_named(policy, order) if order else by
+    rules = run.rules()
+    keys = order_named(rules, order) if order else by
     query = PodQuery(run.scope(selection), pod_filter, Details(run.style.format == "wide", show_requests))
-    make_report = partial(sort_pods, policy=policy, query=query, keys=keys, reverse=reverse)
-    view = sort_view(teams=bool(policy and policy.teams), requests=show_requests)
+    make_report = partial(sort_pods, rules=rules, query=query, keys=keys, reverse=reverse)
+    view = sort_view(teams=bool(rules and rules.teams), requests=show_requests)
     show(run, view, make_report, watch=watch, if_empty="No pods found")

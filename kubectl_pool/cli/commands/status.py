@@ -36,5 +36,5 @@ def command(run: Invocation, pools: tuple[str, ...], resources: tuple[str, ...],
       kubectl pool status gpu --query 'items[0].resources."nvidia.com/gpu".free'
     """
     run.warn_that_namespace_is_ignored()
-    make_report = partial(pool_status, policy=run.policy(), pools=pools, resources=resources)
+    make_report = partial(pool_status, rules=run.rules(), pools=pools, resources=resources)
     show(run, status_view(resources), make_report, watch=watch, if_empty="No pools found")

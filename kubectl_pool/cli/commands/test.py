@@ -24,7 +24,7 @@ def command(run: Invocation, paths: tuple[str, ...]) -> int:
       kubectl pool test
       kubectl pool test tests/gpu.yaml --rules rules -o github
     """
-    policy = run.policy_from_files("test")
+    rules = run.rules_from_files("test")
     if "-" in run.rule_paths and (not paths or "-" in paths):
         raise click.UsageError("with the rules on standard input, name the files that have the tests")
     if not (tests := load_rule_tests(paths or run.rule_paths)):
@@ -32,7 +32,7 @@ def command(run: Invocation, paths: tuple[str, ...]) -> int:
             f"there is no RuleTest in {', '.join(paths or run.rule_paths)}"
             + ("" if paths else "; if the tests are elsewhere, name their path")
         )
-    report = run_rule_tests(policy, tests)
+    report = run_rule_tests(rules, tests)
     run.show(RULE_TESTS, report)
     if run.style.is_table:
         for line in () if run.style.headers else failures_text(report).splitlines():

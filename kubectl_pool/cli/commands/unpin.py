@@ -51,8 +51,8 @@ def command(
     if not (selection.narrows or route.filenames or everything or orphans):
         raise click.UsageError("name what to unpin, as in deployment/web, or pass -l, --all or --orphans")
     if orphans:
-        request = PinRequest(UnpinOrphans(), run.policy_from_files("--orphans"), force)
+        request = PinRequest(UnpinOrphans(), run.rules_from_files("--orphans"), force)
     else:
         # The rules only make the checks more exact, so a mistake in them must not keep a pin from being undone.
-        request = PinRequest(Unpin(), run.policy_if_valid(), force)
+        request = PinRequest(Unpin(), run.rules_if_valid(), force)
     return run_request(run, UNPIN, request, selection, route, writing)

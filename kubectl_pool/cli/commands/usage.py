@@ -66,14 +66,14 @@ def command(
       kubectl pool usage -o prometheus
     """
     run.warn_that_namespace_is_ignored("; see --by namespace")
-    policy = run.policy()
-    has_teams = bool(policy and policy.teams)
+    rules = run.rules()
+    has_teams = bool(rules and rules.teams)
     grouping = by or Grouping(GroupBy.TEAM if has_teams or teams else GroupBy.NAMESPACE)
     if grouping.by is GroupBy.TEAM and not has_teams:
         raise UsageError("the rules have no Team; add one, or group by namespace or label:KEY")
     if teams and grouping.by is not GroupBy.TEAM:
         raise UsageError("--team goes only with --by team; for a team's pods, see list -A --team")
-    make_report = partial(usage, policy=policy, grouping=grouping, pools=pools, teams=teams, resources=resources)
+    make_report = partial(usage, rules=rules, grouping=grouping, pools=pools, teams=teams, resources=resources)
     show(
         run,
         usage_view(grouping, is_narrowed=bool(teams or resources)),

@@ -20,4 +20,4 @@ def command(run: Invocation, flags: FindingFlags) -> int:
       kubectl pool validate
       kubectl pool validate --rules policy/ --fail-on warning -o github
     """
-    return show_findings(run, VALIDATE, validate(lambda: run.policy_from_files("validate")), flags)
+    return show_findings(run, VALIDATE, validate(lambda: run.rules_from_files("validate")), flags)

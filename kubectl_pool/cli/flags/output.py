@@ -10,7 +10,7 @@ import click
 from kubectl_pool.cli.flags.group import FlagGroup
 from kubectl_pool.cli.flags.values import Parsed, one_of
 from kubectl_pool.cli.terminal import allows_colour, say
-from kubectl_pool.model.policy import Expression
+from kubectl_pool.model.rules import Expression
 from kubectl_pool.output.formats.style import Style
 from kubectl_pool.rulefile.expressions.compiling import compile_expression
 

@@ -10,7 +10,7 @@ from kubectl_pool.cli.flags.values import Parsed, one_of
 from kubectl_pool.cli.flags.writing import timeout_option
 from kubectl_pool.core.objects import Toleration
 from kubectl_pool.model.pin_request import PinByPolicy, PinHere, PinPods, PinToTarget
-from kubectl_pool.model.policy import Mode, Pin
+from kubectl_pool.model.rules import Mode, Pin
 from kubectl_pool.rulefile.tolerations import parse_toleration
 
 

@@ -6,7 +6,7 @@ from typing import Any
 import click
 
 from kubectl_pool.core.errors import InvalidValueError
-from kubectl_pool.model.policy import ObjectName
+from kubectl_pool.model.rules import ObjectName
 from kubectl_pool.rulefile.names import parse_object_name
 from kubectl_pool.text.wording import did_you_mean
 

@@ -34,7 +34,7 @@ from kubectl_pool.core.kinds import POD, GroupKind, kind_of
 from kubectl_pool.core.metadata import labels_of, name_of, namespace_of
 from kubectl_pool.core.objects import Json, Scale
 from kubectl_pool.core.selectors import EVERYTHING, Selector
-from kubectl_pool.core.template_paths import path_text
+from kubectl_pool.core.workloads.template_paths import path_text
 from kubectl_pool.files import limits
 from kubectl_pool.files.errors import FileFormatError, FileReadError
 from kubectl_pool.model.saved_fields import EVERY_FIELD, SavedFields

@@ -16,9 +16,9 @@ from kubectl_pool.core.annotation_keys import READ_BY_PRESENCE, READ_BY_VALUE
 from kubectl_pool.core.fields import DocumentPath, FieldPath, Fields, is_below, value_at
 from kubectl_pool.core.kinds import GroupKind, kind_of
 from kubectl_pool.core.objects import Json, Workload
-from kubectl_pool.core.pods import LARGE_POD_LISTS
-from kubectl_pool.core.workload_fields import AROUND_TEMPLATES, OF_POLICY_BINDINGS, workload_fields
-from kubectl_pool.core.workload_kinds import workload_kind
+from kubectl_pool.core.pods.state import LARGE_POD_LISTS
+from kubectl_pool.core.workloads.fields import AROUND_TEMPLATES, OF_POLICY_BINDINGS, workload_fields
+from kubectl_pool.core.workloads.table import workload_kind
 from kubectl_pool.model import pin_record
 
 _ANNOTATIONS = mapping(

@@ -17,9 +17,9 @@ from kubectl_pool.core.fields import WHOLE, FieldPath
 from kubectl_pool.core.kinds import GroupKind, kind_of
 from kubectl_pool.core.metadata import controller_of, name_of, namespace_of
 from kubectl_pool.core.objects import Json
-from kubectl_pool.core.pod_groups import POD_GROUP_KINDS
-from kubectl_pool.core.template_search import WorkloadKinds
-from kubectl_pool.core.workload_kinds import KNOWN_WORKLOADS, workload_kind
+from kubectl_pool.core.pods.groups import POD_GROUP_KINDS
+from kubectl_pool.core.workloads.table import KNOWN_WORKLOADS, workload_kind
+from kubectl_pool.core.workloads.template_search import WorkloadKinds
 from kubectl_pool.model.saved_fields import EVERY_FIELD
 from kubectl_pool.model.snapshot import Unreadable
 

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from kubectl_pool.core.selectors import Requirement
 from kubectl_pool.engine.admission.node_sets import EVERY_NODE, NodeSet
 from kubectl_pool.engine.pin_spec.pool_terms import pool_requirements
-from kubectl_pool.model.policy import Mode, Pin, Policy
+from kubectl_pool.model.rules import Mode, Pin, RuleSet
 
 Terms = tuple[tuple[Requirement, ...], ...]
 
@@ -39,10 +39,10 @@ NOWHERE = Confinement((), ())
 class AllowedNodes:
     """Works out where pods may run, from their home and their pin."""
 
-    def __init__(self, policy: Policy, *, mutate: bool) -> None:
-        self._policy = policy
+    def __init__(self, rules: RuleSet, *, mutate: bool) -> None:
+        self._rules = rules
         self._mutate = mutate
-        self._selected = {name: NodeSet.matching(pool.nodes.requirements) for name, pool in policy.pools.items()}
+        self._selected = {name: NodeSet.matching(pool.nodes.requirements) for name, pool in rules.pools.items()}
         self._by_home: dict[str | None, frozenset[str | None]] = {}
         self._by_pools: dict[frozenset[str | None], Confinement | None] = {}
         self._node_sets: dict[frozenset[str | None], NodeSet] = {}
@@ -69,11 +69,11 @@ class AllowedNodes:
 
     def _lent_to(self, home: str | None) -> frozenset[str | None]:
         if home not in self._by_home:
-            pools = self._policy.pools
+            pools = self._rules.pools
             if home is None:
                 hosts = [None, *(name for name, pool in pools.items() if not (pool.is_closed and self._mutate))]
             else:
-                hosts = [host for host in (None, *pools) if host == home or self._policy.may_borrow(home, host)]
+                hosts = [host for host in (None, *pools) if host == home or self._rules.may_borrow(home, host)]
             self._by_home[home] = frozenset(hosts)
         return self._by_home[home]
 
@@ -86,7 +86,7 @@ class AllowedNodes:
     def _nodes_of(self, pools: frozenset[str | None]) -> NodeSet:
         """Most sets of pools differ little from none, all, the open or the closed ones, so it starts from those."""
         everywhere = frozenset([None, *self._selected])
-        closed = frozenset(name for name, pool in self._policy.pools.items() if pool.is_closed)
+        closed = frozenset(name for name, pool in self._rules.pools.items() if pool.is_closed)
         start = min((frozenset(), everywhere, everywhere - closed, closed), key=lambda each: len(each ^ pools))
         nodes = self._by_precedence(start)
         for pool in sorted(start ^ pools, key=str):
@@ -105,7 +105,7 @@ class AllowedNodes:
 
     def _as_pin_writes(self, pool: str) -> Confinement | None:
         if pool not in self._by_pin:
-            terms = pool_requirements(self._policy, self._policy.pools[pool])
+            terms = pool_requirements(self._rules, self._rules.pools[pool])
             forbidden = reduce(sub, map(NodeSet.matching, terms), EVERY_NODE)
             self._by_pin[pool] = _confinement(terms, forbidden)
         return self._by_pin[pool]

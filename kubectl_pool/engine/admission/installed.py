@@ -10,15 +10,15 @@ from kubectl_pool.core import kinds
 from kubectl_pool.core.fields import DECLARED, value_at
 from kubectl_pool.core.kinds import GroupKind
 from kubectl_pool.core.metadata import annotations_of
-from kubectl_pool.core.node_affinity import required_terms
+from kubectl_pool.core.nodes.taints import toleration_text
 from kubectl_pool.core.objects import Json, Pod, PodSpec
-from kubectl_pool.core.taints import toleration_text
+from kubectl_pool.core.pods.node_affinity import required_terms
 from kubectl_pool.core.unknown import UNKNOWN
+from kubectl_pool.engine.admission.decisions import PolicyDecision, PolicyDecisions, Reach, RuleDemand, is_exempt
 from kubectl_pool.engine.admission.digest import rules_digest
 from kubectl_pool.engine.admission.node_sets import TooManyTermsError
-from kubectl_pool.engine.admission.verdicts import Reach, RuleDemand, Verdict, Verdicts, is_exempt
 from kubectl_pool.engine.pin_spec.admission_additions import spec_before_admission
-from kubectl_pool.engine.pools.membership import Membership, PoolName
+from kubectl_pool.engine.pools.cluster_view import ClusterView, PoolName
 from kubectl_pool.model.enforcement import (
     ADDITIONS_ANNOTATION,
     POLICY_NAME,
@@ -74,10 +74,10 @@ class Admitted(NamedTuple):
 class InstalledPolicies:
     """Our admission policies in one snapshot."""
 
-    def __init__(self, membership: Membership, at_work: PoliciesAtWork | None = None) -> None:
+    def __init__(self, view: ClusterView, at_work: PoliciesAtWork | None = None) -> None:
         """`at_work` is what a dry run has shown. With none, a policy that has a binding is taken to work."""
-        self._membership = membership
-        self._snapshot = membership.snapshot
+        self._view = view
+        self._snapshot = view.snapshot
         self.validating = self._installed(
             kinds.VALIDATING_POLICY, kinds.VALIDATING_BINDING, not at_work or at_work.validating
         )
@@ -96,16 +96,16 @@ class InstalledPolicies:
     def exempt(self, pod: Pod) -> bool:
         """Whether the pod is one that `enforce` always lets be, or that an installed policy was told to."""
         installed = (each.options for each in (self.validating, self.mutating) if each and each.options)
-        return any(is_exempt(pod, self._membership.policy, options) for options in (EnforceOptions(), *installed))
+        return any(is_exempt(pod, self._view.rules, options) for options in (EnforceOptions(), *installed))
 
     def forbids(self, pod: Pod, home: PoolName, host: PoolName) -> bool:
         """Whether the lending rules forbid the host's nodes to a pod with this home, or with none.
 
         A closed pool is closed to a pod with no home too, unless that pod is exempt.
         """
-        standing = self._membership.standing_on(pod, home, host)
+        standing = self._view.standing_on(pod, home, host)
         if standing is Standing.UNCLAIMED and isinstance(host, str):
-            return self._membership.policy.pools[host].is_closed and not self.exempt(pod)
+            return self._view.rules.pools[host].is_closed and not self.exempt(pod)
         return standing is Standing.TRESPASSING
 
     def confines(self, pod: Pod) -> bool:
@@ -114,19 +114,19 @@ class InstalledPolicies:
 
     def admitted(self, pod: Pod) -> Admitted:
         """Returns what becomes of a new pod, as far as the present rules tell."""
-        verdict = self._mutation.of(pod) if self._mutation else None
-        spec = verdict.mutated if isinstance(verdict, Verdict) else pod["spec"]
+        decision = self._mutation.of(pod) if self._mutation else None
+        spec = decision.mutated if isinstance(decision, PolicyDecision) else pod["spec"]
         strands = self.mutating is not None and self.mutating.is_of_version_1
-        if strands and isinstance(verdict, Verdict) and verdict.reach is Reach.HOPELESS:
-            why = verdict.why_invalid(is_mutated=True)
+        if strands and isinstance(decision, PolicyDecision) and decision.reach is Reach.HOPELESS:
+            why = decision.why_invalid(is_mutated=True)
             return Admitted(spec, f"the admission policy {POLICY_NAME} leaves it no node: {why}")
         if doubt := self._doubt(pod):
             return Admitted(spec, doubt=doubt)
-        if not (self.validating and self._denial and isinstance(judged := self._denial.of(pod), Verdict)):
+        if not (self.validating and self._denial and isinstance(judged := self._denial.of(pod), PolicyDecision)):
             return Admitted(spec)
         # A policy that was compiled with a mutating one lets in whatever that would confine, even if it does not run.
         trusts_mutation = self._denial.options.mutate and not self.validating.is_of_version_1
-        why = judged.why_invalid(is_mutated=trusts_mutation or isinstance(verdict, Verdict))
+        why = judged.why_invalid(is_mutated=trusts_mutation or isinstance(decision, PolicyDecision))
         return Admitted(spec, why and f"the admission policy {POLICY_NAME} refuses it: {why}")
 
     def renewed(self, pod: Pod) -> Pod | None:
@@ -135,22 +135,22 @@ class InstalledPolicies:
             return None
         spec, is_gone = spec_before_admission(pod), self.are_known and not (self.mutating and self.mutating.is_bound)
         if not is_gone:
-            if self._membership.policy.guessed:
+            if self._view.rules.guessed:
                 return None
             with suppress(TooManyTermsError):
-                verdict = self._by_present_rules.of({**pod, "spec": spec})
-                if verdict is UNKNOWN or (verdict and verdict.reach is Reach.HOPELESS):
+                decision = self._by_present_rules.of({**pod, "spec": spec})
+                if decision is UNKNOWN or (decision and decision.reach is Reach.HOPELESS):
                     return None
-                spec = verdict.mutated if verdict else spec
+                spec = decision.mutated if decision else spec
         if _placement(spec) == _placement(pod["spec"]):
             return None
         annotations = {key: value for key, value in annotations_of(pod).items() if key != ADDITIONS_ANNOTATION}
         return {**pod, "metadata": pod["metadata"] | {"annotations": annotations}, "spec": spec}
 
     @cached_property
-    def _by_present_rules(self) -> Verdicts:
+    def _by_present_rules(self) -> PolicyDecisions:
         options = self.mutating.options if self.mutating else None
-        return Verdicts(self._membership, options or EnforceOptions(mutate=True))
+        return PolicyDecisions(self._view, options or EnforceOptions(mutate=True))
 
     def denies_unconfined_pods(self, namespace: str) -> bool:
         """Whether a pod there must bring its own pin, if the rules keep it to some nodes. This needs no rules."""
@@ -160,7 +160,7 @@ class InstalledPolicies:
     def _doubt(self, pod: Pod) -> str | None:
         denying = self.validating if self.validating and self.validating.denies else None
         for policy in filter(None, (denying, self.mutating)):
-            if is_exempt(pod, self._membership.policy, policy.options or EnforceOptions()):
+            if is_exempt(pod, self._view.rules, policy.options or EnforceOptions()):
                 continue
             if policy.is_bound and not (policy.is_foreseeable or policy.is_idle):
                 why = "has been narrowed to some pods" if policy.is_current else "was not compiled from these rules"
@@ -179,16 +179,16 @@ class InstalledPolicies:
         return spec_before_admission(pod) if is_foreseeable else pod["spec"]
 
     @cached_property
-    def _mutation(self) -> Verdicts | None:
-        return self._verdicts(self.mutating)
+    def _mutation(self) -> PolicyDecisions | None:
+        return self._decisions(self.mutating)
 
     @cached_property
-    def _denial(self) -> Verdicts | None:
-        return self._verdicts(self.validating) if self.validating and self.validating.denies else None
+    def _denial(self) -> PolicyDecisions | None:
+        return self._decisions(self.validating) if self.validating and self.validating.denies else None
 
-    def _verdicts(self, policy: InstalledPolicy | None) -> Verdicts | None:
+    def _decisions(self, policy: InstalledPolicy | None) -> PolicyDecisions | None:
         return (
-            Verdicts(self._membership, policy.options) if policy and policy.options and policy.is_foreseeable else None
+            PolicyDecisions(self._view, policy.options) if policy and policy.options and policy.is_foreseeable else None
         )
 
     def _installed(self, kind: GroupKind, binding_kind: GroupKind, may_work: bool) -> InstalledPolicy | None:
@@ -201,7 +201,7 @@ class InstalledPolicies:
         return InstalledPolicy(
             kind,
             source.options if source else None,
-            is_current=source is not None and source.rules == rules_digest(self._membership.policy),
+            is_current=source is not None and source.rules == rules_digest(self._view.rules),
             is_of_version_1=source is not None and source.version == 1,
             is_bound=bool(bindings),
             covers_all_pods=bool(whole),

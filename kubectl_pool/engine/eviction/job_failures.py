@@ -7,9 +7,9 @@ from enum import IntEnum
 from kubectl_pool.core.fields import value_at
 from kubectl_pool.core.metadata import annotations_of, count_in, name_of, uid_of
 from kubectl_pool.core.objects import Json, Pod, Workload
-from kubectl_pool.core.pod_loss import EXIT_CODES, Effect, Loss
-from kubectl_pool.core.pods import is_finished, is_terminating, phase_of
-from kubectl_pool.core.requests import is_sidecar
+from kubectl_pool.core.pods.requests import is_sidecar
+from kubectl_pool.core.pods.state import is_finished, is_terminating, phase_of
+from kubectl_pool.core.workloads.pod_loss import EXIT_CODES, Effect, Loss
 
 _DEFAULT_BACKOFF_LIMIT = 6
 _INDEX_FAILURES = "batch.kubernetes.io/job-index-failure-count"

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from kubectl_pool.core import kinds
 from kubectl_pool.core.fields import DECLARED
 from kubectl_pool.core.objects import Pod
-from kubectl_pool.core.pods import PodId, display_name, pod_id
+from kubectl_pool.core.pods.state import PodId, display_name, pod_id
 from kubectl_pool.engine.admission.installed import InstalledPolicies
 from kubectl_pool.engine.eviction.budgets import Budgets
 from kubectl_pool.engine.eviction.losses import Losses
@@ -15,7 +15,7 @@ from kubectl_pool.engine.eviction.lost_groups import LostGroup
 from kubectl_pool.engine.eviction.protections import Objection, Protections
 from kubectl_pool.engine.eviction.replacements import Replacements, want_for_replacements
 from kubectl_pool.engine.fit.simulated_cluster import Revertible, SimulatedCluster
-from kubectl_pool.engine.pools.membership import Membership
+from kubectl_pool.engine.pools.cluster_view import ClusterView
 from kubectl_pool.engine.teams.shares import Shares
 from kubectl_pool.model.messages import RaiseEvictionLimit
 from kubectl_pool.model.needs import Needs
@@ -48,16 +48,16 @@ class Evictions:
 
     def __init__(
         self,
-        membership: Membership,
+        view: ClusterView,
         cluster: SimulatedCluster,
         shares: Shares,
         installed: InstalledPolicies,
         limits: Limits,
     ) -> None:
-        self.losses, self.replacements = Losses(membership), Replacements(membership, cluster, installed)
-        self._cluster, self._limits, self._budgets = cluster, limits, Budgets(membership.snapshot)
+        self.losses, self.replacements = Losses(view), Replacements(view, cluster, installed)
+        self._cluster, self._limits, self._budgets = cluster, limits, Budgets(view.snapshot)
         self._protections = Protections(
-            membership, cluster, shares, self.replacements, self.losses, installed, limits.allowed
+            view, cluster, shares, self.replacements, self.losses, installed, limits.allowed
         )
         self._lasting: dict[PodId, Refusal | None] = {}
         self._used = Revertible(cluster, _Used(frozenset(), Counter(), Counter(), frozenset()))

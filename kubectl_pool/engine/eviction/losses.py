@@ -9,13 +9,13 @@ from kubectl_pool.core.fields import Fields, is_below
 from kubectl_pool.core.kinds import kind_of, typed_name
 from kubectl_pool.core.metadata import controller_of, name_of, uid_of
 from kubectl_pool.core.objects import Metadata, OwnerReference, Pod, Workload
-from kubectl_pool.core.pod_loss import Effect, Eviction, Loss, LossRule
-from kubectl_pool.core.pods import PodId, display_name, is_terminating, pod_id
-from kubectl_pool.core.workload_kind import Lifetime, PodRole
-from kubectl_pool.core.workload_kinds import JOB, workload_kind_of
+from kubectl_pool.core.pods.state import PodId, display_name, is_terminating, pod_id
+from kubectl_pool.core.workloads.kind import Lifetime, PodRole
+from kubectl_pool.core.workloads.pod_loss import Effect, Eviction, Loss, LossRule
+from kubectl_pool.core.workloads.table import JOB, workload_kind_of
 from kubectl_pool.engine.eviction.job_failures import failures_so_far, is_counted, loss_to_job
 from kubectl_pool.engine.eviction.lost_groups import Consequences, LostGroup, LostGroups
-from kubectl_pool.engine.pools.membership import Membership
+from kubectl_pool.engine.pools.cluster_view import ClusterView
 from kubectl_pool.model.hold import hold_on
 from kubectl_pool.model.reclaim_plan import LostGang, Replacement, Victim
 
@@ -27,9 +27,9 @@ class Losses:
     controller loses by a plan, as `counted` returns that. Without it, the victim is taken to be the only one.
     """
 
-    def __init__(self, membership: Membership) -> None:
-        self._snapshot, self._ownership, self._gangs = membership.snapshot, membership.ownership, membership.gangs
-        self._groups = LostGroups(membership)
+    def __init__(self, view: ClusterView) -> None:
+        self._snapshot, self._ownership, self._gangs = view.snapshot, view.ownership, view.gangs
+        self._groups = LostGroups(view)
         self._losses: dict[tuple[PodId, int], Loss] = {}
         self._is_counted: dict[PodId, bool] = {}
         self._lost_before: dict[str, int] = {}

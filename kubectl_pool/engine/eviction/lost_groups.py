@@ -9,10 +9,10 @@ from kubectl_pool.core import kinds
 from kubectl_pool.core.kinds import kind_of, typed_name
 from kubectl_pool.core.metadata import labels_of, namespace_of, uid_of
 from kubectl_pool.core.objects import Object, Pod
-from kubectl_pool.core.pod_loss import Effect, Loss
-from kubectl_pool.core.pods import PodId, is_active, node_of, pod_id
-from kubectl_pool.core.requests import Resources, add_to
-from kubectl_pool.engine.pools.membership import Membership
+from kubectl_pool.core.pods.requests import Resources, add_to
+from kubectl_pool.core.pods.state import PodId, is_active, node_of, pod_id
+from kubectl_pool.core.workloads.pod_loss import Effect, Loss
+from kubectl_pool.engine.pools.cluster_view import ClusterView
 from kubectl_pool.engine.resources.counts import may_be_device
 from kubectl_pool.engine.workloads.gangs import Gang
 
@@ -65,9 +65,9 @@ _NO_CAUSE, _NO_CONSEQUENCES = _Cause(None, None, None, None), Consequences(None,
 class LostGroups:
     """Follows a loss from pod to pod: to those that an operator ends, to those that each owns, and to their gangs."""
 
-    def __init__(self, membership: Membership) -> None:
-        self._pods, self._ownership = membership.snapshot.pods.items, membership.ownership
-        self._gangs, self._counts = membership.gangs, membership.counts
+    def __init__(self, view: ClusterView) -> None:
+        self._pods, self._ownership = view.snapshot.pods.items, view.ownership
+        self._gangs, self._counts = view.gangs, view.counts
         self._by_cause = {_NO_CAUSE: _NO_CONSEQUENCES}
         self._by_members: dict[frozenset[PodId], LostGroup] = {}
 

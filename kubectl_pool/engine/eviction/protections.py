@@ -6,21 +6,21 @@ from itertools import takewhile
 from typing import NamedTuple
 
 from kubectl_pool.core import kinds
-from kubectl_pool.core.eviction_marks import forbidding_mark, is_marked_safe_to_evict, local_volumes
 from kubectl_pool.core.kinds import kind_of, typed_name
 from kubectl_pool.core.metadata import annotations_of, controller_of, labels_of, name_of, namespace_of
 from kubectl_pool.core.objects import Pod
-from kubectl_pool.core.pod_groups import forbids_preemption
-from kubectl_pool.core.pod_loss import Effect
-from kubectl_pool.core.pods import display_name, is_system_critical, node_of
+from kubectl_pool.core.pods.eviction_marks import forbidding_mark, is_marked_safe_to_evict, local_volumes
+from kubectl_pool.core.pods.groups import forbids_preemption
+from kubectl_pool.core.pods.state import display_name, is_system_critical, node_of
 from kubectl_pool.core.unknown import UNKNOWN
-from kubectl_pool.core.workload_kind import PodRole
+from kubectl_pool.core.workloads.kind import PodRole
+from kubectl_pool.core.workloads.pod_loss import Effect
 from kubectl_pool.engine.admission.installed import InstalledPolicies
 from kubectl_pool.engine.eviction.losses import Losses
 from kubectl_pool.engine.eviction.lost_groups import LostGroup
 from kubectl_pool.engine.eviction.replacements import Replacements
 from kubectl_pool.engine.fit.simulated_cluster import SimulatedCluster
-from kubectl_pool.engine.pools.membership import Membership
+from kubectl_pool.engine.pools.cluster_view import ClusterView
 from kubectl_pool.engine.resources.counts import may_be_device
 from kubectl_pool.engine.teams.shares import Shares
 from kubectl_pool.engine.workloads.gangs import pod_group_objects, unread_pod_group
@@ -47,7 +47,7 @@ class Protections:
 
     def __init__(
         self,
-        membership: Membership,
+        view: ClusterView,
         cluster: SimulatedCluster,
         shares: Shares,
         replacements: Replacements,
@@ -55,12 +55,12 @@ class Protections:
         installed: InstalledPolicies,
         allowed: Collection[Allowance],
     ) -> None:
-        self._snapshot, self._ownership = membership.snapshot, membership.ownership
+        self._snapshot, self._ownership = view.snapshot, view.ownership
         self._cluster, self._shares, self._replacements, self._losses = cluster, shares, replacements, losses
         self._installed, self._allowed = installed, allowed
         if unread := self._snapshot.of(kinds.VALIDATING_POLICY).unreadable:
             text = f"we can't tell which namespaces the admission policies exempt, if any: {unread.reason}"
-            membership.warnings.add(text)
+            view.warnings.add_unread(text, [unread])
         self._by_group: dict[LostGroup, Refusal | None] = {}
 
     def of(self, pod: Pod) -> Refusal | None:

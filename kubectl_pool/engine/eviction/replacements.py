@@ -6,11 +6,11 @@ from kubectl_pool.core import kinds
 from kubectl_pool.core.fields import DECLARED
 from kubectl_pool.core.kinds import kind_of
 from kubectl_pool.core.metadata import controller_of
+from kubectl_pool.core.nodes.taints import is_tolerated
 from kubectl_pool.core.objects import Pod
-from kubectl_pool.core.pod_loss import Effect, Loss, is_replaced_by_its_driver
-from kubectl_pool.core.pods import PodId, pod_id
-from kubectl_pool.core.taints import is_tolerated
-from kubectl_pool.core.workload_kind import PodRole
+from kubectl_pool.core.pods.state import PodId, pod_id
+from kubectl_pool.core.workloads.kind import PodRole
+from kubectl_pool.core.workloads.pod_loss import Effect, Loss, is_replaced_by_its_driver
 from kubectl_pool.engine.admission.installed import InstalledPolicies
 from kubectl_pool.engine.fit.expected_pods import ExpectedPod
 from kubectl_pool.engine.fit.fit import Fit
@@ -18,7 +18,7 @@ from kubectl_pool.engine.fit.observed_admission import ObservedAdmission, want_f
 from kubectl_pool.engine.fit.reasons import Cause
 from kubectl_pool.engine.fit.simulated_cluster import SimulatedCluster
 from kubectl_pool.engine.placing.replicas import ReplicaPlacer
-from kubectl_pool.engine.pools.membership import Membership
+from kubectl_pool.engine.pools.cluster_view import ClusterView
 from kubectl_pool.model.hold import hold_taint
 from kubectl_pool.model.needs import Needs
 from kubectl_pool.model.refusal import Refusal, RefusalCode
@@ -33,9 +33,9 @@ def want_for_replacements(needs: Needs) -> None:
 class Replacements:
     """Foresees the replacement of each victim."""
 
-    def __init__(self, membership: Membership, cluster: SimulatedCluster, installed: InstalledPolicies) -> None:
-        self._cluster, self._ownership = cluster, membership.ownership
-        self._admission = ObservedAdmission(membership, installed)
+    def __init__(self, view: ClusterView, cluster: SimulatedCluster, installed: InstalledPolicies) -> None:
+        self._cluster, self._ownership = cluster, view.ownership
+        self._admission = ObservedAdmission(view, installed)
         self._expected: dict[PodId, ExpectedPod] = {}
 
     def role_of(self, victim: Pod) -> PodRole | None:

@@ -4,15 +4,15 @@ import re
 from copy import deepcopy
 from typing import Any, cast
 
-from kubectl_pool.core.admission import containers_by_path
 from kubectl_pool.core.fields import value_at
 from kubectl_pool.core.kinds import kind_of
 from kubectl_pool.core.metadata import annotations_of, labels_of, name_of, uid_of
 from kubectl_pool.core.objects import Json, Pod, PodSpec, Workload
-from kubectl_pool.core.templates import Template
+from kubectl_pool.core.pods.admission import containers_by_path
 from kubectl_pool.core.unsure import OpenMap, Overlay, Unsure, UnsureItems, with_overlay
-from kubectl_pool.core.workload_kind import RolloutStyle
-from kubectl_pool.core.workload_kinds import JOB, workload_kind_of
+from kubectl_pool.core.workloads.kind import RolloutStyle
+from kubectl_pool.core.workloads.table import JOB, workload_kind_of
+from kubectl_pool.core.workloads.templates import Template
 from kubectl_pool.engine.workloads.update_strategy import has_ordinals
 
 _DAEMON_TOLERATES = {

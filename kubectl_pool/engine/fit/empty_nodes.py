@@ -6,11 +6,11 @@ import msgspec
 
 from kubectl_pool.core import kinds
 from kubectl_pool.core.fields import Fields
-from kubectl_pool.core.listers import NodeInfo
 from kubectl_pool.core.metadata import name_of
-from kubectl_pool.core.node_affinity import required_terms
-from kubectl_pool.core.node_usage import NODE_USAGE_FIELDS
+from kubectl_pool.core.nodes.listers import NodeInfo
+from kubectl_pool.core.nodes.usage import NODE_USAGE_FIELDS
 from kubectl_pool.core.objects import Pod
+from kubectl_pool.core.pods.node_affinity import required_terms
 from kubectl_pool.engine.fit.node_filters import NodeSelectionFilter, ResourceFilter
 from kubectl_pool.engine.pools.unusable import reserving_taints
 from kubectl_pool.engine.resources.counts import ResourceCounts, want_for_counts

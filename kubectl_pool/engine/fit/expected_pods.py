@@ -3,11 +3,11 @@
 from typing import Any, NamedTuple
 
 from kubectl_pool.core import kinds
-from kubectl_pool.core.admission import Known, admitted
 from kubectl_pool.core.fields import DECLARED, value_at
 from kubectl_pool.core.metadata import name_of, namespace_of
 from kubectl_pool.core.objects import Pod, PodSpec, Workload
-from kubectl_pool.core.templates import Template
+from kubectl_pool.core.pods.admission import Known, admitted
+from kubectl_pool.core.workloads.templates import Template
 from kubectl_pool.engine.fit.controller_additions import sent_pod
 from kubectl_pool.engine.fit.reasons import Cause, Reason
 from kubectl_pool.engine.workloads.update_strategy import first_ordinal, has_ordinals

@@ -5,10 +5,10 @@ from contextlib import AbstractContextManager, contextmanager
 
 from kubectl_pool.core import kinds
 from kubectl_pool.core.fields import DECLARED
-from kubectl_pool.core.listers import NodeInfo
+from kubectl_pool.core.nodes.listers import NodeInfo
 from kubectl_pool.core.objects import Pod
-from kubectl_pool.core.pod_affinity import raw_terms
-from kubectl_pool.core.pods import (
+from kubectl_pool.core.pods.affinity import raw_terms
+from kubectl_pool.core.pods.state import (
     DEFAULT_SCHEDULER,
     display_name,
     is_responsible_for,

@@ -4,13 +4,13 @@ from collections.abc import Sequence
 from enum import IntEnum, auto
 from typing import NamedTuple
 
-from kubectl_pool.core.listers import NodeInfo
-from kubectl_pool.core.requests import quantity_text, resource_sort_key
-from kubectl_pool.core.taints import hard_taints, taint_text
+from kubectl_pool.core.nodes.listers import NodeInfo
+from kubectl_pool.core.nodes.taints import hard_taints, taint_text
+from kubectl_pool.core.pods.requests import quantity_text, resource_sort_key
 from kubectl_pool.engine.fit.fit import Fit
 from kubectl_pool.engine.fit.reasons import Cause, Reason
 from kubectl_pool.engine.fit.summary import ReasonsByNode, reasons_by_node, shortage, with_example
-from kubectl_pool.engine.pools.membership import Membership, PoolName
+from kubectl_pool.engine.pools.cluster_view import ClusterView, PoolName
 from kubectl_pool.engine.pools.unusable import is_temporary, lost_devices, why_closed
 from kubectl_pool.model.capacity import UnusableCause
 from kubectl_pool.model.explanation import FunnelStep
@@ -116,15 +116,15 @@ class Funnel:
             return False
         return bool(self.fitting or (self.groups and self.groups[0].stage > other.groups[0].stage))
 
-    def steps(self, home: PoolName, membership: Membership) -> list[FunnelStep]:
+    def steps(self, home: PoolName, view: ClusterView) -> list[FunnelStep]:
         return [
-            FunnelStep(_sentence(each, home, membership), [info.name for info in each.nodes], each.stage.matches)
+            FunnelStep(_sentence(each, home, view), [info.name for info in each.nodes], each.stage.matches)
             for each in self.groups
         ]
 
-    def why_not(self, membership: Membership, home: PoolName = None) -> str:
+    def why_not(self, view: ClusterView, home: PoolName = None) -> str:
         """Says in one go what keeps the pod off the nodes. Every command that refuses a pod its nodes says this."""
-        steps = self.steps(home, membership)
+        steps = self.steps(home, view)
         parts = (f"on {some_of(each.nodes, 2)}, {each.reason}" if len(steps) > 1 else each.reason for each in steps)
         return ". Also, ".join(parts) or "there is no such node"
 
@@ -164,12 +164,12 @@ def _order(staged: tuple[Stage, Reason]) -> tuple[object, ...]:
     return stage, is_plain_resource, reason.cause.value, resource_sort_key(reason.subject)
 
 
-def _sentence(group: Group, home: PoolName, membership: Membership) -> str:
+def _sentence(group: Group, home: PoolName, view: ClusterView) -> str:
     reason = group.reason
     if reason.cause is not Cause.RESOURCES:
         return with_example(reason, (each for _, reasons in group.found for each in reasons))
     if group.stage is Stage.NO_ROOM:
-        return shortage(reason, group.nodes, home, membership)
+        return shortage(reason, group.nodes, home, view)
     largest = max(info.allocatable.get(reason.subject, 0) for info in group.nodes)
     has = f"the largest of these has {quantity_text(reason.subject, largest)}" if largest else "these nodes have none"
     return f"{reason.text}; {has}"

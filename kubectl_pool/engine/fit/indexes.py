@@ -5,11 +5,11 @@ from collections.abc import Iterable, Iterator, Sequence
 
 import msgspec
 
-from kubectl_pool.core.listers import NodeInfo
 from kubectl_pool.core.metadata import labels_of, namespace_of
+from kubectl_pool.core.nodes.listers import NodeInfo
 from kubectl_pool.core.objects import Pod
-from kubectl_pool.core.pod_affinity import AffinityTerm, affinity_terms, raw_terms
-from kubectl_pool.core.pods import unique_name
+from kubectl_pool.core.pods.affinity import AffinityTerm, affinity_terms, raw_terms
+from kubectl_pool.core.pods.state import unique_name
 from kubectl_pool.core.selectors import Requirement, Selector
 
 Placement = tuple[Pod, NodeInfo]

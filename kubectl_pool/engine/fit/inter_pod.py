@@ -3,10 +3,10 @@
 from collections import Counter
 from collections.abc import Iterator
 
-from kubectl_pool.core.listers import NodeInfo
+from kubectl_pool.core.nodes.listers import NodeInfo
 from kubectl_pool.core.objects import Pod
-from kubectl_pool.core.pod_affinity import AffinityTerm, affinity_terms
-from kubectl_pool.core.pods import display_name, pod_id
+from kubectl_pool.core.pods.affinity import AffinityTerm, affinity_terms
+from kubectl_pool.core.pods.state import display_name, pod_id
 from kubectl_pool.core.unknown import UNKNOWN
 from kubectl_pool.engine.fit.indexes import HeldTerm
 from kubectl_pool.engine.fit.reasons import Cause, Filter, Reason

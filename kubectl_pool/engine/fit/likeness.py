@@ -4,8 +4,8 @@ import msgspec
 
 from kubectl_pool.core.metadata import labels_of, namespace_of
 from kubectl_pool.core.objects import Pod
-from kubectl_pool.core.pods import is_terminating, unique_name
-from kubectl_pool.core.volumes import volume_claim_names
+from kubectl_pool.core.pods.state import is_terminating, unique_name
+from kubectl_pool.core.pods.volumes import volume_claim_names
 from kubectl_pool.engine.resources.claims import Claim, MissingClaim, claims_of, is_stored_as_allocated, names_claims
 from kubectl_pool.model.snapshot import Snapshot
 

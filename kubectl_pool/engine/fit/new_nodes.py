@@ -3,10 +3,10 @@
 from collections.abc import Sequence
 from itertools import chain, product
 
-from kubectl_pool.core.listers import NodeInfo
-from kubectl_pool.core.new_nodes import NewNodes
-from kubectl_pool.core.node_affinity import required_terms, requirements_of
+from kubectl_pool.core.nodes.listers import NodeInfo
+from kubectl_pool.core.nodes.new import NewNodes
 from kubectl_pool.core.objects import ResourceList
+from kubectl_pool.core.pods.node_affinity import required_terms, requirements_of
 from kubectl_pool.core.selectors import Requirement, Selector
 from kubectl_pool.engine.fit.fit import Fit
 from kubectl_pool.engine.resources.counts import may_be_device

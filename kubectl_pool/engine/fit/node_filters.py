@@ -3,14 +3,14 @@
 from collections.abc import Iterator
 from datetime import datetime
 
-from kubectl_pool.core.listers import NodeInfo
-from kubectl_pool.core.node_affinity import NodeTerms, required_terms, terms_text
+from kubectl_pool.core.nodes.listers import NodeInfo
+from kubectl_pool.core.nodes.taints import CORDON, hard_taints, is_tolerated, taint_text
 from kubectl_pool.core.objects import Pod
-from kubectl_pool.core.pods import display_name, node_of
-from kubectl_pool.core.ports import HostPort, host_ports
-from kubectl_pool.core.requests import Resources, quantity_text
+from kubectl_pool.core.pods.node_affinity import NodeTerms, required_terms, terms_text
+from kubectl_pool.core.pods.ports import HostPort, host_ports
+from kubectl_pool.core.pods.requests import Resources, quantity_text
+from kubectl_pool.core.pods.state import display_name, node_of
 from kubectl_pool.core.selectors import EVERYTHING, Selector
-from kubectl_pool.core.taints import CORDON, hard_taints, is_tolerated, taint_text
 from kubectl_pool.core.unknown import UNKNOWN
 from kubectl_pool.core.versions import Version
 from kubectl_pool.engine.fit.reasons import Cause, Filter, Reason

@@ -4,9 +4,9 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from itertools import product
 
-from kubectl_pool.core.listers import NodeInfo
+from kubectl_pool.core.nodes.listers import NodeInfo
 from kubectl_pool.core.objects import Pod
-from kubectl_pool.core.pods import pod_priority, unique_name
+from kubectl_pool.core.pods.state import pod_priority, unique_name
 from kubectl_pool.engine.fit.reasons import Filter
 from kubectl_pool.engine.fit.simulated_cluster import SimulatedCluster
 

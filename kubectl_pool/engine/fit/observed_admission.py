@@ -11,25 +11,25 @@ from typing import Any
 import msgspec
 
 from kubectl_pool.core import kinds
-from kubectl_pool.core.admission import priority_class_of
 from kubectl_pool.core.fields import value_at
 from kubectl_pool.core.kinds import kind_of
 from kubectl_pool.core.metadata import annotations_of, controller_of, labels_of, name_of, namespace_of, uid_of
-from kubectl_pool.core.node_affinity import AffinityConflictError, required_terms
+from kubectl_pool.core.nodes.taints import toleration_text
 from kubectl_pool.core.objects import Container, Labels, NodeSelectorTerm, Pod, PodSpec, Toleration, Workload
-from kubectl_pool.core.pods import DEFAULT_SCHEDULER, creation_order
+from kubectl_pool.core.pods.admission import priority_class_of
+from kubectl_pool.core.pods.node_affinity import AffinityConflictError, required_terms
+from kubectl_pool.core.pods.state import DEFAULT_SCHEDULER, creation_order
 from kubectl_pool.core.selectors import Selector
-from kubectl_pool.core.taints import toleration_text
-from kubectl_pool.core.templates import Template, usual_pod_spec
-from kubectl_pool.core.workload_kind import Lifetime, PodRole
-from kubectl_pool.core.workload_kinds import CHILD_KINDS, workload_kind_of
+from kubectl_pool.core.workloads.kind import Lifetime, PodRole
+from kubectl_pool.core.workloads.table import CHILD_KINDS, workload_kind_of
+from kubectl_pool.core.workloads.templates import Template, usual_pod_spec
 from kubectl_pool.engine.admission.installed import InstalledPolicies, want_for_installed_policies
 from kubectl_pool.engine.fit.expected_pods import ExpectedPod, expected_pod, replica
 from kubectl_pool.engine.fit.reasons import Cause, Reason
 from kubectl_pool.engine.pin_spec.admission_additions import spec_before_admission
 from kubectl_pool.engine.pin_spec.spec import with_selectors
 from kubectl_pool.engine.pin_spec.terms import intersect_terms
-from kubectl_pool.engine.pools.membership import Membership
+from kubectl_pool.engine.pools.cluster_view import ClusterView
 from kubectl_pool.engine.workloads.update_strategy import has_ordinals, ordinal_index
 from kubectl_pool.engine.workloads.workload_pods import template_of_pod
 from kubectl_pool.model.enforcement import ADDITIONS_ANNOTATION
@@ -52,9 +52,9 @@ def want_for_observed_admission(needs: Needs) -> None:
 class ObservedAdmission:
     """Completes expected pods from what one snapshot shows of admission."""
 
-    def __init__(self, membership: Membership, installed: InstalledPolicies) -> None:
-        self._membership, self._snapshot, self._ownership = membership, membership.snapshot, membership.ownership
-        self._pods, self._installed = membership.workload_pods, installed
+    def __init__(self, view: ClusterView, installed: InstalledPolicies) -> None:
+        self._view, self._snapshot, self._ownership = view, view.snapshot, view.ownership
+        self._pods, self._installed = view.workload_pods, installed
         self._selectors: dict[str, Labels] = {}
         self._expected: dict[Template, ExpectedPod] = {}
         self._witnesses: dict[Template, tuple[Pod, PodSpec] | None] = {}
@@ -142,7 +142,7 @@ class ObservedAdmission:
             selector = {key.strip(): value.strip() for key, equals, value in pairs if equals}
             pods = self._snapshot.pods.within(namespace) if selector else []
             if pods and not any(selector.items() <= pod["spec"].get("nodeSelector", {}).items() for pod in pods):
-                self._membership.warnings.add(
+                self._view.warnings.add(
                     f"namespace {namespace} has a node selector, {Selector.from_labels(selector)}, that none of its "
                     "pods has; we take it that the cluster does not enforce it"
                 )

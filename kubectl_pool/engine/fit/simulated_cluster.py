@@ -6,11 +6,11 @@ from functools import cached_property, partial
 from typing import Generic, NamedTuple, TypeVar
 
 from kubectl_pool.core import kinds
-from kubectl_pool.core.listers import NodeInfo
 from kubectl_pool.core.metadata import labels_of
+from kubectl_pool.core.nodes.listers import NodeInfo
 from kubectl_pool.core.objects import Labels, Pod
-from kubectl_pool.core.pods import is_active, node_of
-from kubectl_pool.core.requests import Resources, requests_with_slot
+from kubectl_pool.core.pods.requests import Resources, requests_with_slot
+from kubectl_pool.core.pods.state import is_active, node_of
 from kubectl_pool.core.unknown import UNKNOWN, Unknown
 from kubectl_pool.engine.fit.devices.state import DeviceState, Holding
 from kubectl_pool.engine.fit.indexes import AntiAffinityIndex, Placement, PlacementIndex

@@ -4,13 +4,13 @@ from collections.abc import Iterator, Sequence
 
 import msgspec
 
-from kubectl_pool.core.listers import NodeInfo
 from kubectl_pool.core.metadata import labels_of, namespace_of
-from kubectl_pool.core.node_affinity import required_terms
+from kubectl_pool.core.nodes.listers import NodeInfo
+from kubectl_pool.core.nodes.taints import untolerated_taints
 from kubectl_pool.core.objects import Pod, SpreadConstraint
-from kubectl_pool.core.pods import is_terminating
+from kubectl_pool.core.pods.node_affinity import required_terms
+from kubectl_pool.core.pods.state import is_terminating
 from kubectl_pool.core.selectors import Selector
-from kubectl_pool.core.taints import untolerated_taints
 from kubectl_pool.engine.fit.node_filters import NodeSelectionFilter
 from kubectl_pool.engine.fit.reasons import Cause, Filter, Reason
 from kubectl_pool.engine.fit.simulated_cluster import SimulatedCluster

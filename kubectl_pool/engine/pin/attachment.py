@@ -8,13 +8,13 @@ from functools import cached_property
 
 from kubectl_pool.core import kinds
 from kubectl_pool.core.fields import value_at
-from kubectl_pool.core.listers import NodeInfo
 from kubectl_pool.core.metadata import name_of, namespace_of
-from kubectl_pool.core.new_nodes import HOSTNAME_LABEL
+from kubectl_pool.core.nodes.listers import NodeInfo
+from kubectl_pool.core.nodes.new import HOSTNAME_LABEL
 from kubectl_pool.core.objects import Pod
-from kubectl_pool.core.pod_affinity import affinity_terms
-from kubectl_pool.core.pods import is_active, node_of, pod_id
-from kubectl_pool.core.volumes import volume_claim_names
+from kubectl_pool.core.pods.affinity import affinity_terms
+from kubectl_pool.core.pods.state import is_active, node_of, pod_id
+from kubectl_pool.core.pods.volumes import volume_claim_names
 from kubectl_pool.engine.fit.fit import Fit
 from kubectl_pool.engine.fit.reasons import Cause
 from kubectl_pool.engine.pin.left_out import LeftOutChecks

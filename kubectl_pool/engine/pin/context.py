@@ -5,7 +5,7 @@ from contextlib import suppress
 from kubectl_pool.core import kinds
 from kubectl_pool.core.kinds import kind_of
 from kubectl_pool.core.objects import Pod, PodSpec, Workload
-from kubectl_pool.core.templates import Template
+from kubectl_pool.core.workloads.templates import Template
 from kubectl_pool.engine.fit.expected_pods import ExpectedPod, expected_pod, want_for_expected_pods
 from kubectl_pool.engine.pin.edits import summary
 from kubectl_pool.engine.pin.selectors import CanMeet, can_meet_on
@@ -13,36 +13,36 @@ from kubectl_pool.engine.pin.subjects import Subjects, as_pod
 from kubectl_pool.engine.pin.targets import PinTargets
 from kubectl_pool.engine.pin_spec.records import pins_of
 from kubectl_pool.engine.pin_spec.spec import without_pin
+from kubectl_pool.engine.pools.cluster_view import ClusterView
 from kubectl_pool.engine.pools.growth import Growth
 from kubectl_pool.engine.pools.matching import want_for_matchers
-from kubectl_pool.engine.pools.membership import Membership
 from kubectl_pool.engine.pools.pin_policies import PinPolicies
 from kubectl_pool.model.messages import Message
 from kubectl_pool.model.needs import Needs
 from kubectl_pool.model.pin_plan import Change, Outcome
 from kubectl_pool.model.pin_record import PinRecord, RecordError
-from kubectl_pool.model.policy import Policy
+from kubectl_pool.model.rules import RuleSet
 
 BY_HAND = "asked for on the command line"
 
 
-def want_for_pin_policies(needs: Needs, policy: Policy | None) -> None:
+def want_for_pin_policies(needs: Needs, rules: RuleSet | None) -> None:
     """Asks for what is needed to tell the home of a workload's pods, and which PinPolicies match them."""
     want_for_expected_pods(needs)
-    if policy:
-        want_for_matchers(needs, [*policy.pool_matchers(), *policy.pin_matchers()])
+    if rules:
+        want_for_matchers(needs, [*rules.pool_matchers(), *rules.pin_matchers()])
 
 
 class PinContext:
-    """The views of one `Membership` that planning needs, each of which works its answers out only once."""
+    """The views of one `ClusterView` that planning needs, each of which works its answers out only once."""
 
-    def __init__(self, membership: Membership, *, replace_selector: bool = False) -> None:
-        self.membership = membership
-        self.policies = PinPolicies(membership)
-        self.targets = PinTargets(membership)
-        self.growth = Growth(membership)
-        self.pods = membership.workload_pods
-        self.subjects = Subjects(membership, self.pods)
+    def __init__(self, view: ClusterView, *, replace_selector: bool = False) -> None:
+        self.view = view
+        self.policies = PinPolicies(view)
+        self.targets = PinTargets(view)
+        self.growth = Growth(view)
+        self.pods = view.workload_pods
+        self.subjects = Subjects(view, self.pods)
         self.replace_selector = replace_selector
 
     def unpinned_pod(self, template: Template) -> Pod:
@@ -57,12 +57,12 @@ class PinContext:
 
     def expected_pod(self, template: Template, spec: PodSpec) -> ExpectedPod:
         """Returns the pod that the template would give if it had this spec."""
-        pod_maker = self.membership.ownership.pod_maker(template.workload)
-        return expected_pod(self.membership.snapshot, template, spec, pod_maker=pod_maker)
+        pod_maker = self.view.ownership.pod_maker(template.workload)
+        return expected_pod(self.view.snapshot, template, spec, pod_maker=pod_maker)
 
     def can_meet(self, record: PinRecord) -> CanMeet:
         """Returns the `CanMeet` of the pin's target, with the nodes that it has and those that it could get."""
-        nodes = self.membership.snapshot.nodes
+        nodes = self.view.snapshot.nodes
         new_nodes = self.growth.new_nodes(record.pool) if record.pool else []
         return can_meet_on(record, nodes.items if nodes.complete else None, new_nodes)
 
@@ -82,5 +82,5 @@ class PinContext:
             spec if spec != before else None,
             summary(before, spec) or ("record the pin" if outcome is Outcome.PINNED else "remove the pin's record",),
             self.pods.restarts(template, spec) if spec != before else 0,
-            known_pod_maker=self.membership.ownership.pod_maker(template.workload),
+            known_pod_maker=self.view.ownership.pod_maker(template.workload),
         )

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from kubectl_pool.core.kinds import kind_of
 from kubectl_pool.core.unknown import UNKNOWN
-from kubectl_pool.core.workload_kinds import KNOWN_WORKLOADS
+from kubectl_pool.core.workloads.table import KNOWN_WORKLOADS
 from kubectl_pool.engine.pin.context import PinContext
 from kubectl_pool.engine.pin.pinning import NO_POLICY, PinDecisions
 from kubectl_pool.engine.pin.subjects import Subject
@@ -18,9 +18,9 @@ from kubectl_pool.model.refusal import Refusal, RefusalCode, code_of
 
 def changes_for(action: WorkloadAction, subject: Subject, context: PinContext) -> list[Change]:
     """Returns a change for each of the subject's templates, or one for a subject that has none."""
-    if context.membership.policy.kinds.is_misdeclared(subject.workload):
+    if context.view.rules.kinds.is_misdeclared(subject.workload):
         text = "has a pod template that the WorkloadKind rule leaves out, and one of that rule's paths leads nowhere"
-        context.membership.warnings.add(f"{title_of(subject.workload)} {text}", once_for=kind_of(subject.workload))
+        context.view.warnings.add(f"{title_of(subject.workload)} {text}", once_for=kind_of(subject.workload))
     try:
         records = pins_of(subject.workload)
     except RecordError as error:
@@ -57,7 +57,7 @@ def _with_restarts_of_other_templates(changes: list[Change], context: PinContext
     if first is None or kind_of(first.subject) not in KNOWN_WORKLOADS:
         return changes
     changed = {change.template.key for change in changes if change.template and change.spec}
-    others = (each for each in context.membership.ownership.templates(first.subject) if each.key not in changed)
+    others = (each for each in context.view.ownership.templates(first.subject) if each.key not in changed)
     counts = [first.restarts, *(context.pods.restarts(each, {}) for each in others)]
     total = UNKNOWN if UNKNOWN in counts else sum(count for count in counts if count is not UNKNOWN)
     return [replace(change, restarts=total) if change is first else change for change in changes]

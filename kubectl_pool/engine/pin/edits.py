@@ -7,11 +7,11 @@ from kubectl_pool.core import kinds
 from kubectl_pool.core.fields import DocumentPath, value_at
 from kubectl_pool.core.kinds import kind_of
 from kubectl_pool.core.metadata import annotations_of
-from kubectl_pool.core.node_affinity import PREFERRED, required_terms, terms_text
+from kubectl_pool.core.nodes.taints import toleration_text
 from kubectl_pool.core.objects import PodSpec
-from kubectl_pool.core.taints import toleration_text
-from kubectl_pool.core.template_search import WorkloadKinds
-from kubectl_pool.core.templates import Template
+from kubectl_pool.core.pods.node_affinity import PREFERRED, required_terms, terms_text
+from kubectl_pool.core.workloads.template_search import WorkloadKinds
+from kubectl_pool.core.workloads.templates import Template
 from kubectl_pool.engine.pin_spec.records import pins_of
 from kubectl_pool.engine.workloads.ownership import templates_with_pinned
 from kubectl_pool.model.pin_plan import Edit, ObjectChange, Outcome, Patch

@@ -1,9 +1,9 @@
 """Tells whether nodes that an autoscaler adds to the target would let a rollout end."""
 
 from kubectl_pool.core.fields import value_at
-from kubectl_pool.core.listers import NodeInfo
-from kubectl_pool.core.new_nodes import HOSTNAME_LABEL
-from kubectl_pool.core.pod_affinity import affinity_terms
+from kubectl_pool.core.nodes.listers import NodeInfo
+from kubectl_pool.core.nodes.new import HOSTNAME_LABEL
+from kubectl_pool.core.pods.affinity import affinity_terms
 from kubectl_pool.engine.fit.fit import Fit
 from kubectl_pool.engine.fit.reasons import Cause, Reason
 from kubectl_pool.engine.pin.rollout_simulation import RolloutSimulation

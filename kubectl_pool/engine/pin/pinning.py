@@ -4,11 +4,11 @@ from dataclasses import dataclass
 
 import msgspec
 
-from kubectl_pool.core.node_affinity import AffinityConflictError
 from kubectl_pool.core.objects import PodSpec
-from kubectl_pool.core.pods import node_of
-from kubectl_pool.core.templates import Template
-from kubectl_pool.core.workload_kind import PodRole
+from kubectl_pool.core.pods.node_affinity import AffinityConflictError
+from kubectl_pool.core.pods.state import node_of
+from kubectl_pool.core.workloads.kind import PodRole
+from kubectl_pool.core.workloads.templates import Template
 from kubectl_pool.engine.pin.context import BY_HAND, PinContext
 from kubectl_pool.engine.pin.selectors import without_clashes, without_removed
 from kubectl_pool.engine.pin.subjects import Subject
@@ -17,8 +17,8 @@ from kubectl_pool.model.messages import Hint, Message
 from kubectl_pool.model.pin_plan import Change, Outcome
 from kubectl_pool.model.pin_record import PinRecord, Records, RemovedSelectors
 from kubectl_pool.model.pin_request import PinByPolicy, PinHere, PinToTarget
-from kubectl_pool.model.policy import Mode, Pin, PinPolicy
 from kubectl_pool.model.refusal import Refusal, RefusalCode
+from kubectl_pool.model.rules import Mode, Pin, PinPolicy
 
 _PinAction = PinByPolicy | PinToTarget | PinHere
 NO_POLICY = Refusal(RefusalCode.NO_POLICY, "no PinPolicy matches it", Hint.CHOOSE_TARGET)

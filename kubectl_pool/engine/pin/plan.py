@@ -4,11 +4,11 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from kubectl_pool.core import kinds
 from kubectl_pool.core.fields import DECLARED
-from kubectl_pool.core.listers import NodeInfo
 from kubectl_pool.core.metadata import name_of
+from kubectl_pool.core.nodes.listers import NodeInfo
 from kubectl_pool.core.objects import Pod
-from kubectl_pool.core.pods import node_of
-from kubectl_pool.core.templates import Template
+from kubectl_pool.core.pods.state import node_of
+from kubectl_pool.core.workloads.templates import Template
 from kubectl_pool.engine.fit.node_filters import NodeSelectionFilter
 from kubectl_pool.engine.fit.observed_admission import want_for_observed_admission
 from kubectl_pool.engine.pin.context import PinContext, want_for_pin_policies
@@ -17,8 +17,8 @@ from kubectl_pool.engine.pin.rollout_checks import RolloutChecks
 from kubectl_pool.engine.pin.subjects import Subject
 from kubectl_pool.engine.pin.target_checks import TargetChecks
 from kubectl_pool.engine.pin.warnings import with_warnings
+from kubectl_pool.engine.pools.cluster_view import ClusterView
 from kubectl_pool.engine.pools.growth import want_for_growth
-from kubectl_pool.engine.pools.membership import Membership
 from kubectl_pool.model.needs import Needs
 from kubectl_pool.model.pin_plan import ObjectChange
 from kubectl_pool.model.pin_request import PinPods, PinRequest, PinToTarget
@@ -31,16 +31,16 @@ def want_for_request(needs: Needs, request: PinRequest) -> None:
     needs.want(kinds.NODE, DECLARED)
     want_for_growth(needs)
     want_for_observed_admission(needs)
-    want_for_pin_policies(needs, request.policy)
+    want_for_pin_policies(needs, request.rules)
 
 
 def context_for(request: PinRequest, snapshot: Snapshot) -> PinContext:
     """Raises NotFoundError if the request names a pool that does not exist. Guessed pools are known only by now."""
-    membership = Membership(request.policy, snapshot)
+    view = ClusterView(request.rules, snapshot)
     target = request.action.pin.pool if isinstance(request.action, PinToTarget | PinPods) else None
     for name in filter(None, (target, request.from_pool)):
-        membership.policy.pool_named(name)
-    return PinContext(membership, replace_selector=request.replace_selector)
+        view.rules.pool_named(name)
+    return PinContext(view, replace_selector=request.replace_selector)
 
 
 def decide(request: PinRequest, context: PinContext, subject: Subject) -> ObjectChange | None:
@@ -63,13 +63,13 @@ def plan_on_cluster(request: PinRequest, context: PinContext, subjects: Sequence
 
 def _depending_on(pool: str, context: PinContext, subjects: Iterable[Subject]) -> Iterator[Subject]:
     """Yields the subjects that have pods on the pool's nodes or select no others, each with only those templates."""
-    membership, index = context.membership, context.pods
+    view, index = context.view, context.pods
     inside, outside = list[NodeInfo](), list[NodeInfo]()
-    for node in membership.snapshot.nodes.items:
-        (inside if membership.pool_of_node(name_of(node)) == pool else outside).append(NodeInfo(node))
+    for node in view.snapshot.nodes.items:
+        (inside if view.pool_of_node(name_of(node)) == pool else outside).append(NodeInfo(node))
 
     def any_in_pool(pods: Iterable[Pod]) -> bool:
-        return any((node := node_of(pod)) and membership.pool_of_node(node) == pool for pod in pods)
+        return any((node := node_of(pod)) and view.pool_of_node(node) == pool for pod in pods)
 
     def selects_only_pool(template: Template) -> bool:
         reasons = NodeSelectionFilter({"metadata": {}, "spec": template.spec}).by_labels

@@ -6,11 +6,11 @@ from typing import NamedTuple
 
 import msgspec
 
-from kubectl_pool.core.listers import NodeInfo
-from kubectl_pool.core.new_nodes import HOSTNAME_LABEL
-from kubectl_pool.core.node_affinity import AffinityConflictError, required_terms
+from kubectl_pool.core.nodes.listers import NodeInfo
+from kubectl_pool.core.nodes.new import HOSTNAME_LABEL
 from kubectl_pool.core.objects import NodeSelectorTerm, Pod, PodSpec, Workload
-from kubectl_pool.core.pods import gates_of, is_active, node_of
+from kubectl_pool.core.pods.node_affinity import AffinityConflictError, required_terms
+from kubectl_pool.core.pods.state import gates_of, is_active, node_of
 from kubectl_pool.engine.fit.fit import Fit
 from kubectl_pool.engine.pin.context import BY_HAND
 from kubectl_pool.engine.pin.edits import summary
@@ -22,8 +22,8 @@ from kubectl_pool.engine.placing.replicas import ReplicaPlacer
 from kubectl_pool.model.messages import Hint, Message
 from kubectl_pool.model.pin_plan import Change, ObjectChange, Outcome
 from kubectl_pool.model.pin_record import PinRecord
-from kubectl_pool.model.policy import Mode, Pin
 from kubectl_pool.model.refusal import Refusal, RefusalCode
+from kubectl_pool.model.rules import Mode, Pin
 
 _CANNOT_BE_UNDONE = Message("this changes the pod itself and can't be undone")
 _ALREADY_PINNED = Message("it is already pinned there")
@@ -46,11 +46,11 @@ def _pin_pod(subject: Workload, pin: Pin, checks: TargetChecks) -> Change | Refu
     if node := node_of(pod):
         if any(info.name == node for info in checks.target(record).nodes):
             return Change(subject, Outcome.UNCHANGED, Message(f"it is already on {node}"), record=record)
-        advice = [Hint.PIN_WORKLOAD] if checks.context.membership.ownership.can_be_moved_by_pin(pod) else []
+        advice = [Hint.PIN_WORKLOAD] if checks.context.view.ownership.can_be_moved_by_pin(pod) else []
         return Refusal(RefusalCode.NOT_WAITING, f"it is on {node}, and a pod can't move", *advice)
     if not is_active(pod):
         return Refusal(RefusalCode.NOT_WAITING, "it is finished or being deleted")
-    warnings = (_CANNOT_BE_UNDONE, *forbidden_loans(pod, record, checks.context.membership))
+    warnings = (_CANNOT_BE_UNDONE, *forbidden_loans(pod, record, checks.context.view))
     change = Change(subject, Outcome.PINNED, Message(BY_HAND), record=record, warnings=warnings)
     return _narrow(change, pod, record, checks) if gates_of(pod) else _bind(change, pod, record, checks)
 

@@ -6,8 +6,8 @@ from functools import partial
 from kubectl_pool.core import kinds
 from kubectl_pool.core.metadata import name_of, namespace_of
 from kubectl_pool.core.objects import ResourceQuota
-from kubectl_pool.core.quota import base_resource, is_in_scope, quota_left, quota_usage, unset_value
-from kubectl_pool.core.requests import Resources, add_to, quantity_text
+from kubectl_pool.core.pods.quota import base_resource, is_in_scope, quota_left, quota_usage, unset_value
+from kubectl_pool.core.pods.requests import Resources, add_to, quantity_text
 from kubectl_pool.engine.pin.rollout_simulation import RolloutSimulation
 from kubectl_pool.engine.workloads.update_strategy import why_pods_stay
 from kubectl_pool.model.refusal import Refusal, RefusalCode

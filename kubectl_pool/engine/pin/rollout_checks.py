@@ -10,12 +10,12 @@ from kubectl_pool.core.fields import DECLARED
 from kubectl_pool.core.kinds import kind_of
 from kubectl_pool.core.metadata import name_of, namespace_of
 from kubectl_pool.core.objects import Pod
-from kubectl_pool.core.pods import node_of, pod_id
-from kubectl_pool.core.template_paths import path_text
-from kubectl_pool.core.templates import Template
-from kubectl_pool.core.workload_kind import Lifetime, PodRole, RolloutStyle
-from kubectl_pool.core.workload_kinds import KNOWN_WORKLOADS, workload_kind_of
-from kubectl_pool.core.workloads import desired_replicas
+from kubectl_pool.core.pods.state import node_of, pod_id
+from kubectl_pool.core.workloads.kind import Lifetime, PodRole, RolloutStyle
+from kubectl_pool.core.workloads.pods import desired_replicas
+from kubectl_pool.core.workloads.table import KNOWN_WORKLOADS, workload_kind_of
+from kubectl_pool.core.workloads.template_paths import path_text
+from kubectl_pool.core.workloads.templates import Template
 from kubectl_pool.engine.fit.expected_pods import ExpectedPod
 from kubectl_pool.engine.fit.fit import Fit
 from kubectl_pool.engine.pin.attachment import AttachmentCheck
@@ -28,8 +28,8 @@ from kubectl_pool.engine.workloads.update_strategy import has_ordinals, partitio
 from kubectl_pool.model.messages import Message
 from kubectl_pool.model.needs import Needs
 from kubectl_pool.model.pin_plan import Change, ObjectChange
-from kubectl_pool.model.policy import Mode
 from kubectl_pool.model.refusal import Refusal, RefusalCode
+from kubectl_pool.model.rules import Mode
 
 
 def want_for_rollout_checks(needs: Needs) -> None:
@@ -64,7 +64,7 @@ class RolloutChecks:
                 if failed_after.pop(index, None) is not None:
                     results[index] = results.pop(index)  # this moves it to the end
             waiting = sorted(failed_after)
-        self._left_out.add_note_to(self._context.membership.warnings)
+        self._left_out.add_note_to(self._context.view.warnings)
         return list(results.values())
 
     def _check_object(
@@ -93,7 +93,7 @@ class RolloutChecks:
             assert change.template
             rollouts[change.template.key] = self._simulation(change.template, change)
         if any(each.keeps_old_pods_to_the_end for each in rollouts.values()):  # it makes all its pods anew
-            for template in self._context.membership.ownership.templates(planned.subject):
+            for template in self._context.view.ownership.templates(planned.subject):
                 if template.key not in rollouts:
                     rollouts[template.key] = self._simulation(template, None)
         return rollouts
@@ -143,7 +143,7 @@ class RolloutChecks:
     def _simulation(self, template: Template, change: Change | None) -> RolloutSimulation:
         """Returns the rollout of a template. With no change, it keeps its spec and its pods may go to any node."""
         spec = change.spec if change and change.spec else template.spec
-        workload, pods = self._context.membership.ownership.pod_maker(template.workload), self._context.pods
+        workload, pods = self._context.view.ownership.pod_maker(template.workload), self._context.pods
         replicas = template.replicas if workload is template.workload else desired_replicas(workload)
         old = pods.of(template)
         replicas = len(old) if replicas is None else replicas

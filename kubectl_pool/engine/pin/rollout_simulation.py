@@ -6,12 +6,12 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from kubectl_pool.core.fields import value_at
-from kubectl_pool.core.listers import NodeInfo
+from kubectl_pool.core.nodes.listers import NodeInfo
 from kubectl_pool.core.objects import Pod, Workload
-from kubectl_pool.core.pods import is_ready, node_of
-from kubectl_pool.core.templates import Template
-from kubectl_pool.core.workload_kind import PodRole, RolloutStyle
-from kubectl_pool.core.workload_kinds import workload_kind_of
+from kubectl_pool.core.pods.state import is_ready, node_of
+from kubectl_pool.core.workloads.kind import PodRole, RolloutStyle
+from kubectl_pool.core.workloads.table import workload_kind_of
+from kubectl_pool.core.workloads.templates import Template
 from kubectl_pool.engine.fit.expected_pods import ExpectedPod, replica
 from kubectl_pool.engine.fit.fit import Fit
 from kubectl_pool.engine.fit.reasons import OWN_SELECTORS, Cause, verdict

@@ -3,9 +3,9 @@
 from collections.abc import Callable, Sequence
 
 from kubectl_pool.core.metadata import labels_of, name_of
-from kubectl_pool.core.new_nodes import NewNodes
-from kubectl_pool.core.node_affinity import NAME_FIELD, is_empty, required_terms, requirements_of
+from kubectl_pool.core.nodes.new import NewNodes
 from kubectl_pool.core.objects import Node, NodeSelectorTerm, PodSpec
+from kubectl_pool.core.pods.node_affinity import NAME_FIELD, is_empty, required_terms, requirements_of
 from kubectl_pool.core.selectors import SET_OPERATORS, Requirement, Selector
 from kubectl_pool.engine.pin_spec.pool_terms import provably_disjoint
 from kubectl_pool.engine.pin_spec.spec import with_selectors

@@ -8,13 +8,13 @@ from kubectl_pool.core.fields import value_at
 from kubectl_pool.core.kinds import kind_of
 from kubectl_pool.core.metadata import annotations_of, controller_of, name_of, namespace_of
 from kubectl_pool.core.objects import Object, Pod, Workload
-from kubectl_pool.core.ordering import natural_key
-from kubectl_pool.core.pods import is_finished, is_mirror, is_terminating
-from kubectl_pool.core.template_search import WorkloadKinds
-from kubectl_pool.core.templates import Template, TemplateReference, referenced_template
-from kubectl_pool.core.workload_kind import Lifetime
-from kubectl_pool.core.workload_kinds import CHILD_KINDS, KNOWN_WORKLOADS, workload_kind_of
-from kubectl_pool.engine.pools.membership import Membership
+from kubectl_pool.core.pods.ordering import natural_key
+from kubectl_pool.core.pods.state import is_finished, is_mirror, is_terminating
+from kubectl_pool.core.workloads.kind import Lifetime
+from kubectl_pool.core.workloads.table import CHILD_KINDS, KNOWN_WORKLOADS, workload_kind_of
+from kubectl_pool.core.workloads.template_search import WorkloadKinds
+from kubectl_pool.core.workloads.templates import Template, TemplateReference, referenced_template
+from kubectl_pool.engine.pools.cluster_view import ClusterView
 from kubectl_pool.engine.workloads.ownership import templates_with_pinned
 from kubectl_pool.engine.workloads.workload_pods import PodsByWorkload
 from kubectl_pool.model.messages import Hint
@@ -46,8 +46,8 @@ class Subject(NamedTuple):
 class Subjects:
     """Finds the subjects among the objects of a cluster."""
 
-    def __init__(self, membership: Membership, pods: PodsByWorkload) -> None:
-        self._snapshot, self._ownership, self._pods = membership.snapshot, membership.ownership, pods
+    def __init__(self, view: ClusterView, pods: PodsByWorkload) -> None:
+        self._snapshot, self._ownership, self._pods = view.snapshot, view.ownership, pods
 
     def named(self, objects: Iterable[Any]) -> list[Subject]:
         """Returns the workloads that the objects stand for, each once. A pod or a ReplicaSet stands for its owner."""

@@ -7,17 +7,17 @@ from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
 from kubectl_pool.core import kinds
-from kubectl_pool.core.kubelet import KubeletDemands
-from kubectl_pool.core.listers import NodeInfo
 from kubectl_pool.core.metadata import namespace_of
-from kubectl_pool.core.new_nodes import NewNodes, karpenter_nodes
-from kubectl_pool.core.node_affinity import NodeTerms
-from kubectl_pool.core.node_state import is_being_removed, why_kubelet_starts_nothing
+from kubectl_pool.core.nodes.kubelet import KubeletDemands
+from kubectl_pool.core.nodes.listers import NodeInfo
+from kubectl_pool.core.nodes.new import NewNodes, karpenter_nodes
+from kubectl_pool.core.nodes.state import is_being_removed, why_kubelet_starts_nothing
+from kubectl_pool.core.nodes.taints import taint_text, toleration_text, untolerated_taints
 from kubectl_pool.core.objects import PodSpec, Taint
+from kubectl_pool.core.pods.node_affinity import NodeTerms
 from kubectl_pool.core.selectors import Requirement
-from kubectl_pool.core.taints import taint_text, toleration_text, untolerated_taints
-from kubectl_pool.core.templates import Template
-from kubectl_pool.core.workload_kinds import workload_kind_of
+from kubectl_pool.core.workloads.table import workload_kind_of
+from kubectl_pool.core.workloads.templates import Template
 from kubectl_pool.engine.admission.installed import InstalledPolicies
 from kubectl_pool.engine.fit.expected_pods import ExpectedPod, replica
 from kubectl_pool.engine.fit.fit import Fit
@@ -35,8 +35,8 @@ from kubectl_pool.engine.pools.unusable import is_temporary
 from kubectl_pool.model.messages import AddTolerations, Hint, Message
 from kubectl_pool.model.pin_plan import Change, Outcome
 from kubectl_pool.model.pin_record import PinRecord
-from kubectl_pool.model.policy import Mode
 from kubectl_pool.model.refusal import Refusal, RefusalCode
+from kubectl_pool.model.rules import Mode
 from kubectl_pool.text.wording import did_you_mean
 
 _CODE_IF_ON_EVERY_NODE = {
@@ -88,9 +88,9 @@ class TargetChecks:
     def __init__(self, context: PinContext, *, force: bool) -> None:
         self.context = context
         self.force = force
-        self.cluster = SimulatedCluster(context.membership.counts)
-        self._installed = InstalledPolicies(context.membership)
-        self._admission = ObservedAdmission(context.membership, self._installed)
+        self.cluster = SimulatedCluster(context.view.counts)
+        self._installed = InstalledPolicies(context.view)
+        self._admission = ObservedAdmission(context.view, self._installed)
         self._targets: dict[str | None, Target] = {}
 
     def refuse_unless_forced(self, change: Change, refusal: Refusal) -> Change:
@@ -119,7 +119,7 @@ class TargetChecks:
 
     def _sources(self, pin: PinRecord | None) -> list[NodeSource]:
         growth = self.context.growth
-        pools = filter(None, [pin.pool]) if pin else self.context.membership.policy.pools
+        pools = filter(None, [pin.pool]) if pin else self.context.view.rules.pools
         sources = [NodeSource(new, growth.terms(pool)) for pool in pools for new in growth.new_nodes(pool)]
         # A pod with no pin can also get a node that is in no pool.
         node_pools = () if pin else self.cluster.snapshot.of(kinds.KARPENTER_NODE_POOL).items
@@ -154,15 +154,15 @@ class TargetChecks:
         found = [(info, [each for each in reasons if each.certain]) for info, reasons in reasons_by_node(fit, nodes)]
         # The nodes that the pod's own selectors rule out are worth a mention only if there are no others.
         selected = [(info, reasons) for info, reasons in found if not any(r.cause in OWN_SELECTORS for r in reasons)]
-        membership = self.context.membership
+        view = self.context.view
         if not selected:
-            text = f"its own selectors rule out the nodes: {Funnel(fit, found).why_not(membership)}"
+            text = f"its own selectors rule out the nodes: {Funnel(fit, found).why_not(view)}"
             return Refusal(RefusalCode.SELECTOR_CONFLICT, text)
         shared = set.intersection(*({reason.cause for reason in reasons} for _, reasons in selected))
         if cause := next((each for each in _CODE_IF_ON_EVERY_NODE if each in shared), None):
             code = _CODE_IF_ON_EVERY_NODE[cause]  # whatever else is in the way does not matter until that is mended
             selected = [(info, [each for each in reasons if each.cause is cause]) for info, reasons in selected]
-        text = Funnel(fit, selected).why_not(membership)
+        text = Funnel(fit, selected).why_not(view)
         tolerations = fit.pod["spec"].get("tolerations", ())
         by_node = filter(None, (untolerated_taints(info.node, tolerations) for info, _ in selected))
         wise = sorted(

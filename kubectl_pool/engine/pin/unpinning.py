@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from kubectl_pool.core import kinds
 from kubectl_pool.core.kinds import kind_of
-from kubectl_pool.core.templates import Template
+from kubectl_pool.core.workloads.templates import Template
 from kubectl_pool.engine.pin.context import BY_HAND, PinContext
 from kubectl_pool.engine.pin.subjects import Subject
 from kubectl_pool.engine.pin_spec.spec import without_pin
@@ -24,7 +24,7 @@ class UnpinDecisions:
     def changes(self, action: Unpin | UnpinOrphans, subject: Subject, records: Records) -> list[Change]:
         """Returns a change for each of the subject's templates and pins, or one for a subject that has neither."""
         workload, keys = subject.workload, {template.key for template in subject.templates}
-        has_unread_owner = self.context.membership.ownership.owner_chain(workload).unread
+        has_unread_owner = self.context.view.ownership.owner_chain(workload).unread
         if not records and subject.named and subject.obstacle and has_unread_owner:
             return [subject.blocked(None)]
         if not subject.templates:

@@ -5,15 +5,15 @@ from collections.abc import Iterator
 from kubectl_pool.core.fields import value_at
 from kubectl_pool.core.kinds import kind_of
 from kubectl_pool.core.metadata import annotations_of, controller_of, labels_of, name_of
-from kubectl_pool.core.node_affinity import PREFERRED
 from kubectl_pool.core.objects import Pod
-from kubectl_pool.core.pods import node_of
-from kubectl_pool.core.templates import Template
+from kubectl_pool.core.pods.node_affinity import PREFERRED
+from kubectl_pool.core.pods.state import node_of
 from kubectl_pool.core.unknown import UNKNOWN
-from kubectl_pool.core.workload_kind import Lifetime, PodRole
-from kubectl_pool.core.workload_kinds import workload_kind_of
+from kubectl_pool.core.workloads.kind import Lifetime, PodRole
+from kubectl_pool.core.workloads.table import workload_kind_of
+from kubectl_pool.core.workloads.templates import Template
 from kubectl_pool.engine.pin.context import PinContext
-from kubectl_pool.engine.pools.membership import Membership
+from kubectl_pool.engine.pools.cluster_view import ClusterView
 from kubectl_pool.engine.workloads.update_strategy import (
     has_ordinals,
     partition_of,
@@ -23,7 +23,7 @@ from kubectl_pool.engine.workloads.update_strategy import (
 from kubectl_pool.model.messages import Hint, Message
 from kubectl_pool.model.pin_plan import Change, Outcome
 from kubectl_pool.model.pin_record import PinRecord
-from kubectl_pool.model.policy import Mode
+from kubectl_pool.model.rules import Mode
 from kubectl_pool.text.wording import counted
 
 _TOOLS_BY_KEY = {
@@ -54,27 +54,27 @@ def with_patch_warning(change: Change) -> Change:
 
 def with_home_warnings(change: Change, context: PinContext) -> Change:
     """Returns the change with warnings that its pods would lose their home, or run where lending forbids it."""
-    template, record, membership = change.template, change.record, context.membership
+    template, record, view = change.template, change.record, context.view
     if not (change.outcome is Outcome.PINNED and change.spec and template and record):
         return change
     if template.role is PodRole.PER_NODE:
         return change
     pod = context.unpinned_pod(template)
     if record.removed:
-        home, pod = membership.home(pod), context.expected_pod(template, change.spec).pod
-        if isinstance(home, str) and membership.home(pod) != home:
+        home, pod = view.home(pod), context.expected_pod(template, change.spec).pod
+        if isinstance(home, str) and view.home(pod) != home:
             text = f'pool "{home}" is the home of its pods only by the selector that is taken out'
             change = change.with_warnings(Message(f"{text}; give its pods a home with another matcher"))
-    return change.with_warnings(*forbidden_loans(pod, record, membership))
+    return change.with_warnings(*forbidden_loans(pod, record, view))
 
 
-def forbidden_loans(pod: Pod, record: PinRecord, membership: Membership) -> Iterator[Message]:
+def forbidden_loans(pod: Pod, record: PinRecord, view: ClusterView) -> Iterator[Message]:
     """Yields a warning for each pool of the target on which the lending rules do not allow the pod."""
-    if not isinstance(home := membership.home(pod), str):
+    if not isinstance(home := view.home(pod), str):
         return
-    hosts = [membership.pool_of_node(node) for node in record.nodes if node in membership.pools_by_node]
+    hosts = [view.pool_of_node(node) for node in record.nodes if node in view.pools_by_node]
     for host in dict.fromkeys([record.pool] if record.pool else hosts):
-        if host != home and host is not UNKNOWN and not membership.policy.may_borrow(home, host):
+        if host != home and host is not UNKNOWN and not view.rules.may_borrow(home, host):
             where = f'pool "{host}"' if host else "nodes in no pool"
             yield Message(f'it would be Trespassing: the lending rules keep pods of pool "{home}" off {where}')
 

@@ -5,8 +5,8 @@ from typing import TypeVar
 import msgspec
 
 from kubectl_pool.core.metadata import annotations_of
-from kubectl_pool.core.node_affinity import required_terms
 from kubectl_pool.core.objects import NodeSelectorTerm, Pod, PodSpec
+from kubectl_pool.core.pods.node_affinity import required_terms
 from kubectl_pool.engine.pin_spec.spec import PREFERENCES, TOLERATIONS, list_at, with_list, with_selectors
 from kubectl_pool.model.enforcement import ADDITIONS_ANNOTATION, NO_NODE_LABEL, Additions
 

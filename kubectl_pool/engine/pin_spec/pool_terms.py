@@ -5,11 +5,11 @@ It reasons from the selectors alone, so the terms also hold for nodes that join 
 
 from collections.abc import Iterable
 
-from kubectl_pool.core.node_affinity import required_terms
 from kubectl_pool.core.objects import NodeSelectorTerm, PodSpec
+from kubectl_pool.core.pods.node_affinity import required_terms
 from kubectl_pool.core.selectors import Requirement, Selector
-from kubectl_pool.model.policy import Policy, Pool
 from kubectl_pool.model.refusal import Refusal, RefusalCode
+from kubectl_pool.model.rules import Pool, RuleSet
 
 MAX_TERMS = 64
 _OPPOSITE = {"In": "NotIn", "NotIn": "In", "Exists": "DoesNotExist", "DoesNotExist": "Exists"}
@@ -17,12 +17,12 @@ _OPPOSITE = {"In": "NotIn", "NotIn": "In", "Exists": "DoesNotExist", "DoesNotExi
 _Term = tuple[Requirement, ...]
 
 
-def pool_terms(policy: Policy, pool: Pool) -> tuple[NodeSelectorTerm, ...] | Refusal:
+def pool_terms(rules: RuleSet, pool: Pool) -> tuple[NodeSelectorTerm, ...] | Refusal:
     """Returns the terms that select exactly the pool's nodes. An empty tuple selects every node.
 
     The terms are in a canonical form, so that reordering the rules changes no template and restarts no pod.
     """
-    terms = pool_requirements(policy, pool)
+    terms = pool_requirements(rules, pool)
     if len(terms) > MAX_TERMS:
         return Refusal(
             RefusalCode.TOO_MANY_TERMS,
@@ -35,14 +35,14 @@ def pool_terms(policy: Policy, pool: Pool) -> tuple[NodeSelectorTerm, ...] | Ref
     return tuple({"matchExpressions": [requirement.expression() for requirement in term]} for term in terms if term)
 
 
-def can_have_nodes(policy: Policy, pool: Pool) -> bool:
-    return bool(pool_requirements(policy, pool))
+def can_have_nodes(rules: RuleSet, pool: Pool) -> bool:
+    return bool(pool_requirements(rules, pool))
 
 
-def pool_requirements(policy: Policy, pool: Pool) -> list[_Term]:
+def pool_requirements(rules: RuleSet, pool: Pool) -> list[_Term]:
     """Returns the pool's selector less those of higher precedence. It stops once it has more than MAX_TERMS."""
     terms = _simplest([pool.nodes.requirements])
-    higher = (other.nodes for other in policy.pools.values() if other.precedence > pool.precedence)
+    higher = (other.nodes for other in rules.pools.values() if other.precedence > pool.precedence)
     for excluded in _simplest(each.requirements for each in higher if not provably_disjoint(each, pool.nodes)):
         if len(terms) <= MAX_TERMS:
             terms = _simplest(remainder for term in terms for remainder in _without(term, excluded))

@@ -4,9 +4,9 @@ import re
 
 from kubectl_pool.core.fields import value_at
 from kubectl_pool.core.objects import Workload
-from kubectl_pool.core.template_paths import stable_path_text
-from kubectl_pool.core.template_search import readable_paths_by_shape
-from kubectl_pool.core.workload_kinds import workload_kind_of
+from kubectl_pool.core.workloads.table import workload_kind_of
+from kubectl_pool.core.workloads.template_paths import stable_path_text
+from kubectl_pool.core.workloads.template_search import readable_paths_by_shape
 from kubectl_pool.engine.pin_spec.spec import in_force
 from kubectl_pool.model.pin_record import Records, records_of
 

@@ -7,11 +7,11 @@ from typing import Any, cast
 from msgspec.structs import replace
 
 from kubectl_pool.core.fields import value_at
-from kubectl_pool.core.node_affinity import PREFERRED, REQUIRED, AffinityConflictError
 from kubectl_pool.core.objects import Json, Labels, NodeSelectorTerm, PodSpec, PreferredTerm, Toleration
+from kubectl_pool.core.pods.node_affinity import PREFERRED, REQUIRED, AffinityConflictError
 from kubectl_pool.engine.pin_spec.terms import intersect_terms, is_confined_to, restore_terms, unique
 from kubectl_pool.model.pin_record import PinRecord
-from kubectl_pool.model.policy import Mode
+from kubectl_pool.model.rules import Mode
 
 PREFERENCE_WEIGHT = 100
 _TERMS = ("affinity", "nodeAffinity", REQUIRED, "nodeSelectorTerms")

@@ -3,8 +3,8 @@
 from collections.abc import Iterable, Sequence
 from typing import Literal, TypeVar
 
-from kubectl_pool.core.node_affinity import AffinityConflictError, is_empty, node_names
 from kubectl_pool.core.objects import NodeSelectorTerm, SelectorRequirement
+from kubectl_pool.core.pods.node_affinity import AffinityConflictError, is_empty, node_names
 
 Terms = Sequence[NodeSelectorTerm]
 T = TypeVar("T")

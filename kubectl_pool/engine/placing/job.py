@@ -4,9 +4,9 @@ import sys
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
-from kubectl_pool.core.listers import NodeInfo
+from kubectl_pool.core.nodes.listers import NodeInfo
 from kubectl_pool.core.objects import Pod
-from kubectl_pool.core.requests import Resources
+from kubectl_pool.core.pods.requests import Resources
 from kubectl_pool.engine.fit.fit import Fit
 from kubectl_pool.engine.fit.likeness import likeness
 from kubectl_pool.engine.fit.simulated_cluster import SimulatedCluster

@@ -3,7 +3,7 @@
 import heapq
 from collections.abc import Collection, Iterable
 
-from kubectl_pool.core.listers import NodeInfo
+from kubectl_pool.core.nodes.listers import NodeInfo
 from kubectl_pool.core.objects import Pod
 from kubectl_pool.core.unknown import UNKNOWN
 from kubectl_pool.engine.fit.fit import Fit

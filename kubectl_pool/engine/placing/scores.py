@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-from kubectl_pool.core.listers import NodeInfo
+from kubectl_pool.core.nodes.listers import NodeInfo
 
 Score = Callable[[NodeInfo], float]
 

@@ -5,17 +5,17 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 
 from kubectl_pool.core import kinds
-from kubectl_pool.core.node_state import is_being_removed
-from kubectl_pool.core.node_usage import NODE_USAGE_FIELDS, NodeUsage
-from kubectl_pool.core.pods import is_finished, is_ready, node_of
-from kubectl_pool.core.requests import (
+from kubectl_pool.core.nodes.state import is_being_removed
+from kubectl_pool.core.nodes.usage import NODE_USAGE_FIELDS, NodeUsage
+from kubectl_pool.core.pods.requests import (
     Resources,
     add_to,
     in_base_units,
     resource_sort_key,
 )
+from kubectl_pool.core.pods.state import is_finished, is_ready, node_of
 from kubectl_pool.core.unknown import UNKNOWN, Unknown
-from kubectl_pool.engine.pools.membership import Membership, PoolName
+from kubectl_pool.engine.pools.cluster_view import ClusterView, PoolName
 from kubectl_pool.engine.pools.ranking import pool_sort_key
 from kubectl_pool.engine.pools.unusable import UNUSABLE_FIELDS, unusable_of
 from kubectl_pool.engine.resources.counts import want_for_counts
@@ -25,7 +25,7 @@ from kubectl_pool.model.reports import Standing
 
 
 def want_for_accounting(needs: Needs) -> None:
-    """Asks for what `Accounting` reads, beside what `Membership` does."""
+    """Asks for what `Accounting` reads, beside what `ClusterView` does."""
     want_for_counts(needs)
     needs.want(kinds.NODE, NODE_USAGE_FIELDS | UNUSABLE_FIELDS)
 
@@ -59,15 +59,15 @@ class Totals:
 class Accounting:
     """Makes the items of `status` and `nodes`. An amount that depends on anything unread is UNKNOWN."""
 
-    def __init__(self, membership: Membership, nodes: Iterable[NodeUsage] | None = None) -> None:
+    def __init__(self, view: ClusterView, nodes: Iterable[NodeUsage] | None = None) -> None:
         """`nodes` are the ones to count, with their pods. The default is every node of the snapshot."""
-        self.nodes = membership.counts.node_usages() if nodes is None else list(nodes)
-        self._membership = membership
-        self._saw_pods, self._saw_nodes = membership.snapshot.pods.complete, membership.snapshot.nodes.complete
+        self.nodes = view.counts.node_usages() if nodes is None else list(nodes)
+        self._view = view
+        self._saw_pods, self._saw_nodes = view.snapshot.pods.complete, view.snapshot.nodes.complete
         self.by_node = {node.name: self._node_totals(node) for node in self.nodes}
 
     def node_item(self, name: str) -> NodeItem:
-        totals, pool = self.by_node[name], self._membership.pool_of_node(name)
+        totals, pool = self.by_node[name], self._view.pool_of_node(name)
         node = totals.nodes[0]
         usage = {each: Usage(*self._usage(totals, pool, each)) for each in _in_order(totals.resources())}
         unusable = unusable_of([node], are_pods_known=self._saw_pods)
@@ -80,10 +80,10 @@ class Accounting:
     def pool_items(self) -> list[PoolItem]:
         """Returns an item for each pool, and a last one for any nodes in no pool and waiting pods with no home."""
         by_pool: defaultdict[PoolName, Totals] = defaultdict(
-            Totals, {name: Totals() for name in self._membership.policy.pools}
+            Totals, {name: Totals() for name in self._view.rules.pools}
         )
         for name, totals in self.by_node.items():
-            by_pool[self._membership.pool_of_node(name)].add(totals)
+            by_pool[self._view.pool_of_node(name)].add(totals)
         waiting, borrowed = self._waiting(), _amounts_by_pool()
         for host, totals in by_pool.items():
             for home, held in totals.by_home.items():
@@ -98,26 +98,22 @@ class Accounting:
         if node.without_pod:
             add_to(totals.by_home[None], node.without_pod)
         for name, why in node.uncounted.items():
-            self._membership.warnings.add(
-                f"we can't tell how much of {name} there is: {why}", once_for=("uncounted", name)
-            )
+            self._view.warnings.add(f"we can't tell how much of {name} there is: {why}", once_for=("uncounted", name))
         for pod, requests in node.requests_by_pod():
             add_to(
-                totals.system
-                if self._membership.policy.kinds.is_system(pod)
-                else totals.by_home[self._membership.home(pod)],
+                totals.system if self._view.rules.kinds.is_system(pod) else totals.by_home[self._view.home(pod)],
                 requests,
             )
         return totals
 
     def _waiting(self) -> defaultdict[PoolName, Resources]:
         waiting = _amounts_by_pool()
-        for pod in self._membership.snapshot.pods.items:
+        for pod in self._view.snapshot.pods.items:
             if (node := node_of(pod)) is None:
-                if (member := self._membership.member(pod)).standing is Standing.WAITING:
-                    add_to(waiting[member.home], self._membership.counts.requests_with_slot(pod))
+                if (member := self._view.member(pod)).standing is Standing.WAITING:
+                    add_to(waiting[member.home], self._view.counts.requests_with_slot(pod))
             elif node not in self.by_node and not is_finished(pod):
-                self._membership.pool_of_node(node)  # this warns that the pod is counted in no pool
+                self._view.pool_of_node(node)  # this warns that the pod is counted in no pool
         return waiting
 
     def _pool_item(
@@ -183,7 +179,7 @@ class Accounting:
         return [
             Loan(
                 home,
-                not self._membership.policy.may_borrow(home, host),
+                not self._view.rules.may_borrow(home, host),
                 held["pods"],
                 {name: in_base_units(name, held[name]) for name in _in_order(held) if name != "pods"},
             )

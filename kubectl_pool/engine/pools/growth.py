@@ -5,10 +5,10 @@ from functools import cached_property
 from kubectl_pool.core import kinds
 from kubectl_pool.core.fields import DECLARED
 from kubectl_pool.core.metadata import labels_of
-from kubectl_pool.core.new_nodes import KARPENTER_LABEL, NewNodes, karpenter_nodes
+from kubectl_pool.core.nodes.new import KARPENTER_LABEL, NewNodes, karpenter_nodes
 from kubectl_pool.core.selectors import Requirement
 from kubectl_pool.engine.pin_spec.pool_terms import pool_requirements
-from kubectl_pool.engine.pools.membership import Membership
+from kubectl_pool.engine.pools.cluster_view import ClusterView
 from kubectl_pool.model.needs import Needs
 
 
@@ -20,16 +20,16 @@ def want_for_growth(needs: Needs) -> None:
 class Growth:
     """Knows the new nodes of each pool, from its rule and from the cluster's Karpenter NodePools."""
 
-    def __init__(self, membership: Membership) -> None:
-        self._membership = membership
-        node_pools = membership.snapshot.of(kinds.KARPENTER_NODE_POOL).items
+    def __init__(self, view: ClusterView) -> None:
+        self._view = view
+        node_pools = view.snapshot.of(kinds.KARPENTER_NODE_POOL).items
         self._karpenter = [found for each in node_pools if (found := karpenter_nodes(each))]
         self._by_pool: dict[str, list[NewNodes]] = {}
 
     def new_nodes(self, pool: str) -> list[NewNodes]:
         """Returns each description of new nodes that could be in the pool. With none, the pool does not grow."""
         if pool not in self._by_pool:
-            declared = self._membership.policy.pools[pool].new_nodes
+            declared = self._view.rules.pools[pool].new_nodes
             sources = [*filter(None, [declared]), *self._karpenter]
             terms = self.terms(pool) if sources else []
             self._by_pool[pool] = [each for each in sources if any(each.labels_meeting(term) for term in terms)]
@@ -37,20 +37,20 @@ class Growth:
 
     def terms(self, pool: str) -> list[tuple[Requirement, ...]]:
         """Returns the sets of requirements of which a node must meet one to be in the pool."""
-        return pool_requirements(self._membership.policy, self._membership.policy.pools[pool])
+        return pool_requirements(self._view.rules, self._view.rules.pools[pool])
 
     def warn_if_unread(self) -> None:
         """Warns if a pool may grow through NodePools that could not be read."""
         if self._may_have_unread_node_pools:
-            unreadable = self._membership.snapshot.of(kinds.KARPENTER_NODE_POOL).unreadable
+            unreadable = self._view.snapshot.of(kinds.KARPENTER_NODE_POOL).unreadable
             why = unreadable.reason if unreadable else "some nodes have its label, but we found no such kind"
-            self._membership.warnings.add_unread(
+            self._view.warnings.add_unread(
                 f"Karpenter's NodePools could not be read, so we can't tell which pools grow: {why}", [unreadable]
             )
 
     @cached_property
     def _may_have_unread_node_pools(self) -> bool:
-        snapshot = self._membership.snapshot
+        snapshot = self._view.snapshot
         listing = snapshot.of(kinds.KARPENTER_NODE_POOL)
         has_karpenter = listing.unreadable or any(KARPENTER_LABEL in labels_of(node) for node in snapshot.nodes.items)
         return bool(has_karpenter) and not listing.complete

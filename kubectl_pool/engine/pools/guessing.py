@@ -3,10 +3,10 @@
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from kubectl_pool.core.node_state import FARGATE, SERVERLESS_LABELS
+from kubectl_pool.core.nodes.state import FARGATE, SERVERLESS_LABELS
 from kubectl_pool.core.objects import Labels
 from kubectl_pool.core.selectors import Requirement, Selector
-from kubectl_pool.model.policy import Location, Matcher, Policy, Pool, by_precedence
+from kubectl_pool.model.rules import Location, Matcher, Pool, RuleSet, by_precedence
 
 PROVIDER_LABELS = (
     "karpenter.sh/nodepool",
@@ -62,7 +62,7 @@ class _PoolLabel(NamedTuple):
     name: str
 
 
-def guess_policy(nodes: Iterable[Labels], label: str | None = None) -> Policy:
+def guess_rules(nodes: Iterable[Labels], label: str | None = None) -> RuleSet:
     """Returns a pool for each value of a known label, or of `label`. Its pods are those whose nodeSelector has it.
 
     Each node is given by its labels. Each kind of serverless node is a pool too.
@@ -92,7 +92,7 @@ def guess_policy(nodes: Iterable[Labels], label: str | None = None) -> Policy:
         if (found.key, found.name) == FARGATE:  # a Fargate profile gives its pods this scheduler, and no selector
             matchers += (Matcher(_GUESSED_LOCATION, scheduler_name="fargate-scheduler"),)
         pools[name] = Pool(name, _GUESSED_LOCATION, Selector((requirement,)), precedence[found], matchers)
-    return Policy(by_precedence(list(pools.values())), guessed=True)
+    return RuleSet(by_precedence(list(pools.values())), guessed=True)
 
 
 def _pool_labels(labels: Labels, chosen: str | None) -> Iterable[_PoolLabel]:

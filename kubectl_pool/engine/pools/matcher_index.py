@@ -6,7 +6,7 @@ from typing import Generic
 from kubectl_pool.core.metadata import annotations_of, labels_of, namespace_of
 from kubectl_pool.core.objects import Pod
 from kubectl_pool.core.unsure import Overlay, Unsure, map_seen, overlay_of
-from kubectl_pool.model.policy import ClaimantT, Matcher
+from kubectl_pool.model.rules import ClaimantT, Matcher
 
 _Trait = tuple[str, str, str]
 _PATHS = {

@@ -5,15 +5,15 @@ from typing import Any
 
 from kubectl_pool.core.selectors import Selector
 from kubectl_pool.engine.pin_spec.pool_terms import provably_within
-from kubectl_pool.model.policy import Matcher, Policy
+from kubectl_pool.model.rules import Matcher, RuleSet
 
 
-def possible_homes(policy: Policy, matcher: Matcher) -> list[str | None]:
+def possible_homes(rules: RuleSet, matcher: Matcher) -> list[str | None]:
     """Returns the homes that a pod which matches may have. It may hold more than really can be, but never fewer."""
     if matcher.home:
         return [matcher.home]
     homes: list[str | None] = []
-    for pool in policy.pools.values():
+    for pool in rules.pools.values():
         if any(is_within(matcher, each) for each in pool.pods):
             return [*homes, pool.name]
         if not all(_are_in_different_namespaces(matcher, each) for each in pool.pods):

@@ -12,9 +12,9 @@ from kubectl_pool.core.fields import DECLARED, Fields, annotation_path, value_at
 from kubectl_pool.core.kinds import kind_of
 from kubectl_pool.core.metadata import annotations_of, labels_of, namespace_of
 from kubectl_pool.core.objects import Json, Labels, Metadata, Pod
-from kubectl_pool.core.pods import display_name, is_responsible_for
+from kubectl_pool.core.pods.services import selects
+from kubectl_pool.core.pods.state import display_name, is_responsible_for
 from kubectl_pool.core.selectors import Selector
-from kubectl_pool.core.services import selects
 from kubectl_pool.core.unknown import UNKNOWN, Answer, any_of
 from kubectl_pool.core.unsure import OVERLAY, Overlay, PartlyKnown, Unsure, map_seen, overlaid, overlay_of
 from kubectl_pool.engine.pin_spec.admission_additions import spec_before_admission
@@ -24,7 +24,7 @@ from kubectl_pool.engine.workloads.ownership import Ownership, want_for_owner_ki
 from kubectl_pool.model.enforcement import ADDITIONS_ANNOTATION
 from kubectl_pool.model.needs import Needs
 from kubectl_pool.model.pin_record import RecordError, records_of
-from kubectl_pool.model.policy import Expression, ExpressionError, FieldNotSavedError, Matcher, ObjectName
+from kubectl_pool.model.rules import Expression, ExpressionError, FieldNotSavedError, Matcher, ObjectName
 from kubectl_pool.model.snapshot import Snapshot
 
 NODE_SELECTOR_FIELDS = Fields.of("spec.nodeSelector")

@@ -5,12 +5,12 @@ from functools import cache, partial
 from typing import NamedTuple
 
 from kubectl_pool.core.objects import Pod, Workload
-from kubectl_pool.core.templates import Template
 from kubectl_pool.core.unknown import UNKNOWN, Answer, all_of, any_of
-from kubectl_pool.core.workload_kind import PodRole
-from kubectl_pool.engine.pools.membership import Membership, PoolName
-from kubectl_pool.model.policy import Matcher, PinPolicy
+from kubectl_pool.core.workloads.kind import PodRole
+from kubectl_pool.core.workloads.templates import Template
+from kubectl_pool.engine.pools.cluster_view import ClusterView, PoolName
 from kubectl_pool.model.refusal import Refusal, RefusalCode
+from kubectl_pool.model.rules import Matcher, PinPolicy
 
 
 class PolicyMatches(NamedTuple):
@@ -41,13 +41,13 @@ class PolicyMatches(NamedTuple):
 class PinPolicies:
     """Evaluates the PinPolicies of the rules on pods."""
 
-    def __init__(self, membership: Membership) -> None:
-        self._membership = membership
+    def __init__(self, view: ClusterView) -> None:
+        self._view = view
 
     def matching(self, pod: Pod) -> PolicyMatches:
         matches = PolicyMatches([], [])
-        home = cache(partial(self._membership.home, pod))
-        for policy in self._membership.policy.pins:
+        home = cache(partial(self._view.home, pod))
+        for policy in self._view.rules.pins:
             answer = any_of(self._matches(matcher, pod, home) for matcher in policy.pods)
             if answer is not False:
                 (matches.sure if answer is True else matches.unknown).append(policy)
@@ -55,28 +55,28 @@ class PinPolicies:
 
     def matches(self, matcher: Matcher, pod: Pod) -> Answer:
         """Whether one matcher of a PinPolicy holds, including its field `home`."""
-        return self._matches(matcher, pod, partial(self._membership.home, pod))
+        return self._matches(matcher, pod, partial(self._view.home, pod))
 
     def may_reach(self, obj: Workload) -> bool:
         """Whether any policy could match the pods of an object, of which we know only the namespace and the owner."""
-        policy = self._membership.policy
+        rules = self._view.rules
         pod = Template(obj, (), PodRole.REPLICAS, None).pod({}, obj)
 
         def may_match(matcher: Matcher) -> bool:
             known = Matcher(
                 matcher.location, matcher.namespaces, matcher.namespace_selector, workloads=matcher.workloads
             )
-            may_be_at_home = matcher.home is None or any(map(may_match, policy.pools[matcher.home].pods))
-            return may_be_at_home and self._membership.matching.matches(known, pod) is not False
+            may_be_at_home = matcher.home is None or any(map(may_match, rules.pools[matcher.home].pods))
+            return may_be_at_home and self._view.matching.matches(known, pod) is not False
 
-        return any(map(may_match, policy.pin_matchers()))
+        return any(map(may_match, rules.pin_matchers()))
 
     def _matches(self, matcher: Matcher, pod: Pod, home: Callable[[], PoolName]) -> Answer:
         if matcher.home is None:
-            return self._membership.matching.matches(matcher, pod)
+            return self._view.matching.matches(matcher, pod)
         if home() not in (matcher.home, UNKNOWN):
             return False
-        return all_of([UNKNOWN if home() is UNKNOWN else True, self._membership.matching.matches(matcher, pod)])
+        return all_of([UNKNOWN if home() is UNKNOWN else True, self._view.matching.matches(matcher, pod)])
 
 
 def _cited(policy: PinPolicy) -> str:

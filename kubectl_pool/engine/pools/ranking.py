@@ -9,17 +9,17 @@ from kubectl_pool.core.errors import InvalidValueError
 from kubectl_pool.core.fields import NO_FIELDS, Fields, annotation_path
 from kubectl_pool.core.metadata import annotations_of, labels_of
 from kubectl_pool.core.objects import Pod
-from kubectl_pool.core.ordering import Order, natural_key, own_first
-from kubectl_pool.core.pods import QOS_FIELDS, display_name, pod_id, pod_priority, qos_class
+from kubectl_pool.core.pods.ordering import Order, natural_key, own_first
+from kubectl_pool.core.pods.state import QOS_FIELDS, display_name, pod_id, pod_priority, qos_class
 from kubectl_pool.core.quantities import nanos
 from kubectl_pool.core.times import parse_time
 from kubectl_pool.core.unknown import Unknown
-from kubectl_pool.engine.pools.membership import Member, Membership, PoolName
+from kubectl_pool.engine.pools.cluster_view import ClusterView, Member, PoolName
 from kubectl_pool.engine.pools.warnings import Warnings
 from kubectl_pool.engine.resources.counts import may_be_device, want_for_counts
 from kubectl_pool.model.needs import Needs
-from kubectl_pool.model.policy import By, ExpressionError, FieldNotSavedError, OrderKey, ValueType
 from kubectl_pool.model.reports import Share, Standing
+from kubectl_pool.model.rules import By, ExpressionError, FieldNotSavedError, OrderKey, ValueType
 
 _QOS = ("Guaranteed", "Burstable", "BestEffort")
 _FIELDS_BY_KEY = {By.PRIORITY: Fields.of("spec.priority"), By.QOS: QOS_FIELDS}
@@ -47,35 +47,35 @@ ShareOf = Callable[[Pod], Share | Unknown | None]
 
 
 def rank(
-    membership: Membership, members: Iterable[Member], share_of: ShareOf, keys: Sequence[OrderKey] | None = None
+    view: ClusterView, members: Iterable[Member], share_of: ShareOf, keys: Sequence[OrderKey] | None = None
 ) -> list[Ranking]:
     """Returns a ranking for each pool that has any of the members, by `keys` or else in the pool's own order."""
     groups: dict[str | None, list[Member]] = {}
     for member in members:
         pool = member.pool if member.standing is not Standing.FINISHED else None
         groups.setdefault(pool if isinstance(pool, str) else None, []).append(member)
-    return [rank_in(pool, membership, groups[pool], share_of, keys) for pool in sorted(groups, key=pool_sort_key)]
+    return [rank_in(pool, view, groups[pool], share_of, keys) for pool in sorted(groups, key=pool_sort_key)]
 
 
 def rank_in(
     pool: str | None,
-    membership: Membership,
+    view: ClusterView,
     members: Iterable[Member],
     share_of: ShareOf,
     keys: Sequence[OrderKey] | None = None,
 ) -> Ranking:
     """Ranks the members as pods of this pool, wherever they run or wait."""
     by_pod, order = {pod_id(member.pod): member for member in members}, Order()
-    for key in keys or membership.policy.order_of(pool):
+    for key in keys or view.rules.order_of(pool):
         order = order.then(
-            _compile(key, lambda pod: pool is not None and by_pod[pod_id(pod)].home == pool, share_of, membership)
+            _compile(key, lambda pod: pool is not None and by_pod[pod_id(pod)].home == pool, share_of, view)
         )
     return Ranking(pool, [by_pod[pod_id(pod)] for pod in order.sorted(member.pod for member in by_pod.values())], order)
 
 
-def deciding_key(membership: Membership, ranking: Ranking, pod: Pod, other: Pod) -> str:
+def deciding_key(view: ClusterView, ranking: Ranking, pod: Pod, other: Pod) -> str:
     """Returns the first order key in which two pods of the ranking differ."""
-    keys = zip(membership.policy.order_of(ranking.pool), ranking.order.keys, strict=True)
+    keys = zip(view.rules.order_of(ranking.pool), ranking.order.keys, strict=True)
     return next((str(key) for key, value in keys if value(pod) != value(other)), "name")
 
 
@@ -84,8 +84,8 @@ def pool_sort_key(pool: PoolName) -> tuple[bool, str]:
     return (False, natural_key(pool)) if isinstance(pool, str) else (True, "")
 
 
-def _compile(key: OrderKey, is_own: Callable[[Pod], bool], share_of: ShareOf, membership: Membership) -> Order:
-    warnings = membership.warnings
+def _compile(key: OrderKey, is_own: Callable[[Pod], bool], share_of: ShareOf, view: ClusterView) -> Order:
+    warnings = view.warnings
     match key.by:
         case By.OWN_POOL:
             return own_first(is_own)
@@ -97,7 +97,7 @@ def _compile(key: OrderKey, is_own: Callable[[Pod], bool], share_of: ShareOf, me
             return _as_listed(share_of, tuple(Share))
         case By.AGE:  # the greatest age is the earliest time
             return Order.by(_last_on_failure(_created, key, warnings), descending=not key.descending)
-        case By.ANNOTATION if membership.matching.lacks_annotation(key.name):
+        case By.ANNOTATION if view.matching.lacks_annotation(key.name):
             error = FieldNotSavedError.of(annotation_path(key.name))
             warnings.add_failure(f'order key "{key}" is unknown, so it decides nothing', error, key)
             return Order.by(lambda _: None)
@@ -107,10 +107,10 @@ def _compile(key: OrderKey, is_own: Callable[[Pod], bool], share_of: ShareOf, me
                 return _as_listed(lambda pod: read(pod).get(key.name), key.values)
             return Order.by(lambda pod: _typed(read(pod).get(key.name), ValueType.STRING), descending=key.descending)
         case By.REQUEST:
-            return Order.by(lambda pod: membership.counts.requests(pod).get(key.name, 0), descending=key.descending)
+            return Order.by(lambda pod: view.counts.requests(pod).get(key.name, 0), descending=key.descending)
         case By.EXPRESSION:
             assert key.expression and key.type
-            expression, value_type = membership.matching.guarded(key.expression), key.type
+            expression, value_type = view.matching.guarded(key.expression), key.type
             value = _last_on_failure(lambda pod: _typed(expression.search(pod), value_type), key, warnings)
             return Order.by(value, descending=key.descending)
         case _:

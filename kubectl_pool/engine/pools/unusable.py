@@ -3,12 +3,12 @@
 from collections.abc import Iterable
 
 from kubectl_pool.core.fields import Fields
-from kubectl_pool.core.node_state import NODE_STATE_FIELDS, is_being_removed, is_serverless, tells_of_node_state
-from kubectl_pool.core.node_usage import NodeUsage
+from kubectl_pool.core.nodes.state import NODE_STATE_FIELDS, is_being_removed, is_serverless, tells_of_node_state
+from kubectl_pool.core.nodes.taints import hard_taints, untolerated_taints
+from kubectl_pool.core.nodes.usage import NodeUsage
 from kubectl_pool.core.objects import Node, Pod, Taint
-from kubectl_pool.core.pods import is_ready
-from kubectl_pool.core.requests import Resources, add_to, in_base_units, resource_sort_key, scheduler_units
-from kubectl_pool.core.taints import hard_taints, untolerated_taints
+from kubectl_pool.core.pods.requests import Resources, add_to, in_base_units, resource_sort_key, scheduler_units
+from kubectl_pool.core.pods.state import is_ready
 from kubectl_pool.core.unknown import UNKNOWN
 from kubectl_pool.engine.resources.counts import may_be_device
 from kubectl_pool.model.capacity import Amount, Unusable, UnusableCause

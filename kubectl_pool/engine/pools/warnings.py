@@ -4,7 +4,7 @@ from collections.abc import Hashable, Iterable
 
 from kubectl_pool.core.errors import InvalidValueError
 from kubectl_pool.model.messages import Advice, GrantAccess, Hint, Message
-from kubectl_pool.model.policy import FieldNotSavedError
+from kubectl_pool.model.rules import FieldNotSavedError
 from kubectl_pool.model.snapshot import Unreadable
 
 

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from kubectl_pool.core.metadata import name_of
 from kubectl_pool.core.objects import Pod
-from kubectl_pool.core.pods import (
+from kubectl_pool.core.pods.state import (
     DEFAULT_SCHEDULER,
     PodId,
     display_name,
@@ -20,16 +20,16 @@ from kubectl_pool.core.pods import (
 )
 from kubectl_pool.core.times import parse_time
 from kubectl_pool.core.unknown import UNKNOWN
-from kubectl_pool.engine.pools.membership import Member, Membership
+from kubectl_pool.engine.pools.cluster_view import ClusterView, Member
 from kubectl_pool.engine.pools.ranking import rank_in
 from kubectl_pool.engine.teams.shares import ShareAnswer, Shares
 from kubectl_pool.engine.teams.teams import TeamName
 from kubectl_pool.engine.teams.victim_classes import VictimClass, victim_class
 from kubectl_pool.engine.teams.waiting import waiting_for_guarantee
 from kubectl_pool.model.hold import hold_on
-from kubectl_pool.model.policy import Pool, Reclaim
 from kubectl_pool.model.refusal import Refusal, RefusalCode
 from kubectl_pool.model.reports import Share, Standing
+from kubectl_pool.model.rules import Pool, Reclaim
 
 _LONGEST_OVERRUN = timedelta(minutes=5)
 
@@ -60,10 +60,10 @@ class Candidates:
     another team, one of the pool's own pods that is Surplus or OverLimit.
     """
 
-    def __init__(self, membership: Membership, shares: Shares, pool: Pool) -> None:
+    def __init__(self, view: ClusterView, shares: Shares, pool: Pool) -> None:
         """Every hold in the snapshot is taken to be that of another run that is still alive."""
-        self.membership, self.pool, snapshot = membership, pool, membership.snapshot
-        self.nodes = [name for name in map(name_of, snapshot.nodes.items) if membership.pool_of_node(name) == pool.name]
+        self.view, self.pool, snapshot = view, pool, view.snapshot
+        self.nodes = [name for name in map(name_of, snapshot.nodes.items) if view.pool_of_node(name) == pool.name]
         self.on_node: dict[str, list[Pod]] = {name: [] for name in self.nodes}
         """The candidates of each node that are not terminating, the least important first."""
         self._shares = shares
@@ -73,17 +73,15 @@ class Candidates:
         self._holds = {name: hold for node in snapshot.nodes.items if (hold := hold_on(node)) for name in hold.pods}
 
         pods = (pod for pod in snapshot.pods.items if not node_of(pod) or node_of(pod) in self.on_node)
-        members = list(map(membership.member, pods))
+        members = list(map(view.member, pods))
         within_guarantee = (
-            waiting_for_guarantee(membership, self._shares, members, pool.name)
-            if membership.policy.shares_of(pool.name)
-            else []
+            waiting_for_guarantee(view, self._shares, members, pool.name) if view.rules.shares_of(pool.name) else []
         )
         waiting = [each for each in members if each.standing is Standing.WAITING and each.home == pool.name]
         waiting += (each for each in within_guarantee if each.home != pool.name)
         self.waiting = [
             each.pod
-            for each in rank_in(pool.name, membership, waiting, lambda _: None).members
+            for each in rank_in(pool.name, view, waiting, lambda _: None).members
             if not (is_terminating(each.pod) or gates_of(each.pod))
         ]
         """The pods that wait for the pool or for a guarantee in it, and are not gated, the most important first."""
@@ -111,7 +109,7 @@ class Candidates:
                 classes[pod_id(member.pod)] = VictimClass.GUEST if found is None else found
         present = sorted(set(classes.values()))
         candidates = (each for each in residents if pod_id(each.pod) in classes)
-        ranking = rank_in(self.pool.name, self.membership, candidates, self._shares.of)
+        ranking = rank_in(self.pool.name, self.view, candidates, self._shares.of)
         for rank, (_, equals) in enumerate(groupby(reversed(ranking.members), lambda m: ranking.order.sort_key(m.pod))):
             for pod, _, _, standing, _ in equals:
                 self.on_node[node_of(pod) or ""].append(pod)
@@ -126,7 +124,7 @@ class Candidates:
 
     def is_own(self, pod: Pod) -> bool:
         """Whether the pod runs on the pool's nodes and has it as its home."""
-        return node_of(pod) in self.on_node and self.membership.home(pod) == self.pool.name
+        return node_of(pod) in self.on_node and self.view.home(pod) == self.pool.name
 
     def is_waiting(self, pod: Pod) -> bool:
         """Whether the pod waits for the pool, or for a guarantee in it."""
@@ -150,7 +148,7 @@ class Candidates:
 
     def refusal(self, pod: Pod, share: ShareAnswer) -> Refusal | None:
         """Returns why nothing may be evicted for a pod that would have this share, whatever room there is."""
-        member = self.membership.member(pod)
+        member = self.view.member(pod)
         if refusal := self._why_not_waiting_for_pool(member, share) or pool_refusal(self.pool):
             return refusal
         if share is UNKNOWN:

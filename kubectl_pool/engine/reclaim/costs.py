@@ -3,9 +3,9 @@
 from collections.abc import Collection, Iterable
 from typing import NamedTuple
 
-from kubectl_pool.core.eviction_marks import prefers_no_eviction
 from kubectl_pool.core.objects import Pod
-from kubectl_pool.core.pods import PodId, pod_id
+from kubectl_pool.core.pods.eviction_marks import prefers_no_eviction
+from kubectl_pool.core.pods.state import PodId, pod_id
 from kubectl_pool.engine.eviction.ledger import Evictions
 from kubectl_pool.engine.eviction.lost_groups import LostGroup
 from kubectl_pool.engine.reclaim.candidates import NO_IMPORTANCE, Candidates, Importance

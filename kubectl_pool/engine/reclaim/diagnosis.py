@@ -1,8 +1,8 @@
 """Explains why no node was found for a waiting pod, with any number of evictions."""
 
-from kubectl_pool.core.listers import NodeInfo
+from kubectl_pool.core.nodes.listers import NodeInfo
 from kubectl_pool.core.objects import Pod
-from kubectl_pool.core.pods import display_name, is_terminating
+from kubectl_pool.core.pods.state import display_name, is_terminating
 from kubectl_pool.core.unknown import UNKNOWN
 from kubectl_pool.engine.fit.fit import Fit
 from kubectl_pool.engine.fit.funnel import Funnel
@@ -50,7 +50,7 @@ class Diagnosis:
 
     def _no_room(self, fit: Fit, closest: NodeInfo) -> Refusal:
         with fit.without(self._could_go(closest)):
-            details = [Funnel.of(fit, [closest]).why_not(self._candidates.membership)]
+            details = [Funnel.of(fit, [closest]).why_not(self._candidates.view)]
         stuck = (pod for pod in closest.pods if is_terminating(pod) and pod not in self._evictable.leaving(closest))
         details += (f"{display_name(pod)} is long past its deletion deadline" for pod in stuck)
         gone = "no guests and no other team's surplus" if self._team else "no guests"

@@ -5,9 +5,9 @@
 
 from collections.abc import Collection, Sequence
 
-from kubectl_pool.core.listers import NodeInfo
+from kubectl_pool.core.nodes.listers import NodeInfo
 from kubectl_pool.core.objects import Pod
-from kubectl_pool.core.pods import PodId, node_of, pod_id
+from kubectl_pool.core.pods.state import PodId, node_of, pod_id
 from kubectl_pool.engine.eviction.ledger import Evictions
 from kubectl_pool.engine.eviction.lost_groups import LostGroup
 from kubectl_pool.engine.eviction.protections import Objection, lost_with

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from itertools import combinations, islice
 
 from kubectl_pool.core.objects import Pod
-from kubectl_pool.core.requests import Resources, add_to
+from kubectl_pool.core.pods.requests import Resources, add_to
 from kubectl_pool.engine.eviction.lost_groups import LostGroup
 from kubectl_pool.engine.fit.fit import Fit
 from kubectl_pool.engine.placing.job import Assignment, JobSearch, Room, Stall, VictimLimit, victims_of

@@ -4,16 +4,16 @@ from collections.abc import Iterable, Sequence
 from functools import partial
 from typing import NamedTuple
 
-from kubectl_pool.core.eviction_marks import prefers_no_eviction
 from kubectl_pool.core.metadata import name_of
 from kubectl_pool.core.objects import Pod
-from kubectl_pool.core.ordering import natural_key
-from kubectl_pool.core.pods import PodId, display_name, node_of, pod_id
+from kubectl_pool.core.pods.eviction_marks import prefers_no_eviction
+from kubectl_pool.core.pods.ordering import natural_key
+from kubectl_pool.core.pods.state import PodId, display_name, node_of, pod_id
 from kubectl_pool.engine.eviction.ledger import want_for_evictions
 from kubectl_pool.engine.fit.fit import Fit, want_for_fit
 from kubectl_pool.engine.fit.likeness import likeness
 from kubectl_pool.engine.placing.job import Assignment, VictimLimit
-from kubectl_pool.engine.pools.membership import Membership, want_for_membership
+from kubectl_pool.engine.pools.cluster_view import ClusterView, want_for_view
 from kubectl_pool.engine.pools.ranking import want_for_order
 from kubectl_pool.engine.reclaim.gang_search import GangSearch
 from kubectl_pool.engine.reclaim.pool_state import PoolState
@@ -21,21 +21,21 @@ from kubectl_pool.engine.teams.shares import ShareAnswer, want_for_shares
 from kubectl_pool.engine.workloads.gangs import Gang
 from kubectl_pool.model.messages import AllowVictims, Message
 from kubectl_pool.model.needs import Needs
-from kubectl_pool.model.policy import Policy, Pool
 from kubectl_pool.model.reclaim_plan import Allowance, Limits, ReclaimStep, StepOutcome, Victim
 from kubectl_pool.model.refusal import Refusal, RefusalCode
 from kubectl_pool.model.reports import Share
+from kubectl_pool.model.rules import Pool, RuleSet
 from kubectl_pool.text.wording import counted
 
 _ENTITLES_TO_LESS: dict[ShareAnswer, int] = {Share.SURPLUS: 1, Share.OVER_LIMIT: 2}
 
 
-def want_for_reclaim(needs: Needs, policy: Policy, pools: Iterable[Pool]) -> None:
+def want_for_reclaim(needs: Needs, rules: RuleSet, pools: Iterable[Pool]) -> None:
     """Asks for what planning reads. Pods with volumes, and some others, need more, which shows once they are read."""
-    want_for_membership(needs, policy)
-    want_for_order(needs, (key for pool in pools for key in policy.order_of(pool.name)))
+    want_for_view(needs, rules)
+    want_for_order(needs, (key for pool in pools for key in rules.order_of(pool.name)))
     want_for_fit(needs)
-    want_for_shares(needs, policy)
+    want_for_shares(needs, rules)
     want_for_evictions(needs)
 
 
@@ -59,9 +59,9 @@ class _Result(NamedTuple):
 class Planner:
     """Makes one plan for one pool."""
 
-    def __init__(self, membership: Membership, pool: Pool, limits: Limits) -> None:
-        self._membership, self._pool, self._limits = membership, pool, limits
-        state = self._state = PoolState(membership, pool, limits)
+    def __init__(self, view: ClusterView, pool: Pool, limits: Limits) -> None:
+        self._view, self._pool, self._limits = view, pool, limits
+        state = self._state = PoolState(view, pool, limits)
         self.cluster, self._candidates = state.cluster, state.candidates
         self._shares, self._evictions = state.shares, state.evictions
         self.waiting = state.candidates.waiting
@@ -74,7 +74,7 @@ class Planner:
         jobs: dict[Gang | PodId, Job] = {}
         for pod in pods:
             is_alone = Allowance.PARTIAL in self._limits.allowed or node_of(pod)
-            if is_alone or (gang := self._membership.gangs.of(pod)) is None:
+            if is_alone or (gang := self._view.gangs.of(pod)) is None:
                 jobs[pod_id(pod)] = Job([pod], None)
             elif gang not in jobs:
                 jobs[gang] = Job(sorted(gang.waiting, key=lambda each: natural_key(name_of(each))), gang)
@@ -92,7 +92,7 @@ class Planner:
                 others.append(job)
         # 2. Serve the others. One that has another home is none of this pool's business, unless it is named.
         for job in others:
-            if are_named or any(self._membership.home(pod) == self._pool.name for pod in job.pods):
+            if are_named or any(self._view.home(pod) == self._pool.name for pod in job.pods):
                 results += self._serve(job)
         # 3. Give the victims' replacements the room that is left, and put it all into words.
         return [self._step(result, are_named) for result in results]
@@ -148,14 +148,14 @@ class Planner:
             if refusal:
                 text = f"{display_name(pod)} can't be placed: {refusal.text}"
                 return Refusal(RefusalCode.GANG_INCOMPLETE, text, AllowVictims(Allowance.PARTIAL))
-        if missing := gang.missing_pods(self._membership.ownership):
+        if missing := gang.missing_pods(self._view.ownership):
             text = f"only {len(gang.members)} of the {len(gang.members) + missing} pods that it needs exist"
             return Refusal(RefusalCode.GANG_INCOMPLETE, text, AllowVictims(Allowance.PARTIAL))
         return None
 
     def _step(self, result: _Result, is_named: bool) -> ReclaimStep:
         pod, job, share, outcome = result
-        gang, team, evictions = self._membership.gangs.of(pod), self._candidates.team_of(pod), self._evictions
+        gang, team, evictions = self._view.gangs.of(pod), self._candidates.team_of(pod), self._evictions
         gang_name = gang.name if gang else None
         step = partial(ReclaimStep, pod, gang=gang_name, is_all_or_none=bool(job.gang), team=team, share=share)
         if isinstance(outcome, Refusal):

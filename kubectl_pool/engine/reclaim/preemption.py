@@ -7,9 +7,9 @@ from collections.abc import Collection, Hashable, Iterable, Mapping, Sequence
 from itertools import islice
 from typing import NamedTuple
 
-from kubectl_pool.core.listers import NodeInfo
+from kubectl_pool.core.nodes.listers import NodeInfo
 from kubectl_pool.core.objects import Pod
-from kubectl_pool.core.pods import display_name, node_of, pod_priority
+from kubectl_pool.core.pods.state import display_name, node_of, pod_priority
 from kubectl_pool.engine.eviction.ledger import Evictions
 from kubectl_pool.engine.fit.fit import Fit
 from kubectl_pool.engine.fit.likeness import likeness

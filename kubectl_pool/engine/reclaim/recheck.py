@@ -3,7 +3,7 @@
 from collections.abc import Collection, Iterable, Sequence
 
 from kubectl_pool.core.objects import Pod
-from kubectl_pool.core.pods import display_name, is_terminating, pod_id
+from kubectl_pool.core.pods.state import display_name, is_terminating, pod_id
 from kubectl_pool.engine.fit.fit import Fit
 from kubectl_pool.engine.fit.likeness import likeness
 from kubectl_pool.engine.fit.reasons import Cause

@@ -4,9 +4,9 @@ from collections.abc import Collection, Hashable, Iterator, Sequence
 from functools import partial
 from itertools import combinations, islice
 
-from kubectl_pool.core.listers import NodeInfo
+from kubectl_pool.core.nodes.listers import NodeInfo
 from kubectl_pool.core.objects import Pod
-from kubectl_pool.core.requests import Resources
+from kubectl_pool.core.pods.requests import Resources
 from kubectl_pool.engine.eviction.ledger import Evictions
 from kubectl_pool.engine.fit.fit import Fit
 from kubectl_pool.engine.fit.simulated_cluster import SimulatedCluster

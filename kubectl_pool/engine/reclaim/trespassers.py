@@ -3,14 +3,14 @@
 from collections.abc import Collection, Iterator, Sequence
 
 from kubectl_pool.core.objects import Pod
-from kubectl_pool.core.pods import PodId, is_active, node_of, pod_id
-from kubectl_pool.core.workload_kind import PodRole
+from kubectl_pool.core.pods.state import PodId, is_active, node_of, pod_id
+from kubectl_pool.core.workloads.kind import PodRole
 from kubectl_pool.engine.admission.installed import InstalledPolicies
 from kubectl_pool.engine.eviction.ledger import Evictions
 from kubectl_pool.engine.eviction.protections import lost_with
 from kubectl_pool.engine.fit.empty_nodes import EmptyNodes
 from kubectl_pool.engine.fit.simulated_cluster import SimulatedCluster
-from kubectl_pool.engine.pools.membership import Member, Membership
+from kubectl_pool.engine.pools.cluster_view import ClusterView, Member
 from kubectl_pool.engine.pools.ranking import rank
 from kubectl_pool.engine.reclaim.candidates import pool_refusal
 from kubectl_pool.engine.teams.shares import Shares
@@ -20,27 +20,27 @@ from kubectl_pool.model.reclaim_plan import Allowance, Limits, ReclaimStep, Step
 from kubectl_pool.model.refusal import Refusal, RefusalCode
 
 
-def trespassers(membership: Membership, pools: Collection[str]) -> list[Member]:
+def trespassers(view: ClusterView, pools: Collection[str]) -> list[Member]:
     """Returns the active pods that run where lending forbids it, in these pools or, if none is named, on any node."""
-    members = (membership.member(pod) for pod in membership.snapshot.pods.items if node_of(pod) and is_active(pod))
-    forbids = InstalledPolicies(membership).forbids
+    members = (view.member(pod) for pod in view.snapshot.pods.items if node_of(pod) and is_active(pod))
+    forbids = InstalledPolicies(view).forbids
     return [each for each in members if (not pools or each.host in pools) and forbids(each.pod, each.home, each.host)]
 
 
 class TrespasserPlanner:
     """Goes through the trespassers from the end of each pool's order. Those of one gang are evicted all or none."""
 
-    def __init__(self, membership: Membership, installed: InstalledPolicies, limits: Limits) -> None:
-        self._membership, self._installed, self._allowed = membership, installed, limits.allowed
-        self._shares, self._empty_nodes = Shares(membership), EmptyNodes(membership.counts)
-        self._evictions = Evictions(membership, SimulatedCluster(membership.counts), self._shares, installed, limits)
+    def __init__(self, view: ClusterView, installed: InstalledPolicies, limits: Limits) -> None:
+        self._view, self._installed, self._allowed = view, installed, limits.allowed
+        self._shares, self._empty_nodes = Shares(view), EmptyNodes(view.counts)
+        self._evictions = Evictions(view, SimulatedCluster(view.counts), self._shares, installed, limits)
         self._replacements = self._evictions.replacements
 
     def steps(self, members: Sequence[Member]) -> Iterator[ReclaimStep]:
         groups: dict[Gang | PodId, list[Member]] = {}
-        for ranking in rank(self._membership, members, self._shares.of):
+        for ranking in rank(self._view, members, self._shares.of):
             for member in reversed(ranking.members):
-                groups.setdefault(self._membership.gangs.of(member.pod) or pod_id(member.pod), []).append(member)
+                groups.setdefault(self._view.gangs.of(member.pod) or pod_id(member.pod), []).append(member)
         for key, group in groups.items():
             yield from self._steps_of_group(group, key if isinstance(key, Gang) else None)
 
@@ -62,21 +62,21 @@ class TrespasserPlanner:
             )
 
     def _why_it_stays(self, member: Member) -> Refusal | None:
-        host = self._membership.policy.pools[member.host] if isinstance(member.host, str) else None
+        host = self._view.rules.pools[member.host] if isinstance(member.host, str) else None
         refusal = pool_refusal(host) if host else None
         return refusal or self._evictions.protection(member.pod) or self._why_it_would_come_back(member)
 
     def _why_it_would_come_back(self, member: Member) -> Refusal | None:
-        membership, replacement = self._membership, self._replacements.pod_for(member.pod)
+        view, replacement = self._view, self._replacements.pod_for(member.pod)
         if replacement is None or self._replacements.role_of(member.pod) is PodRole.RUN_ONCE:
             return None
         if why := self._replacements.why_not_admitted(member.pod):
             return self._unless_loss_is_allowed(why)
         for node in (nodes := self._empty_nodes.that_could_run(replacement)):
-            if self._installed.forbids(replacement, member.home, membership.pool_of_node(node)):
+            if self._installed.forbids(replacement, member.home, view.pool_of_node(node)):
                 is_same = node_of(member.pod) in nodes
                 text = "its replacement could come back" if is_same else f"its replacement could trespass on {node}"
-                can_pin = membership.ownership.can_be_moved_by_pin(member.pod)
+                can_pin = view.ownership.can_be_moved_by_pin(member.pod)
                 return Refusal(
                     RefusalCode.REPLACEMENT_WOULD_TRESPASS, text, Hint.CONFINE_REPLACEMENT if can_pin else Hint.ENFORCE
                 )

@@ -3,10 +3,10 @@
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cached_property
 
-from kubectl_pool.core.listers import NodeInfo
+from kubectl_pool.core.nodes.listers import NodeInfo
 from kubectl_pool.core.objects import Pod
-from kubectl_pool.core.pods import PodId, pod_id
-from kubectl_pool.core.requests import pod_requests
+from kubectl_pool.core.pods.requests import pod_requests
+from kubectl_pool.core.pods.state import PodId, pod_id
 from kubectl_pool.engine.eviction.protections import Objection
 from kubectl_pool.engine.fit.fit import Fit
 from kubectl_pool.engine.fit.reasons import Cause

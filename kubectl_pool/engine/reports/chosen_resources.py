@@ -3,16 +3,16 @@
 from collections.abc import Collection, Iterable
 from typing import Any
 
-from kubectl_pool.core.node_usage import NodeUsage
-from kubectl_pool.engine.pools.membership import Membership
+from kubectl_pool.core.nodes.usage import NodeUsage
+from kubectl_pool.engine.pools.cluster_view import ClusterView
 from kubectl_pool.model.capacity import NodeItem, PoolItem
 from kubectl_pool.text.wording import did_you_mean
 
 
-def warn_of_unknown_resources(membership: Membership, nodes: Iterable[NodeUsage], resources: Iterable[str]) -> None:
+def warn_of_unknown_resources(view: ClusterView, nodes: Iterable[NodeUsage], resources: Iterable[str]) -> None:
     known = {name for node in nodes for name in node.allocatable}
-    for name in (each for each in resources if each not in known and not membership.counts.is_unread(each)):
-        membership.warnings.add(f'no node has the resource "{name}"{did_you_mean(name, known)}')
+    for name in (each for each in resources if each not in known and not view.counts.is_unread(each)):
+        view.warnings.add(f'no node has the resource "{name}"{did_you_mean(name, known)}')
 
 
 def keep_only(resources: Collection[str], item: PoolItem | NodeItem) -> None:

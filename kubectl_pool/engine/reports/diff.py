@@ -7,19 +7,19 @@ from msgspec import UNSET
 
 from kubectl_pool.core.kinds import kind_of
 from kubectl_pool.core.metadata import name_of, namespace_of
-from kubectl_pool.core.node_affinity import terms_text
+from kubectl_pool.core.nodes.taints import toleration_text
 from kubectl_pool.core.objects import Pod
-from kubectl_pool.core.pods import display_name, is_finished
-from kubectl_pool.core.requests import Resources, add_to, in_base_units, resource_sort_key
-from kubectl_pool.core.taints import toleration_text
-from kubectl_pool.core.template_paths import path_text
-from kubectl_pool.core.templates import Template
-from kubectl_pool.core.workload_kind import PodRole
+from kubectl_pool.core.pods.node_affinity import terms_text
+from kubectl_pool.core.pods.requests import Resources, add_to, in_base_units, resource_sort_key
+from kubectl_pool.core.pods.state import display_name, is_finished
+from kubectl_pool.core.workloads.kind import PodRole
+from kubectl_pool.core.workloads.template_paths import path_text
+from kubectl_pool.core.workloads.templates import Template
 from kubectl_pool.engine.fit.empty_nodes import EmptyNodes, want_for_empty_nodes
 from kubectl_pool.engine.pin.context import PinContext
 from kubectl_pool.engine.pin.decisions import changes_for
 from kubectl_pool.engine.pin.subjects import Subject
-from kubectl_pool.engine.pools.membership import Member, Membership, PoolName
+from kubectl_pool.engine.pools.cluster_view import ClusterView, Member, PoolName
 from kubectl_pool.engine.pools.ranking import pool_sort_key, rank, want_for_order
 from kubectl_pool.engine.reports.diff_rules import open_pools, rule_differences
 from kubectl_pool.engine.reports.diff_teams import RulesVersion, pod_changes, team_differences
@@ -30,9 +30,9 @@ from kubectl_pool.model.needs import Needs
 from kubectl_pool.model.pin_plan import Outcome
 from kubectl_pool.model.pin_record import PinRecord
 from kubectl_pool.model.pin_request import PinByPolicy, UnpinOrphans
-from kubectl_pool.model.policy import Location, Policy
 from kubectl_pool.model.refusal import Refusal
 from kubectl_pool.model.reports import Standing
+from kubectl_pool.model.rules import Location, RuleSet
 
 
 class _Wanted(NamedTuple):
@@ -54,18 +54,18 @@ class _Wanted(NamedTuple):
         return f"{self.record.target} ({self.record.mode}: {terms_text(self.record.terms) or 'any node'}{tolerations})"
 
 
-def want_for_differences(needs: Needs, policies: Iterable[Policy]) -> None:
-    """Asks for what `differences` reads, beside what `Membership` and `PinContext` do."""
+def want_for_differences(needs: Needs, rule_sets: Iterable[RuleSet]) -> None:
+    """Asks for what `differences` reads, beside what `ClusterView` and `PinContext` do."""
     want_for_empty_nodes(needs)
     needs.want_owners()
-    want_for_order(needs, (key for policy in policies for key in policy.pool_order_keys()))
+    want_for_order(needs, (key for rules in rule_sets for key in rules.pool_order_keys()))
 
 
-def differences(old: Membership, new: Membership, *, with_pins: bool) -> Iterator[Difference]:
+def differences(old: ClusterView, new: ClusterView, *, with_pins: bool) -> Iterator[Difference]:
     pods = [pod for pod in new.snapshot.pods.items if not is_finished(pod)]
     before, after = ([each.member(pod) for pod in pods] for each in (old, new))
     old_version, new_version = RulesVersion(old, Shares(old)), RulesVersion(new, Shares(new))
-    yield from rule_differences(old.policy, new.policy)
+    yield from rule_differences(old.rules, new.rules)
     yield from _pools(old, new, _first_to_evict(old_version, before), _first_to_evict(new_version, after))
     yield from team_differences(old_version, new_version)
     for node in new.pools_by_node:
@@ -79,10 +79,10 @@ def differences(old: Membership, new: Membership, *, with_pins: bool) -> Iterato
 
 
 def _pools(
-    old: Membership, new: Membership, old_first: dict[str, str], new_first: dict[str, str]
+    old: ClusterView, new: ClusterView, old_first: dict[str, str], new_first: dict[str, str]
 ) -> Iterator[Difference]:
     had, has = _capacity(old), _capacity(new)
-    for pool in sorted({*old.policy.pools, *new.policy.pools}, key=pool_sort_key):
+    for pool in sorted({*old.rules.pools, *new.rules.pools}, key=pool_sort_key):
         before, after = had.get(pool, {}), has.get(pool, {})
         fields: dict[str, tuple[Any, Any]] = {}
         for name in sorted({*before, *after}, key=lambda name: (name != "nodes", resource_sort_key(name))):
@@ -94,19 +94,19 @@ def _pools(
                 yield Difference("Pool", None, pool, field, was, now, *_rule(new, pool))
 
 
-def _capacity(membership: Membership) -> dict[PoolName, Resources]:
+def _capacity(view: ClusterView) -> dict[PoolName, Resources]:
     capacity: dict[PoolName, Resources] = {}
-    for node in membership.snapshot.nodes.items:
-        amounts = membership.counts.allocatable(node)
-        add_to(capacity.setdefault(membership.pool_of_node(name_of(node)), {}), amounts | {"nodes": 1})
+    for node in view.snapshot.nodes.items:
+        amounts = view.counts.allocatable(node)
+        add_to(capacity.setdefault(view.pool_of_node(name_of(node)), {}), amounts | {"nodes": 1})
     return capacity
 
 
 def _first_to_evict(version: RulesVersion, members: Sequence[Member]) -> dict[str, str]:
     """Returns, for each pool that may reclaim, the name of the pod that it would evict first."""
-    membership, shares = version
+    view, shares = version
     first = {}
-    for ranking in rank(membership, (each for each in members if version.is_evictable(each) is True), shares.of):
+    for ranking in rank(view, (each for each in members if version.is_evictable(each) is True), shares.of):
         member = min(reversed(ranking.members), key=lambda each: victim_class(each.standing, shares.of(each.pod)) or 0)
         first[str(ranking.pool)] = display_name(member.pod)
     return first
@@ -115,20 +115,20 @@ def _first_to_evict(version: RulesVersion, members: Sequence[Member]) -> dict[st
 def _pod(old: RulesVersion, new: RulesVersion, was: Member, now: Member, nodes: EmptyNodes) -> Iterator[Difference]:
     changes: list[tuple[str, object, object, tuple[str | None, int | None]]] = []
     if was.home != now.home:
-        changes.append(("home", was.home, now.home, _rule(new.membership, now.home, was.home)))
+        changes.append(("home", was.home, now.home, _rule(new.view, now.home, was.home)))
     if was.standing != now.standing:
-        changes.append(("standing", was.standing, now.standing, _rule(new.membership, now.host, now.home)))
+        changes.append(("standing", was.standing, now.standing, _rule(new.view, now.host, now.home)))
     if now.standing is Standing.WAITING:
-        had, has = open_pools(old.membership, nodes, was), open_pools(new.membership, nodes, now)
+        had, has = open_pools(old.view, nodes, was), open_pools(new.view, nodes, now)
         if had != has:
             changed = sorted({*had} ^ {*has}) if isinstance(had, list) and isinstance(has, list) else []
-            changes.append(("openPools", had, has, _rule(new.membership, *changed, now.home)))
-    if old.membership.policy.teams or new.membership.policy.teams:
+            changes.append(("openPools", had, has, _rule(new.view, *changed, now.home)))
+    if old.view.rules.teams or new.view.rules.teams:
         for field, before, after in pod_changes(old, new, was, now):
             if before != after:
-                changes.append((field, before, after, new.rule_of(now) or _rule(new.membership, now.pool)))
+                changes.append((field, before, after, new.rule_of(now) or _rule(new.view, now.pool)))
     for field, before, after, rule in changes:
-        pod, owner = now.pod, new.membership.ownership.workload_of(now.pod)
+        pod, owner = now.pod, new.view.ownership.workload_of(now.pod)
         workload = f"{kind_of(owner)}/{owner['name']}" if owner else None
         yield Difference("Pod", namespace_of(pod), name_of(pod), field, before, after, *rule, workload=workload)
 
@@ -180,7 +180,7 @@ def _effect(was: _Wanted, now: _Wanted) -> PinEffect:
     return PinEffect.RESTARTED if was.target == now.target else PinEffect.MOVED
 
 
-def _rule(membership: Membership, *pools: PoolName) -> tuple[str | None, int | None]:
+def _rule(view: ClusterView, *pools: PoolName) -> tuple[str | None, int | None]:
     """Returns the file and line of the first of these pools that the rules have."""
-    known = membership.policy.pools
+    known = view.rules.pools
     return next((known[pool].location for pool in pools if isinstance(pool, str) and pool in known), (None, None))

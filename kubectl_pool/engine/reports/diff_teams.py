@@ -3,28 +3,28 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from kubectl_pool.core.requests import resource_sort_key
+from kubectl_pool.core.pods.requests import resource_sort_key
 from kubectl_pool.core.unknown import UNKNOWN, Answer
-from kubectl_pool.engine.pools.membership import Member, Membership
+from kubectl_pool.engine.pools.cluster_view import ClusterView, Member
 from kubectl_pool.engine.teams.shares import Shares
 from kubectl_pool.engine.teams.victim_classes import victim_class
 from kubectl_pool.model.capacity import Amount
 from kubectl_pool.model.differences import Difference
-from kubectl_pool.model.policy import Location, Reclaim
 from kubectl_pool.model.reports import Standing
+from kubectl_pool.model.rules import Location, Reclaim
 
 
 class RulesVersion(NamedTuple):
     """One version of the rules, applied to the snapshot."""
 
-    membership: Membership
+    view: ClusterView
     shares: Shares
 
     def is_evictable(self, member: Member) -> Answer:
         """Whether the pod's standing and share let `reclaim` evict it for some waiting pod."""
         if (share := self.shares.of(member.pod)) is UNKNOWN or member.standing is Standing.UNKNOWN:
             return UNKNOWN
-        pool = self.membership.policy.pools.get(member.host) if isinstance(member.host, str) else None
+        pool = self.view.rules.pools.get(member.host) if isinstance(member.host, str) else None
         return bool(pool and pool.reclaim is not Reclaim.NEVER) and victim_class(member.standing, share) is not None
 
     def rule_of(self, member: Member) -> Location | None:
@@ -35,7 +35,7 @@ class RulesVersion(NamedTuple):
 
 
 def team_differences(old: RulesVersion, new: RulesVersion) -> Iterator[Difference]:
-    had, has = old.membership.policy.teams, new.membership.policy.teams
+    had, has = old.view.rules.teams, new.view.rules.teams
     for name in sorted({*had, *has}):
         team = has.get(name)
         before, after = _amounts(old, name), _amounts(new, name)
@@ -57,7 +57,7 @@ def pod_changes(old: RulesVersion, new: RulesVersion, was: Member, now: Member) 
 
 def _amounts(version: RulesVersion, name: str) -> dict[tuple[str, str, str], Amount]:
     """Returns the team's amounts, by their pool, their field and their resource."""
-    team = version.membership.policy.teams.get(name)
+    team = version.view.rules.teams.get(name)
     return {
         (pool, field, resource): amount
         for pool, share in (team.shares.items() if team else ())

@@ -6,10 +6,12 @@ from dataclasses import dataclass
 from kubectl_pool.core import kinds
 from kubectl_pool.core.fields import DECLARED, Fields
 from kubectl_pool.core.metadata import name_of, namespace_of
-from kubectl_pool.core.node_affinity import node_name_of
 from kubectl_pool.core.objects import Pod
-from kubectl_pool.core.ordering import BY_NAME
-from kubectl_pool.core.pods import (
+from kubectl_pool.core.pods.node_affinity import node_name_of
+from kubectl_pool.core.pods.ordering import BY_NAME
+from kubectl_pool.core.pods.ports import PORT_FIELDS, host_ports
+from kubectl_pool.core.pods.requests import all_in_base_units
+from kubectl_pool.core.pods.state import (
     display_name,
     is_active,
     is_finished,
@@ -18,17 +20,15 @@ from kubectl_pool.core.pods import (
     phase_of,
     pod_priority,
 )
-from kubectl_pool.core.ports import PORT_FIELDS, host_ports
-from kubectl_pool.core.requests import all_in_base_units
 from kubectl_pool.core.unknown import UNKNOWN
-from kubectl_pool.core.workload_kinds import CHILD_KINDS
-from kubectl_pool.engine.pools.membership import Member, Membership
+from kubectl_pool.core.workloads.table import CHILD_KINDS
+from kubectl_pool.engine.pools.cluster_view import ClusterView, Member
 from kubectl_pool.engine.pools.ranking import Ranking
 from kubectl_pool.engine.resources.counts import want_for_counts
 from kubectl_pool.engine.teams.shares import Shares
 from kubectl_pool.model.needs import Needs
-from kubectl_pool.model.policy import Expression, ExpressionError
 from kubectl_pool.model.reports import PodItem, Share, Standing
+from kubectl_pool.model.rules import Expression, ExpressionError
 
 
 @dataclass(frozen=True)
@@ -45,16 +45,16 @@ class PodFilter:
     shares: Collection[Share] = ()
 
     def want(self, needs: Needs) -> None:
-        """Asks for what `select` reads, beside what `Membership` does."""
+        """Asks for what `select` reads, beside what `ClusterView` does."""
         if self.scheduler:
             needs.want(kinds.POD, Fields.of("spec.schedulerName"))
         if self.where:
             needs.want(kinds.POD, Fields(whole=self.where.reads))
 
-    def select(self, membership: Membership, pods: Iterable[Pod]) -> Iterator[Member]:
+    def select(self, view: ClusterView, pods: Iterable[Pod]) -> Iterator[Member]:
         for pod in pods:
-            if self._accepts(pod, membership):
-                member = membership.member(pod)
+            if self._accepts(pod, view):
+                member = view.member(pod)
                 if _among(member.pool, self.pools) and _among(member.standing, self.standings):
                     yield member
 
@@ -64,16 +64,16 @@ class PodFilter:
             members = (each for each in members if shares.teams.of(each.pod).name in self.teams)
         return [each for each in members if not self.shares or shares.of(each.pod) in self.shares]
 
-    def _accepts(self, pod: Pod, membership: Membership) -> bool:
+    def _accepts(self, pod: Pod, view: ClusterView) -> bool:
         if (self.active and not is_active(pod)) or not _among(node_of(pod), self.nodes):
             return False
         if self.scheduler and not is_responsible_for(self.scheduler, pod):
             return False
         try:
-            return self.where is None or membership.matching.guarded(self.where).holds(pod)
+            return self.where is None or view.matching.guarded(self.where).holds(pod)
         except ExpressionError as error:
             what = f"the filter's expression failed on pod {display_name(pod)}, so it and any like it are left out"
-            membership.warnings.add_failure(what, error, once_for=self.where)
+            view.warnings.add_failure(what, error, once_for=self.where)
             return False
 
 
@@ -85,7 +85,7 @@ class Details:
     requests: bool = False
 
     def want(self, needs: Needs) -> None:
-        """Asks for what the items are made from, beside what `Membership`, `Shares` and the order keys read."""
+        """Asks for what the items are made from, beside what `ClusterView`, `Shares` and the order keys read."""
         needs.want(kinds.POD, Fields.of("spec.priority"))
         if self.requests:
             want_for_counts(needs)
@@ -95,15 +95,15 @@ class Details:
             needs.want_owners(CHILD_KINDS)
 
 
-def listed_items(membership: Membership, shares: Shares, members: Iterable[Member], details: Details) -> list[PodItem]:
+def listed_items(view: ClusterView, shares: Shares, members: Iterable[Member], details: Details) -> list[PodItem]:
     """Returns the items of `list`, in order of namespace and name."""
     in_order = sorted(members, key=lambda member: BY_NAME.sort_key(member.pod))
-    return [_item(membership, shares, member, details) for member in in_order]
+    return [_item(view, shares, member, details) for member in in_order]
 
 
-def ranked_items(membership: Membership, shares: Shares, ranking: Ranking, details: Details) -> list[PodItem]:
+def ranked_items(view: ClusterView, shares: Shares, ranking: Ranking, details: Details) -> list[PodItem]:
     """Returns the items of `sort` for one pool, the most important first."""
-    items = [_item(membership, shares, member, details) for member in ranking.members]
+    items = [_item(view, shares, member, details) for member in ranking.members]
     for position, (item, member) in enumerate(zip(items, ranking.members, strict=True), 1):
         if ranking.pool:
             item.pool, item.rank = ranking.pool, position
@@ -118,17 +118,17 @@ def _among(value: object, wanted: Collection[object]) -> bool:
     return not wanted or value in wanted
 
 
-def _item(membership: Membership, shares: Shares, member: Member, details: Details) -> PodItem:
+def _item(view: ClusterView, shares: Shares, member: Member, details: Details) -> PodItem:
     pod, home, host, standing, _ = member
     item = PodItem(
         namespace_of(pod), name_of(pod), node_of(pod), phase_of(pod), pod_priority(pod), home, host, standing
     )
     item.team, item.share = shares.teams.of(pod).name, shares.of(pod)
     if details.requests:
-        item.requests = all_in_base_units(membership.counts.requests(pod))
+        item.requests = all_in_base_units(view.counts.requests(pod))
     if details.wide:
-        item.workload = membership.ownership.workload_name(pod)
-        item.services = membership.services_of(pod)
+        item.workload = view.ownership.workload_name(pod)
+        item.services = view.services_of(pod)
         item.host_ports = [str(port) for port in host_ports(pod)]
         item.pinned_to = node_name_of(pod.get("spec", {}).get("affinity"))
     return item

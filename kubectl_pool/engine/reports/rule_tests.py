@@ -8,17 +8,17 @@ from kubectl_pool.core import kinds
 from kubectl_pool.core.kinds import GroupKind
 from kubectl_pool.core.metadata import name_of, namespace_of
 from kubectl_pool.core.objects import Pod, Workload
-from kubectl_pool.core.pods import display_name, is_finished, node_of
-from kubectl_pool.core.template_paths import path_text
+from kubectl_pool.core.pods.state import display_name, is_finished, node_of
 from kubectl_pool.core.unknown import UNKNOWN, Unknown
+from kubectl_pool.core.workloads.template_paths import path_text
 from kubectl_pool.engine.pin.context import PinContext
 from kubectl_pool.engine.pin.subjects import as_pod
-from kubectl_pool.engine.pools.membership import Member, Membership
+from kubectl_pool.engine.pools.cluster_view import ClusterView, Member
 from kubectl_pool.engine.pools.ranking import deciding_key, rank
 from kubectl_pool.engine.teams.shares import Shares
-from kubectl_pool.model.policy import Location, PinPolicy
 from kubectl_pool.model.reports import Standing
 from kubectl_pool.model.rule_tests import ExpectedFields, ExpectedOrder, Failure, RuleTest, RuleTestItem
+from kubectl_pool.model.rules import Location, PinPolicy
 from kubectl_pool.text.wording import did_you_mean
 
 _FIELDS_OF_A_WORKLOAD = ("home", "team", "pin")
@@ -36,9 +36,9 @@ class _Decided(NamedTuple):
 class RuleTester:
     """Checks expectations on one snapshot."""
 
-    def __init__(self, membership: Membership) -> None:
-        self._membership, self._policy = membership, membership.policy
-        self._context, self._shares = PinContext(membership), Shares(membership)
+    def __init__(self, view: ClusterView) -> None:
+        self._view, self._rules = view, view.rules
+        self._context, self._shares = PinContext(view), Shares(view)
 
     def item(self, test: RuleTest) -> RuleTestItem:
         failures = [
@@ -49,8 +49,8 @@ class RuleTester:
         return RuleTestItem(test.name, not failures, failures, *test.location)
 
     def _of_object(self, expected: ExpectedFields) -> Iterator[Failure]:
-        kind = self._membership.snapshot.types.get(expected.object.type)
-        objects = self._membership.snapshot.of(kind).items if kind else ()
+        kind = self._view.snapshot.types.get(expected.object.type)
+        objects = self._view.snapshot.of(kind).items if kind else ()
         found = [
             each
             for each in objects
@@ -79,7 +79,7 @@ class RuleTester:
             yield from _compared(expected, "", "pool", self._pool_of_node(name_of(obj), expected.fields["pool"]))
         elif pods := self._pods_of(expected, kind, obj):
             for (suffix, pod), field in ((pod, field) for pod in pods for field in expected.fields):
-                decided = self._decided(self._membership.member(pod), field, expected.fields[field])
+                decided = self._decided(self._view.member(pod), field, expected.fields[field])
                 yield from _compared(expected, suffix, field, decided)
         else:
             yield _unusable(expected, f"it has no pod template {expected.template or ''}".rstrip())
@@ -88,7 +88,7 @@ class RuleTester:
         """Returns the pod itself, or the pod of each template that is meant, with the path of that if it is unusual."""
         if kind == kinds.POD:
             return [] if expected.template else [("", as_pod(obj))]
-        ownership = self._membership.ownership
+        ownership = self._view.ownership
         return [
             ("" if each.is_usual else f":{path_text(each.path)}", self._context.unpinned_pod(each))
             for each in ownership.templates(ownership.template_holder(obj))
@@ -110,14 +110,14 @@ class RuleTester:
         return self._standing(member)
 
     def _pool_of_node(self, node: str, wanted: str | None) -> _Decided:
-        if (name := self._membership.pool_of_node(node)) is UNKNOWN:
+        if (name := self._view.pool_of_node(node)) is UNKNOWN:
             return _Decided(name, f"because the given files have no node {node}")
         if name:
-            return _Decided(name, f'by the selector of Pool "{name}"', self._policy.pools[name].location)
+            return _Decided(name, f'by the selector of Pool "{name}"', self._rules.pools[name].location)
         return self._unmatched("Pool", wanted, "does not select it")
 
     def _home(self, member: Member, wanted: str | None) -> _Decided:
-        if match := next(self._membership.matching_pools(member.pod), None):
+        if match := next(self._view.matching_pools(member.pod), None):
             verb = "can't be evaluated" if match.answer is UNKNOWN else "matches it first"
             return _Decided(member.home, f'because a matcher of Pool "{match.pool.name}" {verb}', match.location)
         return self._unmatched("Pool", wanted, "has no matcher that matches it")
@@ -129,20 +129,20 @@ class RuleTester:
         return _Decided(match.name, f'because a matcher of Team "{team.name}" {verb}', match.location or team.location)
 
     def _unmatched(self, kind: str, wanted: str | None, how: str) -> _Decided:
-        rules = self._policy.pools if kind == "Pool" else self._policy.teams
+        rules = self._rules.pools if kind == "Pool" else self._rules.teams
         if rule := rules.get(wanted or ""):
             return _Decided(None, f'because {kind} "{wanted}" {how}', rule.location)
         return _Decided(None, f'and there is no {kind} "{wanted}"{did_you_mean(wanted or "", rules)}')
 
     def _pin(self, pod: Pod, wanted: str | None) -> _Decided:
-        if self._policy.kinds.is_system(pod):
+        if self._rules.kinds.is_system(pod):
             return _Decided(None, "because no PinPolicy applies to a pod that runs on each node")
         matches = self._context.policies.matching(pod)
         if isinstance(chosen := matches.chosen(), PinPolicy):
             return _Decided(chosen.pin.sorted_target, f'by PinPolicy "{chosen.name}"', chosen.location)
         if chosen:
             return _Decided(UNKNOWN, f"because {chosen.text}", matches.possible[0].location)
-        if rule := next((each for each in self._policy.pins if each.pin.sorted_target == wanted), None):
+        if rule := next((each for each in self._rules.pins if each.pin.sorted_target == wanted), None):
             return _Decided(None, f'because PinPolicy "{rule.name}" has no matcher that matches it', rule.location)
         return _Decided(None, "because no PinPolicy has that target")
 
@@ -153,7 +153,7 @@ class RuleTester:
         return _Decided(value, "because it is in no known team that has a share of its pool", match.location)
 
     def _standing(self, member: Member) -> _Decided:
-        pools, standing = self._policy.pools, member.standing
+        pools, standing = self._rules.pools, member.standing
         if standing in (Standing.BORROWING, Standing.TRESPASSING):
             home, host = pools[str(member.home)], pools.get(str(member.host)) if member.host else None
             is_home_closed = home.borrow_from is not None and member.host not in home.borrow_from
@@ -174,13 +174,11 @@ class RuleTester:
                 "", "order", list(expected.pods), found, message, expected.location.line, *(rule or (None, None))
             )
 
-        pods = {display_name(pod): pod for pod in self._membership.snapshot.pods.items if not is_finished(pod)}
+        pods = {display_name(pod): pod for pod in self._view.snapshot.pods.items if not is_finished(pod)}
         if missing := next((name for name in expected.pods if name not in pods), None):
             yield failure(None, f"the given files have no unfinished pod {missing}{did_you_mean(missing, pods)}")
             return
-        ranking, *others = rank(
-            self._membership, (self._membership.member(pods[name]) for name in expected.pods), self._shares.of
-        )
+        ranking, *others = rank(self._view, (self._view.member(pods[name]) for name in expected.pods), self._shares.of)
         if others or not ranking.pool:
             places = (f"{display_name(each.members[0].pod)} is in {each.pool or 'none'}" for each in (ranking, *others))
             yield failure(None, f"pods are ranked only within one pool, and {' and '.join(places)}")
@@ -188,11 +186,11 @@ class RuleTester:
             first, second = next(
                 pair for pair in pairwise(got) if expected.pods.index(pair[0]) > expected.pods.index(pair[1])
             )
-            pool = self._policy.pools[ranking.pool]
-            key = deciding_key(self._membership, ranking, pods[first], pods[second])
+            pool = self._rules.pools[ranking.pool]
+            key = deciding_key(self._view, ranking, pods[first], pods[second])
             why = f"because {first} is ahead of {second} by {key}"
             text = f"expected {', '.join(expected.pods)}, got {', '.join(got)}, {why}"
-            yield failure(got, text, (self._policy.orders[pool.order] if pool.order else pool).location)
+            yield failure(got, text, (self._rules.orders[pool.order] if pool.order else pool).location)
 
 
 def _compared(expected: ExpectedFields, suffix: str, field: str, decided: _Decided) -> Iterator[Failure]:

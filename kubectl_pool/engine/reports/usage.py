@@ -2,15 +2,15 @@
 
 from collections.abc import Collection, Iterable
 
-from kubectl_pool.core.ordering import natural_key
-from kubectl_pool.core.requests import in_base_units
+from kubectl_pool.core.pods.ordering import natural_key
+from kubectl_pool.core.pods.requests import in_base_units
 from kubectl_pool.core.unknown import UNKNOWN, Unknown
-from kubectl_pool.engine.pools.membership import PoolName
+from kubectl_pool.engine.pools.cluster_view import PoolName
 from kubectl_pool.engine.pools.ranking import pool_sort_key
 from kubectl_pool.engine.resources.counts import may_be_device
 from kubectl_pool.engine.teams.usage import Group, GroupTotals
 from kubectl_pool.model.capacity import Amount
-from kubectl_pool.model.policy import PoolShare, Team
+from kubectl_pool.model.rules import PoolShare, Team
 from kubectl_pool.model.usage import UsageItem
 
 

@@ -15,7 +15,7 @@ from kubectl_pool.core.device_objects import (
 from kubectl_pool.core.fields import Fields
 from kubectl_pool.core.metadata import name_of, namespace_of, uid_of
 from kubectl_pool.core.objects import Pod, PodResourceClaim
-from kubectl_pool.core.pods import node_of
+from kubectl_pool.core.pods.state import node_of
 from kubectl_pool.engine.resources.device_classes import expressions_of
 from kubectl_pool.model.snapshot import Snapshot
 

@@ -5,12 +5,11 @@ from functools import cached_property
 
 from kubectl_pool.core import kinds
 from kubectl_pool.core.fields import DECLARED, Fields
-from kubectl_pool.core.listers import NodeInfoLister
 from kubectl_pool.core.metadata import name_of
-from kubectl_pool.core.node_usage import NodeUsage, add_bound_pods
+from kubectl_pool.core.nodes.listers import NodeInfoLister
+from kubectl_pool.core.nodes.usage import NodeUsage, add_bound_pods
 from kubectl_pool.core.objects import Node, Pod
-from kubectl_pool.core.pods import DEFAULT_SCHEDULER, is_responsible_for
-from kubectl_pool.core.requests import (
+from kubectl_pool.core.pods.requests import (
     REQUEST_FIELDS,
     Resources,
     add_to,
@@ -18,6 +17,7 @@ from kubectl_pool.core.requests import (
     requests_with_slot,
     scheduler_units,
 )
+from kubectl_pool.core.pods.state import DEFAULT_SCHEDULER, is_responsible_for
 from kubectl_pool.engine.resources.claims import (
     CLAIM_FIELDS,
     Claim,

@@ -9,8 +9,8 @@ from kubectl_pool.core import kinds
 from kubectl_pool.core.device_objects import ResourceClaim
 from kubectl_pool.core.metadata import name_of
 from kubectl_pool.core.objects import Pod
-from kubectl_pool.core.pods import PodId, is_finished, node_of, pod_id
-from kubectl_pool.core.requests import Resources, add_to, scheduler_units
+from kubectl_pool.core.pods.requests import Resources, add_to, scheduler_units
+from kubectl_pool.core.pods.state import PodId, is_finished, node_of, pod_id
 from kubectl_pool.engine.resources.claims import (
     Claim,
     ClaimKey,

@@ -13,8 +13,8 @@ from kubectl_pool.core.device_objects import (
     UsableFrom,
 )
 from kubectl_pool.core.metadata import name_of
-from kubectl_pool.core.node_affinity import NodeTerms
 from kubectl_pool.core.objects import Json, Labels
+from kubectl_pool.core.pods.node_affinity import NodeTerms
 
 
 class DeviceId(NamedTuple):

@@ -6,12 +6,12 @@ from typing import NamedTuple
 from kubectl_pool.core import kinds
 from kubectl_pool.core.fields import Fields
 from kubectl_pool.core.metadata import name_of
-from kubectl_pool.core.requests import Resources, add_to, in_base_units, resource_sort_key
+from kubectl_pool.core.pods.requests import Resources, add_to, in_base_units, resource_sort_key
 from kubectl_pool.core.unknown import UNKNOWN
-from kubectl_pool.engine.pools.membership import Membership, PoolName
+from kubectl_pool.engine.pools.cluster_view import ClusterView, PoolName
 from kubectl_pool.model.capacity import Amount
 from kubectl_pool.model.needs import Needs
-from kubectl_pool.model.policy import Percentage, PoolShare, ShareAmount
+from kubectl_pool.model.rules import Percentage, PoolShare, ShareAmount
 
 
 def want_for_pool_sizes(needs: Needs) -> None:
@@ -28,15 +28,15 @@ class ShareAmounts(NamedTuple):
 class PoolSizes:
     """What the nodes of each pool have, of which a percentage is a part. Nodes count whether or not they are ready."""
 
-    def __init__(self, membership: Membership) -> None:
-        self.are_known = membership.snapshot.nodes.complete
-        self.counts = membership.counts
+    def __init__(self, view: ClusterView) -> None:
+        self.are_known = view.snapshot.nodes.complete
+        self.counts = view.counts
         self._allocatable: dict[PoolName, Resources] = {}
         self._uncounted: set[tuple[PoolName, str]] = set()
-        for node in membership.snapshot.nodes.items:
-            pool = membership.pool_of_node(name_of(node))
-            add_to(self._allocatable.setdefault(pool, {}), membership.counts.allocatable(node))
-            self._uncounted.update((pool, name) for name in membership.counts.uncounted(node))
+        for node in view.snapshot.nodes.items:
+            pool = view.pool_of_node(name_of(node))
+            add_to(self._allocatable.setdefault(pool, {}), view.counts.allocatable(node))
+            self._uncounted.update((pool, name) for name in view.counts.uncounted(node))
 
     def is_known(self, pool: PoolName, resource: str) -> bool:
         return self.are_known and (pool, resource) not in self._uncounted and not self.counts.is_unread(resource)

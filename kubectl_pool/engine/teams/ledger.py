@@ -3,10 +3,10 @@
 from collections.abc import Sequence
 
 from kubectl_pool.core.objects import Pod
-from kubectl_pool.core.pods import display_name, pod_id
+from kubectl_pool.core.pods.state import display_name, pod_id
 from kubectl_pool.core.unknown import UNKNOWN
 from kubectl_pool.engine.fit.simulated_cluster import Revertible, SimulatedCluster
-from kubectl_pool.engine.pools.membership import Membership
+from kubectl_pool.engine.pools.cluster_view import ClusterView
 from kubectl_pool.engine.teams.shares import Placed, ShareAnswer, Shares
 from kubectl_pool.model.refusal import Refusal, RefusalCode
 from kubectl_pool.model.reports import Share
@@ -15,8 +15,8 @@ from kubectl_pool.model.reports import Share
 class ShareLedger:
     """What each team holds of the pool with the pods that are placed so far. It rolls back with the cluster."""
 
-    def __init__(self, membership: Membership, shares: Shares, pool: str, cluster: SimulatedCluster) -> None:
-        self._membership, self._shares, self._teams = membership, shares, shares.teams
+    def __init__(self, view: ClusterView, shares: Shares, pool: str, cluster: SimulatedCluster) -> None:
+        self._view, self._shares, self._teams = view, shares, shares.teams
         self._pool, self._requests_of = pool, cluster.requests_of
         self._placed = Revertible(cluster, Placed())
 
@@ -66,6 +66,6 @@ class ShareLedger:
                 before = totals.get(team) or self._shares.total(team, self._pool)
                 assert before is not UNKNOWN
                 totals[team], placed[pod_id(pod)] = before.copy(), (pod, share)
-                demand = self._shares.demand([self._membership.member(pod)], self._pool, self._requests_of)
+                demand = self._shares.demand([self._view.member(pod)], self._pool, self._requests_of)
                 totals[team].count(demand, share)
         self._placed.set(Placed(totals, placed))

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 
-from kubectl_pool.core.requests import Resources, add_to
+from kubectl_pool.core.pods.requests import Resources, add_to
 from kubectl_pool.engine.teams.amounts import ShareAmounts
 from kubectl_pool.engine.workloads.gangs import Gang
 from kubectl_pool.model.reports import Share

@@ -5,10 +5,10 @@ from functools import cached_property
 from typing import NamedTuple
 
 from kubectl_pool.core.objects import Pod
-from kubectl_pool.core.pods import PodId, is_active, is_finished, node_of, pod_id
-from kubectl_pool.core.requests import Resources, add_to
+from kubectl_pool.core.pods.requests import Resources, add_to
+from kubectl_pool.core.pods.state import PodId, is_active, is_finished, node_of, pod_id
 from kubectl_pool.core.unknown import UNKNOWN, Unknown
-from kubectl_pool.engine.pools.membership import Member, Membership, want_for_membership
+from kubectl_pool.engine.pools.cluster_view import ClusterView, Member, want_for_view
 from kubectl_pool.engine.pools.ranking import rank_in, want_for_order
 from kubectl_pool.engine.resources.claims import ClaimKey, shared_claim_of
 from kubectl_pool.engine.resources.counts import may_be_device, want_for_counts
@@ -17,22 +17,22 @@ from kubectl_pool.engine.teams.running_total import Demand, RunningTotal
 from kubectl_pool.engine.teams.teams import Teams, want_for_teams
 from kubectl_pool.engine.workloads.gangs import Gang, is_gang_unknown, want_for_gangs
 from kubectl_pool.model.needs import Needs
-from kubectl_pool.model.policy import Policy, PoolShare, Team
 from kubectl_pool.model.reports import Share, Standing
+from kubectl_pool.model.rules import PoolShare, RuleSet, Team
 
 ShareAnswer = Share | Unknown | None
 RequestsOf = Callable[[Pod], Resources]
 
 
-def want_for_shares(needs: Needs, policy: Policy | None) -> None:
+def want_for_shares(needs: Needs, rules: RuleSet | None) -> None:
     """Asks for what `Shares` reads, but for PodGroups, which `want_pod_groups` asks for once the pods are read."""
-    want_for_teams(needs, policy)
-    if policy and policy.has_shares:
-        want_for_membership(needs, policy)
-        want_for_order(needs, policy.pool_order_keys())
+    want_for_teams(needs, rules)
+    if rules and rules.has_shares:
+        want_for_view(needs, rules)
+        want_for_order(needs, rules.pool_order_keys())
         want_for_pool_sizes(needs)
-        want_for_gangs(needs, policy.kinds)
-        resources = (name for team in policy.teams.values() for each in team.shares.values() for name in each.resources)
+        want_for_gangs(needs, rules.kinds)
+        resources = (name for team in rules.teams.values() for each in team.shares.values() for name in each.resources)
         want_for_counts(needs, with_devices=any(map(may_be_device, resources)))
 
 
@@ -50,21 +50,21 @@ class Shares:
     The snapshot must hold all the pods of the namespaces that it covers, and not only those of some selector.
     """
 
-    def __init__(self, membership: Membership) -> None:
-        self._membership, self.resources = membership, membership.counts
-        self.teams = Teams(membership)
+    def __init__(self, view: ClusterView) -> None:
+        self._view, self.resources = view, view.counts
+        self.teams = Teams(view)
         self._totals: dict[PoolShare, RunningTotal | Unknown] = {}
         self._by_pod: dict[PodId, Share | None] = {}
 
     @cached_property
     def sizes(self) -> PoolSizes:
-        return PoolSizes(self._membership)
+        return PoolSizes(self._view)
 
     def of(self, pod: Pod) -> ShareAnswer:
         """Returns the pod's share of the pool that it runs in or, if it has no node, of its home."""
-        if not self._membership.policy.has_shares or not (teams := self._teams_that_count(pod)):
+        if not self._view.rules.has_shares or not (teams := self._teams_that_count(pod)):
             return None
-        pool = self._membership.pool_of_node(node) if (node := node_of(pod)) else self._membership.home(pod)
+        pool = self._view.pool_of_node(node) if (node := node_of(pod)) else self._view.home(pod)
         if pool is UNKNOWN:
             return self._unknown_if_asked([pod], [share for team in teams for share in team.shares.values()])
         if pool is None or not (shares := [team.shares[pool] for team in teams if pool in team.shares]):
@@ -82,16 +82,16 @@ class Shares:
 
         They count together with all of their team that wait in their gang, even if they are placed one by one.
         """
-        if not self._membership.policy.has_shares:
+        if not self._view.rules.has_shares:
             return None
         if not (teams := [team for team in self._teams_that_count(pods[0]) if pool in team.shares]):
             return None
         totals, counted = placed or Placed()
-        if gang := self._membership.gangs.of(pods[0]):
+        if gang := self._view.gangs.of(pods[0]):
             known, name = {*map(pod_id, pods), *counted}, self.teams.of(pods[0]).name
             pods = [*pods, *(p for p in gang.waiting if pod_id(p) not in known and self.teams.of(p).name == name)]
         total = totals.get(teams[0]) or self.total(teams[0], pool)
-        members = list(map(self._membership.member, pods))
+        members = list(map(self._view.member, pods))
         if (
             total is UNKNOWN
             or self.teams.of(pods[0]).name is UNKNOWN
@@ -110,16 +110,16 @@ class Shares:
         """Returns the team's Guaranteed pods as they will be once these waiting pods are bound, and count by rank."""
         share = team.shares[pool]
         bound = (member for member, _ in self._members.get(share, ()) if node_of(member.pod) and is_active(member.pod))
-        members = [*bound, *map(self._membership.member, placed)]
+        members = [*bound, *map(self._view.member, placed)]
         found = self._count(RunningTotal(self.sizes.amounts(share)), pool, members)
         return {key for key, each in found.items() if each is Share.GUARANTEED}
 
     def demand(self, members: Sequence[Member], pool: str, requests_of: RequestsOf | None = None) -> Demand:
         """Returns what pods that count as one ask of the pool. `requests_of` may know the devices that a plan gives."""
-        demand = Demand({}, self._membership.gangs.of(members[0].pod))
+        demand = Demand({}, self._view.gangs.of(members[0].pod))
         for pod, home, *_ in members:
             add_to(demand.requests, (requests_of or self.resources.requests_with_slot)(pod))
-            demand.trespasses |= self._membership.standing_on(pod, home, pool) is Standing.TRESPASSING
+            demand.trespasses |= self._view.standing_on(pod, home, pool) is Standing.TRESPASSING
         if demand.gang and node_of(members[0].pod):
             demand.lacking = self._lacking(demand.gang, members)
         return demand
@@ -132,7 +132,7 @@ class Shares:
         groups: dict[Gang | ClaimKey | PodId, list[Member]] = {}
         for member in members:
             claim = shared_claim_of(member.pod) if by_claim else None
-            groups.setdefault(self._membership.gangs.of(member.pod) or claim or pod_id(member.pod), []).append(member)
+            groups.setdefault(self._view.gangs.of(member.pod) or claim or pod_id(member.pod), []).append(member)
         return list(groups.values())
 
     def _lacking(self, gang: Gang, counted: Sequence[Member]) -> Resources:
@@ -145,9 +145,7 @@ class Shares:
         waiting = (each for each in gang.waiting if pod_id(each) not in ids)
         for pod in waiting if gang.is_broken else ():
             add_to(lacking, self.resources.requests_with_slot(pod))
-        add_to(
-            lacking, self.resources.requests_with_slot(counted[-1].pod), gang.missing_pods(self._membership.ownership)
-        )
+        add_to(lacking, self.resources.requests_with_slot(counted[-1].pod), gang.missing_pods(self._view.ownership))
         return lacking
 
     def _counted(self, team: Team, share: PoolShare) -> RunningTotal | Unknown:
@@ -171,7 +169,7 @@ class Shares:
     def _count(self, total: RunningTotal, pool: str, members: Sequence[Member]) -> dict[PodId, Share | None]:
         """Adds the members to the total in the pool's order, and returns the share of each."""
         found: dict[PodId, Share | None] = {}
-        ranked = rank_in(pool, self._membership, members, share_of=lambda _: None).members
+        ranked = rank_in(pool, self._view, members, share_of=lambda _: None).members
         is_of_devices = any(map(may_be_device, (*total.amounts.guaranteed, *total.amounts.limit)))
         for group in self.as_groups(ranked, by_claim=is_of_devices):
             demand = self.demand(group, pool)
@@ -183,16 +181,16 @@ class Shares:
     def _members(self) -> dict[PoolShare, list[tuple[Member, bool]]]:
         """For each share, the pods that run in or wait for its pool and may be its team's, and whether they are."""
         found: dict[PoolShare, list[tuple[Member, bool]]] = {}
-        for pod in self._membership.snapshot.pods.items:
+        for pod in self._view.snapshot.pods.items:
             if self._counts(pod) and (match := self.teams.of(pod)).possible:
-                member = self._membership.member(pod)
+                member = self._view.member(pod)
                 for team in match.possible:
                     if isinstance(member.pool, str) and (share := team.shares.get(member.pool)):
                         found.setdefault(share, []).append((member, match.name is not UNKNOWN))
         return found
 
     def _counts(self, pod: Pod) -> bool:
-        return not (is_finished(pod) or self._membership.policy.kinds.is_system(pod))
+        return not (is_finished(pod) or self._view.rules.kinds.is_system(pod))
 
     def _teams_that_count(self, pod: Pod) -> tuple[Team, ...]:
         """Returns the teams against whose shares the pod may count."""
@@ -202,7 +200,7 @@ class Shares:
         """Whether it is unknown where the pod ranks, what it asks for, whether it trespasses or is in a gang."""
         if member.home is UNKNOWN or self._may_ask_unseen([member.pod], share):
             return True
-        return is_gang_unknown(member.pod, self._membership.snapshot, self._membership.ownership)
+        return is_gang_unknown(member.pod, self._view.snapshot, self._view.ownership)
 
     def _unknown_if_asked(self, pods: Sequence[Pod], shares: Iterable[PoolShare]) -> Unknown | None:
         """Pods that ask for none of the shares' resources have no share, whatever else is unknown."""

@@ -3,21 +3,21 @@
 from typing import NamedTuple
 
 from kubectl_pool.core.objects import Pod
-from kubectl_pool.core.pods import PodId, display_name, pod_id
+from kubectl_pool.core.pods.state import PodId, display_name, pod_id
 from kubectl_pool.core.unknown import UNKNOWN, Answer, Unknown, all_of
+from kubectl_pool.engine.pools.cluster_view import ClusterView
 from kubectl_pool.engine.pools.matcher_index import MatcherIndex
 from kubectl_pool.engine.pools.matching import want_for_matchers
-from kubectl_pool.engine.pools.membership import Membership
 from kubectl_pool.model.needs import Needs
-from kubectl_pool.model.policy import Location, Matcher, Policy, Team
+from kubectl_pool.model.rules import Location, Matcher, RuleSet, Team
 
 TeamName = str | Unknown | None
 """The name of a team, or None for no team."""
 
 
-def want_for_teams(needs: Needs, policy: Policy | None) -> None:
-    """Asks for what `Teams` reads, beside what `Membership` does."""
-    want_for_matchers(needs, policy.team_matchers() if policy else ())
+def want_for_teams(needs: Needs, rules: RuleSet | None) -> None:
+    """Asks for what `Teams` reads, beside what `ClusterView` does."""
+    want_for_matchers(needs, rules.team_matchers() if rules else ())
 
 
 class TeamMatch(NamedTuple):
@@ -38,13 +38,13 @@ _NO_TEAM = TeamMatch()
 class Teams:
     """The Team rules applied to the pods of one snapshot."""
 
-    def __init__(self, membership: Membership) -> None:
-        self._membership = membership
-        self.index = MatcherIndex(membership.policy.teams.values(), membership.matching.lacks_annotation)
+    def __init__(self, view: ClusterView) -> None:
+        self._view = view
+        self.index = MatcherIndex(view.rules.teams.values(), view.matching.lacks_annotation)
         self._by_pod: dict[PodId, TeamMatch] = {}
 
     def of(self, pod: Pod) -> TeamMatch:
-        if not self._membership.policy.teams:
+        if not self._view.rules.teams:
             return _NO_TEAM
         if "name" not in pod["metadata"]:  # it is made from a template
             return self._match(pod)
@@ -53,7 +53,7 @@ class Teams:
         return match
 
     def are_all_pods_read(self, team: Team) -> bool:
-        pods = self._membership.snapshot.pods
+        pods = self._view.snapshot.pods
         return pods.complete or (team.only_namespaces is not None and all(map(pods.covers, team.only_namespaces)))
 
     def _match(self, pod: Pod) -> TeamMatch:
@@ -73,14 +73,14 @@ class Teams:
         return TeamMatch(UNKNOWN, tuple(possible)) if possible else _NO_TEAM
 
     def matches(self, matcher: Matcher, pod: Pod) -> Answer:
-        answer = self._membership.matching.matches(matcher, pod)
+        answer = self._view.matching.matches(matcher, pod)
         if answer is False or not matcher.home:
             return answer
-        home = self._membership.home(pod)
+        home = self._view.home(pod)
         return all_of((answer, UNKNOWN if home is UNKNOWN else home == matcher.home))
 
     def _warn_of_tie(self, winner: Team, loser: Team, pod: Pod) -> None:
-        self._membership.warnings.add(
+        self._view.warnings.add(
             f'{loser.location}: teams "{winner.name}" and "{loser.name}" tie for pods such as {display_name(pod)}; '
             f'"{winner.name}" wins by its name, until you set a precedence',
             once_for=(winner, loser),

@@ -6,27 +6,27 @@ from dataclasses import dataclass, field
 from typing import assert_never
 
 from kubectl_pool.core.metadata import labels_of, name_of, namespace_of
-from kubectl_pool.core.node_usage import NodeUsage
+from kubectl_pool.core.nodes.usage import NodeUsage
 from kubectl_pool.core.objects import Pod
-from kubectl_pool.core.pods import is_finished, node_of
-from kubectl_pool.core.requests import Resources, add_to, in_base_units, resource_sort_key
+from kubectl_pool.core.pods.requests import Resources, add_to, in_base_units, resource_sort_key
+from kubectl_pool.core.pods.state import is_finished, node_of
 from kubectl_pool.core.unknown import UNKNOWN, Unknown
-from kubectl_pool.core.workload_kinds import CHILD_KINDS
-from kubectl_pool.engine.pools.membership import Membership, PoolName
+from kubectl_pool.core.workloads.table import CHILD_KINDS
+from kubectl_pool.engine.pools.cluster_view import ClusterView, PoolName
 from kubectl_pool.engine.teams.amounts import PoolSizes
 from kubectl_pool.engine.teams.teams import Teams, want_for_teams
 from kubectl_pool.model.capacity import Amount, TeamUse
 from kubectl_pool.model.needs import Needs
-from kubectl_pool.model.policy import Policy, Team
+from kubectl_pool.model.rules import RuleSet, Team
 from kubectl_pool.model.usage import GroupBy, Grouping
 
 Group = str | Unknown | None
 
 
-def want_for_grouping(needs: Needs, policy: Policy | None, grouping: Grouping) -> None:
+def want_for_grouping(needs: Needs, rules: RuleSet | None, grouping: Grouping) -> None:
     """Asks for what `GroupTotals` reads, beside what `Accounting` does."""
     if grouping.by is GroupBy.TEAM:
-        want_for_teams(needs, policy)
+        want_for_teams(needs, rules)
     if grouping.by is GroupBy.WORKLOAD:
         needs.want_owners(CHILD_KINDS)
 
@@ -43,33 +43,33 @@ class Sum:
 class GroupTotals:
     """The requests of each group's pods. A bound pod counts in the pool of its node, and a waiting one in its home."""
 
-    def __init__(self, membership: Membership, nodes: Iterable[NodeUsage], grouping: Grouping) -> None:
-        self._membership, self._grouping, self._teams = membership, grouping, Teams(membership)
-        self.sizes = PoolSizes(membership)
+    def __init__(self, view: ClusterView, nodes: Iterable[NodeUsage], grouping: Grouping) -> None:
+        self._view, self._grouping, self._teams = view, grouping, Teams(view)
+        self.sizes = PoolSizes(view)
         self.held: defaultdict[tuple[PoolName, Group], Sum] = defaultdict(Sum)
         self.waiting: defaultdict[tuple[PoolName, Group], Sum] = defaultdict(Sum)
         names = set()
         for node in nodes:
             names.add(node.name)
-            pool = membership.pool_of_node(node.name)
+            pool = view.pool_of_node(node.name)
             if node.without_pod:
                 add_to(self.held[pool, None].amounts, node.without_pod)
             for pod, requests in node.requests_by_pod():
                 self._add(self.held, pool, pod, requests)
-        for pod in membership.snapshot.pods.items:
+        for pod in view.snapshot.pods.items:
             if (name := node_of(pod)) in names or is_finished(pod):
                 continue
             if name:
-                membership.pool_of_node(name)  # this warns that the pod is counted in no pool
-            elif not membership.policy.kinds.is_system(pod):
-                self._add(self.waiting, membership.home(pod), pod, membership.counts.requests_with_slot(pod))
+                view.pool_of_node(name)  # this warns that the pod is counted in no pool
+            elif not view.rules.kinds.is_system(pod):
+                self._add(self.waiting, view.home(pod), pod, view.counts.requests_with_slot(pod))
 
     def amounts(self, group: Group, total: Sum, resources: Iterable[str], *, is_held: bool) -> dict[str, Amount]:
         """Returns those resources of one of the group's totals, in cores, bytes or units."""
         is_known = self._are_all_pods_read(group) and (self.sizes.are_known or not is_held)
         return {
             name: in_base_units(name, total.amounts.get(name, 0))
-            if is_known and name not in total.in_doubt and not self._membership.counts.is_unread(name)
+            if is_known and name not in total.in_doubt and not self._view.counts.is_unread(name)
             else UNKNOWN
             for name in sorted(resources, key=resource_sort_key)
         }
@@ -77,7 +77,7 @@ class GroupTotals:
     def team_use(self, team: Team, pool: str) -> TeamUse:
         """The team must have a share of the pool, and the pods must have been grouped by team."""
         name, share, elsewhere = team.name, team.shares[pool], Sum()
-        for home in (None, *self._membership.policy.pools):
+        for home in (None, *self._view.rules.pools):
             if home != pool and (total := self.waiting.get((home, name))):
                 add_to(elsewhere.amounts, total.amounts)
                 elsewhere.in_doubt |= total.in_doubt
@@ -92,14 +92,14 @@ class GroupTotals:
 
     def _are_all_pods_read(self, group: Group) -> bool:
         if self._grouping.by is GroupBy.TEAM and isinstance(group, str):
-            return self._teams.are_all_pods_read(self._membership.policy.teams[group])
-        return self._membership.snapshot.pods.complete or self._grouping.by in (GroupBy.NAMESPACE, GroupBy.WORKLOAD)
+            return self._teams.are_all_pods_read(self._view.rules.teams[group])
+        return self._view.snapshot.pods.complete or self._grouping.by in (GroupBy.NAMESPACE, GroupBy.WORKLOAD)
 
     def _add(self, sums: dict[tuple[PoolName, Group], Sum], pool: PoolName, pod: Pod, requests: Resources) -> None:
         group = self._group_of(pod)
         add_to(sums[pool, group].amounts, requests)
         if pool is UNKNOWN or group is UNKNOWN:
-            pools = [*self._membership.policy.pools, None] if pool is UNKNOWN else [pool]
+            pools = [*self._view.rules.pools, None] if pool is UNKNOWN else [pool]
             for key in ((each, other) for each in pools for other in self._possible_groups(pod, group)):
                 sums[key].in_doubt.update(name for name, amount in requests.items() if amount)
 
@@ -107,13 +107,13 @@ class GroupTotals:
         """A System pod counts against no team and no home, just as `status` sets it apart."""
         match by := self._grouping.by:
             case GroupBy.TEAM:
-                return None if self._membership.policy.kinds.is_system(pod) else self._teams.of(pod).name
+                return None if self._view.rules.kinds.is_system(pod) else self._teams.of(pod).name
             case GroupBy.HOME:
-                return None if self._membership.policy.kinds.is_system(pod) else self._membership.home(pod)
+                return None if self._view.rules.kinds.is_system(pod) else self._view.home(pod)
             case GroupBy.NAMESPACE:
                 return namespace_of(pod)
             case GroupBy.WORKLOAD:
-                name = self._membership.ownership.workload_name(pod)
+                name = self._view.ownership.workload_name(pod)
                 return name if name is UNKNOWN else f"{namespace_of(pod)}/{name or 'pod/' + name_of(pod)}"
             case GroupBy.LABEL:
                 return labels_of(pod).get(self._grouping.label)
@@ -126,5 +126,5 @@ class GroupTotals:
         if self._grouping.by is GroupBy.TEAM:
             return [*(team.name for team in self._teams.of(pod).possible), None]
         if self._grouping.by is GroupBy.HOME:
-            return [*(match.pool.name for match in self._membership.matching_pools(pod)), None]
+            return [*(match.pool.name for match in self._view.matching_pools(pod)), None]
         return []  # no workload whose name is known has a pod whose controller was not read

@@ -4,12 +4,12 @@ from collections.abc import Iterable
 
 from kubectl_pool.core import kinds
 from kubectl_pool.core.fields import Fields
-from kubectl_pool.core.listers import NodeInfo
 from kubectl_pool.core.metadata import name_of
-from kubectl_pool.core.node_usage import NODE_USAGE_FIELDS
-from kubectl_pool.core.pods import gates_of, is_terminating
+from kubectl_pool.core.nodes.listers import NodeInfo
+from kubectl_pool.core.nodes.usage import NODE_USAGE_FIELDS
+from kubectl_pool.core.pods.state import gates_of, is_terminating
 from kubectl_pool.engine.fit.node_filters import NodeSelectionFilter
-from kubectl_pool.engine.pools.membership import Member, Membership
+from kubectl_pool.engine.pools.cluster_view import ClusterView, Member
 from kubectl_pool.engine.pools.unusable import reserving_taints
 from kubectl_pool.engine.teams.shares import Shares
 from kubectl_pool.model.needs import Needs
@@ -25,7 +25,7 @@ def want_for_waiting(needs: Needs) -> None:
     needs.want(kinds.NODE, NODE_USAGE_FIELDS | Fields.of("spec.taints"))
 
 
-def waiting_for_guarantee(membership: Membership, shares: Shares, members: Iterable[Member], pool: str) -> list[Member]:
+def waiting_for_guarantee(view: ClusterView, shares: Shares, members: Iterable[Member], pool: str) -> list[Member]:
     """Returns the waiting pods that would be Guaranteed in the pool, each if it were the next to be placed there.
 
     A pod of another home is left out if its own node selector, affinity and tolerations allow none of the pool's nodes.
@@ -40,8 +40,8 @@ def waiting_for_guarantee(membership: Membership, shares: Shares, members: Itera
     found = [each for each in groups if shares.would_be([member.pod for member in each], pool) is Share.GUARANTEED]
     nodes = [
         NodeInfo(node)
-        for node in (membership.snapshot.nodes.items if found else ())
-        if membership.pool_of_node(name_of(node)) == pool
+        for node in (view.snapshot.nodes.items if found else ())
+        if view.pool_of_node(name_of(node)) == pool
     ]
 
     def wants_pool(member: Member) -> bool:

@@ -11,13 +11,13 @@ from kubectl_pool.core.fields import DECLARED, Fields, value_at
 from kubectl_pool.core.kinds import GroupKind, kind_of, typed_name
 from kubectl_pool.core.metadata import annotations_of, controller_of, labels_of, namespace_of, uid_of
 from kubectl_pool.core.objects import Pod, Workload
-from kubectl_pool.core.pod_groups import PodGroupReference, minimum_of, pod_groups_of
-from kubectl_pool.core.pods import PodId, is_active, node_of, phase_of, pod_id
-from kubectl_pool.core.template_search import WorkloadKinds
-from kubectl_pool.core.templates import Template
+from kubectl_pool.core.pods.groups import PodGroupReference, minimum_of, pod_groups_of
+from kubectl_pool.core.pods.state import PodId, is_active, node_of, phase_of, pod_id
 from kubectl_pool.core.unknown import UNKNOWN
-from kubectl_pool.core.workload_kind import PodRole
-from kubectl_pool.core.workload_kinds import JOB, workload_kind_of
+from kubectl_pool.core.workloads.kind import PodRole
+from kubectl_pool.core.workloads.table import JOB, workload_kind_of
+from kubectl_pool.core.workloads.template_search import WorkloadKinds
+from kubectl_pool.core.workloads.templates import Template
 from kubectl_pool.engine.workloads.ownership import Ownership
 from kubectl_pool.engine.workloads.workload_pods import template_of_pod
 from kubectl_pool.model.needs import Needs

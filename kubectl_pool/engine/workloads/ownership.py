@@ -8,17 +8,17 @@ from kubectl_pool.core import kinds
 from kubectl_pool.core.kinds import GroupKind, kind_of
 from kubectl_pool.core.metadata import controller_of, name_of, namespace_of, uid_of
 from kubectl_pool.core.objects import Object, OwnerReference, Pod, Workload
-from kubectl_pool.core.template_search import WorkloadKinds, readable_paths_by_shape, template_at
-from kubectl_pool.core.templates import Template, TemplateReference, referenced_template
 from kubectl_pool.core.unknown import UNKNOWN, Unknown
-from kubectl_pool.core.workload_kind import Lifetime, PodRole
-from kubectl_pool.core.workload_kinds import (
+from kubectl_pool.core.workloads.kind import Lifetime, PodRole
+from kubectl_pool.core.workloads.table import (
     BUILT_IN_WORKLOADS,
     CHILD_KINDS,
     WORKLOAD_KINDS,
     workload_kind,
     workload_kind_of,
 )
+from kubectl_pool.core.workloads.template_search import WorkloadKinds, readable_paths_by_shape, template_at
+from kubectl_pool.core.workloads.templates import Template, TemplateReference, referenced_template
 from kubectl_pool.engine.pin_spec.records import pins_of
 from kubectl_pool.model.needs import Needs
 from kubectl_pool.model.pin_record import RecordError

@@ -7,10 +7,10 @@ from typing import NamedTuple
 from kubectl_pool.core.fields import METADATA, Fields, value_at
 from kubectl_pool.core.metadata import labels_of, name_of, uid_of
 from kubectl_pool.core.objects import Condition, Pod, Workload
-from kubectl_pool.core.pods import is_ready
-from kubectl_pool.core.workload_kind import Lifetime
-from kubectl_pool.core.workload_kinds import workload_kind_of
-from kubectl_pool.core.workloads import desired_replicas
+from kubectl_pool.core.pods.state import is_ready
+from kubectl_pool.core.workloads.kind import Lifetime
+from kubectl_pool.core.workloads.pods import desired_replicas
+from kubectl_pool.core.workloads.table import workload_kind_of
 from kubectl_pool.engine.workloads.update_strategy import partition_of, pod_that_blocks_rollout, why_pods_stay
 
 STALL_REASON_FIELDS = METADATA | Fields(whole=frozenset({("status",)}))

@@ -6,10 +6,10 @@ from collections.abc import Iterable
 from kubectl_pool.core.fields import value_at
 from kubectl_pool.core.metadata import labels_of, name_of
 from kubectl_pool.core.objects import Pod, Workload
-from kubectl_pool.core.pods import phase_of
-from kubectl_pool.core.workload_kind import RolloutStyle
-from kubectl_pool.core.workload_kinds import workload_kind_of
-from kubectl_pool.core.workloads import desired_replicas
+from kubectl_pool.core.pods.state import phase_of
+from kubectl_pool.core.workloads.kind import RolloutStyle
+from kubectl_pool.core.workloads.pods import desired_replicas
+from kubectl_pool.core.workloads.table import workload_kind_of
 
 
 def rollout_style(workload: Workload) -> RolloutStyle:

@@ -8,11 +8,11 @@ from kubectl_pool.core.fields import DECLARED, Fields
 from kubectl_pool.core.kinds import GroupKind, kind_of, typed_name
 from kubectl_pool.core.metadata import labels_of, namespace_of, uid_of
 from kubectl_pool.core.objects import Pod, PodSpec, Workload
-from kubectl_pool.core.pods import is_active
-from kubectl_pool.core.templates import Template, usual_pod_spec
+from kubectl_pool.core.pods.state import is_active
 from kubectl_pool.core.unknown import UNKNOWN, Unknown
-from kubectl_pool.core.workload_kind import PodRole
-from kubectl_pool.core.workload_kinds import CHILD_KINDS, KNOWN_WORKLOADS, REPLICA_SET, workload_kind_of
+from kubectl_pool.core.workloads.kind import PodRole
+from kubectl_pool.core.workloads.table import CHILD_KINDS, KNOWN_WORKLOADS, REPLICA_SET, workload_kind_of
+from kubectl_pool.core.workloads.templates import Template, usual_pod_spec
 from kubectl_pool.engine.workloads.ownership import Ownership
 from kubectl_pool.engine.workloads.update_strategy import (
     has_ordinals,

@@ -12,8 +12,8 @@ from kubectl_pool.model.enforce_plan import EnforcePlan
 from kubectl_pool.model.enforcement import Action, EnforceOptions
 from kubectl_pool.model.findings import Finding, FindingCode
 from kubectl_pool.model.messages import Hint, Message
-from kubectl_pool.model.policy import Policy
 from kubectl_pool.model.refusal import Refusal, RefusalCode
+from kubectl_pool.model.rules import RuleSet
 from kubectl_pool.operations.check import foresee_enforcing
 from kubectl_pool.operations.enforce import enforce
 from kubectl_pool.operations.install.apply import Installer
@@ -27,27 +27,27 @@ from kubectl_pool.operations.write.sequence import WritingOperation
 class InstallOperation(WritingOperation[EnforcePlan]):
     """Makes a cluster's admission policies those that `enforce` prints."""
 
-    def __init__(self, policy: Policy, options: EnforceOptions, action: Action) -> None:
-        self._policy, self._options, self._action = policy, options, action
+    def __init__(self, rules: RuleSet, options: EnforceOptions, action: Action) -> None:
+        self._rules, self._options, self._action = rules, options, action
         self._fingerprint = ""
         self._namespaces: list[str] = []
         self._probe: Probe | None = None
 
     def plan(self, cluster: Cluster) -> EnforcePlan:
         mutating_api = mutating_api_of(cluster) if self._options.mutate else "v1"
-        compiled = enforce(self._policy, self._options, self._action, mutating_api)
+        compiled = enforce(self._rules, self._options, self._action, mutating_api)
         changes = list(policy_changes(cluster, compiled.objects))
-        membership, findings = foresee_enforcing(cluster, self._policy, self._options)
+        view, findings = foresee_enforcing(cluster, self._rules, self._options)
         self._fingerprint = compiled.source.fingerprint
-        self._namespaces = list(map(namespace_of, membership.snapshot.pods.items))
+        self._namespaces = list(map(namespace_of, view.snapshot.pods.items))
         shut_out = [each for each in findings if each.code in (FindingCode.SHUT_OUT, FindingCode.WOULD_BE_SHUT_OUT)]
         warnings = [
             *map(Message, compiled.warnings),
             *settings_given_up(changes, self._options),
             *map(_as_warning, findings),
         ]
-        warnings += membership.warnings.messages()
-        return EnforcePlan(changes, len(shut_out), warnings, membership.snapshot.unreadable)
+        warnings += view.warnings.messages()
+        return EnforcePlan(changes, len(shut_out), warnings, view.snapshot.unreadable)
 
     def server_dry_run(self, cluster: LiveCluster, plan: EnforcePlan) -> EnforcePlan:
         """It also finds out whether a pod can be tried. Only policies that can do no harm are installed unproved."""

@@ -12,8 +12,8 @@ from kubectl_pool.core.fields import value_at
 from kubectl_pool.core.kinds import kind_of
 from kubectl_pool.core.metadata import annotations_of, labels_of, name_of, namespace_of, uid_of
 from kubectl_pool.core.objects import Json, PodSpec, Workload
-from kubectl_pool.core.template_paths import path_text
-from kubectl_pool.core.workload_kinds import BUILT_IN_WORKLOADS, workload_kind_of
+from kubectl_pool.core.workloads.table import BUILT_IN_WORKLOADS, workload_kind_of
+from kubectl_pool.core.workloads.template_paths import path_text
 from kubectl_pool.engine.pin.edits import patch_for
 from kubectl_pool.engine.pin_spec.spec import in_force
 from kubectl_pool.model.messages import Message

@@ -8,8 +8,8 @@ from kubectl_pool.core.errors import NotFoundError
 from kubectl_pool.core.kinds import GroupKind, kind_of
 from kubectl_pool.core.metadata import name_of, namespace_of
 from kubectl_pool.core.objects import PodSpec, Workload
-from kubectl_pool.core.templates import Template, referenced_template
 from kubectl_pool.core.unknown import UNKNOWN
+from kubectl_pool.core.workloads.templates import Template, referenced_template
 from kubectl_pool.engine.pin.edits import records_after
 from kubectl_pool.engine.pin.plan import context_for, decide, want_for_request
 from kubectl_pool.engine.pin.subjects import manifest_subject
@@ -71,8 +71,8 @@ def edit_manifests(paths: Sequence[str], saved: SavedCluster, request: PinReques
         f"{error}; {'the file' if str(error).startswith(file) else file} is left alone"
         for file, error in objects.errors
     ]
-    plan = PinPlan(results, warnings=[*map(Message, problems), *context.membership.warnings.messages()])
-    plan = replace(plan, unreadable=context.membership.snapshot.unreadable) if plan.failed else plan
+    plan = PinPlan(results, warnings=[*map(Message, problems), *context.view.warnings.messages()])
+    plan = replace(plan, unreadable=context.view.snapshot.unreadable) if plan.failed else plan
     return EditedManifests(objects.files, problems, plan)
 
 

@@ -10,17 +10,17 @@ from kubectl_pool.core.fields import DECLARED
 from kubectl_pool.core.kinds import kind_of
 from kubectl_pool.core.metadata import name_of, namespace_of
 from kubectl_pool.core.objects import Workload
-from kubectl_pool.core.template_search import WorkloadKinds
+from kubectl_pool.core.workloads.template_search import WorkloadKinds
 from kubectl_pool.engine.fit.fit import want_for_fit
 from kubectl_pool.engine.pin.plan import context_for, plan_on_cluster, want_for_request
 from kubectl_pool.engine.pin.pod_only import pin_pods
 from kubectl_pool.engine.pin.rollout_checks import want_for_rollout_checks
 from kubectl_pool.engine.pin.target_checks import TargetChecks
-from kubectl_pool.engine.pools.membership import STANDING_FIELDS
+from kubectl_pool.engine.pools.cluster_view import STANDING_FIELDS
 from kubectl_pool.engine.workloads.workload_pods import want_for_pods_by_workload
 from kubectl_pool.model.pin_plan import ObjectChange, PinPlan
 from kubectl_pool.model.pin_request import PinPods, PinRequest
-from kubectl_pool.model.policy import ObjectName
+from kubectl_pool.model.rules import ObjectName
 from kubectl_pool.model.snapshot import Snapshot, Unreadable
 from kubectl_pool.operations.read.placement import read_for_placing
 from kubectl_pool.operations.read.reader import SnapshotReader
@@ -48,7 +48,7 @@ def plan_pins(cluster: Cluster, request: PinRequest, scope: Scope) -> PinPlan:
         templates = [template for each in subjects if not each.obstacle for template in each.templates]
         context = context_for(request, read_for_placing(reader, templates))
         objects = plan_on_cluster(request, context, subjects)
-    snapshot, warnings = context.membership.snapshot, context.membership.warnings
+    snapshot, warnings = context.view.snapshot, context.view.warnings
     return PinPlan(objects, snapshot.unreadable, warnings.messages(), scope.namespace, snapshot.now)
 
 

@@ -8,10 +8,10 @@ from kubectl_pool.cluster.source import Cluster
 from kubectl_pool.core import kinds
 from kubectl_pool.core.errors import PoolError
 from kubectl_pool.core.kinds import kind_of, typed_name
-from kubectl_pool.core.listers import PodLister
 from kubectl_pool.core.metadata import name_of, namespace_of, uid_of
+from kubectl_pool.core.nodes.listers import PodLister
 from kubectl_pool.core.objects import Pod, Workload
-from kubectl_pool.core.workloads import pods_of_workload
+from kubectl_pool.core.workloads.pods import pods_of_workload
 from kubectl_pool.engine.pin_spec.records import pins_of
 from kubectl_pool.engine.workloads.rollout_status import (
     STALL_REASON_FIELDS,

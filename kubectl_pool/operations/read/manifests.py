@@ -12,8 +12,8 @@ from kubectl_pool.core.fields import DECLARED, DocumentPath
 from kubectl_pool.core.kinds import kind_of
 from kubectl_pool.core.metadata import labels_of, name_of, namespace_of
 from kubectl_pool.core.objects import Workload
-from kubectl_pool.core.pod_defaults import default_limit_range
-from kubectl_pool.core.template_search import WorkloadKinds
+from kubectl_pool.core.pods.defaults import default_limit_range
+from kubectl_pool.core.workloads.template_search import WorkloadKinds
 from kubectl_pool.files import limits
 from kubectl_pool.files.errors import FileFormatError
 from kubectl_pool.files.finding import File, read_files

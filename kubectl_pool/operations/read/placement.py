@@ -5,9 +5,9 @@ from collections.abc import Sequence
 from kubectl_pool.core import kinds
 from kubectl_pool.core.fields import DECLARED, value_at
 from kubectl_pool.core.objects import Pod
-from kubectl_pool.core.pod_affinity import raw_terms
-from kubectl_pool.core.templates import Template
-from kubectl_pool.core.volumes import migrated_driver, volume_claim_names
+from kubectl_pool.core.pods.affinity import raw_terms
+from kubectl_pool.core.pods.volumes import migrated_driver, volume_claim_names
+from kubectl_pool.core.workloads.templates import Template
 from kubectl_pool.model.snapshot import Snapshot
 from kubectl_pool.operations.read.reader import SnapshotReader
 

@@ -10,7 +10,7 @@ from kubectl_pool.core.errors import NotFoundError
 from kubectl_pool.core.metadata import labels_of, namespace_of
 from kubectl_pool.core.objects import Object
 from kubectl_pool.core.selectors import EVERYTHING, Selector
-from kubectl_pool.model.policy import ObjectName
+from kubectl_pool.model.rules import ObjectName
 
 
 @dataclass(frozen=True)

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from kubectl_pool.core.fields import DECLARED
 from kubectl_pool.core.kinds import GroupKind
 from kubectl_pool.core.objects import Workload
-from kubectl_pool.core.template_search import WorkloadKinds
-from kubectl_pool.core.workload_kinds import BUILT_IN_WORKLOADS, KNOWN_WORKLOADS
+from kubectl_pool.core.workloads.table import BUILT_IN_WORKLOADS, KNOWN_WORKLOADS
+from kubectl_pool.core.workloads.template_search import WorkloadKinds
 from kubectl_pool.engine.workloads.ownership import referring_workloads
 from kubectl_pool.model.snapshot import Snapshot
 from kubectl_pool.operations.read.reader import SnapshotReader

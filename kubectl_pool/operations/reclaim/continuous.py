@@ -10,7 +10,7 @@ from kubectl_pool.cluster.live.cluster import LiveCluster
 from kubectl_pool.cluster.watched.cluster import WatchedCluster
 from kubectl_pool.core.errors import PoolError
 from kubectl_pool.core.objects import Pod
-from kubectl_pool.core.pods import display_name, pod_id
+from kubectl_pool.core.pods.state import display_name, pod_id
 from kubectl_pool.model.reclaim_plan import ReclaimPlan, StepOutcome
 from kubectl_pool.model.refusal import RefusalCode, code_of
 from kubectl_pool.model.snapshot import Snapshot
@@ -40,7 +40,7 @@ class ContinuousReclaim:
 
     def run(self, requests: Sequence[ReclaimRequest]) -> None:
         """Returns once the run is asked to stop. Only a failure to read the cluster at the start is raised."""
-        read = partial(read_for_reclaim, self._watched, requests[0].policy, [request.pool for request in requests])
+        read = partial(read_for_reclaim, self._watched, requests[0].rules, [request.pool for request in requests])
         read()
         pools = ", ".join(request.pool.name for request in requests)
         self._log(f"reclaiming {pools} in {self._live.description} for pods that have waited {self._pace.grace:g} s")

@@ -5,7 +5,7 @@ from kubectl_pool.cluster.live.cluster import LiveCluster
 from kubectl_pool.cluster.live.writer import Writer
 from kubectl_pool.core.errors import PoolError
 from kubectl_pool.core.objects import Object, Pod
-from kubectl_pool.core.pods import PodId, display_name, is_terminating, node_of, pod_id
+from kubectl_pool.core.pods.state import PodId, display_name, is_terminating, node_of, pod_id
 from kubectl_pool.model.messages import Message
 from kubectl_pool.operations.reclaim.present_state import present_pod
 from kubectl_pool.operations.write.failures import StepFailedError, is_rejection, refusal_for

@@ -15,7 +15,7 @@ from kubectl_pool.core import kinds
 from kubectl_pool.core.errors import NotFoundError, PoolError
 from kubectl_pool.core.fields import value_at
 from kubectl_pool.core.objects import Pod
-from kubectl_pool.core.pods import PodId, display_name, grace_period_of, is_finished, node_of, pod_id
+from kubectl_pool.core.pods.state import PodId, display_name, grace_period_of, is_finished, node_of, pod_id
 from kubectl_pool.engine.reclaim.pool_state import PoolState
 from kubectl_pool.engine.reclaim.recheck import nodes_open_to_replacements, recheck
 from kubectl_pool.model.hold import hold_toleration

@@ -5,7 +5,7 @@ from dataclasses import replace
 from kubectl_pool.cluster.live.cluster import LiveCluster
 from kubectl_pool.cluster.source import Cluster
 from kubectl_pool.cluster.watched.cluster import WatchedCluster
-from kubectl_pool.core.pods import display_name, grace_period_of
+from kubectl_pool.core.pods.state import display_name, grace_period_of
 from kubectl_pool.model.messages import Hint, Message
 from kubectl_pool.model.reclaim_plan import ReclaimPlan
 from kubectl_pool.operations.read.scope import get_named
@@ -34,7 +34,7 @@ class ReclaimOperation(WritingOperation[ReclaimPlan]):
     def plan(self, cluster: Cluster) -> ReclaimPlan:
         request, source = self._request, self._watched or cluster
         named = get_named(source, source.namespace, request.only) if request.only else None
-        plan = plan_reclaim(read_for_reclaim(source, request.policy, [request.pool]), request, named)
+        plan = plan_reclaim(read_for_reclaim(source, request.rules, [request.pool]), request, named)
         victims = (victim.pod for step in plan.served for victim in step.victims)
         slowest = max(victims, key=grace_period_of, default=None)
         if slowest and 0 < self._timeout < grace_period_of(slowest):

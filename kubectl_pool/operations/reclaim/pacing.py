@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from kubectl_pool.core.kinds import kind_of
 from kubectl_pool.core.metadata import controller_of, name_of, namespace_of
 from kubectl_pool.core.objects import Pod
-from kubectl_pool.core.pods import PodId, pod_id
+from kubectl_pool.core.pods.state import PodId, pod_id
 from kubectl_pool.core.times import Clock, parse_time
 
 _HOUR = 3600

@@ -10,14 +10,14 @@ from kubectl_pool.core.errors import UsageError
 from kubectl_pool.core.kinds import kind_of, typed_name
 from kubectl_pool.core.metadata import name_of, uid_of
 from kubectl_pool.core.objects import Node, Pod
-from kubectl_pool.core.pods import is_active, node_of, pod_id
-from kubectl_pool.engine.pools.membership import Membership
+from kubectl_pool.core.pods.state import is_active, node_of, pod_id
+from kubectl_pool.engine.pools.cluster_view import ClusterView
 from kubectl_pool.engine.reclaim.candidates import pool_refusal
 from kubectl_pool.engine.reclaim.planner import Planner, want_for_reclaim
 from kubectl_pool.engine.workloads.gangs import want_pod_groups
 from kubectl_pool.model.hold import hold_on, without_hold
-from kubectl_pool.model.policy import ObjectName, Policy, Pool
 from kubectl_pool.model.reclaim_plan import Limits, ReclaimPlan
+from kubectl_pool.model.rules import ObjectName, Pool, RuleSet
 from kubectl_pool.model.snapshot import Snapshot
 from kubectl_pool.operations.read.enforcement import read_for_enforcement
 from kubectl_pool.operations.read.placement import read_for_placing
@@ -28,7 +28,7 @@ from kubectl_pool.operations.read.reader import SnapshotReader
 class ReclaimRequest:
     """What one run of `reclaim` is asked to do."""
 
-    policy: Policy
+    rules: RuleSet
     pool: Pool
     limits: Limits
     only: ObjectName | None = None
@@ -39,40 +39,40 @@ def plan_reclaim(
     snapshot: Snapshot, request: ReclaimRequest, named: Any = None, is_due: Callable[[Pod], bool] = lambda _: True
 ) -> ReclaimPlan:
     """Returns the plan for the pods of the `named` object, or for all that wait. A job is due once all its pods are."""
-    membership, steps = Membership(request.policy, without_void_holds(snapshot)), []
+    view, steps = ClusterView(request.rules, without_void_holds(snapshot)), []
     # Most of the time nothing waits, and then a run that stays running need not build a plan's whole state.
     if named or any(not node_of(pod) and is_active(pod) for pod in snapshot.pods.items):
-        planner = Planner(membership, request.pool, request.limits)
-        jobs = planner.jobs(_pods_of(named, planner.waiting, membership) if named else planner.waiting)
+        planner = Planner(view, request.pool, request.limits)
+        jobs = planner.jobs(_pods_of(named, planner.waiting, view) if named else planner.waiting)
         steps = planner.steps([job for job in jobs if all([*map(is_due, job.pods)])], are_named=bool(named))
     expired = [
         name_of(node) for node in snapshot.nodes.items if (hold := hold_on(node)) and hold.expires <= snapshot.now
     ]
-    warnings = membership.warnings.messages()
+    warnings = view.warnings.messages()
     return ReclaimPlan(steps, snapshot.now, expired, snapshot.unreadable, warnings, pool_refusal(request.pool))
 
 
-def _pods_of(named: Any, waiting: Sequence[Pod], membership: Membership) -> list[Pod]:
+def _pods_of(named: Any, waiting: Sequence[Pod], view: ClusterView) -> list[Pod]:
     """Returns the pod that the user named, or the pods of the named workload that have no node, in the pool's order."""
     if kind_of(named) == kinds.POD:
         return [named]
     if kind_of(named) in kinds.NOT_WORKLOADS:
         raise UsageError(f"only a pod or a workload can be served, and {typed_name(named)} is neither")
-    unplaced = (pod for pod in membership.snapshot.pods.items if not node_of(pod) and is_active(pod))
+    unplaced = (pod for pod in view.snapshot.pods.items if not node_of(pod) and is_active(pod))
     in_order = {pod_id(pod): pod for pod in (*waiting, *unplaced)}.values()
-    chain_of = membership.ownership.owner_chain
+    chain_of = view.ownership.owner_chain
     return [pod for pod in in_order if any(owner["uid"] == uid_of(named) for owner in chain_of(pod).references)]
 
 
-def read_for_reclaim(cluster: Cluster, policy: Policy, pools: Collection[Pool] = ()) -> Snapshot:
+def read_for_reclaim(cluster: Cluster, rules: RuleSet, pools: Collection[Pool] = ()) -> Snapshot:
     """Reads the whole cluster, and then what placing the waiting pods and those of the pools, or all pods, takes."""
     reader = SnapshotReader(cluster, None)
-    want_for_reclaim(reader, policy, pools or policy.pools.values())
-    read_for_enforcement(reader, policy)
+    want_for_reclaim(reader, rules, pools or rules.pools.values())
+    read_for_enforcement(reader, rules)
     snapshot = reader.read(required=[kinds.POD, kinds.NODE])
     nodes = {name_of(node) for pool in pools for node in snapshot.lister.nodes().list(pool.nodes)}
     concerned = [pod for pod in snapshot.pods.items if not (pools and (node := node_of(pod))) or node in nodes]
-    want_pod_groups(reader, snapshot.pods.items if policy.has_shares else concerned)
+    want_pod_groups(reader, snapshot.pods.items if rules.has_shares else concerned)
     return read_for_placing(reader, concerned)
 
 

@@ -13,15 +13,15 @@ from kubectl_pool.core.fields import WHOLE
 from kubectl_pool.core.kinds import GroupKind, kind_of
 from kubectl_pool.core.metadata import controller_of, labels_of, name_of, namespace_of
 from kubectl_pool.core.objects import Node, Pod
-from kubectl_pool.core.pods import display_name, node_of, pod_id
+from kubectl_pool.core.pods.state import display_name, node_of, pod_id
 from kubectl_pool.core.selectors import Selector
-from kubectl_pool.core.workload_kinds import JOB, workload_kind_of
-from kubectl_pool.engine.pools.membership import Membership
+from kubectl_pool.core.workloads.table import JOB, workload_kind_of
+from kubectl_pool.engine.pools.cluster_view import ClusterView
 from kubectl_pool.engine.reclaim.pool_state import PoolState
 from kubectl_pool.engine.workloads.ownership import Ownership
 from kubectl_pool.model.hold import hold_on
-from kubectl_pool.model.policy import Policy
 from kubectl_pool.model.refusal import Refusal, RefusalCode
+from kubectl_pool.model.rules import RuleSet
 from kubectl_pool.model.snapshot import Snapshot
 from kubectl_pool.operations.reclaim.plan import ReclaimRequest, read_for_reclaim, without_void_holds
 from kubectl_pool.operations.write.failures import StepFailedError
@@ -59,15 +59,15 @@ class PresentState:
             for name in nodes
             for pod in self.live.list(kinds.POD, None, WHOLE, field_selector=f"spec.nodeName={name}")
         ]
-        snapshot = read_for_reclaim(self.watched, self.request.policy, [self.request.pool])
+        snapshot = read_for_reclaim(self.watched, self.request.rules, [self.request.pool])
         snapshot = _updated(snapshot, kinds.POD, there, lambda pod: node_of(pod) in held)
         if victims is not None and not _shows_holds(snapshot.nodes.items, held):
             snapshot = _updated(snapshot, kinds.NODE, self.live.list(kinds.NODE, None, WHOLE), lambda _: True)
         else:
             snapshot = _updated(snapshot, kinds.NODE, list(held.values()))
-        snapshot = with_present_workloads(self.live, self.request.policy, snapshot, victims or ())
-        membership = Membership(self.request.policy, without_void_holds(snapshot, run))
-        return PoolState(membership, self.request.pool, self.request.limits)
+        snapshot = with_present_workloads(self.live, self.request.rules, snapshot, victims or ())
+        view = ClusterView(self.request.rules, without_void_holds(snapshot, run))
+        return PoolState(view, self.request.pool, self.request.limits)
 
 
 def present_pod(live: LiveCluster, pod: Pod) -> Pod | None:
@@ -75,12 +75,12 @@ def present_pod(live: LiveCluster, pod: Pod) -> Pod | None:
     return _if_same(pod, live.get(kinds.POD, namespace_of(pod), name_of(pod)))
 
 
-def with_present_workloads(live: LiveCluster, policy: Policy, snapshot: Snapshot, victims: Iterable[Pod]) -> Snapshot:
+def with_present_workloads(live: LiveCluster, rules: RuleSet, snapshot: Snapshot, victims: Iterable[Pod]) -> Snapshot:
     """Reads again the victims' workloads that count their lost pods, and before that the pods of their Jobs.
 
     Two lists keep no order between them, so a pod could be gone from one and not yet counted in the other.
     """
-    ownership = Ownership(snapshot, policy.kinds)
+    ownership = Ownership(snapshot, rules.kinds)
     owners = {
         (kind_of(owner), namespace_of(pod), owner["name"]): pod
         for pod in victims

@@ -7,14 +7,14 @@ from kubectl_pool.cluster.live.cluster import LiveCluster
 from kubectl_pool.cluster.source import Cluster
 from kubectl_pool.core.errors import PoolError
 from kubectl_pool.core.metadata import annotations_of
-from kubectl_pool.core.pods import PodId, display_name, pod_id
+from kubectl_pool.core.pods.state import PodId, display_name, pod_id
 from kubectl_pool.engine.admission.installed import InstalledPolicies
-from kubectl_pool.engine.pools.membership import Membership
+from kubectl_pool.engine.pools.cluster_view import ClusterView
 from kubectl_pool.engine.reclaim.trespassers import TrespasserPlanner, trespassers
 from kubectl_pool.model.enforcement import ADDITIONS_ANNOTATION, PoliciesAtWork
-from kubectl_pool.model.policy import Policy
 from kubectl_pool.model.reclaim_plan import Limits, ReclaimPlan, ReclaimStep, StepOutcome
 from kubectl_pool.model.refusal import Refusal, RefusalCode
+from kubectl_pool.model.rules import RuleSet
 from kubectl_pool.operations.probe import probe
 from kubectl_pool.operations.reclaim.evictor import Evictor
 from kubectl_pool.operations.reclaim.plan import read_for_reclaim
@@ -28,13 +28,13 @@ from kubectl_pool.operations.write.sequence import WritingOperation
 class TrespassersOperation(WritingOperation[ReclaimPlan]):
     """Evicts the Trespassing pods of some pools or, if none is named, of all nodes."""
 
-    def __init__(self, policy: Policy, pools: Sequence[str], limits: Limits, timeout: float) -> None:
-        self._policy, self._pools, self._limits, self._timeout = policy, pools, limits, timeout
+    def __init__(self, rules: RuleSet, pools: Sequence[str], limits: Limits, timeout: float) -> None:
+        self._rules, self._pools, self._limits, self._timeout = rules, pools, limits, timeout
         self._at_work: PoliciesAtWork | None = None
-        self._planned_with: Membership | None = None
+        self._planned_with: ClusterView | None = None
 
     def plan(self, cluster: Cluster) -> ReclaimPlan:
-        self._planned_with = Membership(self._policy, read_for_reclaim(cluster, self._policy))
+        self._planned_with = ClusterView(self._rules, read_for_reclaim(cluster, self._rules))
         return self._plan(self._planned_with)
 
     def server_dry_run(self, cluster: LiveCluster, plan: ReclaimPlan) -> ReclaimPlan:
@@ -53,10 +53,8 @@ class TrespassersOperation(WritingOperation[ReclaimPlan]):
         """The user may have taken long to agree, so it plans again, and evicts only the pods that are in both plans."""
         if not (agreed := {pod_id(step.pod): step.pod for step in plan.served}):
             return plan
-        snapshot = with_present_workloads(
-            cluster, self._policy, read_for_reclaim(cluster, self._policy), agreed.values()
-        )
-        now = {pod_id(step.pod): step for step in self._plan(Membership(self._policy, snapshot), agreed).steps}
+        snapshot = with_present_workloads(cluster, self._rules, read_for_reclaim(cluster, self._rules), agreed.values())
+        now = {pod_id(step.pod): step for step in self._plan(ClusterView(self._rules, snapshot), agreed).steps}
         evictor, steps = Evictor(cluster, run, self._timeout, "kubectl pool reclaim --trespassers"), list[ReclaimStep]()
         for group in plan.groups:
             try:
@@ -71,11 +69,11 @@ class TrespassersOperation(WritingOperation[ReclaimPlan]):
                 steps += (s if pod_id(s.pod) in evictor.evicted else s.as_failed(refusal_for(error)) for s in group)
         return replace(plan, steps=steps, warnings=[*plan.warnings, *evictor.warnings])
 
-    def _plan(self, membership: Membership, only: Collection[PodId] | None = None) -> ReclaimPlan:
-        members = [each for each in trespassers(membership, self._pools) if only is None or pod_id(each.pod) in only]
-        planner = TrespasserPlanner(membership, InstalledPolicies(membership, self._at_work), self._limits)
-        steps, snapshot = list(planner.steps(members)), membership.snapshot
-        return ReclaimPlan(steps, snapshot.now, unreadable=snapshot.unreadable, warnings=membership.warnings.messages())
+    def _plan(self, view: ClusterView, only: Collection[PodId] | None = None) -> ReclaimPlan:
+        members = [each for each in trespassers(view, self._pools) if only is None or pod_id(each.pod) in only]
+        planner = TrespasserPlanner(view, InstalledPolicies(view, self._at_work), self._limits)
+        steps, snapshot = list(planner.steps(members)), view.snapshot
+        return ReclaimPlan(steps, snapshot.now, unreadable=snapshot.unreadable, warnings=view.warnings.messages())
 
 
 def _check_unchanged(planned: ReclaimStep, now: ReclaimStep | None) -> None:

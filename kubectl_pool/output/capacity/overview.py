@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
-from kubectl_pool.core.requests import resource_sort_key
+from kubectl_pool.core.pods.requests import resource_sort_key
 from kubectl_pool.core.unknown import UNKNOWN
 from kubectl_pool.model.capacity import NodeItem, PoolItem, Usage, lost_devices
 from kubectl_pool.output.amounts import amount_cell, percent_text

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from msgspec.structs import astuple
 
 from kubectl_pool.core.unknown import UNKNOWN
-from kubectl_pool.core.workload_kinds import USUAL_PATHS
+from kubectl_pool.core.workloads.table import USUAL_PATHS
 from kubectl_pool.model.explanation import (
     BudgetState,
     NodeDevice,
@@ -16,7 +16,7 @@ from kubectl_pool.model.explanation import (
     RuleVerdict,
     ShareState,
 )
-from kubectl_pool.model.policy import Location
+from kubectl_pool.model.rules import Location
 from kubectl_pool.output.amounts import amount_cell, amounts_text
 from kubectl_pool.output.capacity.full_tables import node_condition
 from kubectl_pool.output.formats.style import Style

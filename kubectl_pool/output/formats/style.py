@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 
-from kubectl_pool.model.policy import Expression
+from kubectl_pool.model.rules import Expression
 from kubectl_pool.output.advice import FlagsToRepeat
 
 _WIDTH_WITH_NO_TERMINAL = 120

@@ -10,7 +10,7 @@ from jmespath.functions import Functions, signature
 from jmespath.visitor import TreeInterpreter
 
 from kubectl_pool.core.unsure import PartlyKnown
-from kubectl_pool.model.policy import Expression, ExpressionError
+from kubectl_pool.model.rules import Expression, ExpressionError
 from kubectl_pool.rulefile.expressions.mistakes import mistakes
 from kubectl_pool.rulefile.expressions.partly_known import PartlyKnownInterpreter
 from kubectl_pool.rulefile.expressions.paths import Paths, Tree, walk

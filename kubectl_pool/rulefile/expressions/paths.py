@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from kubectl_pool.core.fields import FieldPath
-from kubectl_pool.core.pods import LARGE_POD_LISTS
+from kubectl_pool.core.pods.state import LARGE_POD_LISTS
 
 Tree = Any
 """A node of jmespath's syntax tree."""

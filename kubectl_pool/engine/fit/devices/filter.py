@@ -5,10 +5,10 @@ from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property
 
 from kubectl_pool.core import kinds
-from kubectl_pool.core.listers import NodeInfo
+from kubectl_pool.core.nodes.listers import NodeInfo
 from kubectl_pool.core.objects import Pod
-from kubectl_pool.core.pods import is_terminating
-from kubectl_pool.core.requests import pod_requests
+from kubectl_pool.core.pods.requests import pod_requests
+from kubectl_pool.core.pods.state import is_terminating
 from kubectl_pool.engine.fit.devices.allocation import MOST_DEVICES_OF_A_CLAIM, Outcome
 from kubectl_pool.engine.fit.devices.state import DeviceState
 from kubectl_pool.engine.fit.reasons import Cause, Filter, Reason

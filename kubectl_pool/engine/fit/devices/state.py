@@ -5,12 +5,12 @@ from collections.abc import Container, Sequence
 from typing import NamedTuple
 
 from kubectl_pool.core import kinds
-from kubectl_pool.core.listers import NodeInfo
 from kubectl_pool.core.metadata import name_of, namespace_of, uid_of
-from kubectl_pool.core.node_affinity import NodeTerms, required_terms, with_node_name
+from kubectl_pool.core.nodes.listers import NodeInfo
 from kubectl_pool.core.objects import Pod
-from kubectl_pool.core.pods import PodId, pod_id
-from kubectl_pool.core.requests import Resources, add_to, pod_requests, requests_with_slot
+from kubectl_pool.core.pods.node_affinity import NodeTerms, required_terms, with_node_name
+from kubectl_pool.core.pods.requests import Resources, add_to, pod_requests, requests_with_slot
+from kubectl_pool.core.pods.state import PodId, pod_id
 from kubectl_pool.engine.fit.devices.allocation import Allocation, Outcome
 from kubectl_pool.engine.resources.claims import Claim, ClaimKey, allocation_of, key_of, names_claims
 from kubectl_pool.engine.resources.device_counts import DeviceCounts

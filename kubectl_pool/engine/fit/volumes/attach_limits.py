@@ -6,12 +6,11 @@ from typing import Any, NamedTuple
 
 from kubectl_pool.core import kinds
 from kubectl_pool.core.fields import value_at
-from kubectl_pool.core.listers import NodeInfo
 from kubectl_pool.core.metadata import name_of, namespace_of, uid_of
+from kubectl_pool.core.nodes.listers import NodeInfo
 from kubectl_pool.core.objects import Pod
-from kubectl_pool.core.pods import PodId, display_name, is_finished, node_of, pod_id
-from kubectl_pool.core.storage_objects import CsiNode, PersistentVolume, PersistentVolumeClaim
-from kubectl_pool.core.volumes import (
+from kubectl_pool.core.pods.state import PodId, display_name, is_finished, node_of, pod_id
+from kubectl_pool.core.pods.volumes import (
     MIGRATED_DRIVERS,
     MigratedDriver,
     class_name_of,
@@ -19,6 +18,7 @@ from kubectl_pool.core.volumes import (
     migrated_driver,
     volume_claim_names,
 )
+from kubectl_pool.core.storage_objects import CsiNode, PersistentVolume, PersistentVolumeClaim
 from kubectl_pool.engine.fit.reasons import Cause, Reason
 from kubectl_pool.engine.fit.volumes.claims import claim_for, selected_node_of
 from kubectl_pool.model.snapshot import Snapshot

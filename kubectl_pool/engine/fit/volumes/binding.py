@@ -7,16 +7,16 @@ from typing import Generic, NamedTuple, TypeVar
 
 from kubectl_pool.core import kinds
 from kubectl_pool.core.fields import value_at
-from kubectl_pool.core.listers import NodeInfo
 from kubectl_pool.core.metadata import labels_of, name_of, namespace_of, uid_of
-from kubectl_pool.core.node_affinity import NodeTerms, terms_text
+from kubectl_pool.core.nodes.listers import NodeInfo
 from kubectl_pool.core.objects import Labels, NodeSelectorTerm, Pod
-from kubectl_pool.core.pods import PodId, display_name, is_terminating, node_of, pod_id
+from kubectl_pool.core.pods.node_affinity import NodeTerms, terms_text
+from kubectl_pool.core.pods.requests import amount_text
+from kubectl_pool.core.pods.state import PodId, display_name, is_terminating, node_of, pod_id
+from kubectl_pool.core.pods.volumes import class_name_of, node_terms_of, volume_claim_names
 from kubectl_pool.core.quantities import NANO, nanos
-from kubectl_pool.core.requests import amount_text
 from kubectl_pool.core.selectors import Selector
 from kubectl_pool.core.storage_objects import CsiStorageCapacity, PersistentVolume, PersistentVolumeClaim, StorageClass
-from kubectl_pool.core.volumes import class_name_of, node_terms_of, volume_claim_names
 from kubectl_pool.engine.fit.reasons import Cause, Reason
 from kubectl_pool.engine.fit.volumes.claims import UnboundClaim, selected_node_of, volume_claims_of
 from kubectl_pool.model.snapshot import Snapshot

@@ -7,10 +7,10 @@ from kubectl_pool.core import kinds
 from kubectl_pool.core.fields import value_at
 from kubectl_pool.core.metadata import annotations_of, controller_of, name_of, namespace_of, uid_of
 from kubectl_pool.core.objects import Pod, Volume, VolumeClaimTemplate
-from kubectl_pool.core.pods import is_terminating
+from kubectl_pool.core.pods.state import is_terminating
+from kubectl_pool.core.pods.volumes import claim_name, class_name_of
 from kubectl_pool.core.quantities import nanos
 from kubectl_pool.core.storage_objects import PersistentVolume, PersistentVolumeClaim, StorageClass
-from kubectl_pool.core.volumes import claim_name, class_name_of
 from kubectl_pool.engine.fit.reasons import Cause, Reason
 from kubectl_pool.model.snapshot import Snapshot
 

@@ -4,12 +4,12 @@ from collections.abc import Iterator
 
 from kubectl_pool.core import kinds
 from kubectl_pool.core.fields import value_at
-from kubectl_pool.core.listers import NodeInfo
 from kubectl_pool.core.metadata import name_of, namespace_of
-from kubectl_pool.core.node_affinity import NodeTerms, terms_text
+from kubectl_pool.core.nodes.listers import NodeInfo
 from kubectl_pool.core.objects import NodeSelectorTerm, Pod, Volume
-from kubectl_pool.core.pods import display_name
-from kubectl_pool.core.volumes import (
+from kubectl_pool.core.pods.node_affinity import NodeTerms, terms_text
+from kubectl_pool.core.pods.state import display_name
+from kubectl_pool.core.pods.volumes import (
     has_migrated,
     migrated_driver,
     migrated_node_terms,

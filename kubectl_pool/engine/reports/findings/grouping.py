@@ -4,10 +4,10 @@ from collections.abc import Hashable, Iterable, Iterator
 from typing import NamedTuple
 
 from kubectl_pool.core.metadata import name_of, namespace_of
-from kubectl_pool.engine.pools.membership import Member, Membership
+from kubectl_pool.engine.pools.cluster_view import ClusterView, Member
 from kubectl_pool.model.findings import Finding, FindingCode, finding
 from kubectl_pool.model.messages import Message
-from kubectl_pool.model.policy import Location
+from kubectl_pool.model.rules import Location
 from kubectl_pool.text.wording import counted
 
 
@@ -31,11 +31,11 @@ class Replicas(NamedTuple):
         return finding(code, self.kind, self.namespace, self.name, message, rule)
 
 
-def by_workload(membership: Membership, members: Iterable[Member]) -> Iterator[Replicas]:
+def by_workload(view: ClusterView, members: Iterable[Member]) -> Iterator[Replicas]:
     """Groups the pods by their workload. A pod with no controller is a group of its own."""
     groups: dict[Hashable, Replicas] = {}
     for member in members:
-        owner = membership.ownership.workload_of(member.pod)
+        owner = view.ownership.workload_of(member.pod)
         identity = (
             (owner["kind"], namespace_of(member.pod), owner["name"])
             if owner

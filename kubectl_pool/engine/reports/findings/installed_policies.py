@@ -4,12 +4,12 @@ from collections.abc import Iterable, Iterator
 
 from kubectl_pool.core import kinds
 from kubectl_pool.core.kinds import GroupKind
-from kubectl_pool.core.pods import PodId, pod_id
+from kubectl_pool.core.pods.state import PodId, pod_id
 from kubectl_pool.engine.admission.installed import InstalledPolicies
+from kubectl_pool.engine.explain.outdated_additions import of_outdated_additions
 from kubectl_pool.engine.fit.simulated_cluster import SimulatedCluster
 from kubectl_pool.engine.pin_spec.admission_additions import was_left_no_node
-from kubectl_pool.engine.pools.membership import Member, Membership
-from kubectl_pool.engine.reports.explain.outdated_additions import of_outdated_additions
+from kubectl_pool.engine.pools.cluster_view import ClusterView, Member
 from kubectl_pool.engine.reports.findings.grouping import by_workload
 from kubectl_pool.model.enforcement import POLICY_NAME, EnforceOptions
 from kubectl_pool.model.findings import Finding, FindingCode, finding
@@ -24,12 +24,12 @@ WHY_IDLE = {
 
 
 def outdated_pods(
-    membership: Membership, members: Iterable[Member], cluster: SimulatedCluster, installed: InstalledPolicies
+    view: ClusterView, members: Iterable[Member], cluster: SimulatedCluster, installed: InstalledPolicies
 ) -> dict[PodId, Finding]:
     """Returns the waiting pods that what admission added under earlier rules keeps waiting, each with its finding."""
     found: dict[PodId, Finding] = {}
     waiting = (each for each in members if each.standing is Standing.WAITING and not was_left_no_node(each.pod))
-    for group in by_workload(membership, (each for each in waiting if installed.renewed(each.pod))):
+    for group in by_workload(view, (each for each in waiting if installed.renewed(each.pod))):
         if verdict := of_outdated_additions(group.first.pod, cluster, installed):
             text = f"it has {group.pods} waiting {verdict.text}"
             message = Message(f"{text}, as with: ", verdict.next_step) if verdict.next_step else Message(text)
@@ -38,8 +38,8 @@ def outdated_pods(
     return found
 
 
-def pods_left_no_node(membership: Membership, members: Iterable[Member]) -> Iterator[Finding]:
-    for group in by_workload(membership, (each for each in members if was_left_no_node(each.pod))):
+def pods_left_no_node(view: ClusterView, members: Iterable[Member]) -> Iterator[Finding]:
+    for group in by_workload(view, (each for each in members if was_left_no_node(each.pod))):
         text = (
             f"admission has left {group.pods} no node to run on; change the workload, or change the rules and enforce "
             "them again; then delete those pods"

@@ -8,37 +8,37 @@ from kubectl_pool.engine.pools.matcher_overlap import is_within
 from kubectl_pool.engine.reports.findings.shares import share_findings
 from kubectl_pool.model.findings import Finding, FindingCode, finding
 from kubectl_pool.model.messages import Hint, Message
-from kubectl_pool.model.policy import Policy, Pool
+from kubectl_pool.model.rules import Pool, RuleSet
 
 
-def lint(policy: Policy) -> Iterator[Finding]:
+def lint(rules: RuleSet) -> Iterator[Finding]:
     for kind, documents in (
-        ("Pool", policy.pools.values()),
-        ("PinPolicy", policy.pins),
-        ("Team", policy.teams.values()),
+        ("Pool", rules.pools.values()),
+        ("PinPolicy", rules.pins),
+        ("Team", rules.teams.values()),
     ):
         for document in documents:
             for matcher in document.pods:
                 for mistake in matcher.where.mistakes if matcher.where else ():
                     yield finding(FindingCode.SUSPECT_EXPRESSION, kind, "", document.name, mistake, matcher.location)
 
-    used = {pool.order for pool in policy.pools.values()}
-    for order in policy.orders.values():
+    used = {pool.order for pool in rules.pools.values()}
+    for order in rules.orders.values():
         for mistake in (mistake for key in order.keys if key.expression for mistake in key.expression.mistakes):
             yield finding(FindingCode.SUSPECT_EXPRESSION, "PodOrder", "", order.name, mistake, order.location)
         if order.name not in used:
             advised = Message("no Pool uses it; name it in a pool's spec.order", Hint.ORDER_FOR_SORT_ONLY)
             yield finding(FindingCode.UNUSED_ORDER, "PodOrder", "", order.name, advised, order.location)
 
-    for pool in policy.pools.values():
-        if not can_have_nodes(policy, pool):
+    for pool in rules.pools.values():
+        if not can_have_nodes(rules, pool):
             message = "its selector contradicts itself, or pools of higher precedence take all its nodes; change either"
             yield finding(FindingCode.SHADOWED_POOL, "Pool", "", pool.name, message, pool.location)
-    for winner, loser in combinations(policy.pools.values(), 2):
+    for winner, loser in combinations(rules.pools.values(), 2):
         if winner.precedence == loser.precedence and (what := " and ".join(_always_shared(winner, loser))):
             message = f'it always ties with pool "{winner.name}" for {what}; give one of them a higher precedence'
             yield finding(FindingCode.POOLS_ALWAYS_TIE, "Pool", "", loser.name, message, loser.location)
-    yield from share_findings(policy, None)
+    yield from share_findings(rules, None)
 
 
 def _always_shared(one: Pool, other: Pool) -> Iterator[str]:

@@ -4,14 +4,14 @@ from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from kubectl_pool.core.listers import NodeInfo
+from kubectl_pool.core.nodes.listers import NodeInfo
 from kubectl_pool.core.objects import Pod
-from kubectl_pool.core.pod_affinity import raw_terms
-from kubectl_pool.core.pods import node_of
+from kubectl_pool.core.pods.affinity import raw_terms
+from kubectl_pool.core.pods.state import node_of
 from kubectl_pool.core.unknown import UNKNOWN
-from kubectl_pool.core.workload_kind import RolloutStyle
+from kubectl_pool.core.workloads.kind import RolloutStyle
 from kubectl_pool.engine.admission.allowed_nodes import Allowed
-from kubectl_pool.engine.admission.verdicts import RuleDemand
+from kubectl_pool.engine.admission.decisions import RuleDemand
 from kubectl_pool.engine.fit.empty_nodes import EmptyNodes
 from kubectl_pool.engine.fit.expected_pods import ExpectedPod, replica
 from kubectl_pool.engine.fit.fit import Fit
@@ -78,8 +78,8 @@ class Replacing:
     """Replaces pods one at a time, as a node's drain does."""
 
     def __init__(self, context: PinContext, cluster: SimulatedCluster) -> None:
-        self._context, self._membership, self._cluster = context, context.membership, cluster
-        self._empty_nodes = EmptyNodes(self._membership.counts)
+        self._context, self._view, self._cluster = context, context.view, cluster
+        self._empty_nodes = EmptyNodes(self._view.counts)
         self._moved_to: dict[NextPods, set[str]] = {}
         self._allowed: dict[Allowed, list[NodeInfo]] = {}
 
@@ -157,10 +157,10 @@ class Replacing:
             return None
         lacks = {each.subject for each in allowed.reasons if each.cause is Cause.RESOURCES and lacks_room}
         only_waits = not is_running and (lacks_room or _has_room_after_jobs(allowed))
-        return Misfit(pods, allowed.why_not(self._membership, pods.demand.home), only_waits, lacks)
+        return Misfit(pods, allowed.why_not(self._view, pods.demand.home), only_waits, lacks)
 
     def _allowed_nodes(self, pods: NextPods) -> list[NodeInfo]:
-        pool_of, allowed = self._membership.pool_of_node, pods.demand.allowed
+        pool_of, allowed = self._view.pool_of_node, pods.demand.allowed
         if allowed not in self._allowed:
             self._allowed[allowed] = [
                 info
@@ -174,7 +174,7 @@ class Replacing:
 
         For pods with pod affinity, any move counts, since it may take away the pod that they must be near.
         """
-        pods, requests_of = misfit.pods, self._membership.counts.requests_with_slot
+        pods, requests_of = misfit.pods, self._view.counts.requests_with_slot
         usable = set(self._empty_nodes.that_could_run(pods.enforced))
         moved = (each for each, nodes in self._moved_to.items() if (nodes if pods.follows_others else nodes & usable))
         others = (each for each in moved if each is not pods)

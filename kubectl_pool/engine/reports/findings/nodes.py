@@ -5,14 +5,14 @@ from collections.abc import Iterator, Sequence
 from kubectl_pool.core import kinds
 from kubectl_pool.core.fields import Fields
 from kubectl_pool.core.metadata import name_of
-from kubectl_pool.core.node_affinity import node_name_of
-from kubectl_pool.core.node_state import is_being_removed
-from kubectl_pool.core.node_usage import NodeUsage
+from kubectl_pool.core.nodes.state import is_being_removed
+from kubectl_pool.core.nodes.usage import NodeUsage
 from kubectl_pool.core.objects import Node, Pod
-from kubectl_pool.core.pods import display_name, gates_of, is_active, is_ready, node_of
-from kubectl_pool.core.ports import PORT_FIELDS, host_ports
+from kubectl_pool.core.pods.node_affinity import node_name_of
+from kubectl_pool.core.pods.ports import PORT_FIELDS, host_ports
+from kubectl_pool.core.pods.state import display_name, gates_of, is_active, is_ready, node_of
 from kubectl_pool.engine.pools.accounting import want_for_accounting
-from kubectl_pool.engine.pools.membership import Member, Membership
+from kubectl_pool.engine.pools.cluster_view import ClusterView, Member
 from kubectl_pool.engine.pools.unusable import lost_devices
 from kubectl_pool.engine.reports.findings.grouping import by_workload
 from kubectl_pool.model.findings import Finding, FindingCode, finding
@@ -25,23 +25,23 @@ from kubectl_pool.text.wording import counted, listed, some_of
 
 
 def want_for_node_findings(needs: Needs) -> None:
-    """Asks for what `node_findings` reads, beside what `Membership` does."""
+    """Asks for what `node_findings` reads, beside what `ClusterView` does."""
     want_for_accounting(needs)
     needs.want(kinds.NODE, HOLD_FIELDS)
     needs.want(kinds.POD, PORT_FIELDS | Fields.of("spec.affinity.nodeAffinity", "spec.schedulingGates"))
 
 
-def node_findings(membership: Membership, members: Sequence[Member]) -> Iterator[Finding]:
-    staying = [node for node in membership.snapshot.nodes.items if not is_being_removed(node)]
-    yield from _not_ready(membership)
-    if membership.snapshot.missing_field(kinds.NODE, ("status", "capacity")):
-        membership.warnings.add("the check for lost devices was left out, since the snapshot lacks the nodes' capacity")
+def node_findings(view: ClusterView, members: Sequence[Member]) -> Iterator[Finding]:
+    staying = [node for node in view.snapshot.nodes.items if not is_being_removed(node)]
+    yield from _not_ready(view)
+    if view.snapshot.missing_field(kinds.NODE, ("status", "capacity")):
+        view.warnings.add("the check for lost devices was left out, since the snapshot lacks the nodes' capacity")
     for node in filter(is_ready, staying):
         if lost := listed([f"{count} {name}" for name, count in lost_devices(node).items()]):
             text = f"it has {lost} that it does not offer; check the devices' health, and the device plugin's pod there"
             yield finding(FindingCode.DEVICES_LOST, "Node", "", name_of(node), text, None)
-    yield from _daemons_kept_out(membership, members)
-    yield from _expired_holds(membership.snapshot)
+    yield from _daemons_kept_out(view, members)
+    yield from _expired_holds(view.snapshot)
 
 
 def _expired_holds(snapshot: Snapshot) -> Iterator[Finding]:
@@ -55,11 +55,11 @@ def _expired_holds(snapshot: Snapshot) -> Iterator[Finding]:
             yield finding(FindingCode.EXPIRED_HOLD, "Node", "", name_of(node), text, None)
 
 
-def _not_ready(membership: Membership) -> Iterator[Finding]:
+def _not_ready(view: ClusterView) -> Iterator[Finding]:
     by_pool: dict[object, list[Node]] = {}
-    for node in membership.snapshot.nodes.items:
-        by_pool.setdefault(membership.pool_of_node(name_of(node)), []).append(node)
-    for pool in membership.policy.pools.values():
+    for node in view.snapshot.nodes.items:
+        by_pool.setdefault(view.pool_of_node(name_of(node)), []).append(node)
+    for pool in view.rules.pools.values():
         nodes = by_pool.get(pool.name, [])
         if names := [name_of(node) for node in nodes if not (is_ready(node) or is_being_removed(node))]:
             share = f"{len(names)} of its {counted(len(nodes), 'node')} {'is' if len(names) == 1 else 'are'}"
@@ -68,19 +68,19 @@ def _not_ready(membership: Membership) -> Iterator[Finding]:
             yield finding(FindingCode.NODES_NOT_READY, "Pool", "", pool.name, message, pool.location)
 
 
-def _daemons_kept_out(membership: Membership, members: Sequence[Member]) -> Iterator[Finding]:
+def _daemons_kept_out(view: ClusterView, members: Sequence[Member]) -> Iterator[Finding]:
     waiting = [
         each
         for each in members
         if each.standing is Standing.SYSTEM and not (node_of(each.pod) or gates_of(each.pod)) and is_active(each.pod)
     ]
-    nodes = {node.name: node for node in membership.counts.node_usages()} if waiting else {}
-    for group in by_workload(membership, waiting):
+    nodes = {node.name: node for node in view.counts.node_usages()} if waiting else {}
+    for group in by_workload(view, waiting):
         blocked = {
             node.name: guests
             for each in group.members
             if (node := nodes.get(node_name_of(each.pod["spec"].get("affinity")) or ""))
-            and (guests := _guests_in_the_way(membership, each.pod, node))
+            and (guests := _guests_in_the_way(view, each.pod, node))
         }
         if blocked:
             names = some_of([display_name(pod) for pods in blocked.values() for pod in pods])
@@ -91,15 +91,15 @@ def _daemons_kept_out(membership: Membership, members: Sequence[Member]) -> Iter
             yield group.finding(FindingCode.DAEMON_KEPT_OUT, text, None)
 
 
-def _guests_in_the_way(membership: Membership, daemon: Pod, node: NodeUsage) -> list[Pod]:
+def _guests_in_the_way(view: ClusterView, daemon: Pod, node: NodeUsage) -> list[Pod]:
     """Returns the node's guests that hold what the pod lacks, if it would have all that it needs without them."""
-    needs, ports = membership.counts.least_room_for(daemon), host_ports(daemon)
+    needs, ports = view.counts.least_room_for(daemon), host_ports(daemon)
     short = {name: amount - node.free(name) for name, amount in needs.items() if amount > max(node.free(name), 0)}
 
     def has_port(pod: Pod) -> bool:
         return any(port.clashes_with(other) for port in ports for other in host_ports(pod))
 
-    is_guest = {display_name(pod): membership.member(pod).standing.is_guest for pod in node.pods}
+    is_guest = {display_name(pod): view.member(pod).standing.is_guest for pod in node.pods}
     guests = [pod for pod in node.pods if is_guest[display_name(pod)]]
     if any(has_port(pod) for pod in node.pods if not is_guest[display_name(pod)]) or any(
         sum(node.requests_of(pod).get(name, 0) for pod in guests) < amount for name, amount in short.items()

@@ -8,9 +8,9 @@ from kubectl_pool.core.fields import Fields
 from kubectl_pool.core.kinds import typed_name
 from kubectl_pool.core.metadata import namespace_of
 from kubectl_pool.core.objects import Pod, Workload
-from kubectl_pool.core.templates import Template
-from kubectl_pool.core.workload_kind import Lifetime, PodRole
-from kubectl_pool.core.workload_kinds import KNOWN_WORKLOADS, workload_kind_of
+from kubectl_pool.core.workloads.kind import Lifetime, PodRole
+from kubectl_pool.core.workloads.table import KNOWN_WORKLOADS, workload_kind_of
+from kubectl_pool.core.workloads.templates import Template
 from kubectl_pool.engine.admission.installed import InstalledPolicies
 from kubectl_pool.engine.pin.context import PinContext
 from kubectl_pool.engine.pin.decisions import changes_for
@@ -26,8 +26,8 @@ from kubectl_pool.model.needs import Needs
 from kubectl_pool.model.pin_plan import Outcome
 from kubectl_pool.model.pin_record import PinRecord, RecordError
 from kubectl_pool.model.pin_request import PinByPolicy
-from kubectl_pool.model.policy import Pin, PinPolicy
 from kubectl_pool.model.refusal import Refusal, RefusalCode
+from kubectl_pool.model.rules import Pin, PinPolicy
 from kubectl_pool.text.wording import counted
 
 _Problem = tuple[FindingCode, str | Message]
@@ -68,8 +68,8 @@ def pin_findings(
                 if not (code is FindingCode.PIN_MISSING and installed.confines(pod)):
                     yield template_finding(code, template, message, rule)
 
-    if not context.membership.snapshot.lacks_any(KNOWN_WORKLOADS):
-        for policy in context.membership.policy.pins:
+    if not context.view.snapshot.lacks_any(KNOWN_WORKLOADS):
+        for policy in context.view.rules.pins:
             for matcher in policy.pods:
                 if all(context.policies.matches(matcher, each.pod) is False for each in reviewed):
                     message = "this matcher matches no workload; check its spelling, or remove it"
@@ -118,15 +118,15 @@ def _problems_of_any_pin(
     context: PinContext, template: Template, record: PinRecord, ending: Message
 ) -> Iterator[_Problem]:
     """Yields what can go wrong with a pin whoever made it. `ending` says how to make the pin again."""
-    membership, workload = context.membership, template.workload
+    view, workload = context.view, template.workload
     if not in_force(template.spec, record):
         text = f"its template has lost its pin to {record.target}, probably to an apply"
         yield FindingCode.PIN_ERASED, ending.prefixed(text)
         return
     if record.source == "manual" and record.pool and not _matches_its_pool(context, record):
         yield FindingCode.PIN_STALE, ending.prefixed(f"{record.target} has changed or gone since it was pinned by hand")
-    gone = ", ".join(node for node in record.nodes if node not in membership.pools_by_node)
-    if gone and membership.snapshot.nodes.complete:
+    gone = ", ".join(node for node in record.nodes if node not in view.pools_by_node)
+    if gone and view.snapshot.nodes.complete:
         way_out = (
             f'change PinPolicy "{record.policy}", and pin it again'
             if record.policy
@@ -135,7 +135,7 @@ def _problems_of_any_pin(
         yield FindingCode.PIN_NODE_GONE, f"it is pinned to {gone}, which the cluster no longer has; {way_out}"
     behind = [pod for pod in context.pods.of(template) if not in_force(pod["spec"], record)]
     if behind and workload_kind_of(workload).lifetime is not Lifetime.SCHEDULED:
-        what_to_do = _how_to_roll_out(membership.ownership.pod_maker(workload))
+        what_to_do = _how_to_roll_out(view.ownership.pod_maker(workload))
         yield FindingCode.PIN_NOT_ROLLED_OUT, f"its pin has not reached {counted(len(behind), 'pod')}; {what_to_do}"
 
 
@@ -153,7 +153,7 @@ def _how_to_roll_out(workload: Workload) -> str:
 
 def _matches_its_pool(context: PinContext, record: PinRecord) -> bool:
     """Whether the pool of a pin still exists, and still comes to the terms that the pin has."""
-    if record.pool not in context.membership.policy.pools:
+    if record.pool not in context.view.rules.pools:
         return False
     current = context.targets.record_for(Pin(record.pool), None)
     return not isinstance(current, Refusal) and current.terms == record.terms

@@ -6,7 +6,7 @@ from kubectl_pool.core import kinds
 from kubectl_pool.core.fields import Fields
 from kubectl_pool.core.metadata import name_of
 from kubectl_pool.core.objects import Pod
-from kubectl_pool.core.pods import (
+from kubectl_pool.core.pods.state import (
     DEFAULT_SCHEDULER,
     gates_of,
     is_responsible_for,
@@ -14,25 +14,25 @@ from kubectl_pool.core.pods import (
     node_of,
     pod_priority,
 )
-from kubectl_pool.core.workload_kind import Lifetime
-from kubectl_pool.core.workload_kinds import workload_kind_of
+from kubectl_pool.core.workloads.kind import Lifetime
+from kubectl_pool.core.workloads.table import workload_kind_of
 from kubectl_pool.engine.admission.installed import InstalledPolicies
 from kubectl_pool.engine.fit.empty_nodes import EmptyNodes, want_for_empty_nodes
 from kubectl_pool.engine.pin_spec.admission_additions import was_left_no_node
+from kubectl_pool.engine.pools.cluster_view import ClusterView, Member, Tie, ties_among
 from kubectl_pool.engine.pools.growth import Growth, want_for_growth
-from kubectl_pool.engine.pools.membership import Member, Membership, Tie, ties_among
 from kubectl_pool.engine.reports.findings.grouping import Replicas, by_workload
 from kubectl_pool.engine.reports.findings.unused_matchers import unused_matchers
 from kubectl_pool.model.findings import Finding, FindingCode, finding
 from kubectl_pool.model.messages import Message, NextStep, Step
 from kubectl_pool.model.needs import Needs
-from kubectl_pool.model.policy import Pool, Reclaim
 from kubectl_pool.model.reports import Standing
+from kubectl_pool.model.rules import Pool, Reclaim
 from kubectl_pool.text.wording import counted
 
 
 def want_for_pool_findings(needs: Needs) -> None:
-    """Asks for what `pool_findings` reads, beside what `Membership` does."""
+    """Asks for what `pool_findings` reads, beside what `ClusterView` does."""
     needs.want(
         kinds.POD,
         Fields.of(
@@ -50,32 +50,32 @@ def want_for_pool_findings(needs: Needs) -> None:
 
 
 def pool_findings(
-    membership: Membership, members: Sequence[Member], templates: Iterable[Pod], installed: InstalledPolicies
+    view: ClusterView, members: Sequence[Member], templates: Iterable[Pod], installed: InstalledPolicies
 ) -> Iterator[Finding]:
-    yield from _trespassers(membership, members)
-    yield from _ties(membership, members)
+    yield from _trespassers(view, members)
+    yield from _ties(view, members)
     pods = [*(member.pod for member in members), *templates]
-    yield from unused_matchers(membership, membership.index, membership.matching.matches, pods)
+    yield from unused_matchers(view, view.index, view.matching.matches, pods)
     by_pool: dict[object, list[Member]] = {}
     for member in members:
         by_pool.setdefault(member.pool, []).append(member)
-    having_nodes = {pools[0] for pools in membership.pools_by_node.values() if pools}
-    growth, empty_nodes = Growth(membership), EmptyNodes(membership.counts)
-    for pool in membership.policy.pools.values():
-        if pool not in having_nodes and membership.snapshot.nodes.complete and not growth.new_nodes(pool.name):
+    having_nodes = {pools[0] for pools in view.pools_by_node.values() if pools}
+    growth, empty_nodes = Growth(view), EmptyNodes(view.counts)
+    for pool in view.rules.pools.values():
+        if pool not in having_nodes and view.snapshot.nodes.complete and not growth.new_nodes(pool.name):
             growth.warn_if_unread()
             message = "it has no nodes; check its selector and precedence or, if it grows from zero, give it newNodes"
             yield finding(FindingCode.EMPTY_POOL, "Pool", "", pool.name, message, pool.location)
-        yield from _unclaimed(membership, pool, by_pool.get(pool.name, []), installed)
-        yield from _guests(membership, pool, by_pool.get(pool.name, []))
-        yield from _owners_waiting(membership, pool, by_pool.get(pool.name, []), empty_nodes)
-    for group in by_workload(membership, (each for each in members if each.standing is Standing.UNKNOWN)):
+        yield from _unclaimed(view, pool, by_pool.get(pool.name, []), installed)
+        yield from _guests(view, pool, by_pool.get(pool.name, []))
+        yield from _owners_waiting(view, pool, by_pool.get(pool.name, []), empty_nodes)
+    for group in by_workload(view, (each for each in members if each.standing is Standing.UNKNOWN)):
         yield group.finding(FindingCode.UNKNOWN, f"the standing of {group.pods} can't be told; see the warnings", None)
 
 
-def _trespassers(membership: Membership, members: Sequence[Member]) -> Iterator[Finding]:
-    pools = membership.policy.pools
-    for group in by_workload(membership, (each for each in members if each.standing is Standing.TRESPASSING)):
+def _trespassers(view: ClusterView, members: Sequence[Member]) -> Iterator[Finding]:
+    pools = view.rules.pools
+    for group in by_workload(view, (each for each in members if each.standing is Standing.TRESPASSING)):
         home, host = pools[str(group.first.home)], group.first.host
         hosts = sorted(
             {f'pool "{each.host}"' if each.host is not None else "a node in no pool" for each in group.members}
@@ -84,16 +84,16 @@ def _trespassers(membership: Membership, members: Sequence[Member]) -> Iterator[
         rule, field = (pools[str(host)], "lendTo") if may_leave else (home, "borrowFrom")
         message = (
             f'its home is pool "{home.name}", but it has {group.pods} on {" and ".join(hosts)}; '
-            f'{_way_home(membership, group)}, or allow that in the {field} of "{rule.name}"'
+            f'{_way_home(view, group)}, or allow that in the {field} of "{rule.name}"'
         )
         yield group.finding(FindingCode.TRESPASSING, message, rule.location)
 
 
-def _way_home(membership: Membership, group: Replicas) -> str:
+def _way_home(view: ClusterView, group: Replicas) -> str:
     """A pin does not reach a pod that has no template, nor the pods of a job that has started."""
     if group.kind == kinds.POD.kind:
         return "create it again with a node affinity for its pool"
-    workload = membership.ownership.highest_template_owner(group.first.pod)
+    workload = view.ownership.highest_template_owner(group.first.pod)
     if workload is None:
         return "give its pods a node affinity for its pool"
     if workload_kind_of(workload).lifetime is Lifetime.UNTIL_COMPLETE:
@@ -101,24 +101,24 @@ def _way_home(membership: Membership, group: Replicas) -> str:
     return "pin it to its pool"
 
 
-def _ties(membership: Membership, members: Sequence[Member]) -> Iterator[Finding]:
+def _ties(view: ClusterView, members: Sequence[Member]) -> Iterator[Finding]:
     def message(tie: Tie) -> str:
         winner, loser = tie
         return f'pools "{winner.name}" and "{loser.name}" tie for it, and the first wins by name; set a precedence'
 
-    for node, pools in membership.pools_by_node.items():
+    for node, pools in view.pools_by_node.items():
         for tie in ties_among(pools)[:1]:
             yield finding(FindingCode.PRECEDENCE_TIE, "Node", "", node, message(tie), tie.loser.location)
-    for group in by_workload(membership, (each for each in members if each.tie)):
+    for group in by_workload(view, (each for each in members if each.tie)):
         assert group.first.tie
         yield group.finding(FindingCode.PRECEDENCE_TIE, message(group.first.tie), group.first.tie.loser.location)
 
 
 def _unclaimed(
-    membership: Membership, pool: Pool, members: Sequence[Member], installed: InstalledPolicies
+    view: ClusterView, pool: Pool, members: Sequence[Member], installed: InstalledPolicies
 ) -> Iterator[Finding]:
     unclaimed = (each for each in members if each.standing is Standing.UNCLAIMED)
-    for group in by_workload(membership, (each for each in unclaimed if installed.forbids(each.pod, None, pool.name))):
+    for group in by_workload(view, (each for each in unclaimed if installed.forbids(each.pod, None, pool.name))):
         lends = "only to other pools" if pool.lend_to else "to nobody"
         message = (
             f'it has no home, but has {group.pods} on pool "{pool.name}", which lends {lends}; '
@@ -127,7 +127,7 @@ def _unclaimed(
         yield group.finding(FindingCode.UNCLAIMED_ON_CLOSED_POOL, message, pool.location)
 
 
-def _guests(membership: Membership, pool: Pool, members: Sequence[Member]) -> Iterator[Finding]:
+def _guests(view: ClusterView, pool: Pool, members: Sequence[Member]) -> Iterator[Finding]:
     owners = [pod_priority(each.pod) for each in members if each.standing in (Standing.OWN, Standing.WAITING)]
     lowest = min(owners, default=None)
     # A system-critical pod, such as CoreDNS, is meant to preempt.
@@ -136,9 +136,7 @@ def _guests(membership: Membership, pool: Pool, members: Sequence[Member]) -> It
         for each in _borrowers(members)
         if each.pod["spec"].get("preemptionPolicy") != "Never" and not is_system_critical(each.pod)
     )
-    for group in by_workload(
-        membership, (each for each in able if lowest is not None and pod_priority(each.pod) > lowest)
-    ):
+    for group in by_workload(view, (each for each in able if lowest is not None and pod_priority(each.pod) > lowest)):
         message = (
             f'its priority, {pod_priority(group.first.pod)}, lets it preempt pods of pool "{pool.name}", whose lowest '
             f"is {lowest}; give it a lower PriorityClass, or one with preemptionPolicy: Never"
@@ -146,9 +144,7 @@ def _guests(membership: Membership, pool: Pool, members: Sequence[Member]) -> It
         yield group.finding(FindingCode.BORROWER_CAN_PREEMPT, message, pool.location)
 
 
-def _owners_waiting(
-    membership: Membership, pool: Pool, members: Sequence[Member], nodes: EmptyNodes
-) -> Iterator[Finding]:
+def _owners_waiting(view: ClusterView, pool: Pool, members: Sequence[Member], nodes: EmptyNodes) -> Iterator[Finding]:
     guests = _borrowers(members)
     hosts = {node_of(each.pod) for each in guests}
     waiting = [
@@ -156,7 +152,7 @@ def _owners_waiting(
         for each in members
         if each.standing is Standing.WAITING and not (gates_of(each.pod) or was_left_no_node(each.pod))
     ]
-    for group in by_workload(membership, waiting if guests else ()):
+    for group in by_workload(view, waiting if guests else ()):
         pod = group.first.pod
         text = (
             f'it has {group.pods} waiting, while pool "{pool.name}" hosts {counted(len(guests), "pod")} of other pools'

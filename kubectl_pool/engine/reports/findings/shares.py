@@ -2,32 +2,32 @@
 
 from collections.abc import Iterator, Sequence
 
-from kubectl_pool.core.requests import quantity_text
+from kubectl_pool.core.pods.requests import quantity_text
 from kubectl_pool.engine.pools.matcher_overlap import possible_homes
 from kubectl_pool.engine.teams.amounts import PoolSizes
 from kubectl_pool.model.findings import Finding, FindingCode, finding
 from kubectl_pool.model.messages import Message
-from kubectl_pool.model.policy import Percentage, Policy, PoolShare, Team, share_amount_text
+from kubectl_pool.model.rules import Percentage, PoolShare, RuleSet, Team, share_amount_text
 from kubectl_pool.text.wording import did_you_mean
 
 
-def share_findings(policy: Policy, sizes: PoolSizes | None) -> Iterator[Finding]:
+def share_findings(rules: RuleSet, sizes: PoolSizes | None) -> Iterator[Finding]:
     """With no sizes, or for a pool that has no nodes now, it finds only what is wrong for a pool of any size."""
-    for pool in policy.pools:
-        shares = policy.shares_of(pool)
+    for pool in rules.pools:
+        shares = rules.shares_of(pool)
         known = sizes if sizes and sizes.allocatable(pool) else None
         yield from _guarantees_over_pool(pool, shares, known)
         for team, share in shares:
             yield from _guarantee_above_limit(team, share, known)
             yield from _missing_resources(team, share, known) if known else ()
-            if is_forbidden_by_rules(policy, team, pool):
+            if is_forbidden_by_rules(rules, team, pool):
                 yield forbidden_share(team, share)
 
 
-def is_forbidden_by_rules(policy: Policy, team: Team, pool: str) -> bool:
+def is_forbidden_by_rules(rules: RuleSet, team: Team, pool: str) -> bool:
     """Whether every pod that the team could ever have would trespass on the pool."""
-    homes = {home for matcher in team.pods for home in possible_homes(policy, matcher)}
-    return not any(home in (None, pool) or policy.may_borrow(home or "", pool) for home in homes)
+    homes = {home for matcher in team.pods for home in possible_homes(rules, matcher)}
+    return not any(home in (None, pool) or rules.may_borrow(home or "", pool) for home in homes)
 
 
 def forbidden_share(team: Team, share: PoolShare) -> Finding:

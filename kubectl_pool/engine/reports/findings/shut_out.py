@@ -7,13 +7,13 @@ from kubectl_pool.core import kinds
 from kubectl_pool.core.kinds import kind_of, typed_name
 from kubectl_pool.core.metadata import controller_of, name_of, namespace_of
 from kubectl_pool.core.objects import Pod, Workload
-from kubectl_pool.core.pods import is_terminating
+from kubectl_pool.core.pods.state import is_terminating
 from kubectl_pool.core.unknown import UNKNOWN, Unknown
-from kubectl_pool.core.workload_kind import Lifetime
-from kubectl_pool.core.workload_kinds import workload_kind_of
+from kubectl_pool.core.workloads.kind import Lifetime
+from kubectl_pool.core.workloads.table import workload_kind_of
+from kubectl_pool.engine.admission.decisions import PolicyDecision, PolicyDecisions, RuleDemand
 from kubectl_pool.engine.admission.installed import InstalledPolicies
 from kubectl_pool.engine.admission.node_sets import TooManyTermsError
-from kubectl_pool.engine.admission.verdicts import RuleDemand, Verdict, Verdicts
 from kubectl_pool.engine.fit.expected_pods import ExpectedPod
 from kubectl_pool.engine.fit.fit import want_for_fit
 from kubectl_pool.engine.fit.observed_admission import ObservedAdmission, want_for_observed_admission
@@ -29,14 +29,14 @@ from kubectl_pool.engine.workloads.rollout_status import ending_of
 from kubectl_pool.model.findings import Finding, FindingCode, finding, template_finding
 from kubectl_pool.model.messages import Hint, Message
 from kubectl_pool.model.needs import Needs
-from kubectl_pool.model.policy import Mode, Policy
+from kubectl_pool.model.rules import Mode, RuleSet
 from kubectl_pool.text.wording import some_of
 
 
-def confines_anything(policy: Policy) -> bool:
+def confines_anything(rules: RuleSet) -> bool:
     """Whether the rules keep any pod off any node."""
-    has_lending = any(pool.is_closed or pool.borrow_from is not None for pool in policy.pools.values())
-    return has_lending or any(each.pin.mode is Mode.REQUIRED for each in policy.pins)
+    has_lending = any(pool.is_closed or pool.borrow_from is not None for pool in rules.pools.values())
+    return has_lending or any(each.pin.mode is Mode.REQUIRED for each in rules.pins)
 
 
 def want_for_shut_out(needs: Needs) -> None:
@@ -46,17 +46,17 @@ def want_for_shut_out(needs: Needs) -> None:
 
 
 class ShutOutFindings:
-    """Judges the next pods of each workload by the policies that `verdicts` stands for."""
+    """Judges the next pods of each workload by the policies that `decisions` stands for."""
 
     def __init__(
-        self, context: PinContext, cluster: SimulatedCluster, verdicts: Verdicts, installed: InstalledPolicies
+        self, context: PinContext, cluster: SimulatedCluster, decisions: PolicyDecisions, installed: InstalledPolicies
     ) -> None:
-        self._context, self._membership, self._cluster = context, context.membership, cluster
-        self._verdicts, self._installed = verdicts, installed
-        self._admission = ObservedAdmission(self._membership, installed)
+        self._context, self._view, self._cluster = context, context.view, cluster
+        self._decisions, self._installed = decisions, installed
+        self._admission = ObservedAdmission(self._view, installed)
 
     def of(self, reviewed: Sequence[ReviewedTemplate]) -> Iterator[Finding]:
-        demands = [self._verdicts.demand(each.pod) for each in reviewed]
+        demands = [self._decisions.demand(each.pod) for each in reviewed]
         findings, admitted = [], []
         for each, demand in zip(reviewed, demands, strict=True):
             workload = each.subject.workload
@@ -64,7 +64,7 @@ class ShutOutFindings:
                 pods, objection = self._next_pods(each, demand)
                 if objection:
                     findings.append(self._objected_to(pods, objection))
-                elif self._membership.snapshot.nodes.complete and not pods.enforced["spec"].get("nodeName"):
+                elif self._view.snapshot.nodes.complete and not pods.enforced["spec"].get("nodeName"):
                     admitted.append(pods)
         named = set[NextPods]()
         for misfit in Replacing(self._context, self._cluster).misfits(admitted):
@@ -72,7 +72,7 @@ class ShutOutFindings:
             named.update(misfit.rivals, [misfit.pods])
         # A workload with no template is reviewed once for each of its pods.
         yield from {(each.kind, each.namespace, each.name, each.template): each for each in reversed(findings)}.values()
-        if self._membership.policy.has_shares:
+        if self._view.rules.has_shares:
             yield from self._unreachable_shares([each.pod for each in reviewed], demands)
 
     def _next_pods(self, reviewed: ReviewedTemplate, demand: RuleDemand) -> tuple[NextPods, str | None]:
@@ -85,10 +85,10 @@ class ShutOutFindings:
             count = len(present) if is_running_job else template.replicas or 1
         else:
             sent, count = ExpectedPod({**pod, "spec": spec_before_admission(pod) | {"nodeName": ""}}), 1
-        spec, objection, mutates = sent.pod["spec"], None, self._verdicts.options.mutate
+        spec, objection, mutates = sent.pod["spec"], None, self._decisions.options.mutate
         with suppress(TooManyTermsError):  # `enforce` reports such rules
-            if isinstance(verdict := self._verdicts.of(sent.pod), Verdict):
-                spec, objection = verdict.mutated if mutates else spec, verdict.why_invalid(is_mutated=mutates)
+            if isinstance(decision := self._decisions.of(sent.pod), PolicyDecision):
+                spec, objection = decision.mutated if mutates else spec, decision.why_invalid(is_mutated=mutates)
         # To lose a toleration that the mutating policy has given its pods so far is the work of enforcing too.
         given = [
             *spec.get("tolerations", ()),
@@ -106,7 +106,7 @@ class ShutOutFindings:
         elif pods.demand.home or pods.demand.is_pinned:
             can_pin = not pods.reviewed.subject.obstacle
             confine = "pin it to a pool" if can_pin else "create it again with a node affinity for those nodes"
-            way_out = "change its selectors or the rules" if self._verdicts.options.mutate else confine
+            way_out = "change its selectors or the rules" if self._decisions.options.mutate else confine
         code = FindingCode.SHUT_OUT if is_now else FindingCode.WOULD_BE_SHUT_OUT
         return _about(pods, code, Message(f"{lead} its next pod: {why}; {way_out}", Hint.EXEMPT_NAMESPACE))
 
@@ -125,7 +125,7 @@ class ShutOutFindings:
             yield from (self._left_no_node(each, why) for each in (pods, *rivals) if each not in named)
 
     def _left_no_node(self, pods: NextPods, why: str) -> Finding:
-        is_now = self._verdicts.options.mutate and self._installed.confines(pods.free.pod)
+        is_now = self._decisions.options.mutate and self._installed.confines(pods.free.pod)
         lead = "the admission policies shut out" if is_now else "enforcing the rules would shut out"
         which = "its next pod" if pods.count == 1 else f"one or more of its {pods.count} pods"
         has_rule = pods.demand.home or pods.demand.is_pinned
@@ -136,19 +136,19 @@ class ShutOutFindings:
     def _unreachable_shares(
         self, pods: Sequence[Pod], demands: Sequence[RuleDemand | Unknown | None]
     ) -> Iterator[Finding]:
-        teams, policy = Teams(self._membership), self._membership.policy
+        teams, rules = Teams(self._view), self._view.rules
         by_team: dict[object, list[RuleDemand | Unknown | None]] = {}
         for pod, demand in zip(pods, demands, strict=True):
-            if not policy.kinds.is_system(pod):
+            if not rules.kinds.is_system(pod):
                 by_team.setdefault(teams.of(pod).name, []).append(demand)
-        for team in (each for each in policy.teams.values() if each.name in by_team):
+        for team in (each for each in rules.teams.values() if each.name in by_team):
             known = [each for each in by_team[team.name] if isinstance(each, RuleDemand)]
             for share in team.shares.values() if len(known) == len(by_team[team.name]) else ():
                 # If lending alone keeps them all out, that is the finding ShareForbidden.
                 lent_to = [
                     each
                     for each in known
-                    if not each.home or each.home == share.pool or policy.may_borrow(each.home, share.pool)
+                    if not each.home or each.home == share.pool or rules.may_borrow(each.home, share.pool)
                 ]
                 if lent_to and not any(self._reaches(each, share.pool) for each in lent_to):
                     message = (
@@ -159,7 +159,7 @@ class ShutOutFindings:
                     yield share_finding(FindingCode.SHARE_UNREACHABLE, team, share, message)
 
     def _reaches(self, demand: RuleDemand, pool: str) -> bool:
-        named = map(self._membership.pool_of_node, demand.allowed.nodes)
+        named = map(self._view.pool_of_node, demand.allowed.nodes)
         return pool in demand.allowed.pools and (
             not demand.allowed.nodes or any(each in (pool, UNKNOWN) for each in named)
         )

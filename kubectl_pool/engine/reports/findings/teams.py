@@ -3,9 +3,9 @@
 from collections.abc import Iterable, Iterator, Sequence
 
 from kubectl_pool.core.objects import Pod
-from kubectl_pool.core.requests import Resources, add_to, quantity_text
+from kubectl_pool.core.pods.requests import Resources, add_to, quantity_text
 from kubectl_pool.core.unknown import UNKNOWN
-from kubectl_pool.engine.pools.membership import Member, Membership
+from kubectl_pool.engine.pools.cluster_view import ClusterView, Member
 from kubectl_pool.engine.reports.findings.grouping import by_workload
 from kubectl_pool.engine.reports.findings.shares import (
     forbidden_share,
@@ -19,41 +19,41 @@ from kubectl_pool.engine.teams.shares import Shares
 from kubectl_pool.engine.teams.waiting import waiting_for_guarantee
 from kubectl_pool.model.findings import Finding, FindingCode, finding
 from kubectl_pool.model.messages import Message, NextStep, Step
-from kubectl_pool.model.policy import Pool, PoolShare, Reclaim, Team
 from kubectl_pool.model.reports import Standing
+from kubectl_pool.model.rules import Pool, PoolShare, Reclaim, Team
 from kubectl_pool.text.wording import counted
 
 
-def team_findings(membership: Membership, members: Sequence[Member], templates: Sequence[Pod]) -> Iterator[Finding]:
+def team_findings(view: ClusterView, members: Sequence[Member], templates: Sequence[Pod]) -> Iterator[Finding]:
     """`members` are the unfinished pods, and `templates` the pods that workloads would create."""
-    policy = membership.policy
-    if not policy.teams:
+    rules = view.rules
+    if not rules.teams:
         return
-    shares = Shares(membership)
+    shares = Shares(view)
     by_team: dict[object, list[Member]] = {}
     for member in members:
         if member.standing is not Standing.SYSTEM:
             by_team.setdefault(shares.teams.of(member.pod).name, []).append(member)
-    yield from _ties(membership, shares, members)
+    yield from _ties(view, shares, members)
     pods = [*(member.pod for member in members), *templates]
-    yield from unused_matchers(membership, shares.teams.index, shares.teams.matches, pods)
-    for group in by_workload(membership, by_team.get(UNKNOWN, ())):
+    yield from unused_matchers(view, shares.teams.index, shares.teams.matches, pods)
+    for group in by_workload(view, by_team.get(UNKNOWN, ())):
         yield group.finding(FindingCode.UNKNOWN, f"the team of {group.pods} can't be told; see the warnings", None)
-    if not policy.has_shares:
+    if not rules.has_shares:
         return
-    yield from share_findings(policy, shares.sizes)
-    for pool in (each for each in policy.pools.values() if policy.shares_of(each.name)):
-        yield from _impossible_guarantees(membership, shares, pool, members)
-        for team, share in policy.shares_of(pool.name):
-            yield from _of_share(membership, shares, team, share, by_team.get(team.name, []))
+    yield from share_findings(rules, shares.sizes)
+    for pool in (each for each in rules.pools.values() if rules.shares_of(each.name)):
+        yield from _impossible_guarantees(view, shares, pool, members)
+        for team, share in rules.shares_of(pool.name):
+            yield from _of_share(view, shares, team, share, by_team.get(team.name, []))
 
 
 def _of_share(
-    membership: Membership, shares: Shares, team: Team, share: PoolShare, members: Sequence[Member]
+    view: ClusterView, shares: Shares, team: Team, share: PoolShare, members: Sequence[Member]
 ) -> Iterator[Finding]:
-    pool = membership.policy.pools[share.pool]
-    standings = {membership.standing_on(each.pod, each.home, pool.name) for each in members}
-    if standings == {Standing.TRESPASSING} and not is_forbidden_by_rules(membership.policy, team, pool.name):
+    pool = view.rules.pools[share.pool]
+    standings = {view.standing_on(each.pod, each.home, pool.name) for each in members}
+    if standings == {Standing.TRESPASSING} and not is_forbidden_by_rules(view.rules, team, pool.name):
         yield forbidden_share(team, share)
     if (total := shares.total(team, pool.name)) is UNKNOWN:
         message = f'how much it uses of pool "{pool.name}" can\'t be told; see the warnings'
@@ -67,7 +67,7 @@ def _of_share(
                 f"{quantity_text(name, limit)}; scale its workloads down, or raise the limit"
             )
             yield share_finding(FindingCode.TEAM_OVER_LIMIT, team, share, message)
-    if waiting := waiting_for_guarantee(membership, shares, members, pool.name):
+    if waiting := waiting_for_guarantee(view, shares, members, pool.name):
         held = ", ".join(
             f"{quantity_text(name, total.guaranteed.get(name, 0))} of {quantity_text(name, amount)} {name}"
             for name, amount in total.amounts.guaranteed.items()
@@ -83,7 +83,7 @@ def _of_share(
 
 
 def _impossible_guarantees(
-    membership: Membership, shares: Shares, pool: Pool, members: Sequence[Member]
+    view: ClusterView, shares: Shares, pool: Pool, members: Sequence[Member]
 ) -> Iterator[Finding]:
     """Finds resources of which the pods that `reclaim` never evicts, and no guarantee covers, leave too little."""
     fixed = _requests(
@@ -97,7 +97,7 @@ def _impossible_guarantees(
         ),
     )
     guaranteed: Resources = {}
-    for _, share in membership.policy.shares_of(pool.name):
+    for _, share in view.rules.shares_of(pool.name):
         add_to(guaranteed, shares.sizes.amounts(share).guaranteed)
     for name, amount in guaranteed.items():
         size, taken = shares.sizes.allocatable(pool.name).get(name, 0), fixed.get(name, 0)
@@ -110,8 +110,8 @@ def _impossible_guarantees(
             yield finding(FindingCode.GUARANTEE_IMPOSSIBLE, "Pool", "", pool.name, message, pool.location)
 
 
-def _ties(membership: Membership, shares: Shares, members: Sequence[Member]) -> Iterator[Finding]:
-    for group in by_workload(membership, (each for each in members if shares.teams.of(each.pod).tied)):
+def _ties(view: ClusterView, shares: Shares, members: Sequence[Member]) -> Iterator[Finding]:
+    for group in by_workload(view, (each for each in members if shares.teams.of(each.pod).tied)):
         match = shares.teams.of(group.first.pod)
         assert match.tied
         message = (

@@ -7,15 +7,15 @@ from kubectl_pool.core.metadata import labels_of, name_of, namespace_of
 from kubectl_pool.core.objects import Pod
 from kubectl_pool.core.selectors import EVERYTHING
 from kubectl_pool.core.unknown import Answer
-from kubectl_pool.core.workload_kinds import KNOWN_WORKLOADS
+from kubectl_pool.core.workloads.table import KNOWN_WORKLOADS
+from kubectl_pool.engine.pools.cluster_view import ClusterView
 from kubectl_pool.engine.pools.matcher_index import MatcherIndex
-from kubectl_pool.engine.pools.membership import Membership
 from kubectl_pool.model.findings import Finding, FindingCode, finding
-from kubectl_pool.model.policy import ClaimantT, Matcher
+from kubectl_pool.model.rules import ClaimantT, Matcher
 
 
 def unused_matchers(
-    membership: Membership,
+    view: ClusterView,
     index: MatcherIndex[ClaimantT],
     matches: Callable[[Matcher, Pod], Answer],
     pods: Sequence[Pod],
@@ -27,9 +27,9 @@ def unused_matchers(
         for _, matcher in index.candidates(pod):
             if matcher in unused and matches(matcher, pod) is not False:
                 del unused[matcher]
-    if membership.snapshot.lacks_any((POD, *KNOWN_WORKLOADS)):
+    if view.snapshot.lacks_any((POD, *KNOWN_WORKLOADS)):
         return
-    namespaces, in_use = membership.snapshot.of(NAMESPACE), set(map(namespace_of, pods))
+    namespaces, in_use = view.snapshot.of(NAMESPACE), set(map(namespace_of, pods))
     for matcher, rule in unused.items():
         message = "this matcher matches no pod and no workload at present; remove it if none is expected"
         if namespaces.complete and (matcher.namespaces or matcher.namespace_selector):

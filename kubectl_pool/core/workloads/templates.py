@@ -1,0 +1,87 @@
+"""The pod templates of a workload, and the pod that each would make."""
+
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import NamedTuple
+
+from kubectl_pool.core.fields import DocumentPath, value_at
+from kubectl_pool.core.kinds import NOT_WORKLOADS, GroupKind, kind_of
+from kubectl_pool.core.metadata import name_of, namespace_of, uid_of
+from kubectl_pool.core.objects import Labels, Metadata, OwnerReference, Pod, PodSpec, Workload
+from kubectl_pool.core.workloads.kind import PodRole
+from kubectl_pool.core.workloads.table import workload_kind_of
+from kubectl_pool.core.workloads.template_paths import stable_path_text
+
+
+@dataclass(frozen=True, eq=False)
+class Template:
+    """One pod template of a workload."""
+
+    workload: Workload
+    path: DocumentPath
+    role: PodRole
+    replicas: int | None
+    """How many pods it has while its workload runs, or None if that is not stated."""
+    added_labels: Labels = field(default_factory=dict)
+    """The labels that the controller adds to its pods, which tell them from those of the workload's other templates."""
+    ends_before_others: bool = False
+    """Whether another of the workload's templates gets its pods only once these have finished."""
+
+    @cached_property
+    def key(self) -> str:
+        """What tells it from the workload's other templates, even after their list has been reordered."""
+        return stable_path_text(self.workload, self.path)
+
+    @property
+    def spec(self) -> PodSpec:
+        spec: PodSpec = value_at(self.workload, *self.path, "spec")
+        return spec
+
+    @property
+    def labels(self) -> Labels:
+        return value_at(self.workload, *self.path, "metadata", "labels") or {}
+
+    @property
+    def is_usual(self) -> bool:
+        """Whether it is at the place where a workload with just one template has that, which needs no mention."""
+        return self.path == workload_kind_of(self.workload).template
+
+    def pod(self, spec: PodSpec, pod_maker: Workload) -> Pod:
+        """Returns the pod that `pod_maker` would send to the API server if the template had this spec."""
+        owner = OwnerReference(
+            apiVersion=pod_maker["apiVersion"],
+            kind=pod_maker["kind"],
+            name=name_of(pod_maker),
+            uid=uid_of(pod_maker),
+            controller=True,
+        )
+        metadata = Metadata(namespace=namespace_of(pod_maker), ownerReferences=[owner])
+        if labels := {**self.labels, **self.added_labels}:
+            metadata["labels"] = labels
+        if annotations := value_at(self.workload, *self.path, "metadata", "annotations"):
+            metadata["annotations"] = annotations
+        return {"apiVersion": "v1", "kind": "Pod", "metadata": metadata, "spec": spec}
+
+
+def usual_pod_spec(workload: Workload) -> PodSpec | None:
+    """Returns the pod spec of a workload that has its template in the usual place, as a Deployment does."""
+    if kind_of(workload) in NOT_WORKLOADS:
+        return None
+    spec: PodSpec | None = value_at(workload, *workload_kind_of(workload).template, "spec")
+    return spec if value_at(spec, "containers") else None
+
+
+class TemplateReference(NamedTuple):
+    """The kind and name of another workload in the same namespace, whose template is to be used."""
+
+    kind: GroupKind
+    name: str
+
+
+def referenced_template(workload: Workload) -> TemplateReference | None:
+    """Returns the workload whose template this one uses, as an Argo Rollout with `workloadRef` does, or None."""
+    path = workload_kind_of(workload).template_reference
+    reference = path and value_at(workload, *path)
+    if not reference or not all(value_at(reference, key) for key in ("apiVersion", "kind", "name")):
+        return None
+    return TemplateReference(kind_of(reference), reference["name"])

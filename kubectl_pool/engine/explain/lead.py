@@ -1,0 +1,164 @@
+"""Chooses the pod and the verdict with which an explanation leads."""
+
+from collections.abc import Sequence
+
+from kubectl_pool.core.kinds import typed_name
+from kubectl_pool.core.metadata import name_of, namespace_of
+from kubectl_pool.core.objects import Pod, Workload
+from kubectl_pool.core.pods.state import creation_order, is_active, node_of
+from kubectl_pool.core.times import parse_time
+from kubectl_pool.core.unknown import UNKNOWN
+from kubectl_pool.core.workloads.kind import Lifetime, PodRole
+from kubectl_pool.core.workloads.table import workload_kind_of
+from kubectl_pool.core.workloads.templates import Template
+from kubectl_pool.engine.admission.installed import InstalledPolicies
+from kubectl_pool.engine.explain import before_scheduling
+from kubectl_pool.engine.explain.outdated_additions import of_outdated_additions
+from kubectl_pool.engine.explain.scheduling import Candidate, Scheduling
+from kubectl_pool.engine.explain.verdict import Verdict
+from kubectl_pool.engine.fit.expected_pods import ExpectedPod, replica
+from kubectl_pool.engine.fit.fit import Fit
+from kubectl_pool.engine.fit.funnel import Funnel
+from kubectl_pool.engine.fit.simulated_cluster import SimulatedCluster
+from kubectl_pool.engine.pools.cluster_view import ClusterView, Member
+from kubectl_pool.engine.teams.shares import Shares
+from kubectl_pool.engine.workloads.rollout_status import has_old_template
+from kubectl_pool.engine.workloads.update_strategy import comes_back_updated, has_ordinals, ordinal_index
+from kubectl_pool.model.explanation import PodExplanation, VerdictCause, Waiting
+from kubectl_pool.model.messages import Message, NextStep, Step
+
+
+class Lead:
+    """Fills in the verdict of an item, and the fields that go with it."""
+
+    def __init__(self, view: ClusterView, cluster: SimulatedCluster, shares: Shares) -> None:
+        self._view, self._cluster, self._shares = view, cluster, shares
+
+    def add_for_pod(self, item: PodExplanation, member: Member, funnel: Funnel) -> None:
+        settled = before_scheduling.of_pod(member, self._view.snapshot)
+        if not settled:
+            item.waiting = self._waiting(member.pod)
+        candidate = Candidate(member, funnel, "it", "it waits", f"pod/{item.name}")
+        self._add(item, candidate, settled or self._judged(item, candidate))
+
+    def add_for_workload(
+        self,
+        item: PodExplanation,
+        workload: Workload,
+        template: Template,
+        pods: Sequence[Pod],
+        expected: ExpectedPod,
+        member: Member,
+        funnel: Funnel,
+    ) -> None:
+        """The verdict is about the pod that has waited longest, if any waits, and otherwise about the next pod.
+
+        `expected`, `member` and `funnel` are those of the next pod.
+        """
+        snapshot, active = self._view.snapshot, list(filter(is_active, pods))
+        waiting = [pod for pod in active if not node_of(pod)]
+        lacks_pods = isinstance(item.replicas, int) and isinstance(item.pods, dict) and len(active) < item.replicas
+        refusal = before_scheduling.of_next_pod(workload, expected, snapshot) if lacks_pods or not waiting else None
+        if lacks_pods:
+            refusal = refusal or before_scheduling.of_missing_pods(workload, pods, snapshot)
+        called = "one more" if active else "its next pod"
+        candidate = Candidate(member, funnel, called, f"{called} would wait", None)
+        if waiting:
+            candidate = self._first_waiting(item, workload, waiting)
+        if stopped := before_scheduling.of_workload(workload):
+            verdict = _with_refusal(stopped, refusal)
+        elif waiting:
+            verdict = refusal or self._judged(item, candidate)
+            if not (refusal or candidate.funnel.fitting) and has_old_template(workload, candidate.member.pod):
+                replacement = self._replacement(candidate.member.pod, workload, template, expected)
+                verdict = _with_old_template(verdict, candidate, replacement)
+        elif active and not lacks_pods and not _can_be_scaled(workload, template):
+            verdict = Verdict(VerdictCause.SCHEDULED, self._what_it_has(active))
+        else:
+            of_next = refusal or self._judged(item, candidate)
+            verdict = self._with_none_waiting(workload, active, of_next, lacks_pods=lacks_pods)
+        self._add(item, candidate, verdict)
+
+    def _with_none_waiting(
+        self, workload: Workload, active: Sequence[Pod], of_next: Verdict, *, lacks_pods: bool
+    ) -> Verdict:
+        """Says first what the workload has, so that a verdict on a pod that it does not want alarms nobody."""
+        if lacks_pods and of_next.cause is VerdictCause.FITS:  # only its controller knows why it made no more
+            events = NextStep(Step.SEE_EVENTS, typed_name(workload), namespace_of(workload))
+            of_next = of_next._replace(next_step=events)
+        if not active:
+            return of_next
+        text = f"{self._what_it_has(active)}, and {of_next.text}"
+        wants_more = lacks_pods or before_scheduling.failure_to_create(workload)
+        return Verdict(of_next.cause, text, of_next.next_step if wants_more else None)
+
+    def _first_waiting(self, item: PodExplanation, workload: Workload, waiting: Sequence[Pod]) -> Candidate:
+        pod = min(waiting, key=creation_order)
+        funnel, item.waiting = self._funnel(Fit(self._cluster, pod)), self._waiting(pod)
+        called = "its waiting pod" if len(waiting) == 1 else "its first waiting pod"
+        waits = "one of its pods waits" if len(waiting) == 1 else f"{len(waiting)} of its pods wait"
+        return Candidate(self._view.member(pod), funnel, called, waits, typed_name(workload))
+
+    def _replacement(self, pod: Pod, workload: Workload, template: Template, expected: ExpectedPod) -> Funnel | None:
+        """Returns the funnel of the pod that would take over this one's name and volumes, if it would be up to date."""
+        index = ordinal_index(pod, workload) if has_ordinals(workload) else None
+        if index is None or not comes_back_updated(workload, index):
+            return None
+        return self._funnel(Fit(self._cluster, replica(expected.pod, workload, index, template), expected.reasons))
+
+    def _funnel(self, fit: Fit) -> Funnel:
+        return Funnel.of(fit, self._cluster.nodes)
+
+    def _what_it_has(self, pods: Sequence[Pod]) -> str:
+        down = sum(before_scheduling.is_on_node_that_is_not_ready(each, self._view.snapshot) for each in pods)
+        has = "it has 1 pod on a node" if len(pods) == 1 else f"it has {len(pods)} pods on nodes"
+        return f"{has} ({down} on a node that is not ready)" if down else has
+
+    def _judged(self, item: PodExplanation, candidate: Candidate) -> Verdict:
+        pod, called = candidate.member.pod, candidate.called
+        return (
+            before_scheduling.of_gates(pod, called)
+            or before_scheduling.of_holds(pod, called, self._view.snapshot)
+            or self._of_outdated_additions(candidate)
+            or Scheduling(self._view, self._shares, candidate).verdict(item.new_nodes or ())
+        )
+
+    def _of_outdated_additions(self, candidate: Candidate) -> Verdict | None:
+        installed = InstalledPolicies(self._view)
+        verdict = of_outdated_additions(candidate.member.pod, self._cluster, installed)
+        return verdict and verdict._replace(text=f"{candidate.waits} {verdict.text}")
+
+    def _add(self, item: PodExplanation, candidate: Candidate, verdict: Verdict) -> None:
+        item.verdict, item.cause = verdict.sentence, verdict.cause
+        item.funnel = candidate.funnel.steps(candidate.member.home, self._view)
+        item.next_command = Message("", verdict.next_step) if verdict.next_step else None
+
+    def _waiting(self, pod: Pod) -> Waiting:
+        created = parse_time(pod["metadata"].get("creationTimestamp"))
+        seconds = max(int((self._view.snapshot.now - created).total_seconds()), 0) if created else UNKNOWN
+        conditions = pod.get("status", {}).get("conditions", ())
+        message = next((each.get("message") for each in conditions if each.get("type") == "PodScheduled"), None)
+        return Waiting(name_of(pod), seconds, message or None)
+
+
+def _with_refusal(stopped: Verdict, refusal: Verdict | None) -> Verdict:
+    """Adds to the verdict on a suspended workload what would refuse its pods once it is resumed."""
+    if stopped.cause is VerdictCause.SUSPENDED and refusal and refusal.cause is not VerdictCause.SUSPENDED:
+        return stopped._replace(text=f"{stopped.text}; besides, {refusal.text}")
+    return stopped
+
+
+def _with_old_template(verdict: Verdict, waiting: Candidate, replacement: Funnel | None) -> Verdict:
+    """Adds that the waiting pod is outdated. By default a StatefulSet does not replace a pod that is not ready.
+
+    Deleting the pod is advised if its replacement would have the new template, and would come closer to a node.
+    """
+    pod, text = waiting.member.pod, f"{verdict.text}; that pod is from before the workload's template was last changed"
+    if not (replacement and replacement.comes_closer_than(waiting.funnel)):
+        return verdict._replace(text=text)
+    return Verdict(verdict.cause, text, NextStep(Step.DELETE_IF_WAITING, name_of(pod), namespace_of(pod)))
+
+
+def _can_be_scaled(workload: Workload, template: Template) -> bool:
+    """Whether its user might ask for one more pod. Nobody does so of a job, or of one with a pod on each node."""
+    return workload_kind_of(workload).lifetime is not Lifetime.UNTIL_COMPLETE and template.role is not PodRole.PER_NODE
