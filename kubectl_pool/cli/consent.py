@@ -12,6 +12,7 @@ from kubectl_pool.cli.flags.writing import WriteFlags
 from kubectl_pool.cli.invocation import Invocation
 from kubectl_pool.cli.signals import INTERRUPTED, stopping_gracefully
 from kubectl_pool.cli.terminal import say
+from kubectl_pool.core.times import Clock
 from kubectl_pool.model.enforce_plan import EnforcePlan
 from kubectl_pool.model.pin_plan import PinPlan
 from kubectl_pool.model.reclaim_plan import ReclaimPlan
@@ -70,7 +71,7 @@ def run_with_consent(
     """Runs the operation, prints how it ended, and returns the exit code."""
     if run.snapshots and (flags.yes or flags.dry_run is DryRun.SERVER):
         raise click.UsageError(f"{'--yes' if flags.yes else '--dry-run=server'} needs a live cluster, not --snapshot")
-    plan, ending = operation.run(run.cluster, flags.dry_run, TerminalUser(run, presentation, flags.yes))
+    plan, ending = operation.run(run.cluster, flags.dry_run, TerminalUser(run, presentation, flags.yes), Clock())
     if ending is Ending.DECLINED:
         say("nothing was changed")
         return 1

@@ -66,7 +66,8 @@ class EnforcePlan:
         self, kind: GroupKind, refusal: Refusal, not_put_back: Mapping[GroupKind, Refusal] = {}
     ) -> "EnforcePlan":
         """Returns the plan with the change of this kind as Failed, and the others as not made, unless they stay."""
-        failures, left = {kind: refusal, **not_put_back}, Message(f"it is left as it was, because of the {kind.kind}")
+        why = refusal.text if refusal.code is RefusalCode.INTERRUPTED else f"of the {kind.kind}"
+        failures, left = {kind: refusal, **not_put_back}, Message(f"it is left as it was, because {why}")
         changes = [
             replace(each, outcome=PolicyOutcome.FAILED, reason=failures[each.kind])
             if each.kind in failures

@@ -133,7 +133,10 @@ class Pool:
 
 
 class By(StrEnum):
-    """What an order key reads from a pod. The values are spelt as on the command line."""
+    """What an order key reads from a pod. The values are spelt as on the command line.
+
+    `rulefile/order_keys.py` parses each, and `engine/pools/ranking.py` sorts by it.
+    """
 
     OWN_POOL = "own-pool"
     PRIORITY = "priority"

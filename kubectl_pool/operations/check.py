@@ -26,7 +26,6 @@ from kubectl_pool.engine.reports.findings.pools import pool_findings, want_for_p
 from kubectl_pool.engine.reports.findings.shut_out import ShutOutFindings, confines_anything, want_for_shut_out
 from kubectl_pool.engine.reports.findings.teams import team_findings
 from kubectl_pool.engine.reports.findings.unreadable import unreadable_findings
-from kubectl_pool.engine.teams.waiting import want_for_waiting
 from kubectl_pool.files.errors import FileFormatError
 from kubectl_pool.model.enforcement import ADDITIONS_ANNOTATION, EnforceOptions
 from kubectl_pool.model.findings import Finding, FindingCode, worst_first
@@ -104,8 +103,6 @@ def _read(cluster: Cluster, rules: RuleSet) -> ClusterView:
     want_for_installed_policies(reader)
     if confines_anything(rules):  # asking now spares listing the pods twice
         want_for_shut_out(reader)
-    if rules.has_shares:
-        want_for_waiting(reader)
     view = ClusterView(rules, read_for_review(reader, [rules], for_pins=True))
     if not _needs_fit(view):
         return view

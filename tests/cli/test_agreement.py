@@ -6,11 +6,12 @@ from random import Random
 import pytest
 
 from tests.builders import REQUIRED, node, obj, pod, pool, template, workload
-from tests.cli.test_enforcement_review import EMPTY
+from tests.cli.test_enforcement_review import EMPTY, policies
+from tests.cli.test_shut_out import with_local_volumes
 from tests.teams import team
 
 GPU = "nvidia.com/gpu"
-NONE_OF = [*EMPTY, ("scheduling.k8s.io/v1", "PriorityClass"), ("v1", "ResourceQuota")]
+NONE_OF = [*EMPTY, ("scheduling.k8s.io/v1", "PriorityClass"), ("v1", "ResourceQuota"), ("storage.k8s.io/v1", "CSINode")]
 RESERVED, UNWELL = ({"key": key, "effect": "NoSchedule"} for key in ("reserved", "node.kubernetes.io/unreachable"))
 TEAMS = ("red", "blue")
 
@@ -110,7 +111,7 @@ def test_what_a_webhook_gave_a_pod_is_expected_of_the_next_by_all(plugin):
     assert plugin.json("pin", "rs/web", "--to-pool=b", *saved, code=1).column("outcome") == ["Refused"]
 
 
-@pytest.mark.parametrize("hosts", [[None, None], []], ids=["its pods wait", "it has none yet"])
+@pytest.mark.parametrize("hosts", [[None, None], [], ["a1", "a1"]], ids=["its pods wait", "it has none", "it runs"])
 def test_a_gang_has_the_share_of_all_its_pods(plugin, hosts):
     plugin.rules(pool("a"), team("red", {GPU: 3}))
     indexed = {"completionMode": "Indexed", "completions": 2}
@@ -128,3 +129,35 @@ def test_a_hold_does_not_hide_a_node_that_a_trespasser_could_come_back_to(plugin
     held = node("a1", {"pool": "a"}, taints=[{"key": "kubectl-pool/hold", "value": "x", "effect": "NoSchedule"}])
     saved = plugin.saved(held, node("b1", {"pool": "b"}), web, *pods_of(web, ["a1"]), empty=NONE_OF)
     assert plugin.json("reclaim", "--trespassers", *saved, code=1).column("code") == ["ReplacementWouldTrespass"]
+
+
+def trespassing_set(plugin, *objects, flags=("--mutate",)):
+    plugin.rules(pool("a", lendTo=[]), pool("b"))
+    saved = plugin.saved(
+        node("a1", {"pool": "a"}), node("b1", {"pool": "b"}), *objects, *policies(plugin, *flags), empty=NONE_OF
+    )
+    findings = plugin.json("check", "--fail-on=never", *saved).column("code")
+    return "ShutOut" in findings, plugin.json("reclaim", "--trespassers", *saved, code=None).column("code")
+
+
+def test_a_trespasser_that_its_volume_keeps_in_place_is_shut_out_and_stays(plugin):
+    assert trespassing_set(plugin, *with_local_volumes("a1")) == (True, ["ReplacementWouldNotRun"])
+
+
+@pytest.mark.parametrize(("partition", "expected"), [(0, (False, [None])), (1, (True, ["ReplacementWouldNotRun"]))])
+def test_a_pod_below_the_partition_comes_back_from_its_old_template(plugin, partition, expected):
+    strategy = {"updateStrategy": {"type": "RollingUpdate", "rollingUpdate": {"partition": partition}}}
+    mended = workload("StatefulSet", "db", labels={"pool": "b"}, spec=strategy, nodeSelector={"pool": "b"})
+    old = pod("db-0", "a1", labels={"pool": "b"}, owner=mended, nodeSelector={"pool": "a"})
+    assert trespassing_set(plugin, mended, old, flags=("--mutate", "--action=deny")) == expected
+
+
+@pytest.mark.parametrize("generation", [1, 2])
+def test_a_replacement_is_as_large_as_admission_made_its_victim(plugin, generation):
+    plugin.rules(pool("a"), pool("b"))
+    small = workload("ReplicaSet", "web", requests={"cpu": "1"})
+    small["metadata"]["generation"] = generation
+    raised = pod("web-0", "a1", labels={"app": "web"}, owner=small, requests={"cpu": "8"})
+    nodes = node("a1", {"pool": "a"}), node("b1", {"pool": "b"}, {"cpu": "4"})
+    saved = plugin.saved(*nodes, small, raised, pod("w", labels={"pool": "a"}, requests={"cpu": "8"}), empty=NONE_OF)
+    assert plugin.json("reclaim", "a", *saved).items[0]["replacements"][0]["note"] == "its replacement will wait"

@@ -167,15 +167,16 @@ def _apply_runtime_class(spec: PodSpec, runtime_class: RuntimeClass) -> None:
     both, spec["tolerations"] = [*spec["tolerations"], *scheduling.get("tolerations", ())], []
     for index, each in enumerate(both):
         others = (*spec["tolerations"], *(later for later in both[index + 1 :] if later != each))
-        if not any(_makes_redundant(other, each) for other in others):
+        if not any(covers(other, each) for other in others):
             spec["tolerations"].append(each)
 
 
-def _makes_redundant(wider: Toleration, other: Toleration) -> bool:
+def covers(wider: Toleration, other: Toleration) -> bool:
+    """Whether the first toleration tolerates all that the other does."""
     is_any_value, seconds = wider.get("operator") == "Exists", wider.get("tolerationSeconds")
     return wider == other or (
         (wider.get("key") == other.get("key") or (is_any_value and not wider.get("key")))
-        and wider.get("effect") in (None, other.get("effect"))
+        and wider.get("effect") in (None, "", other.get("effect"))
         and (seconds is None or other.get("tolerationSeconds", seconds + 1) <= seconds)
         and (is_any_value or (other.get("operator"), other.get("value")) == ("Equal", wider.get("value")))
     )

@@ -47,18 +47,11 @@ class Evictions:
     """The evictions of one plan. It rolls back with the simulated cluster."""
 
     def __init__(
-        self,
-        view: ClusterView,
-        cluster: SimulatedCluster,
-        shares: Shares,
-        installed: InstalledPolicies,
-        limits: Limits,
+        self, view: ClusterView, cluster: SimulatedCluster, shares: Shares, installed: InstalledPolicies, limits: Limits
     ) -> None:
         self.losses, self.replacements = Losses(view), Replacements(view, cluster, installed)
         self._cluster, self._limits, self._budgets = cluster, limits, Budgets(view.snapshot)
-        self._protections = Protections(
-            view, cluster, shares, self.replacements, self.losses, installed, limits.allowed
-        )
+        self._protections = Protections(view, shares, self.replacements, self.losses, limits.allowed)
         self._lasting: dict[PodId, Refusal | None] = {}
         self._used = Revertible(cluster, _Used(frozenset(), Counter(), Counter(), frozenset()))
         self._placed = Revertible[Mapping[PodId, tuple[Pod, Replacement]]](cluster, {})
@@ -80,6 +73,15 @@ class Evictions:
 
     def has(self, pod: Pod) -> bool:
         return pod_id(pod) in self._used.value.victims
+
+    def why_not(self, victims: Sequence[Pod]) -> Refusal | None:
+        """Returns why these pods may not be evicted next, all together. A search asks the parts of this one by one."""
+        if refusal := next(filter(None, map(self.protection, victims)), None):
+            return refusal
+        if objection := self.objection(victims):
+            return objection.refusal
+        is_over_limit = len(victims) > self.left
+        return self.why_over_budget(victims) or (self.over_limit("it needs", len(victims)) if is_over_limit else None)
 
     def lasting_protection(self, pod: Pod) -> Refusal | None:
         """Returns why the pod may not be evicted, whatever else the plan does."""

@@ -1,4 +1,8 @@
-"""What protects a pod from eviction, whatever the eviction is for. A new protection is one more check in `of`."""
+"""What protects a pod from eviction, whatever the eviction is for.
+
+A new protection is one more check in `_of_its_work` if it should also keep a pod from losing its gang, or else in `of`.
+`want_for_evictions` asks for what it reads.
+"""
 
 from collections import Counter
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
@@ -15,11 +19,9 @@ from kubectl_pool.core.pods.state import display_name, is_system_critical, node_
 from kubectl_pool.core.unknown import UNKNOWN
 from kubectl_pool.core.workloads.kind import PodRole
 from kubectl_pool.core.workloads.pod_loss import Effect
-from kubectl_pool.engine.admission.installed import InstalledPolicies
 from kubectl_pool.engine.eviction.losses import Losses
 from kubectl_pool.engine.eviction.lost_groups import LostGroup
 from kubectl_pool.engine.eviction.replacements import Replacements
-from kubectl_pool.engine.fit.simulated_cluster import SimulatedCluster
 from kubectl_pool.engine.pools.cluster_view import ClusterView
 from kubectl_pool.engine.resources.counts import may_be_device
 from kubectl_pool.engine.teams.shares import Shares
@@ -48,30 +50,24 @@ class Protections:
     def __init__(
         self,
         view: ClusterView,
-        cluster: SimulatedCluster,
         shares: Shares,
         replacements: Replacements,
         losses: Losses,
-        installed: InstalledPolicies,
         allowed: Collection[Allowance],
     ) -> None:
-        self._snapshot, self._ownership = view.snapshot, view.ownership
-        self._cluster, self._shares, self._replacements, self._losses = cluster, shares, replacements, losses
-        self._installed, self._allowed = installed, allowed
+        self._snapshot, self._ownership, self._cluster = view.snapshot, view.ownership, replacements.cluster
+        self._shares, self._replacements, self._losses, self._allowed = shares, replacements, losses, allowed
         if unread := self._snapshot.of(kinds.VALIDATING_POLICY).unreadable:
             text = f"we can't tell which namespaces the admission policies exempt, if any: {unread.reason}"
             view.warnings.add_unread(text, [unread])
         self._by_group: dict[LostGroup, Refusal | None] = {}
 
     def of(self, pod: Pod) -> Refusal | None:
-        return (
-            self._by_its_share(pod)
-            or self._by_its_place_in_the_cluster(pod)
-            or self._by_what_it_would_lose(pod)
-            or self._by_its_marks(pod)
-            or self._replacements.why_unknown(pod)
-            or self._by_its_unread_group(pod)
-        )
+        refusal = self._of_its_work(pod) or self._by_what_it_would_lose(pod)
+        return refusal or self._replacements.why_unknown(pod) or self._by_its_unread_group(pod)
+
+    def _of_its_work(self, pod: Pod) -> Refusal | None:
+        return self._by_its_share(pod) or self._by_its_place_in_the_cluster(pod) or self._by_its_marks(pod)
 
     def of_others(self, victim: Pod, evictions: Mapping[str, int] | None = None) -> Refusal | None:
         """Returns what protects any of the running pods that lose their work with the victim.
@@ -89,7 +85,7 @@ class Protections:
     def _of_member(self, member: Pod) -> Refusal | None:
         if is_system_critical(member):
             return Refusal(RefusalCode.GANG_PROTECTED, "it is system-critical")
-        return self._by_its_share(member) or self._by_its_place_in_the_cluster(member) or self._by_its_marks(member)
+        return self._of_its_work(member)
 
     def failed_workload(self, victims: Sequence[Pod], earlier: Counter[str]) -> Objection | None:
         """Returns why the victims may not be evicted if, after the `earlier` losses, that fails a workload or may."""
@@ -116,7 +112,7 @@ class Protections:
         """Returns why others depend on the pod. No allowance lifts these."""
         if is_system_critical(pod):
             return Refusal(RefusalCode.SYSTEM_CRITICAL, "it is system-critical")
-        if self._installed.exempt(pod):
+        if self._replacements.installed.exempt(pod):
             return Refusal(RefusalCode.EXEMPT, f"its namespace, {namespace_of(pod)}, is exempt from the rules")
         if self._holds_device_for_others(pod):
             return Refusal(RefusalCode.HOLDS_DEVICE_FOR_OTHERS, "it holds a GPU for the pods that share that GPU")

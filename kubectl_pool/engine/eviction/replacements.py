@@ -34,7 +34,7 @@ class Replacements:
     """Foresees the replacement of each victim."""
 
     def __init__(self, view: ClusterView, cluster: SimulatedCluster, installed: InstalledPolicies) -> None:
-        self._cluster, self._ownership = cluster, view.ownership
+        self.cluster, self.installed, self._ownership = cluster, installed, view.ownership
         self._admission = ObservedAdmission(view, installed)
         self._expected: dict[PodId, ExpectedPod] = {}
 
@@ -83,8 +83,8 @@ class Replacements:
             return None, "its work is lost, and we know of nothing that would replace it"
         if why := self.why_not_admitted(victim):
             return None, f"it gets no replacement that runs, since {why}"
-        fit = Fit(self._cluster, pod)
-        nodes = [info for info in self._cluster.nodes if info.name not in held and fit.resources.suffice(info)]
+        fit = Fit(self.cluster, pod, self._expected[pod_id(victim)].reasons)
+        nodes = [info for info in self.cluster.nodes if info.name not in held and fit.resources.suffice(info)]
         placer = ReplicaPlacer(fit, nodes)
         if not (info := placer.place(pod)):
             return None, "its replacement will wait"

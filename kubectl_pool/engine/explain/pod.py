@@ -111,7 +111,7 @@ def explain_workload(
         item.replicas, item.template = replicas, path_text(template.path)
         item.pods = UNKNOWN if pods is UNKNOWN else count_standings(view, pods)
         known = [] if pods is UNKNOWN else pods
-        add_team(item, view, shares, pods_that_count(view, workload, member.pod, known))
+        add_team(item, view, shares, pods_that_count(view, template, member.pod, known))
         Lead(view, cluster, shares).add_for_workload(item, workload, template, known, admitted, member, funnel)
         yield item
 
@@ -142,7 +142,7 @@ def _explanation(
     pod, snapshot = member.pod, view.snapshot
     fit = Fit(cluster, expected.pod, expected.reasons)
     found = fit_summary.reasons_by_node(fit, cluster.nodes)
-    budgets = snapshot.of(kinds.DISRUPTION_BUDGET)
+    funnel, budgets = Funnel(fit, found), snapshot.of(kinds.DISRUPTION_BUDGET)
     states = [
         model.BudgetState(name_of(budget), budget.get("status", {}).get("disruptionsAllowed", UNKNOWN))
         for budget in pod_budgets(budgets.items, pod)
@@ -164,11 +164,11 @@ def _explanation(
         budgets=states if budgets.covers(namespace_of(pod)) else UNKNOWN,
         notes=list(_notes(pod, cluster)),
         nodes=fit_summary.node_fits(found, fit, member.home, view) if snapshot.nodes.complete else UNKNOWN,
-        obstacles=fit_summary.group_by_reason(found, fit, member.home, view),
+        obstacles=funnel.obstacles(member.home, view),
         new_nodes=list(_new_node_fits(view, fit)) or UNSET,
         pin=None,
     )
-    return item, Funnel(fit, found)
+    return item, funnel
 
 
 def _add_rank(item: model.PodExplanation, view: ClusterView, shares: Shares, member: Member) -> None:

@@ -71,8 +71,7 @@ class Scheduling:
     def _why_not(self) -> Verdict:
         if claim := next((each for each in self._funnel.reasons if each.cause is Cause.CLAIM), None):
             return Verdict(VerdictCause.MISSING_CLAIM, claim.text)
-        pools = {each[0].name for each in self._view.pools_by_node.values() if each}
-        if isinstance(self._home, str) and self._home not in pools:
+        if isinstance(self._home, str) and self._home not in self._view.nodes_by_pool:
             elsewhere = f"; elsewhere, {self._of_nodes().text}" if self._funnel.groups else ""
             return Verdict(VerdictCause.POOL_EMPTY, f"its pool, {self._home}, has no nodes{elsewhere}")
         return self._of_nodes()._replace(next_step=self._next_step())

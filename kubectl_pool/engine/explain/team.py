@@ -2,10 +2,11 @@
 
 from collections.abc import Callable, Iterator, Sequence
 
-from kubectl_pool.core.objects import Pod, Workload
+from kubectl_pool.core.objects import Pod
 from kubectl_pool.core.pods.requests import in_base_units
-from kubectl_pool.core.pods.state import creation_order, is_active, node_of
+from kubectl_pool.core.pods.state import creation_order, is_active, node_of, pod_id
 from kubectl_pool.core.unknown import UNKNOWN
+from kubectl_pool.core.workloads.templates import Template
 from kubectl_pool.engine.fit.expected_pods import expected_pod
 from kubectl_pool.engine.pools.cluster_view import ClusterView, PoolName
 from kubectl_pool.engine.teams.shares import ShareAnswer, Shares
@@ -21,7 +22,7 @@ def add_team(item: PodExplanation, view: ClusterView, shares: Shares, pods: Sequ
     match, member = shares.teams.of(pods[0]), view.member(pods[0])
 
     def share_in(pool: PoolName) -> ShareAnswer:
-        is_as_listed = (pool == member.pool and len(pods) == 1) or not isinstance(pool, str)
+        is_as_listed = (pool == member.pool and (len(pods) == 1 or node_of(pods[0]))) or not isinstance(pool, str)
         return shares.of(pods[0]) if is_as_listed else shares.would_be(pods, str(pool))
 
     item.team, item.share = match.name, share_in(member.pool)
@@ -30,16 +31,18 @@ def add_team(item: PodExplanation, view: ClusterView, shares: Shares, pods: Sequ
         item.shares = list(_states(view, shares, match.possible[0], share_in))
 
 
-def pods_that_count(view: ClusterView, workload: Workload, next_pod: Pod, present: Sequence[Pod]) -> list[Pod]:
-    """Returns the pods whose share is that of a workload: one that waits, else its gang, else one more pod."""
+def pods_that_count(view: ClusterView, template: Template, next_pod: Pod, present: Sequence[Pod]) -> list[Pod]:
+    """Returns the pods whose share is that of a template: one that waits, else its gang, else one more pod."""
     snapshot, ownership, active = view.snapshot, view.ownership, list(filter(is_active, present))
     if waiting := [pod for pod in active if not node_of(pod)]:
         return [min(waiting, key=creation_order)]
+    if active and (gang := view.gangs.of(active[0])):
+        return sorted(gang.running, key=lambda pod: pod_id(pod) != pod_id(active[0]))
     if not (view.rules.has_shares and would_be_in_gang(next_pod, snapshot, ownership)):
         return [next_pod]
-    templates = ownership.templates(ownership.template_holder(workload))
-    pods = {each: expected_pod(snapshot, each, each.spec, pod_maker=workload).pod for each in templates}
-    return active[:1] or [pod for each, pod in pods.items() for _ in range(pods_per_gang(each))] or [next_pod]
+    others = (each for each in ownership.templates(template.workload) if each is not template)
+    pods = {each: expected_pod(snapshot, each, each.spec, pod_maker=each.workload).pod for each in others}
+    return [pod for each, pod in {template: next_pod, **pods}.items() for _ in range(pods_per_gang(each))] or [next_pod]
 
 
 def _states(

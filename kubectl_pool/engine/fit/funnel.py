@@ -13,7 +13,7 @@ from kubectl_pool.engine.fit.summary import ReasonsByNode, reasons_by_node, shor
 from kubectl_pool.engine.pools.cluster_view import ClusterView, PoolName
 from kubectl_pool.engine.pools.unusable import is_temporary, lost_devices, why_closed
 from kubectl_pool.model.capacity import UnusableCause
-from kubectl_pool.model.explanation import FunnelStep
+from kubectl_pool.model.explanation import FunnelStep, ReasonGroup
 from kubectl_pool.text.wording import some_of
 
 
@@ -121,6 +121,13 @@ class Funnel:
             FunnelStep(_sentence(each, home, view), [info.name for info in each.nodes], each.stage.matches)
             for each in self.groups
         ]
+
+    def obstacles(self, home: PoolName, view: ClusterView) -> list[ReasonGroup]:
+        """Returns every reason with its nodes. What is unknown about a node that is ruled out anyway is left out."""
+        apart = [
+            (info, [each]) for info, reasons in self._found for each in [r for r in reasons if r.certain] or reasons
+        ]
+        return [ReasonGroup(each.reason, each.nodes) for each in Funnel(self.fit, apart).steps(home, view)]
 
     def why_not(self, view: ClusterView, home: PoolName = None) -> str:
         """Says in one go what keeps the pod off the nodes. Every command that refuses a pod its nodes says this."""

@@ -16,9 +16,10 @@ from kubectl_pool.core.kinds import kind_of
 from kubectl_pool.core.metadata import annotations_of, controller_of, labels_of, name_of, namespace_of, uid_of
 from kubectl_pool.core.nodes.taints import toleration_text
 from kubectl_pool.core.objects import Container, Labels, NodeSelectorTerm, Pod, PodSpec, Toleration, Workload
-from kubectl_pool.core.pods.admission import priority_class_of
+from kubectl_pool.core.pods.admission import covers, priority_class_of
 from kubectl_pool.core.pods.node_affinity import AffinityConflictError, required_terms
 from kubectl_pool.core.pods.state import DEFAULT_SCHEDULER, creation_order
+from kubectl_pool.core.quantities import parse_quantity
 from kubectl_pool.core.selectors import Selector
 from kubectl_pool.core.workloads.kind import Lifetime, PodRole
 from kubectl_pool.core.workloads.table import CHILD_KINDS, workload_kind_of
@@ -30,7 +31,7 @@ from kubectl_pool.engine.pin_spec.admission_additions import spec_before_admissi
 from kubectl_pool.engine.pin_spec.spec import with_selectors
 from kubectl_pool.engine.pin_spec.terms import intersect_terms
 from kubectl_pool.engine.pools.cluster_view import ClusterView
-from kubectl_pool.engine.workloads.update_strategy import has_ordinals, ordinal_index
+from kubectl_pool.engine.workloads.update_strategy import comes_back_updated, has_ordinals, ordinal_index
 from kubectl_pool.engine.workloads.workload_pods import template_of_pod
 from kubectl_pool.model.enforcement import ADDITIONS_ANNOTATION
 from kubectl_pool.model.needs import Needs
@@ -38,8 +39,7 @@ from kubectl_pool.model.needs import Needs
 _NODE_SELECTOR_KEYS = ("scheduler.alpha.kubernetes.io/node-selector", "openshift.io/node-selector")
 _DEFAULT_TOLERATIONS = "scheduler.alpha.kubernetes.io/defaultTolerations"
 _ALLOWED_TOLERATIONS = "scheduler.alpha.kubernetes.io/tolerationsWhitelist"
-_OF_PRIORITY = ("priorityClassName", "priority", "preemptionPolicy")
-_ADDED_WHOLE = (*_OF_PRIORITY, "overhead", "topologySpreadConstraints")
+_ADDED_WHOLE = ("priorityClassName", "priority", "preemptionPolicy", "overhead", "topologySpreadConstraints")
 _ABOUT_OTHER_PODS = ("podAffinity", "podAntiAffinity")
 
 
@@ -68,21 +68,32 @@ class ObservedAdmission:
         return self._observed(expected, template, spec_before_admission)
 
     def replacement_of(self, pod: Pod) -> ExpectedPod:
-        """Returns what the pod's controller would create in its place. With no template, that is a copy of the pod."""
-        controller = next(iter(self._ownership.owner_chain(pod).owners), None)
-        templates = self._ownership.templates(controller) if controller else []
-        if controller and templates and isinstance(template := template_of_pod(pod, templates), Template):
-            if template not in self._expected:
-                self._expected[template] = expected_pod(self._snapshot, template, template.spec, pod_maker=controller)
-            new, reasons = self._observed(self._expected[template], template, self._installed.lasting_spec, pod)
+        """Returns what the pod's controller would create in its place.
+
+        That is a copy of the pod if it has no template, or if a partition keeps it on the template that it came from.
+        """
+        spec, reasons = self._installed.lasting_spec(pod) | {"nodeName": ""}, tuple[Reason, ...]()
+        if controller := next(iter(self._ownership.owner_chain(pod).owners), None):
+            template = template_of_pod(pod, self._ownership.templates(controller))
             index = ordinal_index(pod, controller) if has_ordinals(controller) else None
-            spec = new["spec"] if index is None else replica(new, controller, index, template)["spec"]
-        else:
-            spec, reasons = self._installed.lasting_spec(pod) | {"nodeName": ""}, ()
+            if isinstance(template, Template) and (index is None or comes_back_updated(controller, index)):
+                new, reasons = self._observed(self._plain(template), template, self._installed.lasting_spec, pod)
+                new = new if index is None else replica(new, controller, index, template)
+                volumes = {each["name"]: each for each in (*spec.get("volumes", ()), *new["spec"].get("volumes", ()))}
+                spec = _with_missing(new["spec"], spec, new["spec"], ["resourceClaims"]) | {
+                    "volumes": [*volumes.values()]
+                }
         # The capital letter keeps the name apart from that of any real pod.
         annotations = {key: value for key, value in annotations_of(pod).items() if key != ADDITIONS_ANNOTATION}
         metadata = pod["metadata"] | {"name": f"{name_of(pod)}-Replacement", "uid": "", "annotations": annotations}
         return self._under_our_policies(ExpectedPod({"metadata": metadata, "spec": self._with_priority(spec)}, reasons))
+
+    def _plain(self, template: Template) -> ExpectedPod:
+        """What we could not read is left aside, since the pod that is replaced shows what came of that."""
+        if template not in self._expected:
+            pod, reasons = expected_pod(self._snapshot, template, template.spec, pod_maker=template.workload)
+            self._expected[template] = ExpectedPod(pod, tuple(each for each in reasons if each.certain))
+        return self._expected[template]
 
     def _under_our_policies(self, expected: ExpectedPod) -> ExpectedPod:
         spec, refusal, doubt = self._installed.admitted(expected.pod)
@@ -109,8 +120,9 @@ class ObservedAdmission:
         elif selector := self._selector_of_unknown_origin(template):
             text = f"its pods select {Selector.from_labels(selector)}, which may be an older template's or admission's"
             reasons.append(Reason.unknown(text))
-        if replaced and not witness:  # if its class could not be read, nothing else tells what it may preempt
-            spec = _with_missing(spec, replaced["spec"], spec, _OF_PRIORITY)
+        if replaced and not witness:  # its selectors may be an older template's, but the rest is safer to expect again
+            rest = spec_of(replaced) | {"nodeSelector": {}, "affinity": {}}
+            spec = _with_additions(spec, rest, template.spec, is_per_node=False)
 
         selector, own = self._namespace_selector(namespace), spec.get("nodeSelector", {})
         if clashes := sorted(key for key in selector if own.get(key, selector[key]) != selector[key]):
@@ -123,7 +135,7 @@ class ObservedAdmission:
     def forbidden_toleration(self, namespace: str, tolerations: Iterable[Toleration]) -> Toleration | None:
         """Returns one of the tolerations that the namespace's list of allowed ones, if it has one, does not cover."""
         allowed = self._tolerations_in(namespace, _ALLOWED_TOLERATIONS)
-        return next((each for each in tolerations if allowed and not any(_covers(a, each) for a in allowed)), None)
+        return next((each for each in tolerations if allowed and not any(covers(a, each) for a in allowed)), None)
 
     def _annotations(self, name: str) -> Labels:
         namespace = self._snapshot.of(kinds.NAMESPACE).get(name)
@@ -214,7 +226,7 @@ def _with_missing(target: Any, admitted: Any, source: Any, fields: Iterable[str]
 
 
 def _with_added_resources(container: Container, admitted: PodSpec, source: PodSpec) -> Container:
-    """What the container has wins, since it may come from a LimitRange that has changed."""
+    """A request that admission has raised stays so. Else the container's own wins, which a LimitRange may have set."""
     after, before = (
         next((each for each in spec.get("containers", ()) if each.get("name") == container.get("name")), None)
         for spec in (admitted, source)
@@ -222,8 +234,13 @@ def _with_added_resources(container: Container, admitted: PodSpec, source: PodSp
     resources: Any = dict(container.get("resources", {}))
     for field in ("requests", "limits"):
         amounts, own = value_at(after, "resources", field) or {}, value_at(before, "resources", field) or {}
-        if added := _with_missing({}, amounts, own, amounts):
-            resources[field] = added | resources.get(field, {})
+        if amounts and amounts != own:
+            raised = {
+                name: amounts[name]
+                for name in own.keys() & amounts
+                if parse_quantity(amounts[name]) > parse_quantity(own[name])
+            }
+            resources[field] = _with_missing({}, amounts, own, amounts) | resources.get(field, {}) | raised
     return container | {"resources": resources} if resources else container
 
 
@@ -238,12 +255,3 @@ def _new_terms(admitted: PodSpec, source: PodSpec) -> list[NodeSelectorTerm]:
     terms = required_terms(admitted.get("affinity"))
     added = [[each for each in term.get("matchExpressions", ()) if each not in own] for term in terms]
     return [{"matchExpressions": expressions} for expressions in added] if all(added) else []
-
-
-def _covers(allowed: Toleration, toleration: Toleration) -> bool:
-    is_any_value = allowed.get("operator") == "Exists"
-    return (
-        (allowed.get("key", "") == toleration.get("key", "") or (is_any_value and not allowed.get("key")))
-        and allowed.get("effect", "") in ("", toleration.get("effect"))
-        and (is_any_value or (toleration.get("operator"), toleration.get("value")) == ("Equal", allowed.get("value")))
-    )

@@ -2,19 +2,42 @@
 
 import sys
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from functools import partial
 from typing import NamedTuple
 
+from kubectl_pool.core.metadata import name_of
 from kubectl_pool.core.nodes.listers import NodeInfo
 from kubectl_pool.core.objects import Pod
+from kubectl_pool.core.pods.ordering import natural_key
 from kubectl_pool.core.pods.requests import Resources
+from kubectl_pool.core.pods.state import PodId, node_of, pod_id
 from kubectl_pool.engine.fit.fit import Fit
 from kubectl_pool.engine.fit.likeness import likeness
 from kubectl_pool.engine.fit.simulated_cluster import SimulatedCluster
 from kubectl_pool.engine.placing.scores import Score
 from kubectl_pool.engine.resources.counts import may_be_device
+from kubectl_pool.engine.workloads.gangs import Gang, Gangs
 
 _MOST_RETREATS = 60
 """How often one search takes a pod off its node again to try another."""
+
+
+class Job(NamedTuple):
+    """Waiting pods that are placed all or none."""
+
+    pods: Sequence[Pod]
+    gang: Gang | None
+
+
+def jobs_of(pods: Iterable[Pod], gangs: Gangs) -> list[Job]:
+    """Returns the jobs of the pods. A gang has all its waiting pods, and takes the place of the first."""
+    jobs: dict[Gang | PodId, Job] = {}
+    for pod in pods:
+        if node_of(pod) or (gang := gangs.of(pod)) is None:
+            jobs[pod_id(pod)] = Job([pod], None)
+        elif gang not in jobs:
+            jobs[gang] = Job(sorted(gang.waiting, key=lambda each: natural_key(name_of(each))), gang)
+    return list(jobs.values())
 
 
 class Assignment(NamedTuple):
@@ -52,7 +75,7 @@ class Room:
 
     def best(self, fit: Fit, limit: VictimLimit) -> Assignment | None:
         """Returns the best node that the pod surely fits, or None. It changes nothing."""
-        ranked = sorted((info for info in self.nodes if limit.on(info) >= 0), key=self._score)
+        ranked = sorted((info for info in self.nodes if limit.on(info) >= 0), key=partial(self._score, fit.pod))
         return next((Assignment(fit.pod, info) for info in ranked if fit.fits(info) is True), None)
 
     def take(self, assignment: Assignment) -> None:

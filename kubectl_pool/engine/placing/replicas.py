@@ -47,4 +47,4 @@ class ReplicaPlacer:
         return None
 
     def _entry(self, info: NodeInfo) -> tuple[bool, float, str]:
-        return info.name not in self._preferred, emptiest(info), info.name
+        return info.name not in self._preferred, emptiest(self.fit.pod, info), info.name

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from kubectl_pool.core import kinds
 from kubectl_pool.core.fields import METADATA, Fields
 from kubectl_pool.core.metadata import labels_of, name_of, namespace_of
-from kubectl_pool.core.objects import Pod
+from kubectl_pool.core.objects import Node, Pod
 from kubectl_pool.core.pods.services import pod_services
 from kubectl_pool.core.pods.state import display_name, is_finished, node_of
 from kubectl_pool.core.unknown import UNKNOWN, Answer, Unknown
@@ -112,6 +112,14 @@ class ClusterView:
             for tie in ties_among(pools):
                 self._warn_of_tie(tie, "nodes", name)
         return by_node
+
+    @cached_property
+    def nodes_by_pool(self) -> dict[PoolName, list[Node]]:
+        """The nodes of each pool that has any."""
+        by_pool: dict[PoolName, list[Node]] = {}
+        for node in self.snapshot.nodes.items:
+            by_pool.setdefault(self.pool_of_node(name_of(node)), []).append(node)
+        return by_pool
 
     def pool_of_node(self, name: str) -> PoolName:
         pools = self.pools_by_node.get(name)

@@ -63,7 +63,7 @@ class Candidates:
     def __init__(self, view: ClusterView, shares: Shares, pool: Pool) -> None:
         """Every hold in the snapshot is taken to be that of another run that is still alive."""
         self.view, self.pool, snapshot = view, pool, view.snapshot
-        self.nodes = [name for name in map(name_of, snapshot.nodes.items) if view.pool_of_node(name) == pool.name]
+        self.nodes = list(map(name_of, view.nodes_by_pool.get(pool.name, ())))
         self.on_node: dict[str, list[Pod]] = {name: [] for name in self.nodes}
         """The candidates of each node that are not terminating, the least important first."""
         self._shares = shares

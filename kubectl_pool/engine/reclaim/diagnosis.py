@@ -7,8 +7,6 @@ from kubectl_pool.core.unknown import UNKNOWN
 from kubectl_pool.engine.fit.fit import Fit
 from kubectl_pool.engine.fit.funnel import Funnel
 from kubectl_pool.engine.fit.reasons import Cause, verdict
-from kubectl_pool.engine.reclaim.candidates import Candidates
-from kubectl_pool.engine.reclaim.preemption import PreemptionCheck
 from kubectl_pool.engine.reclaim.room import ReclaimableRoom
 from kubectl_pool.engine.reclaim.shortfall import Shortfall
 from kubectl_pool.engine.reclaim.victim_search import VictimSearch
@@ -19,11 +17,13 @@ from kubectl_pool.text.wording import counted
 class Diagnosis:
     """Finds what keeps a pod out of one pool's room. It leaves the simulated cluster as it is."""
 
-    def __init__(
-        self, room: ReclaimableRoom, candidates: Candidates, preemption: PreemptionCheck, guaranteed_team: str | None
-    ) -> None:
+    def __init__(self, room: ReclaimableRoom) -> None:
         self._nodes, self._evictable, self._evictions = room.nodes, room.evictable, room.evictions
-        self._candidates, self._preemption, self._team = candidates, preemption, guaranteed_team
+        self._candidates, self._preemption, self._team = (
+            room.state.candidates,
+            room.state.preemption,
+            room.guaranteed_team,
+        )
 
     def of(self, fit: Fit) -> Refusal:
         if not self._nodes:

@@ -8,28 +8,18 @@ from collections.abc import Collection, Sequence
 from kubectl_pool.core.nodes.listers import NodeInfo
 from kubectl_pool.core.objects import Pod
 from kubectl_pool.core.pods.state import PodId, node_of, pod_id
-from kubectl_pool.engine.eviction.ledger import Evictions
 from kubectl_pool.engine.eviction.lost_groups import LostGroup
 from kubectl_pool.engine.eviction.protections import Objection, lost_with
-from kubectl_pool.engine.fit.simulated_cluster import SimulatedCluster
-from kubectl_pool.engine.reclaim.candidates import Candidates
-from kubectl_pool.engine.reclaim.preemption import PreemptionCheck
+from kubectl_pool.engine.reclaim.pool_state import PoolState
 from kubectl_pool.model.refusal import Refusal, RefusalCode
 
 
 class Evictable:
     """The candidates as the plan has left them, for the waiting pods that are within one team's guarantee, or none."""
 
-    def __init__(
-        self,
-        cluster: SimulatedCluster,
-        candidates: Candidates,
-        evictions: Evictions,
-        preemption: PreemptionCheck,
-        guaranteed_team: str | None,
-    ) -> None:
-        self._cluster, self._candidates, self._evictions, self._preemption = cluster, candidates, evictions, preemption
-        self._team = guaranteed_team
+    def __init__(self, state: PoolState, guaranteed_team: str | None) -> None:
+        self._cluster, self._candidates, self._team = state.cluster, state.candidates, guaranteed_team
+        self._evictions, self._preemption = state.evictions, state.preemption
         self._lasting: dict[PodId, Refusal | None] = {}
         self._by_group: dict[LostGroup, Refusal | None] = {}
         self._now: dict[str, tuple[object, list[Pod]]] = {}

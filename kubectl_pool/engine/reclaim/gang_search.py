@@ -24,8 +24,8 @@ _MOST_GANG_SETS, _MOST_STEPS = 32, 400
 class GangSearch:
     """The search for one gang. It changes the simulated cluster only if it succeeds."""
 
-    def __init__(self, room: ReclaimableRoom, diagnosis: Diagnosis, members: Sequence[Pod]) -> None:
-        self._room, self._diagnosis, self._members = room, diagnosis, members
+    def __init__(self, room: ReclaimableRoom, members: Sequence[Pod]) -> None:
+        self._room, self._diagnosis, self._members = room, Diagnosis(room), members
         self._cluster, self._evictions, self._costs = room.cluster, room.evictions, room.costs
         self._search = JobSearch(room, members)
         self._failure: Refusal | None = None

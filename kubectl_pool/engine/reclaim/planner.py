@@ -1,22 +1,22 @@
 """Plans `reclaim`: for each waiting job in turn, the nodes and the pods to evict from them."""
 
 from collections.abc import Iterable, Sequence
-from functools import partial
+from functools import cache, partial
 from typing import NamedTuple
 
-from kubectl_pool.core.metadata import name_of
 from kubectl_pool.core.objects import Pod
 from kubectl_pool.core.pods.eviction_marks import prefers_no_eviction
-from kubectl_pool.core.pods.ordering import natural_key
-from kubectl_pool.core.pods.state import PodId, display_name, node_of, pod_id
+from kubectl_pool.core.pods.state import PodId, display_name, pod_id
 from kubectl_pool.engine.eviction.ledger import want_for_evictions
 from kubectl_pool.engine.fit.fit import Fit, want_for_fit
 from kubectl_pool.engine.fit.likeness import likeness
-from kubectl_pool.engine.placing.job import Assignment, VictimLimit
+from kubectl_pool.engine.placing.job import Assignment, Job, VictimLimit, jobs_of
 from kubectl_pool.engine.pools.cluster_view import ClusterView, want_for_view
 from kubectl_pool.engine.pools.ranking import want_for_order
+from kubectl_pool.engine.reclaim.diagnosis import Diagnosis
 from kubectl_pool.engine.reclaim.gang_search import GangSearch
 from kubectl_pool.engine.reclaim.pool_state import PoolState
+from kubectl_pool.engine.reclaim.room import ReclaimableRoom
 from kubectl_pool.engine.teams.shares import ShareAnswer, want_for_shares
 from kubectl_pool.engine.workloads.gangs import Gang
 from kubectl_pool.model.messages import AllowVictims, Message
@@ -39,14 +39,6 @@ def want_for_reclaim(needs: Needs, rules: RuleSet, pools: Iterable[Pool]) -> Non
     want_for_evictions(needs)
 
 
-class Job(NamedTuple):
-    """Waiting pods that are served all or none."""
-
-    pods: Sequence[Pod]
-    gang: Gang | None
-    """It is None for a pod that is served on its own."""
-
-
 class _Result(NamedTuple):
     """What the plan does for one waiting pod."""
 
@@ -66,19 +58,18 @@ class Planner:
         self._shares, self._evictions = state.shares, state.evictions
         self.waiting = state.candidates.waiting
         """The pods that wait for the pool, the most important first."""
+        self._room_for = cache(partial(ReclaimableRoom, state))
+        """Returns the room for the jobs within a team's guarantee, to which other teams' own pods give way too."""
         self._refusals: dict[tuple[bytes, str | None], Refusal] = {}
         """Why pods of each likeness and guarantee found no node, since a job was last placed."""
 
     def jobs(self, pods: Iterable[Pod]) -> list[Job]:
-        """Returns the jobs of the pods. A gang has all its waiting pods, and takes the place of the first."""
-        jobs: dict[Gang | PodId, Job] = {}
-        for pod in pods:
-            is_alone = Allowance.PARTIAL in self._limits.allowed or node_of(pod)
-            if is_alone or (gang := self._view.gangs.of(pod)) is None:
-                jobs[pod_id(pod)] = Job([pod], None)
-            elif gang not in jobs:
-                jobs[gang] = Job(sorted(gang.waiting, key=lambda each: natural_key(name_of(each))), gang)
-        return list(jobs.values())
+        """Returns the jobs that the pods are served in."""
+        return (
+            [Job([pod], None) for pod in pods]
+            if Allowance.PARTIAL in self._limits.allowed
+            else jobs_of(pods, self._view.gangs)
+        )
 
     def steps(self, jobs: Iterable[Job], *, are_named: bool = False) -> list[ReclaimStep]:
         """Returns a step for each pod of the jobs. `are_named` says that the user asked for just these."""
@@ -122,9 +113,7 @@ class Planner:
         own = [self._candidates.refusal(pod, share) or displaces for pod, share in zip(job.pods, shares, strict=True)]
         if job.gang is None:
             return {pod_id(job.pods[0]): own[0] or self._place_alone(job.pods[0], team)}
-        result = self._why_incomplete(job.gang, job.pods, own) or (
-            GangSearch(self._state.room_for(team), self._state.diagnosis_for(team), job.pods).plan()
-        )
+        result = self._why_incomplete(job.gang, job.pods, own) or (GangSearch(self._room_for(team), job.pods).plan())
         if isinstance(result, Refusal):
             shared = result.prefixed(f"the waiting pods of its gang {job.gang.name} are placed all or none, and ")
             return {pod_id(pod): refusal or shared for pod, refusal in zip(job.pods, own, strict=True)}
@@ -132,14 +121,14 @@ class Planner:
 
     def _place_alone(self, pod: Pod, team: str | None) -> Assignment | Refusal:
         if (key := (likeness(pod, self.cluster.snapshot), team)) not in self._refusals:
-            room, fit = self._state.room_for(team), Fit(self.cluster, pod)
+            room, fit = self._room_for(team), Fit(self.cluster, pod)
             if found := room.best(fit, VictimLimit(self._evictions.left)):
                 room.take(found)
                 return found
             if found := room.best(fit, VictimLimit()):
                 self._refusals[key] = self._evictions.over_limit("it needs", len(found.victims))
             else:
-                self._refusals[key] = self._state.diagnosis_for(team).of(fit)
+                self._refusals[key] = Diagnosis(room).of(fit)
         return self._refusals[key]
 
     def _why_incomplete(self, gang: Gang, pods: Sequence[Pod], own: Sequence[Refusal | None]) -> Refusal | None:

@@ -34,7 +34,7 @@ def recheck(
             return refusal
         if step.node not in state.candidates.on_node:
             return Refusal(RefusalCode.CHANGED_SINCE_PLAN, f"{step.node} has left the pool")
-    room = state.room_for(state.shares.guaranteed_team(pods, shares))
+    room = ReclaimableRoom(state, state.shares.guaranteed_team(pods, shares))
     with state.cluster.on_trial():
         return next(filter(None, (_take_again(room, step, held, before_evicting) for step in steps)), None)
 

@@ -7,15 +7,13 @@ from itertools import combinations, islice
 from kubectl_pool.core.nodes.listers import NodeInfo
 from kubectl_pool.core.objects import Pod
 from kubectl_pool.core.pods.requests import Resources
-from kubectl_pool.engine.eviction.ledger import Evictions
 from kubectl_pool.engine.fit.fit import Fit
-from kubectl_pool.engine.fit.simulated_cluster import SimulatedCluster
 from kubectl_pool.engine.placing.job import Assignment, Room, VictimLimit
 from kubectl_pool.engine.placing.scores import first_listed
-from kubectl_pool.engine.reclaim.candidates import NO_IMPORTANCE, Candidates
+from kubectl_pool.engine.reclaim.candidates import NO_IMPORTANCE
 from kubectl_pool.engine.reclaim.costs import Cost, Harm, VictimCosts
 from kubectl_pool.engine.reclaim.evictable import Evictable
-from kubectl_pool.engine.reclaim.preemption import PreemptionCheck
+from kubectl_pool.engine.reclaim.pool_state import PoolState
 from kubectl_pool.engine.reclaim.shortfall import Shortfall
 from kubectl_pool.engine.reclaim.victim_search import VictimSearch
 
@@ -26,23 +24,15 @@ _MOST_GANG_SETS = 64
 class ReclaimableRoom(Room):
     """The room of one pool, for the jobs that are within the guarantee of one team, or for those that are in none."""
 
-    def __init__(
-        self,
-        cluster: SimulatedCluster,
-        candidates: Candidates,
-        evictions: Evictions,
-        preemption: PreemptionCheck,
-        guaranteed_team: str | None,
-    ) -> None:
-        super().__init__(cluster, map(cluster.infos.get, candidates.nodes), first_listed)
-        self.evictable = Evictable(cluster, candidates, evictions, preemption, guaranteed_team)
-        self.costs = VictimCosts(candidates, evictions)
-        self.evictions, self._preemption = evictions, preemption
+    def __init__(self, state: PoolState, guaranteed_team: str | None) -> None:
+        super().__init__(state.cluster, map(state.cluster.infos.get, state.candidates.nodes), first_listed)
+        self.state, self.guaranteed_team, self.evictions = state, guaranteed_team, state.evictions
+        self.evictable, self.costs = Evictable(state, guaranteed_team), VictimCosts(state.candidates, state.evictions)
         self._bounds: dict[Hashable, Cost | None] = {}
 
     def best(self, fit: Fit, limit: VictimLimit) -> Assignment | None:
         """Returns the node that costs the least, or None if we find none. The most promising is searched first."""
-        limit = limit._replace(by_node={**limit.by_node, **dict.fromkeys(self._preemption.closed_nodes, -1)})
+        limit = limit._replace(by_node={**limit.by_node, **dict.fromkeys(self.state.preemption.closed_nodes, -1)})
         if free := super().best(fit, limit):
             return free
         bounds = (
@@ -73,7 +63,7 @@ class ReclaimableRoom(Room):
         self.evictions.add(assignment.victims)
         self.cluster.remove_all(assignment.leaving)
         super().take(assignment)
-        self._preemption.protect(assignment, held)
+        self.state.preemption.protect(assignment, held)
 
     def _bound(self, info: NodeInfo, needs: Resources) -> Cost | None:
         """Returns what freeing these resources on the node costs at least, or None if they can't be freed."""

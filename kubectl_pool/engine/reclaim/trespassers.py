@@ -9,6 +9,8 @@ from kubectl_pool.engine.admission.installed import InstalledPolicies
 from kubectl_pool.engine.eviction.ledger import Evictions
 from kubectl_pool.engine.eviction.protections import lost_with
 from kubectl_pool.engine.fit.empty_nodes import EmptyNodes
+from kubectl_pool.engine.fit.fit import Fit
+from kubectl_pool.engine.fit.reasons import Cause
 from kubectl_pool.engine.fit.simulated_cluster import SimulatedCluster
 from kubectl_pool.engine.pools.cluster_view import ClusterView, Member
 from kubectl_pool.engine.pools.ranking import rank
@@ -32,8 +34,12 @@ class TrespasserPlanner:
 
     def __init__(self, view: ClusterView, installed: InstalledPolicies, limits: Limits) -> None:
         self._view, self._installed, self._allowed = view, installed, limits.allowed
-        self._shares, self._empty_nodes = Shares(view), EmptyNodes(view.counts)
-        self._evictions = Evictions(view, SimulatedCluster(view.counts), self._shares, installed, limits)
+        self._shares, self._empty_nodes, self._cluster = (
+            Shares(view),
+            EmptyNodes(view.counts),
+            SimulatedCluster(view.counts),
+        )
+        self._evictions = Evictions(view, self._cluster, self._shares, installed, limits)
         self._replacements = self._evictions.replacements
 
     def steps(self, members: Sequence[Member]) -> Iterator[ReclaimStep]:
@@ -72,14 +78,17 @@ class TrespasserPlanner:
             return None
         if why := self._replacements.why_not_admitted(member.pod):
             return self._unless_loss_is_allowed(why)
-        for node in (nodes := self._empty_nodes.that_could_run(replacement)):
+        fit, infos = Fit(self._cluster, replacement), self._cluster.infos
+        suitable = (infos.get(name) for name in self._empty_nodes.that_could_run(replacement))
+        nodes = [info.name for info in suitable if all(r.cause is not Cause.VOLUME for r in fit.volumes.reasons(info))]
+        for node in nodes:
             if self._installed.forbids(replacement, member.home, view.pool_of_node(node)):
                 is_same = node_of(member.pod) in nodes
                 text = "its replacement could come back" if is_same else f"its replacement could trespass on {node}"
-                can_pin = view.ownership.can_be_moved_by_pin(member.pod)
-                return Refusal(
-                    RefusalCode.REPLACEMENT_WOULD_TRESPASS, text, Hint.CONFINE_REPLACEMENT if can_pin else Hint.ENFORCE
-                )
+                advice = [Hint.CONFINE_REPLACEMENT if view.ownership.can_be_moved_by_pin(member.pod) else Hint.ENFORCE]
+                if self._installed.confines(replacement):
+                    text, advice = f"{text}, as its own selectors or nodeName demand; change its workload first", []
+                return Refusal(RefusalCode.REPLACEMENT_WOULD_TRESPASS, text, *advice)
         return None if nodes else self._unless_loss_is_allowed("no present node that it may use suits it")
 
     def _unless_loss_is_allowed(self, why: str) -> Refusal | None:
@@ -93,11 +102,7 @@ class TrespasserPlanner:
             if refusal:
                 group = self._evictions.losses.lost_with(pod)
                 return refusal.prefixed(lost_with(group, pod)) if group else refusal
-        if objection := self._evictions.objection(pods):
-            return objection.refusal
-        is_over_limit = len(pods) > self._evictions.left
-        over_limit = self._evictions.over_limit("it needs", len(pods)) if is_over_limit else None
-        return self._evictions.why_over_budget(pods) or over_limit
+        return self._evictions.why_not(pods)
 
     def _evict(self, pods: Sequence[Pod]) -> list[Victim]:
         self._evictions.add(pods)

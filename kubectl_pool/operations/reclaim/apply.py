@@ -13,6 +13,7 @@ from kubectl_pool.model.reclaim_plan import ReclaimPlan, ReclaimStep, StepOutcom
 from kubectl_pool.operations.reclaim.evictor import Evictor
 from kubectl_pool.operations.reclaim.group_run import GroupRun, RunContext
 from kubectl_pool.operations.reclaim.present_state import PresentState
+from kubectl_pool.operations.reclaim.server_check import holds_not_cleared
 from kubectl_pool.operations.write.run import Run
 
 
@@ -37,7 +38,9 @@ class Reclaimer:
             try:
                 # An expired hold on a node that we need is taken over, so that the node is never without one.
                 needed = {step.node for step in plan.served}
-                holds_left = self._clear_expired(node for node in plan.expired_holds if node not in needed)
+                holds_left = holds_not_cleared(
+                    (node for node in plan.expired_holds if node not in needed), self._clear_expired
+                )
                 for index, group in enumerate(groups):
                     if group[0].outcome is StepOutcome.PLACED:
                         later = {each.node: each.pods for each in holds_for(chain(*groups[index + 1 :]))}
@@ -65,13 +68,6 @@ class Reclaimer:
         nodes = ", ".join(sorted(self._holds.values))
         return f"still held: {nodes}; the next reclaim clears that after {LEASE.seconds} s" if nodes else None
 
-    def _clear_expired(self, nodes: Iterable[str]) -> list[Message]:
-        """Removes the expired holds on the nodes, and returns a message for each that stays."""
-        failures = []
-        for node in nodes:
-            try:
-                if self._context.deadline().retry(partial(self._holds.clear_expired, node)):
-                    self._run.tell(f"cleared the expired hold on {node}")
-            except PoolError as error:
-                failures.append(Message(f"can't clear the expired hold on {node}: {error}"))
-        return failures
+    def _clear_expired(self, node: str) -> None:
+        if self._context.deadline().retry(partial(self._holds.clear_expired, node)):
+            self._run.tell(f"cleared the expired hold on {node}")

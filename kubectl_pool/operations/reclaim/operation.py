@@ -6,6 +6,7 @@ from kubectl_pool.cluster.live.cluster import LiveCluster
 from kubectl_pool.cluster.source import Cluster
 from kubectl_pool.cluster.watched.cluster import WatchedCluster
 from kubectl_pool.core.pods.state import display_name, grace_period_of
+from kubectl_pool.core.times import Clock
 from kubectl_pool.model.messages import Hint, Message
 from kubectl_pool.model.reclaim_plan import ReclaimPlan
 from kubectl_pool.operations.read.scope import get_named
@@ -25,11 +26,13 @@ class ReclaimOperation(WritingOperation[ReclaimPlan]):
         self._request, self._timeout = request, timeout
         self._watched: WatchedCluster | None = None
 
-    def run(self, cluster: Cluster, dry_run: DryRun, user: User[ReclaimPlan]) -> tuple[ReclaimPlan, Ending]:
+    def run(
+        self, cluster: Cluster, dry_run: DryRun, user: User[ReclaimPlan], clock: Clock
+    ) -> tuple[ReclaimPlan, Ending]:
         """A run that may apply its plan follows the cluster from its first list on, and so never lists it again."""
         if isinstance(cluster, LiveCluster) and dry_run is DryRun.NONE:
             self._watched = WatchedCluster(cluster)
-        return super().run(cluster, dry_run, user)
+        return super().run(cluster, dry_run, user, clock)
 
     def plan(self, cluster: Cluster) -> ReclaimPlan:
         request, source = self._request, self._watched or cluster

@@ -1,6 +1,6 @@
 """Has the server check every write of a plan to reclaim."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from functools import partial
 from typing import TypeVar
@@ -33,7 +33,19 @@ def checked_by_server(cluster: LiveCluster, plan: ReclaimPlan, pool: str = "") -
     check = _ServerCheck(cluster, pool)
     plan = replace(plan, steps=[step for group in plan.groups for step in check.of_group(group)])
     warnings = check.of_events(plan.served)
-    return replace(plan, warnings=[*plan.warnings, *warnings], holds_left=check.of_clearing(plan.expired_holds))
+    holds_left = holds_not_cleared(plan.expired_holds, lambda node: _repeated(partial(check.holds.clear_expired, node)))
+    return replace(plan, warnings=[*plan.warnings, *warnings], holds_left=holds_left)
+
+
+def holds_not_cleared(nodes: Iterable[str], clear: Callable[[str], object]) -> list[Message]:
+    """Has the expired hold on each node cleared, and returns a message for each that stays."""
+    failures = []
+    for node in nodes:
+        try:
+            clear(node)
+        except PoolError as error:
+            failures.append(Message(f"can't clear the expired hold on {node}: {error}"))
+    return failures
 
 
 class _ServerCheck:
@@ -41,13 +53,13 @@ class _ServerCheck:
 
     def __init__(self, cluster: LiveCluster, pool: str) -> None:
         self._cluster, self._writer = cluster, Writer(cluster, dry_run=True)
-        self._holds = Holds(cluster, self._writer, pool, Clock())
+        self.holds = Holds(cluster, self._writer, pool, Clock())
 
     def of_group(self, group: Sequence[ReclaimStep]) -> Sequence[ReclaimStep]:
         try:
             for wanted in holds_for(group):
                 _required(
-                    partial(self._holds.take, *wanted),
+                    partial(self.holds.take, *wanted),
                     f"the hold on {wanted.node}, without which replacements would take the room",
                     "change the taints and annotations of the pool's nodes",
                 )
@@ -60,15 +72,6 @@ class _ServerCheck:
             return group
         except PoolError as error:
             return [step.as_failed(refusal_for(error)) for step in group]
-
-    def of_clearing(self, nodes: Sequence[str]) -> list[Message]:
-        failures = []
-        for node in nodes:
-            try:
-                _repeated(partial(self._holds.clear_expired, node))
-            except PoolError as error:
-                failures.append(Message(f"can't clear the expired hold on {node}: {error}"))
-        return failures
 
     def of_events(self, steps: Sequence[ReclaimStep]) -> list[Message]:
         """Permissions go by namespace, so one event is tried in each."""

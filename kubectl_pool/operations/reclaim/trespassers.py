@@ -1,6 +1,6 @@
 """One run of `reclaim --trespassers`. No pod waits for the room, so no node is held."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 
 from kubectl_pool.cluster.live.cluster import LiveCluster
@@ -20,8 +20,8 @@ from kubectl_pool.operations.reclaim.evictor import Evictor
 from kubectl_pool.operations.reclaim.plan import read_for_reclaim
 from kubectl_pool.operations.reclaim.present_state import with_present_workloads
 from kubectl_pool.operations.reclaim.server_check import checked_by_server
-from kubectl_pool.operations.write.failures import StepFailedError, refusal_for
-from kubectl_pool.operations.write.run import Run
+from kubectl_pool.operations.write.failures import refusal_for
+from kubectl_pool.operations.write.run import INTERRUPTED, Run
 from kubectl_pool.operations.write.sequence import WritingOperation
 
 
@@ -57,16 +57,12 @@ class TrespassersOperation(WritingOperation[ReclaimPlan]):
         now = {pod_id(step.pod): step for step in self._plan(ClusterView(self._rules, snapshot), agreed).steps}
         evictor, steps = Evictor(cluster, run, self._timeout, "kubectl pool reclaim --trespassers"), list[ReclaimStep]()
         for group in plan.groups:
-            try:
-                if group[0].outcome is StepOutcome.EVICTED:
-                    run.raise_if_stopped()
-                    for step in group:
-                        _check_unchanged(step, now.get(pod_id(step.pod)))
-                    for step in group:
-                        evictor.evict(step.pod, f"since {step.reason.text}")
+            if group[0].outcome is not StepOutcome.EVICTED:
                 steps += group
-            except PoolError as error:
-                steps += (s if pod_id(s.pod) in evictor.evicted else s.as_failed(refusal_for(error)) for s in group)
+            elif refusal := _why_not_now(run, group, now):
+                steps += (step.as_failed(refusal) for step in group)
+            else:  # a gang that has lost one pod is of no use, so each of the others is tried whatever happens
+                steps += (_evicted(evictor, step) for step in group)
         return replace(plan, steps=steps, warnings=[*plan.warnings, *evictor.warnings])
 
     def _plan(self, view: ClusterView, only: Collection[PodId] | None = None) -> ReclaimPlan:
@@ -76,10 +72,21 @@ class TrespassersOperation(WritingOperation[ReclaimPlan]):
         return ReclaimPlan(steps, snapshot.now, unreadable=snapshot.unreadable, warnings=view.warnings.messages())
 
 
-def _check_unchanged(planned: ReclaimStep, now: ReclaimStep | None) -> None:
-    """Raises StepFailedError if the pod is not to be evicted after all."""
-    if now is None:
-        text = f"{display_name(planned.pod)} is gone, or no longer trespasses"
-        raise StepFailedError(Refusal(RefusalCode.CHANGED_SINCE_PLAN, text))
-    if refusal := now.reason if isinstance(now.reason, Refusal) else now.victims[0].unforeseen_by(planned.victims[0]):
-        raise StepFailedError(refusal)
+def _why_not_now(run: Run, group: Sequence[ReclaimStep], now: Mapping[PodId, ReclaimStep]) -> Refusal | None:
+    for planned in group:
+        if (step := now.get(pod_id(planned.pod))) is None:
+            text = f"{display_name(planned.pod)} is gone, or no longer trespasses"
+            return Refusal(RefusalCode.CHANGED_SINCE_PLAN, text)
+        if isinstance(step.reason, Refusal):
+            return step.reason
+        if refusal := step.victims[0].unforeseen_by(planned.victims[0]):
+            return refusal
+    return INTERRUPTED if run.stop.requested else None
+
+
+def _evicted(evictor: Evictor, step: ReclaimStep) -> ReclaimStep:
+    try:
+        evictor.evict(step.pod, f"since {step.reason.text}")
+    except PoolError as error:
+        return step.as_failed(refusal_for(error))
+    return step

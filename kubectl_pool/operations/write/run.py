@@ -12,6 +12,7 @@ from kubectl_pool.operations.write.failures import StepFailedError, is_rejection
 from kubectl_pool.operations.write.stop import Stop
 
 T = TypeVar("T")
+INTERRUPTED = Refusal(RefusalCode.INTERRUPTED, "the run was interrupted")
 _FIRST_PAUSE, _LONGEST_PAUSE = 0.2, 2.0
 _CHECK_SECONDS = 0.05
 
@@ -42,7 +43,7 @@ class Run:
 
     def raise_if_stopped(self) -> None:
         if self.stop.requested:
-            raise StepFailedError(Refusal(RefusalCode.INTERRUPTED, "the run was interrupted"))
+            raise StepFailedError(INTERRUPTED)
 
 
 @dataclass(frozen=True)

@@ -61,7 +61,7 @@ class User(Protocol[PlanT_contra]):
 class WritingOperation(ABC, Generic[PlanT]):
     """A command that changes a cluster. A subclass supplies the steps, and `run` takes them in order."""
 
-    def run(self, cluster: Cluster, dry_run: DryRun, user: User[PlanT]) -> tuple[PlanT, Ending]:
+    def run(self, cluster: Cluster, dry_run: DryRun, user: User[PlanT], clock: Clock) -> tuple[PlanT, Ending]:
         """Returns the plan as it stood at the end. On a saved cluster, every run is a dry run."""
         plan = self.plan(cluster)
         if not isinstance(cluster, LiveCluster) or dry_run is DryRun.CLIENT:
@@ -72,7 +72,7 @@ class WritingOperation(ABC, Generic[PlanT]):
         if (decision := user.confirm(plan)) is not Decision.APPROVED:
             return plan, Ending.DECLINED if decision is Decision.DECLINED else Ending.NOT_ASKED
         with user.interruptible() as stop:
-            plan = self.apply(cluster, plan, Run(stop, user.tell, Clock()))
+            plan = self.apply(cluster, plan, Run(stop, user.tell, clock))
         return plan, Ending.INTERRUPTED if stop.requested else Ending.APPLIED
 
     @abstractmethod

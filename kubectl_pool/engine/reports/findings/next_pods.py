@@ -118,7 +118,7 @@ class Replacing:
                 self._moved_to.setdefault(pods, set()).update({info.name} - {node})
             elif not is_known_to_fail and (misfit := self._misfit(pods, placer.fit, index, is_running=bool(node))):
                 return misfit
-            elif not has_own_volumes:  # the others are alike, and enforcing is not what stops them
+            elif is_known_to_fail or not has_own_volumes:  # the others are alike, and would fare no better
                 break
         return None
 

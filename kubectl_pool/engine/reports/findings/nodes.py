@@ -7,7 +7,7 @@ from kubectl_pool.core.fields import Fields
 from kubectl_pool.core.metadata import name_of
 from kubectl_pool.core.nodes.state import is_being_removed
 from kubectl_pool.core.nodes.usage import NodeUsage
-from kubectl_pool.core.objects import Node, Pod
+from kubectl_pool.core.objects import Pod
 from kubectl_pool.core.pods.node_affinity import node_name_of
 from kubectl_pool.core.pods.ports import PORT_FIELDS, host_ports
 from kubectl_pool.core.pods.state import display_name, gates_of, is_active, is_ready, node_of
@@ -56,11 +56,8 @@ def _expired_holds(snapshot: Snapshot) -> Iterator[Finding]:
 
 
 def _not_ready(view: ClusterView) -> Iterator[Finding]:
-    by_pool: dict[object, list[Node]] = {}
-    for node in view.snapshot.nodes.items:
-        by_pool.setdefault(view.pool_of_node(name_of(node)), []).append(node)
     for pool in view.rules.pools.values():
-        nodes = by_pool.get(pool.name, [])
+        nodes = view.nodes_by_pool.get(pool.name, [])
         if names := [name_of(node) for node in nodes if not (is_ready(node) or is_being_removed(node))]:
             share = f"{len(names)} of its {counted(len(nodes), 'node')} {'is' if len(names) == 1 else 'are'}"
             text = f"{share} not ready: {some_of(names)}; see why with: "

@@ -59,10 +59,9 @@ def pool_findings(
     by_pool: dict[object, list[Member]] = {}
     for member in members:
         by_pool.setdefault(member.pool, []).append(member)
-    having_nodes = {pools[0] for pools in view.pools_by_node.values() if pools}
     growth, empty_nodes = Growth(view), EmptyNodes(view.counts)
     for pool in view.rules.pools.values():
-        if pool not in having_nodes and view.snapshot.nodes.complete and not growth.new_nodes(pool.name):
+        if pool.name not in view.nodes_by_pool and view.snapshot.nodes.complete and not growth.new_nodes(pool.name):
             growth.warn_if_unread()
             message = "it has no nodes; check its selector and precedence or, if it grows from zero, give it newNodes"
             yield finding(FindingCode.EMPTY_POOL, "Pool", "", pool.name, message, pool.location)

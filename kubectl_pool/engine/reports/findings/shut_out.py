@@ -26,6 +26,7 @@ from kubectl_pool.engine.reports.findings.pins import ReviewedTemplate
 from kubectl_pool.engine.reports.findings.shares import share_finding
 from kubectl_pool.engine.teams.teams import Teams
 from kubectl_pool.engine.workloads.rollout_status import ending_of
+from kubectl_pool.engine.workloads.update_strategy import is_paused
 from kubectl_pool.model.findings import Finding, FindingCode, finding, template_finding
 from kubectl_pool.model.messages import Hint, Message
 from kubectl_pool.model.needs import Needs
@@ -56,6 +57,7 @@ class ShutOutFindings:
         self._admission = ObservedAdmission(self._view, installed)
 
     def of(self, reviewed: Sequence[ReviewedTemplate]) -> Iterator[Finding]:
+        reviewed = [*reviewed, *(old for each in reviewed for old in self._on_older_template(each))]
         demands = [self._decisions.demand(each.pod) for each in reviewed]
         findings, admitted = [], []
         for each, demand in zip(reviewed, demands, strict=True):
@@ -70,10 +72,19 @@ class ShutOutFindings:
         for misfit in Replacing(self._context, self._cluster).misfits(admitted):
             findings += self._of_misfit(misfit, named)
             named.update(misfit.rivals, [misfit.pods])
-        # A workload with no template is reviewed once for each of its pods.
+        # Pods that come from no present template are reviewed one by one.
         yield from {(each.kind, each.namespace, each.name, each.template): each for each in reversed(findings)}.values()
         if self._view.rules.has_shares:
             yield from self._unreachable_shares([each.pod for each in reviewed], demands)
+
+    def _on_older_template(self, reviewed: ReviewedTemplate) -> list[ReviewedTemplate]:
+        """Returns the pods that a partition or a pause would bring back as they are, and not from the template."""
+        if (template := reviewed.template) is None:
+            return []
+        pods, kept = self._context.pods, self._context.pods.kept_by_partition(template)
+        if is_paused(template.workload):
+            kept = [pod for pod in pods.of(template) if not pods.has_spec_already(pod, template.spec)]
+        return [ReviewedTemplate(reviewed.subject, None, pod) for pod in kept]
 
     def _next_pods(self, reviewed: ReviewedTemplate, demand: RuleDemand) -> tuple[NextPods, str | None]:
         """Returns the template's next pods, and why the validating policy would object to them, if it would."""
