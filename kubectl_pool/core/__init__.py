@@ -7,7 +7,7 @@ from kubectl_pool.core.pods.node_affinity import AffinityConflictError, node_nam
 from kubectl_pool.core.pods.ordering import HIGHER_PRIORITY_FIRST, Order, own_pool_first
 from kubectl_pool.core.pods.ports import HostPort, container_ports, host_ports
 from kubectl_pool.core.pods.requests import pod_requests
-from kubectl_pool.core.pods.services import pod_services
+from kubectl_pool.core.pods.selecting import pod_services
 from kubectl_pool.core.pods.state import is_responsible_for, pod_priority, unique_name
 from kubectl_pool.core.quantities import QuantityError, parse_quantity
 from kubectl_pool.core.selectors import Selector, SelectorError

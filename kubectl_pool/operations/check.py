@@ -37,7 +37,7 @@ from kubectl_pool.operations.probe import probe
 from kubectl_pool.operations.read.manifests import ManifestObjects
 from kubectl_pool.operations.read.placement import read_for_placing
 from kubectl_pool.operations.read.reader import SnapshotReader
-from kubectl_pool.operations.read.review import read_for_review
+from kubectl_pool.operations.read.rounds import read_for_review
 from kubectl_pool.rulefile.problems import RulesError
 
 

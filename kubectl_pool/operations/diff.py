@@ -8,7 +8,7 @@ from kubectl_pool.model.differences import Difference
 from kubectl_pool.model.reports import Report
 from kubectl_pool.model.rules import RuleSet
 from kubectl_pool.operations.read.reader import SnapshotReader
-from kubectl_pool.operations.read.review import read_for_review
+from kubectl_pool.operations.read.rounds import read_for_review
 from kubectl_pool.rulefile.loading import OldRules
 
 

@@ -29,12 +29,10 @@ from kubectl_pool.model.explanation import NodeExplanation, PodExplanation
 from kubectl_pool.model.reports import Report
 from kubectl_pool.model.rules import ObjectName, RuleSet, order_keys_of
 from kubectl_pool.model.snapshot import Snapshot
-from kubectl_pool.operations.read.enforcement import read_for_enforcement
 from kubectl_pool.operations.read.placement import read_for_placing
 from kubectl_pool.operations.read.reader import SnapshotReader
+from kubectl_pool.operations.read.rounds import read_for_enforcement, read_for_shares, read_workloads
 from kubectl_pool.operations.read.scope import get_named
-from kubectl_pool.operations.read.shares import read_for_shares
-from kubectl_pool.operations.read.workloads import read_workloads
 
 
 def explain(cluster: Cluster, rules: RuleSet | None, name: ObjectName) -> Report[PodExplanation | NodeExplanation]:

@@ -9,7 +9,7 @@ from kubectl_pool.core import kinds
 from kubectl_pool.core.errors import NotFoundError
 from kubectl_pool.core.metadata import name_of, uid_of
 from kubectl_pool.core.objects import Pod
-from kubectl_pool.core.pods.services import selects
+from kubectl_pool.core.pods.selecting import selects
 from kubectl_pool.core.pods.state import node_of, pod_id
 from kubectl_pool.core.unknown import UNKNOWN
 from kubectl_pool.core.workloads.pods import pods_of_workload
@@ -21,8 +21,8 @@ from kubectl_pool.engine.teams.teams import Teams, want_for_teams
 from kubectl_pool.model.reports import PodItem, Report
 from kubectl_pool.model.rules import ObjectName, OrderKey, RuleSet, Team, order_keys_of
 from kubectl_pool.operations.read.reader import SnapshotReader
+from kubectl_pool.operations.read.rounds import read_for_shares
 from kubectl_pool.operations.read.scope import Scope, get_named
-from kubectl_pool.operations.read.shares import read_for_shares
 from kubectl_pool.text.wording import did_you_mean
 
 

@@ -18,7 +18,7 @@ from kubectl_pool.model.rule_tests import ExpectedFields, RuleTest, RuleTestItem
 from kubectl_pool.model.rules import RuleSet
 from kubectl_pool.model.snapshot import Unreadable
 from kubectl_pool.operations.read.reader import SnapshotReader
-from kubectl_pool.operations.read.review import read_for_review
+from kubectl_pool.operations.read.rounds import read_for_review
 from kubectl_pool.rulefile.problems import Problem, RulesError
 
 

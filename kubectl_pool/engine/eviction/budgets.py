@@ -6,7 +6,7 @@ from collections.abc import Hashable, Iterable
 from kubectl_pool.core import kinds
 from kubectl_pool.core.metadata import labels_of, name_of, namespace_of
 from kubectl_pool.core.objects import DisruptionBudget, Pod
-from kubectl_pool.core.pods.budgets import pod_budgets
+from kubectl_pool.core.pods.selecting import pod_budgets
 from kubectl_pool.core.pods.state import PodId, display_name, is_ready, is_terminating, phase_of, pod_id
 from kubectl_pool.core.selectors import Selector
 from kubectl_pool.model.refusal import Refusal, RefusalCode

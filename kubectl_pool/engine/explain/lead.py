@@ -16,14 +16,15 @@ from kubectl_pool.engine.explain import before_scheduling
 from kubectl_pool.engine.explain.outdated_additions import of_outdated_additions
 from kubectl_pool.engine.explain.scheduling import Candidate, Scheduling
 from kubectl_pool.engine.explain.verdict import Verdict
-from kubectl_pool.engine.fit.expected_pods import ExpectedPod, replica
+from kubectl_pool.engine.fit.expected_pods import ExpectedPod
 from kubectl_pool.engine.fit.fit import Fit
 from kubectl_pool.engine.fit.funnel import Funnel
+from kubectl_pool.engine.fit.observed_admission import ObservedAdmission
 from kubectl_pool.engine.fit.simulated_cluster import SimulatedCluster
 from kubectl_pool.engine.pools.cluster_view import ClusterView, Member
 from kubectl_pool.engine.teams.shares import Shares
 from kubectl_pool.engine.workloads.rollout_status import has_old_template
-from kubectl_pool.engine.workloads.update_strategy import comes_back_updated, has_ordinals, ordinal_index
+from kubectl_pool.engine.workloads.update_strategy import has_ordinals
 from kubectl_pool.model.explanation import PodExplanation, VerdictCause, Waiting
 from kubectl_pool.model.messages import Message, NextStep, Step
 
@@ -70,8 +71,7 @@ class Lead:
         elif waiting:
             verdict = refusal or self._judged(item, candidate)
             if not (refusal or candidate.funnel.fitting) and has_old_template(workload, candidate.member.pod):
-                replacement = self._replacement(candidate.member.pod, workload, template, expected)
-                verdict = _with_old_template(verdict, candidate, replacement)
+                verdict = _with_old_template(verdict, candidate, self._replacement(candidate.member.pod, workload))
         elif active and not lacks_pods and not _can_be_scaled(workload, template):
             verdict = Verdict(VerdictCause.SCHEDULED, self._what_it_has(active))
         else:
@@ -99,12 +99,10 @@ class Lead:
         waits = "one of its pods waits" if len(waiting) == 1 else f"{len(waiting)} of its pods wait"
         return Candidate(self._view.member(pod), funnel, called, waits, typed_name(workload))
 
-    def _replacement(self, pod: Pod, workload: Workload, template: Template, expected: ExpectedPod) -> Funnel | None:
-        """Returns the funnel of the pod that would take over this one's name and volumes, if it would be up to date."""
-        index = ordinal_index(pod, workload) if has_ordinals(workload) else None
-        if index is None or not comes_back_updated(workload, index):
-            return None
-        return self._funnel(Fit(self._cluster, replica(expected.pod, workload, index, template), expected.reasons))
+    def _replacement(self, pod: Pod, workload: Workload) -> Funnel | None:
+        """Returns the funnel of the pod that would take over this one's name and volumes, if it has such a name."""
+        admission = ObservedAdmission(self._view, InstalledPolicies(self._view))
+        return self._funnel(Fit(self._cluster, *admission.replacement_of(pod))) if has_ordinals(workload) else None
 
     def _funnel(self, fit: Fit) -> Funnel:
         return Funnel.of(fit, self._cluster.nodes)

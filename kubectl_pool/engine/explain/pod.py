@@ -12,8 +12,8 @@ from kubectl_pool.core.kinds import typed_name
 from kubectl_pool.core.metadata import labels_of, name_of, namespace_of
 from kubectl_pool.core.objects import Pod, Workload
 from kubectl_pool.core.pods.affinity import affinity_terms
-from kubectl_pool.core.pods.budgets import pod_budgets
 from kubectl_pool.core.pods.requests import in_base_units
+from kubectl_pool.core.pods.selecting import pod_budgets
 from kubectl_pool.core.pods.state import display_name, is_mirror, is_terminating, node_of, pod_id
 from kubectl_pool.core.unknown import UNKNOWN, Unknown
 from kubectl_pool.core.workloads.pods import WorkloadPods

@@ -8,12 +8,7 @@ from kubectl_pool.core.fields import DECLARED
 from kubectl_pool.core.nodes.listers import NodeInfo
 from kubectl_pool.core.objects import Pod
 from kubectl_pool.core.pods.affinity import raw_terms
-from kubectl_pool.core.pods.state import (
-    DEFAULT_SCHEDULER,
-    display_name,
-    is_responsible_for,
-    scheduler_of,
-)
+from kubectl_pool.core.pods.state import DEFAULT_SCHEDULER, display_name, is_responsible_for, scheduler_of
 from kubectl_pool.core.unknown import Answer
 from kubectl_pool.engine.fit.devices.filter import DeviceFilter, unmet_claims
 from kubectl_pool.engine.fit.inter_pod import InterPodFilter

@@ -15,12 +15,7 @@ from kubectl_pool.core.workloads.templates import Template
 from kubectl_pool.engine.pin_spec.records import pins_of
 from kubectl_pool.engine.workloads.ownership import templates_with_pinned
 from kubectl_pool.model.pin_plan import Edit, ObjectChange, Outcome, Patch
-from kubectl_pool.model.pin_record import (
-    ANNOTATION,
-    MANAGERS_ANNOTATION,
-    Records,
-    annotation_for,
-)
+from kubectl_pool.model.pin_record import ANNOTATION, MANAGERS_ANNOTATION, Records, annotation_for
 
 _REQUIRE = "require"
 

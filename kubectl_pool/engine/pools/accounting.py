@@ -7,12 +7,7 @@ from dataclasses import dataclass, field
 from kubectl_pool.core import kinds
 from kubectl_pool.core.nodes.state import is_being_removed
 from kubectl_pool.core.nodes.usage import NODE_USAGE_FIELDS, NodeUsage
-from kubectl_pool.core.pods.requests import (
-    Resources,
-    add_to,
-    in_base_units,
-    resource_sort_key,
-)
+from kubectl_pool.core.pods.requests import Resources, add_to, in_base_units, resource_sort_key
 from kubectl_pool.core.pods.state import is_finished, is_ready, node_of
 from kubectl_pool.core.unknown import UNKNOWN, Unknown
 from kubectl_pool.engine.pools.cluster_view import ClusterView, PoolName

@@ -8,7 +8,7 @@ from kubectl_pool.core import kinds
 from kubectl_pool.core.fields import METADATA, Fields
 from kubectl_pool.core.metadata import labels_of, name_of, namespace_of
 from kubectl_pool.core.objects import Node, Pod
-from kubectl_pool.core.pods.services import pod_services
+from kubectl_pool.core.pods.selecting import pod_services
 from kubectl_pool.core.pods.state import display_name, is_finished, node_of
 from kubectl_pool.core.unknown import UNKNOWN, Answer, Unknown
 from kubectl_pool.engine.pools.guessing import guess_rules

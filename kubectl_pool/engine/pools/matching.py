@@ -12,7 +12,7 @@ from kubectl_pool.core.fields import DECLARED, Fields, annotation_path, value_at
 from kubectl_pool.core.kinds import kind_of
 from kubectl_pool.core.metadata import annotations_of, labels_of, namespace_of
 from kubectl_pool.core.objects import Json, Labels, Metadata, Pod
-from kubectl_pool.core.pods.services import selects
+from kubectl_pool.core.pods.selecting import selects
 from kubectl_pool.core.pods.state import display_name, is_responsible_for
 from kubectl_pool.core.selectors import Selector
 from kubectl_pool.core.unknown import UNKNOWN, Answer, any_of

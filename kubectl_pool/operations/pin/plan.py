@@ -24,8 +24,8 @@ from kubectl_pool.model.rules import ObjectName
 from kubectl_pool.model.snapshot import Snapshot, Unreadable
 from kubectl_pool.operations.read.placement import read_for_placing
 from kubectl_pool.operations.read.reader import SnapshotReader
+from kubectl_pool.operations.read.rounds import read_workloads, want_all_workloads
 from kubectl_pool.operations.read.scope import Scope, get_named
-from kubectl_pool.operations.read.workloads import read_workloads, want_all_workloads
 
 
 def plan_pins(cluster: Cluster, request: PinRequest, scope: Scope) -> PinPlan:

@@ -19,9 +19,9 @@ from kubectl_pool.model.hold import hold_on, without_hold
 from kubectl_pool.model.reclaim_plan import Limits, ReclaimPlan
 from kubectl_pool.model.rules import ObjectName, Pool, RuleSet
 from kubectl_pool.model.snapshot import Snapshot
-from kubectl_pool.operations.read.enforcement import read_for_enforcement
 from kubectl_pool.operations.read.placement import read_for_placing
 from kubectl_pool.operations.read.reader import SnapshotReader
+from kubectl_pool.operations.read.rounds import read_for_enforcement
 
 
 @dataclass(frozen=True)
