@@ -3,12 +3,13 @@
 A later release may accept more but never less, so anything whose meaning is in doubt is an error.
 """
 
+import re
 from typing import Any
 
 from kubectl_pool.core.errors import InvalidValueError
 from kubectl_pool.core.kinds import NOT_WORKLOADS, GroupKind
 from kubectl_pool.core.nodes.new import NewNodes
-from kubectl_pool.core.objects import Json, LabelSelector
+from kubectl_pool.core.objects import Json
 from kubectl_pool.core.selectors import (
     EVERYTHING,
     SET_OPERATORS,
@@ -35,7 +36,6 @@ from kubectl_pool.rulefile.order_keys import BUILTINS, check_allocatable_name, c
 from kubectl_pool.rulefile.rule_tests import RULE_TEST
 from kubectl_pool.rulefile.shapes import (
     AlwaysTrue,
-    Anything,
     Choice,
     Integer,
     ListOf,
@@ -62,10 +62,8 @@ def _expression(fields: dict[str, Any], _: Place) -> dict[str, Any]:
     return fields
 
 
-def _selector(fields: dict[str, Any], _: Place) -> Selector:
-    return Selector.from_structured(
-        LabelSelector(matchLabels=fields.get("matchLabels", {}), matchExpressions=fields.get("matchExpressions", []))
-    )
+def _selector(fields: Any, _: Place) -> Selector:
+    return Selector.from_structured(fields)
 
 
 _EXPRESSION = Record(
@@ -78,20 +76,14 @@ _SELECTOR = Record(
 )
 
 
+def _as_arguments(fields: dict[str, Any]) -> dict[str, Any]:
+    """Returns the fields under the names that the model has for them, which also has their defaults."""
+    return {re.sub("([A-Z])", r"_\1", name).lower(): value for name, value in fields.items()}
+
+
 def _matcher(fields: dict[str, Any], at: Place) -> Matcher:
-    return Matcher(
-        at.location,
-        namespaces=fields.get("namespaces", ()),
-        namespace_selector=fields.get("namespaceSelector"),
-        label_selector=fields.get("labelSelector"),
-        annotations=fields.get("annotations", {}),
-        node_selector=fields.get("nodeSelector", {}),
-        scheduler_name=fields.get("schedulerName"),
-        workloads=fields.get("workloads", ()),
-        services=fields.get("services", ()),
-        where=fields.get("where"),
-        home=fields.get("home"),
-    )
+    fields.pop("all", None)  # it sets no condition
+    return Matcher(at.location, **_as_arguments(fields))
 
 
 _MATCHER_FIELDS: dict[str, Shape] = {
@@ -132,6 +124,12 @@ def _new_nodes(fields: dict[str, Any], selector: Selector, at: Place) -> NewNode
     return NewNodes(f"newNodes ({at.document})", labels, selector.requirements, taints, allocatable)
 
 
+def _pool(fields: dict[str, Any], at: Place) -> Pool:
+    if "newNodes" in fields:
+        fields["newNodes"] = _new_nodes(fields["newNodes"], fields["nodes"], at)
+    return Pool(at.name, at.document, **_as_arguments(fields))
+
+
 _POOL = Record(
     {
         "precedence": Integer(),
@@ -148,18 +146,7 @@ _POOL = Record(
         "order": Reference("PodOrder"),
         "newNodes": _NEW_NODES,
     },
-    lambda fields, at: Pool(
-        at.name,
-        at.document,
-        nodes=fields["nodes"],
-        precedence=fields.get("precedence", 0),
-        pods=fields.get("pods", ()),
-        lend_to=fields.get("lendTo"),
-        borrow_from=fields.get("borrowFrom"),
-        reclaim=fields.get("reclaim", Reclaim.BORROWERS),
-        order=fields.get("order"),
-        new_nodes=_new_nodes(fields["newNodes"], fields["nodes"], at) if "newNodes" in fields else None,
-    ),
+    _pool,
     required=("nodes",),
 )
 
@@ -196,11 +183,8 @@ _TOLERATION = Record(
 
 
 def _pin_policy(fields: dict[str, Any], at: Place) -> PinPolicy:
-    target = fields["target"]
-    mode, tolerations = fields.get("mode", Mode.REQUIRED), fields.get("tolerations", ())
-    return PinPolicy(
-        at.name, at.document, fields["pods"], Pin(target.get("pool"), target.get("nodes", ()), mode, tolerations)
-    )
+    pods, target = fields.pop("pods"), fields.pop("target")
+    return PinPolicy(at.name, at.document, pods, Pin(**target, **fields))
 
 
 _PIN_POLICY = Record(
@@ -250,7 +234,7 @@ def _declared_kind(kind: GroupKind, fields: dict[str, Any]) -> WorkloadKindRule:
 
 
 # Helm and Kustomize add labels, annotations, a namespace and more.
-_METADATA = Record({"name": Text(check_document_name)}, required=("name",), others=Anything())
+_METADATA = Record({"name": Text(check_document_name)}, required=("name",), allows_others=True)
 
 
 def _document(spec: Record) -> Record:

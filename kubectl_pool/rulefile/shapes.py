@@ -3,7 +3,7 @@
 import re
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Collection, Iterator, Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from typing import Any
 
 from ruamel.yaml.nodes import MappingNode, Node, ScalarNode, SequenceNode
@@ -52,8 +52,13 @@ class Place:
 class Shape(ABC):
     """What may stand at one place in a rule."""
 
+    if_empty: str | None = None
+    """The advice to give if a list or a mapping is empty, which is then an error. None allows an empty one."""
+
     def read(self, node: Node, at: Place) -> Any:
         """Returns the node's value, or reports a problem and returns None."""
+        if self.if_empty and (type_of(node) == "null" or node.value == []):
+            return at.report(f"{at.path}: is empty; {self.if_empty}")
         try:
             return self._read(node, at)
         except InvalidValueError as error:
@@ -160,16 +165,6 @@ class AlwaysTrue(Shape):
         return {"const": True}
 
 
-class Anything(Shape):
-    """Any value at all, which is not looked at."""
-
-    def _read(self, node: Node, at: Place) -> Any:
-        return node
-
-    def schema(self) -> Json:
-        return {}
-
-
 @dataclass(frozen=True)
 class OrNull(Shape):
     """A value of some shape, or null."""
@@ -189,11 +184,8 @@ class ListOf(Shape):
 
     item: Shape
     if_empty: str | None = "give it an entry, or leave it out"
-    """The advice to give if the list is empty, which is then an error. None allows an empty list."""
 
     def _read(self, node: Node, at: Place) -> Any:
-        if self.if_empty and _is_empty(node):
-            raise InvalidValueError(f"is empty; {self.if_empty}")
         if not isinstance(node, SequenceNode):
             raise _mismatch(node, "a list such as [] or [a, b]")
         return tuple(self.item.read(item, at.step(f"[{index}]", item)) for index, item in enumerate(node.value))
@@ -211,8 +203,6 @@ class MapOf(Shape):
     if_empty: str
 
     def _read(self, node: Node, at: Place) -> Any:
-        if _is_empty(node):
-            raise InvalidValueError(f"is empty; {self.if_empty}")
         return {self.key.read(key, place): self.value.read(value, place) for key, value, place in _fields(node, at)}
 
     def schema(self) -> Json:
@@ -230,19 +220,17 @@ class Record(Shape):
     one_of: Collection[str] = ()
     """Fields of which exactly one must be given."""
     if_empty: str | None = None
-    others: Shape | None = field(default=None, kw_only=True)
-    """The shape of any field that is not listed. With None, such a field is an error."""
+    allows_others: bool = False
+    """Whether a field that is not listed is ignored. Otherwise it is an error."""
 
     def _read(self, node: Node, at: Place) -> Any:
-        if self.if_empty and _is_empty(node):
-            raise InvalidValueError(f"is empty; {self.if_empty}")
         earlier_problems = len(at.problems)
         values = {}
         misspelt = set()  # a field that is reported as misspelt is not reported as missing too
         for key, value, place in _fields(node, at):
-            if shape := self.fields.get(key.value, self.others):
+            if shape := self.fields.get(key.value):
                 values[key.value] = shape.read(value, place)
-            else:
+            elif not self.allows_others:
                 hint = did_you_mean(key.value, self.fields)
                 misspelt.add(nearest_spelling(key.value, self.fields))
                 place.report(f"unknown field {place.path}{hint or ' (known: ' + ', '.join(self.fields) + ')'}")
@@ -258,7 +246,7 @@ class Record(Shape):
         return {
             "type": "object",
             "properties": {name: shape.schema() for name, shape in self.fields.items()},
-            "additionalProperties": self.others.schema() if self.others else False,
+            "additionalProperties": {} if self.allows_others else False,
             **({"required": list(self.required)} if self.required else {}),
             **({"oneOf": [{"required": [name]} for name in self.one_of]} if self.one_of else {}),
             **({"minProperties": 1} if self.if_empty else {}),
@@ -277,10 +265,6 @@ def _fields(node: Node, at: Place) -> Iterator[tuple[Node, Node, Place]]:
             place.report(f"duplicate key {place.path} (first on line {lines[key.value]})")
         lines.setdefault(key.value, line_of(key))
         yield key, value, place
-
-
-def _is_empty(node: Node) -> bool:
-    return type_of(node) == "null" or node.value == []
 
 
 def _mismatch(node: Node, wanted: str) -> InvalidValueError:
