@@ -158,26 +158,9 @@ def empty_text(lead: str, report: Report[Any]) -> str:
 
 
 def _overrides(flags: ConnectionFlags) -> kubeconfig.Overrides:
-    return kubeconfig.Overrides(
-        flags.kubeconfig,
-        flags.context,
-        Context(flags.cluster, flags.user, flags.namespace),
-        Server(
-            server=flags.server,
-            certificate_authority=flags.certificate_authority,
-            insecure_skip_tls_verify=flags.insecure_skip_tls_verify,
-            tls_server_name=flags.tls_server_name,
-            disable_compression=flags.disable_compression,
-        ),
-        User(
-            token=flags.token,
-            client_certificate=flags.client_certificate,
-            client_key=flags.client_key,
-            username=flags.username,
-            password=flags.password,
-            as_user=flags.as_user,
-            as_uid=flags.as_uid,
-            as_groups=flags.as_group,
-        ),
-        parse_duration(flags.request_timeout) if flags.request_timeout else None,
-    )
+    def entry(shape: type[kubeconfig.Entry]) -> kubeconfig.Entry:
+        """A flag has the name of the field that it overrides."""
+        return shape(**{name: value for name, value in flags._asdict().items() if name in shape.__struct_fields__})
+
+    timeout = parse_duration(flags.request_timeout) if flags.request_timeout else None
+    return kubeconfig.Overrides(flags.kubeconfig, flags.context, entry(Context), entry(Server), entry(User), timeout)

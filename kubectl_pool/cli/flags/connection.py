@@ -34,10 +34,12 @@ _OTHERS = {
     "-v --v LEVEL": "From 1 up, name the rules and each missing permission; from 6, every request",
 }
 _REPEATED = (
-    *("kubeconfig", "context", "cluster", "server", "user", "as_user", "as_group", "as_uid"),
+    *("kubeconfig", "context", "cluster", "server", "user", "as_user", "as_groups", "as_uid"),
     *("client_certificate", "client_key", "certificate_authority", "tls_server_name", "insecure_skip_tls_verify"),
 )
 """The fields of `ConnectionFlags` that a suggested command repeats."""
+_RENAMED = {"as_user": "--as", "as_groups": "--as-group"}
+"""The fields that are named as in the kubeconfig's entries, and not as their flags are."""
 
 
 class ConnectionFlags(NamedTuple):
@@ -49,7 +51,7 @@ class ConnectionFlags(NamedTuple):
     cluster: str = ""
     user: str = ""
     as_user: str = ""
-    as_group: tuple[str, ...] = ()
+    as_groups: tuple[str, ...] = ()
     as_uid: str = ""
     server: str = ""
     token: str = ""
@@ -79,13 +81,13 @@ class ConnectionFlags(NamedTuple):
         return tuple(
             f"{_flag_of(name)}={value}"
             for name in _REPEATED
-            for value in (self.as_group if name == "as_group" else [values[name]])
+            for value in (self.as_groups if name == "as_groups" else [values[name]])
             if value
         )
 
 
 def _flag_of(field: str) -> str:
-    return f"--{field.removesuffix('_user').replace('_', '-')}"
+    return _RENAMED.get(field, f"--{field.replace('_', '-')}")
 
 
 def connection_flags(*, hidden: bool) -> Callable[[F], F]:
@@ -97,7 +99,7 @@ def connection_flags(*, hidden: bool) -> Callable[[F], F]:
             metavar = None if spelling.endswith(names[-1]) else spelling.split()[-1]
             command = click.option(
                 *names,
-                *(["as_user"] if names == ["--as"] else []),  # `as` is a keyword
+                *(field for field, flag in _RENAMED.items() if flag in names),
                 metavar=metavar,
                 is_flag=metavar is None,
                 multiple=names == ["--as-group"],
