@@ -39,9 +39,9 @@ class Cluster(ABC):
     def git_version(self) -> str:
         """Returns the API server's version, such as v1.34.3, or "" if that is not known."""
 
-    @abstractmethod
     def pages(self, kind: GroupKind, fields: Fields, reduce: Callable[[Sequence[Any]], T]) -> Sequence[T]:
         """Returns what `reduce` makes of each page of a kind, so that all its objects need never be in memory."""
+        return [reduce(self.list(kind, None, fields))]
 
     @abstractmethod
     def resolve(self, type_name: str) -> Resource:

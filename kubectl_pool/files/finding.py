@@ -22,19 +22,15 @@ class File(NamedTuple):
 def read_files(argument: str, read: Callable[[str, IO[bytes]], bytes]) -> Iterator[File]:
     """Yields the file at a path, those in a folder, or stdin for "-". `read` gets each name and stream."""
     try:
-        yield from _read(argument, read)
+        if argument == "-":
+            yield File("<stdin>", argument, read("<stdin>", sys.stdin.buffer))
+            return
+        root = Path(argument)
+        for path in files_under(root, set()) if root.is_dir() else [root]:
+            with path.open("rb") as stream:
+                yield File(str(path), str(path.resolve()), read(str(path), stream))
     except OSError as error:
         raise FileReadError(f"{error.filename or argument}: can't be read: {error.strerror}") from None
-
-
-def _read(argument: str, read: Callable[[str, IO[bytes]], bytes]) -> Iterator[File]:
-    if argument == "-":
-        yield File("<stdin>", argument, read("<stdin>", sys.stdin.buffer))
-        return
-    root = Path(argument)
-    for path in files_under(root, set()) if root.is_dir() else [root]:
-        with path.open("rb") as stream:
-            yield File(str(path), str(path.resolve()), read(str(path), stream))
 
 
 def files_under(folder: Path, visited: set[Path]) -> Iterator[Path]:

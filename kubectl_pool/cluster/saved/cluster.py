@@ -6,7 +6,7 @@ import os
 import sys
 import zlib
 from collections import defaultdict
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -28,7 +28,7 @@ from kubectl_pool.cluster.resources import (
 from kubectl_pool.cluster.saved.dumps import Dump, one_namespace_of, read_dump
 from kubectl_pool.cluster.saved.section_fields import saved_fields, saved_of_templates
 from kubectl_pool.cluster.saved.snapshot_reader import SavedSection, SnapshotFile, is_snapshot
-from kubectl_pool.cluster.source import Cluster, T
+from kubectl_pool.cluster.source import Cluster
 from kubectl_pool.core.fields import METADATA, WHOLE, Fields, value_at
 from kubectl_pool.core.kinds import POD, GroupKind, kind_of
 from kubectl_pool.core.metadata import labels_of, name_of, namespace_of
@@ -52,8 +52,7 @@ class SavedCluster(Cluster):
         self._parts: dict[GroupKind, list[Any]] = {}
         """For each kind, the objects from dumps and the sections of snapshots, in the order of the files."""
         self._reasons: dict[GroupKind, str] = {}
-        self._saved_fields: defaultdict[GroupKind, SavedFields] = defaultdict(SavedFields)
-        self.saved_fields = self._saved_fields
+        self.saved_fields: defaultdict[GroupKind, SavedFields] = defaultdict(SavedFields)
         self._scales: dict[GroupKind, dict[str, Any]] = {}
         self._resources = {resource.kind: resource for resource in (*BUILT_IN, *WELL_KNOWN)} | DEVICE_RESOURCES
         self._dumps: list[Dump] = []
@@ -119,9 +118,6 @@ class SavedCluster(Cluster):
     def scale(self, kind: GroupKind, namespace: str, name: str) -> Scale | None:
         return self._scales.get(kind, {}).get(f"{namespace}/{name}") or None
 
-    def pages(self, kind: GroupKind, fields: Fields, reduce: Callable[[Sequence[Any]], T]) -> Sequence[T]:
-        return [reduce(self.list(kind, None, fields))]
-
     def _open(self, name: str, stream: Any) -> None:
         is_gzipped = stream.peek(2).startswith(b"\x1f\x8b")
         seekable = stream.seekable() and not is_gzipped
@@ -144,8 +140,8 @@ class SavedCluster(Cluster):
         for saved in file.sections:
             resource = saved.section.resource
             self._resources[resource.kind] = BUILT_IN_BY_KIND.get(resource.kind, resource)
-            self._saved_fields[resource.kind] &= saved_fields(file.header, saved.section)
-            self._saved_fields[POD] &= saved_of_templates(saved.section)
+            self.saved_fields[resource.kind] &= saved_fields(file.header, saved.section)
+            self.saved_fields[POD] &= saved_of_templates(saved.section)
             self._scales.setdefault(resource.kind, {}).update(saved.section.scales)
             if saved.section.unreadable:
                 self._reasons[resource.kind] = saved.section.unreadable

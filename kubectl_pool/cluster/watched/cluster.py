@@ -61,9 +61,6 @@ class WatchedCluster(Cluster):
     def git_version(self) -> str:
         return self._live.git_version()
 
-    def pages(self, kind: GroupKind, fields: Fields, reduce: Callable[[Sequence[Any]], T]) -> Sequence[T]:
-        return [reduce(self.list(kind, None, fields))]
-
     def resolve(self, type_name: str) -> Resource:
         try:
             return self._live.resolve(type_name)
