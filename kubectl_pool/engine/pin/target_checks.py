@@ -10,7 +10,7 @@ from kubectl_pool.core import kinds
 from kubectl_pool.core.metadata import namespace_of
 from kubectl_pool.core.nodes.kubelet import KubeletDemands
 from kubectl_pool.core.nodes.listers import NodeInfo
-from kubectl_pool.core.nodes.new import NewNodes, karpenter_nodes
+from kubectl_pool.core.nodes.new import NewNodes
 from kubectl_pool.core.nodes.state import is_being_removed, why_kubelet_starts_nothing
 from kubectl_pool.core.nodes.taints import taint_text, toleration_text, untolerated_taints
 from kubectl_pool.core.objects import PodSpec, Taint
@@ -122,8 +122,7 @@ class TargetChecks:
         pools = filter(None, [pin.pool]) if pin else self.context.view.rules.pools
         sources = [NodeSource(new, growth.terms(pool)) for pool in pools for new in growth.new_nodes(pool)]
         # A pod with no pin can also get a node that is in no pool.
-        node_pools = () if pin else self.cluster.snapshot.of(kinds.KARPENTER_NODE_POOL).items
-        anywhere = filter(None, map(karpenter_nodes, node_pools))
+        anywhere = () if pin else growth.by_karpenter
         return sources + [NodeSource(new, [()]) for new in anywhere if new.labels_meeting(())]
 
     def expected_pod(self, template: Template, spec: PodSpec) -> ExpectedPod:

@@ -35,10 +35,6 @@ def pool_terms(rules: RuleSet, pool: Pool) -> tuple[NodeSelectorTerm, ...] | Ref
     return tuple({"matchExpressions": [requirement.expression() for requirement in term]} for term in terms if term)
 
 
-def can_have_nodes(rules: RuleSet, pool: Pool) -> bool:
-    return bool(pool_requirements(rules, pool))
-
-
 def pool_requirements(rules: RuleSet, pool: Pool) -> list[_Term]:
     """Returns the pool's selector less those of higher precedence. It stops once it has more than MAX_TERMS."""
     terms = _simplest([pool.nodes.requirements])

@@ -23,14 +23,14 @@ class Growth:
     def __init__(self, view: ClusterView) -> None:
         self._view = view
         node_pools = view.snapshot.of(kinds.KARPENTER_NODE_POOL).items
-        self._karpenter = [found for each in node_pools if (found := karpenter_nodes(each))]
+        self.by_karpenter = [found for each in node_pools if (found := karpenter_nodes(each))]
         self._by_pool: dict[str, list[NewNodes]] = {}
 
     def new_nodes(self, pool: str) -> list[NewNodes]:
         """Returns each description of new nodes that could be in the pool. With none, the pool does not grow."""
         if pool not in self._by_pool:
             declared = self._view.rules.pools[pool].new_nodes
-            sources = [*filter(None, [declared]), *self._karpenter]
+            sources = [*filter(None, [declared]), *self.by_karpenter]
             terms = self.terms(pool) if sources else []
             self._by_pool[pool] = [each for each in sources if any(each.labels_meeting(term) for term in terms)]
         return self._by_pool[pool]

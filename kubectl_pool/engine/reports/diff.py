@@ -10,7 +10,7 @@ from kubectl_pool.core.metadata import name_of, namespace_of
 from kubectl_pool.core.nodes.taints import toleration_text
 from kubectl_pool.core.objects import Pod
 from kubectl_pool.core.pods.node_affinity import terms_text
-from kubectl_pool.core.pods.requests import Resources, add_to, in_base_units, resource_sort_key
+from kubectl_pool.core.pods.requests import Resources, in_base_units, resource_sort_key
 from kubectl_pool.core.pods.state import display_name, is_finished
 from kubectl_pool.core.workloads.kind import PodRole
 from kubectl_pool.core.workloads.template_paths import path_text
@@ -66,7 +66,7 @@ def differences(old: ClusterView, new: ClusterView, *, with_pins: bool) -> Itera
     before, after = ([each.member(pod) for pod in pods] for each in (old, new))
     old_version, new_version = RulesVersion(old, Shares(old)), RulesVersion(new, Shares(new))
     yield from rule_differences(old.rules, new.rules)
-    yield from _pools(old, new, _first_to_evict(old_version, before), _first_to_evict(new_version, after))
+    yield from _pools(old_version, new_version, before, after)
     yield from team_differences(old_version, new_version)
     for node in new.pools_by_node:
         if (was := old.pool_of_node(node)) != (now := new.pool_of_node(node)):
@@ -78,28 +78,22 @@ def differences(old: ClusterView, new: ClusterView, *, with_pins: bool) -> Itera
         yield from _pins(PinContext(old), PinContext(new))
 
 
-def _pools(
-    old: ClusterView, new: ClusterView, old_first: dict[str, str], new_first: dict[str, str]
-) -> Iterator[Difference]:
-    had, has = _capacity(old), _capacity(new)
-    for pool in sorted({*old.rules.pools, *new.rules.pools}, key=pool_sort_key):
-        before, after = had.get(pool, {}), has.get(pool, {})
+def _pools(old: RulesVersion, new: RulesVersion, was: Sequence[Member], now: Sequence[Member]) -> Iterator[Difference]:
+    old_first, new_first = _first_to_evict(old, was), _first_to_evict(new, now)
+    for pool in sorted({*old.view.rules.pools, *new.view.rules.pools}, key=pool_sort_key):
+        before, after = _capacity(old, pool), _capacity(new, pool)
         fields: dict[str, tuple[Any, Any]] = {}
         for name in sorted({*before, *after}, key=lambda name: (name != "nodes", resource_sort_key(name))):
             field = name if name == "nodes" else f"allocatable.{name}"
             fields[field] = in_base_units(name, before.get(name, 0)), in_base_units(name, after.get(name, 0))
         fields["firstToEvict"] = old_first.get(pool), new_first.get(pool)
-        for field, (was, now) in fields.items():
-            if was != now:
-                yield Difference("Pool", None, pool, field, was, now, *_rule(new, pool))
+        for field, (had, has) in fields.items():
+            if had != has:
+                yield Difference("Pool", None, pool, field, had, has, *_rule(new.view, pool))
 
 
-def _capacity(view: ClusterView) -> dict[PoolName, Resources]:
-    capacity: dict[PoolName, Resources] = {}
-    for node in view.snapshot.nodes.items:
-        amounts = view.counts.allocatable(node)
-        add_to(capacity.setdefault(view.pool_of_node(name_of(node)), {}), amounts | {"nodes": 1})
-    return capacity
+def _capacity(version: RulesVersion, pool: str) -> Resources:
+    return version.shares.sizes.allocatable(pool) | {"nodes": len(version.view.nodes_by_pool.get(pool, ()))}
 
 
 def _first_to_evict(version: RulesVersion, members: Sequence[Member]) -> dict[str, str]:

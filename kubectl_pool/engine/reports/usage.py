@@ -2,13 +2,12 @@
 
 from collections.abc import Collection, Iterable
 
-from kubectl_pool.core.pods.ordering import natural_key
 from kubectl_pool.core.pods.requests import in_base_units
 from kubectl_pool.core.unknown import UNKNOWN, Unknown
 from kubectl_pool.engine.pools.cluster_view import PoolName
 from kubectl_pool.engine.pools.ranking import pool_sort_key
 from kubectl_pool.engine.resources.counts import may_be_device
-from kubectl_pool.engine.teams.usage import Group, GroupTotals
+from kubectl_pool.engine.teams.usage import Group, GroupTotals, Sum
 from kubectl_pool.model.capacity import Amount
 from kubectl_pool.model.rules import PoolShare, Team
 from kubectl_pool.model.usage import UsageItem
@@ -29,7 +28,9 @@ def usage_items(totals: GroupTotals, teams: Iterable[Team] | None, resources: Co
         for key in dict.fromkeys([*keys, *shares])
         if (item := _item(totals, *key, shares.get(key), resources, is_team=teams is not None))
     ]
-    return sorted(items, key=lambda item: (pool_sort_key(item.pool), _size_key(item, resources), _name_key(item)))
+    return sorted(
+        items, key=lambda item: (pool_sort_key(item.pool), _size_key(item, resources), pool_sort_key(item.group))
+    )
 
 
 def _item(
@@ -43,13 +44,13 @@ def _item(
 ) -> UsageItem | None:
     held, waiting = totals.held[pool, group], totals.waiting[pool, group]
 
-    def shown(names: Iterable[str]) -> set[str]:
+    def shown(total: Sum) -> set[str]:
+        names = total.in_doubt.union(name for name, amount in total.amounts.items() if amount)
         return {name for name in names if (name in resources if resources else name != "pods")}
 
     of_share = {name for name in share.resources if not resources or name in resources} if share else set()
-    requests = totals.amounts(group, held, of_share | shown([*_asked(held.amounts), *held.in_doubt]), is_held=True)
-    waited_for = shown([*_asked(waiting.amounts), *waiting.in_doubt])
-    amounts = totals.amounts(group, waiting, {*waited_for, *requests}, is_held=False)
+    requests = totals.amounts(group, held, of_share | shown(held), is_held=True)
+    amounts = totals.amounts(group, waiting, {*shown(waiting), *requests}, is_held=False)
     wanted = {name: amount for name, amount in amounts.items() if amount != 0}  # what is left out is surely zero
     if resources and not (requests or wanted):
         return None
@@ -79,10 +80,6 @@ def _item(
     return item
 
 
-def _asked(amounts: dict[str, int]) -> list[str]:
-    return [name for name, amount in amounts.items() if amount]
-
-
 def _count(amounts: dict[str, Amount]) -> int | Unknown:
     return UNKNOWN if amounts["pods"] is UNKNOWN else int(amounts["pods"])
 
@@ -97,7 +94,3 @@ def _size_key(item: UsageItem, resources: Collection[str]) -> list[float]:
     if resources:
         return [-known(item.requests, [name]) for name in resources]
     return [-known(item.percent, devices), -known(item.requests, ["cpu"]), -known(item.requests, ["memory"])]
-
-
-def _name_key(item: UsageItem) -> tuple[bool, str]:
-    return (False, natural_key(item.group)) if isinstance(item.group, str) else (True, "")

@@ -3,25 +3,21 @@
 from collections.abc import Iterator
 from itertools import combinations
 
-from kubectl_pool.engine.pin_spec.pool_terms import can_have_nodes, provably_within
+from kubectl_pool.engine.pin_spec.pool_terms import pool_requirements, provably_within
 from kubectl_pool.engine.pools.matcher_overlap import is_within
 from kubectl_pool.engine.reports.findings.shares import share_findings
 from kubectl_pool.model.findings import Finding, FindingCode, finding
 from kubectl_pool.model.messages import Hint, Message
-from kubectl_pool.model.rules import Pool, RuleSet
+from kubectl_pool.model.rules import PinPolicy, Pool, RuleSet, Team
 
 
 def lint(rules: RuleSet) -> Iterator[Finding]:
-    for kind, documents in (
-        ("Pool", rules.pools.values()),
-        ("PinPolicy", rules.pins),
-        ("Team", rules.teams.values()),
-    ):
-        for document in documents:
-            for matcher in document.pods:
-                for mistake in matcher.where.mistakes if matcher.where else ():
-                    yield finding(FindingCode.SUSPECT_EXPRESSION, kind, "", document.name, mistake, matcher.location)
-
+    with_matchers: list[Pool | PinPolicy | Team] = [*rules.pools.values(), *rules.pins, *rules.teams.values()]
+    for rule in with_matchers:
+        for matcher in rule.pods:
+            for mistake in matcher.where.mistakes if matcher.where else ():
+                kind = type(rule).__name__
+                yield finding(FindingCode.SUSPECT_EXPRESSION, kind, "", rule.name, mistake, matcher.location)
     used = {pool.order for pool in rules.pools.values()}
     for order in rules.orders.values():
         for mistake in (mistake for key in order.keys if key.expression for mistake in key.expression.mistakes):
@@ -31,7 +27,7 @@ def lint(rules: RuleSet) -> Iterator[Finding]:
             yield finding(FindingCode.UNUSED_ORDER, "PodOrder", "", order.name, advised, order.location)
 
     for pool in rules.pools.values():
-        if not can_have_nodes(rules, pool):
+        if not pool_requirements(rules, pool):
             message = "its selector contradicts itself, or pools of higher precedence take all its nodes; change either"
             yield finding(FindingCode.SHADOWED_POOL, "Pool", "", pool.name, message, pool.location)
     for winner, loser in combinations(rules.pools.values(), 2):

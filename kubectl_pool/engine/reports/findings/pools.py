@@ -40,7 +40,6 @@ def want_for_pool_findings(needs: Needs) -> None:
             "spec.priorityClassName",
             "spec.preemptionPolicy",
             "spec.schedulingGates",
-            "spec.affinity.nodeAffinity",
         ),
     )
     needs.want_owners()
