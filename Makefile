@@ -16,9 +16,9 @@ demo-cluster: .venv/installed-dev
 picture: .venv/installed-dev
 	$(BIN)/python -m playground.picture docs/status.svg
 
-# The end-to-end tests often wait, so it takes four workers to keep two cores busy.
+# The end-to-end tests often wait, so it takes three workers to keep two cores busy.
 test: .venv/installed-dev
-	$(BIN)/pytest --numprocesses=4 --maxschedchunk=1 --fork-plugin $(ARGS)
+	$(BIN)/pytest --numprocesses=3 --maxschedchunk=1 --fork-plugin $(ARGS)
 
 # The tests that need no control plane.
 test-offline: .venv/installed-dev

@@ -26,10 +26,11 @@ class ApiError(Exception):
 
 def eventually(check, timeout=60):
     """The first true result of `check`."""
-    deadline = time.monotonic() + timeout
+    deadline, pause = time.monotonic() + timeout, 0.03
     while not (result := check()):
         assert time.monotonic() < deadline, f"still not true after {timeout} s"
-        time.sleep(0.03)
+        time.sleep(pause)
+        pause = min(pause * 1.2, 0.15)  # each check takes CPU time from what it waits for
     return result
 
 

@@ -70,7 +70,7 @@ def test_pip(pools, cluster, plugin, tmp_path, version, source):
         shutil.copytree(ROOT, tmp_path / "source", ignore=shutil.ignore_patterns(".*", "build", "dist", "*.egg-info"))
         run(sys.executable, "-m", "pip", "wheel", "--no-deps", "-w", tmp_path, tmp_path / "source")
         [target] = tmp_path.glob("*.whl")
-    run(tmp_path / "venv" / "bin" / "pip", "install", target)
+    run(tmp_path / "venv" / "bin" / "pip", "install", "--no-compile", target)
     plugin.env["PATH"] = str(tmp_path / "venv" / "bin")
     do_the_main_job(cluster, plugin)
 
