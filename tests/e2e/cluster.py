@@ -95,6 +95,8 @@ class Cluster:
         for each in reversed(self._created):
             self.admin.delete(each)
         self._created.clear()
+        for kind in ("Deployment", "ReplicaSet", "Job"):  # kubectl may have made some, which a later `-A` would find
+            self.admin.request("DELETE", collection(kind, self.namespace), {"propagationPolicy": "Background"})
 
         def no_pods_left():
             left = self.admin.list("Pod")

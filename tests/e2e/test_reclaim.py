@@ -248,4 +248,5 @@ def test_replacements_do_not_take_the_free_room_that_a_later_step_counts_on(scen
     for name, host in (("first", "a1"), ("second", "a2")):
         fields = {"labels": {"app": name, "pool": "a"}, "nodeSelector": {"kubernetes.io/hostname": host}}
         cluster.create(pod(name, requests={"cpu": "8"}, **fields))
+        cluster.await_pods(name, 1, is_unschedulable)
     assert plugin(*RECLAIM).by_name("node") == {"first": "a1", "second": "a2"}
