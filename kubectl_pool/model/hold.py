@@ -9,13 +9,10 @@ from typing import Annotated
 
 import msgspec
 
-from kubectl_pool.core.fields import Fields
 from kubectl_pool.core.metadata import annotations_of
 from kubectl_pool.core.objects import Node, Taint, Toleration
 
 HOLD_KEY = "kubectl-pool/hold"
-HOLD_FIELDS = Fields.of("metadata.annotations", "spec.taints")
-"""The fields of a node that `hold_on` reads."""
 _AUTOSCALER_MARKS = ("karpenter.sh/do-not-disrupt", "cluster-autoscaler.kubernetes.io/scale-down-disabled")
 """With these annotations, no autoscaler deletes a node that looks empty because its victims are terminating."""
 _LONG_AGO = datetime.fromtimestamp(0, UTC)

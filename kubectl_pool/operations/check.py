@@ -11,19 +11,22 @@ from kubectl_pool.core.metadata import annotations_of
 from kubectl_pool.core.pods.state import is_finished, node_of, pod_id
 from kubectl_pool.engine.admission.decisions import PolicyDecisions
 from kubectl_pool.engine.admission.installed import InstalledPolicies, want_for_installed_policies
+from kubectl_pool.engine.fit.fit import want_for_fit
+from kubectl_pool.engine.fit.observed_admission import want_for_observed_admission
 from kubectl_pool.engine.fit.simulated_cluster import SimulatedCluster
 from kubectl_pool.engine.pin.context import PinContext, want_for_pin_policies
 from kubectl_pool.engine.pools.cluster_view import ClusterView
+from kubectl_pool.engine.pools.growth import want_for_growth
 from kubectl_pool.engine.reports.findings.installed_policies import (
     installed_policy_findings,
     outdated_pods,
     pods_left_no_node,
 )
 from kubectl_pool.engine.reports.findings.manifests import manifest_findings
-from kubectl_pool.engine.reports.findings.nodes import node_findings, want_for_node_findings
-from kubectl_pool.engine.reports.findings.pins import pin_findings, templates_under_review, want_for_pin_findings
-from kubectl_pool.engine.reports.findings.pools import pool_findings, want_for_pool_findings
-from kubectl_pool.engine.reports.findings.shut_out import ShutOutFindings, confines_anything, want_for_shut_out
+from kubectl_pool.engine.reports.findings.nodes import node_findings
+from kubectl_pool.engine.reports.findings.pins import pin_findings, templates_under_review
+from kubectl_pool.engine.reports.findings.pools import pool_findings
+from kubectl_pool.engine.reports.findings.shut_out import ShutOutFindings, confines_anything
 from kubectl_pool.engine.reports.findings.teams import team_findings
 from kubectl_pool.engine.reports.findings.unreadable import unreadable_findings
 from kubectl_pool.files.errors import FileFormatError
@@ -97,16 +100,12 @@ def foresee_enforcing(cluster: Cluster, rules: RuleSet, options: EnforceOptions)
 
 def _read(cluster: Cluster, rules: RuleSet) -> ClusterView:
     reader = SnapshotReader(cluster, None, fallback=cluster.namespace)
-    want_for_pool_findings(reader)
-    want_for_node_findings(reader)
-    want_for_pin_findings(reader)
-    want_for_installed_policies(reader)
-    if confines_anything(rules):  # asking now spares listing the pods twice
-        want_for_shut_out(reader)
+    want_for_fit(reader)  # the findings together read nearly every field of pods and nodes that a fit does
+    want_for_observed_admission(reader)
+    want_for_growth(reader)
     view = ClusterView(rules, read_for_review(reader, [rules], for_pins=True))
     if not _needs_fit(view):
         return view
-    want_for_shut_out(reader)
     templates = [each.template for each in templates_under_review(PinContext(view)) if each.template]
     return ClusterView(rules, read_for_placing(reader, [*reader.read().pods.items, *templates]))
 

@@ -3,32 +3,22 @@
 from collections.abc import Iterator, Sequence
 
 from kubectl_pool.core import kinds
-from kubectl_pool.core.fields import Fields
 from kubectl_pool.core.metadata import name_of
 from kubectl_pool.core.nodes.state import is_being_removed
 from kubectl_pool.core.nodes.usage import NodeUsage
 from kubectl_pool.core.objects import Pod
 from kubectl_pool.core.pods.node_affinity import node_name_of
-from kubectl_pool.core.pods.ports import PORT_FIELDS, host_ports
+from kubectl_pool.core.pods.ports import host_ports
 from kubectl_pool.core.pods.state import display_name, gates_of, is_active, is_ready, node_of
-from kubectl_pool.engine.pools.accounting import want_for_accounting
 from kubectl_pool.engine.pools.cluster_view import ClusterView, Member
 from kubectl_pool.engine.pools.unusable import lost_devices
 from kubectl_pool.engine.reports.findings.grouping import by_workload
 from kubectl_pool.model.findings import Finding, FindingCode, finding
-from kubectl_pool.model.hold import HOLD_FIELDS, hold_on, hold_value
+from kubectl_pool.model.hold import hold_on, hold_value
 from kubectl_pool.model.messages import Message, NextStep, Step
-from kubectl_pool.model.needs import Needs
 from kubectl_pool.model.reports import Standing
 from kubectl_pool.model.snapshot import Snapshot
 from kubectl_pool.text.wording import counted, listed, some_of
-
-
-def want_for_node_findings(needs: Needs) -> None:
-    """Asks for what `node_findings` reads, beside what `ClusterView` does."""
-    want_for_accounting(needs)
-    needs.want(kinds.NODE, HOLD_FIELDS)
-    needs.want(kinds.POD, PORT_FIELDS | Fields.of("spec.affinity.nodeAffinity", "spec.schedulingGates"))
 
 
 def node_findings(view: ClusterView, members: Sequence[Member]) -> Iterator[Finding]:

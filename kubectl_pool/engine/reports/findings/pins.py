@@ -3,8 +3,6 @@
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from kubectl_pool.core import kinds
-from kubectl_pool.core.fields import Fields
 from kubectl_pool.core.kinds import typed_name
 from kubectl_pool.core.metadata import namespace_of
 from kubectl_pool.core.objects import Pod, Workload
@@ -19,10 +17,8 @@ from kubectl_pool.engine.pin_spec.records import pins_of
 from kubectl_pool.engine.pin_spec.spec import in_force
 from kubectl_pool.engine.pools.pin_policies import PolicyMatches
 from kubectl_pool.engine.workloads.update_strategy import is_paused, partition_of, why_pods_stay
-from kubectl_pool.engine.workloads.workload_pods import want_for_pods_by_workload
 from kubectl_pool.model.findings import Finding, FindingCode, finding, template_finding
 from kubectl_pool.model.messages import Message, NextStep, Step
-from kubectl_pool.model.needs import Needs
 from kubectl_pool.model.pin_plan import Outcome
 from kubectl_pool.model.pin_record import PinRecord, RecordError
 from kubectl_pool.model.pin_request import PinByPolicy
@@ -31,12 +27,6 @@ from kubectl_pool.model.rules import Pin, PinPolicy
 from kubectl_pool.text.wording import counted
 
 _Problem = tuple[FindingCode, str | Message]
-
-
-def want_for_pin_findings(needs: Needs) -> None:
-    """Asks for what `pin_findings` reads, beside the workloads and what their matchers do."""
-    needs.want(kinds.POD, Fields.of("spec.affinity.nodeAffinity", "spec.tolerations", "spec.nodeSelector"))
-    want_for_pods_by_workload(needs)
 
 
 class ReviewedTemplate(NamedTuple):

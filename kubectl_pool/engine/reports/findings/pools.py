@@ -3,7 +3,6 @@
 from collections.abc import Iterable, Iterator, Sequence
 
 from kubectl_pool.core import kinds
-from kubectl_pool.core.fields import Fields
 from kubectl_pool.core.metadata import name_of
 from kubectl_pool.core.objects import Pod
 from kubectl_pool.core.pods.state import (
@@ -17,35 +16,17 @@ from kubectl_pool.core.pods.state import (
 from kubectl_pool.core.workloads.kind import Lifetime
 from kubectl_pool.core.workloads.table import workload_kind_of
 from kubectl_pool.engine.admission.installed import InstalledPolicies
-from kubectl_pool.engine.fit.empty_nodes import EmptyNodes, want_for_empty_nodes
+from kubectl_pool.engine.fit.empty_nodes import EmptyNodes
 from kubectl_pool.engine.pin_spec.admission_additions import was_left_no_node
 from kubectl_pool.engine.pools.cluster_view import ClusterView, Member, Tie, ties_among
-from kubectl_pool.engine.pools.growth import Growth, want_for_growth
+from kubectl_pool.engine.pools.growth import Growth
 from kubectl_pool.engine.reports.findings.grouping import Replicas, by_workload
 from kubectl_pool.engine.reports.findings.unused_matchers import unused_matchers
 from kubectl_pool.model.findings import Finding, FindingCode, finding
 from kubectl_pool.model.messages import Message, NextStep, Step
-from kubectl_pool.model.needs import Needs
 from kubectl_pool.model.reports import Standing
 from kubectl_pool.model.rules import Pool, Reclaim
 from kubectl_pool.text.wording import counted
-
-
-def want_for_pool_findings(needs: Needs) -> None:
-    """Asks for what `pool_findings` reads, beside what `ClusterView` does."""
-    needs.want(
-        kinds.POD,
-        Fields.of(
-            "spec.priority",
-            "spec.priorityClassName",
-            "spec.preemptionPolicy",
-            "spec.schedulingGates",
-        ),
-    )
-    needs.want_owners()
-    needs.want_optional(kinds.NAMESPACE)
-    want_for_growth(needs)
-    want_for_empty_nodes(needs)
 
 
 def pool_findings(

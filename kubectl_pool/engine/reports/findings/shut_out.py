@@ -15,8 +15,7 @@ from kubectl_pool.engine.admission.decisions import PolicyDecision, PolicyDecisi
 from kubectl_pool.engine.admission.installed import InstalledPolicies
 from kubectl_pool.engine.admission.node_sets import TooManyTermsError
 from kubectl_pool.engine.fit.expected_pods import ExpectedPod
-from kubectl_pool.engine.fit.fit import want_for_fit
-from kubectl_pool.engine.fit.observed_admission import ObservedAdmission, want_for_observed_admission
+from kubectl_pool.engine.fit.observed_admission import ObservedAdmission
 from kubectl_pool.engine.fit.simulated_cluster import SimulatedCluster
 from kubectl_pool.engine.pin.context import PinContext
 from kubectl_pool.engine.pin_spec.admission_additions import spec_before_admission
@@ -29,7 +28,6 @@ from kubectl_pool.engine.workloads.rollout_status import ending_of
 from kubectl_pool.engine.workloads.update_strategy import is_paused
 from kubectl_pool.model.findings import Finding, FindingCode, finding, template_finding
 from kubectl_pool.model.messages import Hint, Message
-from kubectl_pool.model.needs import Needs
 from kubectl_pool.model.rules import Mode, RuleSet
 from kubectl_pool.text.wording import some_of
 
@@ -38,12 +36,6 @@ def confines_anything(rules: RuleSet) -> bool:
     """Whether the rules keep any pod off any node."""
     has_lending = any(pool.is_closed or pool.borrow_from is not None for pool in rules.pools.values())
     return has_lending or any(each.pin.mode is Mode.REQUIRED for each in rules.pins)
-
-
-def want_for_shut_out(needs: Needs) -> None:
-    """Asks for what `ShutOutFindings` reads, beside what the findings about pins do."""
-    want_for_fit(needs)
-    want_for_observed_admission(needs)
 
 
 class ShutOutFindings:
