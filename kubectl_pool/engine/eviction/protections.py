@@ -63,11 +63,12 @@ class Protections:
         self._by_group: dict[LostGroup, Refusal | None] = {}
 
     def of(self, pod: Pod) -> Refusal | None:
-        refusal = self._of_its_work(pod) or self._by_what_it_would_lose(pod)
+        refusal = self._of_its_work(pod, is_ended=True)
         return refusal or self._replacements.why_unknown(pod) or self._by_its_unread_group(pod)
 
-    def _of_its_work(self, pod: Pod) -> Refusal | None:
-        return self._by_its_share(pod) or self._by_its_place_in_the_cluster(pod) or self._by_its_marks(pod)
+    def _of_its_work(self, pod: Pod, *, is_ended: bool = False) -> Refusal | None:
+        refusal = self._by_its_share(pod) or self._by_its_place_in_the_cluster(pod)
+        return refusal or (self._by_what_it_would_lose(pod) if is_ended else None) or self._by_its_marks(pod)
 
     def of_others(self, victim: Pod, evictions: Mapping[str, int] | None = None) -> Refusal | None:
         """Returns what protects any of the running pods that lose their work with the victim.

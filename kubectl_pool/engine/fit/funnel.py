@@ -124,10 +124,15 @@ class Funnel:
 
     def obstacles(self, home: PoolName, view: ClusterView) -> list[ReasonGroup]:
         """Returns every reason with its nodes. What is unknown about a node that is ruled out anyway is left out."""
-        apart = [
-            (info, [each]) for info, reasons in self._found for each in [r for r in reasons if r.certain] or reasons
-        ]
-        return [ReasonGroup(each.reason, each.nodes) for each in Funnel(self.fit, apart).steps(home, view)]
+        by_reason: dict[Reason, dict[str, Reason]] = {}
+        for info, reasons in self._found:
+            for reason in [each for each in reasons if each.certain] or reasons:
+                by_reason.setdefault(reason._replace(detail=""), {})[info.name] = reason
+        # Figures are about the nodes that come closest, so only a reason that is the first of some has any.
+        texts = {each: each.text for each in by_reason if each.cause is Cause.RESOURCES}
+        texts |= {each.reason: _sentence(each, home, view) for each in self.groups[::-1] if each.reason in texts}
+        found = sorted(by_reason.items(), key=lambda pair: pair[0].sort_key())
+        return [ReasonGroup(texts.get(key) or with_example(key, of.values()), list(of)) for key, of in found]
 
     def why_not(self, view: ClusterView, home: PoolName = None) -> str:
         """Says in one go what keeps the pod off the nodes. Every command that refuses a pod its nodes says this."""

@@ -80,9 +80,9 @@ class ObservedAdmission:
                 new, reasons = self._observed(self._plain(template), template, self._installed.lasting_spec, pod)
                 new = new if index is None else replica(new, controller, index, template)
                 volumes = {each["name"]: each for each in (*spec.get("volumes", ()), *new["spec"].get("volumes", ()))}
-                spec = _with_missing(new["spec"], spec, new["spec"], ["resourceClaims"]) | {
-                    "volumes": [*volumes.values()]
-                }
+                containers = [_no_smaller(each, spec) for each in new["spec"].get("containers", ())]
+                spec = _with_missing(new["spec"], spec, new["spec"], ["resourceClaims"])
+                spec |= {"containers": containers, "volumes": list(volumes.values())}
         # The capital letter keeps the name apart from that of any real pod.
         annotations = {key: value for key, value in annotations_of(pod).items() if key != ADDITIONS_ANNOTATION}
         metadata = pod["metadata"] | {"name": f"{name_of(pod)}-Replacement", "uid": "", "annotations": annotations}
@@ -226,22 +226,24 @@ def _with_missing(target: Any, admitted: Any, source: Any, fields: Iterable[str]
 
 
 def _with_added_resources(container: Container, admitted: PodSpec, source: PodSpec) -> Container:
-    """A request that admission has raised stays so. Else the container's own wins, which a LimitRange may have set."""
-    after, before = (
-        next((each for each in spec.get("containers", ()) if each.get("name") == container.get("name")), None)
-        for spec in (admitted, source)
-    )
+    """What the container has wins, since it may come from a LimitRange that has changed."""
+    after, before = (_namesake(container, spec).get("resources", {}) for spec in (admitted, source))
     resources: Any = dict(container.get("resources", {}))
     for field in ("requests", "limits"):
-        amounts, own = value_at(after, "resources", field) or {}, value_at(before, "resources", field) or {}
-        if amounts and amounts != own:
-            raised = {
-                name: amounts[name]
-                for name in own.keys() & amounts
-                if parse_quantity(amounts[name]) > parse_quantity(own[name])
-            }
-            resources[field] = _with_missing({}, amounts, own, amounts) | resources.get(field, {}) | raised
+        if added := _with_missing({}, after.get(field, {}), before.get(field, {}), after.get(field, {})):
+            resources[field] = added | resources.get(field, {})
     return container | {"resources": resources} if resources else container
+
+
+def _no_smaller(container: Container, replaced: PodSpec) -> Container:
+    """Admission may have raised the requests, as a VerticalPodAutoscaler does, and would then do so again."""
+    new, old = (each.get("resources", {}).get("requests", {}) for each in (container, _namesake(container, replaced)))
+    raised = {name: old[name] for name in new.keys() & old if parse_quantity(old[name]) > parse_quantity(new[name])}
+    return container | {"resources": container["resources"] | {"requests": new | raised}} if raised else container
+
+
+def _namesake(container: Container, spec: PodSpec) -> Any:
+    return next((each for each in spec.get("containers", ()) if each.get("name") == container.get("name")), {})
 
 
 def _new(admitted: Sequence[Container] | None, source: Sequence[Container] | None) -> list[Container]:
