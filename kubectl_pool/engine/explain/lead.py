@@ -94,18 +94,15 @@ class Lead:
 
     def _first_waiting(self, item: PodExplanation, workload: Workload, waiting: Sequence[Pod]) -> Candidate:
         pod = min(waiting, key=creation_order)
-        funnel, item.waiting = self._funnel(Fit(self._cluster, pod)), self._waiting(pod)
+        funnel, item.waiting = Funnel.of(Fit(self._cluster, pod), self._cluster.nodes), self._waiting(pod)
         called = "its waiting pod" if len(waiting) == 1 else "its first waiting pod"
         waits = "one of its pods waits" if len(waiting) == 1 else f"{len(waiting)} of its pods wait"
         return Candidate(self._view.member(pod), funnel, called, waits, typed_name(workload))
 
     def _replacement(self, pod: Pod, workload: Workload) -> Funnel | None:
         """Returns the funnel of the pod that would take over this one's name and volumes, if it has such a name."""
-        admission = ObservedAdmission(self._view, InstalledPolicies(self._view))
-        return self._funnel(Fit(self._cluster, *admission.replacement_of(pod))) if has_ordinals(workload) else None
-
-    def _funnel(self, fit: Fit) -> Funnel:
-        return Funnel.of(fit, self._cluster.nodes)
+        expected = ObservedAdmission(self._view, InstalledPolicies(self._view)).replacement_of(pod)
+        return Funnel.of(Fit(self._cluster, *expected), self._cluster.nodes) if has_ordinals(workload) else None
 
     def _what_it_has(self, pods: Sequence[Pod]) -> str:
         down = sum(before_scheduling.is_on_node_that_is_not_ready(each, self._view.snapshot) for each in pods)

@@ -86,6 +86,7 @@ class Replacing:
     def misfits(self, workloads: Sequence[NextPods]) -> Iterator[Misfit]:
         """Judges each workload in the cluster as it is, and then those that pass as all running pods move together."""
         start, failed = self._cluster.checkpoint(), set[NextPods]()
+        workloads = [each for each in workloads if each.follows_others or self._is_restricted(each)]
         for pods in workloads:
             misfit = self._first_misfit(pods, pods.replicas())
             self._cluster.roll_back(start)
@@ -99,6 +100,11 @@ class Replacing:
             if misfit := self._first_misfit(pods, running, is_known_to_fail=pods in failed):
                 yield misfit._replace(rivals=self._rivals(misfit))
         self._cluster.roll_back(start)
+
+    def _is_restricted(self, pods: NextPods) -> bool:
+        """Whether enforcing takes any node, or any toleration, from the pods."""
+        free, enforced = (len(pod["spec"].get("tolerations", ())) for pod in (pods.free.pod, pods.enforced))
+        return free > enforced or len(self._allowed_nodes(pods)) < len(self._cluster.nodes)
 
     def _first_misfit(
         self, pods: NextPods, replicas: Sequence[tuple[int, Pod | None]], *, is_known_to_fail: bool = False
@@ -150,10 +156,10 @@ class Replacing:
                 return None
         allowed = Funnel.of(fit, self._allowed_nodes(pods))
         free = Fit(self._cluster, pods.named(pods.free.pod, index), pods.free.reasons)
-        nodes = list(map(self._cluster.infos.get, self._empty_nodes.that_could_run(free.pod)))
-        would_wait = (Funnel.of(free, [info]).lacks_only_room for info in nodes)
+        names, info_of = self._empty_nodes.that_could_run(free.pod), self._cluster.infos.get
         lacks_room = allowed.lacks_only_room
-        if not (any(free.fits(info) is not False for info in nodes) or (not lacks_room and any(would_wait))):
+        would_wait = () if lacks_room else (Funnel.of(free, [info_of(name)]).lacks_only_room for name in names)
+        if not (any(would_wait) or any(free.fits(info_of(name)) is not False for name in names)):
             return None
         lacks = {each.subject for each in allowed.reasons if each.cause is Cause.RESOURCES and lacks_room}
         only_waits = not is_running and (lacks_room or _has_room_after_jobs(allowed))
