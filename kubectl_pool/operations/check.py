@@ -106,7 +106,7 @@ def _read(cluster: Cluster, rules: RuleSet) -> ClusterView:
     view = ClusterView(rules, read_for_review(reader, [rules], for_pins=True))
     if not _needs_fit(view):
         return view
-    templates = [each.template for each in templates_under_review(PinContext(view)) if each.template]
+    templates = [template for subject in PinContext(view).subjects.all() for template in subject.templates]
     return ClusterView(rules, read_for_placing(reader, [*reader.read().pods.items, *templates]))
 
 

@@ -23,8 +23,8 @@ def waiting_for_guarantee(view: ClusterView, shares: Shares, members: Iterable[M
             by_team.setdefault(team, []).append(member)
     groups = (group for of_team in by_team.values() for group in shares.as_groups(of_team))
     found = [each for each in groups if shares.would_be([member.pod for member in each], pool) is Share.GUARANTEED]
-    nodes, names = EmptyNodes(view.counts) if found else None, list(map(name_of, view.nodes_by_pool.get(pool, ())))
-    wanting = (
-        each for each in found if any(m.home == pool or (nodes and nodes.could_any_run(m.pod, names)) for m in each)
-    )
+    if not found:
+        return []
+    nodes, names = EmptyNodes(view.counts), list(map(name_of, view.nodes_by_pool.get(pool, ())))
+    wanting = (group for group in found if any(m.home == pool or nodes.could_any_run(m.pod, names) for m in group))
     return [member for group in wanting for member in group]
