@@ -9,16 +9,25 @@ LINGER = "test/linger"
 """A pod with this annotation stays Terminating until the test deletes it."""
 
 
-@contextmanager
 def running_kubelets(admin, interval=0.1):
     """Within this context a pod that is bound becomes Running and Ready, and one that is deleted goes at once."""
+
+    def tend_all():
+        for pod in admin.list("Pod", fieldSelector="spec.nodeName!="):
+            with suppress(ApiError):  # the pod has gone or changed meanwhile
+                _tend(admin, pod)
+
+    return repeating(tend_all, interval)
+
+
+@contextmanager
+def repeating(action, interval):
+    """Within this context another thread calls the action again and again."""
     stopped = threading.Event()
 
     def run():
         while not stopped.wait(interval):
-            for pod in admin.list("Pod", fieldSelector="spec.nodeName!="):
-                with suppress(ApiError):  # the pod has gone or changed meanwhile
-                    _tend(admin, pod)
+            action()
 
     thread = threading.Thread(target=run, daemon=True)
     thread.start()

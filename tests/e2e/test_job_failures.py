@@ -3,7 +3,7 @@
 import os
 import threading
 import time
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import ExitStack, suppress
 from datetime import UTC, datetime
 from random import Random
 
@@ -12,7 +12,7 @@ import pytest
 from kubectl_pool.core.pods.state import phase_of
 from tests.builders import container, node, pod, pool, template, workload
 from tests.e2e.admin import ApiError, eventually, path_of
-from tests.e2e.kubelets import LINGER
+from tests.e2e.kubelets import LINGER, repeating
 from tests.e2e.reclaiming import RECLAIM, await_line, held_nodes
 from tests.plugin import killed_at_the_end
 
@@ -124,28 +124,20 @@ def counted_in_full(cluster, job):
     return cluster.admin.get(job)
 
 
-@contextmanager
 def victims_that_are_slow_to_go(cluster, random):
     """A pod that is deleted ends with SIGTERM's exit code after up to a second, and only then goes."""
-    stopped, due = threading.Event(), {}
+    due = {}
 
-    def run():
-        while not stopped.wait(0.1):
-            for each in cluster.pods():
-                uid = each["metadata"]["uid"]
-                is_leaving = "deletionTimestamp" in each["metadata"] and phase_of(each) != "Failed"
-                if is_leaving and due.setdefault(uid, time.monotonic() + random.random()) < time.monotonic():
-                    with suppress(ApiError):
-                        end(cluster, each, 143, f"{datetime.now(UTC):%Y-%m-%dT%H:%M:%SZ}")
-                        cluster.admin.delete(each)
+    def end_those_due():
+        for each in cluster.pods():
+            uid = each["metadata"]["uid"]
+            is_leaving = "deletionTimestamp" in each["metadata"] and phase_of(each) != "Failed"
+            if is_leaving and due.setdefault(uid, time.monotonic() + random.random()) < time.monotonic():
+                with suppress(ApiError):
+                    end(cluster, each, 143, f"{datetime.now(UTC):%Y-%m-%dT%H:%M:%SZ}")
+                    cluster.admin.delete(each)
 
-    thread = threading.Thread(target=run, daemon=True)
-    thread.start()
-    try:
-        yield
-    finally:
-        stopped.set()
-        thread.join()
+    return repeating(end_those_due, 0.1)
 
 
 def lingering_job(cluster, name, pods, spec, **fields):
