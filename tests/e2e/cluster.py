@@ -84,7 +84,11 @@ class Cluster:
 
     def await_pods(self, app, count, where=lambda pod: pod["status"]["phase"] == "Running"):
         """Waits until the app has exactly so many pods, all as described."""
-        return eventually(lambda: len(pods := self.pods(app)) == count and all(map(where, pods)) and pods)
+        try:
+            return eventually(lambda: len(pods := self.pods(app)) == count and all(map(where, pods)) and pods)
+        except AssertionError as error:
+            error.add_note(self.kubectl("get", "pods,nodes,events", "-o", "wide").stdout)
+            raise
 
     def await_on(self, app, count, nodes):
         return self.await_pods(

@@ -1,7 +1,7 @@
 """Getting the admission policies in and out: in part, with `enforce --apply`, and after the rules have changed."""
 
 import signal
-from itertools import combinations
+from itertools import combinations, cycle
 
 import pytest
 
@@ -101,9 +101,11 @@ def test_a_step_that_fails_leaves_the_cluster_as_it_was(cluster, plugin, proxy, 
     def intercept(request):
         if request.is_write and b"Deny" in request.body:
             return request.reply(403, {"message": "not today"})
+        if request.is_write and request.command == "PUT" and next(is_in_conflict):
+            return request.reply(409, {"message": "its status was written meanwhile"})
         return fault == "interruption" and "/pods" in request.path and "wrote" in said and request.reply(403, {})
 
-    said, proxy.intercept = "", intercept
+    said, is_in_conflict, proxy.intercept = "", cycle([True, False]), intercept
     with killed_at_the_end(plugin.start(*APPLY, DENY, *proxy.flags)) as process:
         if fault == "interruption":
             said = await_line(process, "wrote")

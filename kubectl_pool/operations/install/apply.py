@@ -5,6 +5,7 @@ from contextlib import contextmanager
 from functools import partial
 
 from kubectl_pool.cluster.live.cluster import LiveCluster
+from kubectl_pool.cluster.live.retry import has_status, retry
 from kubectl_pool.cluster.live.writer import Writer
 from kubectl_pool.core import kinds
 from kubectl_pool.core.errors import PoolError
@@ -24,6 +25,7 @@ _SECONDS_TO_TAKE_EFFECT = 15
 """A server takes up a changed policy within about a second."""
 _SECONDS_TO_PUT_BACK = 60
 _SECONDS_BETWEEN_PROBES = 0.2
+_ATTEMPTS = 5
 _MUTATING = (kinds.MUTATING_POLICY, kinds.MUTATING_BINDING)
 
 Objects = Mapping[GroupKind, Json | None]
@@ -113,10 +115,15 @@ class Installer:
 
     def _write(self, kind: GroupKind, wanted: Json | None) -> bool:
         """Returns whether the server's object differed."""
-        present = installed_object(self._cluster, kind)
-        if is_different := not is_same(present, wanted):
-            self._writer.replace(present, wanted)
-        return is_different
+
+        def read_and_write() -> bool:
+            present = installed_object(self._cluster, kind)
+            if is_different := not is_same(present, wanted):
+                self._writer.replace(present, wanted)
+            return is_different
+
+        # A controller writes a policy's status just after each change, which conflicts with a write that follows soon.
+        return retry(read_and_write, attempts=_ATTEMPTS, when=has_status(409))
 
     def _await(self, kind: GroupKind, is_as_wanted: Callable[[PoliciesAtWork], bool]) -> None:
         if (probe := self._probe) is None:
