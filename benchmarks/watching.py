@@ -42,13 +42,16 @@ class _Watcher:
         plane.admin.create(pod(name, "node-0", namespace="team-0"))
         return self._seen.get(timeout=120) - started
 
-    def cpu_seconds(self) -> float:
-        fields = Path(f"/proc/{self._process.pid}/stat").read_text().split()
-        return (int(fields[13]) + int(fields[14])) / os.sysconf("SC_CLK_TCK")
 
-    def mebibytes(self) -> float:
-        pages = int(Path(f"/proc/{self._process.pid}/statm").read_text().split()[1])
-        return pages * os.sysconf("SC_PAGE_SIZE") / 2**20
+def cpu_seconds(pid: int) -> float:
+    fields = Path(f"/proc/{pid}/stat").read_text().split()
+    return (int(fields[13]) + int(fields[14])) / os.sysconf("SC_CLK_TCK")
+
+
+def mebibytes(pid: int, field: str = "VmRSS") -> float:
+    """Returns the resident memory of a process or, with the field VmHWM, the most that it has had."""
+    lines = Path(f"/proc/{pid}/status").read_text().splitlines()
+    return next(int(line.split()[1]) for line in lines if line.startswith(field)) / 1024
 
 
 def measure_watch(plane: ControlPlane, env: dict[str, str], events: int) -> Iterator[str]:
@@ -67,22 +70,22 @@ def measure_watch(plane: ControlPlane, env: dict[str, str], events: int) -> Iter
             target = "2 s" if max(delays) <= 2 else "2 s **missed**"
             yield f"| From a change to its report, {CHANGES} times | {figures} | {target} |"
 
-            before = watcher.cpu_seconds()
+            before = cpu_seconds(process.pid)
             time.sleep(IDLE_SECONDS)
-            share = (watcher.cpu_seconds() - before) / IDLE_SECONDS
+            share = (cpu_seconds(process.pid) - before) / IDLE_SECONDS
             yield f"| Processor time over {IDLE_SECONDS} idle seconds | {share:.2%} of a core | |"
 
             sizes = []
             for fifth in range(5):
-                _cause_events(plane, fifth, events // 5)
+                cause_events(plane, fifth, events // 5)
                 watcher.delay(plane, f"after-{fifth}")
-                sizes.append(f"{watcher.mebibytes():.0f}")
+                sizes.append(f"{mebibytes(process.pid):.0f}")
             yield f"| Memory after each {events // 5:,} of {events:,} events | {', '.join(sizes)} MiB | flat |"
         finally:
             process.terminate()
 
 
-def _cause_events(plane: ControlPlane, batch: int, events: int) -> None:
+def cause_events(plane: ControlPlane, batch: int, events: int) -> None:
     """Each pod is new, changes its label twice and is deleted, so that nothing which is kept of one could be reused."""
 
     def live_and_die(index: int) -> None:

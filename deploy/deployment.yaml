@@ -3,24 +3,37 @@ kind: Deployment
 metadata:
   name: reclaim
 spec:
-  replicas: 1
-  strategy: {type: Recreate}  # the cap on evictions is kept by each pod for itself
+  replicas: 2
   selector:
     matchLabels: {app.kubernetes.io/name: kubectl-pool}
   template:
     metadata:
       labels: {app.kubernetes.io/name: kubectl-pool}
-      annotations:
-        cluster-autoscaler.kubernetes.io/safe-to-evict: "false"  # this also keeps it from evicting itself
     spec:
       serviceAccountName: reclaim
+      priorityClassName: system-cluster-critical  # no pool rule gates, refuses or evicts such a pod
+      topologySpreadConstraints:
+        - maxSkew: 1
+          topologyKey: kubernetes.io/hostname
+          whenUnsatisfiable: ScheduleAnyway
+          labelSelector:
+            matchLabels: {app.kubernetes.io/name: kubectl-pool}
       securityContext:
         runAsNonRoot: true
         seccompProfile: {type: RuntimeDefault}
       containers:
         - name: reclaim
           image: kubectl-pool
-          args: [reclaim, gpu, --watch, --yes, --grace-period=1m, --max-evictions=10, --max-evictions-per-hour=30]
+          args: [reclaim, gpu, --watch, --yes, --max-evictions=10, --max-evictions-per-hour=30, "--listen=:8080"]
+          ports:
+            - {name: http, containerPort: 8080}
+          livenessProbe:
+            httpGet: {path: /healthz, port: http}
+            timeoutSeconds: 5
+            failureThreshold: 6
+          readinessProbe:
+            httpGet: {path: /readyz, port: http}
+            timeoutSeconds: 5
           env:
             - {name: KUBECTL_POOL_RULES, value: /rules}
           resources:

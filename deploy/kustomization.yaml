@@ -4,8 +4,9 @@ kind: Kustomization
 namespace: kubectl-pool
 resources: [namespace.yaml, rbac.yaml, deployment.yaml]
 configMapGenerator:
-  - name: rules  # its name gets a hash, so that changed rules restart the pod
+  - name: rules
     files: [rules.yaml]
+    options: {disableNameSuffixHash: true}  # the running pods take up changed rules
 images:
   - name: kubectl-pool
     newName: registry.example.com/kubectl-pool

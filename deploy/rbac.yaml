@@ -62,3 +62,27 @@ metadata:
 roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: kubectl-pool-reclaim-watch}
 subjects:
   - {kind: ServiceAccount, name: reclaim}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  name: state
+rules:
+  - apiGroups: [coordination.k8s.io]
+    resources: [leases]
+    verbs: [get, create, update]
+  - apiGroups: [""]
+    resources: [configmaps]
+    resourceNames: [kubectl-pool-state]
+    verbs: [get, update]
+  - apiGroups: [""]
+    resources: [configmaps]
+    verbs: [create]  # RBAC can't confine this verb to one name
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  name: state
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: state}
+subjects:
+  - {kind: ServiceAccount, name: reclaim}

@@ -13,10 +13,15 @@ rules:
   - apiGroups: [batch]
     resources: [jobs, cronjobs]
     verbs: [get, list, watch]
-  # In these, `explain` finds why a controller could not create a pod.
+  # In these, `explain` finds why a controller could not create a pod, and which pods were reclaimed.
   - apiGroups: [""]
     resources: [events]
     verbs: [list]
+  # The hours of `usage --since`.
+  - apiGroups: [""]
+    resources: [configmaps]
+    resourceNames: [kubectl-pool-state]
+    verbs: [get]
   # What follows decides where a pod fits.
   - apiGroups: [""]
     resources: [persistentvolumeclaims, persistentvolumes, limitranges, resourcequotas]
@@ -95,3 +100,20 @@ rules:
   - apiGroups: [""]
     resources: [pods]
     verbs: [create]
+---
+# What --watch needs too. Bind it with a RoleBinding, in the state namespace alone.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: kubectl-pool-leader
+rules:
+  - apiGroups: [coordination.k8s.io]
+    resources: [leases]
+    verbs: [get, create, update]
+  - apiGroups: [""]
+    resources: [configmaps]
+    resourceNames: [kubectl-pool-state]
+    verbs: [get, update]
+  - apiGroups: [""]
+    resources: [configmaps]
+    verbs: [create]  # RBAC can't confine this verb to one name

@@ -94,20 +94,20 @@ class Invocation:
 
     def rules(self) -> RuleSet | None:
         """Returns the rules, or None if there are no rule files and the pools are to be guessed."""
-        if self._rule_files.rules is None:
+        if self.rule_files.rules is None:
             self._say_once("no rule files: pools are guessed from node labels (name rules with --rules)")
-        return self._rule_files.rules
+        return self.rule_files.rules
 
     def rules_from_files(self, purpose: str) -> RuleSet:
         """Returns the rules for a command that acts on them or judges them, which guessed pools are not fit for."""
-        if self._rule_files.rules is None:
+        if self.rule_files.rules is None:
             raise UsageError(f"{purpose} needs rule files: pass --rules, set ${VARIABLE}, or keep them in ./rules")
-        return self._rule_files.rules
+        return self.rule_files.rules
 
     def rules_if_valid(self) -> RuleSet | None:
         """Returns the rules for a command that can do without them."""
         try:
-            return self._rule_files.rules
+            return self.rule_files.rules
         except PoolError as error:
             say(f"warning: no rule is used, because the rules can't be loaded: {error.args[0]}")
             return None
@@ -115,12 +115,7 @@ class Invocation:
     @property
     def with_rules(self) -> str:
         """The end of a sentence that names the rule files in use, or "" if none were loaded."""
-        return f", with {self._rule_files}" if "_rule_files" in vars(self) and self._rule_files.rules else ""
-
-    @property
-    def rule_paths(self) -> Sequence[str]:
-        """Where the rules were found, whether or not the user named them."""
-        return self._rule_files.paths
+        return f", with {self.rule_files}" if "rule_files" in vars(self) and self.rule_files.rules else ""
 
     def show(self, view: View, report: Report[Any], *, if_empty: str = "") -> None:
         """Prints the report on stdout and its warnings on stderr. `if_empty` is said in place of an empty table."""
@@ -145,7 +140,8 @@ class Invocation:
             check_name(self.connection.namespace)
 
     @cached_property
-    def _rule_files(self) -> FoundRules:
+    def rule_files(self) -> FoundRules:
+        """The rules, and where they were found, whether or not the user named that."""
         rules = find_rules(self._rule_arguments)
         if self.style.is_verbose:
             say(f"using {rules}")

@@ -34,3 +34,7 @@ class OneNamespaceError(UnreadableError):
     def __init__(self, unreadable: Unreadable, namespace: str) -> None:
         super().__init__(unreadable)
         self.namespace = namespace
+
+
+class NotLeaderError(PoolError):
+    """A write was not sent, since this copy of the process may no longer act on the pool."""

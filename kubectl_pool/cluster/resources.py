@@ -84,6 +84,12 @@ DEVICE_RESOURCES = {
 }
 """Servers before 1.34 lack these. Listing them and getting a 404 is cheaper than discovery."""
 
+STATE_RESOURCES = {
+    kinds.CONFIG_MAP: Resource(kinds.CONFIG_MAP, "v1", "configmaps"),
+    kinds.LEASE: Resource(kinds.LEASE, "v1", "leases"),
+}
+"""What a process that stays running keeps its state in. Renewing a Lease must not wait for discovery."""
+
 WELL_KNOWN = tuple(each for each in _WORKLOADS if each not in BUILT_IN)
 """The custom workload kinds whose names we know even where there is no discovery, as in a dump."""
 

@@ -2,7 +2,7 @@
 
 import re
 import time
-from datetime import UTC, datetime
+from datetime import UTC, date, datetime, timedelta
 
 from kubectl_pool.core.errors import InvalidValueError
 
@@ -16,6 +16,24 @@ def parse_duration(text: str) -> float:
     if not spelt or _DURATION_PART.sub("", spelt):
         raise InvalidValueError(f'"{text}" is not a duration such as 30s or 5m')
     return sum(float(number) * _SECONDS[unit] for number, unit in _DURATION_PART.findall(spelt))
+
+
+def parse_start(text: str, now: datetime) -> datetime:
+    """Returns the start, in UTC, of a day such as `2026-03-01`, or of the day that was `30d` or `12h` ago."""
+    try:
+        if re.fullmatch(r"[0-9]{4}-[0-9-]+", text):
+            day = date.fromisoformat(text)
+        elif days := re.fullmatch(r"([0-9]{1,5})d", text):
+            day = (now - timedelta(days=int(days[1]))).date()
+        else:  # a bare number is more likely meant as days than as seconds, so it is refused
+            day = (now - timedelta(seconds=parse_duration("" if text.isdecimal() else text))).date()
+    except (ValueError, OverflowError, InvalidValueError):
+        raise InvalidValueError(
+            f'"{text}" is neither a time such as 30d or 12h, nor a day such as 2026-03-01'
+        ) from None
+    if day > now.date():
+        raise InvalidValueError(f"{day} has not begun yet")
+    return datetime(day.year, day.month, day.day, tzinfo=UTC)
 
 
 def parse_time(text: str | None) -> datetime | None:

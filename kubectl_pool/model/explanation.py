@@ -126,6 +126,14 @@ class Waiting(Struct, rename="camel"):
     scheduler_message: str | None
 
 
+class Reclaimed(Struct):
+    """The eviction of a pod by `reclaim`."""
+
+    time: str
+    message: str
+    """It names the pod, and the team and pool that it made room for."""
+
+
 class RuleLocation(Struct):
     """Where a rule stands."""
 
@@ -194,6 +202,8 @@ class PodExplanation(Item):
     waiting: Waiting | UnsetType = UNSET
     """The pod itself if it waits or, for a workload, the pod that has waited longest."""
     next_command: Message | None = None
+    reclaimed: list[Reclaimed] | Unknown | UnsetType = UNSET
+    """The evictions that the workload's Events still tell of, the latest first. It is left out if there are none."""
 
 
 class NodeDevice(Struct):

@@ -10,7 +10,7 @@ from typing import NamedTuple
 from msgspec import UNSET, Struct, UnsetType
 
 from kubectl_pool.core.metadata import name_of, namespace_of
-from kubectl_pool.core.objects import Pod
+from kubectl_pool.core.objects import OwnerReference, Pod
 from kubectl_pool.core.pods.state import display_name, pod_id
 from kubectl_pool.core.unknown import Unknown
 from kubectl_pool.model.messages import Message
@@ -18,6 +18,9 @@ from kubectl_pool.model.refusal import Refusal, RefusalCode, code_of
 from kubectl_pool.model.reports import Item, Report, Share
 from kubectl_pool.model.snapshot import Unreadable
 from kubectl_pool.text.wording import counted, some_of
+
+RECLAIMED = "Reclaimed"
+"""The reason of the Events that tell of an eviction."""
 
 
 class Allowance(StrEnum):
@@ -36,6 +39,8 @@ class Limits:
 
     max_evictions: int
     allowed: Collection[Allowance] = ()
+    most_in_a_later_plan: int = 0
+    """A job that needs too many evictions now, but at most so many, is first in line: no job after it gets any."""
 
 
 class StepOutcome(StrEnum):
@@ -82,6 +87,7 @@ class Victim(NamedTuple):
     gang: LostGang | None = None
     failure: str | None = None
     """If the plan's evictions fail the pod's workload or may, the words for that, such as "fails job/train"."""
+    owners: Sequence[OwnerReference] = ()
 
     def unforeseen_by(self, planned: "Victim") -> Refusal | None:
         """Returns a refusal if evicting the pod loses or fails more than the user has agreed to."""
@@ -133,6 +139,11 @@ class ReclaimStep:
     team: str | Unknown | None = None
     share: Share | Unknown | None = None
     """The share that the waiting pod would have of the pool."""
+    owners: Sequence[OwnerReference] = ()
+    """The workloads above the waiting pod, the lowest first."""
+
+    def waiting_for(self, leaving: Sequence[Pod]) -> "ReclaimStep":
+        return replace(self, leaving=tuple(leaving))
 
     def as_failed(self, refusal: Refusal, evicted: Sequence[Victim] = ()) -> "ReclaimStep":
         """Returns the step as Failed, with the victims that were evicted before it failed."""

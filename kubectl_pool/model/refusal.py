@@ -69,6 +69,7 @@ class RefusalCode(StrEnum):
     # The pods that are in the way may not be evicted.
     GUARANTEED = "Guaranteed"
     EVICTION_LIMIT = "EvictionLimit"
+    EVICTIONS_SUSPENDED = "EvictionsSuspended"
     SYSTEM_CRITICAL = "SystemCritical"
     EXEMPT = "Exempt"
     RUN_ONCE = "RunOnce"

@@ -1,5 +1,6 @@
 """What `usage` is asked for, and what it reports. Amounts are in cores, bytes or units."""
 
+from datetime import datetime
 from enum import StrEnum
 from typing import NamedTuple
 
@@ -43,3 +44,13 @@ class UsageItem(Item):
     """The requests as a percentage of what the pool's nodes have."""
     guaranteed: dict[str, Amount] | UnsetType = UNSET
     limit: dict[str, Amount] | UnsetType = UNSET
+    hours: dict[str, float] | Unknown | UnsetType = UNSET
+    """The resource-hours that were recorded since `since`. With the next two, it is left out unless it is asked for."""
+    since: datetime | UnsetType = UNSET
+    unrecorded_seconds: int | UnsetType = UNSET
+    """For how much of that time nothing was recorded of the pool."""
+
+    @property
+    def resources(self) -> list[str]:
+        """The resources that the group holds, waits for, or has hours of."""
+        return [*{**self.requests, **self.waiting, **(self.hours if isinstance(self.hours, dict) else {})}]

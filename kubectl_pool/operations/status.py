@@ -3,6 +3,8 @@
 from collections.abc import Collection
 
 from kubectl_pool.cluster.source import Cluster
+from kubectl_pool.engine.pools.accounting import Accounting
+from kubectl_pool.engine.pools.cluster_view import ClusterView
 from kubectl_pool.engine.reports.chosen_resources import keep_only, warn_of_unknown_resources
 from kubectl_pool.engine.teams.usage import GroupTotals
 from kubectl_pool.model.capacity import PoolItem
@@ -17,12 +19,17 @@ def pool_status(
 ) -> Report[PoolItem]:
     view, accounting = read_capacity(cluster, rules, pools, with_teams=True)
     warn_of_unknown_resources(view, accounting.nodes, resources)
-    items = [item for item in accounting.pool_items() if not pools or item.pool in pools]
+    items = [item for item in status_items(view, accounting) if not pools or item.pool in pools]
+    for item in items:
+        keep_only(resources, item)
+    return view.report(items)
+
+
+def status_items(view: ClusterView, accounting: Accounting) -> list[PoolItem]:
+    items = accounting.pool_items()
     if view.rules.teams:
         totals = GroupTotals(view, accounting.nodes, Grouping(GroupBy.TEAM))
         for item in items:
             teams = sorted((team for team, _ in view.rules.shares_of(item.pool or "")), key=lambda t: t.name)
             item.teams = [totals.team_use(team, item.pool or "") for team in teams]
-    for item in items:
-        keep_only(resources, item)
-    return view.report(items)
+    return items

@@ -1,18 +1,24 @@
 """The command `usage`."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Sequence
+from datetime import UTC, datetime, timedelta
 
+from kubectl_pool.cluster.live.cluster import LiveCluster
+from kubectl_pool.cluster.live.state import StateStore
 from kubectl_pool.cluster.source import Cluster
 from kubectl_pool.core import kinds
+from kubectl_pool.core.errors import NotFoundError
 from kubectl_pool.engine.pools.accounting import want_for_accounting
 from kubectl_pool.engine.pools.cluster_view import ClusterView, want_for_view
 from kubectl_pool.engine.reports.chosen_resources import warn_of_unknown_resources
+from kubectl_pool.engine.reports.hours import RecordedHours
 from kubectl_pool.engine.reports.usage import usage_items
 from kubectl_pool.engine.teams.usage import GroupTotals, want_for_grouping
 from kubectl_pool.model.reports import Report
 from kubectl_pool.model.rules import RuleSet
 from kubectl_pool.model.usage import GroupBy, Grouping, UsageItem
 from kubectl_pool.operations.read.reader import SnapshotReader
+from kubectl_pool.operations.resident.state_namespace import state_namespace
 
 
 def usage(
@@ -22,6 +28,7 @@ def usage(
     pools: Collection[str],
     teams: Collection[str],
     resources: Sequence[str],
+    recorded: Callable[[], RecordedHours] | None = None,
 ) -> Report[UsageItem]:
     """Reports on the named pools, teams and resources, or on all where none is named."""
     reader = SnapshotReader(cluster, None, fallback=cluster.namespace)
@@ -36,6 +43,25 @@ def usage(
     nodes = view.counts.node_usages()
     warn_of_unknown_resources(view, nodes, resources)
     groups = view.rules.teams.values() if grouping.by is GroupBy.TEAM else None
-    items = usage_items(GroupTotals(view, nodes, grouping), groups, resources)
+    items = usage_items(
+        GroupTotals(view, nodes, grouping), groups, resources, hours := recorded() if recorded else None
+    )
     items = [item for item in items if not teams or item.group in teams]
-    return view.report([item for item in items if not pools or item.pool in pools])
+    items = [item for item in items if not pools or item.pool in pools]
+    if hours:
+        for gap in hours.gaps(item.pool for item in items):
+            view.warnings.add(gap)
+    return view.report(items)
+
+
+def read_hours(cluster: LiveCluster, namespace: str | None, since: datetime) -> RecordedHours:
+    """Reads what a process that stays running has recorded in that namespace, or in the default one."""
+    store, now = StateStore(cluster, state_namespace(cluster, namespace)), datetime.now(UTC)
+    store.read()
+    if not store.exists:
+        raise NotFoundError(
+            f"nothing has been recorded: there is no {store.description}; "
+            "leave reclaim --watch running, or say with --state-namespace where it keeps its state"
+        )
+    days = (since.date() + timedelta(days=offset) for offset in range((now - since).days + 1))
+    return RecordedHours(map(store.day, days), since, now)

@@ -6,7 +6,9 @@ from functools import partial
 from itertools import groupby
 from typing import NamedTuple
 
-from kubectl_pool.core.pods.requests import resource_sort_key
+from msgspec import UNSET
+
+from kubectl_pool.core.pods.requests import is_in_bytes, resource_sort_key
 from kubectl_pool.core.unknown import UNKNOWN
 from kubectl_pool.model.capacity import Amount
 from kubectl_pool.model.reports import Report
@@ -41,7 +43,7 @@ def usage_view(grouping: Grouping, *, is_narrowed: bool) -> View:
 def _text(grouping: Grouping, is_narrowed: bool, report: Report[UsageItem], style: Style) -> str:
     """Returns one row for each resource of each item, with the rows of one pool and resource together."""
     pools = {pool: index for index, pool in enumerate(dict.fromkeys(item.pool for item in report.items))}
-    rows = [_Row(item, name) for item in report.items for name in {**item.requests, **item.waiting} or [""]]
+    rows = [_Row(item, name) for item in report.items for name in item.resources or [""]]
     rows.sort(
         key=lambda row: (pools[row.item.pool], "/" not in row.resource, resource_sort_key(row.resource), -_size(row))
     )
@@ -59,6 +61,8 @@ def _text(grouping: Grouping, is_narrowed: bool, report: Report[UsageItem], styl
             Column("GUARANTEED", lambda row: amount_cell(row.resource, row.item.guaranteed.get(row.resource))),
             Column("LIMIT", lambda row: amount_cell(row.resource, row.item.limit.get(row.resource))),
         ]
+    if any(item.hours is not UNSET for item in report.items):
+        columns.append(Column("HOURS", _hours))
     shown = _main_rows(rows) if style.is_for_people and not is_narrowed else rows
     note = f"... and {len(rows) - len(shown)} more rows; see --pool, --team, --resource or -o wide"
     return table(columns, shown, style) + (paragraph(note, style.width) if len(shown) < len(rows) else "")
@@ -84,6 +88,13 @@ def _main_rows(rows: Sequence[_Row]) -> list[_Row]:
 def _size(row: _Row) -> float:
     amount = row.item.requests.get(row.resource, 0)
     return 0 if amount is UNKNOWN else amount
+
+
+def _hours(row: _Row) -> str:
+    if not isinstance(row.item.hours, dict):
+        return UNKNOWN_TEXT
+    hours = row.item.hours.get(row.resource, 0)
+    return f"{hours / 2**30:.2f}Gi" if is_in_bytes(row.resource) else f"{hours:.2f}"
 
 
 def _percent(percent: Mapping[str, Amount], resource: str) -> str:

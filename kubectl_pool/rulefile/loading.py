@@ -59,9 +59,13 @@ def find_rules(paths: Sequence[str]) -> FoundRules:
     return FoundRules(None)
 
 
-def load_rules(paths: Sequence[str]) -> RuleSet:
+def read_rule_files(path: str) -> Iterator[File]:
+    return read_files(path, lambda _, stream: stream.read(MAX_BYTES + 1))
+
+
+def load_rules(paths: Sequence[str], read: Callable[[str], Iterator[File]] = read_rule_files) -> RuleSet:
     """Loads the rules behind the paths. Raises RulesError, which has all their problems at once."""
-    return _loaded(paths, _Loader()).rule_set()
+    return _loaded(paths, _Loader(read)).rule_set()
 
 
 def load_rule_tests(paths: Sequence[str]) -> list[RuleTest]:
@@ -104,12 +108,8 @@ def _holds_no_rules(path: str) -> Problem:
     return Problem(Location("<stdin>" if path == "-" else path), f"holds no document with apiVersion {API_VERSION}")
 
 
-def _read_rule_files(path: str) -> Iterator[File]:
-    return read_files(path, lambda _, stream: stream.read(MAX_BYTES + 1))
-
-
 class _Loader:
-    def __init__(self, read: Callable[[str], Iterator[File]] = _read_rule_files, *, tests: bool = False) -> None:
+    def __init__(self, read: Callable[[str], Iterator[File]] = read_rule_files, *, tests: bool = False) -> None:
         """With `tests` it loads only RuleTest documents, and otherwise all but those."""
         self._read = read
         self._is_for_tests = tests

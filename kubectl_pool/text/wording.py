@@ -3,6 +3,8 @@
 from collections.abc import Iterable, Sequence
 from difflib import get_close_matches
 
+_UNITS = (("d", 86400), ("h", 3600), ("m", 60), ("s", 1))
+
 
 def counted(number: int, noun: str) -> str:
     """Returns the number with the noun in the singular or the plural, as in "1 pod" and "2 pods"."""
@@ -17,6 +19,16 @@ def listed(words: Sequence[str]) -> str:
 def some_of(names: Sequence[str], most: int = 3) -> str:
     """Returns the first few of the names, as in "a, b, c and 2 more"."""
     return listed(names if len(names) <= most else [*names[:most], f"{len(names) - most} more"])
+
+
+def duration_text(seconds: int) -> str:
+    """Returns the two largest units, as in 3h12m."""
+    parts: list[str] = []
+    for unit, size in _UNITS:
+        count, seconds = divmod(seconds, size)
+        if count or parts:
+            parts.append(f"{count}{unit}" if count else "")
+    return "".join(parts[:2]) or "0s"
 
 
 def nearest_spelling(word: str, choices: Iterable[str]) -> str | None:

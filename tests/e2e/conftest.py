@@ -7,6 +7,7 @@ from tests.e2e.control_plane import ControlPlane, find_programs
 from tests.e2e.enforcing import at_work, our_objects
 from tests.e2e.proxy import proxied
 from tests.e2e.reclaiming import Scene
+from tests.e2e.resident import Copy
 from tests.programs import skipped_if_missing
 
 
@@ -60,3 +61,9 @@ def no_policies_left(cluster):
     for each in our_objects(cluster.admin).values():
         cluster.admin.delete(each)
     eventually(lambda: not any(at_work(cluster.admin, cluster.namespace).values()))
+
+
+@pytest.fixture
+def watching(cluster, plugin):
+    """Starts a copy of `reclaim --watch` that keeps its state in this test's namespace."""
+    return lambda *args: Copy(plugin, "reclaim", *args, "--watch", "--yes", f"--state-namespace={cluster.namespace}")

@@ -32,9 +32,9 @@ def command(run: Invocation, against: tuple[str, ...], base: str | None) -> int:
         raise click.UsageError("give the old rules, with either --against or --base")
     run.warn_that_namespace_is_ignored()
     new = run.rules_from_files("diff")
-    if base and "-" in run.rule_paths:
+    if base and "-" in run.rule_files.paths:
         raise click.UsageError("--base needs rules in files, not on standard input")
-    old = load_old_rules(run.rule_paths if base else against, base, new)
+    old = load_old_rules(run.rule_files.paths if base else against, base, new)
     report = diff(run.cluster, old, new)
     run.show(DIFF, report, if_empty="No differences")
     return int(bool(report.items))

@@ -1,31 +1,22 @@
 """The command `reclaim`."""
 
-from datetime import UTC, datetime
-
 import click
 
 from kubectl_pool.cli.command import pool_command
 from kubectl_pool.cli.consent import Presentation, run_with_consent
-from kubectl_pool.cli.flags.continuous import CONTINUOUS
 from kubectl_pool.cli.flags.output import OUTPUT
+from kubectl_pool.cli.flags.resident import RESIDENT, ResidentFlags
 from kubectl_pool.cli.flags.selection import RULES, SNAPSHOT, WHOLE_CLUSTER
 from kubectl_pool.cli.flags.values import Parsed, one_of
 from kubectl_pool.cli.flags.writing import WRITING, WriteFlags, timeout_option
 from kubectl_pool.cli.invocation import Invocation
-from kubectl_pool.cli.signals import INTERRUPTED, stopping_gracefully
-from kubectl_pool.cli.terminal import PROGRESS, say
-from kubectl_pool.cli.watch import collect_garbage_from_now_on
-from kubectl_pool.cluster.live.cluster import LiveCluster
-from kubectl_pool.core.times import Clock
+from kubectl_pool.cli.resident import check_flags_go_with_watch, stay_running
+from kubectl_pool.cli.terminal import say
 from kubectl_pool.model.reclaim_plan import Allowance, Limits
 from kubectl_pool.model.rules import ObjectName, Reclaim
-from kubectl_pool.operations.reclaim.continuous import ContinuousReclaim
 from kubectl_pool.operations.reclaim.operation import ReclaimOperation
-from kubectl_pool.operations.reclaim.pacing import Pace
 from kubectl_pool.operations.reclaim.plan import ReclaimRequest
 from kubectl_pool.operations.reclaim.trespassers import TrespassersOperation
-from kubectl_pool.operations.write.run import Run
-from kubectl_pool.operations.write.sequence import DryRun
 from kubectl_pool.output.reclaim import RECLAIM, TRESPASSERS, describe_reclaim
 from kubectl_pool.rulefile.names import parse_object_name
 
@@ -53,7 +44,7 @@ from kubectl_pool.rulefile.names import parse_object_name
         help=f"Allow what is otherwise refused: {', '.join(Allowance)}; repeatable",
     ),
     timeout_option("a pod's victims to go, the scheduler to place it, or the server to come back"),
-    CONTINUOUS,
+    RESIDENT,
     WRITING,
     OUTPUT,
     RULES,
@@ -68,7 +59,7 @@ def command(
     max_evictions: int,
     allow: tuple[Allowance, ...],
     timeout: float,
-    pace: Pace | None,
+    resident: ResidentFlags,
     writing: WriteFlags,
 ) -> int:
     """Take capacity back for a pool's waiting pods, and for teams that wait below their guarantee.
@@ -85,13 +76,13 @@ def command(
       kubectl pool reclaim --trespassers --dry-run
     """
     if trespassers:
-        if only or pace:
+        if only or resident.watch:
             raise click.UsageError(f"--trespassers does not go with {'--for' if only else '--watch'}")
         return _evict_trespassers(run, pools, Limits(max_evictions, allow), timeout, writing)
     if not pools:
         raise click.UsageError("name the pool to reclaim")
-    if pace:
-        _check_continuous_flags(run, writing, only)
+    if resident.watch:
+        check_flags_go_with_watch(run, writing, {"--for": only})
     elif len(pools) > 1:
         raise click.UsageError("name one pool, or pass --watch to keep reclaiming several")
     if run.connection.namespace and not only:
@@ -101,19 +92,13 @@ def command(
     refusing = [request.pool.name for request in requests if request.pool.reclaim is Reclaim.NEVER]
     for pool in refusing:  # the report shows this only for pods that wait
         say(f'refused: pool "{pool}" has reclaim: Never')
-    if pace is None:
+    if not resident.watch:
         nothing = f"No pod of {only.type}/{only.name} is waiting" if only else "No pod is waiting for the pool"
         presentation = Presentation(RECLAIM, nothing, describe_reclaim)
         return run_with_consent(run, ReclaimOperation(requests[0], timeout), writing, presentation)
-    if refusing:
+    if len(refusing) == len(requests):
         return 1
-    assert isinstance(run.cluster, LiveCluster)
-    collect_garbage_from_now_on()
-    PROGRESS.turn_off()
-    _log(f"starting{run.with_rules}")
-    with stopping_gracefully() as stop:
-        ContinuousReclaim(run.cluster, pace, timeout, Run(stop, _log, Clock())).run(requests)
-    return INTERRUPTED
+    return stay_running(run, resident, [request.pool.name for request in requests], resident.pace(limits, timeout))
 
 
 def _evict_trespassers(
@@ -126,23 +111,3 @@ def _evict_trespassers(
     return run_with_consent(
         run, operation, writing, Presentation(TRESPASSERS, "No pod is trespassing", describe_reclaim)
     )
-
-
-def _check_continuous_flags(run: Invocation, writing: WriteFlags, only: ObjectName | None) -> None:
-    others = {
-        "--snapshot": run.snapshots,
-        "--dry-run": writing.dry_run is not DryRun.NONE,
-        "--for": only,
-        "an output format": run.style.format or run.style.query,
-    }
-    for flag, is_given in others.items():
-        if is_given:
-            raise click.UsageError(
-                f"--watch acts on a live cluster and prints only a log, so it does not go with {flag}"
-            )
-    if not writing.yes:
-        raise click.UsageError("--watch evicts without asking, so it needs --yes")
-
-
-def _log(line: str) -> None:
-    say(f"{datetime.now(UTC):%Y-%m-%dT%H:%M:%SZ} {line}")

@@ -25,11 +25,11 @@ def command(run: Invocation, paths: tuple[str, ...]) -> int:
       kubectl pool test tests/gpu.yaml --rules rules -o github
     """
     rules = run.rules_from_files("test")
-    if "-" in run.rule_paths and (not paths or "-" in paths):
+    if "-" in run.rule_files.paths and (not paths or "-" in paths):
         raise click.UsageError("with the rules on standard input, name the files that have the tests")
-    if not (tests := load_rule_tests(paths or run.rule_paths)):
+    if not (tests := load_rule_tests(paths or run.rule_files.paths)):
         raise NotFoundError(
-            f"there is no RuleTest in {', '.join(paths or run.rule_paths)}"
+            f"there is no RuleTest in {', '.join(paths or run.rule_files.paths)}"
             + ("" if paths else "; if the tests are elsewhere, name their path")
         )
     report = run_rule_tests(rules, tests)

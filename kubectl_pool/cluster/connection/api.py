@@ -18,11 +18,13 @@ from kubectl_pool.cluster.connection import credentials
 from kubectl_pool.cluster.connection.credentials import Credential
 from kubectl_pool.cluster.connection.kubeconfig import Connection
 from kubectl_pool.cluster.connection.transport import base_url, connection_pool, root_cause
-from kubectl_pool.cluster.errors import AnswerLostError, ApiError, ClusterError
+from kubectl_pool.cluster.errors import AnswerLostError, ApiError, ClusterError, NotLeaderError
 
 JSON = "application/json"
 T = TypeVar("T")
 OnHead = Callable[[bytes], None]
+SecondsLeft = Callable[[], float]
+"""Tells for how long a write may still take. It is asked before each attempt, and with no time left none is made."""
 log = logging.getLogger(__name__)
 
 _BACK_OFF = (0.2, 0.4, 0.8, 1.6)
@@ -61,6 +63,7 @@ class _Request(NamedTuple):
     """If it is set, the body of a successful answer is left to the caller."""
     on_warning: Callable[[str], None] | None = None
     """If it is set, it gets the server's warnings, and the user does not."""
+    seconds_left: SecondsLeft | None = None
 
 
 class Reads(Protocol):
@@ -112,9 +115,10 @@ class Api:
         query: Mapping[str, str],
         content_type: str = JSON,
         on_warning: Callable[[str], None] | None = None,
+        seconds_left: SecondsLeft | None = None,
     ) -> Any:
-        headers = {"Accept": JSON, "Content-Type": content_type}
-        request = _Request(method, path, query, headers, msgspec.json.encode(body), on_warning=on_warning)
+        headers, encoded = {"Accept": JSON, "Content-Type": content_type}, msgspec.json.encode(body)
+        request = _Request(method, path, query, headers, encoded, on_warning=on_warning, seconds_left=seconds_left)
         _, content = self._send_with_retries(request)
         return decoded(content, dict, f"{self.address} did not answer {path}")
 
@@ -135,7 +139,7 @@ class Api:
                 response, content = self._send(request, url, pool, credential)
             except exceptions.HTTPError as error:
                 if not (is_read and _was_cut_off(error) and (pause := next(pauses, None))):
-                    raise self._connection_error(error, is_read) from None
+                    raise self._connection_error(error, request) from None
             else:
                 if 200 <= response.status < 300:
                     return response, content
@@ -171,7 +175,7 @@ class Api:
             headers=headers,
             body=request.body,
             redirect=False,
-            timeout=request.stream_silence or self._timeout,
+            timeout=self._timeout_of(request),
             preload_content=False,
         )
         is_stream = request.stream_silence and response.status == 200
@@ -190,6 +194,13 @@ class Api:
                 self._warned.add(warning)
                 log.warning("%s", re.sub(r"\\(.)", r"\1", warning))
         return response, content
+
+    def _timeout_of(self, request: _Request) -> urllib3.Timeout | float:
+        if request.seconds_left is None:
+            return request.stream_silence or self._timeout
+        if (seconds := request.seconds_left()) <= 0:
+            raise NotLeaderError("this copy is no longer the leader")
+        return urllib3.Timeout(total=min(seconds, self._connection.timeout or seconds))
 
     def _login(self, rejected: Credential | None) -> tuple[Credential, urllib3.PoolManager]:
         """Returns the credential and the connections to use, and renews them if they expired or were `rejected`.
@@ -210,12 +221,12 @@ class Api:
                     raise
             return self._session
 
-    def _connection_error(self, error: exceptions.HTTPError, is_read: bool) -> ClusterError:
+    def _connection_error(self, error: exceptions.HTTPError, request: _Request) -> ClusterError:
         if type(error) in (exceptions.ReadTimeoutError, exceptions.TimeoutError):
-            cause = "it timed out (see --request-timeout)"
+            cause = "it timed out" + ("" if request.seconds_left else " (see --request-timeout)")
         else:
             cause = root_cause(error)
-        if is_read or isinstance(error, exceptions.ConnectTimeoutError | exceptions.ProxyError):
+        if request.method == "GET" or isinstance(error, exceptions.ConnectTimeoutError | exceptions.ProxyError):
             return ClusterError(f"can't reach the cluster at {self.address}: {cause}")
         return AnswerLostError(f"no answer from {self.address}: {cause}")
 

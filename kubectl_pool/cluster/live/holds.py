@@ -8,7 +8,6 @@ import threading
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from datetime import datetime, timedelta
-from itertools import count
 
 from msgspec import structs
 
@@ -30,28 +29,27 @@ class HeldByAnotherRunError(PoolError):
 
 
 class Holds:
-    """The holds of one run. As a context manager, it renews them until the end.
+    """The holds of one run.
 
     Several threads may use it, since every write is guarded by the node's resourceVersion.
     """
 
-    def __init__(self, cluster: LiveCluster, writer: Writer, pool: str, clock: Clock) -> None:
-        self.run = secrets.token_hex(8)
+    def __init__(self, cluster: LiveCluster, writer: Writer, pool: str, clock: Clock, run: str = "") -> None:
+        """Runs that never act at the same time may share the name `run`, and with it their holds."""
+        self.run = run or secrets.token_hex(8)
         self.values: dict[str, str] = {}
         """The value of the taint on each node that we hold, or may, since a write with no answer may have landed."""
         self._cluster, self._writer, self._pool, self._clock = cluster, writer, pool, clock
-        self._serial = count(1)
         self._ended = threading.Event()
 
-    def __enter__(self) -> "Holds":
+    def start_renewing(self) -> None:
         threading.Thread(target=self._renew_until_ended, daemon=True).start()
-        return self
 
-    def __exit__(self, *_: object) -> None:
+    def stop_renewing(self) -> None:
         self._ended.set()
 
-    def take(self, node: str, pods: Sequence[str], victims: Sequence[str] = ()) -> None:
-        """Holds the node for these pods, with a taint whose value no pod tolerates yet.
+    def take(self, node: str, pods: Sequence[str], victims: Sequence[str] = (), *, keeps_value: bool = False) -> None:
+        """Holds the node for these pods, with a taint whose value no pod tolerates yet, unless it `keeps_value`.
 
         Naming the victims lets other runs count their evictions before those have been made.
         """
@@ -60,9 +58,10 @@ class Holds:
             if present and present.run != self.run and present.expires > self._clock.now():
                 self.values.pop(node, None)
                 raise HeldByAnotherRunError(f"another run, of {present.holder}, holds {node}")
-            return Hold(self.run, _holder(), self._pool, tuple(pods), self._next_expiry(), tuple(victims))
+            return Hold(self.run, process_name(), self._pool, tuple(pods), self._next_expiry(), tuple(victims))
 
-        self.values[node] = f"{self.run}-{next(self._serial)}"
+        if not (keeps_value and node in self.values):
+            self.values[node] = f"{self.run}-{secrets.token_hex(4)}"
         self._update(node, decide, self.values[node])
 
     def release(self, node: str) -> None:
@@ -83,10 +82,11 @@ class Holds:
             is_ours = present and present.run == self.run
             return structs.replace(present, expires=self._next_expiry()) if present and is_ours else present
 
-        while not self._ended.wait(LEASE.total_seconds() / 3):
+        while not self._ended.is_set():
             for node in list(self.values):
                 with suppress(PoolError):  # a lost hold is noticed before anything is evicted or placed
                     self._update(node, renewed)
+            self._ended.wait(LEASE.total_seconds() / 3)
 
     def _update(self, name: str, decide: Callable[[Hold | None], Hold | None], new_value: str | None = None) -> bool:
         """Replaces the node's hold by what `decide` makes of it, and returns whether that took a write.
@@ -104,7 +104,8 @@ class Holds:
         return retry(read_and_write, attempts=_ATTEMPTS, when=has_status(409))
 
 
-def _holder() -> str:
+def process_name() -> str:
+    """Returns words by which a person can find this process."""
     user = "someone"
     with suppress(KeyError, OSError):  # a container's user may have no name
         user = getpass.getuser()

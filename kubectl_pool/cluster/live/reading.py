@@ -15,6 +15,7 @@ from kubectl_pool.cluster.resources import (
     BUILT_IN,
     BUILT_IN_BY_KIND,
     DEVICE_RESOURCES,
+    STATE_RESOURCES,
     Resource,
     UnknownTypeError,
     find_resource,
@@ -72,7 +73,7 @@ class ApiReader(Cluster):
         raise UnknownTypeError(type_name, self._discovery().resources, broken and f"; discovery failed for {broken}")
 
     def resource(self, kind: GroupKind) -> Resource | None:
-        known = BUILT_IN_BY_KIND.get(kind) or DEVICE_RESOURCES.get(kind)
+        known = BUILT_IN_BY_KIND.get(kind) or DEVICE_RESOURCES.get(kind) or STATE_RESOURCES.get(kind)
         return known or next((r for r in self._discovery().resources if r.kind == kind), None)
 
     def serves(self, kind: GroupKind) -> bool:

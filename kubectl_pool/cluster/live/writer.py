@@ -5,8 +5,10 @@ Each write names a UID or a resourceVersion, so it can't hit another object.
 
 from collections.abc import Callable
 from datetime import UTC, datetime
+from functools import partial
 from typing import Any
 
+from kubectl_pool.cluster.connection.api import SecondsLeft
 from kubectl_pool.cluster.live import field_managers
 from kubectl_pool.cluster.live.cluster import LiveCluster
 from kubectl_pool.cluster.live.field_managers import FIELD_MANAGER
@@ -26,8 +28,8 @@ _JSON_PATCH = "application/json-patch+json"
 class Writer:
     """Sends writes to a cluster. With `dry_run`, the server checks each of them and stores none."""
 
-    def __init__(self, cluster: LiveCluster, *, dry_run: bool = False) -> None:
-        self._cluster = cluster
+    def __init__(self, cluster: LiveCluster, *, dry_run: bool = False, seconds_left: SecondsLeft | None = None) -> None:
+        self._cluster, self._write = cluster, partial(cluster.api.write, seconds_left=seconds_left)
         self._query = {"fieldManager": FIELD_MANAGER} | ({"dryRun": "All"} if dry_run else {})
 
     def apply(self, patch: Patch) -> Json | None:
@@ -49,7 +51,7 @@ class Writer:
             "metadata": {"name": name_of(pod), "uid": uid_of(pod)},
             "target": {"kind": "Node", "name": node},
         }
-        self._cluster.api.write("POST", self._path(pod, "binding"), binding, self._query)
+        self._write("POST", self._path(pod, "binding"), binding, self._query)
 
     def evict(self, pod: Object) -> None:
         """Evicts a pod through the Eviction API, which enforces disruption budgets."""
@@ -59,7 +61,7 @@ class Writer:
             "metadata": {"name": name_of(pod)},
             "deleteOptions": {"preconditions": {"uid": uid_of(pod)}},
         }
-        self._cluster.api.write("POST", self._path(pod, "eviction"), eviction, self._query)
+        self._write("POST", self._path(pod, "eviction"), eviction, self._query)
 
     def tolerate(self, pod: Pod, toleration: Toleration) -> None:
         """Adds a toleration to a pod, which can't be undone. Doing so twice does no harm."""
@@ -72,12 +74,12 @@ class Writer:
                 "value": toleration if has_any else [toleration],
             },
         ]
-        self._cluster.api.write("PATCH", self._path(pod), operations, self._query, _JSON_PATCH)
+        self._write("PATCH", self._path(pod), operations, self._query, _JSON_PATCH)
 
     def try_pod(self, pod: Pod, on_warning: Callable[[str], None]) -> Pod:
         """Returns the pod as the server would admit it. This is always a dry run, and so creates nothing."""
         path, query = f"/api/v1/namespaces/{namespace_of(pod)}/pods", self._query | {"dryRun": "All"}
-        admitted: Pod = self._cluster.api.write("POST", path, pod, query, on_warning=on_warning)
+        admitted: Pod = self._write("POST", path, pod, query, on_warning=on_warning)
         return admitted
 
     def replace(self, present: Any, wanted: Any) -> None:
@@ -89,17 +91,19 @@ class Writer:
         if wanted is None:
             # The server takes the options of a deletion from its body alone, if it has one.
             options = {"preconditions": {"uid": uid_of(present)}, "dryRun": ["All"] * ("dryRun" in self._query)}
-            self._cluster.api.write("DELETE", self._path(present), options, self._query)
+            self._write("DELETE", self._path(present), options, self._query)
             return
         metadata = {"name": name_of(wanted)}
         for key in ("labels", "annotations"):
             metadata[key] = (present["metadata"].get(key, {}) if present else {}) | wanted["metadata"].get(key, {})
-        body = wanted | {"metadata": metadata}
-        if present is None:
-            self._cluster.api.write("POST", self._path(body).rpartition("/")[0], body, self._query)
-        else:
-            metadata["resourceVersion"] = present["metadata"]["resourceVersion"]
-            self._cluster.api.write("PUT", self._path(body), body, self._query)
+        version = {"resourceVersion": present["metadata"]["resourceVersion"]} if present else {}
+        self.save(wanted | {"metadata": metadata | version})
+
+    def save(self, obj: Any) -> Any:
+        """Updates the object, or creates it if it has no resourceVersion. Returns it as the server has stored it."""
+        if "resourceVersion" in obj["metadata"]:
+            return self._write("PUT", self._path(obj), obj, self._query)
+        return self._write("POST", self._path(obj).rpartition("/")[0], obj, self._query)
 
     def set_hold(self, node: Node, hold: Hold | None, value: str) -> None:
         """Sets the hold's annotations and its taint with this value in one patch, or with None removes them."""
@@ -108,12 +112,12 @@ class Writer:
             "metadata": {"resourceVersion": node["metadata"]["resourceVersion"], "annotations": annotations},
             "spec": {"taints": [*other_taints(node), *([hold_taint(value)] if hold else [])]},
         }
-        self._cluster.api.write("PATCH", self._path(node), patch, self._query, "application/merge-patch+json")
+        self._write("PATCH", self._path(node), patch, self._query, "application/merge-patch+json")
 
-    def record_event(self, obj: Object, reason: str, message: str) -> None:
+    def record_event(self, obj: Object, reason: str, message: str, *, is_warning: bool = False) -> None:
         now, namespace = f"{datetime.now(UTC):%Y-%m-%dT%H:%M:%SZ}", namespace_of(obj)
         subject = {
-            "apiVersion": "v1",
+            "apiVersion": obj["apiVersion"],
             "kind": obj["kind"],
             "namespace": namespace,
             "name": name_of(obj),
@@ -122,7 +126,7 @@ class Writer:
         event = {
             "metadata": {"generateName": f"{name_of(obj)}-"},
             "involvedObject": subject,
-            "type": "Normal",
+            "type": "Warning" if is_warning else "Normal",
             "reason": reason,
             "message": message,
             "source": {"component": FIELD_MANAGER},
@@ -130,7 +134,7 @@ class Writer:
             "lastTimestamp": now,
             "count": 1,
         }
-        self._cluster.api.write("POST", f"/api/v1/namespaces/{namespace or 'default'}/events", event, self._query)
+        self._write("POST", f"/api/v1/namespaces/{namespace or 'default'}/events", event, self._query)
 
     def return_fields_to_managers(self, obj: Object) -> None:
         """After an unpin, gives the fields that the pin took back to their managers. `obj` is as it was when pinned."""
@@ -138,7 +142,7 @@ class Writer:
         def read_and_patch() -> None:
             raw = self._cluster.api.get(self._path(obj), dict)
             if operations := field_managers.return_fields_patch(raw, field_managers.recorded_managers(obj)):
-                self._cluster.api.write("PATCH", self._path(obj), operations, self._query, _JSON_PATCH)
+                self._write("PATCH", self._path(obj), operations, self._query, _JSON_PATCH)
 
         # The patch fails with 422 if a controller's write has reordered the entries of managedFields.
         retry(read_and_patch, attempts=_ATTEMPTS, when=has_status(422))
@@ -163,7 +167,7 @@ class Writer:
             {"op": "replace", "path": "/metadata/uid", "value": uid_of(obj)},
             {"op": "replace", "path": "/metadata/resourceVersion", "value": obj["metadata"]["resourceVersion"]},
         ]
-        patched: Json = self._cluster.api.write("PATCH", self._path(obj), guards + operations, self._query, _JSON_PATCH)
+        patched: Json = self._write("PATCH", self._path(obj), guards + operations, self._query, _JSON_PATCH)
         return patched
 
     def _path(self, obj: Object, subresource: str = "") -> str:

@@ -73,9 +73,13 @@ def all_in_base_units(amounts: Mapping[str, int]) -> dict[str, int | float]:
     return {name: in_base_units(name, amounts[name]) for name in sorted(amounts, key=resource_sort_key)}
 
 
+def is_in_bytes(resource: str) -> bool:
+    return resource in ("memory", "ephemeral-storage") or resource.startswith("hugepages-")
+
+
 def amount_text(resource: str, amount: float) -> str:
     """Formats an amount that is in cores, bytes or units. Bytes are rounded to four digits."""
-    if resource in ("memory", "ephemeral-storage") or resource.startswith("hugepages-"):
+    if is_in_bytes(resource):
         for power, suffix in reversed(list(enumerate(("Ki", "Mi", "Gi", "Ti", "Pi", "Ei"), 1))):
             if abs(amount) >= 1024**power:
                 return f"{amount / 1024**power:.4g}{suffix}"

@@ -50,16 +50,20 @@ class Evictions:
         self, view: ClusterView, cluster: SimulatedCluster, shares: Shares, installed: InstalledPolicies, limits: Limits
     ) -> None:
         self.losses, self.replacements = Losses(view), Replacements(view, cluster, installed)
-        self._cluster, self._limits, self._budgets = cluster, limits, Budgets(view.snapshot)
+        self._cluster, self._budgets = cluster, Budgets(view.snapshot)
         self._protections = Protections(view, shares, self.replacements, self.losses, limits.allowed)
         self._lasting: dict[PodId, Refusal | None] = {}
+        self._most = limits.max_evictions
         self._used = Revertible(cluster, _Used(frozenset(), Counter(), Counter(), frozenset()))
         self._placed = Revertible[Mapping[PodId, tuple[Pod, Replacement]]](cluster, {})
 
     @property
     def left(self) -> int:
         """How many more evictions the user allows."""
-        return self._limits.max_evictions - len(self._used.value.victims)
+        return self._most - len(self._used.value.victims)
+
+    def allow_no_more(self) -> None:
+        self._most -= self.left
 
     @property
     def lost(self) -> frozenset[LostGroup]:

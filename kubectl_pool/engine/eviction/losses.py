@@ -80,7 +80,7 @@ class Losses:
         failure = None
         if loss.is_failure and loss.workload:
             failure = f"{'fails' if loss.effect is Effect.FAILS else 'may fail'} {typed_name(loss.workload)}"
-        return Victim(pod, replacement, report, failure)
+        return Victim(pod, replacement, report, failure, self._ownership.workloads_above(pod))
 
     def _to_its_owners(self, victim: Pod, planned: int) -> Loss:
         """Asks each workload above the pod in turn, since one may restart what has failed below it."""

@@ -3,13 +3,13 @@
 from collections.abc import Callable, Iterable, Iterator
 from typing import NamedTuple
 
-from msgspec import UNSET
+from msgspec import UNSET, UnsetType
 
 from kubectl_pool.core import kinds
 from kubectl_pool.core.errors import NotFoundError
 from kubectl_pool.core.fields import DECLARED, value_at
 from kubectl_pool.core.kinds import typed_name
-from kubectl_pool.core.metadata import labels_of, name_of, namespace_of
+from kubectl_pool.core.metadata import labels_of, name_of, namespace_of, uid_of
 from kubectl_pool.core.objects import Pod, Workload
 from kubectl_pool.core.pods.affinity import affinity_terms
 from kubectl_pool.core.pods.requests import in_base_units
@@ -43,6 +43,7 @@ from kubectl_pool.engine.workloads.workload_pods import template_of_pod, want_fo
 from kubectl_pool.model import explanation as model
 from kubectl_pool.model.needs import Needs
 from kubectl_pool.model.pin_record import RecordError
+from kubectl_pool.model.reclaim_plan import RECLAIMED
 from kubectl_pool.model.reports import Standing
 
 
@@ -112,8 +113,19 @@ def explain_workload(
         item.pods = UNKNOWN if pods is UNKNOWN else count_standings(view, pods)
         known = [] if pods is UNKNOWN else pods
         add_team(item, view, shares, pods_that_count(view, template, member.pod, known))
+        item.reclaimed = _reclaimed(view, workload)
         Lead(view, cluster, shares).add_for_workload(item, workload, template, known, admitted, member, funnel)
         yield item
+
+
+def _reclaimed(view: ClusterView, workload: Workload) -> list[model.Reclaimed] | Unknown | UnsetType:
+    if (events := view.snapshot.of(kinds.EVENT)).unreadable and events.unreadable.is_forbidden:
+        return UNKNOWN
+    ours = (
+        e for e in events.items if e.get("reason") == RECLAIMED and e["involvedObject"].get("uid") == uid_of(workload)
+    )
+    found = [model.Reclaimed(each.get("lastTimestamp") or "", each.get("message", "")) for each in ours]
+    return sorted(found, key=lambda each: each.time, reverse=True) or UNSET
 
 
 def _pinned_template(view: ClusterView, pod: Pod) -> Template | Unknown | None:

@@ -146,10 +146,15 @@ class Candidates:
     def importance(self, candidate: Pod) -> Importance:
         return self._importance[pod_id(candidate)]
 
-    def refusal(self, pod: Pod, share: ShareAnswer) -> Refusal | None:
-        """Returns why nothing may be evicted for a pod that would have this share, whatever room there is."""
+    def refusal(self, pod: Pod, share: ShareAnswer, *, has_its_room: bool = False) -> Refusal | None:
+        """Returns why a pod that would have this share may not be served, whatever room there is.
+
+        With `has_its_room`, its victims have been evicted, and to give up would only waste that.
+        """
         member = self.view.member(pod)
-        if refusal := self._why_not_waiting_for_pool(member, share) or pool_refusal(self.pool):
+        if refusal := self._why_not_waiting_for_pool(member, share):
+            return refusal
+        if not has_its_room and (refusal := pool_refusal(self.pool)):
             return refusal
         if share is UNKNOWN:
             return Refusal(RefusalCode.UNKNOWN_SHARE, "we can't tell whether it would be within its team's limit")
@@ -157,7 +162,7 @@ class Candidates:
             team = self._shares.teams.of(pod).possible[0]
             text = f'it would take team "{team.name}" past its limit ({team.shares[self.pool.name].location})'
             return Refusal(RefusalCode.OVER_LIMIT, text)
-        if hold := self._holds.get(display_name(pod)):
+        if not has_its_room and (hold := self._holds.get(display_name(pod))):
             text = (
                 f"another run, of {hold.holder}, is making room for it; if that run has died, try again after "
                 f"{hold.expires:%Y-%m-%dT%H:%M:%SZ}"

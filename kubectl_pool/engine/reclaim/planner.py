@@ -19,7 +19,7 @@ from kubectl_pool.engine.reclaim.pool_state import PoolState
 from kubectl_pool.engine.reclaim.room import ReclaimableRoom
 from kubectl_pool.engine.teams.shares import ShareAnswer, want_for_shares
 from kubectl_pool.engine.workloads.gangs import Gang
-from kubectl_pool.model.messages import AllowVictims, Message
+from kubectl_pool.model.messages import AllowVictims, Message, RaiseEvictionLimit
 from kubectl_pool.model.needs import Needs
 from kubectl_pool.model.reclaim_plan import Allowance, Limits, ReclaimStep, StepOutcome, Victim
 from kubectl_pool.model.refusal import Refusal, RefusalCode
@@ -53,11 +53,13 @@ class Planner:
 
     def __init__(self, view: ClusterView, pool: Pool, limits: Limits) -> None:
         self._view, self._pool, self._limits = view, pool, limits
-        state = self._state = PoolState(view, pool, limits)
+        state = self.state = PoolState(view, pool, limits)
         self.cluster, self._candidates = state.cluster, state.candidates
         self._shares, self._evictions = state.shares, state.evictions
         self.waiting = state.candidates.waiting
         """The pods that wait for the pool, the most important first."""
+        self.first_in_line: Job | None = None
+        """The job for which the evictions that are left have been kept, if any."""
         self._room_for = cache(partial(ReclaimableRoom, state))
         """Returns the room for the jobs within a team's guarantee, to which other teams' own pods give way too."""
         self._refusals: dict[tuple[bytes, str | None], Refusal] = {}
@@ -99,13 +101,21 @@ class Planner:
             ]
             if worst == assumed:
                 self._shares.add(job.pods, assumed := found)
-                self._state.preemption.close_promised_nodes()
+                self.state.preemption.close_promised_nodes()
                 self._refusals.clear()
                 break
             self.cluster.roll_back(checkpoint)
             assumed = worst
+        self._keep_evictions_if_short(job, outcomes[pod_id(job.pods[0])])
         by_id = {pod_id(pod): (pod, job, share) for pod, share in zip(job.pods, assumed, strict=True)}
         return [_Result(*by_id[key], outcome) for key, outcome in outcomes.items()]
+
+    def _keep_evictions_if_short(self, job: Job, outcome: Assignment | Refusal) -> None:
+        """Without this, smaller jobs would use up each eviction as it comes free, and this one would wait for ever."""
+        advice = outcome.advice if isinstance(outcome, Refusal) and not self.first_in_line else ()
+        if any(isinstance(a, RaiseEvictionLimit) and a.needed <= self._limits.most_in_a_later_plan for a in advice):
+            self.first_in_line = job
+            self._evictions.allow_no_more()
 
     def _place(self, job: Job, shares: Sequence[ShareAnswer]) -> dict[PodId, Assignment | Refusal]:
         """Returns a refusal for each pod of the job, or else their assignments in the order in which they are made."""
@@ -145,8 +155,15 @@ class Planner:
     def _step(self, result: _Result, is_named: bool) -> ReclaimStep:
         pod, job, share, outcome = result
         gang, team, evictions = self._view.gangs.of(pod), self._candidates.team_of(pod), self._evictions
-        gang_name = gang.name if gang else None
-        step = partial(ReclaimStep, pod, gang=gang_name, is_all_or_none=bool(job.gang), team=team, share=share)
+        step = partial(
+            ReclaimStep,
+            pod,
+            gang=gang.name if gang else None,
+            is_all_or_none=bool(job.gang),
+            team=team,
+            share=share,
+            owners=self._view.ownership.workloads_above(pod),
+        )
         if isinstance(outcome, Refusal):
             is_not_ours = outcome.code is RefusalCode.OTHER_SCHEDULER and not is_named
             return step(StepOutcome.SKIPPED if is_not_ours else StepOutcome.REFUSED, outcome)

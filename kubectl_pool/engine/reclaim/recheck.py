@@ -6,7 +6,7 @@ from kubectl_pool.core.objects import Pod
 from kubectl_pool.core.pods.state import display_name, is_terminating, pod_id
 from kubectl_pool.engine.fit.fit import Fit
 from kubectl_pool.engine.fit.likeness import likeness
-from kubectl_pool.engine.fit.reasons import Cause
+from kubectl_pool.engine.fit.reasons import Cause, Reason
 from kubectl_pool.engine.placing.job import Assignment
 from kubectl_pool.engine.reclaim.pool_state import PoolState
 from kubectl_pool.engine.reclaim.room import ReclaimableRoom
@@ -28,9 +28,7 @@ def recheck(
     # Once the victims are gone, a share that has changed is no reason to leave their room empty.
     shares = state.shares.shares_of(pods) if before_evicting else [step.share for step in steps]
     for step, share in zip(steps, shares, strict=True):
-        refusal = state.candidates.refusal(step.pod, share)
-        # To give way to another run when there is room already would only have that run evict for the pod again.
-        if refusal and (before_evicting or refusal.code is not RefusalCode.HELD_BY_ANOTHER_RUN):
+        if refusal := state.candidates.refusal(step.pod, share, has_its_room=not before_evicting):
             return refusal
         if step.node not in state.candidates.on_node:
             return Refusal(RefusalCode.CHANGED_SINCE_PLAN, f"{step.node} has left the pool")
@@ -45,6 +43,11 @@ def nodes_open_to_replacements(state: PoolState, victims: Iterable[Pod], nodes: 
     fits = [Fit(cluster, pod) for pod in {likeness(pod, cluster.snapshot): pod for pod in replacements}.values()]
     infos = (cluster.infos.get(name) for name in nodes if name in state.candidates.on_node)
     return [i.name for i in infos if any(fit.resources.suffice(i) and not fit.lasting_reasons(i) for fit in fits)]
+
+
+def may_be_released(fit: Fit, reasons: Iterable[Reason]) -> bool:
+    """Whether all the reasons are about devices and volumes, which controllers release some time after a pod goes."""
+    return all(fit.is_about_devices(each) or each.cause is Cause.ATTACH_LIMIT for each in reasons)
 
 
 def _take_again(
@@ -64,9 +67,7 @@ def _take_again(
     with fit.without([*present, *leaving]):
         if reasons := fit.reasons(info):
             text = f"{display_name(step.pod)} would no longer fit {info.name}: {reasons[0]}"
-            # Controllers release devices and detach volumes some time after their pod has gone.
-            may_pass = all(fit.is_about_devices(each) or each.cause is Cause.ATTACH_LIMIT for each in reasons)
-            if may_pass and not before_evicting and (step.victims or step.leaving):
+            if may_be_released(fit, reasons) and not before_evicting and (step.victims or step.leaving):
                 text = f"what the pods that left {info.name} had is not free yet: {reasons[0]}"
                 return Refusal(RefusalCode.NOT_RELEASED, text)
             return Refusal(RefusalCode.CHANGED_SINCE_PLAN, text)

@@ -6,6 +6,7 @@ from kubectl_pool.core.pods.requests import in_base_units
 from kubectl_pool.core.unknown import UNKNOWN, Unknown
 from kubectl_pool.engine.pools.cluster_view import PoolName
 from kubectl_pool.engine.pools.ranking import pool_sort_key
+from kubectl_pool.engine.reports.hours import RecordedHours
 from kubectl_pool.engine.resources.counts import may_be_device
 from kubectl_pool.engine.teams.usage import Group, GroupTotals, Sum
 from kubectl_pool.model.capacity import Amount
@@ -13,7 +14,9 @@ from kubectl_pool.model.rules import PoolShare, Team
 from kubectl_pool.model.usage import UsageItem
 
 
-def usage_items(totals: GroupTotals, teams: Iterable[Team] | None, resources: Collection[str]) -> list[UsageItem]:
+def usage_items(
+    totals: GroupTotals, teams: Iterable[Team] | None, resources: Collection[str], recorded: RecordedHours | None = None
+) -> list[UsageItem]:
     """Returns an item for each pool and group, the largest of each pool first.
 
     `teams` are the groups, if pods were grouped by team. With `resources`, only those are shown, the first of them
@@ -23,11 +26,16 @@ def usage_items(totals: GroupTotals, teams: Iterable[Team] | None, resources: Co
         (pool, team.name): share for team in teams or () for pool, share in team.shares.items()
     }
     keys = [key for sums in (totals.held, totals.waiting) for key, total in sums.items() if total.amounts]
+    every = dict.fromkeys([*keys, *shares, *(recorded.groups() if recorded else ())])
     items = [
-        item
-        for key in dict.fromkeys([*keys, *shares])
-        if (item := _item(totals, *key, shares.get(key), resources, is_team=teams is not None))
+        _item(totals, pool, group, shares.get((pool, group)), resources, is_team=teams is not None)
+        for pool, group in every
     ]
+    if recorded:
+        for item in items:
+            item.hours, item.since = recorded.of(item.pool, item.group, resources), recorded.since
+            item.unrecorded_seconds = recorded.unrecorded_seconds(item.pool)
+    items = [item for item in items if not resources or item.resources]
     return sorted(
         items, key=lambda item: (pool_sort_key(item.pool), _size_key(item, resources), pool_sort_key(item.group))
     )
@@ -41,7 +49,7 @@ def _item(
     resources: Collection[str],
     *,
     is_team: bool,
-) -> UsageItem | None:
+) -> UsageItem:
     held, waiting = totals.held[pool, group], totals.waiting[pool, group]
 
     def shown(total: Sum) -> set[str]:
@@ -52,8 +60,6 @@ def _item(
     requests = totals.amounts(group, held, of_share | shown(held), is_held=True)
     amounts = totals.amounts(group, waiting, {*shown(waiting), *requests}, is_held=False)
     wanted = {name: amount for name, amount in amounts.items() if amount != 0}  # what is left out is surely zero
-    if resources and not (requests or wanted):
-        return None
     allocatable = totals.sizes.allocatable(pool)
     item = UsageItem(
         pool,

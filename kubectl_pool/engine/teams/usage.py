@@ -91,7 +91,7 @@ class GroupTotals:
         )
 
     def _are_all_pods_read(self, group: Group) -> bool:
-        if self._grouping.by is GroupBy.TEAM and isinstance(group, str):
+        if self._grouping.by is GroupBy.TEAM and isinstance(group, str) and group in self._view.rules.teams:
             return self._teams.are_all_pods_read(self._view.rules.teams[group])
         return self._view.snapshot.pods.complete or self._grouping.by in (GroupBy.NAMESPACE, GroupBy.WORKLOAD)
 

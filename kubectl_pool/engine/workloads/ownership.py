@@ -1,5 +1,6 @@
 """Who controls whom: the chain of controllers from a pod up to its highest owner."""
 
+from collections.abc import Sequence
 from contextlib import suppress
 from functools import cached_property
 from typing import NamedTuple
@@ -75,6 +76,10 @@ class Ownership:
         if not references or kind_of(references[0]) == kinds.NODE:
             return None
         return references[:2][-1] if kind_of(references[0]) in CHILD_KINDS else references[0]
+
+    def workloads_above(self, obj: Object) -> Sequence[OwnerReference]:
+        """Returns the object's controller, that one's controller, and so on, unless the first is a node."""
+        return self.owner_chain(obj).references if self.workload_of(obj) else ()
 
     def can_be_moved_by_pin(self, pod: Pod) -> bool:
         """Whether a pin of the pod's workload would replace it. That is not so for a job, or for a pod on each node."""

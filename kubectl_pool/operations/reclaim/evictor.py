@@ -1,13 +1,14 @@
-"""Carries out evictions, whatever they are for, and records the events of a run."""
+"""Carries out evictions, whatever they are for."""
 
 from kubectl_pool.cluster.errors import ClusterError
 from kubectl_pool.cluster.live.cluster import LiveCluster
 from kubectl_pool.cluster.live.writer import Writer
-from kubectl_pool.core.errors import PoolError
-from kubectl_pool.core.objects import Object, Pod
+from kubectl_pool.core.metadata import name_of
+from kubectl_pool.core.objects import Pod
 from kubectl_pool.core.pods.state import PodId, display_name, is_terminating, node_of, pod_id
-from kubectl_pool.model.messages import Message
+from kubectl_pool.model.reclaim_plan import RECLAIMED, Victim
 from kubectl_pool.operations.reclaim.present_state import present_pod
+from kubectl_pool.operations.write.events import Events, owners_as_objects
 from kubectl_pool.operations.write.failures import StepFailedError, is_rejection, refusal_for
 from kubectl_pool.operations.write.run import Run
 
@@ -15,17 +16,16 @@ from kubectl_pool.operations.write.run import Run
 class Evictor:
     """The evictions of one run."""
 
-    def __init__(self, cluster: LiveCluster, run: Run, timeout: float, command: str) -> None:
-        """`timeout` is how long a server that fails is tried again. `command` is how events name the run."""
-        self._cluster, self._writer = cluster, Writer(cluster)
-        self._run, self._timeout, self._command = run, timeout, command
-        self.evicted: set[PodId] = set()
+    def __init__(self, cluster: LiveCluster, writer: Writer, events: Events, run: Run, timeout: float) -> None:
+        """`timeout` is how long a server that fails is tried again."""
+        self._cluster, self._writer, self._events = cluster, writer, events
+        self._run, self._timeout = run, timeout
+        self.evicted: dict[PodId, Pod] = {}
         """The pods that were evicted, or may have been since no answer came."""
-        self.warnings: list[Message] = []
 
-    def evict(self, victim: Pod, why: str) -> None:
-        """Evicts the pod unless it is going anyway, or raises StepFailedError. `why` follows "Evicted" in the event."""
-        was_sent = False
+    def evict(self, planned: Victim, why: str) -> None:
+        """Evicts the pod unless it is going anyway, or raises StepFailedError. `why` ends the text of the Events."""
+        victim, was_sent = planned.pod, False
 
         def is_staying() -> bool:
             return (current := present_pod(self._cluster, victim)) is not None and not is_terminating(current)
@@ -42,19 +42,13 @@ class Evictor:
             self._run.deadline(self._timeout).retry(attempt)
         except ClusterError as error:
             if was_sent and not is_rejection(error):
-                self.evicted.add(pod_id(victim))
+                self.evicted[pod_id(victim)] = victim
                 self._run.tell(f"may have evicted {what}: no answer came")
             if not is_rejection(error) or is_staying():
                 raise StepFailedError(refusal_for(error).prefixed(f"can't evict {display_name(victim)}: ")) from None
             return
         if was_sent:
-            self.evicted.add(pod_id(victim))
+            self.evicted[pod_id(victim)] = victim
             self._run.tell(f"evicted {what}")
-            self.record_event(victim, "Reclaimed", f"Evicted {why}")
-
-    def record_event(self, obj: Object, reason: str, message: str) -> None:
-        """A run goes on without its events, so a failure is only a warning."""
-        try:
-            self._writer.record_event(obj, reason, f"{message}, by {self._command}")
-        except PoolError as error:
-            self.warnings = self.warnings or [Message(f"can't record events: {error}")]
+            message = f"Evicted pod {name_of(victim)} from {node_of(victim)} {why}"
+            self._events.record([victim, *owners_as_objects(victim, planned.owners)], RECLAIMED, message)

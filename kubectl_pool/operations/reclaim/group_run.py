@@ -14,16 +14,18 @@ from kubectl_pool.cluster.live.writer import Writer
 from kubectl_pool.core import kinds
 from kubectl_pool.core.errors import NotFoundError, PoolError
 from kubectl_pool.core.fields import value_at
+from kubectl_pool.core.metadata import name_of, namespace_of
 from kubectl_pool.core.objects import Pod
-from kubectl_pool.core.pods.state import PodId, display_name, grace_period_of, is_finished, node_of, pod_id
+from kubectl_pool.core.pods.state import PodId, display_name, is_finished, node_of, pod_id
 from kubectl_pool.engine.reclaim.pool_state import PoolState
 from kubectl_pool.engine.reclaim.recheck import nodes_open_to_replacements, recheck
 from kubectl_pool.model.hold import hold_toleration
 from kubectl_pool.model.messages import Hint, Message
-from kubectl_pool.model.reclaim_plan import ReclaimStep, Victim, holds_for
+from kubectl_pool.model.reclaim_plan import RECLAIMED, ReclaimStep, Victim, holds_for
 from kubectl_pool.model.refusal import Refusal, RefusalCode
 from kubectl_pool.operations.reclaim.evictor import Evictor
 from kubectl_pool.operations.reclaim.present_state import PresentState, present_pod
+from kubectl_pool.operations.write.events import Events
 from kubectl_pool.operations.write.failures import StepFailedError, is_rejection, refusal_for
 from kubectl_pool.operations.write.run import Deadline, Run
 from kubectl_pool.text.wording import counted
@@ -42,12 +44,18 @@ class RunContext:
     writer: Writer
     holds: Holds
     evictor: Evictor
+    events: Events
     timeout: float
-    waits_out_grace_periods: bool
-    """Whether the timeout for victims to go starts only at the end of their grace period."""
 
-    def deadline(self, extra_seconds: float = 0) -> Deadline:
-        return self.run.deadline(self.timeout and self.timeout + extra_seconds)
+    def deadline(self) -> Deadline:
+        return self.run.deadline(self.timeout)
+
+    def report_placed(self, pod: Pod, node: str, held: str) -> None:
+        """Tells that the pod, for which one node was held, is on that node or another."""
+        self.run.tell(f"placed {display_name(pod)} on {node}")
+        self.events.record([pod], "Placed", f"Placed on {node}")
+        if held_node := self.present.watched.last_seen(kinds.NODE, "", held):
+            self.events.record([held_node], RECLAIMED, f"Held to place {display_name(pod)}")
 
 
 class GroupRun:
@@ -72,18 +80,32 @@ class GroupRun:
             return [self._result(step, refusal) for step in self._steps]
         return [self._result(step, None) for step in self._steps]
 
+    def evict(self, before_each: Callable[[Sequence[Pod]], None] = lambda _: None) -> list[ReclaimStep]:
+        """Checks the steps again, evicts their victims, and returns the steps whose pods still wait.
+
+        The nodes must be held. `before_each` is given the victims that are still to go, and may raise to spare them.
+        """
+        state, steps_left = self._confirmed(before_evicting=True)
+        victims = [(victim, step) for step in steps_left for victim in step.victims]
+        pods = [victim.pod for victim, _ in victims]
+        self._protect_later_steps(state, pods)
+        for index, (victim, step) in enumerate(victims):
+            self._run.raise_if_stopped()
+            before_each(pods[index:])
+            self._evictor.evict(victim, _purpose(step, victim, state.candidates.pool.name))
+        return steps_left
+
+    def hand_over(self) -> None:
+        """Checks that all the pods fit their held nodes now, and lets the scheduler place them. It does not wait."""
+        for step in self._confirmed(before_evicting=False)[1]:
+            self._retry_in_spite_of_stop(partial(self._hand_over, step))
+
     def _carry_out(self) -> None:
         for wanted in holds_for(self._steps):
             self._run.raise_if_stopped()
             self._deadline().retry(partial(self._holds.take, *wanted))
         if any(step.victims or step.leaving for step in self._steps):
-            state, steps_left = self._confirmed(before_evicting=True)
-            victims = [(victim.pod, step) for step in steps_left for victim in step.victims]
-            self._protect_later_steps(state, [victim for victim, _ in victims])
-            for victim, step in victims:
-                self._run.raise_if_stopped()
-                self._evictor.evict(victim, f"to make room for {display_name(step.pod)}")
-            self._wait_for_room(steps_left)
+            self._wait_for_room(self.evict())
         self._place(self._confirmed_once_released())
 
     def _confirmed_once_released(self) -> list[ReclaimStep]:
@@ -149,8 +171,7 @@ class GroupRun:
 
         if not are_gone():
             self._run.tell(f"waiting for {', '.join(map(display_name, going))} to leave")
-        grace = max(map(grace_period_of, going), default=0) if self._context.waits_out_grace_periods else 0
-        if not self._deadline(grace).wait_until(are_gone):
+        if not self._deadline().wait_until(are_gone):
             names = ", ".join(map(display_name, going))
             text = f"timed out waiting for {names} to leave; run again now, before replacements take the room"
             raise StepFailedError(Refusal(RefusalCode.TIMEOUT, text, Hint.WAIT_LONGER))
@@ -174,7 +195,8 @@ class GroupRun:
         if failures and len(self._nodes) < len(self._steps):
             raise StepFailedError(failures[0])
         if not (failures or is_done):
-            raise StepFailedError(self._why_not_scheduled(steps))
+            pod = next(step.pod for step in steps if pod_id(step.pod) not in self._nodes)
+            raise StepFailedError(not_scheduled(present_pod(self._present.live, pod) or pod))
 
     def _retry_in_spite_of_stop(self, action: Callable[[], None]) -> None:
         try:
@@ -209,17 +231,7 @@ class GroupRun:
     def _report_placed(self, steps: Sequence[ReclaimStep]) -> None:
         for step in steps:
             if node := self._nodes.get(pod_id(step.pod)):
-                self._run.tell(f"placed {display_name(step.pod)} on {node}")
-                self._evictor.record_event(step.pod, "Placed", f"Placed on {node}")
-                if held := self._present.watched.last_seen(kinds.NODE, "", _node(step)):
-                    self._evictor.record_event(held, "Reclaimed", f"Held to place {display_name(step.pod)}")
-
-    def _why_not_scheduled(self, steps: Sequence[ReclaimStep]) -> Refusal:
-        pod = next(step.pod for step in steps if pod_id(step.pod) not in self._nodes)
-        conditions = value_at(present_pod(self._present.live, pod), "status", "conditions") or ()
-        said = next((each.get("message") for each in conditions if each.get("type") == "PodScheduled"), None)
-        text = f"there was room for {display_name(pod)}, but the scheduler did not place it"
-        return Refusal(RefusalCode.NOT_SCHEDULED, f"{text}; it says: {said}" if said else text)
+                self._context.report_placed(step.pod, node, _node(step))
 
     def _with_account_of_gang(self, refusal: Refusal) -> Refusal:
         if len(self._steps) == 1:
@@ -239,6 +251,20 @@ class GroupRun:
         is_as_planned = node == step.node and pod_id(step.pod) in self._handed_over
         reason = step.reason if is_as_planned else Message(f"it was bound to {node} meanwhile")
         return replace(step, node=node, reason=reason, victims=evicted)
+
+
+def _purpose(step: ReclaimStep, victim: Victim, pool: str) -> str:
+    """Whoever reads the victim's Events may have no right to know the pods of another namespace."""
+    pod = f"pod {name_of(step.pod)}" if namespace_of(step.pod) == namespace_of(victim.pod) else "a pod"
+    team = f' of team "{step.team}"' if isinstance(step.team, str) else ""
+    return f'to make room for {pod}{team} in pool "{pool}"'
+
+
+def not_scheduled(pod: Pod) -> Refusal:
+    conditions = value_at(pod, "status", "conditions") or ()
+    said = next((each.get("message") for each in conditions if each.get("type") == "PodScheduled"), None)
+    text = f"there was room for {display_name(pod)}, but the scheduler did not place it"
+    return Refusal(RefusalCode.NOT_SCHEDULED, f"{text}; it says: {said}" if said else text)
 
 
 def _node(step: ReclaimStep) -> str:

@@ -1,6 +1,7 @@
 """One run of `reclaim`, from the plan to the last pod that is placed."""
 
 from dataclasses import replace
+from functools import partial
 
 from kubectl_pool.cluster.live.cluster import LiveCluster
 from kubectl_pool.cluster.source import Cluster
@@ -53,4 +54,5 @@ class ReclaimOperation(WritingOperation[ReclaimPlan]):
 
     def apply(self, cluster: LiveCluster, plan: ReclaimPlan, run: Run) -> ReclaimPlan:
         assert self._watched
-        return Reclaimer(PresentState(cluster, self._watched, self._request), run, self._timeout).carry_out(plan)
+        read = partial(read_for_reclaim, self._watched, self._request.rules, [self._request.pool])
+        return Reclaimer(PresentState(cluster, self._watched, self._request, read), run, self._timeout).carry_out(plan)

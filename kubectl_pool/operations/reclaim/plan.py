@@ -1,6 +1,6 @@
 """Reads the cluster for `reclaim`, and makes the plan."""
 
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -35,21 +35,24 @@ class ReclaimRequest:
     """The pod or the workload to serve, or None for all pods that wait for the pool."""
 
 
-def plan_reclaim(
-    snapshot: Snapshot, request: ReclaimRequest, named: Any = None, is_due: Callable[[Pod], bool] = lambda _: True
-) -> ReclaimPlan:
-    """Returns the plan for the pods of the `named` object, or for all that wait. A job is due once all its pods are."""
+def plan_reclaim(snapshot: Snapshot, request: ReclaimRequest, named: Any = None) -> ReclaimPlan:
+    """Returns the plan for the pods of the `named` object, or for all that wait."""
     view, steps = ClusterView(request.rules, without_void_holds(snapshot)), []
-    # Most of the time nothing waits, and then a run that stays running need not build a plan's whole state.
-    if named or any(not node_of(pod) and is_active(pod) for pod in snapshot.pods.items):
+    if named or has_waiting_pods(snapshot):
         planner = Planner(view, request.pool, request.limits)
         jobs = planner.jobs(_pods_of(named, planner.waiting, view) if named else planner.waiting)
-        steps = planner.steps([job for job in jobs if all([*map(is_due, job.pods)])], are_named=bool(named))
-    expired = [
-        name_of(node) for node in snapshot.nodes.items if (hold := hold_on(node)) and hold.expires <= snapshot.now
-    ]
-    warnings = view.warnings.messages()
+        steps = planner.steps(jobs, are_named=bool(named))
+    warnings, expired = view.warnings.messages(), nodes_with_expired_holds(snapshot)
     return ReclaimPlan(steps, snapshot.now, expired, snapshot.unreadable, warnings, pool_refusal(request.pool))
+
+
+def has_waiting_pods(snapshot: Snapshot) -> bool:
+    """Most of the time nothing waits, and then a plan's whole state need not be built."""
+    return any(not node_of(pod) and is_active(pod) for pod in snapshot.pods.items)
+
+
+def nodes_with_expired_holds(snapshot: Snapshot) -> list[str]:
+    return [name_of(node) for node in snapshot.nodes.items if (hold := hold_on(node)) and hold.expires <= snapshot.now]
 
 
 def _pods_of(named: Any, waiting: Sequence[Pod], view: ClusterView) -> list[Pod]:

@@ -23,7 +23,7 @@ from kubectl_pool.model.hold import hold_on
 from kubectl_pool.model.refusal import Refusal, RefusalCode
 from kubectl_pool.model.rules import RuleSet
 from kubectl_pool.model.snapshot import Snapshot
-from kubectl_pool.operations.reclaim.plan import ReclaimRequest, read_for_reclaim, without_void_holds
+from kubectl_pool.operations.reclaim.plan import ReclaimRequest, without_void_holds
 from kubectl_pool.operations.write.failures import StepFailedError
 
 _JOB_UID = "batch.kubernetes.io/controller-uid"
@@ -36,6 +36,8 @@ class PresentState:
     live: LiveCluster
     watched: WatchedCluster
     request: ReclaimRequest
+    read: Callable[[], Snapshot]
+    """Reads from `watched` just what the plan was made from, since any other question would start another watch."""
 
     def last_seen(self, pod: Pod) -> Pod | None:
         """Returns the pod as the watch has last shown it, which costs no request."""
@@ -59,8 +61,7 @@ class PresentState:
             for name in nodes
             for pod in self.live.list(kinds.POD, None, WHOLE, field_selector=f"spec.nodeName={name}")
         ]
-        snapshot = read_for_reclaim(self.watched, self.request.rules, [self.request.pool])
-        snapshot = _updated(snapshot, kinds.POD, there, lambda pod: node_of(pod) in held)
+        snapshot = _updated(self.read(), kinds.POD, there, lambda pod: node_of(pod) in held)
         if victims is not None and not _shows_holds(snapshot.nodes.items, held):
             snapshot = _updated(snapshot, kinds.NODE, self.live.list(kinds.NODE, None, WHOLE), lambda _: True)
         else:

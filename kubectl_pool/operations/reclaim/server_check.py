@@ -17,7 +17,7 @@ from kubectl_pool.core.objects import Object
 from kubectl_pool.core.times import Clock
 from kubectl_pool.model.hold import hold_toleration
 from kubectl_pool.model.messages import Message
-from kubectl_pool.model.reclaim_plan import ReclaimPlan, ReclaimStep, StepOutcome, holds_for
+from kubectl_pool.model.reclaim_plan import RECLAIMED, ReclaimPlan, ReclaimStep, StepOutcome, holds_for
 from kubectl_pool.model.refusal import Refusal, RefusalCode
 from kubectl_pool.operations.write.failures import StepFailedError, is_rejection, refusal_for
 
@@ -25,12 +25,13 @@ T = TypeVar("T")
 _ATTEMPTS = 3
 
 
-def checked_by_server(cluster: LiveCluster, plan: ReclaimPlan, pool: str = "") -> ReclaimPlan:
+def checked_by_server(cluster: LiveCluster, plan: ReclaimPlan, pool: str = "", run: str = "") -> ReclaimPlan:
     """Returns the plan with each group marked as Failed that has a write which the server rejects.
 
     A write without which the steps can still be carried out, such as that of an event, gives a warning instead.
+    `run` is the name of a run that may hold some of the nodes already.
     """
-    check = _ServerCheck(cluster, pool)
+    check = _ServerCheck(cluster, pool, run)
     plan = replace(plan, steps=[step for group in plan.groups for step in check.of_group(group)])
     warnings = check.of_events(plan.served)
     holds_left = holds_not_cleared(plan.expired_holds, lambda node: _repeated(partial(check.holds.clear_expired, node)))
@@ -51,9 +52,9 @@ def holds_not_cleared(nodes: Iterable[str], clear: Callable[[str], object]) -> l
 class _ServerCheck:
     """Sends writes as dry runs. The removal of a hold that is not there yet is the only one that it can't try."""
 
-    def __init__(self, cluster: LiveCluster, pool: str) -> None:
+    def __init__(self, cluster: LiveCluster, pool: str, run: str) -> None:
         self._cluster, self._writer = cluster, Writer(cluster, dry_run=True)
-        self.holds = Holds(cluster, self._writer, pool, Clock())
+        self.holds = Holds(cluster, self._writer, pool, Clock(), run)
 
     def of_group(self, group: Sequence[ReclaimStep]) -> Sequence[ReclaimStep]:
         try:
@@ -80,7 +81,7 @@ class _ServerCheck:
         try:
             subjects += filter(None, (self._cluster.get(kinds.NODE, "", each.node) for each in holds_for(steps)[:1]))
             for subject in subjects:
-                self._writer.record_event(subject, "Reclaimed", "This is a dry run")
+                self._writer.record_event(subject, RECLAIMED, "This is a dry run")
         except PoolError as error:
             return [Message(f"can't record events: {error}")]
         return []

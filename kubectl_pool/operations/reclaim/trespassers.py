@@ -4,6 +4,7 @@ from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 
 from kubectl_pool.cluster.live.cluster import LiveCluster
+from kubectl_pool.cluster.live.writer import Writer
 from kubectl_pool.cluster.source import Cluster
 from kubectl_pool.core.errors import PoolError
 from kubectl_pool.core.metadata import annotations_of
@@ -20,6 +21,7 @@ from kubectl_pool.operations.reclaim.evictor import Evictor
 from kubectl_pool.operations.reclaim.plan import read_for_reclaim
 from kubectl_pool.operations.reclaim.present_state import with_present_workloads
 from kubectl_pool.operations.reclaim.server_check import checked_by_server
+from kubectl_pool.operations.write.events import Events
 from kubectl_pool.operations.write.failures import refusal_for
 from kubectl_pool.operations.write.run import INTERRUPTED, Run
 from kubectl_pool.operations.write.sequence import WritingOperation
@@ -55,7 +57,8 @@ class TrespassersOperation(WritingOperation[ReclaimPlan]):
             return plan
         snapshot = with_present_workloads(cluster, self._rules, read_for_reclaim(cluster, self._rules), agreed.values())
         now = {pod_id(step.pod): step for step in self._plan(ClusterView(self._rules, snapshot), agreed).steps}
-        evictor, steps = Evictor(cluster, run, self._timeout, "kubectl pool reclaim --trespassers"), list[ReclaimStep]()
+        events = Events(writer := Writer(cluster), "kubectl pool reclaim --trespassers")
+        evictor, steps = Evictor(cluster, writer, events, run, self._timeout), list[ReclaimStep]()
         for group in plan.groups:
             if group[0].outcome is not StepOutcome.EVICTED:
                 steps += group
@@ -63,7 +66,7 @@ class TrespassersOperation(WritingOperation[ReclaimPlan]):
                 steps += (step.as_failed(refusal) for step in group)
             else:  # a gang that has lost one pod is of no use, so each of the others is tried whatever happens
                 steps += (_evicted(evictor, step) for step in group)
-        return replace(plan, steps=steps, warnings=[*plan.warnings, *evictor.warnings])
+        return replace(plan, steps=steps, warnings=[*plan.warnings, *events.warnings])
 
     def _plan(self, view: ClusterView, only: Collection[PodId] | None = None) -> ReclaimPlan:
         members = [each for each in trespassers(view, self._pools) if only is None or pod_id(each.pod) in only]
@@ -86,7 +89,7 @@ def _why_not_now(run: Run, group: Sequence[ReclaimStep], now: Mapping[PodId, Rec
 
 def _evicted(evictor: Evictor, step: ReclaimStep) -> ReclaimStep:
     try:
-        evictor.evict(step.pod, f"since {step.reason.text}")
+        evictor.evict(step.victims[0], f"since {step.reason.text}")
     except PoolError as error:
         return step.as_failed(refusal_for(error))
     return step

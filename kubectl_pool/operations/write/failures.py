@@ -1,6 +1,6 @@
 """Turns what goes wrong while a plan is carried out into a `Refusal`, so that the report can give it a code."""
 
-from kubectl_pool.cluster.errors import AnswerLostError, ApiError, UnreadableError
+from kubectl_pool.cluster.errors import AnswerLostError, ApiError, NotLeaderError, UnreadableError
 from kubectl_pool.cluster.live.holds import HeldByAnotherRunError
 from kubectl_pool.core.errors import NotFoundError, PoolError
 from kubectl_pool.model.refusal import Refusal, RefusalCode
@@ -20,6 +20,8 @@ def refusal_for(error: PoolError) -> Refusal:
         return error.refusal
     if isinstance(error, AnswerLostError):
         code = RefusalCode.ANSWER_LOST
+    elif isinstance(error, NotLeaderError):
+        code = RefusalCode.INTERRUPTED
     elif isinstance(error, HeldByAnotherRunError):
         code = RefusalCode.HELD_BY_ANOTHER_RUN
     elif isinstance(error, NotFoundError):

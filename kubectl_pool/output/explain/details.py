@@ -24,6 +24,7 @@ from kubectl_pool.output.formats.table import NONE_TEXT, UNKNOWN_TEXT, cell
 from kubectl_pool.text.wording import counted, listed
 
 Lines = Iterator[tuple[str, Iterable[str]]]
+_MOST_EVICTIONS = 3
 _OUTCOMES = {
     RuleOutcome.WON: "by",
     RuleOutcome.OUTRANKED: "not {pool}, whose precedence is lower:",
@@ -88,6 +89,10 @@ def identity_lines(item: PodExplanation) -> Lines:
     yield "Template", [item.template] if item.template and item.template not in USUAL_PATHS else []
     wanted = f"it wants {counted(item.replicas, 'pod')}, and " if isinstance(item.replicas, int) else ""
     yield "Pods", [wanted + _standings(item.pods)]
+    if isinstance(item.reclaimed, list):
+        lines = [f"{each.time}: {each.message}" for each in item.reclaimed]
+        more = [f"and {len(lines) - _MOST_EVICTIONS} earlier"] if len(lines) > _MOST_EVICTIONS else []
+        yield "Reclaimed", [*lines[:_MOST_EVICTIONS], *more]
 
 
 def _budget(budget: BudgetState) -> str:

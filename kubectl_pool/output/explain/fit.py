@@ -8,20 +8,22 @@ from kubectl_pool.model.explanation import FunnelStep, NewNodeFit, NodeFit, PodE
 from kubectl_pool.output.explain.details import Lines
 from kubectl_pool.output.formats.style import Style
 from kubectl_pool.output.formats.table import UNKNOWN_TEXT, cell
-from kubectl_pool.text.wording import counted, some_of
+from kubectl_pool.text.wording import counted, duration_text, some_of
 
 _STEPS_SHOWN, _LONGEST_MESSAGE = 4, 300
 _NOT_ABOUT_NODES = (VerdictCause.FINISHED, VerdictCause.ADMISSION_REFUSED)
 _HELD_BACK = (VerdictCause.SUSPENDED, VerdictCause.QUOTA_EXCEEDED, VerdictCause.GATED)
 """With these causes, the nodes are worth more than a line only if the pod would then fit none."""
-_UNITS = (("d", 86400), ("h", 3600), ("m", 60), ("s", 1))
 
 
 def waiting_lines(item: PodExplanation, style: Style) -> Lines:
     if not (waiting := item.waiting):
         return
     subject = "it" if item.kind == "Pod" else waiting.pod
-    yield "Waiting", [] if waiting.seconds is UNKNOWN else [f"{subject} has waited for {_duration(waiting.seconds)}"]
+    yield (
+        "Waiting",
+        [] if waiting.seconds is UNKNOWN else [f"{subject} has waited for {duration_text(waiting.seconds)}"],
+    )
     if (message := waiting.scheduler_message) and style.format == "wide":
         yield "Scheduler", [message]
     elif message and item.cause in (VerdictCause.FITS, VerdictCause.UNKNOWN):  # otherwise the verdict says it better
@@ -60,16 +62,6 @@ def _funnel(steps: Sequence[FunnelStep], style: Style) -> Iterator[str]:
             yield f"  {_names(step.nodes, style)}"
     if others := sum(len(step.nodes) for step in steps[len(shown) :]):
         yield f"{counted(others, 'node')}: other reasons, which -o wide shows"
-
-
-def _duration(seconds: int) -> str:
-    """Returns the two largest units, as in 3h12m."""
-    parts: list[str] = []
-    for unit, size in _UNITS:
-        count, seconds = divmod(seconds, size)
-        if count or parts:
-            parts.append(f"{count}{unit}" if count else "")
-    return "".join(parts[:2]) or "0s"
 
 
 def _names(names: Sequence[str], style: Style) -> str:

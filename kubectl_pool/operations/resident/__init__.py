@@ -1,0 +1,1 @@
+"""The process that stays running under `--watch`. Start at `loop.py`."""
