@@ -113,7 +113,7 @@ class Trial:
         self._proxies = [stack.enter_context(proxied(cluster.control_plane)) for _ in range(2)]
         for index, proxy in enumerate(self._proxies):
             proxy.intercept = partial(self.record.intercept, index)
-        self._write_rules()
+        self._plugin.rules(*map(pool, POOLS))
         self.copies = [self._started(index) for index in range(2)]
         self.takeovers: dict[str, list[float]] = {"kill": [], "stop": []}
         self.faults = self.kill, self.stop, self.freeze, self.cut_off, self.stall_server, self.forbid, self.break_rules
@@ -144,10 +144,10 @@ class Trial:
         self.record.cut_off[index].clear()
 
     def forbid(self, _: int, name: str) -> None:
-        self._write_rules({name: {"reclaim": "Never"}}, seconds=self._pick.uniform(3, 8))
+        self._change_rules_for_a_while(name, reclaim="Never")
 
     def break_rules(self, _: int, name: str) -> None:
-        self._write_rules({name: {"lendsTo": []}}, seconds=self._pick.uniform(3, 8))
+        self._change_rules_for_a_while(name, lendsTo=[])
 
     def _replace(self, index: int, name: str, how: str) -> None:
         self.copies[1 - index].await_line("reclaiming")
@@ -164,11 +164,10 @@ class Trial:
         time.sleep(self._pick.uniform(2, 20))
         os.kill(pid, signal.SIGCONT)
 
-    def _write_rules(self, changes: Any = {}, seconds: float = 0) -> None:
-        self._plugin.rules(*(pool(name, **changes.get(name, {})) for name in POOLS))
-        if changes:
-            time.sleep(seconds)
-            self._write_rules()
+    def _change_rules_for_a_while(self, name: str, **change: object) -> None:
+        self._plugin.rules(*(pool(each, **(change if each == name else {})) for each in POOLS))
+        time.sleep(self._pick.uniform(3, 8))
+        self._plugin.rules(*map(pool, POOLS))
 
     def _started(self, index: int) -> Copy:
         flags = "--watch", "--yes", "--grace-period=0", f"--max-evictions-per-hour={self._cap}"

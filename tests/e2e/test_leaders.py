@@ -1,5 +1,6 @@
 """Several copies of the process that stays running: who acts, and what outlasts a copy."""
 
+import json
 import random
 import threading
 import time
@@ -14,6 +15,7 @@ from kubectl_pool.model.state import PoolDay
 from tests.builders import node, pod, pool
 from tests.e2e.admin import eventually
 from tests.e2e.resident import Copy, state_object, stored_state
+from tests.plugin import ROOT
 from tests.teams import team
 
 NO_GRACE, GPU = "--grace-period=0", "nvidia.com/gpu"
@@ -162,3 +164,21 @@ def test_the_state_stays_small_with_200_teams_in_three_pools_and_keeps_over_a_mo
         and 31 < len(stored["binaryData"]) < 90
     )
     assert store.day(today).keys() == {"a", "b", "c"}
+
+
+def test_the_released_state_is_read_whole_and_written_back_whole(cluster, plugin, watching):
+    sample = json.loads((ROOT / "tests" / "compat" / "state-v1" / "configmap.json").read_text())
+    state = json.loads(sample["data"]["state.json"])
+    state["evictions"][0]["time"] = f"{datetime.now(UTC):%Y-%m-%dT%H:%M:%SZ}"
+    cluster.create(sample | {"data": {"state.json": json.dumps(state)}})
+    plugin.rules(pool("a"), pool("b"), team("vision", shares=[]))
+    with watching("b") as copy:
+        copy.await_line("now the leader")
+        copy.stop()
+    assert state.items() <= stored_state(cluster).items()
+    items = plugin.json("usage", "--since=2025-12-30", f"--state-namespace={cluster.namespace}", "--pool=a").items
+    assert {(each["group"], "unknown" in each): each["hours"] for each in items} == {
+        ("vision", False): {GPU: 96.5, "cpu": 480},
+        (None, False): {"cpu": 24},
+        (None, True): {"cpu": 1},
+    }
