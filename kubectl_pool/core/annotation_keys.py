@@ -12,6 +12,8 @@ READ_BY_VALUE = frozenset(
         "kubectl-pool/gang",
         "kubectl-pool/hold",
         "kubectl-pool/pin",
+        "kubectl-pool/released",
+        "kubectl-pool/suspended",
         # Whether a pod may be evicted.
         "batch.kubernetes.io/job-index-failure-count",
         "cluster-autoscaler.kubernetes.io/safe-to-evict-local-volumes",

@@ -4,6 +4,9 @@ from typing import Required, TypedDict
 
 from kubectl_pool.core.objects import Named, NodeSelector, Object, Present
 
+IMPLICIT_PREFIX = "deviceclass.resource.kubernetes.io/"
+"""With this before its name, any DeviceClass is a resource."""
+
 
 class CelSelector(TypedDict, total=False):
     expression: str

@@ -13,7 +13,7 @@ from kubectl_pool.core.nodes.new import NewNodes
 from kubectl_pool.core.nodes.taints import taint_text, toleration_text
 from kubectl_pool.core.objects import Toleration
 from kubectl_pool.core.selectors import Selector
-from kubectl_pool.model.rules import Location, Matcher, OrderKey, PoolShare, RuleSet, share_amount_text
+from kubectl_pool.model.rules import Location, Matcher, OrderKey, PoolShare, Queue, RuleSet, share_amount_text
 
 _WORD = re.compile(r"[\w./%-]*")
 
@@ -41,6 +41,7 @@ def rule_fields(rules: RuleSet) -> Iterator[RuleFields]:
             "reclaim": pool.reclaim,
             "order": pool.order,
             "newNodes": _new_nodes(pool.new_nodes) if pool.new_nodes else None,
+            **(_queue(pool.queue) if pool.queue else {}),
         }
         yield RuleFields("Pool", pool.name, pool.location, fields)
     for order in rules.orders.values():
@@ -110,6 +111,16 @@ def _share(share: PoolShare) -> str:
 def _order_key(key: OrderKey) -> str:
     details = (key.type, f"({','.join(key.values)})" if key.values else None, "descending" if key.descending else None)
     return " ".join([str(key), *filter(None, details)])
+
+
+def _queue(queue: Queue) -> dict[str, FieldValue]:
+    return {
+        "queue.resources": list(queue.resources),
+        "queue.order": queue.order,
+        "queue.halfLife": f"{queue.half_life:.10g}s",
+        "queue.maxReservation": f"{queue.max_reservation:.10g}s",
+        "queue.topology": ",".join(queue.topology) or None,
+    }
 
 
 def _new_nodes(new: NewNodes) -> str:

@@ -108,6 +108,21 @@ class Reclaim(StrEnum):
     NEVER = "Never"
 
 
+@dataclass(frozen=True)
+class Queue:
+    """A pool's `queue`: which pods wait their turn before they start there, and how the turns are given."""
+
+    location: Location
+    resources: tuple[str, ...]
+    """A pod that asks for any of these waits. A DeviceClass has the name under which its devices are counted."""
+    order: str | None = None
+    half_life: float = 24 * 3600
+    max_reservation: float = 2 * 3600
+    """This and `half_life` are in seconds."""
+    topology: tuple[str, ...] = ()
+    """Labels of nodes, the one with the smallest domains first."""
+
+
 @dataclass(frozen=True, eq=False)
 class Pool:
     """A Pool rule: a set of nodes, the pods whose home it is, and what it lends and borrows."""
@@ -125,6 +140,7 @@ class Pool:
     order: str | None = None
     new_nodes: NewNodes | None = None
     """The nodes that an autoscaler adds to it, if its rule describes them."""
+    queue: Queue | None = None
 
     @property
     def is_closed(self) -> bool:
@@ -143,6 +159,7 @@ class By(StrEnum):
     QOS = "qos"
     AGE = "age"
     SHARE = "share"
+    RECENT_USE = "recent-use"
     LABEL = "label"
     ANNOTATION = "annotation"
     REQUEST = "request"
@@ -176,6 +193,7 @@ class OrderKey:
 
 
 DEFAULT_ORDER = (OrderKey(By.OWN_POOL), OrderKey(By.PRIORITY, descending=True), OrderKey(By.AGE, descending=True))
+DEFAULT_QUEUE_ORDER = (DEFAULT_ORDER[0], OrderKey(By.RECENT_USE), *DEFAULT_ORDER[1:])
 
 
 @dataclass(frozen=True)
@@ -301,6 +319,11 @@ class RuleSet:
     def has_shares(self) -> bool:
         return any(team.shares for team in self.teams.values())
 
+    @property
+    def queues(self) -> dict[str, Queue]:
+        """The queue of each pool that has one."""
+        return {name: pool.queue for name, pool in self.pools.items() if pool.queue}
+
     def pool_named(self, name: str) -> Pool:
         """Returns the pool that the user named. Raises NotFoundError with a hint if there is none."""
         return _named("pool", name, self.pools)
@@ -322,6 +345,9 @@ class RuleSet:
     def order_of(self, pool: str | None) -> tuple[OrderKey, ...]:
         name = self.pools[pool].order if pool else None
         return self.orders[name].keys if name else DEFAULT_ORDER
+
+    def order_of_queue(self, queue: Queue) -> tuple[OrderKey, ...]:
+        return self.orders[queue.order].keys if queue.order else DEFAULT_QUEUE_ORDER
 
     def pool_order_keys(self) -> list[OrderKey]:
         """Returns the keys of every order that a pool uses, and those that pods in no pool are sorted by."""

@@ -14,6 +14,7 @@ from kubectl_pool.core.nodes.listers import SharedLister
 from kubectl_pool.core.objects import Node, Object, Pod
 from kubectl_pool.core.versions import ASSUMED_VERSION, Version
 from kubectl_pool.model.saved_fields import EVERY_FIELD, SavedFields
+from kubectl_pool.model.state import QueueState
 
 T = TypeVar("T", bound=Object)
 
@@ -76,6 +77,8 @@ class Snapshot:
     """When the cluster was read or, if it comes from a file, saved."""
     version: Version = ASSUMED_VERSION
     """The release whose scheduler to follow."""
+    queues: Mapping[str, QueueState] = field(default_factory=dict)
+    """What a process that stays running has stored of each pool's queue, as far as that was read."""
 
     def of(self, kind: GroupKind) -> Listing[Any]:
         return self.listings.get(kind, _NOT_FETCHED)

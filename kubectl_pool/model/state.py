@@ -35,6 +35,24 @@ class FirstInLine(Struct, frozen=True):
     since: Time
 
 
+Averages = dict[str, dict[str, float]]
+"""For each team, or `namespace/NAME` for pods with none, how much it has held on average, in the scheduler's units."""
+
+
+class QueueState(Struct, frozen=True, rename="camel"):
+    """What the leader of a pool with a queue remembers. A job is known by the UID of its workload or its pod."""
+
+    time: Time
+    """When it was stored. A leader that admits does that twice a minute."""
+    is_admitting: bool = True
+    """It is false after a clean stop."""
+    use: Averages = {}
+    reservations: dict[str, Time] = {}
+    """Since when each job has had its reservation."""
+    lapsed: dict[str, Time] = {}
+    """When the reservation of each job has lapsed."""
+
+
 class State(Struct, kw_only=True, rename="camel"):
     """All but the hours, which are stored day by day."""
 
@@ -43,7 +61,8 @@ class State(Struct, kw_only=True, rename="camel"):
     pauses: dict[str, Pause] = {}
     """The key is the workload, as NAMESPACE/TYPE/NAME."""
     first_in_line: dict[str, FirstInLine] = {}
-    """The key is the pool."""
+    queues: dict[str, QueueState] = {}
+    """Here and in `first_in_line`, the key is the pool."""
 
 
 class PoolDay(Struct):

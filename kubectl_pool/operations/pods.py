@@ -57,7 +57,7 @@ def sort_pods(
     """Ranks the pods of each pool by `keys` or, if that is None, in the pool's own order."""
     view, shares, members = _select_pods(cluster, rules, query, keys or order_keys_of(rules))
     items: list[PodItem] = []
-    for ranking in rank(view, members, shares.of, keys):
+    for ranking in rank(view, members, shares, keys):
         ranked = ranked_items(view, shares, ranking, query.details)
         items += reversed(ranked) if reverse else ranked
     return view.report(items, query.scope.namespace)

@@ -33,6 +33,7 @@ from kubectl_pool.rulefile.names import (
     parse_object_name,
 )
 from kubectl_pool.rulefile.order_keys import BUILTINS, check_allocatable_name, check_resource_name, order_key
+from kubectl_pool.rulefile.queues import QUEUE
 from kubectl_pool.rulefile.rule_tests import RULE_TEST
 from kubectl_pool.rulefile.shapes import (
     AlwaysTrue,
@@ -145,6 +146,7 @@ _POOL = Record(
         "reclaim": Choice(tuple(Reclaim)),
         "order": Reference("PodOrder"),
         "newNodes": _NEW_NODES,
+        "queue": QUEUE,
     },
     _pool,
     required=("nodes",),

@@ -210,7 +210,7 @@ def _policy_of(documents: Sequence[object]) -> RuleSet:
 def _needed_by(rule: object) -> set[tuple[str, str]]:
     """Returns the kind and name of each rule without which this one can't be evaluated."""
     if isinstance(rule, Pool):
-        return {("PodOrder", rule.order)} if rule.order else set()
+        return {("PodOrder", name) for name in (rule.order, rule.queue.order if rule.queue else None) if name}
     if not isinstance(rule, PinPolicy | Team):
         return set()
     pools = [*(each.home for each in rule.pods), *(rule.shares if isinstance(rule, Team) else [rule.pin.pool])]

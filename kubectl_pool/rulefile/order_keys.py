@@ -7,16 +7,23 @@ from kubectl_pool.core.selectors import check_label_key
 from kubectl_pool.model.rules import By, OrderKey
 from kubectl_pool.text.wording import did_you_mean
 
-BUILTINS = {"OwnPool": By.OWN_POOL, "Priority": By.PRIORITY, "QoS": By.QOS, "Age": By.AGE, "Share": By.SHARE}
+BUILTINS = {
+    "OwnPool": By.OWN_POOL,
+    "Priority": By.PRIORITY,
+    "QoS": By.QOS,
+    "Age": By.AGE,
+    "Share": By.SHARE,
+    "RecentUse": By.RECENT_USE,
+}
 _NAMED = (By.LABEL, By.ANNOTATION, By.REQUEST)
 _DIRECTIONS = {"asc": "Ascending", "desc": "Descending"}
-_NATIVE_RESOURCES = ("cpu", "memory", "ephemeral-storage")
+NATIVE_RESOURCES = ("cpu", "memory", "ephemeral-storage")
 
 
 def check_resource_name(name: str) -> None:
     check_label_key(name)
-    if name not in _NATIVE_RESOURCES and "/" not in name and not name.startswith("hugepages-"):
-        hint = "" if "gpu" in name.lower() else did_you_mean(name, _NATIVE_RESOURCES)
+    if name not in NATIVE_RESOURCES and "/" not in name and not name.startswith("hugepages-"):
+        hint = "" if "gpu" in name.lower() else did_you_mean(name, NATIVE_RESOURCES)
         raise InvalidValueError(
             f'no pod can request "{name}"{hint}; an extended resource has a prefix, '
             "as in nvidia.com/gpu or deviceclass.resource.kubernetes.io/CLASS"
@@ -34,7 +41,7 @@ def order_key(fields: dict[str, Any]) -> OrderKey:
     by = BUILTINS[fields["builtin"]] if "builtin" in fields else next(by for by in By if by in fields)
     if "values" in fields and by not in (By.LABEL, By.ANNOTATION):
         raise InvalidValueError("values goes only with label or annotation")
-    if "direction" in fields and (by in (By.OWN_POOL, By.QOS, By.SHARE) or "values" in fields):
+    if "direction" in fields and (by in (By.OWN_POOL, By.QOS, By.SHARE, By.RECENT_USE) or "values" in fields):
         raise InvalidValueError(
             f"{'a list of values' if 'values' in fields else by} has a fixed order and takes no direction"
         )

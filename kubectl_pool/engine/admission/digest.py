@@ -9,7 +9,10 @@ from kubectl_pool.core.workloads.table import workload_kind
 from kubectl_pool.model.rule_fields import rule_fields
 from kubectl_pool.model.rules import RuleSet
 
-_FIELDS_THAT_DO_NOT_COUNT = ("reclaim", "order", "newNodes")
+_FIELDS_THAT_DO_NOT_COUNT = (
+    *("reclaim", "order", "newNodes"),
+    *("queue.order", "queue.halfLife", "queue.maxReservation", "queue.topology"),
+)
 
 
 def rules_digest(rules: RuleSet) -> str:

@@ -195,7 +195,7 @@ def _add_rank(item: model.PodExplanation, view: ClusterView, shares: Shares, mem
         for pod in view.snapshot.pods.items
         if pod_id(pod) != pod_id(member.pod) and (not (node := node_of(pod)) or view.pool_of_node(node) == member.pool)
     )
-    ranking = next(each for each in rank(view, [member, *others], shares.of) if each.pool == member.pool)
+    ranking = next(each for each in rank(view, [member, *others], shares) if each.pool == member.pool)
     position = next(index for index, other in enumerate(ranking.members) if other is member)
 
     def neighbour(other: Member) -> model.Neighbour:

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Iterable, Sequence
-from typing import Any, NamedTuple, assert_never
+from typing import Any, NamedTuple, Protocol, assert_never
 
 from kubectl_pool.core import kinds
 from kubectl_pool.core.errors import InvalidValueError
@@ -32,6 +32,9 @@ def want_for_order(needs: Needs, keys: Iterable[OrderKey]) -> None:
         needs.want(kinds.POD, fields)
         if key.by is By.REQUEST:
             want_for_counts(needs, with_devices=may_be_device(key.name))
+        if key.by is By.RECENT_USE:
+            want_for_counts(needs)
+            needs.want(kinds.NODE, Fields.of("status.allocatable"))
 
 
 class Ranking(NamedTuple):
@@ -42,35 +45,47 @@ class Ranking(NamedTuple):
     order: Order
 
 
-ShareOf = Callable[[Pod], Share | Unknown | None]
-"""Gives the share of a pod, for the order key of that name. Shares are themselves worked out from a ranking."""
+class TeamFacts(Protocol):
+    """What the order keys about teams read. Shares are themselves worked out from a ranking, which leaves those out."""
+
+    def of(self, pod: Pod) -> Share | Unknown | None: ...
+
+    def recent_use_of(self, pod: Pod, pool: str) -> float: ...
 
 
 def rank(
-    view: ClusterView, members: Iterable[Member], share_of: ShareOf, keys: Sequence[OrderKey] | None = None
+    view: ClusterView, members: Iterable[Member], teams: TeamFacts | None, keys: Sequence[OrderKey] | None = None
 ) -> list[Ranking]:
     """Returns a ranking for each pool that has any of the members, by `keys` or else in the pool's own order."""
     groups: dict[str | None, list[Member]] = {}
     for member in members:
         pool = member.pool if member.standing is not Standing.FINISHED else None
         groups.setdefault(pool if isinstance(pool, str) else None, []).append(member)
-    return [rank_in(pool, view, groups[pool], share_of, keys) for pool in sorted(groups, key=pool_sort_key)]
+    return [rank_in(pool, view, groups[pool], teams, keys) for pool in sorted(groups, key=pool_sort_key)]
 
 
 def rank_in(
     pool: str | None,
     view: ClusterView,
     members: Iterable[Member],
-    share_of: ShareOf,
+    teams: TeamFacts | None,
     keys: Sequence[OrderKey] | None = None,
 ) -> Ranking:
     """Ranks the members as pods of this pool, wherever they run or wait."""
-    by_pod, order = {pod_id(member.pod): member for member in members}, Order()
-    for key in keys or view.rules.order_of(pool):
-        order = order.then(
-            _compile(key, lambda pod: pool is not None and by_pod[pod_id(pod)].home == pool, share_of, view)
-        )
+    by_pod = {pod_id(member.pod): member for member in members}
+    order = order_by(keys or view.rules.order_of(pool), pool, view, lambda pod: by_pod[pod_id(pod)].home, teams)
     return Ranking(pool, [by_pod[pod_id(pod)] for pod in order.sorted(member.pod for member in by_pod.values())], order)
+
+
+def order_by(
+    keys: Iterable[OrderKey],
+    pool: str | None,
+    view: ClusterView,
+    home_of: Callable[[Pod], PoolName],
+    teams: TeamFacts | None,
+) -> Order:
+    """Returns the order that the keys give the pods of a pool. It has one key of its own for each of them."""
+    return Order(tuple(each for key in keys for each in _compile(key, pool, view, home_of, teams).keys))
 
 
 def deciding_key(view: ClusterView, ranking: Ranking, pod: Pod, other: Pod) -> str:
@@ -84,17 +99,21 @@ def pool_sort_key(pool: PoolName) -> tuple[bool, str]:
     return (False, natural_key(pool)) if isinstance(pool, str) else (True, "")
 
 
-def _compile(key: OrderKey, is_own: Callable[[Pod], bool], share_of: ShareOf, view: ClusterView) -> Order:
+def _compile(
+    key: OrderKey, pool: str | None, view: ClusterView, home_of: Callable[[Pod], PoolName], teams: TeamFacts | None
+) -> Order:
     warnings = view.warnings
     match key.by:
         case By.OWN_POOL:
-            return own_first(is_own)
+            return own_first(lambda pod: pool is not None and home_of(pod) == pool)
         case By.PRIORITY:
             return Order.by(pod_priority, descending=key.descending)
         case By.QOS:
             return _as_listed(qos_class, _QOS)
         case By.SHARE:
-            return _as_listed(share_of, tuple(Share))
+            return _as_listed(lambda pod: teams.of(pod) if teams else None, tuple(Share))
+        case By.RECENT_USE:
+            return Order.by(lambda pod: teams.recent_use_of(pod, pool) if teams and pool else None)
         case By.AGE:  # the greatest age is the earliest time
             return Order.by(_last_on_failure(_created, key, warnings), descending=not key.descending)
         case By.ANNOTATION if view.matching.lacks_annotation(key.name):

@@ -81,7 +81,7 @@ class Candidates:
         waiting += (each for each in within_guarantee if each.home != pool.name)
         self.waiting = [
             each.pod
-            for each in rank_in(pool.name, view, waiting, lambda _: None).members
+            for each in rank_in(pool.name, view, waiting, None).members
             if not (is_terminating(each.pod) or gates_of(each.pod))
         ]
         """The pods that wait for the pool or for a guarantee in it, and are not gated, the most important first."""
@@ -109,7 +109,7 @@ class Candidates:
                 classes[pod_id(member.pod)] = VictimClass.GUEST if found is None else found
         present = sorted(set(classes.values()))
         candidates = (each for each in residents if pod_id(each.pod) in classes)
-        ranking = rank_in(self.pool.name, self.view, candidates, self._shares.of)
+        ranking = rank_in(self.pool.name, self.view, candidates, self._shares)
         for rank, (_, equals) in enumerate(groupby(reversed(ranking.members), lambda m: ranking.order.sort_key(m.pod))):
             for pod, _, _, standing, _ in equals:
                 self.on_node[node_of(pod) or ""].append(pod)

@@ -44,7 +44,7 @@ class TrespasserPlanner:
 
     def steps(self, members: Sequence[Member]) -> Iterator[ReclaimStep]:
         groups: dict[Gang | PodId, list[Member]] = {}
-        for ranking in rank(self._view, members, self._shares.of):
+        for ranking in rank(self._view, members, self._shares):
             for member in reversed(ranking.members):
                 groups.setdefault(self._view.gangs.of(member.pod) or pod_id(member.pod), []).append(member)
         for key, group in groups.items():

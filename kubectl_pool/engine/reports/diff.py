@@ -100,7 +100,7 @@ def _first_to_evict(version: RulesVersion, members: Sequence[Member]) -> dict[st
     """Returns, for each pool that may reclaim, the name of the pod that it would evict first."""
     view, shares = version
     first = {}
-    for ranking in rank(view, (each for each in members if version.is_evictable(each) is True), shares.of):
+    for ranking in rank(view, (each for each in members if version.is_evictable(each) is True), shares):
         member = min(reversed(ranking.members), key=lambda each: victim_class(each.standing, shares.of(each.pod)) or 0)
         first[str(ranking.pool)] = display_name(member.pod)
     return first

@@ -21,9 +21,9 @@ def rule_differences(old: RuleSet, new: RuleSet) -> Iterator[Difference]:
         if not (before and after):
             yield Difference(kind, None, name, "exists", bool(before), bool(after), file, line)
             continue
-        for field, value in after.fields.items():
-            if value != before.fields[field]:
-                yield Difference(kind, None, name, field, before.fields[field], value, file, line)
+        for field in {**after.fields, **before.fields}:
+            if (old_value := before.fields.get(field)) != (new_value := after.fields.get(field)):
+                yield Difference(kind, None, name, field, old_value, new_value, file, line)
 
 
 def repaired_rules(

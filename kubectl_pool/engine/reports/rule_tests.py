@@ -178,7 +178,7 @@ class RuleTester:
         if missing := next((name for name in expected.pods if name not in pods), None):
             yield failure(None, f"the given files have no unfinished pod {missing}{did_you_mean(missing, pods)}")
             return
-        ranking, *others = rank(self._view, (self._view.member(pods[name]) for name in expected.pods), self._shares.of)
+        ranking, *others = rank(self._view, (self._view.member(pods[name]) for name in expected.pods), self._shares)
         if others or not ranking.pool:
             places = (f"{display_name(each.members[0].pod)} is in {each.pool or 'none'}" for each in (ranking, *others))
             yield failure(None, f"pods are ranked only within one pool, and {' and '.join(places)}")

@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterable, Iterator
 from functools import cached_property
 
 from kubectl_pool.core import kinds
+from kubectl_pool.core.device_objects import IMPLICIT_PREFIX
 from kubectl_pool.core.fields import DECLARED, Fields
 from kubectl_pool.core.metadata import name_of
 from kubectl_pool.core.nodes.listers import NodeInfoLister
@@ -26,7 +27,6 @@ from kubectl_pool.engine.resources.claims import (
     is_stored_as_allocated,
     names_claims,
 )
-from kubectl_pool.engine.resources.device_classes import IMPLICIT_PREFIX
 from kubectl_pool.engine.resources.device_counts import DeviceCounts
 from kubectl_pool.model.needs import Needs
 from kubectl_pool.model.snapshot import Snapshot
@@ -99,6 +99,13 @@ class ResourceCounts:
     @cached_property
     def _listed(self) -> set[str]:
         return {name for node in self.snapshot.nodes.items for name in self.allocatable(node)}
+
+    def counted_as(self, resource: str) -> str:
+        """Returns the name under which a resource is counted. A DeviceClass may go by its extendedResourceName."""
+        classes = self.devices.classes if self.devices else None
+        return (
+            classes.resource[classes.by_resource[resource]] if classes and resource in classes.by_resource else resource
+        )
 
     def is_unread(self, resource: str) -> bool:
         """Whether the resource is, or may be, a DeviceClass whose devices could not be read."""

@@ -4,13 +4,10 @@ from collections.abc import Collection, Iterable, Mapping
 from functools import cached_property
 from typing import NamedTuple
 
-from kubectl_pool.core.device_objects import DeviceClass, DeviceSelector
+from kubectl_pool.core.device_objects import IMPLICIT_PREFIX, DeviceClass, DeviceSelector
 from kubectl_pool.core.metadata import name_of
 from kubectl_pool.core.objects import Json
 from kubectl_pool.engine.resources.devices import Device, Devices
-
-IMPLICIT_PREFIX = "deviceclass.resource.kubernetes.io/"
-"""With this before its name, any class is a resource."""
 
 
 class Selection(NamedTuple):

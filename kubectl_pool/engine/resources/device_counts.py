@@ -6,7 +6,7 @@ from functools import cached_property
 from typing import NamedTuple
 
 from kubectl_pool.core import kinds
-from kubectl_pool.core.device_objects import ResourceClaim
+from kubectl_pool.core.device_objects import IMPLICIT_PREFIX, ResourceClaim
 from kubectl_pool.core.metadata import name_of
 from kubectl_pool.core.objects import Pod
 from kubectl_pool.core.pods.requests import Resources, add_to, scheduler_units
@@ -21,7 +21,7 @@ from kubectl_pool.engine.resources.claims import (
     key_of,
     names_claims,
 )
-from kubectl_pool.engine.resources.device_classes import IMPLICIT_PREFIX, DeviceClasses
+from kubectl_pool.engine.resources.device_classes import DeviceClasses
 from kubectl_pool.engine.resources.devices import Device, DeviceId, Devices
 from kubectl_pool.model.snapshot import Snapshot
 

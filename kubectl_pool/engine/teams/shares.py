@@ -13,6 +13,7 @@ from kubectl_pool.engine.pools.ranking import rank_in, want_for_order
 from kubectl_pool.engine.resources.claims import ClaimKey, shared_claim_of
 from kubectl_pool.engine.resources.counts import may_be_device, want_for_counts
 from kubectl_pool.engine.teams.amounts import PoolSizes, want_for_pool_sizes
+from kubectl_pool.engine.teams.recent_use import RecentUse
 from kubectl_pool.engine.teams.running_total import Demand, RunningTotal
 from kubectl_pool.engine.teams.teams import Teams, want_for_teams
 from kubectl_pool.engine.workloads.gangs import Gang, is_gang_unknown, want_for_gangs
@@ -55,6 +56,7 @@ class Shares:
         self.teams = Teams(view)
         self._totals: dict[PoolShare, RunningTotal | Unknown] = {}
         self._by_pod: dict[PodId, Share | None] = {}
+        self._recent_use: dict[str, RecentUse] = {}
 
     @cached_property
     def sizes(self) -> PoolSizes:
@@ -74,6 +76,11 @@ class Shares:
         if pod_id(pod) in self._by_pod:
             return self._by_pod[pod_id(pod)]
         return self.would_be([pod], pool)  # it is not among the snapshot's pods, or its team is unknown
+
+    def recent_use_of(self, pod: Pod, pool: str) -> float:
+        if pool not in self._recent_use:
+            self._recent_use[pool] = RecentUse(self._view, self.teams, self.sizes, pool)
+        return self._recent_use[pool].of(self._recent_use[pool].account_of(pod))
 
     def would_be(
         self, pods: Sequence[Pod], pool: str, placed: Placed | None = None, requests_of: RequestsOf | None = None
@@ -169,7 +176,7 @@ class Shares:
     def _count(self, total: RunningTotal, pool: str, members: Sequence[Member]) -> dict[PodId, Share | None]:
         """Adds the members to the total in the pool's order, and returns the share of each."""
         found: dict[PodId, Share | None] = {}
-        ranked = rank_in(pool, self._view, members, share_of=lambda _: None).members
+        ranked = rank_in(pool, self._view, members, None).members
         is_of_devices = any(map(may_be_device, (*total.amounts.guaranteed, *total.amounts.limit)))
         for group in self.as_groups(ranked, by_claim=is_of_devices):
             demand = self.demand(group, pool)

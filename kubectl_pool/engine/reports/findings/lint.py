@@ -18,7 +18,7 @@ def lint(rules: RuleSet) -> Iterator[Finding]:
             for mistake in matcher.where.mistakes if matcher.where else ():
                 kind = type(rule).__name__
                 yield finding(FindingCode.SUSPECT_EXPRESSION, kind, "", rule.name, mistake, matcher.location)
-    used = {pool.order for pool in rules.pools.values()}
+    used = {*(pool.order for pool in rules.pools.values()), *(queue.order for queue in rules.queues.values())}
     for order in rules.orders.values():
         for mistake in (mistake for key in order.keys if key.expression for mistake in key.expression.mistakes):
             yield finding(FindingCode.SUSPECT_EXPRESSION, "PodOrder", "", order.name, mistake, order.location)
