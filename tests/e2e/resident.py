@@ -62,7 +62,7 @@ class Copy:
 
     def get(self, path, method="GET"):
         port = self.await_line("listening on port").split()[-1]
-        return urllib3.request(method, f"http://127.0.0.1:{port}{path}", retries=False)
+        return urllib3.request(method, f"http://127.0.0.1:{port}{path}", retries=False, timeout=60)
 
     def metric(self, name, **labels):
         families = text_string_to_metric_families(self.get("/metrics").data.decode())
