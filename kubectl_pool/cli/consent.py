@@ -15,13 +15,14 @@ from kubectl_pool.cli.terminal import say
 from kubectl_pool.core.times import Clock
 from kubectl_pool.model.enforce_plan import EnforcePlan
 from kubectl_pool.model.pin_plan import PinPlan
+from kubectl_pool.model.queue_plan import AdmitPlan
 from kubectl_pool.model.reclaim_plan import ReclaimPlan
 from kubectl_pool.operations.write.sequence import Decision, DryRun, Ending, WritingOperation
 from kubectl_pool.operations.write.stop import Stop
 from kubectl_pool.output.formats.style import Style
 from kubectl_pool.output.formats.views import View, render
 
-PlanT = TypeVar("PlanT", PinPlan, ReclaimPlan, EnforcePlan)
+PlanT = TypeVar("PlanT", PinPlan, ReclaimPlan, EnforcePlan, AdmitPlan)
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,5 @@
 """Runs the process that stays running, with its log, its signals and its listener."""
 
-from collections.abc import Sequence
 from datetime import UTC, datetime
 
 import click
@@ -14,9 +13,8 @@ from kubectl_pool.cli.terminal import PROGRESS, say
 from kubectl_pool.cli.watch import collect_garbage_from_now_on
 from kubectl_pool.cluster.live.cluster import LiveCluster
 from kubectl_pool.core.times import Clock
-from kubectl_pool.model.resident import ReclaimPace
+from kubectl_pool.model.resident import Duties
 from kubectl_pool.operations.resident.loop import Resident
-from kubectl_pool.operations.resident.state_namespace import state_namespace
 from kubectl_pool.operations.write.run import Run
 from kubectl_pool.operations.write.sequence import DryRun
 from kubectl_pool.output.metrics import resident_metrics
@@ -36,7 +34,7 @@ def check_flags_go_with_watch(run: Invocation, writing: WriteFlags, others: dict
         raise click.UsageError("--watch acts without asking, so it needs --yes")
 
 
-def stay_running(run: Invocation, flags: ResidentFlags, pools: Sequence[str], pace: ReclaimPace) -> int:
+def stay_running(run: Invocation, flags: ResidentFlags, duties: Duties) -> int:
     assert isinstance(run.cluster, LiveCluster)
     collect_garbage_from_now_on()
     PROGRESS.turn_off()
@@ -44,8 +42,7 @@ def stay_running(run: Invocation, flags: ResidentFlags, pools: Sequence[str], pa
     if not (rules := FollowedRules(run.rule_files)).can_follow:
         _log("warning: the rules are not in files, so changes to them will not be taken up")
     with stopping_gracefully() as stop:
-        namespace = state_namespace(run.cluster, flags.state_namespace)
-        resident = Resident(run.cluster, rules, pools, pace, namespace, Run(stop, _log, Clock()))
+        resident = Resident(run.cluster, rules, duties, flags.state_namespace, Run(stop, _log, Clock()))
         if flags.listen:
             _log(f"listening on port {serve(*flags.listen, _pages(resident))}")
         resident.run()

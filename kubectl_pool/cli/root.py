@@ -11,6 +11,7 @@ _GROUPS = {
     "See who uses what": {
         "status": "Show each pool's capacity, use, loans and queue",
         "usage": "Show who uses how much of each pool",
+        "queue": "Show the jobs that wait for their turn, in order",
         "nodes": "Show each node's capacity and use",
         "list": "List pods with their home pool, host pool and standing",
         "sort": "Rank each pool's pods, most important first",
@@ -20,6 +21,7 @@ _GROUPS = {
         "check": "Check the cluster against the rules",
     },
     "Change where pods run": {
+        "admit": "Let the queued jobs go whose turn it is",
         "pin": "Pin workloads to a pool or to nodes",
         "unpin": "Remove pins, and restore what was there before",
         "reclaim": "Take capacity back for a pool's waiting pods and teams' guarantees",

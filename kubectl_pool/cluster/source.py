@@ -24,6 +24,7 @@ class Cluster(ABC):
     description: str
     saved_fields: Mapping[GroupKind, SavedFields] = {}
     """Which fields of each kind its snapshot files hold. A kind that is not in here is whole."""
+    is_live = True
     taken: datetime | None = None
     """When the cluster was saved. It is None for a live cluster and for a dump."""
 

@@ -264,9 +264,11 @@ class Condition(TypedDict, total=False):
     status: str
     reason: str
     message: str
+    lastProbeTime: str | None
 
 
-CONDITIONS_WITH_MESSAGE = ("PodScheduled", "ReplicaFailure")
+QUEUED_CONDITION = "kubectl-pool/Queued"
+CONDITIONS_WITH_MESSAGE = ("PodScheduled", "ReplicaFailure", QUEUED_CONDITION)
 """The types of condition whose message we read. A snapshot leaves out that of any other."""
 
 

@@ -35,6 +35,8 @@ class Hint(Enum):
     """A longer timeout may be enough."""
     ORDER_FOR_SORT_ONLY = auto()
     """A PodOrder that no pool uses may be meant for sorting by hand."""
+    ADMIT = auto()
+    """Queued jobs start only while something admits them."""
     EXEMPT_NAMESPACE = auto()
     """The admission policies can be told to let a namespace be."""
     KEEP_EXEMPTION = auto()

@@ -35,12 +35,16 @@ class Suspension(msgspec.Struct, frozen=True, kw_only=True):
     """Says that we have suspended a workload to send it back to the queue, and so must resume it."""
 
     version: Literal[1]
-    pool: str
     time: Time
 
 
 def is_queued(pod: Pod) -> bool:
-    return "schedulingGates" in pod["spec"] and GATE in gates_of(pod)
+    return "schedulingGates" in pod.get("spec", ()) and GATE in gates_of(pod)
+
+
+def gates_in_the_way(pod: Pod, *, has_queue: bool) -> list[str]:
+    """Returns the gates that keep `reclaim` from serving the pod. In a pool with a queue, it may remove ours."""
+    return [gate for gate in gates_of(pod) if gate != GATE or not has_queue]
 
 
 def release_of(pod: Pod) -> Release | None:

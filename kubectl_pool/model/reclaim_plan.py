@@ -10,7 +10,7 @@ from typing import NamedTuple
 from msgspec import UNSET, Struct, UnsetType
 
 from kubectl_pool.core.metadata import name_of, namespace_of
-from kubectl_pool.core.objects import OwnerReference, Pod
+from kubectl_pool.core.objects import OwnerReference, Pod, Workload
 from kubectl_pool.core.pods.state import display_name, pod_id
 from kubectl_pool.core.unknown import Unknown
 from kubectl_pool.model.messages import Message
@@ -48,7 +48,7 @@ class StepOutcome(StrEnum):
 
     PLACED = "Placed"
     EVICTED = "Evicted"
-    """This is only for a trespasser, whose step has no waiting pod, and the trespasser itself as its victim."""
+    """No pod is placed. The victim is a trespasser, or is of a gang that goes back to the queue."""
     SKIPPED = "Skipped"
     REFUSED = "Refused"
     FAILED = "Failed"
@@ -88,6 +88,8 @@ class Victim(NamedTuple):
     failure: str | None = None
     """If the plan's evictions fail the pod's workload or may, the words for that, such as "fails job/train"."""
     owners: Sequence[OwnerReference] = ()
+    suspends: Workload | None = None
+    """The workload that is suspended and resumed in place of an eviction, if the pod goes back to the queue."""
 
     def unforeseen_by(self, planned: "Victim") -> Refusal | None:
         """Returns a refusal if evicting the pod loses or fails more than the user has agreed to."""
@@ -142,8 +144,9 @@ class ReclaimStep:
     owners: Sequence[OwnerReference] = ()
     """The workloads above the waiting pod, the lowest first."""
 
-    def waiting_for(self, leaving: Sequence[Pod]) -> "ReclaimStep":
-        return replace(self, leaving=tuple(leaving))
+    @property
+    def is_served(self) -> bool:
+        return self.outcome in (StepOutcome.PLACED, StepOutcome.EVICTED)
 
     def as_failed(self, refusal: Refusal, evicted: Sequence[Victim] = ()) -> "ReclaimStep":
         """Returns the step as Failed, with the victims that were evicted before it failed."""
@@ -177,13 +180,20 @@ class WantedHold(NamedTuple):
 
 
 def holds_for(steps: Iterable[ReclaimStep]) -> list[WantedHold]:
-    """Returns the holds that the steps need, by the name of the node, so that all runs take them in one order."""
+    return merged_holds(
+        WantedHold(step.node, [display_name(step.pod)], [display_name(victim.pod) for victim in step.victims])
+        for step in steps
+        if step.node and step.outcome is StepOutcome.PLACED
+    )
+
+
+def merged_holds(holds: Iterable[WantedHold]) -> list[WantedHold]:
+    """Returns one hold for each node, by the name of the node, so that all runs take them in one order."""
     by_node: dict[str, WantedHold] = {}
-    for step in steps:
-        if step.node and step.outcome is StepOutcome.PLACED:
-            wanted = by_node.setdefault(step.node, WantedHold(step.node, [], []))
-            wanted.pods.append(display_name(step.pod))
-            wanted.victims.extend(display_name(victim.pod) for victim in step.victims)
+    for node, pods, victims in holds:
+        merged = by_node.setdefault(node, WantedHold(node, [], []))
+        merged.pods.extend(pod for pod in pods if pod not in merged.pods)
+        merged.victims.extend(victims)
     return sorted(by_node.values())
 
 
@@ -202,10 +212,12 @@ class ReclaimPlan:
     """Why the pool refuses to reclaim at all, if it does."""
     holds_left: Sequence[Message] = ()
     """Once the server has checked the plan or it has been carried out, a message for each hold that stays."""
+    to_resume: Sequence[Workload] = ()
+    """The workloads that a run which has died had suspended to send them back to the queue."""
 
     @property
     def served(self) -> list[ReclaimStep]:
-        return [step for step in self.steps if step.outcome in (StepOutcome.PLACED, StepOutcome.EVICTED)]
+        return [step for step in self.steps if step.is_served]
 
     @property
     def failed(self) -> bool:

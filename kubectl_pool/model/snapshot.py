@@ -79,6 +79,8 @@ class Snapshot:
     """The release whose scheduler to follow."""
     queues: Mapping[str, QueueState] = field(default_factory=dict)
     """What a process that stays running has stored of each pool's queue, as far as that was read."""
+    why_queues_are_unread: str | None = None
+    is_live: bool = False
 
     def of(self, kind: GroupKind) -> Listing[Any]:
         return self.listings.get(kind, _NOT_FETCHED)

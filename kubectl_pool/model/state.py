@@ -40,7 +40,7 @@ Averages = dict[str, dict[str, float]]
 
 
 class QueueState(Struct, frozen=True, rename="camel"):
-    """What the leader of a pool with a queue remembers. A job is known by the UID of its workload or its pod."""
+    """What the leader of a pool with a queue remembers. A job is known as NAMESPACE/TYPE/NAME of its gang or pod."""
 
     time: Time
     """When it was stored. A leader that admits does that twice a minute."""

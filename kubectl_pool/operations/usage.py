@@ -18,7 +18,6 @@ from kubectl_pool.model.reports import Report
 from kubectl_pool.model.rules import RuleSet
 from kubectl_pool.model.usage import GroupBy, Grouping, UsageItem
 from kubectl_pool.operations.read.reader import SnapshotReader
-from kubectl_pool.operations.resident.state_namespace import state_namespace
 
 
 def usage(
@@ -56,7 +55,7 @@ def usage(
 
 def read_hours(cluster: LiveCluster, namespace: str | None, since: datetime) -> RecordedHours:
     """Reads what a process that stays running has recorded in that namespace, or in the default one."""
-    store, now = StateStore(cluster, state_namespace(cluster, namespace)), datetime.now(UTC)
+    store, now = StateStore(cluster, namespace), datetime.now(UTC)
     store.read()
     if not store.exists:
         raise NotFoundError(

@@ -35,6 +35,7 @@ _HINTS = {
     Hint.SAVE_SENSITIVE_FIELDS: "; take the snapshot again with rules that name it, or with --include-sensitive",
     Hint.WAIT_LONGER: ", or raise --timeout",
     Hint.ORDER_FOR_SORT_ONLY: ", unless it is only for sort --order",
+    Hint.ADMIT: "; an administrator can run admit, or leave admit --watch running",
     Hint.EXEMPT_NAMESPACE: ", or add its namespace to those that you pass to enforce --exempt-namespace",
     Hint.KEEP_EXEMPTION: "; pass --exempt-namespace again to keep that",
     Hint.KEEP_DENYING: "; pass --action deny to keep that",

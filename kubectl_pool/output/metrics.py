@@ -71,10 +71,18 @@ def _resident_families(seen: Observations) -> Iterator[Family]:
     yield Family("leader", "1 if this copy acts on the pool.", [(each, int(seen.leads[pool])) for each, pool in pools])
     evictions = [(labels, counters.evictions[pool]) for labels, pool in pools]
     yield Family("evictions", "The pods that this copy has evicted.", evictions, "counter")
+    admissions = [(labels, counters.admissions[pool]) for labels, pool in pools]
+    yield Family("admissions", "The pods that this copy has let go from behind the gate.", admissions, "counter")
+    queued = [
+        ({"pool": pool, "cause": cause}, n) for pool, causes in seen.queued.items() for cause, n in causes.items()
+    ]
+    yield Family("queued_jobs", "The jobs in the pool's queue, by their cause.", queued)
     left = UNKNOWN if seen.evictions_left is None else seen.evictions_left
     yield Family("evictions_left", "How many more evictions the hourly cap allows.", [({}, left)])
     refusals = [({"pool": pool, "code": code}, count) for (pool, code), count in dict(counters.refusals).items()]
-    yield Family("refusals", "The pods for which this copy could make no room, by the code.", refusals, "counter")
+    yield Family(
+        "refusals", "The jobs that this copy has refused or failed to serve, by the code.", refusals, "counter"
+    )
     yield Family("cycles", "The cycles of this copy.", [({}, counters.cycles)], "counter")
     yield Family("cycle_seconds", "The time that its cycles have taken.", [({}, counters.cycle_seconds)], "counter")
     yield Family("last_cycle_seconds", "The time that its last cycle took.", [({}, counters.last_cycle_seconds)])

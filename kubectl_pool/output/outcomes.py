@@ -4,6 +4,7 @@ from typing import Any
 
 from kubectl_pool.model.enforce_plan import PolicyOutcome
 from kubectl_pool.model.pin_plan import Outcome
+from kubectl_pool.model.queue_plan import AdmitOutcome
 from kubectl_pool.model.reclaim_plan import StepOutcome
 from kubectl_pool.model.reports import Report
 from kubectl_pool.output.formats.style import Style
@@ -15,6 +16,7 @@ _IN_A_DRY_RUN = {
     Outcome.FAILED: "Would fail",
     StepOutcome.PLACED: "Would place",
     StepOutcome.EVICTED: "Would evict",
+    AdmitOutcome.ADMITTED: "Would admit",
     PolicyOutcome.CREATED: "Would create",
     PolicyOutcome.UPDATED: "Would update",
     PolicyOutcome.DELETED: "Would delete",

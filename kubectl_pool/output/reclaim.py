@@ -5,6 +5,7 @@ from dataclasses import replace
 
 import msgspec
 
+from kubectl_pool.core.kinds import typed_name
 from kubectl_pool.model.reclaim_plan import ReclaimItem, ReclaimPlan, StepOutcome
 from kubectl_pool.model.reports import Report
 from kubectl_pool.output.formats.style import Style
@@ -25,6 +26,7 @@ def describe_reclaim(plan: ReclaimPlan) -> str | None:
     victims = (victim for step in plan.served for victim in step.victims)
     if failures := dict.fromkeys(victim.failure for victim in victims if victim.failure):
         parts[0] += f" (which {', and '.join(failures)})"
+    parts += [f"resume {', '.join(map(typed_name, plan.to_resume))}"] if plan.to_resume else []
     parts += [f"clear the expired hold on {', '.join(plan.expired_holds)}"] if plan.expired_holds else []
     return ", and ".join(parts) or None
 

@@ -4,15 +4,17 @@ import click
 
 from kubectl_pool.cli.command import pool_command
 from kubectl_pool.cli.consent import Presentation, run_with_consent
+from kubectl_pool.cli.flags.evicting import EVICTING, EvictionFlags
 from kubectl_pool.cli.flags.output import OUTPUT
 from kubectl_pool.cli.flags.resident import RESIDENT, ResidentFlags
 from kubectl_pool.cli.flags.selection import RULES, SNAPSHOT, WHOLE_CLUSTER
-from kubectl_pool.cli.flags.values import Parsed, one_of
+from kubectl_pool.cli.flags.values import Parsed
 from kubectl_pool.cli.flags.writing import WRITING, WriteFlags, timeout_option
 from kubectl_pool.cli.invocation import Invocation
 from kubectl_pool.cli.resident import check_flags_go_with_watch, stay_running
 from kubectl_pool.cli.terminal import say
-from kubectl_pool.model.reclaim_plan import Allowance, Limits
+from kubectl_pool.model.reclaim_plan import Limits
+from kubectl_pool.model.resident import Duties
 from kubectl_pool.model.rules import ObjectName, Reclaim
 from kubectl_pool.operations.reclaim.operation import ReclaimOperation
 from kubectl_pool.operations.reclaim.plan import ReclaimRequest
@@ -29,20 +31,7 @@ from kubectl_pool.rulefile.names import parse_object_name
     click.option(
         "--for", "only", type=Parsed("type/name", parse_object_name), help="Serve only this pod or workload; see -n"
     ),
-    click.option(
-        "--max-evictions",
-        type=click.IntRange(0),
-        default=5,
-        metavar="N",
-        help="Evict at most so many pods in one plan (default: 5)",
-    ),
-    click.option(
-        "--allow",
-        multiple=True,
-        type=one_of(tuple(Allowance)),
-        metavar="WHAT",
-        help=f"Allow what is otherwise refused: {', '.join(Allowance)}; repeatable",
-    ),
+    EVICTING,
     timeout_option("a pod's victims to go, the scheduler to place it, or the server to come back"),
     RESIDENT,
     WRITING,
@@ -56,8 +45,7 @@ def command(
     pools: tuple[str, ...],
     trespassers: bool,
     only: ObjectName | None,
-    max_evictions: int,
-    allow: tuple[Allowance, ...],
+    evicting: EvictionFlags,
     timeout: float,
     resident: ResidentFlags,
     writing: WriteFlags,
@@ -75,10 +63,12 @@ def command(
       kubectl pool reclaim gpu batch --watch --yes --grace-period 2m
       kubectl pool reclaim --trespassers --dry-run
     """
+    if resident.state_namespace and not resident.watch:
+        raise click.UsageError("--state-namespace needs --watch")
     if trespassers:
         if only or resident.watch:
             raise click.UsageError(f"--trespassers does not go with {'--for' if only else '--watch'}")
-        return _evict_trespassers(run, pools, Limits(max_evictions, allow), timeout, writing)
+        return _evict_trespassers(run, pools, evicting.limits, timeout, writing)
     if not pools:
         raise click.UsageError("name the pool to reclaim")
     if resident.watch:
@@ -87,7 +77,7 @@ def command(
         raise click.UsageError("name one pool, or pass --watch to keep reclaiming several")
     if run.connection.namespace and not only:
         say("warning: -n says only where to look for --for; reclaim serves and evicts pods of every namespace")
-    rules, limits = run.rules_from_files("reclaim"), Limits(max_evictions, allow)
+    rules, limits = run.rules_from_files("reclaim"), evicting.limits
     requests = [ReclaimRequest(rules, rules.pool_named(pool), limits, only) for pool in dict.fromkeys(pools)]
     refusing = [request.pool.name for request in requests if request.pool.reclaim is Reclaim.NEVER]
     for pool in refusing:  # the report shows this only for pods that wait
@@ -98,7 +88,11 @@ def command(
         return run_with_consent(run, ReclaimOperation(requests[0], timeout), writing, presentation)
     if len(refusing) == len(requests):
         return 1
-    return stay_running(run, resident, [request.pool.name for request in requests], resident.pace(limits, timeout))
+    return stay_running(
+        run,
+        resident,
+        Duties([request.pool.name for request in requests], admits=False, reclaims=resident.pace(limits, timeout)),
+    )
 
 
 def _evict_trespassers(

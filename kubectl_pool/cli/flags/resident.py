@@ -30,9 +30,18 @@ class ResidentFlags:
     listen: tuple[str, int] | None
 
     def __post_init__(self) -> None:
-        given = [f"--{name.replace('_', '-')}" for name, value in vars(self).items() if value is not None][1:]
+        flags = {
+            "--grace-period": self.grace_period,
+            "--max-evictions-per-hour": self.max_evictions_per_hour,
+            "--listen": self.listen,
+        }
+        given = [flag for flag, value in flags.items() if value is not None]
         if given and not self.watch:
             raise click.UsageError(f"{listed(given)} {'needs' if len(given) == 1 else 'need'} --watch")
+
+    @property
+    def has_pace(self) -> bool:
+        return (self.grace_period, self.max_evictions_per_hour) != (None, None)
 
     def pace(self, limits: Limits, timeout: float) -> ReclaimPace:
         per_hour = _EVICTIONS_PER_HOUR if self.max_evictions_per_hour is None else self.max_evictions_per_hour

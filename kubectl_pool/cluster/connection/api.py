@@ -107,6 +107,13 @@ class Api:
         _, content = self._send_with_retries(_Request("GET", path, query, {"Accept": accept}, None, on_head))
         return decoded(content, shape, f"{self.address} did not answer {path}")
 
+    def get_within(self, path: str, seconds: float) -> Any:
+        """Returns an object, or fails if an attempt takes longer than this."""
+        _, content = self._send_with_retries(
+            _Request("GET", path, {}, {"Accept": JSON}, None, seconds_left=lambda: seconds)
+        )
+        return decoded(content, dict, f"{self.address} did not answer {path}")
+
     def write(
         self,
         method: str,

@@ -1,6 +1,7 @@
 """Asks the server who the user is, and what they may do. Every user may ask that, and it changes nothing."""
 
 from contextlib import suppress
+from functools import cache
 
 from kubectl_pool.cluster.errors import ApiError
 from kubectl_pool.cluster.live.cluster import LiveCluster
@@ -10,6 +11,7 @@ from kubectl_pool.core.fields import value_at
 _SERVICE_ACCOUNT = "system:serviceaccount:"
 
 
+@cache
 def service_account_namespace(cluster: LiveCluster) -> str | None:
     """Returns the namespace of the user if that is a service account."""
     with suppress(ApiError):  # a proxy in front of the server may not let the question through

@@ -70,6 +70,11 @@ class Holds:
             self._update(node, lambda present: None if present and present.run in (self.run, "") else present)
             self.values.pop(node, None)
 
+    def still_held(self) -> str | None:
+        """Says what would be left if the process ended now."""
+        nodes = ", ".join(sorted(self.values))
+        return f"still held: {nodes}; the next reclaim clears that after {LEASE.seconds} s" if nodes else None
+
     def clear_expired(self, node: str) -> bool:
         """Returns whether the node still had an expired hold."""
         return self._update(node, lambda hold: hold if hold and hold.expires > self._clock.now() else None)

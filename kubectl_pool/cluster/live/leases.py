@@ -11,8 +11,10 @@ from collections.abc import Callable
 from contextlib import suppress
 from typing import Any
 
+from kubectl_pool.cluster.errors import ApiError
 from kubectl_pool.cluster.live.cluster import LiveCluster
 from kubectl_pool.cluster.live.writer import Writer
+from kubectl_pool.cluster.resources import STATE_RESOURCES
 from kubectl_pool.core import kinds
 from kubectl_pool.core.errors import PoolError
 from kubectl_pool.core.selectors import is_subdomain
@@ -65,6 +67,11 @@ class Lease:
             if ours:
                 self._writer.save(ours | {"spec": ours["spec"] | {"holderIdentity": ""}})
 
+    def has_other_holder(self) -> bool:
+        with suppress(PoolError):
+            return self._read().get("spec", {}).get("holderIdentity", "") not in ("", self._identity)
+        return False
+
     def try_to_lead(self) -> None:
         """Renews the Lease, or takes it if nobody has it."""
         try:
@@ -72,7 +79,8 @@ class Lease:
                 self._try_to_lead()
             self.failure = None
         except PoolError as error:
-            self.failure = str(error)
+            is_race = isinstance(error, ApiError) and error.status == 409  # another copy was quicker
+            self.failure = None if is_race else str(error)
 
     def _take_part(self) -> None:
         while not self._left.is_set():
@@ -81,8 +89,9 @@ class Lease:
 
     def _try_to_lead(self) -> None:
         lease, self._ours = self._ours, None
-        lease = lease or self._cluster.get(kinds.LEASE, self._namespace, self._name) or self._new_lease()
-        spec, started = lease.get("spec", {}), self._clock.monotonic()
+        lease = lease or self._read()
+        # Whoever had a Lease that has been deleted may not know yet, and so keeps it for the time that was left.
+        spec, started = lease["spec"] if "spec" in lease else self._seen[0] or {}, self._clock.monotonic()
         if spec != self._seen[0]:
             self._seen = spec, started
         self.holder = spec.get("holderIdentity", "")
@@ -100,7 +109,14 @@ class Lease:
         if is_new_term:
             self._wake()
 
-    def _new_lease(self) -> Any:
+    def _read(self) -> Any:
+        """Returns the Lease, or one with no spec if there is none."""
+        path = STATE_RESOURCES[kinds.LEASE].path(self._namespace, self._name)
+        try:
+            return self._cluster.api.get_within(path, _REQUEST_SECONDS)
+        except ApiError as error:
+            if error.status != 404:
+                raise
         metadata = {"name": self._name, "namespace": self._namespace}
         return {"apiVersion": f"{kinds.LEASE.group}/v1", "kind": kinds.LEASE.kind, "metadata": metadata}
 

@@ -10,12 +10,13 @@ from typing import Any
 
 import msgspec
 
+from kubectl_pool.cluster.live.access import service_account_namespace
 from kubectl_pool.cluster.live.cluster import LiveCluster
 from kubectl_pool.cluster.live.retry import has_status, retry
 from kubectl_pool.cluster.live.writer import Writer
 from kubectl_pool.core import kinds
 from kubectl_pool.core.errors import PoolError
-from kubectl_pool.model.state import Day, PoolDay, State
+from kubectl_pool.model.state import DEFAULT_NAMESPACE, Day, PoolDay, State
 
 NAME = "kubectl-pool-state"
 _STATE_KEY, _DAY_KEY = "state.json", "hours-{}.json.gz"
@@ -31,21 +32,25 @@ class StateError(PoolError):
 class StateStore:
     """The ConfigMap of one namespace. The leaders of all pools share it, so each write is guarded by its version."""
 
-    def __init__(self, cluster: LiveCluster, namespace: str) -> None:
-        self._cluster, self._namespace = cluster, namespace
+    def __init__(self, cluster: LiveCluster, namespace: str | None) -> None:
+        """By default it is the namespace of the user's service account, or else our own."""
+        self.namespace = namespace = namespace or service_account_namespace(cluster) or DEFAULT_NAMESPACE
+        self._cluster = cluster
         self._stored: Any = {"apiVersion": "v1", "kind": kinds.CONFIG_MAP.kind}
         self.description = f'configmap/{NAME} in namespace "{namespace}"'
         self.exists = False
 
     def read(self) -> State:
         """If someone has deleted the ConfigMap, this returns what it last held, which the next write puts back."""
-        found = self._cluster.get(kinds.CONFIG_MAP, self._namespace, NAME)
-        stored = found or self._stored | {"metadata": {"name": NAME, "namespace": self._namespace}}
+        found = self._cluster.get(kinds.CONFIG_MAP, self.namespace, NAME)
+        stored = found or self._stored | {"metadata": {"name": NAME, "namespace": self.namespace}}
         try:
             text = stored.get("data", {}).get(_STATE_KEY, "" if found else None)
             state = State(version=1) if text is None else msgspec.json.decode(text, type=State)
         except (msgspec.DecodeError, RecursionError) as error:
-            raise StateError(f"{self.description} is damaged, or is of a later release: {error}") from None
+            raise StateError(
+                f"{self.description} is damaged, or is of a later release; upgrade, or else delete it ({error})"
+            ) from None
         self._stored, self.exists = stored, found is not None
         return state
 

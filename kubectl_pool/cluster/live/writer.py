@@ -8,18 +8,25 @@ from datetime import UTC, datetime
 from functools import partial
 from typing import Any
 
+import msgspec
+
 from kubectl_pool.cluster.connection.api import SecondsLeft
+from kubectl_pool.cluster.errors import ApiError
 from kubectl_pool.cluster.live import field_managers
 from kubectl_pool.cluster.live.cluster import LiveCluster
 from kubectl_pool.cluster.live.field_managers import FIELD_MANAGER
+from kubectl_pool.cluster.live.release_patch import gate_path, release_edits
 from kubectl_pool.cluster.live.retry import has_status, retry
 from kubectl_pool.core.fields import value_at
 from kubectl_pool.core.kinds import kind_of
 from kubectl_pool.core.metadata import name_of, namespace_of, uid_of
-from kubectl_pool.core.objects import Json, Node, Object, Pod, Toleration
+from kubectl_pool.core.objects import QUEUED_CONDITION, Condition, Json, Node, Object, Pod, Toleration, Workload
+from kubectl_pool.core.workloads.table import workload_kind_of
 from kubectl_pool.model.hold import Hold, hold_annotations, hold_taint, other_taints
 from kubectl_pool.model.pin_plan import Edit, Patch
 from kubectl_pool.model.pin_record import MANAGERS_ANNOTATION
+from kubectl_pool.model.queue import GATE, SUSPENDED_ANNOTATION, Suspension
+from kubectl_pool.model.queue_plan import Admission
 
 _ATTEMPTS = 5
 _JSON_PATCH = "application/json-patch+json"
@@ -75,6 +82,37 @@ class Writer:
             },
         ]
         self._write("PATCH", self._path(pod), operations, self._query, _JSON_PATCH)
+
+    def release(self, admission: Admission, toleration: Toleration | None) -> None:
+        """Removes our gate from a pod and steers it, all in one patch. It fails if the pod no longer has the gate."""
+        pod = admission.pod
+        guards = [Edit(("metadata", "uid"), uid_of(pod)), Edit((*gate_path(pod), "name"), GATE)]
+        operations = [
+            *(_operation(each) | {"op": "test"} for each in guards),
+            *map(_operation, release_edits(admission, toleration)),
+        ]
+        self._write("PATCH", self._path(pod), operations, self._query, _JSON_PATCH)
+
+    def set_queued_condition(self, pod: Pod, condition: Condition | None) -> None:
+        """Sets the condition that says where the pod stands in line, or with None removes it, unless it is gone."""
+        conditions = [condition or {"type": QUEUED_CONDITION, "$patch": "delete"}]
+        patch = {"metadata": {"uid": uid_of(pod)}, "status": {"conditions": conditions}}
+        try:
+            self._write(
+                "PATCH", self._path(pod, "status"), patch, self._query, "application/strategic-merge-patch+json"
+            )
+        except ApiError as error:
+            if error.status not in (404, 409):
+                raise
+
+    def set_suspension(self, workload: Workload, suspension: Suspension | None) -> None:
+        """Suspends the workload and notes that we did, or with None resumes it."""
+        patch: Any = suspension is not None
+        for key in reversed(workload_kind_of(workload).suspend):
+            patch = {key: patch}
+        note = {SUSPENDED_ANNOTATION: msgspec.json.encode(suspension).decode() if suspension else None}
+        patch["metadata"] = {"resourceVersion": workload["metadata"]["resourceVersion"], "annotations": note}
+        self._write("PATCH", self._path(workload), patch, self._query, "application/merge-patch+json")
 
     def try_pod(self, pod: Pod, on_warning: Callable[[str], None]) -> Pod:
         """Returns the pod as the server would admit it. This is always a dry run, and so creates nothing."""

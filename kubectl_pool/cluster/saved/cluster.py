@@ -44,6 +44,8 @@ from kubectl_pool.model.snapshot import Unreadable
 class SavedCluster(Cluster):
     """A cluster made of snapshots and dumps. If several files hold the same object, the last one counts."""
 
+    is_live = False
+
     def __init__(self, paths: Sequence[str], namespace: str, *, is_whole: bool = False) -> None:
         """With `is_whole`, the cluster has no objects of a kind that no file mentions. Otherwise those are unknown."""
         self._is_whole, self._git_version = is_whole, ""

@@ -26,7 +26,7 @@ class WatchedCluster(Cluster):
         self.namespace, self.description = live.namespace, live.description
         self.changed = threading.Event()
         """It is set when an answer changes. Clear it before asking again."""
-        self._live = live
+        self.live = live
         self._followers: dict[Hashable, Any] = {}
         self._asked: set[Hashable] = set()
 
@@ -35,6 +35,13 @@ class WatchedCluster(Cluster):
         for key in self._followers.keys() - self._asked:
             self._followers.pop(key).stop()
         self._asked.clear()
+
+    def stop_stale(self) -> None:
+        """Stops following whatever is out of date. If it is asked for again, it is read anew."""
+        for key in [
+            key for key, each in self._followers.items() if each.lag and each.lag.overdue_at < time.monotonic()
+        ]:
+            self._followers.pop(key).stop()
 
     def staleness_warnings(self) -> list[str]:
         """Returns a warning about the answers that may be out of date, if there are any."""
@@ -52,18 +59,24 @@ class WatchedCluster(Cluster):
 
     def last_seen(self, kind: GroupKind, namespace: str, name: str) -> Any:
         """Returns an object from the first list of its whole kind that is followed, or None if it is not in there."""
+        return self._whole(kind).get(f"{namespace}/{name}")
+
+    def all_last_seen(self, kind: GroupKind) -> Sequence[Any]:
+        return [*self._whole(kind).values()]
+
+    def _whole(self, kind: GroupKind) -> dict[str, Any]:
         whole = (each for key, each in self._followers.items() if isinstance(key, ListQuery) and key.is_all_of(kind))
-        return (next(whole).answer() or {}).get(f"{namespace}/{name}")
+        return next((each.answer() or {} for each in whole), {})
 
     def resources(self) -> Sequence[Resource]:
-        return self._live.resources()
+        return self.live.resources()
 
     def git_version(self) -> str:
-        return self._live.git_version()
+        return self.live.git_version()
 
     def resolve(self, type_name: str) -> Resource:
         try:
-            return self._live.resolve(type_name)
+            return self.live.resolve(type_name)
         except UnknownTypeError:
             self._follow_discovery()
             raise
@@ -72,22 +85,22 @@ class WatchedCluster(Cluster):
         """Notices when the server gains or loses a kind, since one that was asked for may yet be installed."""
 
         def rediscover() -> Sequence[Resource]:
-            self._live.forget_discovery()
-            return self._live.resources()
+            self.live.forget_discovery()
+            return self.live.resources()
 
         self._follower("discovery", lambda: Follower("the kinds", rediscover, self.changed.set, RECHECK_SECONDS))
 
     def serves(self, kind: GroupKind) -> bool:
-        return self._live.serves(kind)
+        return self.live.serves(kind)
 
     def get(self, kind: GroupKind, namespace: str, name: str) -> Any:
         try:
             return next(iter(self.list(kind, namespace, WHOLE, field_selector=f"metadata.name={name}")), None)
         except UnreadableError:  # a user may have the right to get one object, and not to list it
-            return self._polled(self._live.get, kind, namespace, name)
+            return self._polled(self.live.get, kind, namespace, name)
 
     def scale(self, kind: GroupKind, namespace: str, name: str) -> Scale | None:
-        return self._polled(self._live.scale, kind, namespace, name)
+        return self._polled(self.live.scale, kind, namespace, name)
 
     def _polled(self, read: Callable[[GroupKind, str, str], T], kind: GroupKind, namespace: str, name: str) -> T | None:
         def follower() -> Follower[T]:
@@ -112,4 +125,4 @@ class WatchedCluster(Cluster):
         field_selector: str = "",
     ) -> list[Any]:
         query = ListQuery(kind, namespace, fields, labels, field_selector)
-        return self._follower(query, lambda: ListFollower(self._live, query, self.changed.set)).objects()
+        return self._follower(query, lambda: ListFollower(self.live, query, self.changed.set)).objects()

@@ -14,7 +14,7 @@ from kubectl_pool.cluster.sharing import share_equal_fields
 from kubectl_pool.cluster.watched.events import Event, MustListAgainError, events
 from kubectl_pool.core.kinds import POD
 from kubectl_pool.core.metadata import name_of, namespace_of
-from kubectl_pool.core.objects import Object
+from kubectl_pool.core.objects import QUEUED_CONDITION, Object
 
 T = TypeVar("T")
 _POLL_SECONDS, _LONGEST_POLL_SECONDS = 2.0, 15.0
@@ -188,7 +188,7 @@ class ListFollower(Follower[dict[str, Any]]):
                 share_equal_fields([old, event.obj])[1] if old and self._query.kind == POD else event.obj
             )
         # Most events are about fields that were not asked for.
-        if event.is_deleted or not old or _without_version(old) != _without_version(event.obj):
+        if event.is_deleted or not old or _what_matters(old) != _what_matters(event.obj):
             self._on_change()
 
 
@@ -196,5 +196,9 @@ def _key(obj: Object) -> str:
     return f"{namespace_of(obj)}/{name_of(obj)}"
 
 
-def _without_version(obj: Any) -> object:
-    return obj | {"metadata": obj["metadata"] | {"resourceVersion": ""}}
+def _what_matters(obj: Any) -> object:
+    """Leaves out what no plan depends on. The condition of a queued pod is itself the outcome of a plan."""
+    obj = obj | {"metadata": obj["metadata"] | {"resourceVersion": ""}}
+    if obj.get("kind") == POD.kind and (conditions := obj.get("status", {}).get("conditions")):
+        obj["status"] = obj["status"] | {"conditions": [c for c in conditions if c.get("type") != QUEUED_CONDITION]}
+    return obj

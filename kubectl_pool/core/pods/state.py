@@ -6,6 +6,7 @@ from kubectl_pool.core.objects import Node, Object, Pod
 from kubectl_pool.core.quantities import nanos
 
 DEFAULT_SCHEDULER = "default-scheduler"
+USUAL_GRACE_SECONDS = 30
 SYSTEM_CRITICAL_PRIORITY = 2_000_000_000
 _SYSTEM_CRITICAL_CLASSES = ("system-cluster-critical", "system-node-critical")
 LARGE_POD_LISTS = Fields.of(
@@ -83,6 +84,12 @@ def is_ready(obj: Pod | Node) -> bool:
     return any(each.get("type") == "Ready" and each.get("status") == "True" for each in conditions)
 
 
+def is_unschedulable(pod: Pod) -> bool:
+    """Whether the scheduler has tried the pod, and found it no node."""
+    conditions = pod.get("status", {}).get("conditions", ())
+    return any(each.get("type") == "PodScheduled" and each.get("status") == "False" for each in conditions)
+
+
 def gates_of(pod: Pod) -> list[str]:
     return [gate["name"] for gate in pod.get("spec", {}).get("schedulingGates", ())]
 
@@ -111,7 +118,7 @@ def qos_class(pod: Pod) -> str:
 
 def grace_period_of(pod: Pod) -> int:
     """Returns the seconds that the pod may take to go once it is deleted."""
-    return pod["spec"].get("terminationGracePeriodSeconds", 30)
+    return pod["spec"].get("terminationGracePeriodSeconds", USUAL_GRACE_SECONDS)
 
 
 def creation_order(pod: Pod) -> tuple[str, str]:

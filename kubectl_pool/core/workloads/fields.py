@@ -48,7 +48,17 @@ def workload_fields(entry: WorkloadKind) -> Fields:
     """Returns what is read of a workload outside its templates, which includes the fields that its entry names."""
     surge = (f"{parent}.{name}" for parent in entry.surge.parents for name in ("maxSurge", "maxUnavailable"))
     on_pod_loss = entry.on_pod_loss.fields if entry.on_pod_loss else ()
-    named = Fields.of(*entry.paused, *(each.path for each in entry.rollout_if), *surge, *on_pod_loss)
+    named = Fields.of(
+        *entry.paused,
+        *(each.path for each in entry.rollout_if),
+        *surge,
+        *on_pod_loss,
+        *filter(None, [entry.suspendable_if]),
+    )
     reference = entry.template_reference
     of_reference = [(*reference, name) for name in ("apiVersion", "kind", "name")] if reference else []
-    return _OF_ANY_WORKLOAD | named | Fields(frozenset({entry.suspend, *of_reference}))
+    return (
+        _OF_ANY_WORKLOAD
+        | named
+        | Fields(frozenset({entry.suspend, entry.deadline, (*entry.suspend[:-1], "managedBy"), *of_reference}))
+    )

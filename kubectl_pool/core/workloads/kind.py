@@ -172,6 +172,10 @@ class WorkloadKind:
     """What it does about a pod that is evicted, if that is more than `pods` says."""
     lifetime: Lifetime = Lifetime.CONTINUOUS
     suspend: FieldPath = ("spec", "suspend")
+    is_suspendable: bool = False
+    """Whether setting that field ends its pods with no failure counted, and clearing it makes them anew."""
+    suspendable_if: str | None = None
+    """A field that must be true for that."""
     replicas: ReplicaCount | None = None
     """How many pods its one template has. None leaves that to its scale subresource, or else to `spec.replicas`."""
     child: GroupKind | None = None
@@ -193,6 +197,16 @@ class WorkloadKind:
     """The label in which its controller gives each pod the hash of the template."""
     controller_annotations: tuple[str, ...] = ()
     """The annotations that its controller changes on the workload itself, with no change by a user."""
+
+    def can_be_suspended(self, workload: Workload) -> bool:
+        return self.is_suspendable and (
+            not self.suspendable_if or value_at(workload, *self.suspendable_if.split(".")) is True
+        )
+
+    @property
+    def deadline(self) -> FieldPath:
+        """Where it may say for how many seconds it runs at most. A kind that has both puts that beside `suspend`."""
+        return *self.suspend[:-1], "activeDeadlineSeconds"
 
     @property
     def needs_scale(self) -> bool:

@@ -43,6 +43,8 @@ class Loss(NamedTuple):
     """Why it fails or may, in words that can follow "since"."""
     within_label: str | None = None
     """If only a part of the workload restarts, the label whose value that part shares with the lost pod."""
+    is_by_suspending: bool = False
+    """Whether the workload is suspended and resumed in place of the eviction, and so goes back to the queue whole."""
 
     @property
     def is_failure(self) -> bool:

@@ -36,6 +36,8 @@ from kubectl_pool.core.workloads.template_places import (
 
 REPLICA_SET = GroupKind("apps", "ReplicaSet")
 JOB = GroupKind("batch", "Job")
+KUEUE_QUEUE = "kueue.x-k8s.io/queue-name"
+"""The label of a workload that Kueue suspends and resumes."""
 
 _REPLICAS = count_at("spec", "replicas", default=1)
 _REVISION_HASH = "controller-revision-hash"
@@ -95,6 +97,7 @@ _WITH_TEMPLATES = (
         JOB,
         ApiNames("v1", "jobs"),
         lifetime=Lifetime.UNTIL_COMPLETE,
+        is_suspendable=True,
         replicas=job_pods("spec"),
         rollout=RolloutStyle.NONE,
         controls_pods_itself=True,
@@ -158,7 +161,13 @@ _WITH_TEMPLATES = (
         rollout=RolloutStyle.BESIDE,
         rollout_if=(StyleIf("spec.upgradeStrategy.type", "None", RolloutStyle.NONE),),
     ),
-    _gang_job(GroupKind("ray.io", "RayJob"), places=ray_job("spec"), on_pod_loss=pod_loss.RAY_JOB),
+    _gang_job(
+        GroupKind("ray.io", "RayJob"),
+        places=ray_job("spec"),
+        on_pod_loss=pod_loss.RAY_JOB,
+        is_suspendable=True,
+        suspendable_if="spec.shutdownAfterJobFinishes",
+    ),
     _runs_later(GroupKind("ray.io", "RayCronJob"), places=ray_job("spec.jobTemplate")),
     *(
         _gang_job(
@@ -166,6 +175,7 @@ _WITH_TEMPLATES = (
             places=kubeflow_replicas(f"{prefix}ReplicaSpecs"),
             on_pod_loss=pod_loss.kubeflow_job(f"{prefix}ReplicaSpecs", survives_with),
             suspend=("spec", "runPolicy", "suspend"),
+            is_suspendable=True,
             controls_pods_itself=prefix != "mpi",  # the launcher of that one may be a Job
         )
         for kind, prefix, survives_with in (
@@ -184,7 +194,11 @@ _WITH_TEMPLATES = (
         for kind in ("TrainingRuntime", "ClusterTrainingRuntime")
     ),
     _gang_job(
-        GroupKind("jobset.x-k8s.io", "JobSet"), places=replicated_jobs("spec"), on_pod_loss=pod_loss.JOB_SET, child=JOB
+        GroupKind("jobset.x-k8s.io", "JobSet"),
+        places=replicated_jobs("spec"),
+        on_pod_loss=pod_loss.JOB_SET,
+        child=JOB,
+        is_suspendable=True,
     ),
     WorkloadKind(
         GroupKind("leaderworkerset.x-k8s.io", "LeaderWorkerSet"),
@@ -212,6 +226,7 @@ _WITH_TEMPLATES = (
         GroupKind("workload.codeflare.dev", "AppWrapper"),
         ApiNames("v1beta2", "appwrappers", ("aw",)),
         on_pod_loss=pod_loss.APP_WRAPPER,
+        is_suspendable=True,
     ),
     WorkloadKind(
         GroupKind("apps.kruise.io", "DaemonSet"),
@@ -256,7 +271,7 @@ _WITH_TEMPLATES = (
 )
 
 _WITHOUT_TEMPLATES = tuple(
-    WorkloadKind(GroupKind(group, kind), where_affinity_is_set=affinity, pods=pods)
+    WorkloadKind(GroupKind(group, kind), where_affinity_is_set=affinity, pods=pods, is_suspendable=pods is PodRole.GANG)
     for group, kinds, affinity, pods in (
         ("argoproj.io", "Workflow WorkflowTemplate ClusterWorkflowTemplate", "spec.affinity", PodRole.RUN_ONCE),
         ("argoproj.io", "CronWorkflow", "spec.workflowSpec.affinity", PodRole.RUN_ONCE),
@@ -296,6 +311,7 @@ _WITHOUT_PODS = tuple(
 WORKLOAD_KINDS = (*_WITH_TEMPLATES, *_WITHOUT_TEMPLATES)
 KNOWN_WORKLOADS = {each.kind: each for each in WORKLOAD_KINDS}
 BUILT_IN_WORKLOADS = tuple(each.kind for each in WORKLOAD_KINDS if each.is_built_in)
+SUSPENDABLE_KINDS = tuple(each.kind for each in WORKLOAD_KINDS if each.is_suspendable)
 CHILD_KINDS = frozenset(each.child for each in WORKLOAD_KINDS if each.child)
 """The kinds through which some other kind controls its pods, as a Deployment does through ReplicaSets."""
 _ENTRIES = KNOWN_WORKLOADS | {each.kind: each for each in _WITHOUT_PODS}

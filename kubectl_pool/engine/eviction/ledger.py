@@ -47,9 +47,16 @@ class Evictions:
     """The evictions of one plan. It rolls back with the simulated cluster."""
 
     def __init__(
-        self, view: ClusterView, cluster: SimulatedCluster, shares: Shares, installed: InstalledPolicies, limits: Limits
+        self,
+        view: ClusterView,
+        cluster: SimulatedCluster,
+        shares: Shares,
+        installed: InstalledPolicies,
+        limits: Limits,
+        *,
+        may_suspend: bool = False,
     ) -> None:
-        self.losses, self.replacements = Losses(view), Replacements(view, cluster, installed)
+        self.losses, self.replacements = Losses(view, may_suspend=may_suspend), Replacements(view, cluster, installed)
         self._cluster, self._budgets = cluster, Budgets(view.snapshot)
         self._protections = Protections(view, shares, self.replacements, self.losses, limits.allowed)
         self._lasting: dict[PodId, Refusal | None] = {}
@@ -60,7 +67,7 @@ class Evictions:
     @property
     def left(self) -> int:
         """How many more evictions the user allows."""
-        return self._most - len(self._used.value.victims)
+        return max(self._most - len(self._used.value.victims), 0)
 
     def allow_no_more(self) -> None:
         self._most -= self.left
@@ -86,6 +93,12 @@ class Evictions:
             return objection.refusal
         is_over_limit = len(victims) > self.left
         return self.why_over_budget(victims) or (self.over_limit("it needs", len(victims)) if is_over_limit else None)
+
+    def may_send_back(self, running: Sequence[Pod]) -> bool:
+        """Whether the running pods of a gang that lacks others may go back to the queue. That is one eviction."""
+        is_protected = any(map(self._protections.of_idle_member, running))
+        is_allowed = self.left > 0 and not any(map(self.has, running)) and self.budgets_allow(running[:1])
+        return self.losses.of(running[0]).is_by_suspending and is_allowed and not is_protected
 
     def lasting_protection(self, pod: Pod) -> Refusal | None:
         """Returns why the pod may not be evicted, whatever else the plan does."""

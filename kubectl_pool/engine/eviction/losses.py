@@ -9,12 +9,13 @@ from kubectl_pool.core.fields import Fields, is_below
 from kubectl_pool.core.kinds import kind_of, typed_name
 from kubectl_pool.core.metadata import controller_of, name_of, uid_of
 from kubectl_pool.core.objects import Metadata, OwnerReference, Pod, Workload
-from kubectl_pool.core.pods.state import PodId, display_name, is_terminating, pod_id
+from kubectl_pool.core.pods.state import PodId, display_name, is_active, is_terminating, pod_id
 from kubectl_pool.core.workloads.kind import Lifetime, PodRole
 from kubectl_pool.core.workloads.pod_loss import Effect, Eviction, Loss, LossRule
 from kubectl_pool.core.workloads.table import JOB, workload_kind_of
 from kubectl_pool.engine.eviction.job_failures import failures_so_far, is_counted, loss_to_job
 from kubectl_pool.engine.eviction.lost_groups import Consequences, LostGroup, LostGroups
+from kubectl_pool.engine.eviction.suspension import suspendable_workload
 from kubectl_pool.engine.pools.cluster_view import ClusterView
 from kubectl_pool.model.hold import hold_on
 from kubectl_pool.model.reclaim_plan import LostGang, Replacement, Victim
@@ -27,9 +28,10 @@ class Losses:
     controller loses by a plan, as `counted` returns that. Without it, the victim is taken to be the only one.
     """
 
-    def __init__(self, view: ClusterView) -> None:
+    def __init__(self, view: ClusterView, *, may_suspend: bool) -> None:
+        self._may_suspend = may_suspend and bool(view.rules.queues)
         self._snapshot, self._ownership, self._gangs = view.snapshot, view.ownership, view.gangs
-        self._groups = LostGroups(view)
+        self._view, self._groups = view, LostGroups(view)
         self._losses: dict[tuple[PodId, int], Loss] = {}
         self._is_counted: dict[PodId, bool] = {}
         self._lost_before: dict[str, int] = {}
@@ -43,7 +45,7 @@ class Losses:
         controller = controller_of(victim)
         planned = max(evictions.get(controller["uid"], 0), 1) if controller and evictions else 1
         if (key := (pod_id(victim), planned)) not in self._losses:
-            loss = self._to_its_owners(victim, planned)
+            loss = self._by_suspending(victim) or self._to_its_owners(victim, planned)
             self._losses[key] = loss if loss.is_failure else self._to_a_job_that_it_owns(victim) or loss
         return self._losses[key]
 
@@ -80,7 +82,23 @@ class Losses:
         failure = None
         if loss.is_failure and loss.workload:
             failure = f"{'fails' if loss.effect is Effect.FAILS else 'may fail'} {typed_name(loss.workload)}"
-        return Victim(pod, replacement, report, failure, self._ownership.workloads_above(pod))
+        return Victim(
+            pod,
+            replacement,
+            report,
+            failure,
+            self._ownership.workloads_above(pod),
+            loss.workload if loss.is_by_suspending else None,
+        )
+
+    def _by_suspending(self, victim: Pod) -> Loss | None:
+        """A job whose pods work each by itself keeps the others, as long as it can afford to lose this one."""
+        if not self._may_suspend or not (workload := suspendable_workload(self._view, victim)):
+            return None
+        has_others = sum(map(is_active, self._groups.pods_below(uid_of(workload)))) > 1
+        if has_others and not self._gangs.of(victim) and not self._to_its_owners(victim, 1).is_failure:
+            return None
+        return Loss(Effect.RESTARTED, workload, is_by_suspending=True)
 
     def _to_its_owners(self, victim: Pod, planned: int) -> Loss:
         """Asks each workload above the pod in turn, since one may restart what has failed below it."""

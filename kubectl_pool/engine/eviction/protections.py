@@ -83,6 +83,11 @@ class Protections:
         others = (pod for pod in ended.values() if pod is not victim)
         return self._by_group[group] or _first_refusal(group, others, self._by_what_it_would_lose)
 
+    def of_idle_member(self, member: Pod) -> Refusal | None:
+        """Returns what protects a pod of a gang that lacks others. It does no work, so its guarantee is no reason."""
+        refusal = self._by_its_place_in_the_cluster(member) or self._by_what_it_would_lose(member)
+        return refusal or self._by_its_marks(member)
+
     def _of_member(self, member: Pod) -> Refusal | None:
         if is_system_critical(member):
             return Refusal(RefusalCode.GANG_PROTECTED, "it is system-critical")

@@ -4,7 +4,7 @@ from collections.abc import Collection
 
 from kubectl_pool.core import kinds
 from kubectl_pool.core.fields import DECLARED
-from kubectl_pool.core.kinds import kind_of
+from kubectl_pool.core.kinds import kind_of, typed_name
 from kubectl_pool.core.metadata import controller_of
 from kubectl_pool.core.nodes.taints import is_tolerated
 from kubectl_pool.core.objects import Pod
@@ -21,6 +21,7 @@ from kubectl_pool.engine.placing.replicas import ReplicaPlacer
 from kubectl_pool.engine.pools.cluster_view import ClusterView
 from kubectl_pool.model.hold import hold_taint
 from kubectl_pool.model.needs import Needs
+from kubectl_pool.model.queue import is_queued
 from kubectl_pool.model.refusal import Refusal, RefusalCode
 
 
@@ -60,7 +61,7 @@ class Replacements:
 
     def why_it_ignores_holds(self, victim: Pod) -> Refusal | None:
         """Returns why evicting the pod might only bring its replacement to the same node, though that is held."""
-        if (pod := self.pod_for(victim)) is None:
+        if (pod := self.pod_for(victim)) is None or is_queued(pod):
             return None
         if pod["spec"].get("nodeName"):
             how = "by the nodeName in its template"
@@ -77,12 +78,16 @@ class Replacements:
         """
         if loss.is_failure and loss.workload:
             return None, f"its {loss.workload['kind']} {'will' if loss.effect is Effect.FAILS else 'may'} fail"
+        if loss.is_by_suspending and loss.workload:
+            return None, f"{typed_name(loss.workload)} goes back to the queue whole, with no failure counted"
         if (pod := self.pod_for(victim)) is None:
             return None, "nothing will replace it"
         if self.role_of(victim) is PodRole.RUN_ONCE:
             return None, "its work is lost, and we know of nothing that would replace it"
         if why := self.why_not_admitted(victim):
             return None, f"it gets no replacement that runs, since {why}"
+        if is_queued(pod):
+            return None, "its replacement will wait for its turn in the queue"
         fit = Fit(self.cluster, pod, self._expected[pod_id(victim)].reasons)
         nodes = [info for info in self.cluster.nodes if info.name not in held and fit.resources.suffice(info)]
         placer = ReplicaPlacer(fit, nodes)

@@ -11,7 +11,7 @@ from kubectl_pool.core.objects import Condition, Pod, ResourceQuota, Workload
 from kubectl_pool.core.pods.quota import base_resource, is_in_scope, quota_left, quota_usage, unset_value
 from kubectl_pool.core.pods.requests import quantity_text
 from kubectl_pool.core.pods.state import display_name, gates_of, is_ready, is_terminating, node_of, phase_of
-from kubectl_pool.core.workloads.table import workload_kind_of
+from kubectl_pool.core.workloads.table import KUEUE_QUEUE, workload_kind_of
 from kubectl_pool.engine.explain.verdict import Verdict
 from kubectl_pool.engine.fit.expected_pods import ExpectedPod
 from kubectl_pool.engine.fit.reasons import Cause
@@ -24,7 +24,6 @@ from kubectl_pool.model.reports import Standing
 from kubectl_pool.model.snapshot import Snapshot
 from kubectl_pool.text.wording import listed
 
-_KUEUE_QUEUE = "kueue.x-k8s.io/queue-name"
 _PAUSED = ("spec", "paused")
 _REFUSING_QUOTA = re.compile(r" quota: ([a-z0-9.-]+)")
 """How the API server names the quota that refuses a pod, as in "exceeded quota: gpus, requested: ..."."""
@@ -62,7 +61,7 @@ def of_workload(workload: Workload) -> Verdict | None:
         return Verdict(VerdictCause.FINISHED, f"it has {how}, and creates no more pods")
     if value_at(workload, *entry.suspend) is not True:
         return None
-    if queue := labels_of(workload).get(_KUEUE_QUEUE):
+    if queue := labels_of(workload).get(KUEUE_QUEUE):
         text = f'it is suspended until Kueue admits it from the queue "{queue}"'
         return Verdict(VerdictCause.SUSPENDED, text, NextStep(Step.SEE_QUEUE, namespace=namespace))
     return _suspended(workload, entry.suspend, "it is suspended, so it creates no pods")

@@ -35,11 +35,13 @@ from kubectl_pool.engine.workloads.update_strategy import comes_back_updated, ha
 from kubectl_pool.engine.workloads.workload_pods import template_of_pod
 from kubectl_pool.model.enforcement import ADDITIONS_ANNOTATION
 from kubectl_pool.model.needs import Needs
+from kubectl_pool.model.queue import RELEASED_ANNOTATION
 
 _NODE_SELECTOR_KEYS = ("scheduler.alpha.kubernetes.io/node-selector", "openshift.io/node-selector")
 _DEFAULT_TOLERATIONS = "scheduler.alpha.kubernetes.io/defaultTolerations"
 _ALLOWED_TOLERATIONS = "scheduler.alpha.kubernetes.io/tolerationsWhitelist"
 _ADDED_WHOLE = ("priorityClassName", "priority", "preemptionPolicy", "overhead", "topologySpreadConstraints")
+_OF_ONE_POD = (ADDITIONS_ANNOTATION, RELEASED_ANNOTATION)
 _ABOUT_OTHER_PODS = ("podAffinity", "podAntiAffinity")
 
 
@@ -84,7 +86,7 @@ class ObservedAdmission:
                 spec = _with_missing(new["spec"], spec, new["spec"], ["resourceClaims"])
                 spec |= {"containers": containers, "volumes": list(volumes.values())}
         # The capital letter keeps the name apart from that of any real pod.
-        annotations = {key: value for key, value in annotations_of(pod).items() if key != ADDITIONS_ANNOTATION}
+        annotations = {key: value for key, value in annotations_of(pod).items() if key not in _OF_ONE_POD}
         metadata = pod["metadata"] | {"name": f"{name_of(pod)}-Replacement", "uid": "", "annotations": annotations}
         return self._under_our_policies(ExpectedPod({"metadata": metadata, "spec": self._with_priority(spec)}, reasons))
 

@@ -9,11 +9,13 @@ from kubectl_pool.core import kinds
 from kubectl_pool.core.metadata import labels_of
 from kubectl_pool.core.nodes.listers import NodeInfo
 from kubectl_pool.core.objects import Labels, Pod
+from kubectl_pool.core.pods.affinity import raw_terms
 from kubectl_pool.core.pods.requests import Resources, requests_with_slot
 from kubectl_pool.core.pods.state import is_active, node_of
 from kubectl_pool.core.unknown import UNKNOWN, Unknown
 from kubectl_pool.engine.fit.devices.state import DeviceState, Holding
 from kubectl_pool.engine.fit.indexes import AntiAffinityIndex, Placement, PlacementIndex
+from kubectl_pool.engine.fit.likeness import likeness
 from kubectl_pool.engine.fit.volumes.attach_limits import AttachLimits
 from kubectl_pool.engine.fit.volumes.binding import VolumeBindings
 from kubectl_pool.engine.resources.counts import ResourceCounts
@@ -73,6 +75,17 @@ class SimulatedCluster:
             if (node := pod.get("status", {}).get("nominatedNodeName")) and not node_of(pod) and is_active(pod):
                 nominated_pods.setdefault(node, []).append(pod)
         return nominated_pods
+
+    def likeness(self, pod: Pod) -> bytes:
+        """Returns a key that two pods share only if they fit the same nodes. Labels count if a rule reads them."""
+        has_terms = raw_terms(pod, "podAffinity") or raw_terms(pod, "podAntiAffinity")
+        if not (has_terms or pod["spec"].get("topologySpreadConstraints") or self._has_anti_affinity):
+            pod = {**pod, "metadata": pod["metadata"] | {"labels": {}}}
+        return likeness(pod, self.snapshot)
+
+    @cached_property
+    def _has_anti_affinity(self) -> bool:
+        return any(raw_terms(pod, "podAntiAffinity") for pod in self.snapshot.pods.items)
 
     def least_room_for(self, pod: Pod) -> Resources:
         """Returns what a node must surely have free for the pod, given which of its claims have devices by now."""

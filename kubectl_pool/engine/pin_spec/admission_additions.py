@@ -7,6 +7,7 @@ import msgspec
 from kubectl_pool.core.metadata import annotations_of
 from kubectl_pool.core.objects import NodeSelectorTerm, Pod, PodSpec
 from kubectl_pool.core.pods.node_affinity import required_terms
+from kubectl_pool.engine.pin_spec.releases import spec_before_release
 from kubectl_pool.engine.pin_spec.spec import PREFERENCES, TOLERATIONS, list_at, with_list, with_selectors
 from kubectl_pool.model.enforcement import ADDITIONS_ANNOTATION, NO_NODE_LABEL, Additions
 
@@ -14,8 +15,8 @@ T = TypeVar("T")
 
 
 def spec_before_admission(pod: Pod) -> PodSpec:
-    """Returns the pod's spec without the additions that its annotation records. A damaged annotation records none."""
-    spec = pod.get("spec", {})
+    """Returns the pod's spec without what its annotations say that we have added. A damaged one records nothing."""
+    spec = spec_before_release(pod)
     if (additions := _additions(pod)) is None:
         return spec
     if any(additions.added_to_terms):

@@ -69,10 +69,10 @@ def selects_no_node(spec: PodSpec) -> bool:
 def _without(term: _Term, excluded: _Term) -> list[_Term]:
     if _canonical(term + excluded) is None:
         return [term]
-    return [(*term, _negated(requirement)) for requirement in excluded]
+    return [(*term, negated(requirement)) for requirement in excluded]
 
 
-def _negated(requirement: Requirement) -> Requirement:
+def negated(requirement: Requirement) -> Requirement:
     return Requirement(requirement.key, _OPPOSITE[requirement.operator], requirement.values)
 
 
@@ -84,7 +84,7 @@ def _simplest(terms: Iterable[_Term]) -> list[_Term]:
 
 def _implies(term: _Term, other: _Term) -> bool:
     keys = {requirement.key for requirement in term}
-    return all(each.key in keys and _canonical((*term, _negated(each))) is None for each in other)
+    return all(each.key in keys and _canonical((*term, negated(each))) is None for each in other)
 
 
 def _canonical(term: _Term) -> _Term | None:

@@ -4,9 +4,9 @@ The holds say all that is needed. So a process that has just become the leader g
 """
 
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
-from kubectl_pool.core.objects import Pod
 from kubectl_pool.core.pods.state import display_name, is_terminating
 from kubectl_pool.engine.fit.fit import Fit
 from kubectl_pool.engine.placing.job import Assignment, Job
@@ -26,7 +26,7 @@ class BegunJob(NamedTuple):
 
 
 def take_up(state: PoolState, jobs: Iterable[Job], holds: Iterable[WantedHold]) -> list[BegunJob]:
-    """Places in the state each of the jobs whose held nodes have room for it, or will with no further eviction."""
+    """Places in the state each of the jobs whose held nodes have room for it, or will once the holds' victims go."""
     hold_for = {name: hold for hold in holds for name in hold.pods}
     held = [job for job in jobs if all(display_name(pod) in hold_for for pod in job.pods)]
     groups = [_steps(state, job, [hold_for[display_name(pod)].node for pod in job.pods]) for job in held]
@@ -44,26 +44,38 @@ def take_up(state: PoolState, jobs: Iterable[Job], holds: Iterable[WantedHold]) 
 
 
 def _steps(state: PoolState, job: Job, nodes: Sequence[str]) -> list[ReclaimStep]:
-    owners = state.candidates.view.ownership.workloads_above
+    reason, view = Message("its node is held for it"), state.candidates.view
     return [
-        ReclaimStep(pod, StepOutcome.PLACED, Message("its node is held for it"), node, share=share, owners=owners(pod))
+        ReclaimStep(
+            pod,
+            StepOutcome.PLACED,
+            reason,
+            node,
+            gang=job.gang.name if job.gang else None,
+            is_all_or_none=bool(job.gang),
+            team=state.candidates.team_of(pod),
+            share=share,
+            owners=view.ownership.workloads_above(pod),
+        )
         for pod, node, share in zip(job.pods, nodes, state.shares.shares_of(job.pods), strict=True)
     ]
 
 
 def _taken(room: ReclaimableRoom, step: ReclaimStep, hold: WantedHold) -> ReclaimStep | None:
-    """Returns the step with the pods that it waits for, or None if it must be planned anew."""
+    """Returns the step with the pods that it waits for or is still to evict, or None if it must be planned anew."""
     candidates = room.state.candidates
     if hold.node not in candidates.on_node or candidates.refusal(step.pod, step.share, has_its_room=True):
         return None
-    fit, info = Fit(room.cluster, step.pod), room.cluster.infos.get(hold.node)
+    fit, info, evictions = Fit(room.cluster, step.pod), room.cluster.infos.get(hold.node), room.evictions
+    running = [pod for pod in info.pods if display_name(pod) in hold.victims and not is_terminating(pod)]
     with fit.without(leaving := room.evictable.leaving(info)):
-        reasons = fit.reasons(info)
-    if reasons and (_has_running_victims(info.pods, hold) or not may_be_released(fit, reasons)):
+        victims = running if fit.reasons(info) else []
+        with fit.without(victims):
+            reasons = fit.reasons(info)
+    if reasons and not may_be_released(fit, reasons):
         return None
-    room.take(assignment := Assignment(step.pod, info, (), leaving) if reasons else room.assignment(fit, info, ()))
-    return step.waiting_for(assignment.leaving)
-
-
-def _has_running_victims(pods: Iterable[Pod], hold: WantedHold) -> bool:
-    return any(display_name(pod) in hold.victims and not is_terminating(pod) for pod in pods)
+    room.take(
+        assignment := Assignment(step.pod, info, victims, leaving) if reasons else room.assignment(fit, info, victims)
+    )
+    to_evict = (evictions.as_victim(pod, evictions.replacement_of(pod, [hold.node])) for pod in victims)
+    return replace(step, victims=tuple(to_evict), leaving=tuple(assignment.leaving))

@@ -11,7 +11,6 @@ from kubectl_pool.core.pods.state import (
     DEFAULT_SCHEDULER,
     PodId,
     display_name,
-    gates_of,
     is_responsible_for,
     is_terminating,
     node_of,
@@ -27,10 +26,12 @@ from kubectl_pool.engine.teams.teams import TeamName
 from kubectl_pool.engine.teams.victim_classes import VictimClass, victim_class
 from kubectl_pool.engine.teams.waiting import waiting_for_guarantee
 from kubectl_pool.model.hold import hold_on
+from kubectl_pool.model.queue import gates_in_the_way, release_of
 from kubectl_pool.model.refusal import Refusal, RefusalCode
 from kubectl_pool.model.reports import Share, Standing
 from kubectl_pool.model.rules import Pool, Reclaim
 
+PAST_LIMIT = Refusal(RefusalCode.OVER_LIMIT, "it is queued, and its team would hold more than its limit with it")
 _LONGEST_OVERRUN = timedelta(minutes=5)
 
 
@@ -39,6 +40,10 @@ def pool_refusal(pool: Pool) -> Refusal | None:
     if pool.reclaim is Reclaim.NEVER:
         return Refusal(RefusalCode.RECLAIM_NEVER, f'pool "{pool.name}" has reclaim: Never ({pool.location})')
     return None
+
+
+def _is_admitted_to_a_node(pod: Pod) -> bool:
+    return (release := release_of(pod)) is not None and release.node is not None
 
 
 class Importance(NamedTuple):
@@ -82,9 +87,9 @@ class Candidates:
         self.waiting = [
             each.pod
             for each in rank_in(pool.name, view, waiting, None).members
-            if not (is_terminating(each.pod) or gates_of(each.pod))
+            if not (is_terminating(each.pod) or self._gates_of(each.pod) or _is_admitted_to_a_node(each.pod))
         ]
-        """The pods that wait for the pool or for a guarantee in it, and are not gated, the most important first."""
+        """The pods that wait for the pool or for a guarantee in it, and can be served, the most important first."""
         self._waiting_ids = {pod_id(each.pod) for each in waiting}
         residents = [each for each in members if node_of(each.pod)]
         self.not_to_preempt = [each.pod for each in waiting] + [
@@ -170,6 +175,9 @@ class Candidates:
             return Refusal(RefusalCode.HELD_BY_ANOTHER_RUN, text)
         return None
 
+    def _gates_of(self, pod: Pod) -> list[str]:
+        return gates_in_the_way(pod, has_queue=self.pool.queue is not None)
+
     def _why_not_waiting_for_pool(self, member: Member, share: ShareAnswer) -> Refusal | None:
         pod = member.pod
         if member.standing is not Standing.WAITING or is_terminating(pod):
@@ -178,8 +186,10 @@ class Candidates:
         if member.home != self.pool.name and share is not Share.GUARANTEED:
             more = "" if share is None else ", and it would not be Guaranteed there"
             return Refusal(RefusalCode.OTHER_HOME, f'its home is not pool "{self.pool.name}"{more}')
-        if gates_of(pod):
-            return Refusal(RefusalCode.GATED, f"it has scheduling gates: {', '.join(gates_of(pod))}")
+        if gates := self._gates_of(pod):
+            return Refusal(RefusalCode.GATED, f"it has scheduling gates: {', '.join(gates)}")
+        if self.view.ownership.is_orphaned(pod):
+            return Refusal(RefusalCode.NOT_WAITING, "it is not waiting: its workload is gone, or is being deleted")
         if not is_responsible_for(DEFAULT_SCHEDULER, pod):
             return Refusal(
                 RefusalCode.OTHER_SCHEDULER,

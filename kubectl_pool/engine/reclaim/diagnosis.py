@@ -7,8 +7,8 @@ from kubectl_pool.core.unknown import UNKNOWN
 from kubectl_pool.engine.fit.fit import Fit
 from kubectl_pool.engine.fit.funnel import Funnel
 from kubectl_pool.engine.fit.reasons import Cause, verdict
+from kubectl_pool.engine.placing.shortfall import Shortfall
 from kubectl_pool.engine.reclaim.room import ReclaimableRoom
-from kubectl_pool.engine.reclaim.shortfall import Shortfall
 from kubectl_pool.engine.reclaim.victim_search import VictimSearch
 from kubectl_pool.model.refusal import Refusal, RefusalCode
 from kubectl_pool.text.wording import counted

@@ -11,10 +11,10 @@ from kubectl_pool.engine.eviction.lost_groups import LostGroup
 from kubectl_pool.engine.fit.fit import Fit
 from kubectl_pool.engine.placing.job import Assignment, JobSearch, Room, Stall, VictimLimit, victims_of
 from kubectl_pool.engine.placing.scores import first_listed
+from kubectl_pool.engine.placing.shortfall import Shortfall
 from kubectl_pool.engine.reclaim.costs import Harm
 from kubectl_pool.engine.reclaim.diagnosis import Diagnosis
 from kubectl_pool.engine.reclaim.room import ReclaimableRoom
-from kubectl_pool.engine.reclaim.shortfall import Shortfall
 from kubectl_pool.model.refusal import Refusal, RefusalCode
 
 _MOST_GANG_SETS, _MOST_STEPS = 32, 400

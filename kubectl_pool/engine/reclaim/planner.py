@@ -6,13 +6,14 @@ from typing import NamedTuple
 
 from kubectl_pool.core.objects import Pod
 from kubectl_pool.core.pods.eviction_marks import prefers_no_eviction
-from kubectl_pool.core.pods.state import PodId, display_name, pod_id
+from kubectl_pool.core.pods.state import PodId, display_name, node_of, pod_id
 from kubectl_pool.engine.eviction.ledger import want_for_evictions
+from kubectl_pool.engine.eviction.suspension import want_for_resuming
 from kubectl_pool.engine.fit.fit import Fit, want_for_fit
-from kubectl_pool.engine.fit.likeness import likeness
 from kubectl_pool.engine.placing.job import Assignment, Job, VictimLimit, jobs_of
 from kubectl_pool.engine.pools.cluster_view import ClusterView, want_for_view
 from kubectl_pool.engine.pools.ranking import want_for_order
+from kubectl_pool.engine.reclaim.candidates import PAST_LIMIT
 from kubectl_pool.engine.reclaim.diagnosis import Diagnosis
 from kubectl_pool.engine.reclaim.gang_search import GangSearch
 from kubectl_pool.engine.reclaim.pool_state import PoolState
@@ -21,12 +22,24 @@ from kubectl_pool.engine.teams.shares import ShareAnswer, want_for_shares
 from kubectl_pool.engine.workloads.gangs import Gang
 from kubectl_pool.model.messages import AllowVictims, Message, RaiseEvictionLimit
 from kubectl_pool.model.needs import Needs
+from kubectl_pool.model.queue import is_queued
 from kubectl_pool.model.reclaim_plan import Allowance, Limits, ReclaimStep, StepOutcome, Victim
 from kubectl_pool.model.refusal import Refusal, RefusalCode
 from kubectl_pool.model.reports import Share
 from kubectl_pool.model.rules import Pool, RuleSet
 from kubectl_pool.text.wording import counted
 
+_ONLY_ITS_TURN = Refusal(RefusalCode.GATED, "it needs no eviction, and waits only for its turn in the queue")
+_NOT_FOR_LACK_OF_ROOM = (
+    RefusalCode.GATED,
+    RefusalCode.GANG_INCOMPLETE,
+    RefusalCode.UNKNOWN_FIT,
+    RefusalCode.RECLAIM_NEVER,
+    RefusalCode.NOT_WAITING,
+    RefusalCode.HELD_BY_ANOTHER_RUN,
+    RefusalCode.UNKNOWN_SHARE,
+    RefusalCode.OTHER_SCHEDULER,
+)
 _ENTITLES_TO_LESS: dict[ShareAnswer, int] = {Share.SURPLUS: 1, Share.OVER_LIMIT: 2}
 
 
@@ -37,6 +50,8 @@ def want_for_reclaim(needs: Needs, rules: RuleSet, pools: Iterable[Pool]) -> Non
     want_for_fit(needs)
     want_for_shares(needs, rules)
     want_for_evictions(needs)
+    if rules.queues:
+        want_for_resuming(needs)
 
 
 class _Result(NamedTuple):
@@ -62,8 +77,8 @@ class Planner:
         """The job for which the evictions that are left have been kept, if any."""
         self._room_for = cache(partial(ReclaimableRoom, state))
         """Returns the room for the jobs within a team's guarantee, to which other teams' own pods give way too."""
-        self._refusals: dict[tuple[bytes, str | None], Refusal] = {}
-        """Why pods of each likeness and guarantee found no node, since a job was last placed."""
+        self._refusals: dict[tuple[object, ...], Refusal] = {}
+        """Why jobs of each guarantee and likeness found no nodes, since a job was last placed."""
 
     def jobs(self, pods: Iterable[Pod]) -> list[Job]:
         """Returns the jobs that the pods are served in."""
@@ -87,8 +102,18 @@ class Planner:
         for job in others:
             if are_named or any(self._view.home(pod) == self._pool.name for pod in job.pods):
                 results += self._serve(job)
-        # 3. Give the victims' replacements the room that is left, and put it all into words.
-        return [self._step(result, are_named) for result in results]
+        # 3. A gang that has lost a pod, and whose replacement finds no room, goes back to the queue whole.
+        sent_back = {
+            id_: step for result in results if (step := self._sent_back(result)) for id_ in map(pod_id, result.job.pods)
+        }
+        # 4. Give the victims' replacements the room that is left, and put it all into words.
+        shown = (
+            each for each in results if pod_id(each.pod) not in sent_back and (are_named or not _is_left_to_queue(each))
+        )
+        return [
+            *(self._step(result, are_named) for result in shown),
+            *{pod_id(s.pod): s for s in sent_back.values()}.values(),
+        ]
 
     def _serve(self, job: Job) -> list[_Result]:
         """Places the job and counts it against its teams' shares, unless it is refused."""
@@ -99,6 +124,10 @@ class Planner:
             worst = [
                 max(pair, key=lambda each: _ENTITLES_TO_LESS.get(each, 0)) for pair in zip(assumed, found, strict=True)
             ]
+            if worst == assumed and _needs_only_its_turn(job, assumed, outcomes.values()):
+                self.cluster.roll_back(checkpoint)
+                outcomes = dict.fromkeys(outcomes, _ONLY_ITS_TURN)
+                break
             if worst == assumed:
                 self._shares.add(job.pods, assumed := found)
                 self.state.preemption.close_promised_nodes()
@@ -121,16 +150,18 @@ class Planner:
         """Returns a refusal for each pod of the job, or else their assignments in the order in which they are made."""
         team, displaces = self._shares.guaranteed_team(job.pods, shares), self._shares.displacement(job.pods, shares)
         own = [self._candidates.refusal(pod, share) or displaces for pod, share in zip(job.pods, shares, strict=True)]
+        if any(map(is_queued, job.pods)) and self._shares.would_pass_limit(job.pods):
+            own = [refusal or PAST_LIMIT for refusal in own]
         if job.gang is None:
             return {pod_id(job.pods[0]): own[0] or self._place_alone(job.pods[0], team)}
-        result = self._why_incomplete(job.gang, job.pods, own) or (GangSearch(self._room_for(team), job.pods).plan())
+        result = self._why_incomplete(job.gang, job.pods, own) or self._place_gang(job.pods, team)
         if isinstance(result, Refusal):
             shared = result.prefixed(f"the waiting pods of its gang {job.gang.name} are placed all or none, and ")
             return {pod_id(pod): refusal or shared for pod, refusal in zip(job.pods, own, strict=True)}
         return {pod_id(each.pod): each for each in result}
 
     def _place_alone(self, pod: Pod, team: str | None) -> Assignment | Refusal:
-        if (key := (likeness(pod, self.cluster.snapshot), team)) not in self._refusals:
+        if (key := (team, self.cluster.likeness(pod))) not in self._refusals:
             room, fit = self._room_for(team), Fit(self.cluster, pod)
             if found := room.best(fit, VictimLimit(self._evictions.left)):
                 room.take(found)
@@ -140,6 +171,24 @@ class Planner:
             else:
                 self._refusals[key] = Diagnosis(room).of(fit)
         return self._refusals[key]
+
+    def _place_gang(self, pods: Sequence[Pod], team: str | None) -> list[Assignment] | Refusal:
+        key = team, b"gang", *map(self.cluster.likeness, pods)
+        if isinstance(result := self._refusals.get(key) or GangSearch(self._room_for(team), pods).plan(), Refusal):
+            self._refusals[key] = result
+        return result
+
+    def _sent_back(self, result: _Result) -> ReclaimStep | None:
+        pod, (pods, gang), _, outcome = result
+        if not (gang and gang.running and gang.is_broken and pod is pods[0] and is_queued(pod)):
+            return None
+        finds_no_room = isinstance(outcome, Refusal) and outcome.code not in _NOT_FOR_LACK_OF_ROOM
+        if not (finds_no_room and self._evictions.may_send_back(gang.running)):
+            return None
+        self._evictions.add(victims := gang.running[:1])
+        victim = self._evictions.as_victim(victims[0], self._evictions.replacement_of(victims[0], ()))
+        reason = Message(f"there is no room for it, and the rest of {gang.name} would hold devices for nothing")
+        return ReclaimStep(pod, StepOutcome.EVICTED, reason, node_of(victim.pod), (victim,), gang=gang.name)
 
     def _why_incomplete(self, gang: Gang, pods: Sequence[Pod], own: Sequence[Refusal | None]) -> Refusal | None:
         """Returns why the gang would not run even if we found room for each of its waiting pods."""
@@ -165,7 +214,7 @@ class Planner:
             owners=self._view.ownership.workloads_above(pod),
         )
         if isinstance(outcome, Refusal):
-            is_not_ours = outcome.code is RefusalCode.OTHER_SCHEDULER and not is_named
+            is_not_ours = outcome is _ONLY_ITS_TURN or (outcome.code is RefusalCode.OTHER_SCHEDULER and not is_named)
             return step(StepOutcome.SKIPPED if is_not_ours else StepOutcome.REFUSED, outcome)
         node = outcome.info.name
         victims = tuple(evictions.as_victim(each, evictions.replacement_of(each, [node])) for each in outcome.victims)
@@ -173,6 +222,18 @@ class Planner:
         if share is Share.GUARANTEED:
             reason = reason.prefixed("it is within its team's guarantee; ")
         return step(StepOutcome.PLACED, reason, node, victims, tuple(outcome.leaving))
+
+
+def _needs_only_its_turn(job: Job, shares: Sequence[ShareAnswer], outcomes: Iterable[Assignment | Refusal]) -> bool:
+    """Whether a queued job fits with no eviction. Only a guarantee lets it pass the others, and take reserved room."""
+    evicts = any(isinstance(each, Assignment) and each.victims for each in outcomes)
+    return any(map(is_queued, job.pods)) and Share.GUARANTEED not in shares and not evicts
+
+
+def _is_left_to_queue(result: _Result) -> bool:
+    """Whether it is just one of a queue's waiting pods, for which nothing could be evicted and nothing is owed."""
+    is_unserved = isinstance(result.outcome, Refusal) and result.outcome.code is not RefusalCode.EVICTION_LIMIT
+    return is_unserved and is_queued(result.pod) and result.share is not Share.GUARANTEED
 
 
 def _reason(victims: Sequence[Victim], leaving: Sequence[Pod]) -> Message:

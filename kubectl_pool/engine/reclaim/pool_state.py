@@ -3,6 +3,7 @@
 from kubectl_pool.engine.admission.installed import InstalledPolicies
 from kubectl_pool.engine.eviction.ledger import Evictions
 from kubectl_pool.engine.fit.simulated_cluster import SimulatedCluster
+from kubectl_pool.engine.placing.admitted import place_admitted
 from kubectl_pool.engine.pools.cluster_view import ClusterView
 from kubectl_pool.engine.reclaim.candidates import Candidates
 from kubectl_pool.engine.reclaim.preemption import PreemptionCheck
@@ -21,5 +22,8 @@ class PoolState:
         self.cluster = SimulatedCluster(view.counts, frees_network_devices=False)
         self.candidates = Candidates(view, shares, pool)
         self.shares = ShareLedger(view, shares, pool.name, self.cluster)
-        self.evictions = Evictions(view, self.cluster, shares, InstalledPolicies(view), limits)
+        for admitted_to, pods in place_admitted(view, self.cluster):
+            if admitted_to == pool.name and (placed := list(filter(self.cluster.placement, pods))):
+                self.shares.add(placed, self.shares.shares_of(placed))
+        self.evictions = Evictions(view, self.cluster, shares, InstalledPolicies(view), limits, may_suspend=True)
         self.preemption = PreemptionCheck(self.cluster, self.evictions, self.candidates.not_to_preempt)

@@ -16,6 +16,7 @@ from kubectl_pool.engine.fit.likeness import likeness
 from kubectl_pool.engine.fit.node_filters import ResourceFilter
 from kubectl_pool.engine.fit.simulated_cluster import Revertible, SimulatedCluster
 from kubectl_pool.engine.placing.job import Assignment
+from kubectl_pool.model.queue import is_queued
 from kubectl_pool.model.refusal import Refusal, RefusalCode
 
 
@@ -85,7 +86,7 @@ class PreemptionCheck:
     def _can_preempt(self, victim: Pod) -> bool:
         """Whether the victim's replacement has the priority, and the policy, to preempt any pod of the pool."""
         pod = self._replacements.pod_for(victim)
-        if pod is None or pod["spec"].get("preemptionPolicy") == "Never":
+        if pod is None or is_queued(pod) or pod["spec"].get("preemptionPolicy") == "Never":
             return False
         return pod_priority(pod) > self._lowest_priority
 

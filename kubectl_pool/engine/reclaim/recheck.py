@@ -8,8 +8,10 @@ from kubectl_pool.engine.fit.fit import Fit
 from kubectl_pool.engine.fit.likeness import likeness
 from kubectl_pool.engine.fit.reasons import Cause, Reason
 from kubectl_pool.engine.placing.job import Assignment
+from kubectl_pool.engine.reclaim.candidates import PAST_LIMIT
 from kubectl_pool.engine.reclaim.pool_state import PoolState
 from kubectl_pool.engine.reclaim.room import ReclaimableRoom
+from kubectl_pool.model.queue import is_queued
 from kubectl_pool.model.reclaim_plan import ReclaimStep, Victim
 from kubectl_pool.model.refusal import Refusal, RefusalCode
 
@@ -24,6 +26,7 @@ def recheck(
     Before evicting, the room of the victims and of terminating pods counts as free. After that, every pod must fit its
     node as the node is.
     """
+    steps = [step for step in steps if not state.cluster.placement(step.pod)]  # a queue may have admitted some by now
     pods = [step.pod for step in steps]
     # Once the victims are gone, a share that has changed is no reason to leave their room empty.
     shares = state.shares.shares_of(pods) if before_evicting else [step.share for step in steps]
@@ -32,6 +35,8 @@ def recheck(
             return refusal
         if step.node not in state.candidates.on_node:
             return Refusal(RefusalCode.CHANGED_SINCE_PLAN, f"{step.node} has left the pool")
+    if any(map(is_queued, pods)) and state.shares.would_pass_limit(pods):
+        return PAST_LIMIT
     room = ReclaimableRoom(state, state.shares.guaranteed_team(pods, shares))
     with state.cluster.on_trial():
         return next(filter(None, (_take_again(room, step, held, before_evicting) for step in steps)), None)

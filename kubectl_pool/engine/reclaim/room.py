@@ -10,11 +10,11 @@ from kubectl_pool.core.pods.requests import Resources
 from kubectl_pool.engine.fit.fit import Fit
 from kubectl_pool.engine.placing.job import Assignment, Room, VictimLimit
 from kubectl_pool.engine.placing.scores import first_listed
+from kubectl_pool.engine.placing.shortfall import Shortfall
 from kubectl_pool.engine.reclaim.candidates import NO_IMPORTANCE
 from kubectl_pool.engine.reclaim.costs import Cost, Harm, VictimCosts
 from kubectl_pool.engine.reclaim.evictable import Evictable
 from kubectl_pool.engine.reclaim.pool_state import PoolState
-from kubectl_pool.engine.reclaim.shortfall import Shortfall
 from kubectl_pool.engine.reclaim.victim_search import VictimSearch
 
 _MOST_GANG_SETS = 64

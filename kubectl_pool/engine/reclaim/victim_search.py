@@ -10,7 +10,7 @@ from kubectl_pool.core.pods.state import PodId, pod_id
 from kubectl_pool.engine.eviction.protections import Objection
 from kubectl_pool.engine.fit.fit import Fit
 from kubectl_pool.engine.fit.reasons import Cause
-from kubectl_pool.engine.reclaim.shortfall import Shortfall
+from kubectl_pool.engine.placing.shortfall import Shortfall
 from kubectl_pool.engine.resources.claims import names_claims
 from kubectl_pool.engine.resources.counts import may_be_device
 

@@ -39,11 +39,13 @@ class RecordedHours:
 
     def gaps(self, pools: Iterable[PoolName]) -> Iterator[str]:
         """Yields a sentence for each length of time for which some of the pools were not recorded."""
-        by_length: dict[str, list[str]] = {}
+        by_length: dict[tuple[str, str], list[str]] = {}
         for pool in dict.fromkeys(pools):
             if isinstance(pool, str) and (seconds := self.unrecorded_seconds(pool)):
-                by_length.setdefault(duration_text(seconds), []).append(f'"{pool}"')
-        for length, names in by_length.items():
+                by_length.setdefault(
+                    (duration_text(seconds), duration_text(round(self._seconds) - seconds)), []
+                ).append(f'"{pool}"')
+        for (length, rest), names in by_length.items():
             which = f"{'pool' if len(names) == 1 else 'pools'} {some_of(names)}"
             period = f"the {duration_text(round(self._seconds))} since {self.since:%Y-%m-%dT%H:%M:%SZ}"
-            yield f"nothing was recorded of {which} for {length} of {period}, so the hours leave that out"
+            yield f"nothing was recorded of {which} for {length} of {period}, so the hours cover only the other {rest}"

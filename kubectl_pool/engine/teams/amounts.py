@@ -1,6 +1,6 @@
 """Turns the quantities and percentages of a team's share into amounts of a pool as it is now."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
 from kubectl_pool.core import kinds
@@ -70,3 +70,8 @@ class PoolSizes:
             name: allocatable.get(name, 0) * amount.percent // 100 if isinstance(amount, Percentage) else amount
             for name, amount in amounts.items()
         }
+
+
+def exceeded(asked: Mapping[str, int], left: Mapping[str, int], kept: Mapping[str, int] = {}) -> Iterator[str]:
+    """Yields the resources of which more is asked for than is left, beside what is kept for another job."""
+    return (name for name, amount in left.items() if 0 < asked.get(name, 0) > amount - kept.get(name, 0))

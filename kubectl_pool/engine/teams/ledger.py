@@ -3,11 +3,15 @@
 from collections.abc import Sequence
 
 from kubectl_pool.core.objects import Pod
+from kubectl_pool.core.pods.requests import Resources, add_to
 from kubectl_pool.core.pods.state import display_name, pod_id
 from kubectl_pool.core.unknown import UNKNOWN
 from kubectl_pool.engine.fit.simulated_cluster import Revertible, SimulatedCluster
 from kubectl_pool.engine.pools.cluster_view import ClusterView
+from kubectl_pool.engine.teams.amounts import exceeded
+from kubectl_pool.engine.teams.running_total import RunningTotal
 from kubectl_pool.engine.teams.shares import Placed, ShareAnswer, Shares
+from kubectl_pool.engine.teams.teams import TeamName
 from kubectl_pool.model.refusal import Refusal, RefusalCode
 from kubectl_pool.model.reports import Share
 
@@ -33,6 +37,25 @@ class ShareLedger:
             for team, pods in by_team.items()
         }
         return [found[self._teams.of(pod).name] for pod in job]
+
+    def total_of(self, name: TeamName) -> RunningTotal | None:
+        """Returns what the team holds with the pods that are placed so far, if it has a share and that is known."""
+        if not isinstance(name, str) or self._pool not in (team := self._view.rules.teams[name]).shares:
+            return None
+        total = self._placed.value.totals.get(team) or self._shares.total(team, self._pool)
+        return None if total is UNKNOWN else total
+
+    def left_of_limit(self, team: TeamName) -> Resources:
+        """Returns how much more the team may hold of each resource that it has a limit of. That may be negative."""
+        total = self.total_of(team)
+        return {name: most - total.held.get(name, 0) for name, most in total.amounts.limit.items()} if total else {}
+
+    def would_pass_limit(self, job: Sequence[Pod]) -> bool:
+        """Whether a team would hold more than its limit, counting all its pods whatever their shares."""
+        asked: dict[TeamName, Resources] = {}
+        for pod in job:
+            add_to(asked.setdefault(self._teams.of(pod).name, {}), self._requests_of(pod))
+        return any(any(exceeded(amounts, self.left_of_limit(team))) for team, amounts in asked.items())
 
     def guaranteed_team(self, job: Sequence[Pod], shares: Sequence[ShareAnswer]) -> str | None:
         """Returns the team within whose guarantee the whole job is, if there is one."""

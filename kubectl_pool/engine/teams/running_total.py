@@ -29,6 +29,8 @@ class RunningTotal:
     within_limit: Resources = field(default_factory=dict)
     """The requests of the pods that are not OverLimit."""
     gangs: dict[Gang, Share] = field(default_factory=dict)
+    held: Resources = field(default_factory=dict)
+    """The requests of all the pods. A small pod can be Surplus while a large one has the team past its limit."""
 
     def share_of(self, demand: Demand) -> Share | None:
         """Returns the share that the pods would have if they were counted next.
@@ -48,6 +50,7 @@ class RunningTotal:
         return Share.OVER_LIMIT if is_over else Share.SURPLUS
 
     def count(self, demand: Demand, share: Share | None) -> None:
+        add_to(self.held, demand.requests)
         if share is Share.GUARANTEED:
             add_to(self.guaranteed, demand.requests)
         if share in (Share.GUARANTEED, Share.SURPLUS):
@@ -56,7 +59,9 @@ class RunningTotal:
             self.gangs[demand.gang] = share
 
     def copy(self) -> "RunningTotal":
-        return RunningTotal(self.amounts, self.guaranteed.copy(), self.within_limit.copy(), self.gangs.copy())
+        return RunningTotal(
+            self.amounts, self.guaranteed.copy(), self.within_limit.copy(), self.gangs.copy(), self.held.copy()
+        )
 
 
 def _fits(asked: Resources, used: Resources, *bounds: Resources) -> bool:

@@ -56,6 +56,7 @@ class Shares:
         self.teams = Teams(view)
         self._totals: dict[PoolShare, RunningTotal | Unknown] = {}
         self._by_pod: dict[PodId, Share | None] = {}
+        self._uncounted: dict[PoolShare, list[Member]] = {}
         self._recent_use: dict[str, RecentUse] = {}
 
     @cached_property
@@ -73,6 +74,8 @@ class Shares:
             return None
         if any(self.total(team, pool) is UNKNOWN for team in teams if pool in team.shares):
             return self._unknown_if_asked([pod], shares)
+        for share in shares if not node else ():
+            self._count_waiting(share)
         if pod_id(pod) in self._by_pod:
             return self._by_pod[pod_id(pod)]
         return self.would_be([pod], pool)  # it is not among the snapshot's pods, or its team is unknown
@@ -170,8 +173,13 @@ class Shares:
         self._by_pod |= self._count(total, share.pool, running)
         # A pod that is going must not take the guarantee from the pod that has replaced it.
         self._by_pod |= self._count(total, share.pool, terminating)
-        self._by_pod |= self._count(total.copy(), share.pool, waiting)
+        self._uncounted[share] = waiting
         return total
+
+    def _count_waiting(self, share: PoolShare) -> None:
+        """A queue may have thousands of pods whose shares it never asks for, so they are counted only on demand."""
+        if (waiting := self._uncounted.pop(share, None)) and (total := self._totals[share]) is not UNKNOWN:
+            self._by_pod |= self._count(total.copy(), share.pool, waiting)
 
     def _count(self, total: RunningTotal, pool: str, members: Sequence[Member]) -> dict[PodId, Share | None]:
         """Adds the members to the total in the pool's order, and returns the share of each."""

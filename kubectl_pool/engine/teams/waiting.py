@@ -3,10 +3,11 @@
 from collections.abc import Iterable
 
 from kubectl_pool.core.metadata import name_of
-from kubectl_pool.core.pods.state import gates_of, is_terminating
+from kubectl_pool.core.pods.state import is_terminating
 from kubectl_pool.engine.fit.empty_nodes import EmptyNodes
 from kubectl_pool.engine.pools.cluster_view import ClusterView, Member
 from kubectl_pool.engine.teams.shares import Shares
+from kubectl_pool.model.queue import gates_in_the_way
 from kubectl_pool.model.reports import Share, Standing
 
 
@@ -15,10 +16,12 @@ def waiting_for_guarantee(view: ClusterView, shares: Shares, members: Iterable[M
 
     A pod of another home is left out if none of the pool's nodes could run it, however empty.
     """
-    by_team: dict[str, list[Member]] = {}
+    by_team, has_queue = dict[str, list[Member]](), view.rules.pools[pool].queue is not None
     for member in members:
         pod = member.pod
-        is_waiting = member.standing is Standing.WAITING and not (gates_of(pod) or is_terminating(pod))
+        is_waiting = member.standing is Standing.WAITING and not (
+            gates_in_the_way(pod, has_queue=has_queue) or is_terminating(pod)
+        )
         if is_waiting and isinstance(team := shares.teams.of(pod).name, str):
             by_team.setdefault(team, []).append(member)
     groups = (group for of_team in by_team.values() for group in shares.as_groups(of_team))

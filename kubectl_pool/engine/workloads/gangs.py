@@ -109,6 +109,7 @@ class Gangs:
             if is_active(pod):
                 gang.members.append(pod)
                 self._by_pod[pod_id(pod)] = gang
+        self.all = list(by_name.values())
 
     def of(self, pod: Pod) -> Gang | None:
         return self._by_pod.get(pod_id(pod)) if self._by_pod else None

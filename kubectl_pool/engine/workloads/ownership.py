@@ -9,6 +9,7 @@ from kubectl_pool.core import kinds
 from kubectl_pool.core.kinds import GroupKind, kind_of
 from kubectl_pool.core.metadata import controller_of, name_of, namespace_of, uid_of
 from kubectl_pool.core.objects import Object, OwnerReference, Pod, Workload
+from kubectl_pool.core.pods.state import is_terminating
 from kubectl_pool.core.unknown import UNKNOWN, Unknown
 from kubectl_pool.core.workloads.kind import Lifetime, PodRole
 from kubectl_pool.core.workloads.table import (
@@ -80,6 +81,17 @@ class Ownership:
     def workloads_above(self, obj: Object) -> Sequence[OwnerReference]:
         """Returns the object's controller, that one's controller, and so on, unless the first is a node."""
         return self.owner_chain(obj).references if self.workload_of(obj) else ()
+
+    def is_orphaned(self, pod: Pod) -> bool:
+        """Whether a workload above the pod is gone or going, so that the pod soon will be.
+
+        A saved cluster may just lack the workload, and a cluster may lack its whole kind.
+        """
+        references, owners, unread = self.owner_chain(pod)
+        if len(owners) < len(references) and not unread and self._snapshot.is_live:
+            kind = kind_of(references[-1])
+            return kind in BUILT_IN_WORKLOADS or bool(self._snapshot.of(kind).items)
+        return any(map(is_terminating, owners))
 
     def can_be_moved_by_pin(self, pod: Pod) -> bool:
         """Whether a pin of the pod's workload would replace it. That is not so for a job, or for a pod on each node."""

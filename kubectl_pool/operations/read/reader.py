@@ -110,7 +110,14 @@ class SnapshotReader(Needs):
             else listing
             for kind, listing in self._state.listings.items()
         }
-        return Snapshot(listings, self._state.types, self.cluster.saved_fields, now, self._state.version)
+        return Snapshot(
+            listings,
+            self._state.types,
+            self.cluster.saved_fields,
+            now,
+            self._state.version,
+            is_live=self.cluster.is_live,
+        )
 
     def _want_controllers_of(self, objects: Iterable[Object]) -> None:
         controllers = {(namespace_of(obj), kind_of(owner)) for obj in objects if (owner := controller_of(obj))}

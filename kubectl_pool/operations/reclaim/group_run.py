@@ -21,13 +21,17 @@ from kubectl_pool.engine.reclaim.pool_state import PoolState
 from kubectl_pool.engine.reclaim.recheck import nodes_open_to_replacements, recheck
 from kubectl_pool.model.hold import hold_toleration
 from kubectl_pool.model.messages import Hint, Message
-from kubectl_pool.model.reclaim_plan import RECLAIMED, ReclaimStep, Victim, holds_for
+from kubectl_pool.model.queue import is_queued
+from kubectl_pool.model.queue_plan import Admission
+from kubectl_pool.model.reclaim_plan import RECLAIMED, ReclaimStep, StepOutcome, Victim, holds_for
 from kubectl_pool.model.refusal import Refusal, RefusalCode
+from kubectl_pool.operations.read.pods import present_pod
 from kubectl_pool.operations.reclaim.evictor import Evictor
-from kubectl_pool.operations.reclaim.present_state import PresentState, present_pod
+from kubectl_pool.operations.reclaim.present_state import PresentState
 from kubectl_pool.operations.write.events import Events
 from kubectl_pool.operations.write.failures import StepFailedError, is_rejection, refusal_for
 from kubectl_pool.operations.write.run import Deadline, Run
+from kubectl_pool.operations.write.ungating import release_pod
 from kubectl_pool.text.wording import counted
 
 _RELEASE_CHECK_SECONDS = 0.5
@@ -74,6 +78,9 @@ class GroupRun:
     def results(self) -> list[ReclaimStep]:
         """Returns the steps with what really happened."""
         try:
+            if self._steps[0].outcome is StepOutcome.EVICTED:
+                self.evict()
+                return list(self._steps)
             self._carry_out()
         except PoolError as error:
             refusal = self._with_account_of_gang(refusal_for(error))
@@ -85,10 +92,15 @@ class GroupRun:
 
         The nodes must be held. `before_each` is given the victims that are still to go, and may raise to spare them.
         """
+        if (first := self._steps[0]).outcome is StepOutcome.EVICTED:
+            self._send_back(first, before_each)
+            return []
         state, steps_left = self._confirmed(before_evicting=True)
         victims = [(victim, step) for step in steps_left for victim in step.victims]
         pods = [victim.pod for victim, _ in victims]
         self._protect_later_steps(state, pods)
+        for text in dict.fromkeys(f"in {each.gang.namespace}, {each.gang}" for each, _ in victims if each.gang):
+            self._run.tell(f"about to break up, {text}")
         for index, (victim, step) in enumerate(victims):
             self._run.raise_if_stopped()
             before_each(pods[index:])
@@ -99,6 +111,13 @@ class GroupRun:
         """Checks that all the pods fit their held nodes now, and lets the scheduler place them. It does not wait."""
         for step in self._confirmed(before_evicting=False)[1]:
             self._retry_in_spite_of_stop(partial(self._hand_over, step))
+
+    def _send_back(self, step: ReclaimStep, before: Callable[[Sequence[Pod]], None]) -> None:
+        """Has a gang go back to the queue whole, unless its waiting pod has had its turn meanwhile."""
+        if not ((pod := self._pod_now(step)) and is_queued(pod)):
+            raise StepFailedError(Refusal(RefusalCode.CHANGED_SINCE_PLAN, "it is no longer queued"))
+        before([step.victims[0].pod])
+        self._evictor.evict(step.victims[0], "since its gang has lost a pod for whose replacement there is no room")
 
     def _carry_out(self) -> None:
         for wanted in holds_for(self._steps):
@@ -221,6 +240,11 @@ class GroupRun:
         if (value := self._holds.values.get(_node(step))) is None:  # a run that is slow to stop has its holds removed
             raise StepFailedError(Refusal(RefusalCode.HOLD_LOST, f"our hold on {step.node} was removed"))
         self._handed_over.add(pod_id(step.pod))
+        if is_queued(current):
+            admission = Admission(current, self._present.request.pool.name, step.node)
+            release_pod(self._present.live, self._context.writer, admission, value, self._deadline())
+            self._run.tell(f"admitted {admission}")
+            return
         try:
             if (toleration := hold_toleration(value)) not in current["spec"].get("tolerations", ()):
                 self._context.writer.tolerate(current, toleration)

@@ -10,6 +10,8 @@ from kubectl_pool.core.pods.state import display_name, grace_period_of
 from kubectl_pool.core.times import Clock
 from kubectl_pool.model.messages import Hint, Message
 from kubectl_pool.model.reclaim_plan import ReclaimPlan
+from kubectl_pool.model.snapshot import Snapshot
+from kubectl_pool.operations.read.reader import SnapshotReader
 from kubectl_pool.operations.read.scope import get_named
 from kubectl_pool.operations.reclaim.apply import Reclaimer
 from kubectl_pool.operations.reclaim.plan import ReclaimRequest, plan_reclaim, read_for_reclaim
@@ -38,7 +40,7 @@ class ReclaimOperation(WritingOperation[ReclaimPlan]):
     def plan(self, cluster: Cluster) -> ReclaimPlan:
         request, source = self._request, self._watched or cluster
         named = get_named(source, source.namespace, request.only) if request.only else None
-        plan = plan_reclaim(read_for_reclaim(source, request.rules, [request.pool]), request, named)
+        plan = plan_reclaim(self._read(source), request, named)
         victims = (victim.pod for step in plan.served for victim in step.victims)
         slowest = max(victims, key=grace_period_of, default=None)
         if slowest and 0 < self._timeout < grace_period_of(slowest):
@@ -54,5 +56,8 @@ class ReclaimOperation(WritingOperation[ReclaimPlan]):
 
     def apply(self, cluster: LiveCluster, plan: ReclaimPlan, run: Run) -> ReclaimPlan:
         assert self._watched
-        read = partial(read_for_reclaim, self._watched, self._request.rules, [self._request.pool])
+        read = partial(self._read, self._watched)
         return Reclaimer(PresentState(cluster, self._watched, self._request, read), run, self._timeout).carry_out(plan)
+
+    def _read(self, cluster: Cluster) -> Snapshot:
+        return read_for_reclaim(SnapshotReader(cluster, None), self._request.rules, [self._request.pool])

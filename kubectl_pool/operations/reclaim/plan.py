@@ -4,13 +4,13 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
-from kubectl_pool.cluster.source import Cluster
 from kubectl_pool.core import kinds
 from kubectl_pool.core.errors import UsageError
 from kubectl_pool.core.kinds import kind_of, typed_name
 from kubectl_pool.core.metadata import name_of, uid_of
 from kubectl_pool.core.objects import Node, Pod
 from kubectl_pool.core.pods.state import is_active, node_of, pod_id
+from kubectl_pool.engine.eviction.suspension import workloads_to_resume
 from kubectl_pool.engine.pools.cluster_view import ClusterView
 from kubectl_pool.engine.reclaim.candidates import pool_refusal
 from kubectl_pool.engine.reclaim.planner import Planner, want_for_reclaim
@@ -43,7 +43,15 @@ def plan_reclaim(snapshot: Snapshot, request: ReclaimRequest, named: Any = None)
         jobs = planner.jobs(_pods_of(named, planner.waiting, view) if named else planner.waiting)
         steps = planner.steps(jobs, are_named=bool(named))
     warnings, expired = view.warnings.messages(), nodes_with_expired_holds(snapshot)
-    return ReclaimPlan(steps, snapshot.now, expired, snapshot.unreadable, warnings, pool_refusal(request.pool))
+    return ReclaimPlan(
+        steps,
+        snapshot.now,
+        expired,
+        snapshot.unreadable,
+        warnings,
+        pool_refusal(request.pool),
+        to_resume=workloads_to_resume(view),
+    )
 
 
 def has_waiting_pods(snapshot: Snapshot) -> bool:
@@ -67,9 +75,8 @@ def _pods_of(named: Any, waiting: Sequence[Pod], view: ClusterView) -> list[Pod]
     return [pod for pod in in_order if any(owner["uid"] == uid_of(named) for owner in chain_of(pod).references)]
 
 
-def read_for_reclaim(cluster: Cluster, rules: RuleSet, pools: Collection[Pool] = ()) -> Snapshot:
+def read_for_reclaim(reader: SnapshotReader, rules: RuleSet, pools: Collection[Pool] = ()) -> Snapshot:
     """Reads the whole cluster, and then what placing the waiting pods and those of the pools, or all pods, takes."""
-    reader = SnapshotReader(cluster, None)
     want_for_reclaim(reader, rules, pools or rules.pools.values())
     read_for_enforcement(reader, rules)
     snapshot = reader.read(required=[kinds.POD, kinds.NODE])

@@ -13,7 +13,7 @@ from kubectl_pool.core.fields import WHOLE
 from kubectl_pool.core.kinds import GroupKind, kind_of
 from kubectl_pool.core.metadata import controller_of, labels_of, name_of, namespace_of
 from kubectl_pool.core.objects import Node, Pod
-from kubectl_pool.core.pods.state import display_name, node_of, pod_id
+from kubectl_pool.core.pods.state import display_name, node_of
 from kubectl_pool.core.selectors import Selector
 from kubectl_pool.core.workloads.table import JOB, workload_kind_of
 from kubectl_pool.engine.pools.cluster_view import ClusterView
@@ -23,6 +23,7 @@ from kubectl_pool.model.hold import hold_on
 from kubectl_pool.model.refusal import Refusal, RefusalCode
 from kubectl_pool.model.rules import RuleSet
 from kubectl_pool.model.snapshot import Snapshot
+from kubectl_pool.operations.read.pods import last_seen_pod
 from kubectl_pool.operations.reclaim.plan import ReclaimRequest, without_void_holds
 from kubectl_pool.operations.write.failures import StepFailedError
 
@@ -41,7 +42,7 @@ class PresentState:
 
     def last_seen(self, pod: Pod) -> Pod | None:
         """Returns the pod as the watch has last shown it, which costs no request."""
-        return _if_same(pod, self.watched.last_seen(kinds.POD, namespace_of(pod), name_of(pod)))
+        return last_seen_pod(self.watched, pod)
 
     def pool_state(self, nodes: Collection[str], run: str, victims: Sequence[Pod] | None) -> PoolState:
         """Returns a state to check steps against. Raises StepFailedError unless the run still holds the nodes.
@@ -69,11 +70,6 @@ class PresentState:
         snapshot = with_present_workloads(self.live, self.request.rules, snapshot, victims or ())
         view = ClusterView(self.request.rules, without_void_holds(snapshot, run))
         return PoolState(view, self.request.pool, self.request.limits)
-
-
-def present_pod(live: LiveCluster, pod: Pod) -> Pod | None:
-    """Asks the server for the pod. Returns None if it is gone, even if another pod has taken its name."""
-    return _if_same(pod, live.get(kinds.POD, namespace_of(pod), name_of(pod)))
 
 
 def with_present_workloads(live: LiveCluster, rules: RuleSet, snapshot: Snapshot, victims: Iterable[Pod]) -> Snapshot:
@@ -121,7 +117,3 @@ def _shows_holds(watched: Sequence[Node], held: Mapping[str, Node]) -> bool:
     A watch delivers changes in order, so if it shows our holds it shows every earlier one.
     """
     return all(hold_on(node) == hold_on(held[name_of(node)]) for node in watched if name_of(node) in held)
-
-
-def _if_same(pod: Pod, found: Pod | None) -> Pod | None:
-    return found if found and pod_id(found) == pod_id(pod) else None

@@ -12,14 +12,18 @@ from kubectl_pool.cluster.live.retry import retry
 from kubectl_pool.cluster.live.writer import Writer
 from kubectl_pool.core import kinds
 from kubectl_pool.core.errors import PoolError
+from kubectl_pool.core.kinds import typed_name
 from kubectl_pool.core.metadata import namespace_of
 from kubectl_pool.core.objects import Object
 from kubectl_pool.core.times import Clock
 from kubectl_pool.model.hold import hold_toleration
 from kubectl_pool.model.messages import Message
+from kubectl_pool.model.queue import Suspension, is_queued
+from kubectl_pool.model.queue_plan import Admission
 from kubectl_pool.model.reclaim_plan import RECLAIMED, ReclaimPlan, ReclaimStep, StepOutcome, holds_for
 from kubectl_pool.model.refusal import Refusal, RefusalCode
 from kubectl_pool.operations.write.failures import StepFailedError, is_rejection, refusal_for
+from kubectl_pool.operations.write.suspending import suspend
 
 T = TypeVar("T")
 _ATTEMPTS = 3
@@ -66,8 +70,17 @@ class _ServerCheck:
                 )
             for step in group:
                 for victim in step.victims:
-                    _repeated(partial(self._writer.evict, victim.pod))
-                if step.outcome is StepOutcome.PLACED:
+                    _repeated(partial(self._writer.evict, victim.pod))  # a suspension asks no budget, so this does
+                    if workload := victim.suspends:
+                        note = Suspension(version=1, time=Clock().now())
+                        what = f"suspending {typed_name(workload)}, to send it back to the queue"
+                        _required(
+                            partial(suspend, self._cluster, self._writer, workload, note), what, "patch that kind"
+                        )
+                if step.outcome is StepOutcome.PLACED and is_queued(step.pod):
+                    release = partial(self._writer.release, Admission(step.pod, None, step.node), None)
+                    _required(release, "removing the pod's gate", "admit pods")
+                elif step.outcome is StepOutcome.PLACED:
                     tolerate = partial(self._writer.tolerate, step.pod, hold_toleration("dry-run"))
                     _required(tolerate, "the toleration that lets the pod onto its held node", "patch pods")
             return group
@@ -92,7 +105,7 @@ def _required(write: Callable[[], object], what: str, permission: str) -> None:
     try:
         _repeated(write)
     except ApiError as error:
-        if not is_rejection(error):
+        if not is_rejection(error) or error.status == 404:
             raise
         text = f"the server refuses {what}; have an administrator let you {permission}: {error}"
         raise StepFailedError(Refusal(RefusalCode.SERVER_REFUSED, text)) from None

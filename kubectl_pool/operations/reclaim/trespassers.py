@@ -17,6 +17,7 @@ from kubectl_pool.model.reclaim_plan import Limits, ReclaimPlan, ReclaimStep, St
 from kubectl_pool.model.refusal import Refusal, RefusalCode
 from kubectl_pool.model.rules import RuleSet
 from kubectl_pool.operations.probe import probe
+from kubectl_pool.operations.read.reader import SnapshotReader
 from kubectl_pool.operations.reclaim.evictor import Evictor
 from kubectl_pool.operations.reclaim.plan import read_for_reclaim
 from kubectl_pool.operations.reclaim.present_state import with_present_workloads
@@ -36,7 +37,7 @@ class TrespassersOperation(WritingOperation[ReclaimPlan]):
         self._planned_with: ClusterView | None = None
 
     def plan(self, cluster: Cluster) -> ReclaimPlan:
-        self._planned_with = ClusterView(self._rules, read_for_reclaim(cluster, self._rules))
+        self._planned_with = ClusterView(self._rules, read_for_reclaim(SnapshotReader(cluster, None), self._rules))
         return self._plan(self._planned_with)
 
     def server_dry_run(self, cluster: LiveCluster, plan: ReclaimPlan) -> ReclaimPlan:
@@ -55,7 +56,9 @@ class TrespassersOperation(WritingOperation[ReclaimPlan]):
         """The user may have taken long to agree, so it plans again, and evicts only the pods that are in both plans."""
         if not (agreed := {pod_id(step.pod): step.pod for step in plan.served}):
             return plan
-        snapshot = with_present_workloads(cluster, self._rules, read_for_reclaim(cluster, self._rules), agreed.values())
+        snapshot = with_present_workloads(
+            cluster, self._rules, read_for_reclaim(SnapshotReader(cluster, None), self._rules), agreed.values()
+        )
         now = {pod_id(step.pod): step for step in self._plan(ClusterView(self._rules, snapshot), agreed).steps}
         events = Events(writer := Writer(cluster), "kubectl pool reclaim --trespassers")
         evictor, steps = Evictor(cluster, writer, events, run, self._timeout), list[ReclaimStep]()

@@ -9,8 +9,8 @@ from kubectl_pool.model.snapshot import Snapshot
 from kubectl_pool.operations.resident.log import Log
 from kubectl_pool.operations.resident.term import Process, Term
 
-_SUCCESSOR_SECONDS = 2
-"""A copy that stands by has taken a Lease that was given up within so long."""
+_SUCCESSOR_SECONDS, _POLL_SECONDS = 5, 0.2
+"""Even on a busy machine, a copy that stands by takes a Lease that was given up within the first."""
 
 
 class Leadership:
@@ -30,7 +30,7 @@ class Leadership:
             if pool not in self.leases:
                 wake = process.watched.changed.set
                 self.leases[pool] = Lease(
-                    process.live, process.namespace, pool, self._identity, process.run.clock, wake
+                    process.watched.live, process.namespace, pool, self._identity, process.run.clock, wake
                 )
             lease, number = self.leases[pool], self.leases[pool].term
             if pool in self.terms and self.terms[pool].number != number:
@@ -51,13 +51,17 @@ class Leadership:
         terms = [self.terms.pop(pool) for pool in leases if pool in self.terms]
         for term in terms:
             term.holds.stop_renewing()
-            term.store_hours()
+            term.store(is_ending=True)
         for lease in leases.values():
             lease.leave()
-        if holding := [term for term in terms if term.holds.values]:
-            self._process.run.clock.sleep(_SUCCESSOR_SECONDS)
+        holding = [term for term in terms if term.holds.values]
+        deadline = self._process.run.ignoring_stop().deadline(_SUCCESSOR_SECONDS)
+        deadline.wait_until(lambda: all(leases[term.pool].has_other_holder() for term in holding), _POLL_SECONDS)
         for term in holding:
             self._release_if_nobody_leads(term, leases[term.pool])
+
+    def still_held(self) -> str | None:
+        return "; ".join(filter(None, (term.holds.still_held() for term in list(self.terms.values())))) or None
 
     def _release_if_nobody_leads(self, ended: Term, lease: Lease) -> None:
         lease.try_to_lead()
@@ -66,7 +70,8 @@ class Leadership:
             return
         last = Term(self._process, ended.pool, lease, number)
         last.holds.values = ended.holds.values
-        for node, error in last.hold_only([], Snapshot({})).items():
+        self._tell(f"no other copy takes over, so the room on {', '.join(sorted(last.holds.values))} is given up")
+        for node, error in last.hold_only(Snapshot({})).items():
             self._tell(f"error: {node} is still held: {error}; the next reclaim clears it")
         lease.leave()
 

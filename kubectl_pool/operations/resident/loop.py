@@ -1,95 +1,73 @@
 """The loop of a process that stays running: it follows the cluster and the rules, and has each pool's leader act."""
 
-import time
 from collections.abc import Mapping, Sequence
-from datetime import datetime, timedelta
 from functools import partial
 
 from kubectl_pool.cluster.live.cluster import LiveCluster
 from kubectl_pool.cluster.live.state import StateStore
 from kubectl_pool.cluster.watched.cluster import WatchedCluster
 from kubectl_pool.core.errors import PoolError
-from kubectl_pool.core.times import Clock
 from kubectl_pool.engine.pools.cluster_view import ClusterView
-from kubectl_pool.model.resident import Counters, Observations, ReclaimPace
+from kubectl_pool.model.resident import Counters, Duties, Observations
 from kubectl_pool.model.snapshot import Snapshot
-from kubectl_pool.operations.reclaim.plan import read_for_reclaim
-from kubectl_pool.operations.resident.hourly_cap import HourlyCap
+from kubectl_pool.operations.resident.hourly_cap import evictions_of_the_hour, forget_old
 from kubectl_pool.operations.resident.leadership import Leadership
 from kubectl_pool.operations.resident.log import Log
 from kubectl_pool.operations.resident.meter import Holdings, holdings_by_pool
 from kubectl_pool.operations.resident.observing import Observer
-from kubectl_pool.operations.resident.reclaiming import Cycle, Reclaiming
+from kubectl_pool.operations.resident.preparing import check_rights, create_if_missing
 from kubectl_pool.operations.resident.shared_state import SharedState
-from kubectl_pool.operations.resident.state_namespace import check_rights, create_if_missing
-from kubectl_pool.operations.resident.term import Process, Term
+from kubectl_pool.operations.resident.term import RETRY_SECONDS, Cycle, Process
+from kubectl_pool.operations.resident.timers import ProcessorBudget, Timer
+from kubectl_pool.operations.resident.work import Work
 from kubectl_pool.operations.write.run import Run
 from kubectl_pool.rulefile.following import FollowedRules
 
 _TURN_SECONDS = 0.5
 """How long the loop sleeps at most while nothing changes."""
-_IDLE_TIMES = 2
-"""How many times as long as a turn took we pause afterwards, so that a busy cluster can't keep a core busy."""
-_LONGEST_TURN = timedelta(minutes=10)
-"""A turn may wait for a stalled server several times over. One that takes longer than this is stuck."""
-_BETWEEN_CYCLES, _BETWEEN_READS_ON_STANDBY = timedelta(seconds=30), timedelta(seconds=5)
-_BETWEEN_LOOKS_AT_RULES, _BETWEEN_SAMPLES = timedelta(seconds=1), timedelta(seconds=2)
-_BETWEEN_STORES, _AFTER_A_FAILURE = timedelta(seconds=30), timedelta(seconds=2)
-
-
-class _Timer:
-    """Says when something that recurs is next to be done."""
-
-    def __init__(self, clock: Clock) -> None:
-        self._clock, self._at = clock, 0.0
-
-    @property
-    def is_due(self) -> bool:
-        return self._clock.monotonic() >= self._at
-
-    def restart(self, after: timedelta) -> None:
-        self._at = self._clock.monotonic() + after.total_seconds()
-
-    def bring_forward_to(self, time: datetime) -> None:
-        self._at = min(self._at, self._clock.monotonic() + (time - self._clock.now()).total_seconds())
+_STANDBY_SECONDS = 5
+"""How long a copy that leads nothing may take to look at a change."""
 
 
 class Resident:
     """One copy of the process. All its work on the pools is done in the thread that calls `run`."""
 
     def __init__(
-        self, live: LiveCluster, rules: FollowedRules, pools: Sequence[str], pace: ReclaimPace, namespace: str, run: Run
+        self, live: LiveCluster, rules: FollowedRules, duties: Duties, namespace: str | None, run: Run
     ) -> None:
-        self._live, self._watched, self._rules = live, WatchedCluster(live), rules
-        self._pools, self._pace, self._run, self._now = pools, pace, run, run.clock.now
-        self._cycle, self._look, self._sample, self._store, self._stuck = (_Timer(run.clock) for _ in range(5))
-        self._stuck.restart(_LONGEST_TURN)
-        self._state, self._log = SharedState(StateStore(live, namespace)), Log(run.tell)
-        self._process = Process(
-            live, self._watched, run, namespace, self._state, Counters(), self._cycle.bring_forward_to
+        self._watched, self._rules, self._duties, self._run = WatchedCluster(live), rules, duties, run
+        timer = partial(Timer, run.clock)
+        self._cycles, self._look_at_rules, self._sample, self._store = timer(120), timer(1), timer(2), timer(30)
+        self._stuck = timer(600)
+        """A turn may wait for a stalled server several times over. One that takes longer than this is stuck."""
+        self._blind = timer(120)
+        """A leader whose view has not been current for so long makes way for another, which may see better."""
+        self._state, self._log = SharedState(store := StateStore(live, namespace)), Log(run.tell)
+        self._process = Process(self._watched, run, store.namespace, self._state, Counters(), self._cycles)
+        self._leadership, self._work, self._observer = (
+            Leadership(self._process),
+            Work(self._process, duties),
+            Observer(),
         )
-        self._leadership, self._observer = Leadership(self._process), Observer()
-        self._reclaiming: dict[str, Reclaiming] = {}
         self._snapshot: Snapshot | None = None
         self._sampled: tuple[Snapshot | None, Mapping[str, Holdings]] = None, {}
         self._is_current = False
         """Whether the last snapshot could be read, and its watches are not stale."""
+        self._stuck.restart()
 
     def run(self) -> None:
         """Returns once the run is asked to stop. Only a failure at the start is raised."""
-        check_rights(self._live, self._process.namespace, self._pools)
-        create_if_missing(self._live, self._process.namespace)
+        live, namespace, budget = self._watched.live, self._process.namespace, ProcessorBudget(self._run.clock)
+        check_rights(live, namespace, self._pools, self._duties)
+        create_if_missing(live, namespace, self._run.tell)
         self._rules.look()
         self._read()
-        where = f"{', '.join(self._pools)} in {self._live.description}"
-        self._run.tell(f"reclaiming {where} for pods that have waited {self._pace.grace:g} s")
+        self._run.tell(self._duties.described(live.description))
+        self._run.stop.left_behind = self._leadership.still_held
         try:
-            pause = 0.0
-            while self._run.sleep(pause):
-                started = time.thread_time()
+            while self._run.sleep(budget.rest()):
                 self._turn()
-                pause = _IDLE_TIMES * (time.thread_time() - started)
-                self._watched.changed.wait(_TURN_SECONDS)
+                self._watched.changed.wait(min(_TURN_SECONDS, self._cycles.seconds_left or _TURN_SECONDS / 10))
         finally:
             self._meter()
             self._leadership.leave(self._leadership.leases)
@@ -101,26 +79,40 @@ class Resident:
     @property
     def is_ready(self) -> bool:
         """Whether this copy can do all its work now, or could if it were the leader."""
-        leases = list(self._leadership.leases.values())
-        return self._is_current and not (self._why_not_evict or any(each.failure for each in leases))
+        has_lease_failure = any(each.failure for each in list(self._leadership.leases.values()))
+        has_its_pools = all(pool in self._rules.rules.pools for pool in self._pools)
+        return self._is_current and has_its_pools and not (self._why_not_evict or has_lease_failure)
 
     def observations(self) -> Observations:
         """Any thread may call this."""
-        cap = HourlyCap(self._pace.evictions_per_hour, "", self._pools, self._now())
-        leases = dict(self._leadership.leases)
+        now, pace, terms = self._run.clock.now(), self._duties.reclaims, dict(self._leadership.terms)
+        made = len(evictions_of_the_hour(self._state.last, self._pools, now))
         return Observations(
-            self._now(),
+            now,
             self._process.counters,
-            {pool: pool in leases and leases[pool].term is not None for pool in self._pools},
+            {pool: pool in terms for pool in self._pools},
             self.is_ready,
-            None if self._state.failure else max(cap.most - len(cap.made(self._state.last)), 0),
+            max(pace.evictions_per_hour - made, 0) if pace and not self._state.failure else None,
+            {pool: term.queue.causes for pool, term in terms.items()},
             *self._observer.of(self._rules.rules, self._snapshot),
         )
 
+    @property
+    def _pools(self) -> Sequence[str]:
+        return self._duties.pools_in(self._rules.rules)
+
+    @property
+    def _why_not_evict(self) -> str | None:
+        return self._state.failure or (self._rules.failure and "nothing is evicted while the rules do not load")
+
     def _turn(self) -> None:
-        self._stuck.restart(_LONGEST_TURN)
+        self._stuck.restart()
         self._follow_rules()
-        self._follow_leadership()
+        if self._is_current:
+            self._blind.restart()
+        if self._leadership.update(() if self._blind.is_due else self._pools):
+            self._store_state()  # the last leader has changed it, and this shows that we may too
+            self._cycles.make_due_in()
         self._follow_cluster()
         if self._sample.is_due:
             self._meter()
@@ -128,94 +120,72 @@ class Resident:
             self._store_state()
         failure = self._state.failure and f"evicting nothing, since {self._state.failure}"
         self._log.problem("state", failure, "the state can be kept again")
-        if failure:
-            self._store.bring_forward_to(self._now() + _AFTER_A_FAILURE)
+        if failure or any(term.queue.has_news for term in self._leadership.terms.values()):
+            self._store.make_due_in(RETRY_SECONDS)
 
     def _follow_rules(self) -> None:
-        if self._look.is_due:
-            self._look.restart(_BETWEEN_LOOKS_AT_RULES)
+        if self._look_at_rules.is_due:
+            self._look_at_rules.restart()
             if self._rules.look():
-                self._cycle.bring_forward_to(self._now())
+                self._cycles.make_due_in()
                 if not self._rules.failure:
                     self._run.tell("took up the changed rules")
+                    self._watched.stop_stale()  # they may no longer need what can't be followed
         failure = self._rules.failure and f"evicting nothing until the rules load again: {self._rules.failure}"
         self._log.problem("rules", failure, "the rules load again")
 
-    def _follow_leadership(self) -> None:
-        if begun := self._leadership.update(self._pools):
-            self._reclaiming |= {term.pool: Reclaiming(term, self._pace) for term in begun}
-            self._store_state()  # the last leader has changed it, and this shows that we may too
-            self._cycle.bring_forward_to(self._now())
-
     def _follow_cluster(self) -> None:
-        terms, stale = list(self._leadership.terms.values()), self._watched.staleness_warnings()
+        stale = self._watched.staleness_warnings()
         self._log.while_so("staleness", {each: f"warning: {each}" for each in stale})
         if self._watched.changed.is_set() or stale:
             self._watched.changed.clear()
-            self._cycle.bring_forward_to(self._now() + (timedelta() if terms else _BETWEEN_READS_ON_STANDBY))
+            self._cycles.make_due_in(0 if self._leadership.terms else _STANDBY_SECONDS)
         if stale:
             self._is_current = False
-        elif self._cycle.is_due and not self._rules.is_changing:
-            self._cycle.restart(_BETWEEN_CYCLES)
-            started, counters = self._run.clock.monotonic(), self._process.counters
-            self._act([term for term in terms if term.sees_its_writes()])
-            counters.last_cycle_seconds = self._run.clock.monotonic() - started
-            counters.cycles, counters.cycle_seconds = (
-                counters.cycles + 1,
-                counters.cycle_seconds + counters.last_cycle_seconds,
-            )
+        elif self._cycles.is_due and not self._rules.is_changing:
+            self._cycles.restart()
+            started = self._run.clock.monotonic()
+            if failures := self._cycle():
+                self._cycles.make_due_in(RETRY_SECONDS)
+            self._log.while_so("cycle", {each: f"error: {each}" for each in failures})
+            self._process.counters.count_cycle(self._run.clock.monotonic() - started)
 
-    def _act(self, terms: Sequence[Term]) -> None:
-        failures = []
+    def _cycle(self) -> list[str]:
+        """Returns what went wrong."""
         try:
+            terms = list(self._leadership.terms.values())
+            if not all([term.sees_its_writes() for term in terms]):  # noqa: C419 - each must forget what has shown
+                return []
             cycle = Cycle(self._read(), self._read, self._rules.rules, self._pools, self._why_not_evict)
         except PoolError as error:
-            self._is_current, terms, failures = False, [], [str(error)]
-        for term in terms:
-            try:
-                self._act_on(term, cycle)
-            except PoolError as error:
-                failures.append(str(error))
-        if failures:
-            self._cycle.bring_forward_to(self._now() + _AFTER_A_FAILURE)
-        else:
-            self._watched.stop_unused()
-        self._log.while_so("cycle", {each: f"error: {each}" for each in failures})
-
-    def _act_on(self, term: Term, cycle: Cycle) -> None:
-        term.take_over_holds(cycle.snapshot)
-        if term.pool in cycle.rules.pools:
-            term.log.while_so("pool", {})
-            self._reclaiming[term.pool].cycle(cycle)
-        else:
-            term.log.while_so("pool", {term.pool: f'error: the rules no longer have a pool "{term.pool}"'})
-            self._reclaiming[term.pool].give_up(cycle)
+            self._is_current = False
+            return [str(error)]
+        failures = self._work.cycle(terms, cycle)
+        self._watched.stop_unused()
+        unread = {each: f"warning: can't read {each.resource}: {each.reason}" for each in cycle.snapshot.unreadable}
+        self._log.while_so("unreadable", unread)
+        return failures
 
     def _read(self) -> Snapshot:
-        rules = self._rules.rules
-        pools = [rules.pools[name] for name in self._pools if name in rules.pools]
-        self._snapshot, self._is_current = read_for_reclaim(self._watched, rules, pools), True
+        self._snapshot, self._is_current = self._work.read(self._rules.rules, self._pools), True
         return self._snapshot
 
-    @property
-    def _why_not_evict(self) -> str | None:
-        return self._state.failure or (self._rules.failure and "nothing is evicted while the rules do not load")
-
     def _meter(self) -> None:
-        self._sample.restart(_BETWEEN_SAMPLES)
-        if self._leadership.terms and self._snapshot and self._sampled[0] is not self._snapshot:
+        started, terms = self._run.clock.monotonic(), self._leadership.terms
+        if terms and self._snapshot and self._sampled[0] is not self._snapshot:
             self._sampled = self._snapshot, holdings_by_pool(ClusterView(self._rules.rules, self._snapshot))
-        for pool, term in self._leadership.terms.items():
-            term.meter.note(self._sampled[1].get(pool) if self._is_current else None, self._now())
+        for pool, term in terms.items():
+            term.meter.note(self._sampled[1].get(pool) if self._is_current else None, self._run.clock.now())
+        self._sample.restart(min(30 * (self._run.clock.monotonic() - started), 10))
 
     def _store_state(self) -> None:
         """It also shows what other leaders have stored, and whether a state that has failed works again."""
         assert self._snapshot
-        before = self._state.failure, self._state.last
-        for pool, term in self._leadership.terms.items():
-            term.store_hours(partial(self._reclaiming[pool].cap(self._pools).forget_old, self._snapshot))
+        before = self._state.what_decides_evictions
+        for term in self._leadership.terms.values():
+            term.store(partial(forget_old, term.pool, self._snapshot, self._run.clock.now()))
         if not self._leadership.terms:
             self._state.refresh()
-        self._store.restart(_BETWEEN_STORES)
-        if before != (self._state.failure, self._state.last):
-            self._cycle.bring_forward_to(self._now())
+        self._store.restart()
+        if before != self._state.what_decides_evictions:
+            self._cycles.make_due_in()

@@ -2,10 +2,10 @@
 
 from collections.abc import Iterable, Sequence
 
-from kubectl_pool.core.metadata import name_of, uid_of
+from kubectl_pool.core.metadata import name_of, namespace_of, uid_of
 from kubectl_pool.core.pods.state import display_name, pod_id
 from kubectl_pool.model.reclaim_plan import ReclaimStep, StepOutcome
-from kubectl_pool.model.refusal import Refusal, RefusalCode
+from kubectl_pool.model.refusal import RefusalCode, code_of
 from kubectl_pool.operations.resident.term import Term
 from kubectl_pool.operations.write.events import Events, owners_as_objects
 
@@ -14,7 +14,7 @@ _MOST_WORKLOADS_IN_A_CYCLE = 20
 
 
 class Refusals:
-    """Tells of a pod once for as long as its code stays the same, and records one Event for all pods of a workload."""
+    """Tells of a job once for as long as its code stays the same, and records one Event for all pods of a workload."""
 
     def __init__(self, term: Term) -> None:
         self._term = term
@@ -22,7 +22,12 @@ class Refusals:
 
     def report(self, steps: Iterable[ReclaimStep], events: Events) -> None:
         """The steps are all of one cycle."""
-        refused = {(pod_id(s.pod), s.reason.code): s for s in steps if isinstance(s.reason, Refusal)}
+        refused: dict[tuple[object, RefusalCode], ReclaimStep] = {}
+        for step in steps:
+            if code := code_of(step.reason):
+                refused.setdefault(
+                    ((namespace_of(step.pod), step.gang) if step.is_all_or_none else pod_id(step.pod), code), step
+                )
         lines = {
             key: f"{step.outcome.lower()} {display_name(step.pod)}: {key[1]}: {step.reason.text}"
             for key, step in refused.items()
@@ -43,4 +48,4 @@ class Refusals:
             events.record(subjects, f"Reclaim{step.outcome}", text, is_warning=True)
             self._recorded.add(key)
         if len(new) > _MOST_WORKLOADS_IN_A_CYCLE:
-            self._term.process.look_again_at(self._term.process.run.clock.now())
+            self._term.process.cycles.make_due_in(1)

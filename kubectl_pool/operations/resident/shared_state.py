@@ -21,6 +21,10 @@ class SharedState:
         self.failure: str | None = None
         """Why the last attempt to read or write it failed, if it did."""
 
+    @property
+    def what_decides_evictions(self) -> object:
+        return self.failure, self.last.evictions, self.last.pauses, self.last.first_in_line
+
     def refresh(self) -> None:
         try:
             self.last, self.failure = self._store.read(), None

@@ -1,5 +1,7 @@
 """Turns what goes wrong while a plan is carried out into a `Refusal`, so that the report can give it a code."""
 
+from collections.abc import Callable
+
 from kubectl_pool.cluster.errors import AnswerLostError, ApiError, NotLeaderError, UnreadableError
 from kubectl_pool.cluster.live.holds import HeldByAnotherRunError
 from kubectl_pool.core.errors import NotFoundError, PoolError
@@ -24,7 +26,7 @@ def refusal_for(error: PoolError) -> Refusal:
         code = RefusalCode.INTERRUPTED
     elif isinstance(error, HeldByAnotherRunError):
         code = RefusalCode.HELD_BY_ANOTHER_RUN
-    elif isinstance(error, NotFoundError):
+    elif isinstance(error, NotFoundError) or (isinstance(error, ApiError) and error.status == 404):
         code = RefusalCode.DELETED
     elif isinstance(error, UnreadableError) or is_rejection(error):
         code = RefusalCode.SERVER_REFUSED
@@ -36,3 +38,12 @@ def refusal_for(error: PoolError) -> Refusal:
 def is_rejection(error: PoolError) -> bool:
     """Whether the server has said that it did nothing."""
     return isinstance(error, ApiError) and error.status < 500
+
+
+def attempt(action: Callable[[], object]) -> PoolError | None:
+    """Returns what went wrong, for an action whose failure must not keep others from being done."""
+    try:
+        action()
+    except PoolError as error:
+        return error
+    return None

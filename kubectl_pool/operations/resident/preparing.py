@@ -1,25 +1,21 @@
-"""Finds the namespace that holds the Leases and the ConfigMap, and makes sure that the process can use it."""
+"""Makes sure at the start that the process has the rights that it needs, and a namespace for its state."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 
 from kubectl_pool.cluster.errors import ApiError
 from kubectl_pool.cluster.live import state
-from kubectl_pool.cluster.live.access import may, service_account_namespace
+from kubectl_pool.cluster.live.access import may
 from kubectl_pool.cluster.live.cluster import LiveCluster
 from kubectl_pool.cluster.live.leases import lease_name
 from kubectl_pool.cluster.live.writer import Writer
-from kubectl_pool.cluster.resources import STATE_RESOURCES
+from kubectl_pool.cluster.resources import BUILT_IN_BY_KIND, STATE_RESOURCES
 from kubectl_pool.core import kinds
 from kubectl_pool.core.errors import UsageError
-from kubectl_pool.model.state import DEFAULT_NAMESPACE
+from kubectl_pool.model.resident import Duties
 from kubectl_pool.text.wording import listed
 
 
-def state_namespace(cluster: LiveCluster, named: str | None) -> str:
-    return named or service_account_namespace(cluster) or DEFAULT_NAMESPACE
-
-
-def check_rights(cluster: LiveCluster, namespace: str, pools: Iterable[str]) -> None:
+def check_rights(cluster: LiveCluster, namespace: str, pools: Iterable[str], duties: Duties) -> None:
     """Raises UsageError, which names each right that is missing. A role may be confined to the objects' names."""
     missing = []
     for kind, names in ((kinds.LEASE, list(map(lease_name, pools))), (kinds.CONFIG_MAP, [state.NAME])):
@@ -31,9 +27,12 @@ def check_rights(cluster: LiveCluster, namespace: str, pools: Iterable[str]) -> 
             f'to elect a leader and keep its state, --watch needs these rights in namespace "{namespace}": '
             f"{'; '.join(missing)}. Grant them as deploy/rbac.yaml does, or name another with --state-namespace"
         )
+    # Rights on pods may be given namespace by namespace, so only those that hold for the whole cluster are asked about.
+    if duties.reclaims and not may(cluster, "patch", BUILT_IN_BY_KIND[kinds.NODE], ""):
+        raise UsageError("to hold a node while it makes room there, --watch needs the right to patch nodes")
 
 
-def create_if_missing(cluster: LiveCluster, namespace: str) -> None:
+def create_if_missing(cluster: LiveCluster, namespace: str, tell: Callable[[str], None]) -> None:
     """A role need not allow reading the namespace, so a dry run shows whether it exists."""
     probe = {"name": state.NAME, "namespace": namespace}
     try:
@@ -41,6 +40,7 @@ def create_if_missing(cluster: LiveCluster, namespace: str) -> None:
     except ApiError as error:
         if error.status == 404:
             _create(cluster, namespace)
+            tell(f'created namespace "{namespace}" for the state')
 
 
 def _create(cluster: LiveCluster, namespace: str) -> None:

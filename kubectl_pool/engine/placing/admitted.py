@@ -1,0 +1,26 @@
+"""Counts the pods that a queue has admitted as bound, though the scheduler has yet to bind them."""
+
+from collections.abc import Iterator, Sequence
+
+from kubectl_pool.core.objects import Pod
+from kubectl_pool.core.pods.state import is_active, node_of, pod_id
+from kubectl_pool.engine.fit.simulated_cluster import SimulatedCluster
+from kubectl_pool.engine.pools.cluster_view import ClusterView
+from kubectl_pool.model.queue import Release, release_of
+from kubectl_pool.model.snapshot import Snapshot
+
+
+def admitted_pods(snapshot: Snapshot) -> Iterator[tuple[Pod, Release]]:
+    """Yields each pod that a queue has admitted and that has no node yet."""
+    unbound = (pod for pod in snapshot.pods.items if not node_of(pod) and is_active(pod))
+    return ((pod, release) for pod in unbound if (release := release_of(pod)) and release.pool)
+
+
+def place_admitted(view: ClusterView, cluster: SimulatedCluster) -> list[tuple[str, Sequence[Pod]]]:
+    """Puts each such pod on the node that was chosen for it, if any. Returns each job's pool and pods."""
+    by_job: dict[tuple[str, object], list[Pod]] = {}
+    for pod, release in admitted_pods(view.snapshot):
+        if release.node and release.node in cluster.infos:
+            cluster.move(pod, cluster.infos.get(release.node), 1)
+        by_job.setdefault((str(release.pool), view.gangs.of(pod) or pod_id(pod)), []).append(pod)
+    return [(pool, pods) for (pool, _), pods in by_job.items()]

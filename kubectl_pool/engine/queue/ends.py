@@ -1,0 +1,40 @@
+"""Tells when a pod will have ended at the latest, from the deadlines that it and its job declare."""
+
+import math
+from datetime import datetime
+
+from kubectl_pool.core.fields import value_at
+from kubectl_pool.core.objects import Pod
+from kubectl_pool.core.pods.state import USUAL_GRACE_SECONDS, grace_period_of, node_of
+from kubectl_pool.core.times import parse_time
+from kubectl_pool.core.workloads.kind import Lifetime
+from kubectl_pool.core.workloads.table import workload_kind_of
+from kubectl_pool.engine.workloads.ownership import Ownership
+
+NO_KNOWN_END = math.inf
+
+
+def end_of(pod: Pod, ownership: Ownership, now: datetime) -> float:
+    """Returns the seconds from now until the pod ends. One that has not started is taken to start now.
+
+    Nearly every pod may take the usual grace period to stop, so only what it has beyond that is counted.
+    """
+    if deleted := parse_time(pod["metadata"].get("deletionTimestamp")):
+        return max((deleted - now).total_seconds(), 0)
+    started = parse_time(pod.get("status", {}).get("startTime")) if node_of(pod) else None
+    ends = [_left(started or now, pod["spec"].get("activeDeadlineSeconds"), now)]
+    for owner in ownership.owner_chain(pod).owners:
+        if (seconds := value_at(owner, *workload_kind_of(owner).deadline)) is not None:
+            ends.append(_left(parse_time(value_at(owner, "status", "startTime")) or now, seconds, now))
+    return min(ends) + max(grace_period_of(pod) - USUAL_GRACE_SECONDS, 0)
+
+
+def is_of_a_service(pod: Pod, ownership: Ownership) -> bool:
+    """Whether the pod is meant to run for good. A pod with no controller is taken for a job, however it restarts."""
+    owners = ownership.owner_chain(pod).references
+    is_for_good = all(workload_kind_of(owner).lifetime is Lifetime.CONTINUOUS for owner in owners)
+    return bool(owners) and is_for_good and pod["spec"].get("restartPolicy", "Always") == "Always"
+
+
+def _left(started: datetime, seconds: object, now: datetime) -> float:
+    return max((started - now).total_seconds() + seconds, 0) if isinstance(seconds, int) else NO_KNOWN_END

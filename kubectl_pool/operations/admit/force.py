@@ -1,0 +1,87 @@
+"""One run of `admit --force`, which lets pods go whatever the queue says. It needs no rules, and chooses no node."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import partial
+
+from kubectl_pool.cluster.live.cluster import LiveCluster
+from kubectl_pool.cluster.live.writer import Writer
+from kubectl_pool.cluster.source import Cluster
+from kubectl_pool.core import kinds
+from kubectl_pool.core.errors import UsageError
+from kubectl_pool.core.fields import DECLARED
+from kubectl_pool.core.kinds import kind_of, typed_name
+from kubectl_pool.core.metadata import uid_of
+from kubectl_pool.core.objects import Pod
+from kubectl_pool.core.pods.state import pod_id
+from kubectl_pool.core.workloads.template_search import WorkloadKinds
+from kubectl_pool.engine.workloads.ownership import Ownership
+from kubectl_pool.model.messages import Message
+from kubectl_pool.model.queue import is_queued
+from kubectl_pool.model.queue_plan import Admission, AdmitOutcome, AdmitPlan, AdmitStep
+from kubectl_pool.model.queued_condition import QueuedCondition
+from kubectl_pool.model.refusal import RefusalCode
+from kubectl_pool.model.rules import ObjectName
+from kubectl_pool.operations.admit.server_check import checked_by_server
+from kubectl_pool.operations.read.reader import SnapshotReader
+from kubectl_pool.operations.read.scope import get_named
+from kubectl_pool.operations.write.failures import attempt, refusal_for
+from kubectl_pool.operations.write.parallel import side_by_side
+from kubectl_pool.operations.write.run import INTERRUPTED, Run
+from kubectl_pool.operations.write.sequence import WritingOperation
+from kubectl_pool.operations.write.ungating import release_pod
+
+_SECONDS_FOR_A_POLICY_TO_GO = 2
+"""A server goes on gating pods for about a second after the mutating policy has been deleted."""
+
+
+class ForceOperation(WritingOperation[AdmitPlan]):
+    """Lets go the pods of the named objects or, with no names, all the pods of a namespace or of the cluster."""
+
+    def __init__(self, names: Sequence[ObjectName], namespace: str | None, timeout: float) -> None:
+        self._names, self._namespace, self._timeout = names, namespace, timeout
+
+    def plan(self, cluster: Cluster) -> AdmitPlan:
+        named = [get_named(cluster, cluster.namespace, name) for name in self._names]
+        if other := next((each for each in named if kind_of(each) in kinds.NOT_WORKLOADS - {kinds.POD}), None):
+            raise UsageError(f"only a pod or a workload can be let go, and {typed_name(other)} is neither")
+        reader = SnapshotReader(cluster, cluster.namespace if named else self._namespace)
+        reader.want(kinds.POD, DECLARED)
+        if named:
+            reader.want_owners()
+        snapshot, uids = reader.read(required=[kinds.POD]), set(map(uid_of, named))
+        owners = Ownership(snapshot, WorkloadKinds()).workloads_above
+
+        def is_meant(pod: Pod) -> bool:
+            return not named or not uids.isdisjoint([uid_of(pod), *(owner["uid"] for owner in owners(pod))])
+
+        reason = Message("it is let go whatever the queue says")
+        pods = (pod for pod in snapshot.pods.items if is_queued(pod) and is_meant(pod))
+        steps = [AdmitStep([Admission(pod)], None, AdmitOutcome.ADMITTED, reason) for pod in pods]
+        return AdmitPlan(steps, snapshot.now, snapshot.unreadable)
+
+    def server_dry_run(self, cluster: LiveCluster, plan: AdmitPlan) -> AdmitPlan:
+        return checked_by_server(cluster, plan)
+
+    def apply(self, cluster: LiveCluster, plan: AdmitPlan, run: Run) -> AdmitPlan:
+        """With no names it looks once more afterwards, since it is then how a queue is turned off."""
+        steps = side_by_side(partial(self._let_go, cluster, run), plan.steps)
+        if not self._names and run.sleep(_SECONDS_FOR_A_POLICY_TO_GO):
+            done = {pod_id(step.admissions[0].pod) for step in steps}
+            later = (step for step in self.plan(cluster).steps if pod_id(step.admissions[0].pod) not in done)
+            steps += side_by_side(partial(self._let_go, cluster, run), later)
+        return replace(plan, steps=steps)
+
+    def _let_go(self, cluster: LiveCluster, run: Run, step: AdmitStep) -> AdmitStep:
+        if step.outcome is not AdmitOutcome.ADMITTED:
+            return step
+        if run.stop.requested:
+            return step.as_failed(INTERRUPTED)
+        [admission], writer = step.admissions, Writer(cluster)
+        if error := attempt(partial(release_pod, cluster, writer, admission, None, run.deadline(self._timeout))):
+            refusal = refusal_for(error)
+            if refusal.code not in (RefusalCode.DELETED, RefusalCode.CHANGED_SINCE_PLAN):  # or it is not gated anyway
+                return step.as_failed(refusal)
+        elif QueuedCondition.of(admission.pod):
+            attempt(partial(writer.set_queued_condition, admission.pod, None))
+        return step
