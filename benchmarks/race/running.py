@@ -27,7 +27,7 @@ SETUP_SECONDS = 900
 def run_side_by_side(races: list[Race], at_once: int, kueue: Kueue | None) -> dict[Race, Figures]:
     """A race that fails is reported on stderr and left out, so that the others' figures are not lost."""
     results = {}
-    with multiprocessing.get_context("spawn").Pool(at_once, _leave_stopping_to_parent) as workers:
+    with multiprocessing.get_context("spawn").Pool(at_once, _ignore_ctrl_c) as workers:
         outcomes = workers.imap_unordered(partial(_try_race, kueue=kueue), races)
         for _ in races:
             race, figures = outcomes.next(timeout=2 * races[0].seconds + SETUP_SECONDS)
@@ -36,18 +36,26 @@ def run_side_by_side(races: list[Race], at_once: int, kueue: Kueue | None) -> di
     return results
 
 
-def _leave_stopping_to_parent() -> None:
-    """The parent stops a worker with SIGTERM, and the worker must then stop what it has started."""
+def _ignore_ctrl_c() -> None:
+    """Ctrl-C is left to the parent, which then stops each worker with SIGTERM."""
     signal.signal(signal.SIGINT, signal.SIG_IGN)
-    signal.signal(signal.SIGTERM, lambda *_: sys.exit())
+
+
+def _exit_cleanly(*_: object) -> None:
+    """A worker must stop what its race has started, and a second signal must not interrupt that."""
+    signal.signal(signal.SIGTERM, signal.SIG_IGN)
+    sys.exit()
 
 
 def _try_race(race: Race, kueue: Kueue | None) -> tuple[Race, Figures | None]:
+    signal.signal(signal.SIGTERM, _exit_cleanly)
     try:
         figures = _run_race(race, kueue)
     except Exception:
         print(f"failed: {race}\n{traceback.format_exc()}", file=sys.stderr, flush=True)
         return race, None
+    finally:
+        signal.signal(signal.SIGTERM, signal.SIG_DFL)
     print(f"finished: {race}", file=sys.stderr, flush=True)
     return race, figures
 
