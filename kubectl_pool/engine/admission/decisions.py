@@ -1,6 +1,6 @@
 """Judges a new pod as the admission policies would, and makes the additions that the mutating one would."""
 
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 from enum import Enum, auto
 from typing import NamedTuple
 
@@ -11,11 +11,13 @@ from kubectl_pool.core.pods.state import is_system_critical, node_of
 from kubectl_pool.core.selectors import Requirement, Selector
 from kubectl_pool.core.unknown import UNKNOWN, Unknown
 from kubectl_pool.engine.admission.allowed_nodes import NOWHERE, Allowed, AllowedNodes, Confinement, Terms
+from kubectl_pool.engine.admission.gating import SkippedQueue, queued_resource, with_gate
 from kubectl_pool.engine.admission.node_sets import NodeSet
 from kubectl_pool.engine.pin_spec.spec import with_selectors, with_tolerations
 from kubectl_pool.engine.pools.cluster_view import ClusterView
 from kubectl_pool.engine.pools.pin_policies import PinPolicies
 from kubectl_pool.model.enforcement import EnforceOptions
+from kubectl_pool.model.queue import is_queued
 from kubectl_pool.model.refusal import Refusal, RefusalCode
 from kubectl_pool.model.rules import Location, Mode, Pin, PinPolicy, RuleSet
 
@@ -65,10 +67,24 @@ class PolicyDecision(NamedTuple):
     reach: Reach
     demand: RuleDemand
     mutated: PodSpec
-    """Its spec with the required terms and the tolerations that the mutating policy adds, if it adds any."""
+    """Its spec with the required terms, the tolerations and the gate that the mutating policy adds, if it adds any."""
+    skipped: SkippedQueue | None = None
 
     def why_invalid(self, *, is_mutated: bool) -> str | None:
         """Returns why the validating policy objects to the pod, or None if it does not."""
+        skipped = self.objection_of_queue(is_mutated=is_mutated)
+        return str(skipped) if skipped else self._why_unconfined(is_mutated=is_mutated)
+
+    def objection_of_queue(self, *, is_mutated: bool) -> SkippedQueue | None:
+        """Returns the queue that the pod would skip, if that is why the validating policy objects to it.
+
+        Where the pod may run comes first, since mending that may keep it off the queue's pool.
+        """
+        if self._why_unconfined(is_mutated=is_mutated) or not self.skipped:
+            return None
+        return self.skipped if self.skipped.names_node or not is_mutated else None
+
+    def _why_unconfined(self, *, is_mutated: bool) -> str | None:
         match self.reach:
             case Reach.NODE_NAME:
                 return f"it sets nodeName, and so can't be kept to {self.demand}"
@@ -89,6 +105,7 @@ class PolicyDecisions:
         self._view = view
         self._pins = PinPolicies(view)
         self._allowed = AllowedNodes(view.rules, mutate=options.mutate)
+        self._queues = view.rules.queues
         self._keys = {*pool_label_keys(view.rules)}
 
     def demand(self, pod: Pod) -> RuleDemand | Unknown | None:
@@ -111,32 +128,47 @@ class PolicyDecisions:
         spec, confinement = pod["spec"], self._allowed.confinement(demand.home, demand.pin)
         if node_of(pod):
             is_confined = demand.allowed.nodes or (confinement and (demand.home or demand.is_pinned))
-            return PolicyDecision(Reach.NODE_NAME if is_confined else Reach.WITHIN, demand, spec)
+            skipped = self._skipped_queue(pod, self._queues)  # nothing keeps such a pod to any pool
+            return PolicyDecision(Reach.NODE_NAME if is_confined else Reach.WITHIN, demand, spec, skipped)
         terms = required_terms(spec.get("affinity"))
         names = _names_to_add(terms, demand.allowed.nodes)
-        labels = self._labels_to_add(spec, terms, confinement) if confinement is not None else ()
+        labels = self._labels_to_add(spec, confinement) if confinement is not None else ()
         if labels is None or (names and all(_rules_out(term, names) for term in terms or [{}])):
             return PolicyDecision(Reach.HOPELESS, demand, spec)
         if names or labels:
             spec = with_selectors(spec, spec.get("nodeSelector", {}), _with_additions(terms, names, labels))
         spec = with_tolerations(spec, demand.pin.tolerations if demand.pin else ())
-        return PolicyDecision(Reach.BEYOND if names or labels else Reach.WITHIN, demand, spec)
+        if skipped := self._skipped_queue(pod, demand.allowed.pools):
+            spec = with_gate(spec)
+        return PolicyDecision(Reach.BEYOND if names or labels else Reach.WITHIN, demand, spec, skipped)
 
-    def _labels_to_add(
-        self, spec: PodSpec, terms: Sequence[NodeSelectorTerm], confinement: Confinement
-    ) -> Terms | None:
+    def _skipped_queue(self, pod: Pod, pools: Container[str | None]) -> SkippedQueue | None:
+        """Returns the first queue of these pools in which the pod must wait, unless it has the gate."""
+        for name, queue in self._queues.items():
+            if name in pools and not is_queued(pod) and (resource := queued_resource(queue, pod["spec"])):
+                nodes = NodeSet.matching(self._view.rules.pools[name].nodes.requirements)
+                if any(map(nodes.meets, self._own_nodes(pod["spec"]))):
+                    return SkippedQueue(name, resource, queue.location, names_node=bool(node_of(pod)))
+        return None
+
+    def _own_nodes(self, spec: PodSpec) -> list[NodeSet]:
+        """Returns the nodes that each of the pod's terms allows, by the labels that pools select."""
+        terms = required_terms(spec.get("affinity"))
+        selected = Selector.from_labels(spec.get("nodeSelector", {})).requirements
+        expressions = [term.get("matchExpressions", []) for term in terms if not is_empty(term)] if terms else [[]]
+        return [
+            NodeSet.matching(each for each in (*map(Requirement.of, term), *selected) if each.key in self._keys)
+            for term in expressions
+        ]
+
+    def _labels_to_add(self, spec: PodSpec, confinement: Confinement) -> Terms | None:
         """Returns the allowed terms that the pod could use, or None if it could use none of them.
 
         The result is empty if the pod keeps off the forbidden nodes already.
         """
         if confinement == NOWHERE:
             return None
-        selected = Selector.from_labels(spec.get("nodeSelector", {})).requirements
-        expressions = [term.get("matchExpressions", []) for term in terms if not is_empty(term)] if terms else [[]]
-        own = [
-            NodeSet.matching(each for each in (*map(Requirement.of, term), *selected) if each.key in self._keys)
-            for term in expressions
-        ]
+        own = self._own_nodes(spec)
 
         def usable(candidates: Terms) -> Terms:
             return tuple(term for term in candidates if any(map(NodeSet.matching(term).meets, own)))

@@ -16,6 +16,7 @@ from kubectl_pool.core.pods.node_affinity import required_terms
 from kubectl_pool.core.unknown import UNKNOWN
 from kubectl_pool.engine.admission.decisions import PolicyDecision, PolicyDecisions, Reach, RuleDemand, is_exempt
 from kubectl_pool.engine.admission.digest import rules_digest
+from kubectl_pool.engine.admission.gating import gated_again
 from kubectl_pool.engine.admission.node_sets import TooManyTermsError
 from kubectl_pool.engine.pin_spec.admission_additions import spec_before_admission
 from kubectl_pool.engine.pools.cluster_view import ClusterView, PoolName
@@ -126,7 +127,10 @@ class InstalledPolicies:
             return Admitted(spec)
         # A policy that was compiled with a mutating one lets in whatever that would confine, even if it does not run.
         trusts_mutation = self._denial.options.mutate and not self.validating.is_of_version_1
-        why = judged.why_invalid(is_mutated=trusts_mutation or isinstance(decision, PolicyDecision))
+        is_mutated = trusts_mutation or isinstance(decision, PolicyDecision)
+        why = judged.why_invalid(is_mutated=is_mutated)
+        if skipped := judged.objection_of_queue(is_mutated=is_mutated):
+            why = f"{why}; {skipped.way_out}"
         return Admitted(spec, why and f"the admission policy {POLICY_NAME} refuses it: {why}")
 
     def renewed(self, pod: Pod) -> Pod | None:
@@ -176,7 +180,7 @@ class InstalledPolicies:
     def lasting_spec(self, pod: Pod) -> PodSpec:
         """Returns an existing pod's spec, less what the mutating policy added if `admitted` knows better by now."""
         is_foreseeable = self._mutation or (self.are_known and not (self.mutating and self.mutating.is_bound))
-        return spec_before_admission(pod) if is_foreseeable else pod["spec"]
+        return gated_again(pod, spec_before_admission(pod) if is_foreseeable else pod["spec"])
 
     @cached_property
     def _mutation(self) -> PolicyDecisions | None:

@@ -11,6 +11,7 @@ from kubectl_pool.core.unknown import UNKNOWN
 from kubectl_pool.core.workloads.kind import Lifetime, PodRole
 from kubectl_pool.core.workloads.table import workload_kind_of
 from kubectl_pool.core.workloads.templates import Template
+from kubectl_pool.engine.admission.gating import without_gate
 from kubectl_pool.engine.admission.installed import InstalledPolicies
 from kubectl_pool.engine.explain import before_scheduling
 from kubectl_pool.engine.explain.outdated_additions import of_outdated_additions
@@ -63,6 +64,7 @@ class Lead:
         if lacks_pods:
             refusal = refusal or before_scheduling.of_missing_pods(workload, pods, snapshot)
         called = "one more" if active else "its next pod"
+        member = member._replace(pod=without_gate(member.pod))  # what matters is whether it fits once its turn comes
         candidate = Candidate(member, funnel, called, f"{called} would wait", None)
         if waiting:
             candidate = self._first_waiting(item, workload, waiting)

@@ -18,6 +18,8 @@ from kubectl_pool.engine.pin.subjects import as_pod
 from kubectl_pool.model.findings import Finding, FindingCode, finding, template_finding
 from kubectl_pool.model.rules import Location
 
+_REFUSED = "its pod would be refused, or get a warning"
+
 
 def manifest_findings(
     context: PinContext, decisions: PolicyDecisions, workload: Workload, file: str
@@ -57,16 +59,20 @@ def _judged(decisions: PolicyDecisions, pod: Pod) -> Iterator[tuple[FindingCode,
     elif decision and decision.reach is Reach.BEYOND and selector_doubt:
         text = f"we can't tell whether its pods would keep to {decision.demand}, since {selector_doubt}"
         yield FindingCode.UNKNOWN, text, decision.demand.rule
+    elif decision and (skipped := decision.objection_of_queue(is_mutated=decisions.options.mutate)):
+        if selector_doubt:
+            text = (
+                f'we can\'t tell whether its pods keep off pool "{skipped.pool}" and its queue, since {selector_doubt}'
+            )
+            yield FindingCode.UNKNOWN, f"{text}; to be safe, {skipped.way_out}", skipped.location
+        else:
+            yield FindingCode.WOULD_BE_REFUSED, f"{_REFUSED}: {skipped}; {skipped.way_out}", skipped.location
     elif decision and (why := decision.why_invalid(is_mutated=decisions.options.mutate)):
         way_out = (
             "give it a node affinity for those nodes, or a pin"
             if decision.reach is Reach.BEYOND
             else "change the manifest or the rules"
         )
-        yield (
-            FindingCode.WOULD_BE_REFUSED,
-            f"its pod would be refused, or get a warning: {why}; {way_out}",
-            decision.demand.rule,
-        )
+        yield FindingCode.WOULD_BE_REFUSED, f"{_REFUSED}: {why}; {way_out}", decision.demand.rule
     elif decision and decision.reach is Reach.BEYOND:
         yield FindingCode.WOULD_BE_CONFINED, f"its pods would be confined to {decision.demand}", decision.demand.rule

@@ -12,6 +12,7 @@ from kubectl_pool.core.unknown import UNKNOWN, Unknown
 from kubectl_pool.core.workloads.kind import Lifetime
 from kubectl_pool.core.workloads.table import workload_kind_of
 from kubectl_pool.engine.admission.decisions import PolicyDecision, PolicyDecisions, RuleDemand
+from kubectl_pool.engine.admission.gating import gated_again
 from kubectl_pool.engine.admission.installed import InstalledPolicies
 from kubectl_pool.engine.admission.node_sets import TooManyTermsError
 from kubectl_pool.engine.fit.expected_pods import ExpectedPod
@@ -28,14 +29,14 @@ from kubectl_pool.engine.workloads.rollout_status import ending_of
 from kubectl_pool.engine.workloads.update_strategy import is_paused
 from kubectl_pool.model.findings import Finding, FindingCode, finding, template_finding
 from kubectl_pool.model.messages import Hint, Message
-from kubectl_pool.model.rules import Mode, RuleSet
+from kubectl_pool.model.rules import Location, Mode, RuleSet
 from kubectl_pool.text.wording import some_of
 
 
 def confines_anything(rules: RuleSet) -> bool:
-    """Whether the rules keep any pod off any node."""
+    """Whether the rules keep any pod off any node, for good or until its turn in a queue."""
     has_lending = any(pool.is_closed or pool.borrow_from is not None for pool in rules.pools.values())
-    return has_lending or any(each.pin.mode is Mode.REQUIRED for each in rules.pins)
+    return has_lending or bool(rules.queues) or any(each.pin.mode is Mode.REQUIRED for each in rules.pins)
 
 
 class ShutOutFindings:
@@ -55,9 +56,9 @@ class ShutOutFindings:
         for each, demand in zip(reviewed, demands, strict=True):
             workload = each.subject.workload
             if isinstance(demand, RuleDemand) and _makes_more_pods(workload):
-                pods, objection = self._next_pods(each, demand)
-                if objection:
-                    findings.append(self._objected_to(pods, objection))
+                pods, decision = self._next_pods(each, demand)
+                if decision and (objection := self._objection(pods, decision)):
+                    findings.append(objection)
                 elif self._view.snapshot.nodes.complete and not pods.enforced["spec"].get("nodeName"):
                     admitted.append(pods)
         named = set[NextPods]()
@@ -78,8 +79,8 @@ class ShutOutFindings:
             kept = [pod for pod in pods.of(template) if not pods.has_spec_already(pod, template.spec)]
         return [ReviewedTemplate(reviewed.subject, None, pod) for pod in kept]
 
-    def _next_pods(self, reviewed: ReviewedTemplate, demand: RuleDemand) -> tuple[NextPods, str | None]:
-        """Returns the template's next pods, and why the validating policy would object to them, if it would."""
+    def _next_pods(self, reviewed: ReviewedTemplate, demand: RuleDemand) -> tuple[NextPods, PolicyDecision | None]:
+        """Returns the template's next pods, and what the policies would make of them, if that can be told."""
         subject, template, pod = reviewed
         present = self._context.pods.of(template) if template else [pod]
         if template:
@@ -87,31 +88,39 @@ class ShutOutFindings:
             is_running_job = present and workload_kind_of(subject.workload).lifetime is Lifetime.UNTIL_COMPLETE
             count = len(present) if is_running_job else template.replicas or 1
         else:
-            sent, count = ExpectedPod({**pod, "spec": spec_before_admission(pod) | {"nodeName": ""}}), 1
-        spec, objection, mutates = sent.pod["spec"], None, self._decisions.options.mutate
+            spec = gated_again(pod, spec_before_admission(pod))
+            sent, count = ExpectedPod({**pod, "spec": spec | {"nodeName": ""}}), 1
+        decision = None
         with suppress(TooManyTermsError):  # `enforce` reports such rules
-            if isinstance(decision := self._decisions.of(sent.pod), PolicyDecision):
-                spec, objection = decision.mutated if mutates else spec, decision.why_invalid(is_mutated=mutates)
+            if isinstance(found := self._decisions.of(sent.pod), PolicyDecision):
+                decision = found
+        spec = decision.mutated if decision and self._decisions.options.mutate else sent.pod["spec"]
         # To lose a toleration that the mutating policy has given its pods so far is the work of enforcing too.
         given = [
             *spec.get("tolerations", ()),
             *(each for old in present[:1] for each in old["spec"].get("tolerations", ())),
         ]
         free = sent._replace(pod={**sent.pod, "spec": with_tolerations(sent.pod["spec"], given)})
-        return NextPods(reviewed, demand, free, {**sent.pod, "spec": spec}, present, count), objection
+        return NextPods(reviewed, demand, free, {**sent.pod, "spec": spec}, present, count), decision
 
-    def _objected_to(self, pods: NextPods, why: str) -> Finding:
+    def _objection(self, pods: NextPods, decision: PolicyDecision) -> Finding | None:
+        mutates = self._decisions.options.mutate
+        if not (why := decision.why_invalid(is_mutated=mutates)):
+            return None
         is_now = bool(self._installed.admitted(pods.free.pod).refusal)
         lead = "the admission policies shut out" if is_now else "policies that deny would shut out"
-        way_out = "add it to the pods of a Pool"
+        way_out, skipped = "add it to the pods of a Pool", decision.objection_of_queue(is_mutated=mutates)
         if pods.enforced["spec"].get("nodeName"):
             way_out = "replace the nodeName in its template with a node affinity"
+        elif skipped:
+            way_out = skipped.way_out
         elif pods.demand.home or pods.demand.is_pinned:
             can_pin = not pods.reviewed.subject.obstacle
             confine = "pin it to a pool" if can_pin else "create it again with a node affinity for those nodes"
-            way_out = "change its selectors or the rules" if self._decisions.options.mutate else confine
+            way_out = "change its selectors or the rules" if mutates else confine
         code = FindingCode.SHUT_OUT if is_now else FindingCode.WOULD_BE_SHUT_OUT
-        return _about(pods, code, Message(f"{lead} its next pod: {why}; {way_out}", Hint.EXEMPT_NAMESPACE))
+        message = Message(f"{lead} its next pod: {why}; {way_out}", Hint.EXEMPT_NAMESPACE)
+        return _about(pods, code, message, skipped.location if skipped else None)
 
     def _of_misfit(self, misfit: Misfit, named: Container[NextPods]) -> Iterator[Finding]:
         """Workloads that compete for room are all named, since whichever is replaced last is the one that waits."""
@@ -173,11 +182,12 @@ def _makes_more_pods(workload: Workload) -> bool:
     return not (is_bare_pod or ending_of(workload) or is_terminating(workload))
 
 
-def _about(pods: NextPods, code: FindingCode, message: Message) -> Finding:
-    workload, template = pods.reviewed.subject.workload, pods.reviewed.template
+def _about(pods: NextPods, code: FindingCode, message: Message, rule: Location | None = None) -> Finding:
+    """By default the finding cites the rule that says where the pods may run."""
+    workload, template, rule = pods.reviewed.subject.workload, pods.reviewed.template, rule or pods.demand.rule
     if template:
-        return template_finding(code, template, message, pods.demand.rule)
-    return finding(code, workload["kind"], namespace_of(workload), name_of(workload), message, pods.demand.rule)
+        return template_finding(code, template, message, rule)
+    return finding(code, workload["kind"], namespace_of(workload), name_of(workload), message, rule)
 
 
 def _names(workloads: Sequence[NextPods]) -> str:
