@@ -2,9 +2,11 @@
 
 from collections.abc import Iterator
 
+from kubectl_pool.core.device_objects import IMPLICIT_PREFIX
 from kubectl_pool.engine.admission.allowed_nodes import AllowedNodes
 from kubectl_pool.engine.pin_spec.pool_terms import provably_disjoint
 from kubectl_pool.engine.pools.matcher_overlap import possible_homes
+from kubectl_pool.engine.resources.counts import may_be_device
 from kubectl_pool.model.enforcement import Action, EnforceOptions
 from kubectl_pool.model.rules import Location, Matcher, Mode, PinPolicy, RuleSet
 from kubectl_pool.text.wording import some_of
@@ -12,6 +14,7 @@ from kubectl_pool.text.wording import some_of
 
 def caveats(rules: RuleSet, options: EnforceOptions, action: Action) -> Iterator[str]:
     yield from _of_closed_pools(rules, options, action)
+    yield from _of_queues(rules, options, action)
     allowed = AllowedNodes(rules, mutate=options.mutate)
     for each in rules.pins:
         if each.pin.mode is Mode.REQUIRED:
@@ -35,6 +38,24 @@ def _of_closed_pools(rules: RuleSet, options: EnforceOptions, action: Action) ->
         yield f"without --action deny, a pod with no home can still run on {pools}, if its own selectors demand that"
     else:
         yield f"without --mutate, a pod with no home can still run on {pools}; give every pod a home, or mutate"
+
+
+def _of_queues(rules: RuleSet, options: EnforceOptions, action: Action) -> Iterator[str]:
+    if rules.queues and action is not Action.DENY:
+        how = "sets nodeName" if options.mutate else "lacks the gate"
+        yield f"without --action deny, a pod skips its queue if it {how}, or if its owner removes the gate"
+    for name, queue in rules.queues.items():
+        lead = f'{queue.location}: Pool "{name}": '
+        if common := next((each for each in queue.resources if not may_be_device(each)), None):
+            yield (
+                f"{lead}add-ons that ask for {common} wait in its queue too, and so may the pod that runs admit, "
+                "which nothing would then let go; exempt their namespaces"
+            )
+        if not options.mutate and any(each.startswith(IMPLICIT_PREFIX) for each in queue.resources):
+            yield (
+                f"{lead}a policy can't see what a DeviceClass stands for, so each pod that may use the pool must have "
+                "the gate if it has a claim or asks for any extended resource"
+            )
 
 
 def _of_pin(rules: RuleSet, options: EnforceOptions, allowed: AllowedNodes, rule: PinPolicy) -> Iterator[str]:

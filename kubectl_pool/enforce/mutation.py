@@ -1,4 +1,4 @@
-"""The CEL that adds to a pod what the rules want it to have. It is the same for any rules, but for a few sizes.
+"""The CEL that adds to a pod what the rules want it to have. Of the rules it knows a few sizes, and if any queues.
 
 From Kubernetes 1.37 on, a patch that holds a list or a mapping of the pod itself fails, and is dropped in silence. So
 the patch appends to the pod's lists where it can, and otherwise builds its values anew from strings and numbers.
@@ -8,42 +8,58 @@ from collections.abc import Iterator
 
 from kubectl_pool.core.pods.node_affinity import NAME_FIELD, PREFERRED, REQUIRED
 from kubectl_pool.enforce.cel import Variable, literal
+from kubectl_pool.enforce.gate import has_gate
 from kubectl_pool.enforce.limits import MOST_TERMS
 from kubectl_pool.enforce.probe import ADDED_TO_A_PROBE, IS_PROBE
 from kubectl_pool.enforce.selectors import EXPRESSIONS, FIELDS, IS_EMPTY, terms_of
 from kubectl_pool.enforce.tables import decoded
 from kubectl_pool.engine.pin_spec.spec import PREFERENCE_WEIGHT
 from kubectl_pool.model.enforcement import ADDITIONS_ANNOTATION
+from kubectl_pool.model.queue import GATE, RELEASED_ANNOTATION
 
 _ANNOTATION = literal(ADDITIONS_ANNOTATION)
 _ANNOTATION_PATH = f"/metadata/annotations/{ADDITIONS_ANNOTATION.replace('/', '~1')}"
 _NAMED = f"[{{'key': dyn({literal(NAME_FIELD)}), 'operator': dyn('In'), 'values': dyn([name])}}]"
 _NODE_AFFINITY = "/spec/affinity/nodeAffinity"
 _NOTHING_ADDED = literal(r'"addedToTerms":.0,0.,"tolerations":.[0-9]+,0.,"preferences":.[0-9]+,0.')
+_GATES = "/spec/schedulingGates"
+_WAS_RELEASED = f"oldObject.metadata.?annotations[?{literal(RELEASED_ANNOTATION)}].hasValue()"
+_IS_GATED_AGAIN = f"{_WAS_RELEASED} &&\n{has_gate('object')} &&\n!{has_gate('oldObject')}"
 
-MATCH_CONDITIONS = (
-    Variable(
+
+def match_conditions(*, gates: bool) -> Iterator[Variable]:
+    """`gates` says, here and below, whether the rules have a queue."""
+    has_additions = (
+        f"oldObject.metadata.?annotations[?{_ANNOTATION}]"
+        f".optMap(record, !record.matches({_NOTHING_ADDED})).orValue(false)"
+    )
+    if gates:
+        has_additions = f"({has_additions} ||\n{_WAS_RELEASED})"
+    yield Variable(
         "is-new-or-applied-again",
         f"""request.operation == 'CREATE' ? !has(object.spec.nodeName) :
 (object.spec.?affinity != oldObject.spec.?affinity || object.spec.?tolerations != oldObject.spec.?tolerations) &&
-oldObject.metadata.?annotations[?{_ANNOTATION}].optMap(record, !record.matches({_NOTHING_ADDED})).orValue(false)""",
-    ),
-    Variable(
+{has_additions}"""
+        + (f" ||\n{_IS_GATED_AGAIN}" if gates else ""),
+    )
+    yield Variable(
         "has-valid-terms",
         f"""// The server refuses a required affinity with no terms, and our additions must not hide that mistake.
 {terms_of("object")}
   .optMap(terms, terms != null && size(terms) > 0).orValue(true)""",
-    ),
-)
+    )
 
 
-def mutation_variables(fingerprint: str, most_terms: int, most_names: int) -> Iterator[Variable]:
+def mutation_variables(fingerprint: str, most_terms: int, most_names: int, *, gates: bool) -> Iterator[Variable]:
     """Yields what `mutation` needs. The numbers are the most terms and nodes that any row of the tables has."""
     yield Variable("isProbe", IS_PROBE)
     yield from _required_terms(most_terms, most_names)
     yield from _tolerations_and_preferences()
     yield _record(fingerprint)
-    yield from _losses_in_an_update()
+    yield from _losses_in_an_update(gates=gates)
+    if gates:
+        yield Variable("gates", "object.spec.?schedulingGates.orValue([]).map(g, g.name)")
+        yield _wanted("newGates", f"size(variables.skippedQueues) == 0 ? [] : {literal([{'name': GATE}])}")
 
 
 def _wanted(name: str, of_real_pods: str) -> Variable:
@@ -125,11 +141,28 @@ def _record(fingerprint: str) -> Variable:
     )
 
 
-def _losses_in_an_update() -> Iterator[Variable]:
+_REBUILT_TOLERATION = ", ".join(f"'{name}': t.?{name}.orValue('')" for name in ("key", "operator", "value", "effect"))
+_LOST_IN_A_RELEASE = f""" +
+// What was added when the pod was let go from its queue.
+oldObject.spec.?tolerations.orValue([])
+  .filter(t, t.?key.orValue('').startsWith('kubectl-pool/') && !(t in variables.tolerations))
+  .map(t, dyn({{{_REBUILT_TOLERATION}}}))"""
+
+
+def _requirements_in(terms: str) -> str:
+    return f"{terms}.map(t, size({EXPRESSIONS}) + size({FIELDS})).sum()"
+
+
+def _losses_in_an_update(*, gates: bool) -> Iterator[Variable]:
+    is_no_narrowing = "!has(oldObject.spec.schedulingGates)"
+    if gates:
+        new, old = map(_requirements_in, ("variables.terms", f"{terms_of('oldObject')}.orValue([])"))
+        is_no_narrowing = f"({is_no_narrowing} ||\n{new} <\n{old})"
     yield Variable(
         "lostTolerations",
         """variables.tolerationsOfAllPins
-  .filter(t, t in oldObject.spec.?tolerations.orValue([]) && !(t in variables.tolerations))""",
+  .filter(t, t in oldObject.spec.?tolerations.orValue([]) && !(t in variables.tolerations))"""
+        + (_LOST_IN_A_RELEASE if gates else ""),
     )
     yield Variable("oldTerms", f"{terms_of('oldObject')}.orValue([]).map(t, {_REBUILT_TERM})")
     yield Variable(
@@ -140,7 +173,7 @@ def _losses_in_an_update() -> Iterator[Variable]:
     yield Variable(
         "hasLostAffinity",
         f"""// A pod with scheduling gates may really narrow its affinity.
-!has(oldObject.spec.schedulingGates) && variables.isSmall && has(object.spec.affinity) &&
+{is_no_narrowing} && variables.isSmall && has(object.spec.affinity) &&
 oldObject.spec.?affinity.?nodeAffinity.hasValue() &&
 variables.preferences.all(p, p in oldObject.spec.affinity.nodeAffinity.?{PREFERRED}.orValue([])) &&
 variables.terms.all(t, {terms_of("oldObject")}
@@ -149,7 +182,7 @@ variables.terms.all(t, {terms_of("oldObject")}
     )
 
 
-def mutation() -> str:
+def mutation(*, gates: bool) -> str:
     """Returns the expression whose value is the JSON Patch. The server allows no patch in a variable."""
     changes_affinity = "(variables.changesTerms || size(variables.newPreferences) > 0)"
     steps = [
@@ -172,6 +205,11 @@ def mutation() -> str:
         _add(has_lost, f"{_NODE_AFFINITY}/{PREFERRED}", "variables.oldPreferences"),
         _append("variables.tolerations", "/spec/tolerations", "variables.lostTolerations"),
     ]
+    if gates:
+        steps.append(_append("variables.gates", _GATES, "variables.newGates"))
+        path = f"{literal(f'{_GATES}/')} + string(variables.gates.indexOf({literal(GATE)}))"
+        note = "// A manifest that has the gate would put it back on a pod that has been let go."
+        restoring.append(f"{note}\n({_IS_GATED_AGAIN}\n  ? [JSONPatch{{op: 'remove', path: {path}}}] : [])")
     return "\n".join(
         [
             "// Applying a Pod's manifest again takes our additions out, which the server refuses. They are put back.",

@@ -12,13 +12,14 @@ from kubectl_pool.core.pods.state import MIRROR_ANNOTATION, SYSTEM_CRITICAL_PRIO
 from kubectl_pool.core.workloads.kind import PodRole
 from kubectl_pool.enforce.caveats import caveats
 from kubectl_pool.enforce.cel import LONGEST_EXPRESSION, Variable, literal
+from kubectl_pool.enforce.gate import gate_variables
 from kubectl_pool.enforce.globs import in_namespaces
 from kubectl_pool.enforce.limits import LARGEST_FOR_CLIENT_SIDE_APPLY, LARGEST_POLICY
 from kubectl_pool.enforce.matchers import MatcherVariables, controller
-from kubectl_pool.enforce.mutation import MATCH_CONDITIONS, mutation, mutation_variables
+from kubectl_pool.enforce.mutation import match_conditions, mutation, mutation_variables
 from kubectl_pool.enforce.selectors import selector_variables
 from kubectl_pool.enforce.tables import Tables
-from kubectl_pool.enforce.validations import validation_variables, validations
+from kubectl_pool.enforce.validations import IS_NEW_OR_LEAVES_ITS_QUEUE, validation_variables, validations
 from kubectl_pool.engine.admission.decisions import pool_label_keys
 from kubectl_pool.engine.admission.digest import rules_digest
 from kubectl_pool.model.enforcement import (
@@ -66,21 +67,29 @@ def compile_policies(
         raise RulesError(problems)
     label_keys = pool_label_keys(rules)
     variables = [*matchers.variables, *tables.for_validating(), *selector_variables(label_keys)]
+    if gates := bool(rules.queues):
+        variables += gate_variables(rules, label_keys, mutate=options.mutate)
     source = PolicySource(version=2, rules=rules_digest(rules), options=options)
     exemptions = list(_exemptions(rules, options))
     objects = []
     if options.mutate:
-        more = [*tables.for_mutating(), *mutation_variables(source.fingerprint, tables.most_terms, tables.most_names)]
+        more = [
+            *tables.for_mutating(),
+            *mutation_variables(source.fingerprint, tables.most_terms, tables.most_names, gates=gates),
+        ]
         spec = {
             # If it fails, the pod goes on as it is, as if this policy were not installed.
-            **_spec("Ignore", ["CREATE", "UPDATE"], [*MATCH_CONDITIONS, *exemptions], [*variables, *more]),
+            **_spec("Ignore", ["CREATE", "UPDATE"], [*match_conditions(gates=gates), *exemptions], [*variables, *more]),
             "reinvocationPolicy": "Never",
-            "mutations": [{"patchType": "JSONPatch", "jsonPatch": {"expression": mutation()}}],
+            "mutations": [{"patchType": "JSONPatch", "jsonPatch": {"expression": mutation(gates=gates)}}],
         }
         objects.append(_object(kinds.MUTATING_POLICY, mutating_api, spec, source))
         objects.append(_object(kinds.MUTATING_BINDING, mutating_api, {"policyName": POLICY_NAME}))
-    spec = _spec("Fail", ["CREATE"], exemptions, [*variables, *validation_variables(source.fingerprint)])
-    spec["validations"] = list(validations(source.fingerprint, mutate=options.mutate))
+    operations, conditions = (["CREATE", "UPDATE"], [IS_NEW_OR_LEAVES_ITS_QUEUE]) if gates else (["CREATE"], [])
+    spec = _spec(
+        "Fail", operations, [*conditions, *exemptions], [*variables, *validation_variables(source.fingerprint)]
+    )
+    spec["validations"] = list(validations(source.fingerprint, mutate=options.mutate, gates=gates))
     objects.append(_object(kinds.VALIDATING_POLICY, "v1", spec, source))
     binding = {"policyName": POLICY_NAME, "validationActions": [action.title()]}
     objects.append(_object(kinds.VALIDATING_BINDING, "v1", binding))

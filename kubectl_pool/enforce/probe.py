@@ -9,6 +9,7 @@ from kubectl_pool.core.objects import Object
 from kubectl_pool.core.pods.node_affinity import NAME_FIELD, PREFERRED, REQUIRED
 from kubectl_pool.enforce.cel import literal
 from kubectl_pool.model.enforcement import ADDITIONS_ANNOTATION, PoliciesAtWork
+from kubectl_pool.model.queue import GATE
 
 _ANNOTATION = "kubectl-pool/probe"
 _SEEN = "kubectl-pool validates pods"
@@ -26,6 +27,7 @@ ADDED_TO_A_PROBE = {
     "labelTerms": [[_REQUIREMENT]],
     "newTolerations": [_TOLERATION | {"tolerationSeconds": 2}],
     "newPreferences": [{"weight": 2, "preference": _TERM}],
+    "newGates": [{"name": GATE}],
 }
 """What the mutating policy adds to a probe, by the name of the variable that holds such additions."""
 

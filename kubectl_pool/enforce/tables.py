@@ -80,28 +80,28 @@ class Tables:
             "variables.home == '' && has(object.spec.nodeName) ? 'let be' : 'home=' + variables.home",
         ]
         rows = (f"{comment(row.note)}\n{literal(row.key)}: {self._entry(row.confinement)}" for row in self._rows)
-        yield from _table("nodeRule", rows, keys, "{}")
+        yield from table("nodeRule", rows, keys, "{}")
         shared = {key: f",{','.join(values)}," for key, values in self._shared.items()}
         note = "// In the terms above, * stands for these values of the label."
         yield Variable("sharedValues", f"{note}\n{literal(shared)}" if shared else "{}")
         pinned = ((each, self._allowed.of(None, each.pin).nodes) for each, *_ in self._groups)
-        yield from _table_of_pins("pinnedNodes", ((each, literal(nodes)) for each, nodes in pinned if nodes))
+        yield from table_of_pins("pinnedNodes", ((each, literal(nodes)) for each, nodes in pinned if nodes))
 
     def for_mutating(self) -> Iterator[Variable]:
         """Yields `pinTolerations`, `preferredTerms`, `preferredNodes` and `tolerationsOfAllPins`."""
         pins = [each for each, *_ in self._groups]
         tolerating = ((each, _tolerations(each.pin.tolerations)) for each in pins if each.pin.tolerations)
-        yield from _table_of_pins("pinTolerations", tolerating)
+        yield from table_of_pins("pinTolerations", tolerating)
         yield Variable("tolerationsOfAllPins", _tolerations([t for each in pins for t in each.pin.tolerations]))
         preferred = [(each, each.pin) for each in pins if each.pin.mode is Mode.PREFERRED]
         terms = (
             (each, pool_requirements(self._rules, self._rules.pools[pin.pool])) for each, pin in preferred if pin.pool
         )
-        yield from _table_of_pins(
+        yield from table_of_pins(
             "preferredTerms", ((each, self._text(tuple(filter(None, found)))) for each, found in terms)
         )
         nodes = ((each, literal(sorted(set(pin.nodes)))) for each, pin in preferred if pin.nodes)
-        yield from _table_of_pins("preferredNodes", nodes)
+        yield from table_of_pins("preferredNodes", nodes)
 
     def _rows_of_homes(self) -> Iterator[_Row]:
         for pool in (each for each in self._rules.pools.values() if each.pods):
@@ -190,14 +190,14 @@ def _tolerations(tolerations: Sequence[Toleration]) -> str:
     return f"[{', '.join(dict.fromkeys(f'dyn({literal(each)})' for each in tolerations))}]"
 
 
-def _table_of_pins(name: str, values: Iterable[tuple[PinPolicy, str]]) -> Iterator[Variable]:
+def table_of_pins(name: str, values: Iterable[tuple[PinPolicy, str]]) -> Iterator[Variable]:
     rows = (
         f"{comment(f'{each.location}: PinPolicy {each.name}')}\n{literal(each.name)}: {value}" for each, value in values
     )
-    return _table(name, rows, ["variables.pin"], "[]")
+    return table(name, rows, ["variables.pin"], "[]")
 
 
-def _table(name: str, rows: Iterable[str], keys: Sequence[str], default: str) -> Iterator[Variable]:
+def table(name: str, rows: Iterable[str], keys: Sequence[str], default: str) -> Iterator[Variable]:
     """Yields a table in as many parts as it needs, and the variable `name`, which is the row of the first known key."""
     parts = [
         Variable(f"{name}Table{number}", "{\n" + ",\n".join(chunk) + "\n}")

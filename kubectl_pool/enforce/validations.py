@@ -8,12 +8,23 @@ from collections.abc import Iterator
 
 from kubectl_pool.core.objects import Json
 from kubectl_pool.enforce.cel import Variable, literal
+from kubectl_pool.enforce.gate import has_gate
 from kubectl_pool.enforce.limits import MOST_REQUIREMENTS, MOST_TERMS
 from kubectl_pool.enforce.probe import IS_PROBE, answer
 from kubectl_pool.model.enforcement import ADDITIONS_ANNOTATION
+from kubectl_pool.model.queue import ADMIT_GROUP, ADMIT_RESOURCE, ADMIT_VERB, GATE
 
 _SEE = "see: kubectl pool check -f MANIFEST"
 _KEEPS_TO_ITS_NODES = "variables.keepsToLabels && variables.keepsToNames"
+
+IS_NEW_OR_LEAVES_ITS_QUEUE = Variable(
+    "is-new-or-leaves-its-queue",
+    f"""// The only update that is looked at is the removal of the gate by someone who may not admit pods.
+request.operation == 'CREATE' ||
+{has_gate("oldObject")} &&
+!{has_gate("object")} &&
+!authorizer.group({literal(ADMIT_GROUP)}).resource({literal(ADMIT_RESOURCE)}).check({literal(ADMIT_VERB)}).allowed()""",
+)
 
 
 def validation_variables(fingerprint: str) -> Iterator[Variable]:
@@ -23,8 +34,42 @@ def validation_variables(fingerprint: str) -> Iterator[Variable]:
     yield Variable("isMutated", f"{note}\nvariables.record.contains({literal(fingerprint)})")
 
 
-def validations(fingerprint: str, *, mutate: bool) -> Iterator[Json]:
-    """With `mutate`, no pod is objected to because the mutating policy is missing, is ignored, or is an older one."""
+def validations(fingerprint: str, *, mutate: bool, gates: bool) -> Iterator[Json]:
+    """With `mutate`, no pod is objected to because the mutating policy is missing, is ignored, or is an older one.
+
+    `gates` says whether the rules have a queue, in which case the policy also sees some updates.
+    """
+    if not gates:
+        yield from _of_placement(fingerprint, mutate=mutate)
+        return
+    for each in (*_of_placement(fingerprint, mutate=mutate), *_of_gate(mutate=mutate)):
+        yield each | {"expression": f"request.operation == 'UPDATE' || {each['expression']}"}
+    yield _validation(
+        "request.operation != 'UPDATE'",
+        message=f"this pod waits for its turn, and removing the scheduling gate {GATE} takes the cluster-wide right to "
+        f"{ADMIT_VERB} {ADMIT_RESOURCE}.{ADMIT_GROUP}; see: kubectl pool queue",
+    )
+
+
+def _of_gate(*, mutate: bool) -> Iterator[Json]:
+    skips_none = "size(variables.skippedQueues) == 0"
+    yield _validation(
+        f"!has(object.spec.nodeName) || {skips_none}",
+        message="this pod asks for a resource that a pool queues, and nodeName would skip the queue; "
+        "choose its node with node affinity instead",
+    )
+    if not mutate:
+        yield _validation(f"has(object.spec.nodeName) || {skips_none}", messageExpression=_UNGATED)
+        return
+    # The mutating policy saw fewer terms, and so may have been able to tell that the pod needs no gate.
+    yield _validation(
+        f"has(object.spec.nodeName) || !variables.isMutated || {skips_none} || !variables.canJudgeSelectors",
+        message=f"this pod would skip a pool's queue, since it lacks the scheduling gate {GATE}: "
+        "a webhook has changed it since it passed the mutating policy kubectl-pool",
+    )
+
+
+def _of_placement(fingerprint: str, *, mutate: bool) -> Iterator[Json]:
     is_as_compiled = "variables.isMutated" if mutate else "variables.record == ''"
     yield _validation("!variables.isProbe", messageExpression=answer(is_as_compiled, fingerprint))
     yield _validation(
@@ -48,6 +93,10 @@ def validations(fingerprint: str, *, mutate: bool) -> Iterator[Json]:
 def _validation(expression: str, **message: str) -> Json:
     return {"expression": expression, **message, "reason": "Forbidden"}
 
+
+_UNGATED = f"""size(variables.skippedQueues) == 0 ? 'it skips no queue' :
+'this pod would skip the queue of pool "' + string(variables.skippedQueues[0].pool) +
+'"; add schedulingGates: [{{name: {GATE}}}] to its spec; {_SEE}'"""
 
 _NO_NODE = f"""variables.record != '' ? 'it has been mutated' :
 'the pool rules allow this pod no node: its own nodeSelector or affinity rules out all that ' +
