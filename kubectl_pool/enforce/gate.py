@@ -14,6 +14,8 @@ from kubectl_pool.model.queue import GATE
 from kubectl_pool.model.rules import Mode, Pool, Queue, RuleSet
 
 _CLASS = literal(IMPLICIT_PREFIX)
+_IS_NOT_ZERO = "string(a[name]) != '0'"
+"""The server has only this one way to write a quantity of zero."""
 
 
 def has_gate(pod: str) -> str:
@@ -31,7 +33,7 @@ def gate_variables(rules: RuleSet, label_keys: Sequence[str], *, mutate: bool) -
         "skippedQueues",
         f"""// A pod need not wait for a pool that its own selectors rule out, if we can afford to look.
 {has_gate("object")} || size(variables.usableQueues) == 0 ? [] :
-!variables.canJudgeSelectors || variables.hasOpenTerm ? variables.usableQueues :
+!variables.canJudgeSelectors ? variables.usableQueues :
 variables.usableQueues.filter(q, variables.own.exists(t, {can_all_hold("t + q.nodes")}))""",
     )
 
@@ -57,10 +59,6 @@ def _asked_for(rules: RuleSet) -> Iterator[Variable]:
   variables.amounts.exists(a, name in a && {_IS_NOT_ZERO}) ||
   name.contains('/') && variables.namesClass || name.startsWith({_CLASS}) && variables.namesExtendedResource)""",
     )
-
-
-_IS_NOT_ZERO = "string(a[name]) != '0'"
-"""The server has only this one way to write a quantity of zero."""
 
 
 def _asks(test_of_name: str) -> str:

@@ -1,4 +1,4 @@
-"""The CEL that adds to a pod what the rules want it to have. Of the rules it knows a few sizes, and if any queues.
+"""The CEL that adds to a pod what the rules want it to have. Only a few sizes and the gate depend on the rules.
 
 From Kubernetes 1.37 on, a patch that holds a list or a mapping of the pod itself fails, and is dropped in silence. So
 the patch appends to the pod's lists where it can, and otherwise builds its values anew from strings and numbers.
