@@ -10,6 +10,8 @@ NODE_LABELS = {"pool": ["a", "b", "c"], "zone": ["z1", "z2", ""], "example.com/s
 POD_LABELS = {"app": ["x", "y"], "example.com/rank": ["1", "07", "2.5", "1e1", "1_0", "nan", "high"]}
 ODD_TEXTS = ["it's", 'say "hi"', "back\\slash", "two\nlines", "é😀", "' || true || '", " 5\n", ""]
 GPU = "nvidia.com/gpu"
+GATE, CLASS = {"name": "kubectl-pool/queue"}, "deviceclass.resource.kubernetes.io/"
+_OTHER_GATE = {"name": "example.com/other"}
 EXPRESSIONS = [
     f'spec.containers[?resources.limits."{GPU}"]',
     f'spec.containers[?to_number(resources.limits."{GPU}") > `1`]',
@@ -115,7 +117,12 @@ class Draws(Random):
             )
             for name in names
         ]
-        return [*pools, *(self._pin_policy(f"pin{index}", names) for index in range(self.randint(1, 4)))]
+        pins = [self._pin_policy(f"pin{index}", names) for index in range(self.randint(1, 4))]
+        for each in pools:
+            each["spec"] |= self.maybe(
+                0.3, queue={"resources": self.some([GPU, GPU, "example.com/fpga", "cpu", "tpu"])}
+            )
+        return [*pools, *pins]
 
     def _pin_policy(self, name, pools):
         home = self.choice(pools)
@@ -144,13 +151,17 @@ class Draws(Random):
             **self.maybe(0.2, schedulerName="volcano"),
             **self.maybe(0.2, hostNetwork=True),
             **self.maybe(0.3, activeDeadlineSeconds=self.choice([5, 500])),
-            **self.maybe(0.2, initContainers=[container("init")]),
+            **self.maybe(0.2, initContainers=[self._init_container()]),
             **self.maybe(0.3, tolerations=[{"key": self.choice(["own", "gpu"]), "operator": "Exists"}]),
             **self.maybe(0.02, priorityClassName="system-cluster-critical"),
+            **self.maybe(0.1, resourceClaims=[{"name": "device", "resourceClaimName": "device"}]),
+            **self.maybe(0.1, resources={"limits": {"cpu": "2"}}),
         }
+        named = self.choice(_NAMED_NODES) if self.random() < 0.06 else None
+        spec |= self.maybe(0 if named else 0.2, schedulingGates=self.some([GATE, _OTHER_GATE]))
         return pod(
             name,
-            self.choice(_NAMED_NODES) if self.random() < 0.04 else None,
+            named,
             namespace=namespace,
             labels=labels,
             owner=owner,
@@ -159,11 +170,15 @@ class Draws(Random):
             **spec,
         )
 
+    def _init_container(self):
+        requests = self.choice([None, {"cpu": "0m"}, {"cpu": "1m"}, {"example.com/fpga": "1"}, {f"{CLASS}tpu": "1"}])
+        return container("init", requests, **self.maybe(0.5, restartPolicy="Always"))
+
     def _container(self, index):
         env = [{"name": "MODE", **self.maybe(0.7, value=self.choice(["fast", "slow"]))}, {"name": "OTHER"}]
         return container(
             f"c{index}",
-            self.choice([None, {GPU: "1"}, {GPU: "2"}]),
+            self.choice([None, {GPU: "0"}, {GPU: "1"}, {GPU: "2"}]),
             image=self.choice(["example.com/a:1", "example.com/b:2"]),
             **self.maybe(0.5, env=self.some(env)),
             **self.maybe(0.4, args=self.some(["-1", "7", "--verbose", "bose"])),

@@ -14,7 +14,8 @@ import pytest
 from kubectl_pool.core.kinds import GroupKind
 from kubectl_pool.core.nodes.listers import NodeInfo
 from kubectl_pool.core.pods.node_affinity import AffinityConflictError, NodeTerms, required_terms
-from kubectl_pool.engine.admission.decisions import PolicyDecisions
+from kubectl_pool.core.quantities import nanos
+from kubectl_pool.engine.admission.decisions import PolicyDecisions, Reach
 from kubectl_pool.engine.fit.node_filters import NodeSelectionFilter
 from kubectl_pool.engine.pin.targets import PinTargets
 from kubectl_pool.engine.pin_spec.admission_additions import spec_before_admission
@@ -27,7 +28,7 @@ from kubectl_pool.model.rules import PinPolicy
 from tests.builders import PREFERRED, cluster_view, obj
 from tests.e2e.admin import ApiError, eventually
 from tests.e2e.enforcing import MUTATE, at_work, needs_mutating_policies, try_pod
-from tests.e2e.random_admission import NAMESPACES, NODES, Draws, owners
+from tests.e2e.random_admission import CLASS, GATE, NAMESPACES, NODES, Draws, owners
 from tests.field_guard import forbid_unfetched_fields
 from tests.plugin import ForkedPlugin
 
@@ -103,14 +104,56 @@ class Case:
 
         return {info.name for info in INFOS if is_allowed(info.name)}
 
+    def must_wait(self, pod, pools):
+        """Whether it may want what one of the pools queues."""
+        spec = pod["spec"]
+        parts = [each.get("resources", {}) for each in (spec, *spec["containers"], *spec.get("initContainers", ()))]
+        asked = {name for each in parts for amounts in each.values() for name in amounts if nanos(amounts[name])}
+        queued = {name for pool, queue in self.engine.rules.queues.items() if pool in pools for name in queue.resources}
+        if "resourceClaims" in spec or f"{CLASS}tpu" in asked:
+            asked |= queued - {"cpu"}
+        return bool(queued & asked or (f"{CLASS}tpu" in queued and asked - {"cpu"}))
+
     def record(self, pin):
         """What `pin` would write with no cluster, and so with no tie in sight."""
         nodeless = replace(self.engine.snapshot, listings={})
         return PinTargets(ClusterView(self.engine.rules, nodeless)).record_for(pin, "policy")
 
 
+def gates(spec):
+    return spec.get("schedulingGates", [])
+
+
+def check_gate(case, admin, sent, mode):
+    """The policy may gate a pod that could do without, but must miss none, and must decide as the engine foresees."""
+    (admitted, said), mutate = case.send(admin, sent, mode), mode == "mutate"
+    own = admitted | {"spec": spec_before_admission(admitted) | {"schedulingGates": gates(sent["spec"])}}
+    decision = PolicyDecisions(case.engine, EnforceOptions(mutate=mutate)).of(own)
+    assert bool(decision and decision.why_invalid(is_mutated=mutate)) == bool(said)
+    assert gates(admitted["spec"]) == gates(decision.mutated if decision and mutate else sent["spec"])
+    if (rules := case.rules_for(admitted)) is None or "allow this pod no node" in said:
+        return "no gate"
+    is_added, is_missed = gates(admitted["spec"]) != gates(sent["spec"]), "would skip the queue" in said
+    assert (is_added or is_missed) == bool(decision.skipped) or decision.reach is Reach.HOPELESS
+    assert gates(admitted["spec"]) == gates(sent["spec"]) + [GATE] * is_added
+    nodes = (
+        selected(sent) if "nodeName" in sent["spec"] else selected(sent) & case.allowed(admitted, *rules, mutate=mutate)
+    )
+    if case.must_wait(admitted, set(map(case.engine.pool_of_node, nodes))):
+        assert GATE in gates(admitted["spec"]) or is_missed
+    if is_added or is_missed:
+        assert GATE not in gates(sent["spec"]) and case.must_wait(admitted, case.engine.rules.pools)
+    return "gated" if is_added else "lacks the gate" if is_missed else "no gate"
+
+
+def without_queues(said):
+    """The server's warnings but those that `check_gate` is about."""
+    return "".join(each for each in said.split("299 - ") if "would skip the queue" not in each)
+
+
 def check_mutation(case, admin, sent):
     admitted, said = case.send(admin, sent, "mutate")
+    said = without_queues(said)
     if (rules := case.rules_for(admitted)) is None or "nodeName" in sent["spec"]:
         assert admitted["spec"].get("affinity") == sent["spec"].get("affinity")
         assert "kubectl-pool/admitted" not in str(admitted["metadata"])
@@ -147,8 +190,7 @@ def check_mutation(case, admin, sent):
 
 def check_validation(case, admin, sent):
     admitted, said = case.send(admin, sent, "validate")
-    decision = PolicyDecisions(case.engine, EnforceOptions()).of(admitted)
-    assert bool(decision and decision.why_invalid(is_mutated=False)) == bool(said)
+    said = without_queues(said)
     if (rules := case.rules_for(admitted)) is None or "nodeName" in sent["spec"]:
         return "not compared"
     home, pin = rules
@@ -162,7 +204,7 @@ def check_validation(case, admin, sent):
         }
         with suppress(AffinityConflictError):
             pinned = sent | {"spec": with_pin(sent["spec"], record)[0]}
-            assert case.send(admin, pinned, "validate").said == ""
+            assert without_queues(case.send(admin, pinned, "validate").said) == ""
     if not said:
         assert selected(sent) <= allowed
     elif not any(word in str(sent["spec"].get("affinity")) for word in ("hostname", "matchFields")) and not (
@@ -191,8 +233,10 @@ def test_the_server_allows_random_pods_exactly_the_nodes_that_the_engine_does(co
             for index in range(PODS):
                 sent = case.draws.pod(f"{case.name}-{index}")
                 seen.update([check_mutation(case, admin, sent), check_validation(case, admin, sent)])
+                seen.update(check_gate(case, admin, sent, mode) for mode in ("mutate", "validate"))
     finally:
         for each in objects:
             admin.delete(each)
     wanted = ["let be", "hopeless", "unchanged", "confined, pinned", "confined, homed", "confined, homeless"]
+    wanted += ["gated", "lacks the gate", "no gate"]
     assert all(seen[each] for each in (*wanted, "refused for nodeName", "objected to", "accepted as confined")), seen
