@@ -24,7 +24,7 @@ spec:
       containers:
         - name: reclaim
           image: kubectl-pool
-          args: [reclaim, gpu, --watch, --yes, --max-evictions=10, --max-evictions-per-hour=30, "--listen=:8080"]
+          args: [admit, gpu, --watch, --yes, --reclaim, --max-evictions=10, --max-evictions-per-hour=30, "--listen=:8080"]
           ports:
             - {name: http, containerPort: 8080}
           livenessProbe:

@@ -1,4 +1,4 @@
-# Runs `reclaim --watch` in the cluster. Put your rules into rules.yaml, and your pools into deployment.yaml.
+# Runs `admit --watch --reclaim` in the cluster. Put your rules into rules.yaml, and your pools into deployment.yaml.
 apiVersion: kustomize.config.k8s.io/v1beta1
 kind: Kustomization
 namespace: kubectl-pool

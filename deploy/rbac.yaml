@@ -14,6 +14,16 @@ rules:
   - apiGroups: [""]
     resources: [pods/eviction, events]
     verbs: [create]
+  # For a pool with a queue: to remove the gate, to tell a pod its position, and to suspend and resume a victim.
+  - apiGroups: [kubectl-pool]
+    resources: [queues]
+    verbs: [admit]
+  - apiGroups: [""]
+    resources: [pods/status]
+    verbs: [patch]
+  - apiGroups: [batch]
+    resources: [jobs]
+    verbs: [patch]
   # Who controls a pod. A guest whose controller can't be read is never evicted, so add your operators' kinds.
   - apiGroups: [""]
     resources: [replicationcontrollers]
@@ -29,7 +39,10 @@ rules:
     verbs: [list, watch]
   # What matchers read, what decides where a pod fits, and what protects a guest.
   - apiGroups: [""]
-    resources: [namespaces, services, persistentvolumeclaims, persistentvolumes]
+    resources: [namespaces, services, persistentvolumeclaims, persistentvolumes, limitranges]
+    verbs: [list, watch]
+  - apiGroups: [karpenter.sh]
+    resources: [nodepools]
     verbs: [list, watch]
   - apiGroups: [policy]
     resources: [poddisruptionbudgets]

@@ -84,6 +84,24 @@ rules:
     resources: [pods/eviction, events]
     verbs: [create]
 ---
+# In a pool with a queue, `reclaim` needs this one too.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: kubectl-pool-admitter
+rules:
+  # The server has no such resource. The validating policy asks for this right of whoever removes the gate.
+  - apiGroups: [kubectl-pool]
+    resources: [queues]
+    verbs: [admit]
+  - apiGroups: [""]
+    resources: [nodes, pods, pods/status]
+    verbs: [patch]
+  # To suspend and resume a victim. Add your operators' kinds.
+  - apiGroups: [batch]
+    resources: [jobs]
+    verbs: [patch]
+---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
 metadata:

@@ -48,7 +48,7 @@ class Kueue:
         webhook_port, probe_port = free_ports(2)
         self._install_crds(plane.admin, webhook_port)
         _provide_certificate(plane)
-        queues = [plane.admin.request("POST", _collection(each), each) for each in _queues(race)]
+        queues = [plane.admin.create(each) for each in _queues(race)]
         config, log = plane.folder / "kueue.json", plane.folder / "kueue.log"
         config.write_text(json.dumps(_configuration(plane.folder, webhook_port, probe_port)))
         command = [self.binary.absolute(), f"--config={config}"]
@@ -128,14 +128,6 @@ def _queues(race: Race) -> Iterator[Object]:
     for team in TEAMS:
         yield make("ClusterQueue", team, cohortName="all", namespaceSelector={}, resourceGroups=team_quota)
         yield make("LocalQueue", LOCAL_QUEUE, team, clusterQueue=team)
-
-
-def _collection(resource: Object) -> str:
-    """The tests' client would spell the plural of Topology with a y."""
-    plural = "topologies" if resource["kind"] == "Topology" else f"{resource['kind'].lower()}s"
-    namespace = resource["metadata"].get("namespace")
-    scope = f"/namespaces/{namespace}" if namespace else ""
-    return f"/apis/{resource['apiVersion']}{scope}/{plural}"
 
 
 def _are_active(admin: Admin, queues: list[Object]) -> bool:

@@ -21,6 +21,7 @@ class VerdictCause(StrEnum):
     SUSPENDED = "Suspended"
     QUOTA_EXCEEDED = "QuotaExceeded"
     ADMISSION_REFUSED = "AdmissionRefused"
+    QUEUED = "Queued"
     GATED = "Gated"
     NODE_HELD = "NodeHeld"
     OUTDATED_ADDITIONS = "OutdatedAdditions"

@@ -40,9 +40,9 @@ class Hint(Enum):
     EXEMPT_NAMESPACE = auto()
     """The admission policies can be told to let a namespace be."""
     KEEP_EXEMPTION = auto()
+    """An exemption lasts only if it is given each time that the policies are installed."""
     KEEP_DENYING = auto()
     PROBE_ELSEWHERE = auto()
-    """An exemption lasts only if it is given each time that the policies are installed."""
     ENFORCE = auto()
     """The mutating policy would keep a pod's replacement where it belongs, and no pin would."""
     CONFINE_REPLACEMENT = auto()
@@ -108,6 +108,7 @@ class Step(Enum):
     RESUME = auto()
     DELETE_IF_WAITING = auto()
     SEE_QUEUE = auto()
+    SEE_KUEUE = auto()
     DESCRIBE = auto()
     SEE_EVENTS = auto()
     SEE_NODES = auto()

@@ -26,16 +26,20 @@ from kubectl_pool.engine.pools.ranking import want_for_order
 from kubectl_pool.engine.workloads.ownership import Ownership
 from kubectl_pool.model.enforcement import ADDITIONS_ANNOTATION
 from kubectl_pool.model.explanation import NodeExplanation, PodExplanation
+from kubectl_pool.model.queue import is_queued
 from kubectl_pool.model.reports import Report
 from kubectl_pool.model.rules import ObjectName, RuleSet, order_keys_of
 from kubectl_pool.model.snapshot import Snapshot
 from kubectl_pool.operations.read.placement import read_for_placing
+from kubectl_pool.operations.read.queues import read_for_standing
 from kubectl_pool.operations.read.reader import SnapshotReader
 from kubectl_pool.operations.read.rounds import read_for_enforcement, read_for_shares, read_workloads
 from kubectl_pool.operations.read.scope import get_named
 
 
-def explain(cluster: Cluster, rules: RuleSet | None, name: ObjectName) -> Report[PodExplanation | NodeExplanation]:
+def explain(
+    cluster: Cluster, rules: RuleSet | None, name: ObjectName, state_namespace: str | None
+) -> Report[PodExplanation | NodeExplanation]:
     """Reads the named pod, workload or node, and as much of the cluster as explaining it takes."""
     subject = get_named(cluster, cluster.namespace, name)
     kind = kind_of(subject)
@@ -65,6 +69,8 @@ def explain(cluster: Cluster, rules: RuleSet | None, name: ObjectName) -> Report
         read_for_enforcement(nearby, rules)
     ownership = Ownership(read_workloads(nearby, [subject]), workload_kinds)
     snapshot = read_for_placing(nearby, ownership.templates(ownership.template_holder(subject)) or [subject])
+    if any(map(is_queued, snapshot.pods.within(cluster.namespace))):
+        snapshot = read_for_standing(reader, state_namespace, *filter(None, [rules]))
     view = ClusterView(rules, snapshot)
     if kind == kinds.POD:
         return view.report([explain_pod(view, subject)])

@@ -19,7 +19,8 @@ from kubectl_pool.engine.reports.pods import Details, PodFilter, listed_items, r
 from kubectl_pool.engine.teams.shares import Shares
 from kubectl_pool.engine.teams.teams import Teams, want_for_teams
 from kubectl_pool.model.reports import PodItem, Report
-from kubectl_pool.model.rules import ObjectName, OrderKey, RuleSet, Team, order_keys_of
+from kubectl_pool.model.rules import By, ObjectName, OrderKey, RuleSet, Team, order_keys_of
+from kubectl_pool.operations.read.queues import with_stored_queues
 from kubectl_pool.operations.read.reader import SnapshotReader
 from kubectl_pool.operations.read.rounds import read_for_shares
 from kubectl_pool.operations.read.scope import Scope, get_named
@@ -33,6 +34,7 @@ class PodQuery:
     scope: Scope
     filter: PodFilter
     details: Details
+    state_namespace: str | None = None
 
     @property
     def field_selector(self) -> str:
@@ -91,12 +93,17 @@ def _select_pods(
         pods = list({pod_id(pod): pod for each in named for pod in each}.values())
     members = list(pod_filter.select(view, pods))
 
-    # A pod's share depends on the other pods of its team, which the query may have left out.
-    if not has_all_pods and (teams := _teams_with_shares(view, members)):
-        is_local = all(team.only_namespaces == {scope.namespace} for team in teams)
-        reader = _reader(cluster, rules, query, keys)
-        read_for_shares(reader.in_namespace(scope.namespace if is_local else None), rules)
-        view, chosen = ClusterView(rules, reader.read()), set(map(pod_id, pods))
+    # A pod's share, and its team's recent use, depend on other pods, which the query may have left out.
+    is_by_use = any(key.by is By.RECENT_USE for key in keys)
+    teams = set() if has_all_pods else _teams_with_shares(view, members)
+    if teams or is_by_use:
+        if not has_all_pods:
+            is_local = not is_by_use and all(team.only_namespaces == {scope.namespace} for team in teams)
+            reader = _reader(cluster, rules, query, keys).in_namespace(scope.namespace if is_local else None)
+            want_for_order(reader, keys)
+            read_for_shares(reader, rules)
+        snapshot = with_stored_queues(reader.read(), cluster, query.state_namespace) if is_by_use else reader.read()
+        view, chosen = ClusterView(rules, snapshot), set(map(pod_id, pods))
         pods = [pod for pod in view.snapshot.pods.items if pod_id(pod) in chosen]
         members = list(pod_filter.select(view, pods))
     shares = Shares(view)

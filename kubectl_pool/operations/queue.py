@@ -4,14 +4,13 @@ from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 
 from kubectl_pool.cluster.source import Cluster
-from kubectl_pool.core import kinds
 from kubectl_pool.core.errors import UsageError
 from kubectl_pool.engine.pools.cluster_view import ClusterView
-from kubectl_pool.engine.queue.standing import entries_of, want_for_entries_from_conditions
+from kubectl_pool.engine.queue.standing import entries_of
 from kubectl_pool.model.queue_plan import QueueItem
 from kubectl_pool.model.reports import Report
 from kubectl_pool.model.rules import RuleSet
-from kubectl_pool.operations.read.queues import read_for_queues, with_stored_queues
+from kubectl_pool.operations.read.queues import read_for_standing
 from kubectl_pool.operations.read.reader import SnapshotReader
 
 
@@ -31,12 +30,8 @@ def queue(cluster: Cluster, rules: RuleSet | None, query: QueueQuery) -> Report[
         check_have_queues(rules, query.pools)
         for name in query.teams:
             rules.team_named(name)
-        snapshot = read_for_queues(SnapshotReader(cluster, None, fallback=cluster.namespace), rules)
-        snapshot = with_stored_queues(snapshot, cluster, query.state_namespace)
-    else:
-        reader = SnapshotReader(cluster, query.namespace, fallback=cluster.namespace)
-        want_for_entries_from_conditions(reader)
-        snapshot = reader.read(required=[kinds.POD])
+    reader = SnapshotReader(cluster, None if rules else query.namespace, fallback=cluster.namespace)
+    snapshot = read_for_standing(reader, query.state_namespace, *filter(None, [rules]))
     view = ClusterView(rules, snapshot)
     items = (entry.item for entry in entries_of(view, query.pools))
     items = (item for item in items if query.namespace in (None, item.namespace))

@@ -54,6 +54,9 @@ def _effects(report: Report[Difference]) -> list[str]:
         exists = [item.after for item in report.items if (item.kind, item.field) == (kind, "exists")]
         return [("adds", noun, exists.count(True)), ("removes", noun, exists.count(False))]
 
+    def jobs_that_start(starts: bool) -> int:
+        return len({(i.namespace, i.workload) for i in report.items if i.field == "starts" and i.after is starts})
+
     waiting = [item for item in report.items if item.field == "openPools"]
     return [
         f"{text} {counted(number, noun)}"
@@ -70,6 +73,8 @@ def _effects(report: Report[Difference]) -> list[str]:
             ("changes the standing of", "pod", count("Pod", "standing")),
             ("changes the pools that are open to", "waiting pod", len(waiting)),
             ("leaves no pool open to", "waiting pod", sum(item.after == [] for item in waiting)),
+            ("starts", "waiting job", jobs_that_start(True)),
+            ("holds back", "waiting job", jobs_that_start(False)),
             ("changes the team of", "pod", count("Pod", "team")),
             ("changes the share of", "pod", count("Pod", "share")),
             ("lets reclaim evict", "more pod", sum(i.field == "evictable" and i.after is True for i in report.items)),

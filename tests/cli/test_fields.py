@@ -24,6 +24,7 @@ from tests.plugin import ForkedPlugin
 GPU = "nvidia.com/gpu"
 TAINT = {"key": "gpu", "value": "yes", "effect": "NoSchedule"}
 TOLERATIONS = [{"key": "gpu", "operator": "Exists"}]
+GATE = [{"name": "kubectl-pool/queue"}]
 GUARANTEED = container(resources={side: {"cpu": "1", "memory": "1Gi"} for side in ("requests", "limits")})
 EXPIRED_HOLD = {"run": "r", "holder": "someone", "pool": "b", "pods": [], "expires": "2020-01-01T00:00:00Z"}
 RUNS = [
@@ -69,6 +70,13 @@ RUNS = [
             *("explain pod/waiting", "explain deploy/web", "diff --against without-pins.json"),
         )
     ),
+    *(
+        f"{run} --rules queue.json -o json"
+        for run in (
+            *("queue", "admit", "admit --force --all", "reclaim a", "sort --by recent-use", "check", "status"),
+            *("explain pod/queued", "explain job/job", "diff --against teams.json"),
+        )
+    ),
 ]
 READ_NO_CLUSTER = {"validate", "schema", "completion", "version", "enforce", "test"}
 
@@ -101,6 +109,8 @@ def cluster():
         pod("job-x", "a1", labels={"pool": "b"}, owner=job, requests={GPU: "4"}, priority=5, preemptionPolicy="Never"),
         pod("waiting", annotations={"tier": "gold"}, requests={GPU: "2"}, tolerations=TOLERATIONS),
         pod("gated", nodeSelector={"pool": "b"}, schedulingGates=[{"name": "later"}]),
+        pod("queued", annotations={"tier": "gold"}, requests={GPU: "1"}, tolerations=TOLERATIONS, schedulingGates=GATE),
+        pod("needless", labels={"pool": "b"}, activeDeadlineSeconds=60, schedulingGates=GATE),
         pod("other", namespace="team", schedulerName="volcano", resources={"requests": {"cpu": "3"}}),
         pod("done", "b2", phase="Succeeded", requests={"cpu": "4"}),
     )
@@ -140,6 +150,8 @@ def saved(plugin, tmp_path):
         rule("Team", "u", pods=[{"workloads": ["job/job"]}, {"schedulerName": "volcano"}], shares=shares),
     ]
     write_documents(tmp_path / "teams.json", [*pools, *teams])
+    queued = pool("a", pods=of_a, queue={"resources": [GPU], "topology": ["zone"]})
+    write_documents(tmp_path / "queue.json", [queued, pool("b", pods=of_b), *teams])
     write_documents(tmp_path / "closed.json", [pool("a", pods=of_a, lendTo=[]), pool("b", pods=of_b)])
     write_documents(tmp_path / "old.json", [pool("b", nodes={"all": True})])
     write_documents(tmp_path / "web.json", [workload("Deployment", "web")])

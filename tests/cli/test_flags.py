@@ -124,5 +124,5 @@ def test_each_commands_help_has_examples(plugin, command):
 def test_help_groups_the_commands_by_purpose_before_the_options(plugin):
     sections = (each.splitlines() for each in plugin("--help").out.split("\n\n") if not each.startswith((" ", "Usage")))
     groups = {title: [line.split()[0] for line in lines if line[2] != " "] for title, *lines in sections}
-    assert groups["Change where pods run:"] == ["pin", "unpin", "reclaim", "enforce"]
+    assert groups["Change where pods run:"] == ["admit", "pin", "unpin", "reclaim", "enforce"]
     assert list(groups)[-1] == "Options:"

@@ -36,7 +36,7 @@ def eventually(check, timeout=60):
 
 def collection(kind, namespace=None, api_version=None):
     version = api_version or API_VERSIONS.get(kind, "v1")
-    plural = re.sub("s$", "se", re.sub("(?<=[ct])y$", "ie", kind.lower())) + "s"
+    plural = re.sub("s$", "se", re.sub("(?<=[cgt])y$", "ie", kind.lower())) + "s"
     scope = f"/namespaces/{namespace}" if namespace and kind not in CLUSTER_SCOPED else ""
     return f"/{'apis' if '/' in version else 'api'}/{version}{scope}/{plural}"
 

@@ -4,6 +4,7 @@ import click
 
 from kubectl_pool.cli.command import pool_command
 from kubectl_pool.cli.flags.output import REVIEW_OUTPUT
+from kubectl_pool.cli.flags.resident import STATE_NAMESPACE
 from kubectl_pool.cli.flags.selection import RULES, SNAPSHOT, WHOLE_CLUSTER
 from kubectl_pool.cli.invocation import Invocation
 from kubectl_pool.operations.diff import diff
@@ -14,12 +15,13 @@ from kubectl_pool.rulefile.loading import load_old_rules
 @pool_command(
     click.option("--against", multiple=True, metavar="PATH", help="The old rules: a file, a folder, or -; repeatable"),
     click.option("--base", metavar="GIT_REF", help="Take the old rules from this commit, at the same paths"),
+    STATE_NAMESPACE,
     REVIEW_OUTPUT,
     RULES,
     SNAPSHOT,
     WHOLE_CLUSTER,
 )
-def command(run: Invocation, against: tuple[str, ...], base: str | None) -> int:
+def command(run: Invocation, against: tuple[str, ...], base: str | None, state_namespace: str | None) -> int:
     """Show what a change to the rules would do. Exits 1 if anything differs.
 
     \b
@@ -35,6 +37,6 @@ def command(run: Invocation, against: tuple[str, ...], base: str | None) -> int:
     if base and "-" in run.rule_files.paths:
         raise click.UsageError("--base needs rules in files, not on standard input")
     old = load_old_rules(run.rule_files.paths if base else against, base, new)
-    report = diff(run.cluster, old, new)
+    report = diff(run.cluster, old, new, state_namespace)
     run.show(DIFF, report, if_empty="No differences")
     return int(bool(report.items))

@@ -7,6 +7,7 @@ import click
 
 from kubectl_pool.cli.command import pool_command
 from kubectl_pool.cli.flags.output import OUTPUT, SHOW_REQUESTS
+from kubectl_pool.cli.flags.resident import STATE_NAMESPACE
 from kubectl_pool.cli.flags.selection import POD_FILTER, RULES, SELECTION, SNAPSHOT, Selection
 from kubectl_pool.cli.flags.values import Parsed
 from kubectl_pool.cli.invocation import Invocation
@@ -25,10 +26,11 @@ from kubectl_pool.rulefile.order_keys import parse_by
     click.option(
         "--by",
         type=Parsed("keys", parse_by),
-        help="Use these keys for every pool: own-pool, priority, qos, age, share, label:KEY, annotation:KEY or "
-        "request:RESOURCE, joined by commas, each with an optional :asc or :desc",
+        help="Use these keys for every pool: own-pool, priority, qos, age, share, recent-use, label:KEY, "
+        "annotation:KEY or request:RESOURCE, joined by commas, each with an optional :asc or :desc",
     ),
     click.option("--reverse", is_flag=True, help="Print each pool's least important pod first"),
+    STATE_NAMESPACE,
     SHOW_REQUESTS,
     WATCH,
     OUTPUT,
@@ -42,6 +44,7 @@ def command(
     order: str | None,
     by: Sequence[OrderKey] | None,
     reverse: bool,
+    state_namespace: str | None,
     show_requests: bool,
     watch: bool,
 ) -> None:
@@ -59,7 +62,9 @@ def command(
         raise click.UsageError("give either --order or --by, not both")
     rules = run.rules()
     keys = order_named(rules, order) if order else by
-    query = PodQuery(run.scope(selection), pod_filter, Details(run.style.format == "wide", show_requests))
+    query = PodQuery(
+        run.scope(selection), pod_filter, Details(run.style.format == "wide", show_requests), state_namespace
+    )
     make_report = partial(sort_pods, rules=rules, query=query, keys=keys, reverse=reverse)
     view = sort_view(teams=bool(rules and rules.teams), requests=show_requests)
     show(run, view, make_report, watch=watch, if_empty="No pods found")

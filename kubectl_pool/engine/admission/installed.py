@@ -19,6 +19,7 @@ from kubectl_pool.engine.admission.digest import rules_digest
 from kubectl_pool.engine.admission.gating import gated_again
 from kubectl_pool.engine.admission.node_sets import TooManyTermsError
 from kubectl_pool.engine.pin_spec.admission_additions import spec_before_admission
+from kubectl_pool.engine.pin_spec.releases import spec_before_release
 from kubectl_pool.engine.pools.cluster_view import ClusterView, PoolName
 from kubectl_pool.model.enforcement import (
     ADDITIONS_ANNOTATION,
@@ -180,7 +181,7 @@ class InstalledPolicies:
     def lasting_spec(self, pod: Pod) -> PodSpec:
         """Returns an existing pod's spec, less what the mutating policy added if `admitted` knows better by now."""
         is_foreseeable = self._mutation or (self.are_known and not (self.mutating and self.mutating.is_bound))
-        return gated_again(pod, spec_before_admission(pod) if is_foreseeable else pod["spec"])
+        return gated_again(pod, spec_before_admission(pod) if is_foreseeable else spec_before_release(pod))
 
     @cached_property
     def _mutation(self) -> PolicyDecisions | None:

@@ -20,6 +20,7 @@ from kubectl_pool.engine.workloads.rollout_status import ending_of, true_conditi
 from kubectl_pool.model.explanation import VerdictCause
 from kubectl_pool.model.hold import hold_on, hold_value
 from kubectl_pool.model.messages import NextStep, Step
+from kubectl_pool.model.queue import suspension_of
 from kubectl_pool.model.reports import Standing
 from kubectl_pool.model.snapshot import Snapshot
 from kubectl_pool.text.wording import listed
@@ -63,7 +64,10 @@ def of_workload(workload: Workload) -> Verdict | None:
         return None
     if queue := labels_of(workload).get(KUEUE_QUEUE):
         text = f'it is suspended until Kueue admits it from the queue "{queue}"'
-        return Verdict(VerdictCause.SUSPENDED, text, NextStep(Step.SEE_QUEUE, namespace=namespace))
+        return Verdict(VerdictCause.SUSPENDED, text, NextStep(Step.SEE_KUEUE, namespace=namespace))
+    if suspension_of(workload):
+        text = "reclaim has suspended it to send it back to the queue, and resumes it once its pods have gone"
+        return Verdict(VerdictCause.SUSPENDED, text)
     return _suspended(workload, entry.suspend, "it is suspended, so it creates no pods")
 
 
@@ -108,9 +112,9 @@ def of_gates(pod: Pod, subject: str) -> Verdict | None:
     if not (gates := gates_of(pod)):
         return None
     text = f"the scheduler ignores {subject} until its scheduling gates are removed: {listed(gates)}"
-    is_queued = any(each.startswith("kueue.x-k8s.io/") for each in gates)
+    is_kueues = any(each.startswith("kueue.x-k8s.io/") for each in gates)
     return Verdict(
-        VerdictCause.GATED, text, NextStep(Step.SEE_QUEUE, namespace=namespace_of(pod)) if is_queued else None
+        VerdictCause.GATED, text, NextStep(Step.SEE_KUEUE, namespace=namespace_of(pod)) if is_kueues else None
     )
 
 

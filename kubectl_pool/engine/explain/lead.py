@@ -15,6 +15,7 @@ from kubectl_pool.engine.admission.gating import without_gate
 from kubectl_pool.engine.admission.installed import InstalledPolicies
 from kubectl_pool.engine.explain import before_scheduling
 from kubectl_pool.engine.explain.outdated_additions import of_outdated_additions
+from kubectl_pool.engine.explain.queued import of_queue
 from kubectl_pool.engine.explain.scheduling import Candidate, Scheduling
 from kubectl_pool.engine.explain.verdict import Verdict
 from kubectl_pool.engine.fit.expected_pods import ExpectedPod
@@ -114,8 +115,9 @@ class Lead:
     def _judged(self, item: PodExplanation, candidate: Candidate) -> Verdict:
         pod, called = candidate.member.pod, candidate.called
         return (
-            before_scheduling.of_gates(pod, called)
-            or before_scheduling.of_holds(pod, called, self._view.snapshot)
+            before_scheduling.of_holds(pod, called, self._view.snapshot)
+            or of_queue(pod, called, self._view)
+            or before_scheduling.of_gates(pod, called)
             or self._of_outdated_additions(candidate)
             or Scheduling(self._view, self._shares, candidate).verdict(item.new_nodes or ())
         )

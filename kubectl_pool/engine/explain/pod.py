@@ -20,6 +20,7 @@ from kubectl_pool.core.workloads.pods import WorkloadPods
 from kubectl_pool.core.workloads.table import workload_kind_of
 from kubectl_pool.core.workloads.template_paths import path_text
 from kubectl_pool.core.workloads.templates import Template, usual_pod_spec
+from kubectl_pool.engine.admission.gating import without_gate
 from kubectl_pool.engine.admission.installed import InstalledPolicies
 from kubectl_pool.engine.explain.before_scheduling import of_gates
 from kubectl_pool.engine.explain.lead import Lead
@@ -242,7 +243,7 @@ def _revision(view: ClusterView, template: Template, pods: Iterable[Pod]) -> str
 
 def _notes(pod: Pod, cluster: SimulatedCluster) -> Iterator[str]:
     """Yields what else bears on the pod's scheduling, beside whether it fits."""
-    if gated := of_gates(pod, "it"):
+    if gated := of_gates(without_gate(pod), "it"):
         yield gated.text
     if nominated := pod.get("status", {}).get("nominatedNodeName"):
         yield f"the scheduler is preempting pods on {nominated} for it"

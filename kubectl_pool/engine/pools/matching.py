@@ -47,7 +47,8 @@ def want_for_matchers(needs: Needs, matchers: Iterable[Matcher]) -> None:
         if matcher.where:
             needs.want(kinds.POD, Fields(whole=matcher.where.reads))
             if _reads_pinned_fields(matcher.where):
-                needs.want(kinds.POD, NODE_SELECTOR_FIELDS | Fields(whole=frozenset(_PINNED_FIELDS)))
+                needs.want(kinds.POD, Fields.of("spec.nodeSelector", "spec.schedulingGates"))
+                needs.want(kinds.POD, Fields(whole=frozenset(_PINNED_FIELDS)))
                 needs.want_owners()
 
 

@@ -23,7 +23,7 @@ def end_of(pod: Pod, ownership: Ownership, now: datetime) -> float:
         return max((deleted - now).total_seconds(), 0)
     started = parse_time(pod.get("status", {}).get("startTime")) if node_of(pod) else None
     ends = [_left(started or now, pod["spec"].get("activeDeadlineSeconds"), now)]
-    for owner in ownership.owner_chain(pod).owners:
+    for owner in (each for each in ownership.owner_chain(pod).owners if workload_kind_of(each).is_suspendable):
         if (seconds := value_at(owner, *workload_kind_of(owner).deadline)) is not None:
             ends.append(_left(parse_time(value_at(owner, "status", "startTime")) or now, seconds, now))
     return min(ends) + max(grace_period_of(pod) - USUAL_GRACE_SECONDS, 0)

@@ -9,6 +9,7 @@ from kubectl_pool.core.fields import DECLARED
 from kubectl_pool.core.metadata import name_of
 from kubectl_pool.core.objects import Pod
 from kubectl_pool.core.pods.state import PodId, display_name, is_active, node_of, pod_id
+from kubectl_pool.core.workloads.table import SUSPENDABLE_KINDS
 from kubectl_pool.engine.fit.fit import Fit, want_for_fit
 from kubectl_pool.engine.fit.simulated_cluster import SimulatedCluster
 from kubectl_pool.engine.placing.admitted import place_admitted
@@ -46,6 +47,7 @@ def want_for_queues(needs: Needs, rules: RuleSet) -> None:
     want_for_fit(needs)
     want_for_shares(needs, rules)
     want_for_gangs(needs, rules.kinds)
+    needs.want_owners(SUSPENDABLE_KINDS, DECLARED)
     want_for_growth(needs)
     needs.want_optional(kinds.LIMIT_RANGE, DECLARED)
 

@@ -6,9 +6,12 @@ from datetime import timedelta
 from kubectl_pool.core import kinds
 from kubectl_pool.core.fields import DECLARED
 from kubectl_pool.core.metadata import namespace_of
+from kubectl_pool.core.objects import Pod
 from kubectl_pool.core.pods.requests import Resources, add_to, all_in_base_units
+from kubectl_pool.core.pods.state import pod_id
 from kubectl_pool.core.unknown import UNKNOWN, Answer
 from kubectl_pool.core.workloads.template_search import WorkloadKinds
+from kubectl_pool.engine.placing.job import Job
 from kubectl_pool.engine.pools.cluster_view import ClusterView
 from kubectl_pool.engine.queue.jobs import created, gated_jobs, job_name
 from kubectl_pool.engine.queue.planner import QueuePlanner
@@ -32,24 +35,21 @@ def want_for_entries_from_conditions(needs: Needs) -> None:
 
 def entries_of(view: ClusterView, pools: Collection[str] = ()) -> list[QueueEntry]:
     """Returns the jobs of these queues or of all, and warns of what the reader should know about them."""
-    snapshot = view.snapshot
-    if view.rules.guessed or not (snapshot.pods.complete and snapshot.nodes.complete):
-        found = [each for each in _from_conditions(view) if not pools or each.item.pool in (*pools, UNKNOWN)]
-        entries = sorted(found, key=_by_pool_and_position)
-    else:
-        planner = QueuePlanner(view, view.rules.queues)
-        planner.settle()
-        entries = [each for each in planner.entries() if not pools or each.item.pool in pools]
-        if planner.let_go:
-            names = some_of([job_name(view, job) for job, _ in planner.let_go])
-            view.warnings.add(f"behind the gate, but in no queue, and to be let go at once: {names}")
-        if snapshot.why_queues_are_unread and entries:
-            text = "the order leaves out the teams' past use, and reservations may differ"
-            view.warnings.add(f"{text}: {snapshot.why_queues_are_unread}")
+    found, let_go = _entries(view)
+    entries = [each for each in found if not pools or each.item.pool in (*pools, UNKNOWN)]
+    if let_go:
+        names = some_of([job_name(view, job) for job in let_go])
+        view.warnings.add(f"behind the gate, but in no queue, and to be let go at once: {names}")
     if idle := {each.item.pool for each in entries if is_admitting(view, each) is False}:
         names = some_of(sorted(f'"{pool}"' for pool in idle if isinstance(pool, str)))
         view.warnings.add(NOTHING_ADMITS + (f" for pool {names}" if names else "") + ", so the jobs wait", Hint.ADMIT)
     return entries
+
+
+def best_entry_of(view: ClusterView, pod: Pod) -> QueueEntry | None:
+    """Returns where the pod's job stands in the queue in which it is furthest ahead, if it waits in any."""
+    own = (each for each in _entries(view)[0] if pod_id(pod) in map(pod_id, each.pods))
+    return min(own, key=lambda each: (not each.admissions, each.item.position), default=None)
 
 
 def is_admitting(view: ClusterView, entry: QueueEntry) -> Answer:
@@ -61,6 +61,19 @@ def is_admitting(view: ClusterView, entry: QueueEntry) -> Answer:
         return UNKNOWN
     has_read_state = not (view.rules.guessed or snapshot.why_queues_are_unread)
     return False if has_read_state or entry.item.waiting_seconds > _TIME_TO_BE_TOLD.total_seconds() else UNKNOWN
+
+
+def _entries(view: ClusterView) -> tuple[list[QueueEntry], list[Job]]:
+    """Returns the jobs of all queues, and those behind the gate that need wait in none."""
+    snapshot = view.snapshot
+    if view.rules.guessed or not (snapshot.pods.complete and snapshot.nodes.complete):
+        return sorted(_from_conditions(view), key=_by_pool_and_position), []
+    planner = QueuePlanner(view, view.rules.queues)
+    planner.settle()
+    if (entries := list(planner.entries())) and snapshot.why_queues_are_unread:
+        text = "the order leaves out the teams' past use, and reservations may differ"
+        view.warnings.add(f"{text}: {snapshot.why_queues_are_unread}")
+    return entries, [job for job, _ in planner.let_go]
 
 
 def _from_conditions(view: ClusterView) -> Iterator[QueueEntry]:

@@ -36,7 +36,7 @@ from kubectl_pool.operations.admit.conditions import conditions_to_write
 from kubectl_pool.operations.admit.releasing import Releaser, without_holds_warning
 from kubectl_pool.operations.admit.server_check import checked_by_server
 from kubectl_pool.operations.read.pods import last_seen_pod
-from kubectl_pool.operations.read.queues import read_for_queues, with_stored_queues
+from kubectl_pool.operations.read.queues import read_for_standing
 from kubectl_pool.operations.read.reader import SnapshotReader
 from kubectl_pool.operations.reclaim.plan import nodes_with_expired_holds, without_void_holds
 from kubectl_pool.operations.write.failures import attempt, refusal_for
@@ -94,7 +94,7 @@ class AdmitOperation(WritingOperation[AdmitPlan]):
 
     def _planned(self, cluster: Cluster) -> tuple[AdmitPlan, QueuePlanner, list[QueueEntry]]:
         want_for_resuming(reader := SnapshotReader(cluster, None))
-        snapshot = with_stored_queues(read_for_queues(reader, self._rules), cluster, self._state_namespace)
+        snapshot = read_for_standing(reader, self._state_namespace, self._rules)
         reader.read(required=[kinds.NODE])
         view = ClusterView(self._rules, without_void_holds(snapshot))
         planner = QueuePlanner(view, self._pools)

@@ -10,6 +10,7 @@ from kubectl_pool.cluster.watched.cluster import WatchedCluster
 from kubectl_pool.core import kinds
 from kubectl_pool.core.pods.state import node_of
 from kubectl_pool.engine.queue.planner import want_for_queues
+from kubectl_pool.engine.queue.standing import want_for_entries_from_conditions
 from kubectl_pool.engine.workloads.gangs import want_pod_groups
 from kubectl_pool.model.rules import RuleSet
 from kubectl_pool.model.snapshot import Snapshot
@@ -24,6 +25,14 @@ def read_for_queues(reader: SnapshotReader, *rule_sets: RuleSet) -> Snapshot:
     pods = reader.read(required=[kinds.POD]).pods.items
     want_pod_groups(reader, pods)
     return read_for_placing(reader, [pod for pod in pods if not node_of(pod)])
+
+
+def read_for_standing(reader: SnapshotReader, state_namespace: str | None, *rule_sets: RuleSet) -> Snapshot:
+    """Reads what tells where the gated jobs stand. With no rules, that is only their pods' conditions."""
+    if rule_sets:
+        return with_stored_queues(read_for_queues(reader, *rule_sets), reader.cluster, state_namespace)
+    want_for_entries_from_conditions(reader)
+    return reader.read(required=[kinds.POD])
 
 
 def with_stored_queues(snapshot: Snapshot, cluster: Cluster, namespace: str | None) -> Snapshot:

@@ -1,5 +1,6 @@
 """The loop of a process that stays running: it follows the cluster and the rules, and has each pool's leader act."""
 
+import gc
 from collections.abc import Mapping, Sequence
 from functools import partial
 
@@ -44,11 +45,8 @@ class Resident:
         """A leader whose view has not been current for so long makes way for another, which may see better."""
         self._state, self._log = SharedState(store := StateStore(live, namespace)), Log(run.tell)
         self._process = Process(self._watched, run, store.namespace, self._state, Counters(), self._cycles)
-        self._leadership, self._work, self._observer = (
-            Leadership(self._process),
-            Work(self._process, duties),
-            Observer(),
-        )
+        self._leadership, self._work = Leadership(self._process), Work(self._process, duties)
+        self._observer = Observer()
         self._snapshot: Snapshot | None = None
         self._sampled: tuple[Snapshot | None, Mapping[str, Holdings]] = None, {}
         self._is_current = False
@@ -62,6 +60,7 @@ class Resident:
         create_if_missing(live, namespace, self._run.tell)
         self._rules.look()
         self._read()
+        gc.freeze()  # the collections after each cycle then pass over the modules, and over the first lists
         self._run.tell(self._duties.described(live.description))
         self._run.stop.left_behind = self._leadership.still_held
         try:
@@ -149,6 +148,7 @@ class Resident:
                 self._cycles.make_due_in(RETRY_SECONDS)
             self._log.while_so("cycle", {each: f"error: {each}" for each in failures})
             self._process.counters.count_cycle(self._run.clock.monotonic() - started)
+            gc.collect()  # a plan's parts refer to one another, and would keep its whole snapshot alive
 
     def _cycle(self) -> list[str]:
         """Returns what went wrong."""

@@ -37,12 +37,8 @@ class ProcessorBudget:
     """Lets the loop work without a rest for some seconds, but over time use only a part of a core."""
 
     def __init__(self, clock: Clock) -> None:
-        self._clock, self._left, self._at, self._used = (
-            clock,
-            float(_BURST_SECONDS),
-            clock.monotonic(),
-            time.thread_time(),
-        )
+        self._clock, self._left = clock, float(_BURST_SECONDS)
+        self._at, self._used = clock.monotonic(), time.thread_time()
 
     def rest(self) -> float:
         """Returns the seconds to rest for the work that this thread has done since the last call."""
