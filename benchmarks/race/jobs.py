@@ -6,8 +6,6 @@ from dataclasses import dataclass
 TEAMS = ("red", "green", "blue")
 GPUS_PER_NODE = 8
 MIXED_NODES = 8
-# Each team has these fractions of the pool.
-GUARANTEE, LIMIT = 0.25, 0.625
 
 SWEEP_JOBS = 60
 # The mixed load asks for this multiple of what the pool can do, and arrives in this part of the race.
@@ -44,10 +42,13 @@ class Job:
 
 @dataclass(frozen=True)
 class Scenario:
-    """The jobs are in order of arrival."""
+    """The jobs are in order of arrival. `guarantee` and `limit` are the fractions of the pool that each team has."""
 
     nodes: int
     jobs: tuple[Job, ...]
+    teams: tuple[str, ...] = TEAMS
+    guarantee: float = 0.25
+    limit: float = 0.625
 
     @property
     def gpus(self) -> int:
@@ -55,11 +56,11 @@ class Scenario:
 
     @property
     def team_guarantee(self) -> int:
-        return int(self.gpus * GUARANTEE)
+        return int(self.gpus * self.guarantee)
 
     @property
     def team_limit(self) -> int:
-        return int(self.gpus * LIMIT)
+        return int(self.gpus * self.limit)
 
 
 def mixed(seed: int, seconds: int) -> Scenario:

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from benchmarks.race.jobs import GPUS_PER_NODE, GUARANTEE, LIMIT, TEAMS, Job, Scenario
+from benchmarks.race.jobs import GPUS_PER_NODE, Job, Scenario
 from benchmarks.race.races import Load, Race, Runner
 from tests import builders
 
@@ -19,13 +19,14 @@ LOCAL_QUEUE = "main"
 def cluster(scenario: Scenario) -> list[Object]:
     allocatable = {"cpu": str(CPUS_PER_NODE), "memory": "1Ti", GPU: str(GPUS_PER_NODE)}
     nodes = [builders.node(f"gpu-{index}", NODE_LABELS, allocatable) for index in range(scenario.nodes)]
-    return nodes + [builders.obj("Namespace", team) for team in TEAMS]
+    return nodes + [builders.obj("Namespace", team) for team in scenario.teams]
 
 
-def rules() -> list[Object]:
-    pool = builders.pool(POOL, pods=[{"namespaces": TEAMS}], queue={"resources": [GPU]})
-    share = {"pool": POOL, "guaranteed": {GPU: f"{GUARANTEE:.0%}"}, "limit": {GPU: f"{LIMIT:.1%}"}}
-    return [pool, *(builders.rule("Team", team, pods=[{"namespaces": [team]}], shares=[share]) for team in TEAMS)]
+def rules(scenario: Scenario) -> list[Object]:
+    pool = builders.pool(POOL, pods=[{"namespaces": scenario.teams}], queue={"resources": [GPU]})
+    share = {"pool": POOL, "guaranteed": {GPU: scenario.team_guarantee}, "limit": {GPU: scenario.team_limit}}
+    teams = (builders.rule("Team", team, pods=[{"namespaces": [team]}], shares=[share]) for team in scenario.teams)
+    return [pool, *teams]
 
 
 def manifest(job: Job, race: Race) -> Object:

@@ -81,7 +81,7 @@ def _started_runner(plane: ControlPlane, race: Race, kueue: Kueue | None) -> Ite
                 yield lambda: process.poll() is None
         case Runner.ADMIT:
             plugin = Plugin(plane.folder, KUBECONFIG=str(plane.kubeconfig))
-            plugin.rules(*objects.rules())
+            plugin.rules(*objects.rules(race.scenario))
             with Copy(plugin, "admit", "--watch", "--yes") as copy:
                 copy.await_line("now the leader")
                 yield lambda: copy.process.poll() is None
