@@ -50,7 +50,7 @@ def main() -> int:
     parser = argparse.ArgumentParser(prog="python -m benchmarks.replay", description=__doc__)
     parser.add_argument("trace", type=Path)
     parser.add_argument("--nodes", type=int, default=120, help="how many nodes of 8 GPUs the pool has")
-    parser.add_argument("--step", type=float, default=60, help="the seconds between two looks at the cluster")
+    parser.add_argument("--step", type=float, default=180, help="the seconds between two looks at the cluster")
     parser.add_argument("--deadlines", action="store_true", help="have each job declare 1.3 times its run time")
     flags = parser.parse_args()
     scenario = read_trace(flags.trace, flags.nodes)

@@ -6,6 +6,7 @@ from tests.e2e.cluster import Cluster
 from tests.e2e.control_plane import ControlPlane, find_programs
 from tests.e2e.enforcing import at_work, our_objects
 from tests.e2e.proxy import proxied
+from tests.e2e.queueing import Teams
 from tests.e2e.reclaiming import Scene
 from tests.e2e.resident import Copy
 from tests.programs import skipped_if_missing
@@ -67,3 +68,14 @@ def no_policies_left(cluster):
 def watching(cluster, plugin):
     """Starts a copy of `reclaim --watch` that keeps its state in this test's namespace."""
     return lambda *args: Copy(plugin, "reclaim", *args, "--watch", "--yes", f"--state-namespace={cluster.namespace}")
+
+
+@pytest.fixture
+def admitting(cluster, plugin):
+    """Starts a copy of `admit --watch` that keeps its state in this test's namespace."""
+    return lambda *args: Copy(plugin, "admit", *args, "--watch", "--yes", f"--state-namespace={cluster.namespace}")
+
+
+@pytest.fixture
+def teams(cluster, plugin):
+    return Teams(cluster, plugin)

@@ -34,11 +34,12 @@ class FreeRoom(Room):
         self._shapes = {pod_id(pod): shape for pod, shape in members}
 
     def free(self, info: NodeInfo, resource: str) -> int:
-        return info.free(resource) - self._kept.get(info.name, {}).get(resource, 0)
+        kept = self._kept.get(info.name)
+        return info.free(resource) - (kept.get(resource, 0) if kept else 0)
 
     def best(self, fit: Fit, limit: VictimLimit) -> Assignment | None:
         shape = self._shapes[pod_id(fit.pod)]
-        self.nodes = [info for info in self._nodes_for(shape) if shape.slots([info], self.free)]
+        self.nodes = shape.with_room(self._nodes_for(shape), self.free)
         return super().best(fit, limit)
 
     def place_all(self, after: Iterable[Pod] = ()) -> list[Assignment] | None:

@@ -30,17 +30,17 @@ class Reserver:
 
     def reserve(self, jobs: Sequence[QueuedJob]) -> None:
         """Gives the room its reservations anew. The jobs are those that still wait, in the queue's order."""
-        room, hopeless = self._room, set[object]()
+        room, in_vain = self._room, set[object]()
         room.reservations, self.lapsed = [], {job.key: self.lapsed[job.key] for job in jobs if job.key in self.lapsed}
         for job in self._by_claim([job for job in jobs if not job.obstacle and not self._is_resting(job)]):
             team = room.team_of(job)
-            if (team, job.shapes) in hopeless or any(each.team == team for each in room.reservations):
+            if any(each.team == team for each in room.reservations) or room.share_of(job) is UNKNOWN:
                 continue
-            if room.share_of(job) is UNKNOWN or room.can_start(job):
+            if (alike := (team, job.shapes, room.cluster.likeness(job.pods[0]))) in in_vain:
                 continue
-            found = room.future.reservation_for(job, team, room.ledger.left_of_limit(team), room.waiting(job))
-            if found is None:
-                hopeless.add((team, job.shapes))
+            left, members = room.ledger.left_of_limit(team), room.waiting(job)
+            if room.can_start(job) or not (found := room.future.reservation_for(job, team, left, members)):
+                in_vain.add(alike)
             elif not self._lapses(found):
                 room.reservations.append(found)
                 if found.on_nodes:

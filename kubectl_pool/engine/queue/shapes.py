@@ -43,8 +43,18 @@ class Shape:
 
     def slots(self, nodes: Iterable[NodeInfo], free: Free = NodeInfo.free) -> int:
         """Returns how many such pods the nodes have room for at most."""
-        needs = [(name, amount) for name, amount in self.least.items() if amount]
-        return sum(max(min(free(info, name) // amount for name, amount in needs), 0) for info in nodes)
+        return sum(min(free(info, name) // n for name, n in self._needs) for info in self.with_room(nodes, free))
+
+    def with_room(self, nodes: Iterable[NodeInfo], free: Free = NodeInfo.free) -> list[NodeInfo]:
+        found = list(nodes)
+        for name, amount in self._needs:
+            found = [info for info in found if free(info, name) >= amount]
+        return found
+
+    @cached_property
+    def _needs(self) -> list[tuple[str, int]]:
+        """Devices come first, since they rule out the most nodes."""
+        return sorted(((name, n) for name, n in self.least.items() if n), key=lambda each: "/" not in each[0])
 
 
 class Shapes:
