@@ -50,7 +50,7 @@ def test_a_reservation_with_no_known_start_lapses(teams, cluster, admitting):
         teams.submit("red-1", 1, 4)
         cluster.await_pods("red-1", 1)
         teams.submit("blue", 1, 8)
-        eventually(lambda: stored_state(cluster)["queues"]["a"].get("reservations"))
+        teams.await_told("blue", "NoRoom")
         teams.submit("red-2", 1, 1)
         assert cluster.await_pods("red-2", 1) and teams.await_gated("blue", 1)
 
@@ -77,7 +77,7 @@ def test_past_use_outlasts_the_process_and_decides_the_turn(teams, cluster, plug
 def test_a_leader_that_is_killed_between_two_pods_of_a_gang_leaves_the_job_to_the_next(
     teams, cluster, admitting, proxy
 ):
-    teams.set_up(3, red=(8, 16))
+    teams.set_up(3, red=(16, 16))
     teams.submit("red-1", 2, 8)
     teams.submit("red-2", 1, 8)
     writes = []

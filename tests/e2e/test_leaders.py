@@ -109,7 +109,7 @@ def test_it_names_the_rights_that_it_lacks_and_the_namespace_that_it_may_not_cre
     assert 'namespace "kubectl-pool": get, create and update leases.coordination.k8s.io; create and update conf' in said
 
     absent = f"--state-namespace={cluster.namespace}-state"
-    assert "does not exist" in plugin(*watch, absent, *cluster.user_with("reader", "leader"), code=2).err
+    assert "does not exist" in plugin(*watch, absent, *cluster.user_with("reader", "reclaimer", "leader"), code=2).err
     with Copy(plugin, *watch, absent) as copy:
         copy.await_line("now the leader")
 
