@@ -15,6 +15,7 @@ from kubectl_pool.text.wording import counted, listed
 _HEADER = """\
 # Compiled from the pool rules by `kubectl pool enforce`. Change the rules, and not this file.
 # To turn it all off: kubectl delete api-extensions -l {label}
+# If a pool has a queue, then also: kubectl pool admit --force --all
 """
 
 

@@ -11,6 +11,7 @@ from tests.e2e.admin import eventually
 from tests.e2e.enforcing import MUTATE, enforcing, needs_mutating_policies
 from tests.e2e.queueing import ADMIT, is_gated, is_running, told
 from tests.e2e.reclaiming import held_nodes
+from tests.plugin import ROOT
 from tests.queues import GATED, OF_A, gpu_nodes, queued_pool, waiting
 from tests.teams import GPU
 
@@ -166,8 +167,10 @@ def test_the_documented_way_to_turn_it_all_off_leaves_no_pod_gated(teams, cluste
     plugin("enforce", "--apply", "--yes", "--mutate", "--action=deny")
     teams.submit("red", 3, 8, schedulingGates=[])
     teams.await_gated("red", 3)
-    kinds = ",".join(f"{stage}admissionpolic{end}" for stage in ("validating", "mutating") for end in ("ybinding", "y"))
-    cluster.kubectl("delete", kinds, "kubectl-pool")
-    teams.submit("blue", 1, 8, schedulingGates=[])
-    plugin(*ADMIT, "--force", "--all")
+    ungated = pod("p", namespace=cluster.namespace, requests={GPU: 1})
+    page = (ROOT / "docs" / "enforcing.md").read_text()
+    delete, release = (line.split()[1:] for line in page.split("```sh\n")[1].splitlines()[:2])
+    cluster.kubectl(*delete, check=False)
+    eventually(lambda: not is_gated(cluster.admin.create(ungated, dryRun="All")))
+    plugin(*release[1:], "--yes")
     assert "kubectl-pool/queue" not in json.dumps([each["spec"] for each in cluster.pods()])

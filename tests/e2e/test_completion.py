@@ -14,6 +14,7 @@ from tests.builders import workload
         (["pin", "--to-pool", ""], "a b :4"),
         (["list", "--standing=B"], "Borrowing :4"),
         (["reclaim", ""], "a b :4"),
+        (["admit", ""], "a b :4"),
         (["list", "--node", "b"], "b1 b2 :4"),
         (["list", "-n", "kube-s"], "kube-system :4"),
         (["--context", ""], "test :4"),
