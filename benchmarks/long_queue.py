@@ -1,4 +1,4 @@
-"""Times `queue` and `admit --watch` with 5,000 gated pods before a full pool of 500 nodes, and `queue` at ten times that.
+"""Times `queue` and `admit --watch` with 5,000 gated pods before a full pool of 500 nodes, and at ten times that.
 
 Twenty teams ask for many sizes of pod. Of their jobs two in five are gangs, and one in five repels its own kind.
 It reads /proc, so it needs Linux.

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 from functools import cached_property
 from typing import Any, Generic, NamedTuple, TypeVar
 
@@ -62,6 +62,7 @@ class Listing(Generic[T]):
 
 
 _NOT_FETCHED: Listing[Any] = Listing()
+_LONGEST_SILENCE = timedelta(minutes=2)
 
 
 @dataclass(frozen=True)
@@ -84,6 +85,12 @@ class Snapshot:
 
     def of(self, kind: GroupKind) -> Listing[Any]:
         return self.listings.get(kind, _NOT_FETCHED)
+
+    def is_being_admitted(self, pool: str) -> bool:
+        """Whether the stored state shows a process that gives the pool's jobs their turns."""
+        return bool(
+            (stored := self.queues.get(pool)) and stored.is_admitting and self.now - stored.time < _LONGEST_SILENCE
+        )
 
     def missing_field(self, kind: GroupKind, path: FieldPath) -> FieldPath | None:
         """Returns what a snapshot file left out of that field of the kind, or None if all of it can be read."""

@@ -10,6 +10,8 @@ from kubectl_pool.model.rules import Queue
 from kubectl_pool.rulefile.order_keys import NATIVE_RESOURCES, check_resource_name
 from kubectl_pool.rulefile.shapes import ListOf, Place, Record, Reference, Text
 
+_MOST_HOURS = 8760
+
 
 def _resource(name: str) -> str:
     """Returns the name under which it is counted. A name with no prefix is a DeviceClass, but for cpu and the like."""
@@ -25,6 +27,8 @@ def _duration(text: str) -> float:
         raise InvalidValueError(f'"{text}" needs a unit, as in 30m or 24h')
     if not (seconds := parse_duration(text)):
         raise InvalidValueError("must be longer than 0")
+    if seconds > _MOST_HOURS * 3600:
+        raise InvalidValueError(f"must be at most {_MOST_HOURS}h, which is a year")
     return seconds
 
 

@@ -1,14 +1,17 @@
 """What `queue` and `admit` decide, on saved clusters."""
 
+import json
 from datetime import UTC, datetime
 
 import pytest
 
-from tests.builders import node, obj, pod, pool, rule, workload, write_documents
+from tests.builders import expression, node, obj, pod, pool, required, rule, term, workload, write_documents
 from tests.devices import GPUS, NO_DEVICES, device_class, resource_slice, wanting, with_own_claim
 from tests.operators import custom, pod_template
 from tests.queues import GATED, NO_BUDGETS, OF_A, gang, gpu_nodes, job, queued_pool, running, waiting
 from tests.teams import GPU, team
+
+ONE_GANG = {"kubectl-pool/gang": "g"}
 
 
 @pytest.fixture
@@ -16,6 +19,10 @@ def ask(plugin):
     """Runs a command on these objects. The rules are a pool a with a queue, unless the test has written others."""
     plugin.rules(queued_pool())
     return lambda command, *objects, code=0: plugin.json(*command.split(), *plugin.saved(*objects), code=code)
+
+
+def released(**record):
+    return {"kubectl-pool/released": json.dumps({"version": 1, **record})}
 
 
 def causes(result):
@@ -150,6 +157,10 @@ BLOCKED = {
     "too large": ([waiting("p", 9, 99)], "NeverFits", "no node could ever run it"),
     "too many": (gang("p", 3, 8, 99), "NeverFits", "only 1 of its 3 pods"),
     "no such node": ([waiting("p", 8, 99, nodeSelector={"zone": "x"})], "NeverFits", "no node could ever run it"),
+    "a launcher with no node": (
+        [waiting("p", 8, 99, annotations=ONE_GANG), waiting("q", 0, 99, annotations=ONE_GANG, nodeSelector={"a": "b"})],
+        *("NeverFits", "no node could ever run it"),
+    ),
     "lacking pods": (gang("p", 2, 4, 99, present=1), "Incomplete", "only 1 of the 2 pods"),
     "another gate": (
         [waiting("p", 8, 99, schedulingGates=[*GATED["schedulingGates"], {"name": "other"}])],
@@ -172,42 +183,104 @@ def test_a_job_that_cannot_run_blocks_nobody_and_says_why(ask, objects, cause, r
 
 def test_what_is_admitted_but_not_bound_counts_as_bound(ask, plugin):
     plugin.rules(queued_pool(), team("red", 8, 8))
-    record = {"kubectl-pool/released": '{"version":1,"pool":"a","node":"a0"}'}
-    unbound = pod("x", namespace="red", labels=OF_A, requests={GPU: 8}, annotations=record)
+    unbound = pod("x", namespace="red", labels=OF_A, requests={GPU: 8}, annotations=released(pool="a", node="a0"))
     objects = *gpu_nodes(2), unbound, waiting("red/p", 1, 9), waiting("q", 8)
     assert admitted(ask("admit", *objects)) == {"q": "a1"}
 
 
 def test_a_gangs_replacement_goes_first(ask):
     owner, replacement = gang("train", 2, 8, present=1)
-    record = {"kubectl-pool/released": '{"version":1,"pool":"a"}'}
-    survivor = running("train-1", "a1", 8, owner=owner, annotations=record)
+    survivor = running("train-1", "a1", 8, owner=owner, annotations=released(pool="a"))
     result = ask("admit", *gpu_nodes(2), owner, survivor, replacement, waiting("other/old", 8, 999))
     assert admitted(result) == {"train-0": "a0"}
 
 
-def job_set():
-    """Its workers are made only once its leader runs."""
+def job_set(name, first, later, once, seconds=99, **fields):
+    """Returns a JobSet, its first Job and that Job's pod. Its later pod is made once the first is Ready or Complete."""
+    namespace, _, name = name.partition("/")
     jobs = [
-        {"name": role, "template": {"spec": {"template": pod_template(role, {GPU: 8}, **GATED)}}}
-        for role in ("leader", "workers")
+        {"name": role, "template": {"spec": {"template": pod_template(role, requests, **GATED)}}}
+        for role, requests in (("leader", {GPU: first}), ("workers", later))
     ]
-    jobs[1]["dependsOn"] = [{"name": "leader", "status": "Ready"}]
+    jobs[1]["dependsOn"] = [{"name": "leader", "status": once}]
     for each in jobs:
         each["template"]["spec"]["template"]["metadata"]["labels"] |= OF_A
-    parent = custom("jobset.x-k8s.io/v1alpha2", "JobSet", "train", replicatedJobs=jobs)
+    parent = custom("jobset.x-k8s.io/v1alpha2", "JobSet", name, replicatedJobs=jobs)
+    parent["metadata"]["namespace"] = namespace
     labels = {"jobset.sigs.k8s.io/replicatedjob-name": "leader", "role": "leader", **OF_A}
-    child = obj("Job", "train-leader", namespace="default", owner=parent, spec=job("x", 1, 8)["spec"])
-    return [parent, child], {"owner": child, "labels": labels}
+    child = obj("Job", f"{name}-leader", namespace=namespace, owner=parent, spec=job("x", 1, 8)["spec"])
+    return parent, child, waiting(f"{namespace}/{name}", first, seconds, owner=child, labels=labels, **fields)
 
 
 def test_a_gang_whose_later_pods_do_not_exist_yet_is_judged_whole_and_keeps_its_room(ask):
-    owners, fields = job_set()
-    leader, other = waiting("leader", 8, 99, **fields), waiting("other/p", 8)
+    (*owners, leader), other = job_set("red/leader", 8, {GPU: 8}, "Ready"), waiting("other/p", 8)
     assert admitted(ask("admit", *gpu_nodes(2), *owners, running("x", "a0", 1), leader)) == {}
     assert admitted(ask("admit", *gpu_nodes(2), *owners, leader, other)) == {"leader": "a0"}
-    begun = running("leader", "a0", 8, annotations={"kubectl-pool/released": '{"version":1,"pool":"a"}'}, **fields)
-    assert admitted(ask("admit", *gpu_nodes(2), *owners, begun, other)) == {}
+    fields = {"owner": owners[1], "labels": leader["metadata"]["labels"], "annotations": released(pool="a")}
+    assert admitted(ask("admit", *gpu_nodes(2), *owners, running("red/leader", "a0", 8, **fields), other)) == {}
+
+
+def test_reclaim_does_not_start_a_part_of_such_a_gang(ask, plugin):
+    plugin.rules(queued_pool(), team("red", 8, 8))
+    result = ask("reclaim a", *gpu_nodes(2), NO_BUDGETS, *job_set("red/p", 8, {GPU: 8}, "Ready"), code=1)
+    assert result.column("code") == ["GangIncomplete"]
+
+
+@pytest.mark.parametrize(
+    ("first", "later", "cause"),
+    [(8, {GPU: 8}, "Ready"), (8, {"cpu": 1}, "Ready"), (1, {GPU: 8}, "Ready"), (8, {GPU: 9}, "NeverFits")],
+)
+def test_a_job_with_stages_needs_what_its_largest_stage_needs(ask, plugin, first, later, cause):
+    plugin.rules(queued_pool(topology=["rack"]), team("red", 8, 8))
+    assert ask("queue", *gpu_nodes(1, rack="1"), *job_set("red/p", first, later, "Complete")).column("cause") == [cause]
+
+
+def test_each_stage_is_held_to_the_limit(ask, plugin):
+    plugin.rules(queued_pool(), team("red", 4, 4))
+    small = job_set("red/small", 1, {"cpu": 1}, "Complete", nodeSelector={"no": "such"})
+    jobs = *small, *job_set("red/first", 8, {"cpu": 1}, "Complete"), *job_set("red/later", 1, {GPU: 8}, "Complete")
+    assert causes(ask("queue", *gpu_nodes(1), *jobs)) == {
+        "jobset.jobset.x-k8s.io/small": "NeverFits",
+        "jobset.jobset.x-k8s.io/first": "OverLimit",
+        "jobset.jobset.x-k8s.io/later": "OverLimit",
+    }
+
+
+@pytest.mark.parametrize(("limit", "cause"), [(7, "OverLimit"), (8, "Ready")])
+def test_a_gang_of_two_teams_is_held_to_the_limit_of_each(ask, plugin, limit, cause):
+    def by_label(name, most):
+        return team(name, most, most, pods=[{"labelSelector": {"matchLabels": {"team": name}}}])
+
+    plugin.rules(queued_pool(), by_label("red", 1), by_label("blue", limit))
+    asks = ("red", 1), ("blue", 8)
+    pods = [waiting(f"{n}-{name}", n, labels=OF_A | {"team": name}, annotations=ONE_GANG) for name, n in asks]
+    assert ask("queue", *gpu_nodes(2), *pods).column("cause") == [cause]
+
+
+def test_the_other_pods_of_a_job_go_on_once_an_index_has_failed_for_good(ask):
+    owner, retry = gang("train", 2, 1, present=1)
+    assert admitted(ask("admit", *gpu_nodes(1), owner | {"status": {"failedIndexes": "1"}}, retry)) == {"train-0": "a0"}
+
+
+def test_a_pod_whose_node_has_gone_is_named_and_holds_nothing(ask, plugin):
+    plugin.rules(queued_pool(), team("red", 8, 8))
+    stranded = pod("x", namespace="red", labels=OF_A, requests={GPU: 8}, annotations=released(pool="a", node="gone"))
+    result = ask("admit", *gpu_nodes(1), stranded, waiting("red/p", 1))
+    assert admitted(result) == {"p": "a0"} and "red/x was admitted to gone" in result.err
+
+
+def test_room_in_a_pool_with_no_queue_is_given_only_once_and_within_the_limit(ask, plugin):
+    plugin.rules(queued_pool(), pool("b"), team("red", shares=[{"pool": "b", "limit": {GPU: 4}}]))
+    full = *gpu_nodes(1), *gpu_nodes(1, "b"), running("x", "a0", 8)
+    off_a = {"affinity": required(term(expression("pool", "NotIn", "a"))), "annotations": released(expressions=1)}
+    assert admitted(ask("admit", *full, pod("first", labels=OF_A, requests={GPU: 8}, **off_a), waiting("p", 8))) == {}
+    assert admitted(ask("admit", *full, waiting("red/p", 4, 9), waiting("red/q", 4))) == {"p": None}
+
+
+def test_a_job_borrows_if_nothing_admits_for_its_home(ask, plugin):
+    plugin.rules(queued_pool("a"), queued_pool("b"))
+    result = ask("admit a", *gpu_nodes(1), *gpu_nodes(1, "b"), waiting("p", 8, labels={"pool": "b"}))
+    assert admitted(result) == {"p": "a0"}
 
 
 def test_a_pod_is_let_go_if_it_needs_no_queue_or_has_room_where_there_is_none(ask, plugin):
@@ -298,3 +371,22 @@ def test_reclaim_sends_a_whole_job_back_though_it_allows_no_failure(ask, plugin)
 def test_flags_that_make_no_sense_are_errors(plugin, args):
     plugin.rules(queued_pool())
     assert "error" in plugin(*args.split(), *plugin.saved(*gpu_nodes(1)), code=2).err.lower()
+
+
+BAD_QUEUES = {
+    "resources: []": "name a resource",
+    "resources: [nvidia.com/gpu], order: none": "no PodOrder",
+    "resources: [nvidia.com/gpu], halfLife: '24'": "needs a unit",
+    "resources: [nvidia.com/gpu], maxReservation: 0s": "longer than 0",
+    "resources: [nvidia.com/gpu], maxReservation: 100000000h": "at most 8760h",
+    "resources: [nvidia.com/gpu], topology: [a, a]": "twice",
+    "resource: [nvidia.com/gpu]": "did you mean resources?",
+}
+
+
+@pytest.mark.parametrize(("fields", "error"), BAD_QUEUES.items())
+def test_a_bad_field_is_an_error_with_its_line(plugin, fields, error):
+    text = "apiVersion: kubectl-pool/v1\nkind: Pool\nmetadata: {name: a}\nspec:\n  nodes: {all: true}\n"
+    text += f"  queue: {{{fields}}}"
+    said = plugin("queue", "--rules=-", *plugin.saved(*gpu_nodes(1)), stdin=text.encode(), code=2).err
+    assert ":6" in said and error in said

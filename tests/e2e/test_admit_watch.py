@@ -6,7 +6,7 @@ from collections import Counter
 from tests.builders import pod, pool
 from tests.e2e.admin import eventually
 from tests.e2e.kubelets import repeating
-from tests.e2e.queueing import is_gated, is_running, told
+from tests.e2e.queueing import ADMIT, is_gated, is_running, told
 from tests.e2e.reclaiming import held_nodes
 from tests.e2e.resident import state_object, stored_state
 from tests.queues import queued_pool, waiting
@@ -136,3 +136,20 @@ def test_amid_pods_with_no_gate_none_is_left_pending_on_its_node(teams, cluster,
     with admitting(), repeating(churn, 0.2):
         eventually(all_have_run, 120)
     assert not stranded and counts["c"]
+
+
+def test_a_job_that_its_limit_holds_back_keeps_its_reservation_beside_another(teams, cluster, plugin, admitting):
+    teams.set_up(2, red=(1, 8))
+    for name, gpus in (("red-1", 5), ("blue-1", 4)):
+        teams.submit(name, 1, gpus)
+        plugin(*ADMIT)
+    with admitting():
+        for name, gpus, cause in (
+            ("red-2", 8, "OverLimit"),
+            ("blue-2", 8, "NoRoom"),
+            ("red-3", 1, "BehindReservation"),
+        ):
+            teams.submit(name, 1, gpus)
+            teams.await_told(name, cause)
+        eventually(lambda: len(stored_state(cluster)["queues"]["a"]["reservations"]) == 2)
+        assert "two at once" in plugin(*ADMIT, f"--state-namespace={cluster.namespace}", code=2).err

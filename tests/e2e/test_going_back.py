@@ -86,7 +86,8 @@ def test_budgets_marks_and_other_controllers_are_honoured(full, cluster, plugin,
     assert not cluster.admin.get(victim)["spec"]["suspend"] and cluster.await_pods("blue", 2)
 
 
-def test_a_run_that_is_killed_after_suspending_leaves_no_job_suspended(full, teams, cluster, plugin):
+@pytest.mark.parametrize("flags", [(), ("--force", "--all")])
+def test_a_run_that_is_killed_after_suspending_leaves_no_job_suspended(full, teams, cluster, plugin, flags):
     victim = full(annotations={LINGER: ""})
     with killed_at_the_end(plugin.start(*RECLAIM)) as process:
         await_line(process, "by suspending job/blue")
@@ -95,8 +96,10 @@ def test_a_run_that_is_killed_after_suspending_leaves_no_job_suspended(full, tea
     for each in cluster.await_pods("blue", 2, lambda pod: "deletionTimestamp" in pod["metadata"]):
         cluster.admin.delete(each)
     eventually(lambda: not cluster.pods("blue"))
-    assert "resumed job/blue" in plugin(*ADMIT).err
-    assert_back_in_the_queue(teams, cluster, victim, 2)
+    assert "resumed job/blue" in plugin(*ADMIT, *flags).err
+    assert len(cluster.await_pods("blue", 2, lambda _: True)) == 2 and not cluster.admin.get(victim)["status"].get(
+        "failed"
+    )
 
 
 def test_a_job_that_its_owner_has_suspended_stays_so(full, cluster, plugin):

@@ -20,7 +20,7 @@ _OF_ANY_WORKLOAD = Fields.of(
     "spec.podFailurePolicy.rules.action",
     *(f"spec.podFailurePolicy.rules.onExitCodes.{name}" for name in ("containerName", "operator", "values")),
     *(f"spec.podFailurePolicy.rules.onPodConditions.{name}" for name in ("type", "status")),
-    *("status.succeeded", "status.failed", "status.uncountedTerminatedPods.failed"),
+    *("status.succeeded", "status.failed", "status.failedIndexes", "status.uncountedTerminatedPods.failed"),
     # A PodGroup's size, and whether it may be preempted.
     *("spec.minMember", "spec.schedulingPolicy.basic", "spec.schedulingPolicy.gang.minCount", "spec.subGroups.name"),
     *("spec.disruptionMode", "spec.disruptionMode.all", "spec.preemptibility", "spec.priorityClassName"),

@@ -9,45 +9,41 @@ from kubectl_pool.engine.pools.cluster_view import ClusterView
 from kubectl_pool.engine.pools.unusable import why_closed
 from kubectl_pool.engine.queue.jobs import Member, Obstacle, QueuedJob
 from kubectl_pool.engine.queue.pool_room import PoolRoom
-from kubectl_pool.engine.teams.amounts import exceeded
 from kubectl_pool.model.queue_plan import QueueCause
-from kubectl_pool.text.wording import counted
+from kubectl_pool.model.reports import Share
 
 
 class Causes:
     """The causes in one pool, once its plan is made. Where sums give an answer, like jobs share it."""
 
     def __init__(self, view: ClusterView, room: PoolRoom) -> None:
-        self._view, self._room, self._pool = view, room, room.pool
+        self._view, self._room, self._placer, self._pool = view, room, room.placer, room.pool
         self._by_sums: dict[object, tuple[Obstacle | None, Obstacle | None]] = {}
 
     def of(self, job: QueuedJob) -> Obstacle:
         room = self._room
         if job.obstacle:
             return job.obstacle
-        if job.shapes not in self._by_sums:
-            self._by_sums[job.shapes] = self._why_never(job), self._why_no_room(job)
-        never, no_room = self._by_sums[job.shapes]
+        if job.stages not in self._by_sums:
+            self._by_sums[job.stages] = self._why_never(job), self._why_no_room(job)
+        never, no_room = self._by_sums[job.stages]
         if found := never or self._by_limit(job) or no_room:
             return found
-        if room.reservations and room.would_fit_but_for_reservations(job):
+        if room.reservations and room.can_start(job, ()):
             return Obstacle(QueueCause.BEHIND_RESERVATION, "the room is reserved for a job that has waited longer")
         return self._by_filters(job)
 
     def _why_never(self, job: QueuedJob) -> Obstacle | None:
-        members = {member.shape: member for member in job.members}
-        for shape, count in job.shapes:
-            if self._room.could_grow_for(members[shape]):
-                continue
-            if not (nodes := self._room.nodes_for(shape)):
-                return self._why_no_node_suits(members[shape])
-            if (most := shape.slots(nodes, lambda info, name: info.allocatable.get(name, 0))) < count:
-                text = f"even if they were empty, the nodes that suit it would hold only {most} of its {count} pods"
-                return Obstacle(QueueCause.NEVER_FITS, text)
-        return None
+        if not (found := self._placer.never_placed(job)):
+            return None
+        member, most, count = found
+        if not self._placer.nodes_for(member.shape):
+            return self._why_no_node_suits(member)
+        text = f"even if they were empty, the nodes that suit it would hold only {most} of its {count} pods"
+        return Obstacle(QueueCause.NEVER_FITS, text)
 
     def _why_no_node_suits(self, member: Member) -> Obstacle:
-        nodes = self._room.nodes if member.shape.queues else self._room.cluster.nodes
+        nodes = self._placer.nodes if member.shape.queues else self._room.cluster.nodes
         if member.shape.queues and self._pool not in member.shape.queues:
             return Obstacle(QueueCause.NEVER_FITS, "its pods wait for different pools, and a job starts in one")
         why = (
@@ -56,21 +52,18 @@ class Causes:
         return Obstacle(QueueCause.NEVER_FITS, f"no node could ever run it: {why}")
 
     def _by_limit(self, job: QueuedJob) -> Obstacle | None:
-        ledger, team, asked = self._room.ledger, self._room.team_of(job), job.requests_in(self._pool)
-        if self._room.share_of(job) is UNKNOWN:
+        if (share := self._room.share_of(job)) is UNKNOWN:
             return Obstacle(QueueCause.UNKNOWN, "we can't tell whether it would be within its team's limit")
-        if (name := next(exceeded(asked, ledger.left_of_limit(team)), None)) is None or not (
-            total := ledger.total_of(team)
-        ):
+        if share is not Share.OVER_LIMIT or not (excess := self._room.excess_of(job)):
             return None
-        limit = total.amounts.limit[name]
-        needs, most, held = (quantity_text(name, each) for each in (asked[name], limit, total.held.get(name, 0)))
-        state = f"'s limit is only {most}" if asked[name] > limit else f" holds {held} of its limit of {most}"
+        name = excess.resource
+        needs, most, held = (quantity_text(name, each) for each in (excess.asked, excess.limit, excess.held))
+        state = f"'s limit is only {most}" if excess.asked > excess.limit else f" holds {held} of its limit of {most}"
         return Obstacle(QueueCause.OVER_LIMIT, f"it needs {needs} {name}, and its team{state}")
 
     def _why_no_room(self, job: QueuedJob) -> Obstacle | None:
         for shape, count in (each for each in job.shapes if each[0].queues):
-            nodes = [info for info in self._room.nodes_for(shape) if not why_closed(info)]
+            nodes = [info for info in self._placer.nodes_for(shape) if not why_closed(info)]
             if (slots := shape.slots(nodes)) >= count:
                 continue
             needed = {name: amount * count for name, amount in shape.least.items()}
@@ -92,14 +85,14 @@ class Causes:
     def _by_filters(self, job: QueuedJob) -> Obstacle:
         """The sums allow it, so one of the scheduler's other checks does not."""
         for member in job.members:
-            funnel = Funnel.of(Fit(self._room.cluster, member.pod), self._room.nodes_for(member.shape))
+            funnel = Funnel.of(Fit(self._room.cluster, member.pod), self._placer.nodes_for(member.shape))
             if not funnel.fitting and funnel.groups:
                 stage, reason, _ = funnel.groups[0]
                 cause = _CAUSES.get(stage, QueueCause.NO_ROOM if stage.matches else QueueCause.NEVER_FITS)
                 return Obstacle(cause, reason.text)
-        return Obstacle(
-            QueueCause.NO_ROOM, f"each of its {counted(len(job.members), 'pod')} fits, but not all together"
-        )
+        if len(job.members) == 1:
+            return Obstacle(QueueCause.UNKNOWN, "it fits a node, but the devices that it would get may pass a limit")
+        return Obstacle(QueueCause.NO_ROOM, f"each of its {len(job.members)} pods fits, but not all together")
 
 
 _CAUSES = {Stage.UNKNOWN: QueueCause.UNKNOWN, Stage.POD_NOT_READY: QueueCause.INCOMPLETE}

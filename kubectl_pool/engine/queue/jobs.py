@@ -11,14 +11,14 @@ from kubectl_pool.core.kinds import kind_of
 from kubectl_pool.core.metadata import name_of, namespace_of
 from kubectl_pool.core.objects import Pod
 from kubectl_pool.core.pods.requests import Resources, add_to
-from kubectl_pool.core.pods.state import DEFAULT_SCHEDULER, gates_of, is_active, scheduler_of
+from kubectl_pool.core.pods.state import DEFAULT_SCHEDULER, gates_of, is_active, pod_id, scheduler_of
 from kubectl_pool.core.times import parse_time
 from kubectl_pool.core.unknown import UNKNOWN
 from kubectl_pool.core.workloads.kind import Lifetime
 from kubectl_pool.core.workloads.table import workload_kind_of
 from kubectl_pool.engine.placing.job import Job, jobs_of
+from kubectl_pool.engine.placing.later_pods import Rest, rest_of
 from kubectl_pool.engine.pools.cluster_view import ClusterView, PoolName
-from kubectl_pool.engine.queue.expected import Rest, rest_of
 from kubectl_pool.engine.queue.shapes import Shape, Shapes
 from kubectl_pool.engine.resources.claims import MissingClaim, claims_of, names_claims
 from kubectl_pool.engine.workloads.gangs import Gang, is_gang_unknown
@@ -27,6 +27,8 @@ from kubectl_pool.model.queue_plan import QueueCause
 from kubectl_pool.text.wording import listed
 
 _TIME_FOR_MORE_PODS = timedelta(seconds=3)
+Counts = tuple[tuple[Shape, int], ...]
+"""How many pods there are of each shape."""
 
 
 class Obstacle(NamedTuple):
@@ -68,18 +70,46 @@ class QueuedJob:
         return f"{namespace_of(self.pods[0])}/{self.gang.name if self.gang else 'pod/' + name_of(self.pods[0])}"
 
     @cached_property
-    def shapes(self) -> tuple[tuple[Shape, int], ...]:
-        """How many pods of each shape it needs at once. Jobs that have the same need the same room."""
-        counted = (each.shape for each in self.members if not any(each.pod is pod for pod in self.ending))
-        return tuple(Counter(counted).items()) if self.gang else ((self.members[0].shape, 1),)
+    def stages(self) -> tuple[Counts, ...]:
+        """What it needs at once, in each of its stages. Jobs that have the same need the same room."""
+        if not self.gang:
+            return (((self.members[0].shape, 1),),)
+        return tuple(tuple(Counter(each.shape for each in stage).items()) for stage in self._members_by_stage)
+
+    @cached_property
+    def shapes(self) -> Counts:
+        """The most pods of each shape that it needs in any stage."""
+        if not self.ending:
+            return self.stages[0]
+        first, later = (Counter(dict(each)) for each in self.stages)
+        return tuple((first | later).items())
+
+    def waiting_for(self, pool: str) -> list[Member]:
+        """Returns the members that wait for the pool. The others, such as a gang's launcher, may run anywhere."""
+        return [member for member in self.members if pool in member.shape.queues] or self.members
+
+    def waiting_by_stage(self, pool: str) -> list[list[Member]]:
+        """Returns those members for each stage that has any."""
+        stages = ([each for each in stage if pool in each.shape.queues] for stage in self._members_by_stage)
+        return list(filter(None, stages)) or [self.members]
 
     def requests_in(self, pool: str) -> Resources:
-        """Returns what those of its pods ask for that wait for the pool."""
-        total: Resources = {}
-        for shape, count in self.shapes:
-            if pool in shape.queues:
-                add_to(total, shape.requests, count)
-        return total
+        """Returns the most of each resource that those of its pods which wait for the pool hold at once."""
+        most: Resources = {}
+        for stage in self.stages:
+            total: Resources = {}
+            for shape, count in stage:
+                if pool in shape.queues:
+                    add_to(total, shape.requests, count)
+            most |= {name: amount for name, amount in total.items() if amount >= most.get(name, 0)}
+        return most
+
+    @cached_property
+    def _members_by_stage(self) -> list[list[Member]]:
+        if not self.ending:
+            return [self.members]
+        ending = set(map(pod_id, self.ending))
+        return [self.members[: len(self.pods)], [each for each in self.members if pod_id(each.pod) not in ending]]
 
 
 def job_name(view: ClusterView, job: Job) -> str:

@@ -12,17 +12,17 @@ from kubectl_pool.core.pods.state import PodId, display_name, is_active, node_of
 from kubectl_pool.core.workloads.table import SUSPENDABLE_KINDS
 from kubectl_pool.engine.fit.fit import Fit, want_for_fit
 from kubectl_pool.engine.fit.simulated_cluster import SimulatedCluster
-from kubectl_pool.engine.placing.admitted import place_admitted
+from kubectl_pool.engine.placing.admitted import place_admitted, pods_let_go_elsewhere
 from kubectl_pool.engine.placing.job import Job
+from kubectl_pool.engine.placing.later_pods import rest_of
 from kubectl_pool.engine.placing.scores import first_listed
 from kubectl_pool.engine.pools.cluster_view import ClusterView, PoolName, want_for_view
 from kubectl_pool.engine.pools.growth import want_for_growth
 from kubectl_pool.engine.pools.matching import want_for_matchers
 from kubectl_pool.engine.pools.ranking import want_for_order
-from kubectl_pool.engine.queue.expected import rest_of
 from kubectl_pool.engine.queue.free_room import FreeRoom
 from kubectl_pool.engine.queue.growing import GrowingPools
-from kubectl_pool.engine.queue.jobs import Obstacle, QueuedJob, QueuedJobs, admitting_pool, created, gated_jobs
+from kubectl_pool.engine.queue.jobs import Member, Obstacle, QueuedJob, QueuedJobs, admitting_pool, created, gated_jobs
 from kubectl_pool.engine.queue.pool_queue import PoolQueue
 from kubectl_pool.engine.queue.pool_room import Shared
 from kubectl_pool.engine.queue.routing import Router
@@ -70,7 +70,7 @@ class QueuePlanner:
         """
         self._view, self.snapshot, self._cluster = view, view.snapshot, SimulatedCluster(view.counts)
         self._shared = Shared(view, self._cluster, Shares(view), GrowingPools(view, self._cluster))
-        self._maker = QueuedJobs(view, Shapes(view, self._cluster), is_from_watches=is_from_watches)
+        self._maker = QueuedJobs(view, shapes := Shapes(view, self._cluster), is_from_watches=is_from_watches)
         self._nodes_with_newcomers: set[str] = set()
         self._warn_of_unknown_resources()
         # 1. What has been admitted or promised, and has no node yet, takes its room.
@@ -84,7 +84,9 @@ class QueuePlanner:
         self._place_held(jobs, held)
         self._keep_room_for_begun_gangs(jobs)
         # 2. The jobs that need not wait are let go.
-        router, pools = Router(view, self._cluster, self._shared.growing), list(pools)
+        router, pools = Router(self._shared), list(pools)
+        for pod in pods_let_go_elsewhere(view.snapshot) if jobs else ():
+            router.keep_room_for(Member(pod, shapes.of(pod)[0]))
         self.let_go = [
             (Job(job.pods, job.gang), found)
             for job in jobs
@@ -148,10 +150,14 @@ class QueuePlanner:
         return PoolQueue(self._shared, pool, jobs, self._promised.get(pool, ()))
 
     def _starting_at_home(self, pools: Collection[str]) -> dict[QueuedJob, str]:
-        """Tries each pool that is home to a job which also waits for one of ours, and takes that back."""
+        """Tries each pool that is home to a job which also waits for one of ours, and takes that back.
+
+        A home for which nothing admits would keep the job waiting, so it does not count.
+        """
         borrowers = (job for job in self._jobs if any(pool != job.home and pool in pools for pool in job.pools))
         starting: dict[QueuedJob, str] = {}
-        for home in {str(job.home) for job in borrowers if job.home in job.pools}:
+        homes = {str(job.home) for job in borrowers if job.home in job.pools}
+        for home in (each for each in sorted(homes) if each in pools or self.snapshot.is_being_admitted(each)):
             with self._cluster.on_trial():
                 (queue := self._queue_of(home)).admit(())
             starting |= {job: home for job in queue.started if job.home == home}

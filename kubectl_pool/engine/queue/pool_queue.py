@@ -9,7 +9,7 @@ from kubectl_pool.core.pods.requests import Resources, add_to, all_in_base_units
 from kubectl_pool.engine.placing.job import Job
 from kubectl_pool.engine.queue.causes import Causes
 from kubectl_pool.engine.queue.ends import NO_KNOWN_END
-from kubectl_pool.engine.queue.jobs import Obstacle, QueuedJob, job_name
+from kubectl_pool.engine.queue.jobs import QueuedJob, job_name
 from kubectl_pool.engine.queue.pool_room import PoolRoom, Shared
 from kubectl_pool.engine.queue.reserving import Reserver
 from kubectl_pool.engine.queue.turns import Turns
@@ -35,7 +35,7 @@ class PoolQueue:
 
     def admit(self, elsewhere: Collection[QueuedJob]) -> None:
         """Starts what can start now, but for the jobs that start in another pool."""
-        if not self.room.has_any_room:
+        if not self.room.placer.has_any_room:
             return
         room, jobs = self.room, [job for job in self._in_order if job not in elsewhere]
         # 1. A gang that has begun is completed, and a job that has a reservation takes it.
@@ -48,7 +48,7 @@ class PoolQueue:
             for job in self._turns.of(lambda job: job not in elsewhere and job not in self.started, room.use.of):
                 if is_for_guarantees and room.share_of(job) is not Share.GUARANTEED:
                     continue
-                if self._try(job) and not room.has_any_room:
+                if self._try(job) and not room.placer.has_any_room:
                     return
 
     def settle(self, elsewhere: Collection[QueuedJob]) -> None:
@@ -62,7 +62,7 @@ class PoolQueue:
         reserved = {each.job: each for each in room.reservations}
         for position, job in enumerate(self._in_order, 1):
             admissions, reservation = self.started.get(job, ()), reserved.get(job)
-            cause, reason = _ready(admissions) if admissions else causes.of(job)
+            cause, reason = (QueueCause.READY, _when_ready(admissions)) if admissions else causes.of(job)
             if reservation:
                 reason += "; room is reserved for it" if reservation.on_nodes else "; its team's later jobs wait for it"
             requests: Resources = {}
@@ -126,8 +126,6 @@ class PoolQueue:
                     yield job
 
 
-def _ready(admissions: Sequence[Admission]) -> Obstacle:
+def _when_ready(admissions: Sequence[Admission]) -> str:
     is_placed = any(each.node for each in admissions)
-    return Obstacle(
-        QueueCause.READY, "it can start now" if is_placed else "it can start once the pool has grown for it"
-    )
+    return "it can start now" if is_placed else "it can start once the pool has grown for it"

@@ -1,11 +1,11 @@
 """Chooses the jobs that get a reservation, and has a reservation lapse that has kept devices idle for too long."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from datetime import datetime, timedelta
 
 from kubectl_pool.core.unknown import UNKNOWN
 from kubectl_pool.engine.queue.ends import NO_KNOWN_END
-from kubectl_pool.engine.queue.jobs import QueuedJob
+from kubectl_pool.engine.queue.jobs import Member, QueuedJob
 from kubectl_pool.engine.queue.pool_room import PoolRoom
 from kubectl_pool.engine.queue.reservation import Reservation
 from kubectl_pool.model.rules import Queue
@@ -30,21 +30,28 @@ class Reserver:
 
     def reserve(self, jobs: Sequence[QueuedJob]) -> None:
         """Gives the room its reservations anew. The jobs are those that still wait, in the queue's order."""
-        room, in_vain = self._room, set[object]()
+        room, need_none = self._room, set[object]()
         room.reservations, self.lapsed = [], {job.key: self.lapsed[job.key] for job in jobs if job.key in self.lapsed}
         for job in self._by_claim([job for job in jobs if not job.obstacle and not self._is_resting(job)]):
             team = room.team_of(job)
             if any(each.team == team for each in room.reservations) or room.share_of(job) is UNKNOWN:
                 continue
-            if (alike := (team, job.shapes, room.cluster.likeness(job.pods[0]))) in in_vain:
+            if (alike := (team, job.stages, room.cluster.likeness(job.pods[0]))) in need_none:
                 continue
-            left, members = room.ledger.left_of_limit(team), room.waiting(job)
-            if room.can_start(job) or not (found := room.future.reservation_for(job, team, left, members)):
-                in_vain.add(alike)
+            if not (found := self._reservation_for(job)):
+                need_none.add(alike)
             elif not self._lapses(found):
                 room.reservations.append(found)
                 if found.on_nodes:
                     return
+
+    def _reservation_for(self, job: QueuedJob) -> Reservation | None:
+        """A job gets none if it can start now, or never could."""
+        room, team = self._room, self._room.team_of(job)
+        if room.can_start(job, room.reservations) or room.placer.never_placed(job):
+            return None
+        members = max(job.waiting_by_stage(room.pool), key=self._size)
+        return room.future.reservation_for(job, team, room.ledger.left_of_limit(team), members)
 
     def _by_claim(self, jobs: Sequence[QueuedJob]) -> Iterator[QueuedJob]:
         """Yields first the gangs that have begun, then the jobs that have a reservation, and then the oldest.
@@ -53,17 +60,17 @@ class Reserver:
         nothing in a full pool. So when the oldest is among them, it is the first of them in that order that goes.
         """
         yield from (job for job in jobs if job.begun_in)
-        yield from (job for job in jobs if not job.begun_in and self.has_reservation(job))
+        holders = {job.key: job for job in jobs if not job.begun_in and self.has_reservation(job)}
+        yield from (holders[key] for key in self._since if key in holders)  # the one that has nodes is the last
         others = [job for job in jobs if not (job.begun_in or self.has_reservation(job))]
-        sizes = {shapes: self._size(job) for shapes, job in {job.shapes: job for job in others}.items()}
+        sizes = {stages: self._size(members) for stages, members in {job.stages: job.members for job in others}.items()}
         least = min(sizes.values(), default=0)
-        smallest = (job for job in others if sizes[job.shapes] == least)
+        smallest = (job for job in others if sizes[job.stages] == least)
         for job in sorted(others, key=lambda job: self.lapsed.get(job.key, job.since)):
-            yield next(smallest) if sizes[job.shapes] == least else job
+            yield next(smallest) if sizes[job.stages] == least else job
 
-    def _size(self, job: QueuedJob) -> int:
-        requests = job.requests_in(self._room.pool)
-        return sum(requests.get(name, 0) for name in self._room.use.resources)
+    def _size(self, members: Iterable[Member]) -> int:
+        return sum(each.shape.requests.get(name, 0) for each in members for name in self._room.use.resources)
 
     def _is_resting(self, job: QueuedJob) -> bool:
         """A job whose reservation has lapsed gets no other for as long again, or devices would be idle for good."""

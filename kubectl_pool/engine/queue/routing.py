@@ -1,28 +1,39 @@
 """Decides in which queues a job waits, and lets go at once the jobs that need wait in none."""
 
 from collections.abc import Collection, Iterable, Iterator, Sequence
+from operator import attrgetter
 
 from kubectl_pool.core.nodes.listers import NodeInfo
 from kubectl_pool.core.objects import Labels
 from kubectl_pool.core.selectors import Requirement
-from kubectl_pool.engine.fit.simulated_cluster import SimulatedCluster
 from kubectl_pool.engine.pin_spec.pool_terms import negated
+from kubectl_pool.engine.placing.job import Assignment
 from kubectl_pool.engine.placing.scores import emptiest
-from kubectl_pool.engine.pools.cluster_view import ClusterView, PoolName
+from kubectl_pool.engine.pools.cluster_view import PoolName
 from kubectl_pool.engine.queue.free_room import FreeRoom
-from kubectl_pool.engine.queue.growing import GrowingPools
 from kubectl_pool.engine.queue.jobs import Member, QueuedJob
+from kubectl_pool.engine.queue.pool_room import Shared
 from kubectl_pool.engine.queue.shapes import Shape
 from kubectl_pool.engine.resources.claims import names_claims
+from kubectl_pool.engine.teams.ledger import ShareLedger
 from kubectl_pool.model.queue_plan import Admission
 
 
 class Router:
     """Routes the jobs of one snapshot. Those that it lets go take their room in the simulated cluster."""
 
-    def __init__(self, view: ClusterView, cluster: SimulatedCluster, growing: GrowingPools) -> None:
-        self._view, self._cluster, self._growing, self._queued = view, cluster, growing, list(view.rules.queues)
+    def __init__(self, shared: Shared) -> None:
+        view, self._cluster, shares, self._growing = shared
+        self._view, self._queued = view, list(view.rules.queues)
+        limited = {pool for team in view.rules.teams.values() for pool, share in team.shares.items() if share.limit}
+        self._ledgers = {
+            pool: ShareLedger(view, shares, pool, self._cluster) for pool in sorted(limited - {*self._queued})
+        }
         self._without_room: set[object] = set()
+
+    def keep_room_for(self, member: Member) -> None:
+        """Gives room to a pod that an earlier plan has let go, and that the scheduler has yet to bind."""
+        self._count(FreeRoom(self._cluster, [member], attrgetter("all_nodes"), emptiest).place_all() or ())
 
     def route(self, job: QueuedJob) -> list[Admission] | None:
         """Returns how the job is let go with no turn, or else sets the pools in whose queues it waits."""
@@ -50,13 +61,16 @@ class Router:
 
     def _placed_elsewhere(self, job: QueuedJob, pods: Sequence[Member], off: Sequence[str]) -> list[Admission] | None:
         """Returns the admissions of a job that has room now on nodes outside those pools."""
-        if not off or (key := (job.shapes, *off)) in self._without_room:
+        if not off or (key := (job.stages, *off)) in self._without_room:
             return None
         nodes = {member.shape: _outside(member.shape, off) for member in job.members}
         if any(shape.slots(nodes[shape]) < count for shape, count in job.shapes):
             self._without_room.add(key)
             return None
-        found = FreeRoom(self._cluster, job.members, nodes.__getitem__, emptiest).place_all() or ()
+        if past_limit := [pool for pool, ledger in self._ledgers.items() if ledger.excess_of(job.pods)]:
+            off = [*off, *past_limit]
+            nodes = {shape: _outside(shape, off) for shape in nodes}
+        self._count(found := FreeRoom(self._cluster, job.members, nodes.__getitem__, emptiest).place_all() or ())
         return [
             Admission(
                 each.pod, requirements=self._keeping_off(off, each.info.labels, self._view.pool_of_node(each.info.name))
@@ -64,6 +78,11 @@ class Router:
             for each in found
             if any(each.pod is member.pod for member in pods)
         ] or None
+
+    def _count(self, assignments: Iterable[Assignment]) -> None:
+        for pod, info, *_ in assignments:
+            if ledger := self._ledgers.get(str(self._view.pool_of_node(info.name))):
+                ledger.add([pod], ledger.shares_of([pod]))
 
     def _kept_off(self, pods: Iterable[Member], off: Sequence[str]) -> list[Admission] | None:
         """Returns the admissions of a job that only nodes outside those pools could run, be they full or not."""

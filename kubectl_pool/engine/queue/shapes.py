@@ -65,7 +65,7 @@ class Shapes:
         self._decisions = PolicyDecisions(view, EnforceOptions(mutate=True))
         self._anywhere = Allowed(frozenset([None, *view.rules.pools]))
         self._known: dict[tuple[Allowed, bytes], Shape] = {}
-        self.queued = {
+        self._queued = {
             pool: [view.counts.counted_as(name) for name in queue.resources]
             for pool, queue in view.rules.queues.items()
         }
@@ -81,7 +81,7 @@ class Shapes:
         choosing = spec.get("affinity", {}).get("nodeAffinity"), spec.get("nodeSelector"), spec.get("tolerations")
         if (key := (allowed, msgspec.json.encode((requests, least, choosing)))) not in self._known:
             asked = [
-                pool for pool in self.queued if pool in allowed.pools and any(map(requests.get, self.queued[pool]))
+                pool for pool in self._queued if pool in allowed.pools and any(map(requests.get, self._queued[pool]))
             ]
             self._known[key] = Shape(requests, least, allowed, self._nodes_for(pod, allowed), asked)
         return self._known[key], home

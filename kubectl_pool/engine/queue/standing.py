@@ -23,7 +23,6 @@ from kubectl_pool.model.queue_plan import QueueCause, QueueEntry, QueueItem
 from kubectl_pool.model.queued_condition import QueuedCondition
 from kubectl_pool.text.wording import some_of
 
-_LONGEST_SILENCE = timedelta(minutes=2)
 _TIME_TO_BE_TOLD = timedelta(seconds=10)
 NOTHING_ADMITS = "nothing is admitting"
 
@@ -55,8 +54,8 @@ def best_entry_of(view: ClusterView, pod: Pod) -> QueueEntry | None:
 def is_admitting(view: ClusterView, entry: QueueEntry) -> Answer:
     """Whether a process is giving the job's queue its turns. A saved cluster does not tell."""
     snapshot, told = view.snapshot, QueuedCondition.of(entry.pods[0])
-    if stored := snapshot.queues.get(str(entry.item.pool)):
-        return stored.is_admitting and snapshot.now - stored.time < _LONGEST_SILENCE
+    if (pool := str(entry.item.pool)) in snapshot.queues:
+        return snapshot.is_being_admitted(pool)
     if not snapshot.is_live or (told and not told.is_outdated(snapshot.now)):
         return UNKNOWN
     has_read_state = not (view.rules.guessed or snapshot.why_queues_are_unread)

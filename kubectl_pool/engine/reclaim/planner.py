@@ -7,10 +7,12 @@ from typing import NamedTuple
 from kubectl_pool.core.objects import Pod
 from kubectl_pool.core.pods.eviction_marks import prefers_no_eviction
 from kubectl_pool.core.pods.state import PodId, display_name, node_of, pod_id
+from kubectl_pool.engine.admission.gating import queued_resource
 from kubectl_pool.engine.eviction.ledger import want_for_evictions
 from kubectl_pool.engine.eviction.suspension import want_for_resuming
 from kubectl_pool.engine.fit.fit import Fit, want_for_fit
 from kubectl_pool.engine.placing.job import Assignment, Job, VictimLimit, jobs_of
+from kubectl_pool.engine.placing.later_pods import rest_of
 from kubectl_pool.engine.pools.cluster_view import ClusterView, want_for_view
 from kubectl_pool.engine.pools.ranking import want_for_order
 from kubectl_pool.engine.reclaim.candidates import PAST_LIMIT
@@ -150,7 +152,7 @@ class Planner:
         """Returns a refusal for each pod of the job, or else their assignments in the order in which they are made."""
         team, displaces = self._shares.guaranteed_team(job.pods, shares), self._shares.displacement(job.pods, shares)
         own = [self._candidates.refusal(pod, share) or displaces for pod, share in zip(job.pods, shares, strict=True)]
-        if any(map(is_queued, job.pods)) and self._shares.would_pass_limit(job.pods):
+        if any(map(is_queued, job.pods)) and self._shares.excess_of(job.pods):
             own = [refusal or PAST_LIMIT for refusal in own]
         if job.gang is None:
             return {pod_id(job.pods[0]): own[0] or self._place_alone(job.pods[0], team)}
@@ -199,7 +201,13 @@ class Planner:
         if missing := gang.missing_pods(self._view.ownership):
             text = f"only {len(gang.members)} of the {len(gang.members) + missing} pods that it needs exist"
             return Refusal(RefusalCode.GANG_INCOMPLETE, text, AllowVictims(Allowance.PARTIAL))
+        if any(map(is_queued, pods)) and any(map(self._asks_for_what_is_queued, rest_of(gang, self._view).pods)):
+            return Refusal(RefusalCode.GANG_INCOMPLETE, "only the queue can keep room for those that do not exist yet")
         return None
+
+    def _asks_for_what_is_queued(self, pod: Pod) -> bool:
+        queue = self._view.rules.queues.get(self._pool.name)
+        return bool(queue and queued_resource(queue, pod["spec"]))
 
     def _step(self, result: _Result, is_named: bool) -> ReclaimStep:
         pod, job, share, outcome = result

@@ -35,7 +35,7 @@ def recheck(
             return refusal
         if step.node not in state.candidates.on_node:
             return Refusal(RefusalCode.CHANGED_SINCE_PLAN, f"{step.node} has left the pool")
-    if any(map(is_queued, pods)) and state.shares.would_pass_limit(pods):
+    if any(map(is_queued, pods)) and state.shares.excess_of(pods):
         return PAST_LIMIT
     room = ReclaimableRoom(state, state.shares.guaranteed_team(pods, shares))
     with state.cluster.on_trial():

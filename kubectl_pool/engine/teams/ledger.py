@@ -1,6 +1,7 @@
 """Counts the waiting pods that a plan places against their teams' shares of one pool."""
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
 from kubectl_pool.core.objects import Pod
 from kubectl_pool.core.pods.requests import Resources, add_to
@@ -14,6 +15,15 @@ from kubectl_pool.engine.teams.shares import Placed, ShareAnswer, Shares
 from kubectl_pool.engine.teams.teams import TeamName
 from kubectl_pool.model.refusal import Refusal, RefusalCode
 from kubectl_pool.model.reports import Share
+
+
+class Excess(NamedTuple):
+    """How a job would take a team past its limit."""
+
+    resource: str
+    asked: int
+    held: int
+    limit: int
 
 
 class ShareLedger:
@@ -50,12 +60,15 @@ class ShareLedger:
         total = self.total_of(team)
         return {name: most - total.held.get(name, 0) for name, most in total.amounts.limit.items()} if total else {}
 
-    def would_pass_limit(self, job: Sequence[Pod]) -> bool:
-        """Whether a team would hold more than its limit, counting all its pods whatever their shares."""
+    def excess_of(self, job: Sequence[Pod]) -> Excess | None:
+        """Returns a limit that a team would pass with the job, counting all its pods whatever their shares."""
         asked: dict[TeamName, Resources] = {}
         for pod in job:
             add_to(asked.setdefault(self._teams.of(pod).name, {}), self._requests_of(pod))
-        return any(any(exceeded(amounts, self.left_of_limit(team))) for team, amounts in asked.items())
+        for team, amounts in asked.items():
+            if (total := self.total_of(team)) and (name := next(exceeded(amounts, self.left_of_limit(team)), None)):
+                return Excess(name, amounts[name], total.held.get(name, 0), total.amounts.limit[name])
+        return None
 
     def guaranteed_team(self, job: Sequence[Pod], shares: Sequence[ShareAnswer]) -> str | None:
         """Returns the team within whose guarantee the whole job is, if there is one."""

@@ -185,7 +185,8 @@ def _by_workload(pod: Pod, ownership: Ownership) -> _Identity | None:
     if chain.owners and kind_of(job := chain.owners[0]) == JOB:
         size, spec = value_at(job, "spec", "completions") or 0, job.get("spec", {})
         if spec.get("completionMode") == "Indexed" and spec.get("parallelism") == size > 1:
-            return _Identity(typed_name(job), size if not value_at(job, "status", "succeeded") else None)
+            has_ended_in_part = value_at(job, "status", "succeeded") or value_at(job, "status", "failedIndexes")
+            return _Identity(typed_name(job), None if has_ended_in_part else size)
     return None
 
 

@@ -15,13 +15,15 @@ from kubectl_pool.core.metadata import uid_of
 from kubectl_pool.core.objects import Pod
 from kubectl_pool.core.pods.state import pod_id
 from kubectl_pool.core.workloads.template_search import WorkloadKinds
+from kubectl_pool.engine.eviction.suspension import want_for_resuming, workloads_to_resume
+from kubectl_pool.engine.pools.cluster_view import ClusterView
 from kubectl_pool.engine.workloads.ownership import Ownership
 from kubectl_pool.model.messages import Message
 from kubectl_pool.model.queue import is_queued
 from kubectl_pool.model.queue_plan import Admission, AdmitOutcome, AdmitPlan, AdmitStep
 from kubectl_pool.model.queued_condition import QueuedCondition
 from kubectl_pool.model.refusal import RefusalCode
-from kubectl_pool.model.rules import ObjectName
+from kubectl_pool.model.rules import ObjectName, RuleSet
 from kubectl_pool.operations.admit.server_check import checked_by_server
 from kubectl_pool.operations.read.reader import SnapshotReader
 from kubectl_pool.operations.read.scope import get_named
@@ -29,6 +31,7 @@ from kubectl_pool.operations.write.failures import attempt, refusal_for
 from kubectl_pool.operations.write.parallel import side_by_side
 from kubectl_pool.operations.write.run import INTERRUPTED, Run
 from kubectl_pool.operations.write.sequence import WritingOperation
+from kubectl_pool.operations.write.suspending import resume
 from kubectl_pool.operations.write.ungating import release_pod
 
 _SECONDS_FOR_A_POLICY_TO_GO = 2
@@ -49,6 +52,8 @@ class ForceOperation(WritingOperation[AdmitPlan]):
         reader.want(kinds.POD, DECLARED)
         if named:
             reader.want_owners()
+        else:
+            want_for_resuming(reader)
         snapshot, uids = reader.read(required=[kinds.POD]), set(map(uid_of, named))
         owners = Ownership(snapshot, WorkloadKinds()).workloads_above
 
@@ -58,7 +63,8 @@ class ForceOperation(WritingOperation[AdmitPlan]):
         reason = Message("it is let go whatever the queue says")
         pods = (pod for pod in snapshot.pods.items if is_queued(pod) and is_meant(pod))
         steps = [AdmitStep([Admission(pod)], None, AdmitOutcome.ADMITTED, reason) for pod in pods]
-        return AdmitPlan(steps, snapshot.now, snapshot.unreadable)
+        to_resume = [] if named else workloads_to_resume(ClusterView(RuleSet({}), snapshot))
+        return AdmitPlan(steps, snapshot.now, snapshot.unreadable, to_resume=to_resume)
 
     def server_dry_run(self, cluster: LiveCluster, plan: AdmitPlan) -> AdmitPlan:
         return checked_by_server(cluster, plan)
@@ -66,6 +72,8 @@ class ForceOperation(WritingOperation[AdmitPlan]):
     def apply(self, cluster: LiveCluster, plan: AdmitPlan, run: Run) -> AdmitPlan:
         """With no names it looks once more afterwards, since it is then how a queue is turned off."""
         steps = side_by_side(partial(self._let_go, cluster, run), plan.steps)
+        for workload in plan.to_resume:
+            resume(cluster, Writer(cluster), workload, run)
         if not self._names and run.sleep(_SECONDS_FOR_A_POLICY_TO_GO):
             done = {pod_id(step.admissions[0].pod) for step in steps}
             later = (step for step in self.plan(cluster).steps if pod_id(step.admissions[0].pod) not in done)

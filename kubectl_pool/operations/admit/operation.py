@@ -12,7 +12,7 @@ from kubectl_pool.cluster.live.writer import Writer
 from kubectl_pool.cluster.source import Cluster
 from kubectl_pool.cluster.watched.cluster import WatchedCluster
 from kubectl_pool.core import kinds
-from kubectl_pool.core.errors import PoolError
+from kubectl_pool.core.errors import PoolError, UsageError
 from kubectl_pool.core.objects import Pod
 from kubectl_pool.core.pods.state import PodId, display_name, is_active, node_of, pod_id
 from kubectl_pool.core.times import Clock
@@ -96,6 +96,11 @@ class AdmitOperation(WritingOperation[AdmitPlan]):
         want_for_resuming(reader := SnapshotReader(cluster, None))
         snapshot = read_for_standing(reader, self._state_namespace, self._rules)
         reader.read(required=[kinds.NODE])
+        if self._watched and (busy := next(filter(snapshot.is_being_admitted, self._pools), None)):
+            raise UsageError(
+                f'a process that stays running admits for pool "{busy}", and two at once could pass a limit; '
+                "if it was killed, try again in 2 minutes"
+            )
         view = ClusterView(self._rules, without_void_holds(snapshot))
         planner = QueuePlanner(view, self._pools)
         planner.settle()

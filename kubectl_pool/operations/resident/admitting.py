@@ -88,7 +88,7 @@ class Admitting:
             process.run.tell(f"failed {display_name(job[0].pod)}: {refusal.code}: {refusal.text}")
             process.cycles.make_due_in(RETRY_SECONDS)
             # Some of a gang may have gone. The next plan must know, but a pod that did not go will never show a write.
-            for each in job[: -1 if len(job) > 1 else 0]:
+            for each in job[:-1]:
                 term.expect(each.pod, lambda seen: not is_queued(seen), RETRY_SECONDS)
             if refusal.code is RefusalCode.SERVER_REFUSED:  # it would otherwise be given the same room for ever
                 until = self._clock.now() + _PAUSE_AFTER_A_REFUSAL

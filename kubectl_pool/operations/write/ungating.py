@@ -27,5 +27,5 @@ def release_pod(live: LiveCluster, writer: Writer, admission: Admission, hold: s
         if is_queued(now):
             raise
         # An earlier attempt of ours may have been made though no answer came.
-        if (release := release_of(now)) is None or (release.pool, release.node) != admission[1:3]:
+        if (release := release_of(now)) is None or (release.pool, release.node) != (admission.pool, admission.node):
             raise StepFailedError(Refusal(RefusalCode.CHANGED_SINCE_PLAN, "someone else has let it go")) from None
