@@ -93,7 +93,7 @@ def _arguments(ctx: click.Context, word: str) -> Iterable[str]:
     if ctx.command is pool:
         return COMMANDS
     argument = next((each.name for each in ctx.command.params if isinstance(each, click.Argument)), None)
-    if argument in ("pool", "pools") or (ctx.command.name == "admit" and not ctx.params.get("force")):
+    if argument in ("pool", "pools") or (ctx.command.name == "admit" and ctx.params.get("force") is not True):
         return _pools(ctx)
     type_name, slash, _ = word.partition("/")
     if argument == "names":

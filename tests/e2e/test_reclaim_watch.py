@@ -2,7 +2,7 @@
 
 import json
 import re
-from datetime import datetime
+from datetime import UTC, datetime, timedelta
 
 import pytest
 
@@ -12,7 +12,7 @@ from tests.e2e.cluster import is_unschedulable
 from tests.e2e.enforcing import enforcing
 from tests.e2e.kubelets import LINGER
 from tests.e2e.reclaiming import held_nodes
-from tests.e2e.resident import Copy
+from tests.e2e.resident import Copy, state_object
 from tests.plugin import ROOT
 from tests.teams import team
 
@@ -133,6 +133,18 @@ def test_the_cap_is_kept_for_the_job_that_is_first_in_any_pool(scene, cluster, w
 
         cluster.admin.delete(large)
         copy.await_line("placed", count=3)
+
+
+def test_the_job_that_is_first_is_served_once_the_hour_has_freed_enough_evictions(scene, cluster, watching):
+    scene.guests(4, "2")
+    scene.owner("large", "6")
+    ago = datetime.now(UTC) - timedelta(minutes=59, seconds=52)
+    earlier = {"pool": "a", "namespace": "x", "name": "x", "uid": "x", "time": ago.isoformat()}
+    state = json.dumps({"version": 1, "evictions": [earlier]})
+    cluster.create(state_object(cluster.namespace) | {"data": {"state.json": state}})
+    with watching("a", NO_GRACE, "--max-evictions-per-hour=3") as copy:
+        assert logged_at(copy.await_line("evicted")) >= ago.replace(microsecond=0) + timedelta(hours=1)
+        cluster.await_on("large", 1, ["a1"])
 
 
 def test_it_follows_its_rules_as_a_mounted_config_map_swaps_them(scene, cluster, plugin, watching):
