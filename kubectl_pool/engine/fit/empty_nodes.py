@@ -1,5 +1,6 @@
 """Tells which nodes could ever run a pod, from the pod and the nodes alone. It is far cheaper than a `Fit`."""
 
+from bisect import bisect_left
 from collections.abc import Iterable, Iterator
 
 import msgspec
@@ -34,12 +35,17 @@ class EmptyNodes:
         self._nodes = {name_of(node): NodeInfo(node) for node in counts.snapshot.nodes.items}
         for info in self._nodes.values():
             info.allocatable = counts.allocatable(info.node)
-        self._found: dict[bytes, list[str]] = {}
+        self._amounts: dict[str, list[int]] = {}
+        self._found: dict[tuple[bytes, frozenset[tuple[str, int]]], list[str]] = {}
 
     def that_could_run(self, pod: Pod) -> list[str]:
-        """Returns the nodes that the pod selects, whose taints it tolerates, and that are large enough."""
+        """Returns the nodes that the pod selects, whose taints it tolerates, and that are large enough.
+
+        Pods that choose alike and suit the same sizes of node get the very same list.
+        """
         spec, needs = pod["spec"], self._counts.least_room_for(pod)
-        key = msgspec.json.encode((required_terms(spec.get("affinity")), needs, *map(spec.get, _CHOOSING)))
+        choosing = msgspec.json.encode((required_terms(spec.get("affinity")), *map(spec.get, _CHOOSING)))
+        key = choosing, frozenset((name, n) for name, need in needs.items() if (n := self._sizes_below(name, need)))
         if key not in self._found:
             self._found[key] = list(self._suitable(pod, self._nodes.values()))
         return self._found[key]
@@ -47,6 +53,12 @@ class EmptyNodes:
     def could_any_run(self, pod: Pod, names: Iterable[str | None]) -> bool:
         """Whether one of the named nodes is among `that_could_run`. It stops at the first."""
         return any(self._suitable(pod, (self._nodes[name] for name in names if name in self._nodes)))
+
+    def _sizes_below(self, resource: str, need: int) -> int:
+        """Returns how many of the different amounts that nodes have of the resource are too small."""
+        if resource not in self._amounts:
+            self._amounts[resource] = sorted({info.free(resource) for info in self._nodes.values()})
+        return bisect_left(self._amounts[resource], need)
 
     def _suitable(self, pod: Pod, nodes: Iterable[NodeInfo]) -> Iterator[str]:
         resources, selection = ResourceFilter(self._counts.least_room_for(pod)), NodeSelectionFilter(pod)

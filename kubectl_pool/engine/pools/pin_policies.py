@@ -46,6 +46,8 @@ class PinPolicies:
 
     def matching(self, pod: Pod) -> PolicyMatches:
         matches = PolicyMatches([], [])
+        if not self._view.rules.pins:
+            return matches
         home = cache(partial(self._view.home, pod))
         for policy in self._view.rules.pins:
             answer = any_of(self._matches(matcher, pod, home) for matcher in policy.pods)

@@ -1,5 +1,7 @@
 """Says why a job that a plan has left waiting does so."""
 
+from functools import cache
+
 from kubectl_pool.core.nodes.listers import NodeInfo
 from kubectl_pool.core.pods.requests import Resources, quantity_text
 from kubectl_pool.core.unknown import UNKNOWN
@@ -9,6 +11,7 @@ from kubectl_pool.engine.pools.cluster_view import ClusterView
 from kubectl_pool.engine.pools.unusable import why_closed
 from kubectl_pool.engine.queue.jobs import Member, Obstacle, QueuedJob
 from kubectl_pool.engine.queue.pool_room import PoolRoom
+from kubectl_pool.engine.queue.shapes import SuitableNodes
 from kubectl_pool.model.queue_plan import QueueCause
 from kubectl_pool.model.reports import Share
 
@@ -18,6 +21,7 @@ class Causes:
 
     def __init__(self, view: ClusterView, room: PoolRoom) -> None:
         self._view, self._room, self._placer, self._pool = view, room, room.placer, room.pool
+        self._free, self._is_open = cache(self._sum_of_free), cache(lambda info: not why_closed(info))
         self._by_sums: dict[object, tuple[Obstacle | None, Obstacle | None]] = {}
 
     def of(self, job: QueuedJob) -> Obstacle:
@@ -63,17 +67,20 @@ class Causes:
 
     def _why_no_room(self, job: QueuedJob) -> Obstacle | None:
         for shape, count in (each for each in job.shapes if each[0].queues):
-            nodes = [info for info in self._placer.nodes_for(shape) if not why_closed(info)]
-            if (slots := shape.slots(nodes)) >= count:
-                continue
             needed = {name: amount * count for name, amount in shape.least.items()}
             for name in sorted(needed, key=lambda name: name not in self._room.use.resources):
-                if (free := sum(max(info.free(name), 0) for info in nodes)) < needed[name]:
+                if (free := self._free(shape.nodes, name)) < needed[name]:
                     needs, has = quantity_text(name, needed[name]), quantity_text(name, free)
                     return Obstacle(QueueCause.NO_ROOM, f"it needs {needs} {name}, and the pool has {has} free")
+            nodes = list(filter(self._is_open, self._placer.not_full(shape)))
+            if (slots := shape.slots(nodes)) >= count:
+                continue
             where = f"only {slots} of its {count} pods would fit" if slots else self._largest_free(nodes, shape.least)
             return Obstacle(QueueCause.FRAGMENTED, f"enough is free in all, but {where}")
         return None
+
+    def _sum_of_free(self, nodes: SuitableNodes, resource: str) -> int:
+        return sum(max(info.free(resource), 0) for info in nodes.by_pool.get(self._pool, ()) if self._is_open(info))
 
     def _largest_free(self, nodes: list[NodeInfo], needs: Resources) -> str:
         for name, amount in needs.items():

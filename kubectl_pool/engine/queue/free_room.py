@@ -1,6 +1,7 @@
 """Places a job in the room that is free now: packed tightly, and within one domain of the topology if it can be."""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from functools import partial
 
 from kubectl_pool.core.nodes.listers import NodeInfo
 from kubectl_pool.core.objects import Pod
@@ -18,6 +19,10 @@ Kept = Mapping[str, Resources]
 """For each node, how much of what is free there must stay free."""
 
 
+def free_beyond(kept: Kept, info: NodeInfo, resource: str) -> int:
+    return info.free(resource) - (kept[info.name].get(resource, 0) if info.name in kept else 0)
+
+
 class FreeRoom(Room):
     """The free room for one job, whose pods each have nodes of their own to choose from."""
 
@@ -33,13 +38,9 @@ class FreeRoom(Room):
         self._members, self._nodes_for, self._kept = members, nodes_for, kept or {}
         self._shapes = {pod_id(pod): shape for pod, shape in members}
 
-    def free(self, info: NodeInfo, resource: str) -> int:
-        kept = self._kept.get(info.name)
-        return info.free(resource) - (kept.get(resource, 0) if kept else 0)
-
     def best(self, fit: Fit, limit: VictimLimit) -> Assignment | None:
         shape = self._shapes[pod_id(fit.pod)]
-        self.nodes = shape.with_room(self._nodes_for(shape), self.free)
+        self.nodes = shape.with_room(self._nodes_for(shape), partial(free_beyond, self._kept))
         return super().best(fit, limit)
 
     def place_all(self, after: Iterable[Pod] = ()) -> list[Assignment] | None:

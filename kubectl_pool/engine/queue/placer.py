@@ -10,7 +10,7 @@ from kubectl_pool.core.pods.state import node_of
 from kubectl_pool.engine.fit.simulated_cluster import SimulatedCluster
 from kubectl_pool.engine.placing.job import Assignment
 from kubectl_pool.engine.pools.cluster_view import ClusterView
-from kubectl_pool.engine.queue.free_room import FreeRoom, Kept, domains
+from kubectl_pool.engine.queue.free_room import FreeRoom, Kept, domains, free_beyond
 from kubectl_pool.engine.queue.growing import GrowingPools
 from kubectl_pool.engine.queue.jobs import Member, QueuedJob
 from kubectl_pool.engine.queue.shapes import Free, Shape
@@ -24,6 +24,7 @@ class Placer:
         self._cluster, self._growing, self._pool, queue = cluster, growing, pool, view.rules.queues[pool]
         self._topology, self._resources = queue.topology, list(map(view.counts.counted_as, queue.resources))
         self.nodes = [cluster.infos.get(name_of(node)) for node in view.nodes_by_pool.get(pool, ())]
+        self._not_full: dict[object, Sequence[NodeInfo]] = {}
         self._without_room: set[object] = set()
         """What has found no room. Within a plan the room only shrinks, so nothing alike will find any."""
 
@@ -33,29 +34,36 @@ class Placer:
         return is_free or self._pool in self._growing.names
 
     def nodes_for(self, shape: Shape) -> Sequence[NodeInfo]:
-        return shape.nodes_in(self._pool) if shape.queues else shape.all_nodes
+        return shape.nodes_in(self._pool) if shape.queues else shape.nodes.all
+
+    def not_full(self, shape: Shape) -> Sequence[NodeInfo]:
+        """Returns the shape's nodes, less those that are known to have none of its scarcest resource free."""
+        if (key := (shape.nodes, bool(shape.queues), shape.scarcest)) not in self._not_full:
+            self._not_full[key] = [info for info in self.nodes_for(shape) if info.free(shape.scarcest) > 0]
+        return self._not_full[key]
+
+    def may_fit(self, job: QueuedJob) -> bool:
+        """Whether the sums allow the job. In a full pool this rules most jobs out at little cost."""
+        return self._pool in self._growing.names or self._sums_allow(job, {})
 
     def never_placed(self, job: QueuedJob) -> tuple[Member, int, int] | None:
         """Returns a pod of whose shape even empty nodes would hold too few: how many they would, and the job needs."""
         members = {member.shape: member for member in job.members}
         for shape, count in job.shapes:
-            most = shape.slots(self.nodes_for(shape), lambda info, name: info.allocatable.get(name, 0))
+            # Each of the nodes holds at least one, so there is no need to look at more.
+            most = shape.slots(self.nodes_for(shape)[:count], lambda info, name: info.allocatable.get(name, 0))
             if most < count and not self._could_grow_for(members[shape]):
                 return members[shape], most, count
         return None
 
     def on_nodes(self, job: QueuedJob, kept: Kept, reserved: Kept) -> list[Assignment] | None:
         """Puts the pods on nodes, or changes nothing. They leave free what is `kept`, and prefer what is `reserved`."""
-        if (key := (job.stages, bool(kept))) in self._without_room:
+        if not self._sums_allow(job, kept):
+            return None
+        if (alike := (job.stages, bool(kept), self._cluster.likeness(job.pods[0]))) in self._without_room:
             return None
         score = partial(self._score, reserved)
-        free = FreeRoom(self._cluster, (), self.nodes_for, score, kept).free
-        if any(shape.slots(self.nodes_for(shape), free) < count for shape, count in job.shapes if shape.queues):
-            self._without_room.add(key)
-            return None
-        if (alike := (key, self._cluster.likeness(job.pods[0]))) in self._without_room:
-            return None
-        for domain in self._domains(job, free):
+        for domain in self._domains(job, partial(free_beyond, kept)):
             room_for = partial(FreeRoom, self._cluster, nodes_for=partial(self._within, domain), score=score, kept=kept)
             if found := self._stage_by_stage(job, room_for):
                 return found
@@ -72,6 +80,14 @@ class Placer:
             else:
                 return None
         return admissions
+
+    def _sums_allow(self, job: QueuedJob, kept: Kept) -> bool:
+        if (key := (job.stages, bool(kept))) in self._without_room:
+            return False
+        free = partial(free_beyond, kept)
+        if any(shape.slots(self.not_full(shape), free) < count for shape, count in job.shapes if shape.queues):
+            self._without_room.add(key)
+        return key not in self._without_room
 
     def _domains(self, job: QueuedJob, free: Free) -> Iterator[set[str] | None]:
         """Yields the sets of nodes to try, and last None for the whole pool. A gang that has begun stays put."""
@@ -103,7 +119,7 @@ class Placer:
     def _is_left_to_autoscaler(self, member: Member) -> bool:
         """Whether it is a pod such as a launcher, for which no node has room but one would be added."""
         shape = member.shape
-        return not shape.queues and self._could_grow_for(member) and not shape.slots(shape.all_nodes)
+        return not shape.queues and self._could_grow_for(member) and not shape.slots(shape.nodes.all)
 
     def _could_grow_for(self, member: Member) -> bool:
         pools = [self._pool] if member.shape.queues else self._growing.names

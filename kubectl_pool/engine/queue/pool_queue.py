@@ -17,7 +17,6 @@ from kubectl_pool.engine.teams.amounts import exceeded
 from kubectl_pool.engine.teams.shares import ShareAnswer
 from kubectl_pool.engine.teams.teams import TeamName
 from kubectl_pool.model.queue_plan import Admission, QueueCause, QueueEntry, QueueItem
-from kubectl_pool.model.reports import Share
 
 
 class PoolQueue:
@@ -46,7 +45,7 @@ class PoolQueue:
         # 3. The jobs that would be Guaranteed take their turns around that, and then the others do.
         for is_for_guarantees in (True, False):
             for job in self._turns.of(lambda job: job not in elsewhere and job not in self.started, room.use.of):
-                if is_for_guarantees and room.share_of(job) is not Share.GUARANTEED:
+                if (is_for_guarantees and not room.is_guaranteed(job)) or not room.placer.may_fit(job):
                     continue
                 if self._try(job) and not room.placer.has_any_room:
                     return
@@ -104,15 +103,9 @@ class PoolQueue:
         guarantees: dict[TeamName, Resources] = {}
 
         def is_guaranteed(job: QueuedJob, asked: Resources) -> bool:
-            if room.share_of(job) is not Share.GUARANTEED:
-                return False
             if (team := room.team_of(job)) not in guarantees:
-                total = room.ledger.total_of(team)
-                assert total
-                guarantees[team] = {
-                    name: n - total.guaranteed.get(name, 0) for name, n in total.amounts.guaranteed.items()
-                }
-            if any(exceeded(asked, left := guarantees[team])):
+                guarantees[team] = room.ledger.left_of_guarantee(team)
+            if any(exceeded(asked, left := guarantees[team])) or not room.is_guaranteed(job):
                 return False
             add_to(left, {name: asked.get(name, 0) for name in left}, -1)
             return True

@@ -63,6 +63,12 @@ class PoolRoom:
             known[key] = UNKNOWN if UNKNOWN in found else Share.OVER_LIMIT if self.excess_of(job) else least
         return known[key]
 
+    def is_guaranteed(self, job: QueuedJob) -> bool:
+        """Plain sums rule out most jobs of a long queue, at less cost than their shares would."""
+        left = self.ledger.left_of_guarantee(self.team_of(job))
+        is_within = bool(left) and not any(exceeded(job.requests_in(self.pool), left))
+        return is_within and self.share_of(job) is Share.GUARANTEED
+
     def excess_of(self, job: QueuedJob) -> Excess | None:
         """Returns how the job would take a team past its limit at some stage, if it would."""
         return next(filter(None, map(self.ledger.excess_of, self._pods_by_stage(job))), None)

@@ -11,6 +11,9 @@ from kubectl_pool.engine.queue.reservation import Reservation
 from kubectl_pool.model.rules import Queue
 from kubectl_pool.model.state import QueueState
 
+_MOST_THAT_CAN_START = 20
+"""Once so many kinds of older job could each start now, the free room is theirs, and no younger job is looked at."""
+
 
 class Reserver:
     """One job at a time gets nodes. A job that its team's limit holds back with no known end gets only that limit."""
@@ -30,7 +33,7 @@ class Reserver:
 
     def reserve(self, jobs: Sequence[QueuedJob]) -> None:
         """Gives the room its reservations anew. The jobs are those that still wait, in the queue's order."""
-        room, need_none = self._room, set[object]()
+        room, need_none, can_start = self._room, set[object](), 0
         room.reservations, self.lapsed = [], {job.key: self.lapsed[job.key] for job in jobs if job.key in self.lapsed}
         for job in self._by_claim([job for job in jobs if not job.obstacle and not self._is_resting(job)]):
             team = room.team_of(job)
@@ -38,7 +41,11 @@ class Reserver:
                 continue
             if (alike := (team, job.stages, room.cluster.likeness(job.pods[0]))) in need_none:
                 continue
-            if not (found := self._reservation_for(job)):
+            if room.can_start(job, room.reservations):
+                need_none.add(alike)
+                if (can_start := can_start + 1) == _MOST_THAT_CAN_START:
+                    return
+            elif not (found := self._reservation_for(job)):
                 need_none.add(alike)
             elif not self._lapses(found):
                 room.reservations.append(found)
@@ -46,9 +53,9 @@ class Reserver:
                     return
 
     def _reservation_for(self, job: QueuedJob) -> Reservation | None:
-        """A job gets none if it can start now, or never could."""
+        """A job that could never start gets none."""
         room, team = self._room, self._room.team_of(job)
-        if room.can_start(job, room.reservations) or room.placer.never_placed(job):
+        if room.placer.never_placed(job):
             return None
         members = max(job.waiting_by_stage(room.pool), key=self._size)
         return room.future.reservation_for(job, team, room.ledger.left_of_limit(team), members)

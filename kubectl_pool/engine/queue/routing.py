@@ -33,7 +33,7 @@ class Router:
 
     def keep_room_for(self, member: Member) -> None:
         """Gives room to a pod that an earlier plan has let go, and that the scheduler has yet to bind."""
-        self._count(FreeRoom(self._cluster, [member], attrgetter("all_nodes"), emptiest).place_all() or ())
+        self._count(FreeRoom(self._cluster, [member], attrgetter("nodes.all"), emptiest).place_all() or ())
 
     def route(self, job: QueuedJob) -> list[Admission] | None:
         """Returns how the job is let go with no turn, or else sets the pools in whose queues it waits."""
@@ -57,7 +57,9 @@ class Router:
     def _could_run(self, job: QueuedJob, pool: str) -> bool:
         """Whether each pod that waits for the pool suits one of its nodes, and no pod waits for other pools alone."""
         by_shape = {member.shape: member for member in job.members if member.shape.queues}
-        return all(pool in shape.nodes or self._growing.new_node(each, pool) for shape, each in by_shape.items())
+        return all(
+            pool in shape.nodes.by_pool or self._growing.new_node(each, pool) for shape, each in by_shape.items()
+        )
 
     def _placed_elsewhere(self, job: QueuedJob, pods: Sequence[Member], off: Sequence[str]) -> list[Admission] | None:
         """Returns the admissions of a job that has room now on nodes outside those pools."""
@@ -114,7 +116,7 @@ class Router:
 
 
 def _outside(shape: Shape, pools: Collection[str]) -> list[NodeInfo]:
-    return [info for pool, infos in shape.nodes.items() if pool not in pools for info in infos]
+    return [info for pool, infos in shape.nodes.by_pool.items() if pool not in pools for info in infos]
 
 
 def _own_or_first(pools: Sequence[str], home: PoolName) -> Sequence[str]:

@@ -1,6 +1,6 @@
 """Sorts pods by what they ask for and where they may run, so that plain sums answer for all that are alike."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -21,6 +21,13 @@ Free = Callable[[NodeInfo, str], int]
 """Tells how much of a resource counts as free on a node."""
 
 
+class SuitableNodes:
+    """The nodes that the rules allow some pods, and that could run one if they were empty. Many shapes share them."""
+
+    def __init__(self, by_pool: Mapping[PoolName, Sequence[NodeInfo]]) -> None:
+        self.by_pool, self.all = by_pool, [info for infos in by_pool.values() for info in infos]
+
+
 @dataclass(eq=False)
 class Shape:
     """What some pods share. Pods of one shape may still differ in their volumes, devices and affinity to other pods."""
@@ -29,17 +36,12 @@ class Shape:
     least: Resources
     """What a node must surely have free for one of them. With devices that may be less than `requests`."""
     allowed: Allowed
-    nodes: dict[PoolName, list[NodeInfo]]
-    """The nodes of each pool that the rules allow them, and that could run one if they were empty."""
+    nodes: SuitableNodes
     queues: Sequence[str]
     """The pools that the rules allow them, and that queue something that they ask for."""
 
-    @cached_property
-    def all_nodes(self) -> list[NodeInfo]:
-        return [info for infos in self.nodes.values() for info in infos]
-
     def nodes_in(self, pool: str) -> Sequence[NodeInfo]:
-        return self.nodes.get(pool, ())
+        return self.nodes.by_pool.get(pool, ())
 
     def slots(self, nodes: Iterable[NodeInfo], free: Free = NodeInfo.free) -> int:
         """Returns how many such pods the nodes have room for at most."""
@@ -50,6 +52,10 @@ class Shape:
         for name, amount in self._needs:
             found = [info for info in found if free(info, name) >= amount]
         return found
+
+    @property
+    def scarcest(self) -> str:
+        return self._needs[0][0]
 
     @cached_property
     def _needs(self) -> list[tuple[str, int]]:
@@ -65,6 +71,7 @@ class Shapes:
         self._decisions = PolicyDecisions(view, EnforceOptions(mutate=True))
         self._anywhere = Allowed(frozenset([None, *view.rules.pools]))
         self._known: dict[tuple[Allowed, bytes], Shape] = {}
+        self._nodes: dict[tuple[Allowed, int], SuitableNodes] = {}
         self._queued = {
             pool: [view.counts.counted_as(name) for name in queue.resources]
             for pool, queue in view.rules.queues.items()
@@ -86,9 +93,12 @@ class Shapes:
             self._known[key] = Shape(requests, least, allowed, self._nodes_for(pod, allowed), asked)
         return self._known[key], home
 
-    def _nodes_for(self, pod: Pod, allowed: Allowed) -> dict[PoolName, list[NodeInfo]]:
-        by_pool: dict[PoolName, list[NodeInfo]] = {}
-        for name in self._empty_nodes.that_could_run(pod):
-            if allowed.includes(name, pool := self._view.pool_of_node(name)):
-                by_pool.setdefault(pool, []).append(self._cluster.infos.get(name))
-        return by_pool
+    def _nodes_for(self, pod: Pod, allowed: Allowed) -> SuitableNodes:
+        names = self._empty_nodes.that_could_run(pod)
+        if (key := (allowed, id(names))) not in self._nodes:
+            by_pool: dict[PoolName, list[NodeInfo]] = {}
+            for name in names:
+                if allowed.includes(name, pool := self._view.pool_of_node(name)):
+                    by_pool.setdefault(pool, []).append(self._cluster.infos.get(name))
+            self._nodes[key] = SuitableNodes(by_pool)
+        return self._nodes[key]

@@ -60,6 +60,12 @@ class ShareLedger:
         total = self.total_of(team)
         return {name: most - total.held.get(name, 0) for name, most in total.amounts.limit.items()} if total else {}
 
+    def left_of_guarantee(self, team: TeamName) -> Resources:
+        """Returns how much more of each guaranteed resource the team's Guaranteed pods may hold."""
+        if not (total := self.total_of(team)):
+            return {}
+        return {name: most - total.guaranteed.get(name, 0) for name, most in total.amounts.guaranteed.items()}
+
     def excess_of(self, job: Sequence[Pod]) -> Excess | None:
         """Returns a limit that a team would pass with the job, counting all its pods whatever their shares."""
         asked: dict[TeamName, Resources] = {}

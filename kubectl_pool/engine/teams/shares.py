@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import cached_property
+from itertools import filterfalse
 from typing import NamedTuple
 
 from kubectl_pool.core.objects import Pod
@@ -37,6 +38,10 @@ def want_for_shares(needs: Needs, rules: RuleSet | None) -> None:
         want_for_counts(needs, with_devices=any(map(may_be_device, resources)))
 
 
+_Members = dict[PoolShare, list[tuple[Member, bool]]]
+"""For each share, the pods that run in or wait for its pool and may be its team's, and whether they are."""
+
+
 class Placed(NamedTuple):
     """The waiting pods that a plan has placed in one pool."""
 
@@ -56,7 +61,6 @@ class Shares:
         self.teams = Teams(view)
         self._totals: dict[PoolShare, RunningTotal | Unknown] = {}
         self._by_pod: dict[PodId, Share | None] = {}
-        self._uncounted: dict[PoolShare, list[Member]] = {}
         self._recent_use: dict[str, RecentUse] = {}
 
     @cached_property
@@ -119,7 +123,7 @@ class Shares:
     def guaranteed_with(self, team: Team, pool: str, placed: Iterable[Pod]) -> set[PodId]:
         """Returns the team's Guaranteed pods as they will be once these waiting pods are bound, and count by rank."""
         share = team.shares[pool]
-        bound = (member for member, _ in self._members.get(share, ()) if node_of(member.pod) and is_active(member.pod))
+        bound = (member for member, _ in self._bound.get(share, ()) if is_active(member.pod))
         members = [*bound, *map(self._view.member, placed)]
         found = self._count(RunningTotal(self.sizes.amounts(share)), pool, members)
         return {key for key, each in found.items() if each is Share.GUARANTEED}
@@ -161,24 +165,22 @@ class Shares:
     def _counted(self, team: Team, share: PoolShare) -> RunningTotal | Unknown:
         if not (self.sizes.can_resolve(share) and self.teams.are_all_pods_read(team)):
             return UNKNOWN
-        running, terminating, waiting = list[Member](), list[Member](), list[Member]()
-        for member, is_sure in self._members.get(share, ()):
+        running, terminating = list[Member](), list[Member]()
+        for member, is_sure in self._bound.get(share, ()):
             if is_sure and not self._is_in_doubt(member, share):
-                (waiting if not node_of(member.pod) else running if is_active(member.pod) else terminating).append(
-                    member
-                )
-            elif node_of(member.pod) and self._unknown_if_asked([member.pod], [share]) is UNKNOWN:
+                (running if is_active(member.pod) else terminating).append(member)
+            elif self._unknown_if_asked([member.pod], [share]) is UNKNOWN:
                 return UNKNOWN  # whether and where this pod counts could change the share of any other
         total = RunningTotal(self.sizes.amounts(share))
         self._by_pod |= self._count(total, share.pool, running)
         # A pod that is going must not take the guarantee from the pod that has replaced it.
         self._by_pod |= self._count(total, share.pool, terminating)
-        self._uncounted[share] = waiting
         return total
 
     def _count_waiting(self, share: PoolShare) -> None:
         """A queue may have thousands of pods whose shares it never asks for, so they are counted only on demand."""
-        if (waiting := self._uncounted.pop(share, None)) and (total := self._totals[share]) is not UNKNOWN:
+        if (found := self._uncounted.pop(share, None)) and (total := self._totals[share]) is not UNKNOWN:
+            waiting = [member for member, is_sure in found if is_sure and not self._is_in_doubt(member, share)]
             self._by_pod |= self._count(total.copy(), share.pool, waiting)
 
     def _count(self, total: RunningTotal, pool: str, members: Sequence[Member]) -> dict[PodId, Share | None]:
@@ -193,10 +195,17 @@ class Shares:
         return found
 
     @cached_property
-    def _members(self) -> dict[PoolShare, list[tuple[Member, bool]]]:
-        """For each share, the pods that run in or wait for its pool and may be its team's, and whether they are."""
-        found: dict[PoolShare, list[tuple[Member, bool]]] = {}
-        for pod in self._view.snapshot.pods.items:
+    def _bound(self) -> _Members:
+        return self._members(filter(node_of, self._view.snapshot.pods.items))
+
+    @cached_property
+    def _uncounted(self) -> _Members:
+        """The waiting pods of the shares for which those have not been counted yet."""
+        return self._members(filterfalse(node_of, self._view.snapshot.pods.items))
+
+    def _members(self, pods: Iterable[Pod]) -> _Members:
+        found: _Members = {}
+        for pod in pods:
             if self._counts(pod) and (match := self.teams.of(pod)).possible:
                 member = self._view.member(pod)
                 for team in match.possible:

@@ -64,7 +64,7 @@ class Resident:
         self._run.tell(self._duties.described(live.description))
         self._run.stop.left_behind = self._leadership.still_held
         try:
-            while self._run.sleep(budget.rest()):
+            while self._run.sleep(budget.rest(is_urgent=self._has_waiting_jobs)):
                 self._turn()
                 self._watched.changed.wait(min(_TURN_SECONDS, self._cycles.seconds_left or _TURN_SECONDS / 10))
         finally:
@@ -99,6 +99,10 @@ class Resident:
     @property
     def _pools(self) -> Sequence[str]:
         return self._duties.pools_in(self._rules.rules)
+
+    @property
+    def _has_waiting_jobs(self) -> bool:
+        return any(term.queue.causes for term in self._leadership.terms.values())
 
     @property
     def _why_not_evict(self) -> str | None:

@@ -40,9 +40,13 @@ class ProcessorBudget:
         self._clock, self._left = clock, float(_BURST_SECONDS)
         self._at, self._used = clock.monotonic(), time.thread_time()
 
-    def rest(self) -> float:
-        """Returns the seconds to rest for the work that this thread has done since the last call."""
+    def rest(self, *, is_urgent: bool) -> float:
+        """Returns the seconds to rest for the work that this thread has done since the last call.
+
+        Urgent work is not charged: while jobs wait in a queue, an idle GPU costs more than a busy core.
+        """
         now, used = self._clock.monotonic(), time.thread_time()
-        self._left = min(self._left + (now - self._at) * _PART_OF_A_CORE - (used - self._used), _BURST_SECONDS)
+        cost = 0 if is_urgent else used - self._used
+        self._left = min(self._left + (now - self._at) * _PART_OF_A_CORE - cost, _BURST_SECONDS)
         self._at, self._used = now, used
         return max(-self._left / _PART_OF_A_CORE, 0)
