@@ -6,8 +6,8 @@ from datetime import UTC, date, datetime, timedelta
 
 from kubectl_pool.core.errors import InvalidValueError
 
-_SECONDS = {"ms": 0.001, "s": 1, "m": 60, "h": 3600}
-_DURATION_PART = re.compile(r"([0-9]{1,9}(?:\.[0-9]+)?)(ms|s|m|h)")
+_SECONDS = {"ms": 0.001, "s": 1, "m": 60, "h": 3600, "d": 86400}
+_DURATION_PART = re.compile(r"([0-9]{1,9}(?:\.[0-9]+)?)(ms|s|m|h|d)")
 
 
 def parse_duration(text: str) -> float:
@@ -23,8 +23,6 @@ def parse_start(text: str, now: datetime) -> datetime:
     try:
         if re.fullmatch(r"[0-9]{4}-[0-9-]+", text):
             day = date.fromisoformat(text)
-        elif days := re.fullmatch(r"([0-9]{1,5})d", text):
-            day = (now - timedelta(days=int(days[1]))).date()
         else:  # a bare number is more likely meant as days than as seconds, so it is refused
             day = (now - timedelta(seconds=parse_duration("" if text.isdecimal() else text))).date()
     except (ValueError, OverflowError, InvalidValueError):

@@ -25,7 +25,7 @@ from kubectl_pool.engine.reports.findings.installed_policies import (
 from kubectl_pool.engine.reports.findings.manifests import manifest_findings
 from kubectl_pool.engine.reports.findings.nodes import node_findings
 from kubectl_pool.engine.reports.findings.pins import pin_findings, templates_under_review
-from kubectl_pool.engine.reports.findings.pools import pool_findings
+from kubectl_pool.engine.reports.findings.pools import pool_findings, queue_findings
 from kubectl_pool.engine.reports.findings.shut_out import ShutOutFindings, confines_anything
 from kubectl_pool.engine.reports.findings.teams import team_findings
 from kubectl_pool.engine.reports.findings.unreadable import unreadable_findings
@@ -81,6 +81,7 @@ def check(cluster: Cluster, rules: RuleSet, planned: PlannedEnforcement) -> Repo
     expected = [each.pod for each in templates]
     findings += (
         *pool_findings(view, members, expected, installed),
+        *queue_findings(view),
         *team_findings(view, members, expected),
     )
     findings += pin_findings(context, templates, installed)

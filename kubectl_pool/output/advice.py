@@ -115,7 +115,7 @@ def _arguments(advice: NextStep) -> list[str]:
         case Step.DELETE_IF_WAITING:  # a StatefulSet uses a name again, so it may be that of a running pod by now
             return ["delete", "pod", *where, f"--field-selector=metadata.name={advice.subject},spec.nodeName="]
         case Step.SEE_QUEUE:
-            return ["pool", "queue", *([advice.pool] if advice.pool else [])]
+            return ["pool", "queue", *([advice.pool] if advice.pool else []), *where]
         case Step.SEE_KUEUE:
             return ["get", "workloads.kueue.x-k8s.io", *where]
         case Step.DESCRIBE:

@@ -3,7 +3,6 @@
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
-from itertools import groupby
 
 import msgspec
 
@@ -46,11 +45,21 @@ def _queue_text(report: Report[QueueItem], style: Style) -> str:
 
 
 def _one_screen(items: Sequence[QueueItem]) -> tuple[list[QueueItem], list[str]]:
-    """Returns the first jobs of each queue and those whose start is known, and a sentence about the others."""
-    pools = [list(same) for _, same in groupby(items, lambda item: item.pool)]
+    """Returns the first rows of each queue and those whose start is known, and a sentence about the other jobs.
+
+    The jobs of one workload that wait alike share a row, at the position of the first.
+    """
+    pools: dict[object, dict[object, list[QueueItem]]] = {}
+    for item in items:
+        key = item.namespace, item.name, item.share, item.cause, item.starts_by
+        pools.setdefault(item.pool, {}).setdefault(key, []).append(item)
     most = max(_MOST_ROWS // len(pools), _FEWEST_ROWS_OF_A_POOL)
-    shown = [item for of_pool in pools for index, item in enumerate(of_pool) if index < most or item.starts_by]
-    rest = Counter(item.cause for of_pool in pools for item in of_pool[most:] if not item.starts_by)
+    shown, rest = list[QueueItem](), Counter[QueueCause]()
+    for index, (first, *others) in (row for rows in pools.values() for row in enumerate(rows.values())):
+        if index < most or first.starts_by:
+            shown.append(msgspec.structs.replace(first, name=f"{first.name} x{len(others) + 1}") if others else first)
+        else:
+            rest[first.cause] += len(others) + 1
     causes = listed([f"{count} {cause}" for cause, count in rest.most_common()])
     return shown, [f"... and {counted(rest.total(), 'more job')}: {causes}; see -n, --team or -o wide."] if rest else []
 
@@ -77,7 +86,7 @@ def describe_admit(plan: AdmitPlan) -> str | None:
     pods = sum(len(step.admissions) for step in plan.admitted)
     parts = [f"admit {counted(pods, 'pod')}"] if pods else []
     parts += [f"resume {listed(list(map(typed_name, plan.to_resume)))}"] if plan.to_resume else []
-    parts += [f"clear the expired hold on {', '.join(plan.expired_holds)}"] if plan.expired_holds else []
+    parts += [f"clear the hold, once expired, on {', '.join(plan.expired_holds)}"] if plan.expired_holds else []
     return ", and ".join(parts) or None
 
 

@@ -8,7 +8,7 @@ import pytest
 from tests.builders import expression, node, obj, pod, pool, required, rule, term, workload, write_documents
 from tests.devices import GPUS, NO_DEVICES, device_class, resource_slice, wanting, with_own_claim
 from tests.operators import custom, pod_template
-from tests.queues import GATED, NO_BUDGETS, OF_A, gang, gpu_nodes, job, queued_pool, running, waiting
+from tests.queues import GATED, NO_BUDGETS, OF_A, ago, gang, gpu_nodes, job, queued_pool, running, waiting
 from tests.teams import GPU, team
 
 ONE_GANG = {"kubectl-pool/gang": "g"}
@@ -362,6 +362,56 @@ def test_reclaim_sends_a_whole_job_back_though_it_allows_no_failure(ask, plugin)
     [item] = result.items
     assert (item["name"], item["outcome"], item["node"]) == ("p", "Placed", "a0")
     assert [(each["name"], each["pods"]) for each in item["lost"]] == [("job/train", 2)]
+
+
+@pytest.mark.parametrize(("guarantee", "code"), [(8, None), (0, "Guaranteed")])
+def test_guaranteed_pods_shield_the_rest_of_a_sweep_only_from_a_surplus_pod(ask, plugin, guarantee, code):
+    plugin.rules(queued_pool(), pool("b"), team("red", guarantee), team("blue", 4))
+    owner = job("blue/sweep", 2, 4, is_gang=False, spec={"backoffLimit": 0}, labels={"pool": "b"})
+    pods = [running(f"blue/sweep-{n}", "a0", 4, owner=owner, labels={"pool": "b"}) for n in range(2)]
+    objects = *gpu_nodes(1), NO_BUDGETS, owner, *pods, waiting("red/p", 1)
+    assert ask("reclaim a --for pod/p -n red", *objects, code=int(bool(code))).column("code") == [code]
+
+
+def test_a_rollout_that_waits_for_its_own_old_pod_is_told_so(ask, plugin):
+    plugin.rules(queued_pool(), team("red", 4, 4))
+    api = workload("Deployment", "api", namespace="red")
+    old, new = (obj("ReplicaSet", name, namespace="red", owner=api, spec=api["spec"]) for name in ("old", "new"))
+    objects = *gpu_nodes(1), api, old, new, waiting("red/p", 4, owner=new)
+    for controller, is_told in ((old, True), (new, False)):
+        [item] = ask("queue", *objects, running("red/x", "a0", 4, owner=controller)).items
+        assert item["cause"] == "OverLimit" and ("maxUnavailable" in item["reason"]) is is_told
+
+
+def test_explain_warns_of_a_deadline_that_runs_behind_the_gate(ask):
+    owner, *pods = gang("train", 2, 8)
+    owner["spec"]["activeDeadlineSeconds"] = 60
+    assert "runs while it waits" in ask("explain job/train", *gpu_nodes(1), owner, *pods).items[0]["verdict"]
+
+
+def test_a_job_for_which_a_node_is_held_is_counted_once(ask, plugin):
+    plugin.rules(queued_pool(), team("red", 8, 8))
+    hold = {"run": "r", "holder": "h", "pool": "a", "pods": ["red/p"], "expires": ago(-3600)}
+    [held] = gpu_nodes(1)
+    held["metadata"]["annotations"] = {"kubectl-pool/hold": json.dumps(hold)}
+    held["spec"]["taints"] = [{"key": "kubectl-pool/hold", "value": "v", "effect": "NoSchedule"}]
+    [item] = ask("queue", held, waiting("red/p", 8)).items
+    assert item["share"] == "Guaranteed" and "a node is held for it" in item["reason"]
+
+
+def test_the_pods_of_a_sweep_share_a_row(plugin):
+    plugin.rules(queued_pool())
+    owner = job("sweep", 30, 1, is_gang=False)
+    pods = [waiting(f"p{index}", 1, 99, owner=owner) for index in range(30)]
+    rows = plugin("queue", *plugin.saved(*gpu_nodes(1), owner, *pods, waiting("large", 8))).out.splitlines()[1:4]
+    assert [name in row for name, row in zip(("sweep x8 ", "sweep x22 ", "pod/large"), rows, strict=True)] == [True] * 3
+
+
+def test_check_finds_a_resource_or_a_label_that_no_node_of_the_pool_has(ask, plugin):
+    plugin.rules(pool("a", queue={"resources": ["nvidia.com/gpus"], "topology": ["rak"]}))
+    found = ask("check", *gpu_nodes(1, rack="1"), running("x", "a0", 1), code=None).items
+    said = [each["message"] for each in found if each["code"] == "ResourceNotInPool"]
+    assert len(said) == 2 and "did you mean nvidia.com/gpu?" in said[0] and "did you mean rack?" in said[1]
 
 
 @pytest.mark.parametrize(

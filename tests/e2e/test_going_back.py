@@ -97,6 +97,7 @@ def test_a_run_that_is_killed_after_suspending_leaves_no_job_suspended(full, tea
         cluster.admin.delete(each)
     eventually(lambda: not cluster.pods("blue"))
     assert "resumed job/blue" in plugin(*ADMIT, *flags).err
+    assert not (flags and held_nodes(cluster))
     assert len(cluster.await_pods("blue", 2, lambda _: True)) == 2 and not cluster.admin.get(victim)["status"].get(
         "failed"
     )

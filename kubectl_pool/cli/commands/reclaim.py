@@ -84,6 +84,8 @@ def command(
         say(f'refused: pool "{pool}" has reclaim: Never')
     if not resident.watch:
         nothing = f"No pod of {only.type}/{only.name} is waiting" if only else "No pod is waiting for the pool"
+        if not only and requests[0].pool.queue:
+            nothing = 'No eviction would serve a waiting pod. "kubectl pool queue" shows those that wait for their turn'
         presentation = Presentation(RECLAIM, nothing, describe_reclaim)
         return run_with_consent(run, ReclaimOperation(requests[0], timeout), writing, presentation)
     if len(refusing) == len(requests):

@@ -96,7 +96,7 @@ class Evictions:
 
     def may_send_back(self, running: Sequence[Pod]) -> bool:
         """Whether the running pods of a gang that lacks others may go back to the queue. That is one eviction."""
-        is_protected = any(map(self._protections.of_idle_member, running))
+        is_protected = any(map(self._protections.whatever_its_share, running))  # they do no work
         is_allowed = self.left > 0 and not any(map(self.has, running)) and self.budgets_allow(running[:1])
         return self.losses.of(running[0]).is_by_suspending and is_allowed and not is_protected
 

@@ -25,6 +25,7 @@ from kubectl_pool.engine.eviction.replacements import Replacements
 from kubectl_pool.engine.pools.cluster_view import ClusterView
 from kubectl_pool.engine.resources.counts import may_be_device
 from kubectl_pool.engine.teams.shares import Shares
+from kubectl_pool.engine.teams.teams import TeamName
 from kubectl_pool.engine.workloads.gangs import pod_group_objects, unread_pod_group
 from kubectl_pool.model.messages import AllowVictims
 from kubectl_pool.model.reclaim_plan import Allowance
@@ -79,12 +80,15 @@ class Protections:
         if group is None:
             return None
         if group not in self._by_group:
-            self._by_group[group] = _first_refusal(group, group.running, self._of_member)
+            # Whether a sweep that can lose no pod keeps its guarantee depends on who waits, which the caller knows.
+            is_requeued = group.gang is None and self._losses.of(victim, evictions).is_by_suspending
+            judge = self.whatever_its_share if is_requeued else self._of_member
+            self._by_group[group] = _first_refusal(group, group.running, judge)
         others = (pod for pod in ended.values() if pod is not victim)
         return self._by_group[group] or _first_refusal(group, others, self._by_what_it_would_lose)
 
-    def of_idle_member(self, member: Pod) -> Refusal | None:
-        """Returns what protects a pod of a gang that lacks others. It does no work, so its guarantee is no reason."""
+    def whatever_its_share(self, member: Pod) -> Refusal | None:
+        """Returns what protects a pod whose job goes back to the queue, leaving aside its team's guarantee."""
         refusal = self._by_its_place_in_the_cluster(member) or self._by_what_it_would_lose(member)
         return refusal or self._by_its_marks(member)
 
@@ -108,11 +112,7 @@ class Protections:
     def _by_its_share(self, pod: Pod) -> Refusal | None:
         if (share := self._shares.of(pod)) is UNKNOWN:
             return Refusal(RefusalCode.UNKNOWN_SHARE, "we can't tell whether it is within its team's guarantee")
-        if share is Share.GUARANTEED:
-            return Refusal(
-                RefusalCode.GUARANTEED, f'it is within the guarantee of team "{self._shares.teams.of(pod).name}"'
-            )
-        return None
+        return within_guarantee(self._shares.teams.of(pod).name) if share is Share.GUARANTEED else None
 
     def _by_its_place_in_the_cluster(self, pod: Pod) -> Refusal | None:
         """Returns why others depend on the pod. No allowance lifts these."""
@@ -175,6 +175,10 @@ class Protections:
 
 def _first_refusal(group: LostGroup, pods: Iterable[Pod], judge: Callable[[Pod], Refusal | None]) -> Refusal | None:
     return next((refusal.prefixed(lost_with(group, pod)) for pod in pods if (refusal := judge(pod))), None)
+
+
+def within_guarantee(team: TeamName) -> Refusal:
+    return Refusal(RefusalCode.GUARANTEED, f'it is within the guarantee of team "{team}"')
 
 
 def lost_with(group: LostGroup, member: Pod) -> str:

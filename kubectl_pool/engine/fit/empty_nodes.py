@@ -39,10 +39,7 @@ class EmptyNodes:
         self._found: dict[tuple[bytes, frozenset[tuple[str, int]]], list[str]] = {}
 
     def that_could_run(self, pod: Pod) -> list[str]:
-        """Returns the nodes that the pod selects, whose taints it tolerates, and that are large enough.
-
-        Pods that choose alike and suit the same sizes of node get the very same list.
-        """
+        """Returns the nodes that the pod selects, whose taints it tolerates, and that are large enough."""
         spec, needs = pod["spec"], self._counts.least_room_for(pod)
         choosing = msgspec.json.encode((required_terms(spec.get("affinity")), *map(spec.get, _CHOOSING)))
         key = choosing, frozenset((name, n) for name, need in needs.items() if (n := self._sizes_below(name, need)))

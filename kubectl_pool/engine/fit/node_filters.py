@@ -34,7 +34,7 @@ class NodeSelectionFilter(Filter):
         self._not_selected = Reason(Cause.NODE_SELECTOR, f"its nodeSelector needs {self._selector}")
         self._not_affine = Reason(Cause.NODE_AFFINITY, f"its node affinity needs {terms_text(terms)}")
         if terms and has_added_terms(pod):
-            self._not_affine = Reason(Cause.NODE_AFFINITY, f"since its admission it needs {terms_text(terms)}")
+            self._not_affine = Reason(Cause.NODE_AFFINITY, f"with its added affinity it needs {terms_text(terms)}")
         if was_left_no_node(pod):
             self._selector = EVERYTHING  # to name it first would suggest that no node has those labels
             self._not_affine = Reason(Cause.NODE_AFFINITY, _LEFT_NO_NODE)

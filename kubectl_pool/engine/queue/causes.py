@@ -1,14 +1,17 @@
 """Says why a job that a plan has left waiting does so."""
 
-from functools import cache
+from functools import cache, cached_property
 
 from kubectl_pool.core.nodes.listers import NodeInfo
+from kubectl_pool.core.objects import Pod
 from kubectl_pool.core.pods.requests import Resources, quantity_text
+from kubectl_pool.core.pods.state import is_active
 from kubectl_pool.core.unknown import UNKNOWN
 from kubectl_pool.engine.fit.fit import Fit
 from kubectl_pool.engine.fit.funnel import Funnel, Stage
 from kubectl_pool.engine.pools.cluster_view import ClusterView
 from kubectl_pool.engine.pools.unusable import why_closed
+from kubectl_pool.engine.queue.ends import is_of_a_service
 from kubectl_pool.engine.queue.jobs import Member, Obstacle, QueuedJob
 from kubectl_pool.engine.queue.pool_room import PoolRoom
 from kubectl_pool.engine.queue.shapes import SuitableNodes
@@ -25,6 +28,28 @@ class Causes:
         self._by_sums: dict[object, tuple[Obstacle | None, Obstacle | None]] = {}
 
     def of(self, job: QueuedJob) -> Obstacle:
+        cause, text = self._of(job)
+        if cause in _FOR_LACK_OF_ROOM and self._follows_old_pods(job.pods[0]):
+            text += "; its rollout keeps the old pods until it starts, unless maxUnavailable is above 0"
+        return Obstacle(cause, text)
+
+    def _follows_old_pods(self, pod: Pod) -> bool:
+        """Whether pods of another controller of the pod's service run in the pool, as those of an old ReplicaSet do."""
+        ownership = self._view.ownership
+        if len(owners := ownership.workloads_above(pod)) < 2 or not is_of_a_service(pod, ownership):
+            return False
+        return bool(self._controllers.get(owners[1]["uid"], set()) - {owners[0]["uid"]})
+
+    @cached_property
+    def _controllers(self) -> dict[str, set[str]]:
+        """For each workload, those of its own controllers that have pods in the pool, all by their UIDs."""
+        found: dict[str, set[str]] = {}
+        for pod in (pod for info in self._placer.nodes for pod in info.pods if is_active(pod)):
+            if len(owners := self._view.ownership.workloads_above(pod)) > 1:
+                found.setdefault(owners[1]["uid"], set()).add(owners[0]["uid"])
+        return found
+
+    def _of(self, job: QueuedJob) -> Obstacle:
         room = self._room
         if job.obstacle:
             return job.obstacle
@@ -103,3 +128,4 @@ class Causes:
 
 
 _CAUSES = {Stage.UNKNOWN: QueueCause.UNKNOWN, Stage.POD_NOT_READY: QueueCause.INCOMPLETE}
+_FOR_LACK_OF_ROOM = QueueCause.OVER_LIMIT, QueueCause.NO_ROOM, QueueCause.FRAGMENTED

@@ -23,6 +23,7 @@ from kubectl_pool.engine.pools.ranking import want_for_order
 from kubectl_pool.engine.queue.free_room import FreeRoom
 from kubectl_pool.engine.queue.growing import GrowingPools
 from kubectl_pool.engine.queue.jobs import Member, Obstacle, QueuedJob, QueuedJobs, admitting_pool, created, gated_jobs
+from kubectl_pool.engine.queue.misspelt import missing_from_pool
 from kubectl_pool.engine.queue.pool_queue import PoolQueue
 from kubectl_pool.engine.queue.pool_room import Shared
 from kubectl_pool.engine.queue.routing import Router
@@ -36,7 +37,6 @@ from kubectl_pool.model.queue import is_queued
 from kubectl_pool.model.queue_plan import Admission, QueueCause, QueueEntry
 from kubectl_pool.model.reclaim_plan import WantedHold
 from kubectl_pool.model.rules import RuleSet
-from kubectl_pool.text.wording import did_you_mean
 
 
 def want_for_queues(needs: Needs, rules: RuleSet) -> None:
@@ -72,7 +72,9 @@ class QueuePlanner:
         self._shared = Shared(view, self._cluster, Shares(view), GrowingPools(view, self._cluster))
         self._maker = QueuedJobs(view, shapes := Shapes(view, self._cluster), is_from_watches=is_from_watches)
         self._nodes_with_newcomers: set[str] = set()
-        self._warn_of_unknown_resources()
+        for pool, rule in view.rules.queues.items():
+            for text in missing_from_pool(view, self._shared.shares.sizes, pool):
+                view.warnings.add(f"{rule.location}: {text}")
         # 1. What has been admitted or promised, and has no node yet, takes its room.
         self._promised: dict[PoolName, list[Sequence[Pod]]] = {}
         for pool, pods in place_admitted(view, self._cluster):
@@ -136,14 +138,6 @@ class QueuePlanner:
     def entries(self) -> Iterator[QueueEntry]:
         """Yields the jobs of each queue in order, both those that start and those that wait. Call `settle` first."""
         return (entry for queue in self.queues.values() for entry in queue.entries())
-
-    def _warn_of_unknown_resources(self) -> None:
-        known = {name for info in self._cluster.nodes for name in info.allocatable}
-        for pool, queue in self._view.rules.queues.items():
-            for name in map(self._view.counts.counted_as, queue.resources):
-                if name not in known and known and pool not in self._shared.growing.names:
-                    text = f'{queue.location}: no node has the resource "{name}"{did_you_mean(name, known)}'
-                    self._view.warnings.add(text)
 
     def _queue_of(self, pool: str) -> PoolQueue:
         jobs = [job for job in self._jobs if pool in job.pools]

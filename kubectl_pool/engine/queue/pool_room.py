@@ -55,6 +55,8 @@ class PoolRoom:
 
     def share_of(self, job: QueuedJob) -> ShareAnswer:
         """Returns the share that the job would have if it started next."""
+        if job.obstacle and (given := self.ledger.share_given_to(job.pods[0])):  # room is being kept for it
+            return given
         team, *others = self._teams_of(job)
         known, key = self._shares_by_team.setdefault(team, {}), job if job.begun_in or others else job.stages
         if key not in known:

@@ -71,7 +71,7 @@ class Shapes:
         self._decisions = PolicyDecisions(view, EnforceOptions(mutate=True))
         self._anywhere = Allowed(frozenset([None, *view.rules.pools]))
         self._known: dict[tuple[Allowed, bytes], Shape] = {}
-        self._nodes: dict[tuple[Allowed, int], SuitableNodes] = {}
+        self._nodes: dict[tuple[Allowed, tuple[str, ...]], SuitableNodes] = {}
         self._queued = {
             pool: [view.counts.counted_as(name) for name in queue.resources]
             for pool, queue in view.rules.queues.items()
@@ -95,7 +95,7 @@ class Shapes:
 
     def _nodes_for(self, pod: Pod, allowed: Allowed) -> SuitableNodes:
         names = self._empty_nodes.that_could_run(pod)
-        if (key := (allowed, id(names))) not in self._nodes:
+        if (key := (allowed, tuple(names))) not in self._nodes:
             by_pool: dict[PoolName, list[NodeInfo]] = {}
             for name in names:
                 if allowed.includes(name, pool := self._view.pool_of_node(name)):

@@ -93,9 +93,7 @@ class Candidates:
         self._waiting_ids = {pod_id(each.pod) for each in waiting}
         residents = [each for each in members if node_of(each.pod)]
         self.not_to_preempt = [each.pod for each in waiting] + [
-            each.pod
-            for each in residents
-            if each.standing is Standing.OWN or self._shares.of(each.pod) is Share.GUARANTEED
+            each.pod for each in residents if each.standing is Standing.OWN or self.is_guaranteed(each.pod)
         ]
         """The pods that no victim's replacement may preempt: the pool's own and Guaranteed ones, bound or waiting."""
         self.leaving_on: dict[str, list[Pod]] = {}
@@ -126,6 +124,9 @@ class Candidates:
 
     def team_of(self, pod: Pod) -> TeamName:
         return self._shares.teams.of(pod).name
+
+    def is_guaranteed(self, pod: Pod) -> bool:
+        return self._shares.of(pod) is Share.GUARANTEED
 
     def is_own(self, pod: Pod) -> bool:
         """Whether the pod runs on the pool's nodes and has it as its home."""

@@ -9,7 +9,7 @@ from kubectl_pool.core.nodes.listers import NodeInfo
 from kubectl_pool.core.objects import Pod
 from kubectl_pool.core.pods.state import PodId, node_of, pod_id
 from kubectl_pool.engine.eviction.lost_groups import LostGroup
-from kubectl_pool.engine.eviction.protections import Objection, lost_with
+from kubectl_pool.engine.eviction.protections import Objection, lost_with, within_guarantee
 from kubectl_pool.engine.reclaim.pool_state import PoolState
 from kubectl_pool.model.refusal import Refusal, RefusalCode
 
@@ -82,6 +82,12 @@ class Evictable:
 
     def _by_member(self, group: LostGroup, member: Pod) -> Refusal | None:
         is_own = self._candidates.is_own
+        if node_of(member) and self._candidates.is_guaranteed(member):
+            # Its job goes back to the queue, where it is first. Otherwise one such pod would shield any surplus.
+            team = self._candidates.team_of(member)
+            if self._team not in (None, team) and node_of(member) in self._candidates.on_node:
+                return None
+            return within_guarantee(team).prefixed(lost_with(group, member))
         if node_of(member):
             is_protected, why = is_own(member) and not self.gives_way(member), "it is one of the pool's own pods"
         else:  # a gang of the pool's own that still lacks pods is as Surplus as those that it has

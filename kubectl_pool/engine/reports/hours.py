@@ -48,4 +48,4 @@ class RecordedHours:
         for (length, rest), names in by_length.items():
             which = f"{'pool' if len(names) == 1 else 'pools'} {some_of(names)}"
             period = f"the {duration_text(round(self._seconds))} since {self.since:%Y-%m-%dT%H:%M:%SZ}"
-            yield f"nothing was recorded of {which} for {length} of {period}, so the hours cover only the other {rest}"
+            yield f"nothing was recorded of {which} for {length} of {period}; the hours cover {rest}"

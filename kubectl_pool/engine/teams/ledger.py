@@ -48,6 +48,11 @@ class ShareLedger:
         }
         return [found[self._teams.of(pod).name] for pod in job]
 
+    def share_given_to(self, pod: Pod) -> Share | None:
+        """Returns the share with which the pod was placed, if it was."""
+        found = self._placed.value.pods.get(pod_id(pod))
+        return found[1] if found else None
+
     def total_of(self, name: TeamName) -> RunningTotal | None:
         """Returns what the team holds with the pods that are placed so far, if it has a share and that is known."""
         if not isinstance(name, str) or self._pool not in (team := self._view.rules.teams[name]).shares:

@@ -24,7 +24,7 @@ class Refusals:
         """The steps are all of one cycle."""
         refused: dict[tuple[object, RefusalCode], ReclaimStep] = {}
         for step in steps:
-            if code := code_of(step.reason):
+            if (code := code_of(step.reason)) and code is not RefusalCode.NOT_WAITING:
                 refused.setdefault(
                     ((namespace_of(step.pod), step.gang) if step.is_all_or_none else pod_id(step.pod), code), step
                 )

@@ -26,7 +26,7 @@ def suspend(cluster: LiveCluster, writer: Writer, workload: Workload, suspension
 
 def resume(cluster: LiveCluster, writer: Writer, workload: Workload, run: Run) -> None:
     if _write_if(cluster, writer, workload, None, lambda now: suspension_of(now) is not None):
-        run.tell(f"resumed {typed_name(workload)} in {namespace_of(workload)}, whose new pods wait for their turn")
+        run.tell(f"resumed {typed_name(workload)} in {namespace_of(workload)}")
 
 
 def _write_if(

@@ -20,13 +20,21 @@ from kubectl_pool.engine.fit.empty_nodes import EmptyNodes
 from kubectl_pool.engine.pin_spec.admission_additions import was_left_no_node
 from kubectl_pool.engine.pools.cluster_view import ClusterView, Member, Tie, ties_among
 from kubectl_pool.engine.pools.growth import Growth
+from kubectl_pool.engine.queue.misspelt import missing_from_pool
 from kubectl_pool.engine.reports.findings.grouping import Replicas, by_workload
 from kubectl_pool.engine.reports.findings.unused_matchers import unused_matchers
+from kubectl_pool.engine.teams.amounts import PoolSizes
 from kubectl_pool.model.findings import Finding, FindingCode, finding
 from kubectl_pool.model.messages import Message, NextStep, Step
 from kubectl_pool.model.reports import Standing
 from kubectl_pool.model.rules import Pool, Reclaim
 from kubectl_pool.text.wording import counted
+
+
+def queue_findings(view: ClusterView) -> Iterator[Finding]:
+    for pool, queue in view.rules.queues.items():
+        for text in missing_from_pool(view, PoolSizes(view), pool):
+            yield finding(FindingCode.RESOURCE_NOT_IN_POOL, "Pool", "", pool, text, queue.location)
 
 
 def pool_findings(
