@@ -10,7 +10,7 @@ from kubectl_pool.cli.invocation import Invocation
 from kubectl_pool.cli.listener import Pages, serve
 from kubectl_pool.cli.signals import INTERRUPTED, stopping_gracefully
 from kubectl_pool.cli.terminal import PROGRESS, say
-from kubectl_pool.cli.watch import collect_garbage_from_now_on
+from kubectl_pool.cli.watch import save_memory_from_now_on
 from kubectl_pool.cluster.live.cluster import LiveCluster
 from kubectl_pool.core.times import Clock
 from kubectl_pool.model.resident import Duties
@@ -36,7 +36,7 @@ def check_flags_go_with_watch(run: Invocation, writing: WriteFlags, others: dict
 
 def stay_running(run: Invocation, flags: ResidentFlags, duties: Duties) -> int:
     assert isinstance(run.cluster, LiveCluster)
-    collect_garbage_from_now_on()
+    save_memory_from_now_on()
     PROGRESS.turn_off()
     _log(f"starting{run.with_rules}")
     if not (rules := FollowedRules(run.rule_files)).can_follow:

@@ -1,6 +1,7 @@
 """Shows a command's report once or, with --watch, again on each change."""
 
 import gc
+import platform
 import shutil
 import signal
 import sys
@@ -24,6 +25,7 @@ from kubectl_pool.output.formats.style import Style
 from kubectl_pool.output.formats.views import View, render, warning_lines
 
 WATCH = click.option("-w", "--watch", is_flag=True, help="Go on, and show the report again whenever it changes")
+_M_ARENA_MAX = -8
 _NO_TIME = datetime.fromtimestamp(0, UTC)
 """It stands in for the time of reports that are compared, since a new time alone is no change."""
 _Reports = Iterable[Report[Any] | None]
@@ -38,7 +40,7 @@ def show(
         return
     if not isinstance(run.cluster, LiveCluster):
         raise click.UsageError("--watch needs a cluster, so it does not go with --snapshot")
-    collect_garbage_from_now_on()
+    save_memory_from_now_on()
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     if run.style.is_table and is_capable_terminal(sys.stdout):
         _redraw(view, run.style, reports(run.cluster, make_report), if_empty)
@@ -46,10 +48,14 @@ def show(
         _append(view, run.style, reports(run.cluster, make_report), if_empty)
 
 
-def collect_garbage_from_now_on() -> None:
+def save_memory_from_now_on() -> None:
     """A short run does without the garbage collector, but a long one must not. It runs seldom, since it is slow."""
     gc.set_threshold(200_000, 2, 2)
     gc.enable()
+    if platform.libc_ver()[0] == "glibc":  # it would keep the freed memory of each watch's thread apart
+        import ctypes
+
+        ctypes.CDLL(None).mallopt(_M_ARENA_MAX, 1)
 
 
 def _redraw(view: View, style: Style, reports: _Reports, if_empty: str) -> None:
