@@ -92,8 +92,10 @@ def _values(option: click.Option, ctx: click.Context) -> Iterable[str]:
 def _arguments(ctx: click.Context, word: str) -> Iterable[str]:
     if ctx.command is pool:
         return COMMANDS
-    argument = next((each.name for each in ctx.command.params if isinstance(each, click.Argument)), None)
-    if argument in ("pool", "pools") or (ctx.command.name == "admit" and ctx.params.get("force") is not True):
+    found = next((each for each in ctx.command.params if isinstance(each, click.Argument)), None)
+    argument = found and found.name
+    # The arguments of admit are pools, but with --force they are workloads.
+    if found and "POOL" in found.make_metavar(ctx) and ctx.params.get("force") is not True:
         return _pools(ctx)
     type_name, slash, _ = word.partition("/")
     if argument == "names":

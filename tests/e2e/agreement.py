@@ -86,7 +86,7 @@ def compare(plane, seeds):
         for candidate in candidates:
             name, cluster.namespace = candidate["metadata"]["name"], candidate["metadata"]["namespace"]
             as_pod, as_template = (
-                explain(cluster, None, ObjectName(kind, name)).items[0].nodes for kind in ("pod", "rs")
+                explain(cluster, None, ObjectName(kind, name), None).items[0].nodes for kind in ("pod", "rs")
             )
             tally.pods += 1
             for node, twin in zip(as_pod, as_template, strict=True):
