@@ -13,8 +13,7 @@ from kubectl_pool.core.pods.state import phase_of
 from tests.builders import container, node, pod, pool, template, workload
 from tests.e2e.admin import ApiError, eventually, path_of
 from tests.e2e.kubelets import LINGER, repeating
-from tests.e2e.reclaiming import RECLAIM, await_line, held_nodes
-from tests.plugin import killed_at_the_end
+from tests.e2e.reclaiming import RECLAIM, held_nodes
 
 
 def on_exit(action, *values, operator="In", **more):
@@ -168,7 +167,7 @@ def random_policy(random, size):
 
 
 @pytest.mark.parametrize("seed", range(int(os.environ.get("SEEDS", 2))))
-def test_watching_fails_none_of_some_random_jobs(cluster, plugin, seed):
+def test_watching_fails_none_of_some_random_jobs(cluster, plugin, watching, seed):
     """Each pool has a run of its own, and each Job has pods in both. The first Job has the default limit of 6."""
     random = Random(seed)
     specs = [(8, {}), *((size := random.randint(2, 5), random_policy(random, size)) for _ in range(3))]
@@ -185,14 +184,12 @@ def test_watching_fails_none_of_some_random_jobs(cluster, plugin, seed):
 
     with ExitStack() as stack:
         stack.enter_context(victims_that_are_slow_to_go(cluster, random))
-        flags = "--watch", "--yes", "--grace-period=0"
-        runs = [stack.enter_context(killed_at_the_end(plugin.start("reclaim", name, *flags))) for name in room]
-        for run in runs:
-            await_line(run, "reclaiming")
+        for copy in [stack.enter_context(watching(name, "--grace-period=0")) for name in room]:
+            copy.await_line("now the leader")
+        eventually(lambda: any("nodeName" in each["spec"] for each in cluster.pods("owner")))
         await_quiet(cluster)
     jobs = [counted_in_full(cluster, job) for job in jobs]
     assert [job["metadata"]["name"] for job in jobs if has_failed(job)] == []
-    assert any("nodeName" in each["spec"] for each in cluster.pods("owner"))
 
 
 def test_a_second_run_counts_the_evictions_that_the_status_does_not_show_yet(scene, cluster, plugin):

@@ -58,7 +58,7 @@ class Causes:
         never, no_room = self._by_sums[job.stages]
         if found := never or self._by_limit(job) or no_room:
             return found
-        if room.reservations and room.can_start(job, ()):
+        if room.is_behind_reservation(job):
             return Obstacle(QueueCause.BEHIND_RESERVATION, "the room is reserved for a job that has waited longer")
         return self._by_filters(job)
 

@@ -42,6 +42,11 @@ class Placer:
             self._not_full[key] = [info for info in self.nodes_for(shape) if info.free(shape.scarcest) > 0]
         return self._not_full[key]
 
+    def lacks_room(self, job: QueuedJob, kept: Kept) -> bool:
+        """Whether the sums alone rule the job out, if what is `kept` stays free."""
+        free = partial(free_beyond, kept)
+        return any(shape.slots(self.not_full(shape), free) < count for shape, count in job.shapes if shape.queues)
+
     def may_fit(self, job: QueuedJob) -> bool:
         """Whether the sums allow the job. In a full pool this rules most jobs out at little cost."""
         return self._pool in self._growing.names or self._sums_allow(job, {})
@@ -84,8 +89,7 @@ class Placer:
     def _sums_allow(self, job: QueuedJob, kept: Kept) -> bool:
         if (key := (job.stages, bool(kept))) in self._without_room:
             return False
-        free = partial(free_beyond, kept)
-        if any(shape.slots(self.not_full(shape), free) < count for shape, count in job.shapes if shape.queues):
+        if self.lacks_room(job, kept):
             self._without_room.add(key)
         return key not in self._without_room
 

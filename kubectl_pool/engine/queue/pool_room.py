@@ -79,6 +79,12 @@ class PoolRoom:
         with self.cluster.on_trial():
             return self._placed(job, reservations) is not None
 
+    def is_behind_reservation(self, job: QueuedJob) -> bool:
+        """Whether a job for which enough is free needs what is reserved. Sums tell that for most of a long queue."""
+        if not (binding := self._binding(job, self.reservations)):
+            return False
+        return self.placer.lacks_room(job, _nodes_of(binding)) or self.can_start(job, ())
+
     def start(self, job: QueuedJob) -> list[Admission] | None:
         """Gives the job its room if it can start now without delaying any reservation."""
         if (found := self._placed(job, self.reservations)) is None:
@@ -112,12 +118,15 @@ class PoolRoom:
         ends = (self.future.end(pod) for pod in job.pods)
         return max(NO_KNOWN_END if end is None else end for end in ends) if is_whole else NO_KNOWN_END
 
+    def _binding(self, job: QueuedJob, reservations: Sequence[Reservation]) -> list[Reservation]:
+        """Returns the reservations that the job could delay, since it may not end in time."""
+        return [each for each in reservations if not each.lets_pass(self._end_of(job))]
+
     def _placed(self, job: QueuedJob, reservations: Sequence[Reservation]) -> list[Admission] | None:
         """Puts the job on nodes, or lets it go to new ones, if its team's limit and the reservations allow."""
         if job.obstacle or self.share_of(job) in (UNKNOWN, Share.OVER_LIMIT):
             return None
-        end = self._end_of(job) if reservations else NO_KNOWN_END
-        team, binding = self.team_of(job), [each for each in reservations if not each.lets_pass(end)]
+        team, binding = self.team_of(job), self._binding(job, reservations)
         of_limit = next((each.of_limit for each in binding if each.team == team), None)
         if of_limit and any(exceeded(job.requests_in(self.pool), self.ledger.left_of_limit(team), of_limit)):
             return None
