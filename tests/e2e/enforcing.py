@@ -1,5 +1,6 @@
 """Installs what `enforce` prints, and asks the server what it makes of pods."""
 
+import re
 from contextlib import contextmanager
 from typing import NamedTuple
 
@@ -30,9 +31,13 @@ def try_pod(admin, sent):
     return Answer(response.json(), " ".join(ours).replace('\\"', '"'))
 
 
+def probe(admin, namespace, labels=None):
+    return try_pod(admin, pod("probe", namespace=namespace, labels=labels, annotations={"kubectl-pool/probe": ""}))
+
+
 def at_work(admin, namespace, labels=None):
     """The kinds of policy that act on pods now."""
-    answer = try_pod(admin, pod("probe", namespace=namespace, labels=labels, annotations={"kubectl-pool/probe": ""}))
+    answer = probe(admin, namespace, labels)
     is_mutated = "mutates" in answer.said or "kubectl-pool/admitted" in str(answer.pod)
     return {"Validating": "validates" in answer.said, "Mutating": is_mutated}
 
@@ -55,8 +60,14 @@ def installed(admin, objects, namespace="default", *, idle=()):
         eventually(lambda: not any(at_work(admin, namespace).values()))
 
 
+@contextmanager
 def enforcing(cluster, plugin, *flags):
-    return installed(cluster.admin, plugin.json("enforce", *flags).items, cluster.namespace)
+    """A server may load an earlier test's policies even after they were deleted, so it waits for just these."""
+    objects = plugin.json("enforce", *flags).items
+    fingerprint = re.search("by the policies [0-9a-f]+", str(objects))[0] if "--mutate" in flags else ""
+    with installed(cluster.admin, objects, cluster.namespace):
+        eventually(lambda: fingerprint in probe(cluster.admin, cluster.namespace).said)
+        yield
 
 
 def our_objects(admin):
