@@ -373,6 +373,14 @@ def test_guaranteed_pods_shield_the_rest_of_a_sweep_only_from_a_surplus_pod(ask,
     assert ask("reclaim a --for pod/p -n red", *objects, code=int(bool(code))).column("code") == [code]
 
 
+def test_a_sweep_does_not_go_back_whole_if_the_share_of_one_of_its_pods_is_unknown(ask, plugin):
+    plugin.rules(queued_pool(), team("red", 8), team("blue", 0))
+    owner = job("blue/sweep", 2, 8, is_gang=False, spec={"backoffLimit": 0})
+    pods = [running(f"blue/sweep-{host}", host, 8, owner=owner) for host in ("a0", "gone")]
+    objects = *gpu_nodes(1), NO_BUDGETS, owner, *pods, waiting("red/p", 1)
+    assert ask("reclaim a", *objects, code=None).column("code") == ["UnknownShare"]
+
+
 def test_a_rollout_that_waits_for_its_own_old_pod_is_told_so(ask, plugin):
     plugin.rules(queued_pool(), team("red", 4, 4))
     api = workload("Deployment", "api", namespace="red")

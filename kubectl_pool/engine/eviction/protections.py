@@ -82,7 +82,7 @@ class Protections:
         if group not in self._by_group:
             # Whether a sweep that can lose no pod keeps its guarantee depends on who waits, which the caller knows.
             is_requeued = group.gang is None and self._losses.of(victim, evictions).is_by_suspending
-            judge = self.whatever_its_share if is_requeued else self._of_member
+            judge = self._of_requeued_member if is_requeued else self._of_member
             self._by_group[group] = _first_refusal(group, group.running, judge)
         others = (pod for pod in ended.values() if pod is not victim)
         return self._by_group[group] or _first_refusal(group, others, self._by_what_it_would_lose)
@@ -91,6 +91,10 @@ class Protections:
         """Returns what protects a pod whose job goes back to the queue, leaving aside its team's guarantee."""
         refusal = self._by_its_place_in_the_cluster(member) or self._by_what_it_would_lose(member)
         return refusal or self._by_its_marks(member)
+
+    def _of_requeued_member(self, member: Pod) -> Refusal | None:
+        is_guaranteed = self._shares.of(member) is Share.GUARANTEED
+        return (None if is_guaranteed else self._by_its_share(member)) or self.whatever_its_share(member)
 
     def _of_member(self, member: Pod) -> Refusal | None:
         if is_system_critical(member):
